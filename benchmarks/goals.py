@@ -13,9 +13,10 @@ import time
 from pathlib import Path
 
 from ralph_ci.goals import model
-from ralph_ci.goals.entries import encode, new_entry
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import apply
+from ralph_ci.goals.records import encode, new_record
+from ralph_ci.workspace.state_dir import StateDir
 from tests.goals.scripts import START, WORK, facts, goal, journal_of, runner
 from tests.project import Project
 
@@ -79,12 +80,12 @@ def children_cpu():
 def with_journal(scratch, entries):
     project = new_project(scratch)
     goal(project, *START, "--max-rounds", "1")
-    state = Journal(project.root / ".git/ralph-ci", print).latest()
+    state = Journal(StateDir(project.root / ".git/ralph-ci"), print).latest()
     lacking = entries - journal_of(project).read_bytes().count(b"\n")
     with journal_of(project).open("ab") as stream:
         for _ in range(lacking):
             state = apply(state, model.Spent(1))
-            stream.write(encode(new_entry(model.Spent(1), state)))
+            stream.write(encode(new_record(model.Spent(1), state)))
     assert facts(project) == ("active", 1, TOKENS_PER_CALL + lacking)
     return project
 

@@ -7,7 +7,7 @@ from typing import get_args
 import click
 import pytest
 
-from ralph_ci.cli.common import TABLES
+from ralph_ci.app.config_loading import TABLES
 from ralph_ci.cli.main import COMMANDS, cli
 from ralph_ci.config.keys import config_shape, subagent_shape
 from ralph_ci.core.results import Status

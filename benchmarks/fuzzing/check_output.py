@@ -26,7 +26,7 @@ SEEDS = (
 )
 _ROOT = Path(tempfile.mkdtemp(prefix="ralph-ci-fuzz-root-"))
 (_ROOT / "a.py").touch()
-_REQUEST = CheckRequest(CheckSpec("check"), _ROOT, _ROOT, {}, (), lambda: ["a.py"], _ROOT / "log", str)
+_REQUEST = CheckRequest(CheckSpec("check"), _ROOT, _ROOT, {}, (), lambda: ["a.py"], _ROOT / "log")
 
 
 def parse(data):

@@ -1,6 +1,6 @@
 """The config gives a Config whose patterns can be used, or a UsageError."""
 
-from ralph_ci.cli.common import TABLES
+from ralph_ci.app.config_loading import TABLES
 from ralph_ci.config.loader import parse_config
 from ralph_ci.core.errors import UsageError
 

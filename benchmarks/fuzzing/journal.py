@@ -5,13 +5,13 @@ from io import BytesIO
 from ralph_ci.core.budget import Budget
 from ralph_ci.core.errors import RalphError
 from ralph_ci.goals import model
-from ralph_ci.goals.entries import Entry, Reader, encode
 from ralph_ci.goals.machine import apply
+from ralph_ci.goals.records import JournalRecord, Reader, encode
 
 SOURCES = ("goals/model.py", "goals/entries.py")
 _GOAL = model.Goal("a", "slug", "Objective", "active", Budget(1_000), model.criteria_of(("Works",), ("make",)))
 _EVENTS = (model.Started(_GOAL), model.Spent(5, 1.5), model.Played(1, 0), model.Paused(), model.Completed(0))
-_LINES = [encode(Entry("id", "at", event, _GOAL)) for event in _EVENTS]
+_LINES = [encode(JournalRecord("id", "at", event, _GOAL)) for event in _EVENTS]
 SEEDS = (*(line.strip() for line in _LINES), b"".join(_LINES)[:-20])
 
 

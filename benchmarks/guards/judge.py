@@ -6,7 +6,7 @@ from typing import Any
 from ralph_ci.core.config import CheckSpec, Config, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
-from ralph_ci.guards import inspect
+from ralph_ci.guards import inspect, policy_for
 
 Files = Mapping[str, str | bytes | None]
 """None is no file."""
@@ -27,9 +27,7 @@ def inspection_of(
     old, new, first = _reader(before), _reader({**before, **changes}), _reader({**before, **(original or {})})
     return Inspection(
         edits=[FileEdit(path, old(path), new(path), first(path)) for path in changes if old(path) != new(path)],
-        config=config or Config(".ralph-ci.yml"),
-        subagent=subagent,
-        may_write=lambda path: subagent.write is None or subagent.write.matches(path),
+        policy=policy_for(config or Config(".ralph-ci.yml"), subagent),
         secrets=secrets,
         read_before=old,
         read_after=new,

@@ -18,7 +18,7 @@ from git import Git
 from ralph_ci.core.config import Config, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
-from ralph_ci.guards import inspect
+from ralph_ci.guards import inspect, policy_for
 from ralph_ci.guards.languages import language_of, read_code
 from ralph_ci.guards.naming import is_test
 
@@ -56,7 +56,7 @@ def replay(git: Git, commit: str, paths: list[str]) -> tuple[list[Finding], floa
     edits = [FileEdit(path, before(path), after(path), before(path)) for path in paths]
     read_code.cache_clear()
     start = time.process_time()
-    findings = inspect(Inspection(edits, CONFIG, Subagent("work"), lambda _: True, (), before, after, listing))
+    findings = inspect(Inspection(edits, policy_for(CONFIG, Subagent("work")), (), before, after, listing))
     return findings, time.process_time() - start
 
 

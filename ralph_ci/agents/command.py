@@ -6,6 +6,7 @@ from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
 from ralph_ci.core.config import Command
 from ralph_ci.core.text import counted
 from ralph_ci.system.commands import argv_for, file_groups, why_it_did_not_start
+from ralph_ci.system.masking import mask
 from ralph_ci.system.process import run_process
 
 
@@ -28,7 +29,7 @@ def call_command(command: Command, request: AgentRequest) -> AgentReply:
     if ending.timed_out:
         failure = timed_out("The agent", request.timeout)
     elif ending.could_not_start:
-        failure = AgentFailure("not_installed", request.mask(why_it_did_not_start(command, ending, complaint)))
+        failure = AgentFailure("not_installed", mask(why_it_did_not_start(command, ending, complaint)))
     elif ending.exit_code:
         failure = exited("The agent", ending.exit_code, complaint.strip().rpartition("\n")[2])
     warnings = ("The answer was too long: only its start and its end were read.",) if stdout.was_cut else ()

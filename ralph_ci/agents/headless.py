@@ -14,7 +14,8 @@ from ralph_ci.agents.watch import Watch
 from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
 from ralph_ci.core.text import one_line
 from ralph_ci.system.capture import Capture
-from ralph_ci.system.process import Ending, Sink, run_process
+from ralph_ci.system.masking import mask
+from ralph_ci.system.process import ProcessExit, Sink, run_process
 
 # What Cursor's and Claude's subagent files give as `model`. Any preset may be asked to run such a file.
 _MODEL_NICKNAMES = frozenset({"fast", "haiku", "sonnet", "opus"})
@@ -43,7 +44,7 @@ class _Call:
         self.cause: failures.Cause | None = None
 
     def reply(self) -> AgentReply:
-        transcript, mask = self._transcript, self._request.mask
+        transcript = self._transcript
         with self._activity_log, tempfile.TemporaryDirectory(prefix="ralph-ci-agent-") as scratch:
             ending = self._run(Path(scratch))
             transcript.close(ending.exit_code, Path(scratch))
@@ -59,7 +60,7 @@ class _Call:
             warnings=tuple(map(mask, self._warnings())),
         )
 
-    def _run(self, scratch: Path) -> Ending:
+    def _run(self, scratch: Path) -> ProcessExit:
         request, spec, transcript = self._request, self._request.spec, self._transcript
         launch = self._preset.launch(request, scratch)
         prompt = request.prompt_file.read_text("utf-8") if launch.prompt is None else launch.prompt
@@ -68,7 +69,7 @@ class _Call:
         (scratch / "prompt.md").write_text(lead_in + prompt, "utf-8")
         env = {**request.env, **launch.env, **spec.env}
         stdout = LineSplitter(self._read_stdout, transcript.lost_a_line)
-        stderr = LineSplitter(lambda line: transcript.read_stderr(request.mask(line)))
+        stderr = LineSplitter(lambda line: transcript.read_stderr(mask(line)))
         with open_log(request, STDOUT_LOG) as stdout_log, open_log(request, STDERR_LOG) as stderr_log:
             ending = run_process(
                 [self._program, *launch.arguments, *(["--model", spec.model] if spec.model else []), *spec.args],
@@ -91,11 +92,11 @@ class _Call:
             self._request.on_tokens(self._transcript.tokens)
 
     def _report_tool(self, tool: str, arguments: object) -> None:
-        line = one_line(self._request.mask(describe(tool, arguments, self._request.root)), 200)
+        line = one_line(mask(describe(tool, arguments, self._request.root)), 200)
         self._activity_log.feed(f"{line}\n".encode())
         self._request.on_activity(line)
 
-    def _failure(self, ending: Ending) -> AgentFailure | None:
+    def _failure(self, ending: ProcessExit) -> AgentFailure | None:
         name, transcript = self._preset.name, self._transcript
         if transcript.error:
             return self._explain(transcript.error)
@@ -131,7 +132,7 @@ class _Call:
     def _explain(self, error: CliError, otherwise: failures.Cause | None = None) -> AgentFailure:
         self.cause = failures.cause_of(error) or otherwise
         # Masked before it is shortened, or half of a key could stay.
-        masked = error._replace(words=self._request.mask(error.words))
+        masked = error._replace(words=mask(error.words))
         return failures.explain(self._preset, masked, self.cause)
 
     def _warnings(self) -> list[str]:

@@ -1,7 +1,7 @@
 """Whether an agent is ready to be called."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ralph_ci.agents import call_agent
@@ -42,7 +42,7 @@ def examine_preset(spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Itera
         yield Diagnosis("note", f"{name} {preset.caveat}")
 
 
-def try_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str], mask: Callable[[str], str]) -> Diagnosis:
+def try_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str]) -> Diagnosis:
     """One tiny call, review only."""
     with tempfile.TemporaryDirectory(prefix="ralph-ci-doctor-") as folder:
         prompt_file, file_list = Path(folder, "prompt.md"), Path(folder, "files.list")
@@ -51,7 +51,7 @@ def try_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str], mas
         loop = {"SUBAGENT": "doctor", "ROUND": "1", "DEPTH": "1", "FILES": file_list, "PROMPT_FILE": prompt_file}
         env = {**env, **{f"RALPH_LOOP_{name}": str(value) for name, value in loop.items()}}
         reply = call_agent(
-            AgentRequest(spec, prompt_file, root, cwd, env, (), True, _LIVE_SECONDS, Path(folder), mask, lambda _: None)
+            AgentRequest(spec, prompt_file, root, cwd, env, (), True, _LIVE_SECONDS, Path(folder), lambda _: None)
         )
     name = one_line(spec.label, 60)
     if reply.failure:

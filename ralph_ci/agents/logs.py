@@ -9,4 +9,4 @@ ACTIVITY_LOG = "agent-activity.log"
 
 
 def open_log(request: AgentRequest, name: str) -> Capture:
-    return Capture(request.log_dir / name, request.mask)
+    return Capture(request.log_dir / name)

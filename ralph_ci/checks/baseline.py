@@ -18,27 +18,27 @@ FORMAT = 1
 _MOVING = r"(?:(?<=\bline )|(?<=\bLine ))[0-9]+|(?<=\.\w\w:)[0-9:]+|(?<=\.\w\w\w:)[0-9:]+|(?<= at 0x)[0-9a-f]+"
 
 
-class Entry(NamedTuple):
+class OldFailure(NamedTuple):
     path: str
     rule: str
     message: str
 
 
-_KEYS = ("subagent", "check", *Entry._fields)
+_KEYS = ("subagent", "check", *OldFailure._fields)
 
 
-def _entry(finding: Finding) -> Entry:
+def _entry(finding: Finding) -> OldFailure:
     """A failed test is known by its name alone: its message holds times, paths and random values."""
     is_test = finding.rule == TEST_FAILED
     message = failed_test_name(finding.message) if is_test else re.sub(_MOVING, "N", finding.message)
-    return Entry(finding.path, finding.rule, message)
+    return OldFailure(finding.path, finding.rule, message)
 
 
 def can_be_baselined(finding: Finding) -> bool:
     return finding.level == "error" and finding.rule not in (UNPARSED, "check-changed-file")
 
 
-def _entries(outcome: CheckOutcome) -> Counter[Entry]:
+def _entries(outcome: CheckOutcome) -> Counter[OldFailure]:
     return Counter(map(_entry, filter(can_be_baselined, outcome.findings)))
 
 
@@ -86,7 +86,7 @@ class Baseline:
         renewed = Baseline(None)
         renewed._known = dict(self._known) if keep_others else {}
         for check, outcome in outcomes.items():
-            kept = Counter[Entry]() if _saw_everything(outcome) else self._known.get(check, Counter())
+            kept = Counter[OldFailure]() if _saw_everything(outcome) else self._known.get(check, Counter())
             renewed._known[check] = _entries(outcome) | kept
         return renewed
 
@@ -102,7 +102,7 @@ class Baseline:
         return f'{{\n  "format": {FORMAT},\n  "findings": [{lines}\n  ]\n}}\n'.encode(errors="backslashreplace")
 
 
-def _parse(raw: bytes) -> dict[tuple[str, str], Counter[Entry]]:
+def _parse(raw: bytes) -> dict[tuple[str, str], Counter[OldFailure]]:
     if len(raw) > MAX_BASELINE_BYTES:
         raise _unusable(f"it is over {MAX_BASELINE_BYTES // 2**20} MiB")
     try:
@@ -116,12 +116,12 @@ def _parse(raw: bytes) -> dict[tuple[str, str], Counter[Entry]]:
         raise _unusable(f"it has format {document['format']}, and this version of ralph-ci reads {FORMAT}")
     if not isinstance(document.get("findings"), list):
         raise _unusable("it has no list of `findings`")
-    known: dict[tuple[str, str], Counter[Entry]] = {}
+    known: dict[tuple[str, str], Counter[OldFailure]] = {}
     for number, record in enumerate(document["findings"], 1):
         if not _is_record(record):
             raise _unusable(f"finding {number} needs a subagent, check, path, rule, message and count")
         entries = known.setdefault((record["subagent"], record["check"]), Counter())
-        entries[Entry(record["path"], record["rule"], record["message"])] += record["count"]
+        entries[OldFailure(record["path"], record["rule"], record["message"])] += record["count"]
     return known
 
 

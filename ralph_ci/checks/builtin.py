@@ -9,6 +9,7 @@ from typing import TypeVar
 from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
 from ralph_ci.core.findings import Finding
 from ralph_ci.system.capture import Capture
+from ralph_ci.system.masking import mask
 from ralph_ci.system.signals import stop_if_interrupted
 
 Item = TypeVar("Item")
@@ -38,10 +39,9 @@ def run_builtin(run: Callable[[CheckRequest], CheckOutcome], request: CheckReque
         outcome = CheckOutcome((timed_out(request),))
     except OSError as error:
         outcome = CheckOutcome(broken=f"`{request.spec.name}` can't read {error.filename}: {error.strerror}.")
-    mask = request.mask
     masked = {finding: finding._replace(message=mask(finding.message)) for finding in outcome.findings}
     output = mask(outcome.output or outcome.broken or "\n".join(map(str, outcome.findings)))
-    with Capture(request.log_file, mask) as log:
+    with Capture(request.log_file) as log:
         log.feed(output.encode(errors="replace"))
     return outcome._replace(
         findings=tuple(masked[finding] for finding in outcome.findings),

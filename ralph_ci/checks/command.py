@@ -10,6 +10,7 @@ from ralph_ci.core.config import Command, uses_placeholder
 from ralph_ci.core.text import head_and_tail, plain
 from ralph_ci.system.capture import Capture
 from ralph_ci.system.commands import argv_for, file_groups, why_it_did_not_start
+from ralph_ci.system.masking import mask
 from ralph_ci.system.process import run_process
 
 _REPORT_NAMES = {"junit": "junit.xml", "sarif": "results.sarif"}
@@ -35,14 +36,14 @@ def _call(request: CheckRequest, command: Command, files: Sequence[str], deadlin
     """The outcome of one call, and whether it used up the check's time."""
     with _fresh_reports(command) as reports:
         argv = argv_for(command, {"files": files, **{kind: [str(path)] for kind, path in reports.items()}})
-        with Capture(request.log_file, request.mask) as capture:
+        with Capture(request.log_file) as capture:
             seconds = deadline - time.monotonic()
             ending = run_process(argv, cwd=request.cwd, env=request.env, timeout=seconds, on_stdout=capture.feed)
         kept = head_and_tail(capture.text(), _OUTPUT_KEPT) if capture.was_cut else capture.text()
         # Masked once more, since colour codes can stand in the middle of a secret.
-        output = request.mask(plain(kept))
+        output = mask(plain(kept))
         if ending.could_not_start:
-            return CheckOutcome(output=output, broken=request.mask(why_it_did_not_start(command, ending, output))), True
+            return CheckOutcome(output=output, broken=mask(why_it_did_not_start(command, ending, output))), True
         if ending.exit_code == 0 and not reports:
             return CheckOutcome(output=output), False
 

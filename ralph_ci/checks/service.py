@@ -17,6 +17,7 @@ from ralph_ci.core.config import ServiceSpec, command_text
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.system.capture import Capture
 from ralph_ci.system.commands import argv_for
+from ralph_ci.system.masking import mask
 from ralph_ci.system.process import Child
 from ralph_ci.system.signals import stop_if_interrupted
 
@@ -35,11 +36,10 @@ class Service:
         cwd: Path,
         env: Mapping[str, str],
         log_file: Path,
-        mask: Callable[[str], str],
         timeout: float,
     ) -> None:
         self._spec, self._cwd, self._env, self._timeout = spec, cwd, env, timeout
-        self._log_file, self._mask = log_file, mask
+        self._log_file = log_file
         self._running = ExitStack()
         self._reader: _LogReader | None = None
 
@@ -56,8 +56,8 @@ class Service:
                 on_failure.pop_all()
                 return None
         log = head_and_tail(self.log().strip(), _LOG_SHOWN)
-        name = one_line(self._mask(command_text(self._spec.run)), 120)
-        return self._mask(f"The service `{name}` {problem}" + (f" Its log:\n{log}" if log else ""))
+        name = one_line(mask(command_text(self._spec.run)), 120)
+        return mask(f"The service `{name}` {problem}" + (f" Its log:\n{log}" if log else ""))
 
     def stop(self) -> None:
         self._running.close()
@@ -71,7 +71,7 @@ class Service:
                 f"was not started: something already answers at {self._spec.ready}, and the checks would judge that "
                 "instead of this tree. Stop it, or give the service another port."
             )
-        capture = self._running.enter_context(Capture(self._log_file, self._mask))
+        capture = self._running.enter_context(Capture(self._log_file))
         try:
             child = self._running.enter_context(Child(argv_for(self._spec.run, {}), cwd=self._cwd, env=self._env))
         except OSError as error:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
+from ralph_ci.app.config_loading import load_config, open_repository
 from ralph_ci.checks.baseline import Baseline, can_be_baselined
-from ralph_ci.cli.common import config_option, load_config, open_repository
+from ralph_ci.cli.common import config_option
 from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME, Config
 from ralph_ci.core.errors import RED, RalphError, UsageError

@@ -9,15 +9,16 @@ from pathlib import Path
 import click
 
 from ralph_ci.agents.health import examine_preset, try_live
+from ralph_ci.app.config_loading import load_config, open_repository
 from ralph_ci.checks.baseline import Baseline
-from ralph_ci.cli.common import agent_option, config_option, load_config, open_repository
+from ralph_ci.cli.common import agent_option, config_option
 from ralph_ci.core.config import Command, Config, Subagent
 from ralph_ci.core.diagnosis import Diagnosis
 from ralph_ci.core.errors import RED
 from ralph_ci.core.text import counted, some_paths
 from ralph_ci.system.console import show
 from ralph_ci.system.environment import child_environment
-from ralph_ci.system.masking import Masker
+from ralph_ci.system.masking import mask
 from ralph_ci.system.programs import find_program, programs_in
 from ralph_ci.system.signals import deferred_signals
 from ralph_ci.workspace.changes import all_files, visible
@@ -45,10 +46,9 @@ def command(config_path: Path | None, agent: str | None, live: bool) -> int:
     Baseline(config.baseline)
     subagents = [*config.subagents.values(), *filter(None, [config.gate])]
     everyone = [*subagents, config.goal_worker]
-    mask = Masker(os.environ, *(one.env for one in everyone), *(one.agent.env for one in everyone if one.agent))
     with deferred_signals():
         for diagnosis in chain(
-            _config_and_rules(repo, config), _programs(repo, subagents), _agents(repo, everyone, mask, live)
+            _config_and_rules(repo, config), _programs(repo, subagents), _agents(repo, everyone, live)
         ):
             levels[diagnosis.level] += 1
             _show(diagnosis._replace(text=mask(diagnosis.text)))
@@ -104,7 +104,7 @@ def _programs_of(command: Command, folder: Path, env: dict[str, str]) -> Iterato
         yield Diagnosis("warning" if position else "problem", text)
 
 
-def _agents(repo: Repository, everyone: Sequence[Subagent], mask: Masker, live: bool) -> Iterator[Diagnosis]:
+def _agents(repo: Repository, everyone: Sequence[Subagent], live: bool) -> Iterator[Diagnosis]:
     shown: set[Diagnosis] = set()
     for subagent in {repr(one.agent): one for one in reversed(everyone)}.values():
         if (spec := subagent.agent) is None:
@@ -118,7 +118,7 @@ def _agents(repo: Repository, everyone: Sequence[Subagent], mask: Masker, live: 
         yield from (diagnosis for diagnosis in found if diagnosis not in shown)
         shown.update(found)
         if live and all(diagnosis.level != "problem" for diagnosis in found):
-            yield try_live(spec, repo.root, folder, env, mask)
+            yield try_live(spec, repo.root, folder, env)
 
 
 def _environment(subagent: Subagent, *, for_agent: bool) -> dict[str, str]:

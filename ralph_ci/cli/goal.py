@@ -1,6 +1,5 @@
 """`ralph-ci goal`. Only `start` and `resume` import the engine."""
 
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -8,16 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ralph_ci.app.config_loading import open_repository
 from ralph_ci.cli import common
 from ralph_ci.core.config import uses_placeholder
 from ralph_ci.core.errors import GREEN, UsageError
 from ralph_ci.core.text import plain
-from ralph_ci.goals import model, showing
+from ralph_ci.goals import model, status_text
 from ralph_ci.goals.control import LONGEST_TEXT, MOST_CRITERIA
 from ralph_ci.goals.model import Goal
-from ralph_ci.goals.place import Place
+from ralph_ci.goals.store import GoalStore
 from ralph_ci.system.console import show, show_json, tell
-from ralph_ci.system.masking import Masker
+from ralph_ci.system.masking import mask
 
 if TYPE_CHECKING:
     from ralph_ci.workspace.remote import Remote
@@ -26,7 +26,7 @@ LONGEST_OBJECTIVE = 20_000
 
 
 def _words(text: str, limit: int) -> str:
-    words = Masker(os.environ)(plain(text)).strip()
+    words = mask(plain(text)).strip()
     if not words or len(words) > limit:
         raise ValueError(f"it must have from 1 to {limit:,} characters. Put long text into a file, and name that.")
     return words
@@ -44,7 +44,7 @@ def _check(text: str) -> str:
         raise ValueError("an empty command checks nothing.")
     if uses_placeholder(text, "files"):
         raise ValueError("a goal has no list of files, so `{files}` can't be filled. Name the folders instead.")
-    if Masker(os.environ)(text) != text:
+    if mask(text) != text:
         raise ValueError("it holds a secret, and would be stored. Put it in single quotes, and name the variable.")
     return text
 
@@ -82,15 +82,15 @@ def _all_of(criteria: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(text for listed in criteria for text in listed))
 
 
-def _place(state_dir: Path | None, branch: str | None) -> Place:
-    repo = common.open_repository()
+def _place(state_dir: Path | None, branch: str | None) -> GoalStore:
+    repo = open_repository()
 
     def remote() -> "Remote":
         from ralph_ci.hosts import detect_host
 
         return detect_host().remote(repo)
 
-    return Place(repo, state_dir, branch, remote, lambda warning: tell(f"Warning: {warning}"))
+    return GoalStore(repo, state_dir, branch, remote, lambda warning: tell(f"Warning: {warning}"))
 
 
 @click.group("goal")
@@ -134,12 +134,12 @@ def start(
     Exit codes: 0 complete, 4 active or paused, 1 blocked, out of tokens or cleared, 2 wrong usage, 3 no verdict.
     """
     from ralph_ci.cli.goal_work import WorkOptions, work
-    from ralph_ci.goals.starting import Wish
+    from ralph_ci.goals.starting import GoalRequest
 
     chosen = WorkOptions(**options)
     if again and not chosen.branch:
         raise UsageError("--again is for --branch. Without one, `goal start` begins anew whenever the last goal ended.")
-    wish = Wish(objective, _all_of(criteria), tuple(dict.fromkeys(checks)), tokens, again)
+    wish = GoalRequest(objective, _all_of(criteria), tuple(dict.fromkeys(checks)), tokens, again)
     return work(_place(chosen.state_dir, chosen.branch), wish, chosen)
 
 
@@ -172,9 +172,9 @@ def status(branch: str | None, state_dir: Path | None, output_format: str) -> in
     """
     goal = _place(state_dir, branch).latest()
     if output_format == "json":
-        show_json(goal and showing.as_json(goal))
+        show_json(goal and status_text.as_json(goal))
     else:
-        show("\n".join(showing.status_lines(goal)) if goal else _no_goal(branch))
+        show("\n".join(status_text.status_lines(goal)) if goal else _no_goal(branch))
     return GREEN
 
 
@@ -191,9 +191,9 @@ def history(branch: str | None, state_dir: Path | None, output_format: str) -> i
     """
     goals = _place(state_dir, branch).goals()
     if output_format == "json":
-        show_json(list(map(showing.as_json, goals)))
+        show_json(list(map(status_text.as_json, goals)))
     else:
-        show("\n".join(showing.history_lines(goals)) or _no_goal(branch))
+        show("\n".join(status_text.history_lines(goals)) or _no_goal(branch))
     return GREEN
 
 
@@ -254,7 +254,7 @@ def update(
 
     place = _place(state_dir, branch)
     place.refuse_from_inside_a_loop()
-    show("\n".join(showing.status_lines(place.steer(updated))))
+    show("\n".join(status_text.status_lines(place.steer(updated))))
     return GREEN
 
 

@@ -1,15 +1,14 @@
 """`goal start` and `goal resume`, from their locks to their reports."""
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.cli import common
+from ralph_ci.app.config_loading import TABLES
+from ralph_ci.app.scope import ScopeOptions, trusted_config, without_own_folders
+from ralph_ci.cli.output import blank_result, show_result
 from ralph_ci.cli.running import publish_result
-from ralph_ci.cli.scope import ScopeOptions, trusted_config, without_own_folders
-from ralph_ci.cli.showing import blank_result, show_result
 from ralph_ci.core import errors
 from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.config import Config
@@ -23,15 +22,15 @@ from ralph_ci.engine.tally import tally
 from ralph_ci.goals import starting
 from ralph_ci.goals.bookmark import mark_run, read_bookmark
 from ralph_ci.goals.model import Goal, Spent
-from ralph_ci.goals.place import Place
 from ralph_ci.goals.pursuit import Pursuit
 from ralph_ci.goals.sharing import SharedJournal
-from ralph_ci.goals.starting import Wish
-from ralph_ci.goals.verdict import Ending, criterion_results, ending_of, no_verdict
+from ralph_ci.goals.starting import GoalRequest
+from ralph_ci.goals.store import GoalStore
+from ralph_ci.goals.verdict import GoalVerdict, criterion_results, ending_of, no_verdict
 from ralph_ci.goals.worker import goal_config, worker_for
 from ralph_ci.hosts import detect_host
 from ralph_ci.reports.progress import open_progress
-from ralph_ci.system.masking import Masker
+from ralph_ci.system.masking import mask
 from ralph_ci.system.nesting import MAX_DEPTH, outer_depth
 from ralph_ci.system.signals import deferred_signals, signals_set_aside
 from ralph_ci.workspace import run_folders
@@ -59,7 +58,7 @@ class WorkOptions(NamedTuple):
     verbose: bool
 
 
-def work(place: Place, wish: Wish | None, options: WorkOptions) -> int:
+def work(place: GoalStore, wish: GoalRequest | None, options: WorkOptions) -> int:
     """Without `wish`, resumes. Gives the exit code."""
     place.refuse_from_inside_a_loop()
     if outer_depth() >= MAX_DEPTH:
@@ -73,7 +72,9 @@ def work(place: Place, wish: Wish | None, options: WorkOptions) -> int:
         run_id = run_folders.new_run_id()
         change = ChangeSet((), "work tree", repo.head, repo.head, tuple(notices))
         # The folder is opened once the command is known to be allowed: that clears an earlier run out of it.
-        setting = Setting(repo, config, change, host.occasion, run_id, Path(), state, options.context, use_cache=False)
+        setting = Setting(
+            repo, config, change, host.invocation, run_id, Path(), state, options.context, use_cache=False
+        )
         call = _Call(place, setting, options)
         result = publish_result(call.result(wish), call.setting, host, started)
         return show_result(result, call.setting.folder, options.output_format, quiet=options.quiet)
@@ -81,12 +82,12 @@ def work(place: Place, wish: Wish | None, options: WorkOptions) -> int:
 
 def _refuse_without_agent(config: Config) -> None:
     if config.goal_worker.agent is None:
-        presets = ", ".join(common.TABLES.presets)
+        presets = ", ".join(TABLES.presets)
         raise UsageError(f"A goal needs an agent. Add `agent: NAME` to {config.path}, or give --agent: {presets}.")
 
 
 class _Call:
-    def __init__(self, place: Place, setting: Setting, options: WorkOptions) -> None:
+    def __init__(self, place: GoalStore, setting: Setting, options: WorkOptions) -> None:
         self._place, self._journal, self.setting, self._options = place, place.journal, setting, options
         self._notices = list(setting.change.notices)
         self._journal.warn = self._notices.append
@@ -95,7 +96,7 @@ class _Call:
         self._session: Session | None = None
         self._pursuit: Pursuit | None = None
 
-    def result(self, wish: Wish | None) -> RunResult:
+    def result(self, wish: GoalRequest | None) -> RunResult:
         ending = None
         try:
             self._goal = self._find(wish)
@@ -110,7 +111,7 @@ class _Call:
         assert ending is not None
         return self._summed_up(ending)
 
-    def _find(self, wish: Wish | None) -> Goal:
+    def _find(self, wish: GoalRequest | None) -> Goal:
         place, own = self._place, self._journal.latest()
         branch = place.branch or (own.branch if own and not own.finished else None)
         shared = place.shared(branch) if branch else None
@@ -122,7 +123,7 @@ class _Call:
             # An entry is pushed at once, so that a refusal comes before any call is paid for.
             return place.existing(shared.share(Spent()).goal)
 
-    def _pursue(self, goal: Goal) -> Ending:
+    def _pursue(self, goal: Goal) -> GoalVerdict:
         try:
             ending = self._in_session(goal)
         except (RalphError, OSError) as error:
@@ -140,14 +141,14 @@ class _Call:
             self._goal = self._journal.latest()
         return ending
 
-    def _in_session(self, goal: Goal) -> Ending:
+    def _in_session(self, goal: Goal) -> GoalVerdict:
         setting, options = self.setting, self._options
         uncommitted = self._bring_in(self._shared) if self._shared else []
-        if setting.occasion.in_ci and not self._shared:
+        if setting.invocation.in_ci and not self._shared:
             self._notices.append("Without --branch, the work and the tokens spent are lost with this runner.")
         setting = setting._replace(takes_over=read_bookmark(self._journal).open_run)
         verbosity = -1 if options.quiet else int(options.verbose)
-        progress = open_progress(verbosity=verbosity, live=not setting.occasion.in_ci and not outer_depth())
+        progress = open_progress(verbosity=verbosity, live=not setting.invocation.in_ci and not outer_depth())
         with open_session(setting, progress, [worker_for(goal, setting.config, options.max_rounds)]) as session:
             mark_run(self._journal, setting.run_id)
             self._session, self._journal.warn = session, session.notice
@@ -167,16 +168,15 @@ class _Call:
 
     def _bring_in(self, shared: SharedJournal) -> list[str]:
         """Gives the user's uncommitted files."""
-        rescue = self.setting.state / "rescued" / self.setting.run_id / "before-branch"
+        rescue = self.setting.state.rescue(self.setting.run_id, "before-branch")
         written, uncommitted = shared.work.bring_in(rescue)
         if written:
             brought = f"Brought in {some_paths(written)} from `{shared.branch}`"
             self._notices.append(f"{brought}. What that replaced is saved in {rescue}")
         return [path for path in uncommitted if not self.setting.config.ignore.matches(path)]
 
-    def _summed_up(self, ending: Ending) -> RunResult:
+    def _summed_up(self, ending: GoalVerdict) -> RunResult:
         session, pursuit, goal = self._session, self._pursuit, self._goal
-        mask = session.mask if session else Masker(os.environ)
         criteria = criterion_results(goal) if goal else ()
         unmet = max(1, sum(not one.met for one in criteria)) if ending.exit_code else 0
         entries = []
@@ -186,7 +186,7 @@ class _Call:
             entries.append(entry._replace(open_failures=unmet, changed_files=0))
         fixed = tuple(sorted(session.tree.fixes)) if session else ()
         pushed = fixed and self._shared and ending.exit_code != errors.NO_VERDICT and not self._shared.work.unpushed
-        return blank_result(self.setting.occasion, self.setting.change)._replace(
+        return blank_result(self.setting.invocation, self.setting.change)._replace(
             status=_RUN_STATUS.get(ending.exit_code, "interrupted"),
             exit_code=ending.exit_code,
             fixed_files=fixed,
@@ -199,7 +199,7 @@ class _Call:
         )
 
 
-def _ending_after(error: RalphError | OSError) -> Ending:
+def _ending_after(error: RalphError | OSError) -> GoalVerdict:
     if isinstance(error, Interrupted):
-        return Ending(error.exit_code, "interrupted", "The goal stays as it is; `ralph-ci goal resume` goes on.")
+        return GoalVerdict(error.exit_code, "interrupted", "The goal stays as it is; `ralph-ci goal resume` goes on.")
     return no_verdict(str(RalphError.of(error)))

@@ -8,12 +8,13 @@ import click
 
 from ralph_ci.agents import PRESET_NAMES
 from ralph_ci.agents.preset import load_preset
-from ralph_ci.cli.common import Parsed, config_schema, load_config, open_repository
-from ralph_ci.cli.starter import host_files
-from ralph_ci.cli.starter.config_text import SCHEMA_NAME, config_text
-from ralph_ci.cli.starter.detection import propose
-from ralph_ci.cli.starter.host_files import Origin
-from ralph_ci.cli.starter.proposal import Repo
+from ralph_ci.app.config_loading import config_schema, load_config, open_repository
+from ralph_ci.app.starter import host_files
+from ralph_ci.app.starter.config_text import SCHEMA_NAME, config_text
+from ralph_ci.app.starter.detection import propose
+from ralph_ci.app.starter.host_files import Origin
+from ralph_ci.app.starter.proposal import Repo
+from ralph_ci.cli.common import Parsed
 from ralph_ci.config.prompt_files import subagent_file_names
 from ralph_ci.core.config import CONFIG_NAMES
 from ralph_ci.core.errors import UsageError

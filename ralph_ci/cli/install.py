@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from ralph_ci.cli.common import open_repository
+from ralph_ci.app.config_loading import open_repository
 from ralph_ci.core.config import CONFIG_NAMES
 from ralph_ci.system.console import show, tell
 from ralph_ci.workspace.hook_files import install_hook

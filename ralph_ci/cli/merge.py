@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from ralph_ci.cli.common import FOLDER, format_option
-from ralph_ci.cli.showing import show_result
+from ralph_ci.cli.output import show_result
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.results import RunResult
 from ralph_ci.engine.merging import merge_results, shard_folder

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from ralph_ci.cli.scope import Scope, ScopeOptions, resolve_scope, scope_options
+from ralph_ci.app.scope import Scope, ScopeOptions, resolve_scope
+from ralph_ci.cli.scope_options import scope_options
 from ralph_ci.core.text import counted, printable_path, some_paths
 from ralph_ci.engine.forecast import Forecast, forecast
 from ralph_ci.system.console import show, show_json, tell
@@ -43,7 +44,12 @@ def command(**chosen: Any) -> None:
 
 def _as_json(scope: Scope, forecasts: list[Forecast]) -> dict[str, object]:
     change = scope.change
-    about = {"trigger": scope.occasion.trigger, "base": change.base, "head": change.head, "changed_files": change.files}
+    about = {
+        "trigger": scope.invocation.trigger,
+        "base": change.base,
+        "head": change.head,
+        "changed_files": change.files,
+    }
     return {**about, "subagents": [one._asdict() for one in forecasts], "token_budget": scope.config.tokens}
 
 
@@ -51,7 +57,7 @@ def _heading(scope: Scope) -> str:
     change = scope.change
     against = f" against {change.base[:12]}" if change.base else ""
     shard = f", shard {scope.shard}" if scope.shard else ""
-    return f"{counted(len(change.files), 'file')} ({change.kind}{against}), trigger {scope.occasion.trigger}{shard}"
+    return f"{counted(len(change.files), 'file')} ({change.kind}{against}), trigger {scope.invocation.trigger}{shard}"
 
 
 def _lines(one: Forecast) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ralph_ci import reports
-from ralph_ci.cli.common import open_repository
+from ralph_ci.app.config_loading import open_repository
 from ralph_ci.core.errors import GREEN, RED, RalphError, UsageError
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import counted
@@ -15,7 +15,7 @@ from ralph_ci.hosts import Host, detect_host, publishing
 from ralph_ci.hosts.forge import Forge
 from ralph_ci.reports.folder import PATCH_FILE
 from ralph_ci.system.console import show, tell
-from ralph_ci.system.masking import Masker
+from ralph_ci.system.masking import mask
 
 _LARGEST_PATCH = 100 * 2**20
 _LONGEST_COMMENT = 64_000
@@ -40,7 +40,7 @@ def command(folder: Path, comment: bool, suggest: bool, push: bool, key: str) ->
     """
     result, host = reports.read_run(folder), detect_host()
     patch = _read_patch(folder, result)
-    if not host.occasion.in_ci:
+    if not host.invocation.in_ci:
         raise UsageError("`publish` works in a job of GitHub Actions or GitLab CI. Here, use `ralph-ci report`.")
     pushed = None
     if push and patch:
@@ -58,7 +58,7 @@ def command(folder: Path, comment: bool, suggest: bool, push: bool, key: str) ->
 
 
 def _warn(text: str) -> None:
-    tell(f"Warning: {Masker(os.environ)(text)}")
+    tell(f"Warning: {mask(text)}")
 
 
 def _read_patch(folder: Path, result: RunResult) -> bytes:
@@ -102,7 +102,7 @@ def _write(
         body = f"{marker}\n{summary}\n<sub>For commit {forge.request.source_commit[:12]}</sub>\n"
         if diffs:
             body += "\n" + publishing.folded_diffs(title, diffs, _LONGEST_COMMENT - len(body))
-        show(f"{forge.comment(marker, Masker(os.environ)(body))} the comment on {forge.name}.")
+        show(f"{forge.comment(marker, mask(body))} the comment on {forge.name}.")
 
 
 def _suggest(host: Host, forge: Forge, result: RunResult, patch: bytes) -> list[str] | None:

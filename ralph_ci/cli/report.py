@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from ralph_ci import reports
-from ralph_ci.cli.common import open_repository, state_dir_option
+from ralph_ci.app.config_loading import open_repository
+from ralph_ci.cli.common import state_dir_option
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.results import to_json
 from ralph_ci.core.text import printable_path, some_paths

@@ -5,9 +5,10 @@ from typing import Any, get_args
 
 import click
 
+from ralph_ci.app.scope import ScopeOptions, resolve_scope
 from ralph_ci.cli import common
-from ralph_ci.cli.scope import ScopeOptions, resolve_scope, scope_options
-from ralph_ci.cli.showing import blank_result, show_refusal, show_result
+from ralph_ci.cli.output import blank_result, show_refusal, show_result
+from ralph_ci.cli.scope_options import scope_options
 from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import GREEN, NO_VERDICT, RalphError, UsageError
 from ralph_ci.core.results import RunResult
@@ -57,12 +58,12 @@ def command(
     try:
         scope = resolve_scope(options, out)
         if is_hook and not scope.selections and out is None:
-            return show_result(blank_result(scope.occasion, scope.change), None, options.output_format, quiet=quiet)
+            return show_result(blank_result(scope.invocation, scope.change), None, options.output_format, quiet=quiet)
 
         from ralph_ci.cli.running import RunOptions, run_scope
 
         scope = scope._replace(config=scope.config._replace(jobs=jobs or scope.config.jobs))
-        strict = is_hook or (scope.occasion.in_ci and not depth)
+        strict = is_hook or (scope.invocation.in_ci and not depth)
         verbosity = -1 if quiet else int(verbose)
         return run_scope(scope, options, RunOptions(on_fix or ("fail" if strict else "pass"), branch, out, verbosity))
     except RalphError as error:

@@ -1,13 +1,12 @@
 """A run from its lock to its reports."""
 
-import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.cli.scope import Scope, ScopeOptions
-from ralph_ci.cli.showing import blank_result, show_result
+from ralph_ci.app.scope import Scope, ScopeOptions
+from ralph_ci.cli.output import blank_result, show_result
 from ralph_ci.core.changes import Delivery
 from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import Interrupted, RalphError, UsageError
@@ -21,11 +20,11 @@ from ralph_ci.engine.tally import tally, verdict_of
 from ralph_ci.hosts.base import Host
 from ralph_ci.reports import write_reports
 from ralph_ci.reports.progress import open_progress
-from ralph_ci.system.masking import Masker
+from ralph_ci.system.masking import mask
 from ralph_ci.system.nesting import outer_depth, outer_logs
 from ralph_ci.system.signals import deferred_signals, stop_if_interrupted
 from ralph_ci.workspace import changes, run_folders
-from ralph_ci.workspace.entries import digest
+from ralph_ci.workspace.file_states import digest
 from ralph_ci.workspace.lock import work_tree_lock
 
 
@@ -47,7 +46,7 @@ def run_scope(scope: Scope, chosen: ScopeOptions, options: RunOptions) -> int:
             repo,
             scope.config,
             scope.change,
-            scope.occasion,
+            scope.invocation,
             run_id,
             folder,
             state,
@@ -102,7 +101,7 @@ class _Run:
         was_clean = (
             wants_commit and not changes.visible(changes.work_tree_changes(scope.repo), scope.config.ignore).files
         )
-        progress = open_progress(verbosity=options.verbosity, live=not scope.occasion.in_ci and not outer_depth())
+        progress = open_progress(verbosity=options.verbosity, live=not scope.invocation.in_ci and not outer_depth())
         with open_session(self._setting, progress, [selection.subagent for selection in scope.selections]) as session:
             self._session, self._schedule = session, Schedule(session, scope.router, scope.selections)
             self._schedule.run()
@@ -114,7 +113,7 @@ class _Run:
 
     def _refuse_edits_that_are_not_judged(self) -> None:
         """Work happens in place, so a verdict on a commit needs the files on disk to be that commit's."""
-        scope, pushing = self._scope, self._scope.host.occasion.trigger == "pre-push"
+        scope, pushing = self._scope, self._scope.host.invocation.trigger == "pre-push"
         if not scope.selections or not (scope.change.kind == "staged" or (pushing and scope.change.kind == "commits")):
             return
         edited = sorted(path for path, unstaged in changes.uncommitted(scope.repo).items() if unstaged or pushing)
@@ -135,7 +134,7 @@ class _Run:
         converged = not any(job.subagent.required and verdict_of(job).status not in SETTLED for job in schedule.jobs)
         ready = fixes if converged else schedule.converged_fixes() if branch else {}
         if ready and (branch or on_fix in ("commit", "push")):
-            from ralph_ci.cli.delivery import deliver
+            from ralph_ci.app.delivery import deliver
 
             whole = session.tree.tracker.changes(ready)
             delivery = Delivery(False, "The fixes were not delivered: some are too large, or in a nested repository.")
@@ -162,8 +161,7 @@ class _Run:
             undelivered=must_deliver and not known_fixes.isdisjoint(undelivered),
             stopped_with=stopped.exit_code if stopped else None,
         )
-        mask = session.mask if session else Masker(os.environ)
-        return blank_result(self._scope.occasion, self._scope.change)._replace(
+        return blank_result(self._scope.invocation, self._scope.change)._replace(
             **outcome._asdict(),
             fixed_files=fixed,
             subagents=subagents,

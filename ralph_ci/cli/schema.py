@@ -2,7 +2,7 @@
 
 import click
 
-from ralph_ci.cli.common import config_schema
+from ralph_ci.app.config_loading import config_schema
 from ralph_ci.system.console import show_json
 
 

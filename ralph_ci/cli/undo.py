@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from ralph_ci.cli.common import open_repository, state_dir_option
+from ralph_ci.app.config_loading import open_repository
+from ralph_ci.cli.common import state_dir_option
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.text import counted, some_paths
 from ralph_ci.system.console import show

@@ -2,7 +2,7 @@
 
 import click
 
-from ralph_ci.cli.common import open_repository
+from ralph_ci.app.config_loading import open_repository
 from ralph_ci.system.console import show
 from ralph_ci.workspace.hook_files import hooks_folder, uninstall_hook
 from ralph_ci.workspace.hook_scripts import HOOKS

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from ralph_ci.app.config_loading import load_config, open_repository
 from ralph_ci.checks.baseline import Baseline
-from ralph_ci.cli.common import agent_option, config_option, load_config, open_repository
+from ralph_ci.cli.common import agent_option, config_option
 from ralph_ci.core.text import counted
 from ralph_ci.system.console import show
 

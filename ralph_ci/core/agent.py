@@ -41,7 +41,6 @@ class AgentRequest(NamedTuple):
     timeout: float
     log_dir: Path
     """The round's folder, for raw output."""
-    mask: Callable[[str], str]
     on_activity: Callable[[str], None]
     """Takes one short line for each thing that the agent does."""
     token_cap: int | None = None

@@ -15,7 +15,7 @@ class ChangeSet(NamedTuple):
     notices: tuple[str, ...] = ()
 
 
-class Occasion(NamedTuple):
+class Invocation(NamedTuple):
     trigger: Trigger
     in_ci: bool = False
     in_hook: bool = False

@@ -29,7 +29,6 @@ class CheckRequest(NamedTuple):
     all_files: Callable[[], Sequence[str]]
     """Every existing file that git doesn't ignore, relative to `root` and sorted."""
     log_file: Path
-    mask: Callable[[str], str]
     service_log: Callable[[], str] = str
     """What the subagent's `service` has printed since its start."""
 

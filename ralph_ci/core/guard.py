@@ -23,11 +23,22 @@ class FileEdit(NamedTuple):
     """Ignored by git or by `ignore`, and watched only because it is protected."""
 
 
-class Inspection(NamedTuple):
-    edits: Sequence[FileEdit]
+class GuardPolicy(NamedTuple):
+    """What an edit may do. `guards.policy_for` gives a subagent's."""
+
     config: Config
     subagent: Subagent
-    may_write: Callable[[str], bool]
+    batch: frozenset[str] | None = None
+
+    def may_write(self, path: str) -> bool:
+        if self.batch is not None:
+            return path in self.batch
+        return self.subagent.write is None or self.subagent.write.matches(path)
+
+
+class Inspection(NamedTuple):
+    edits: Sequence[FileEdit]
+    policy: GuardPolicy
     secrets: Sequence[str]
     read_before: Callable[[str], bytes | None]
     """Any file of the tree as it was just before the call."""

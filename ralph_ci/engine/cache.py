@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ralph_ci import __version__
 from ralph_ci.core.config import Subagent
-from ralph_ci.workspace.entries import digest
+from ralph_ci.workspace.file_states import digest
+from ralph_ci.workspace.state_dir import StateDir
 from ralph_ci.workspace.tracker import listing_digest
 
 if TYPE_CHECKING:
@@ -16,16 +16,16 @@ if TYPE_CHECKING:
 
 MAX_ENTRIES = 500_000
 MAX_AGE_SECONDS = 30 * 24 * 3600
-_FILE = "cache/verdicts-1.sqlite"
+_FILE = "verdicts-1.sqlite"
 _KEYS_PER_QUERY = 500
 
 
 class Cache:
     """Keys with a number each and the time of their last use."""
 
-    def __init__(self, state: Path | None) -> None:
+    def __init__(self, state: StateDir | None) -> None:
         """None turns it off."""
-        self._file = state / _FILE if state else None
+        self._file = state.cache / _FILE if state else None
         self._database: sqlite3.Connection | None = None
 
     @property

@@ -12,6 +12,7 @@ from ralph_ci.core.markers import Claim, defuse, read_claim
 from ralph_ci.engine.loop import Turn
 from ralph_ci.engine.prompt import write_prompt
 from ralph_ci.engine.session import Session
+from ralph_ci.system.masking import mask
 from ralph_ci.system.signals import pause
 
 _BACK_OFF_SECONDS = (2.0, 8.0, 20.0)
@@ -32,7 +33,7 @@ def call_agents(session: Session, turns: Sequence[Turn], dialogue: Dialogue) -> 
     prompts = []
     for turn in turns:
         turn.had_wrap_up_order = turn.job.orders_wrap_up
-        prompts.append(defuse(session.mask(dialogue.write_prompt(turn))))
+        prompts.append(defuse(mask(dialogue.write_prompt(turn))))
         turn.log("prompt.md", prompts[-1].encode())
     requests = [_request(turn, len(turns))._replace(on_tokens=dialogue.on_tokens) for turn in turns]
     if len(turns) == 1:
@@ -62,10 +63,9 @@ def _request(turn: Turn, calls_at_once: int) -> AgentRequest:
         read_only=subagent.review_only,
         timeout=min(subagent.timeout, time_left),
         log_dir=turn.folder,
-        mask=session.mask,
-        on_activity=lambda line: session.progress.activity(subagent.name, session.mask(line)),
+        on_activity=lambda line: session.progress.activity(subagent.name, mask(line)),
         token_cap=min(caps, default=None),
-        in_hook=session.setting.occasion.in_hook,
+        in_hook=session.setting.invocation.in_hook,
     )
 
 
@@ -90,7 +90,7 @@ def _call_patiently(turn: Turn, request: AgentRequest) -> AgentReply:
 
 
 def _take_reply(turn: Turn, prompt: str, reply: AgentReply, dialogue: Dialogue) -> None:
-    turn.called, turn.answer = True, turn.job.session.mask(reply.answer)
+    turn.called, turn.answer = True, mask(reply.answer)
     turn.log("answer.md", turn.answer.encode(errors="replace"))
     turn.warnings += (loop_warning("agent", warning) for warning in reply.warnings)
     claim = dialogue.read_claim(turn.answer)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.config import Config
 from ralph_ci.engine.cache import Cache, Verdicts
 from ralph_ci.engine.routing import Selection, batches
 from ralph_ci.workspace.git import Repository
+from ralph_ci.workspace.state_dir import StateDir
 from ralph_ci.workspace.tracker import Tracker, Watch
 
 
@@ -24,7 +24,12 @@ class Forecast(NamedTuple):
 
 
 def forecast(
-    repo: Repository, config: Config, selections: Sequence[Selection], state: Path | None, context: str, no_agents: bool
+    repo: Repository,
+    config: Config,
+    selections: Sequence[Selection],
+    state: StateDir | None,
+    context: str,
+    no_agents: bool,
 ) -> list[Forecast]:
     @cache
     def listing() -> Mapping[str, str]:

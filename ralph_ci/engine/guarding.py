@@ -10,8 +10,9 @@ from ralph_ci.core.text import some_paths
 from ralph_ci.engine.loop import Turn
 from ralph_ci.engine.session import Session
 from ralph_ci.system.files import write_whole
+from ralph_ci.system.masking import known_secrets
 from ralph_ci.system.signals import stop_if_interrupted
-from ralph_ci.workspace.entries import LINK, SIZE_CAP, Edit, Edits, Entry
+from ralph_ci.workspace.file_states import LINK, SIZE_CAP, Edit, Edits, FileState
 from ralph_ci.workspace.patches import make_patch
 from ralph_ci.workspace.restore import save
 from ralph_ci.workspace.sources import ids_at
@@ -67,7 +68,7 @@ def guard_checks(session: Session, turns: Sequence[Turn], edits: Edits, culprit:
 
 def _save_uncommitted(session: Session, edits: Edits) -> None:
     """Each file's first content only: a later one is the check's own."""
-    tracker, rescue = session.tree.tracker, session.setting.state / "rescued" / session.setting.run_id / "before-checks"
+    tracker, rescue = session.tree.tracker, session.setting.state.rescue(session.setting.run_id, "before-checks")
     earlier = {
         path: Edit(None, edit.before)
         for path, edit in edits.items()
@@ -107,7 +108,7 @@ def reject(session: Session, turns: Sequence[Turn], edits: Edits) -> set[str]:
     if not changes:
         return set(edits)
     copied = [change for change in changes if not edits[change.path].opaque]
-    rescue = setting.state / "rescued" / setting.run_id / turns[0].folder.relative_to(setting.folder)
+    rescue = setting.state.rescue(setting.run_id, turns[0].folder.relative_to(setting.folder))
     patch, patch_file = make_patch(session.repo, copied), rescue / "rejected.patch"
     write_whole(patch_file, (patch_file.read_bytes() if patch_file.exists() else b"") + patch, 0o600)
     # An ignored file, such as `.env`, holds what the user keeps out of git: it stays out of the reports too.
@@ -125,7 +126,7 @@ def _inspection(turn: Turn, share: Edits, edits: Edits) -> Inspection:
     tree, tracker = session.tree, session.tree.tracker
 
     @cache
-    def data(path: str, entry: Entry | None) -> bytes | None:
+    def data(path: str, entry: FileState | None) -> bytes | None:
         content = tracker.content(path, entry)
         return content.data if content else None
 
@@ -139,10 +140,8 @@ def _inspection(turn: Turn, share: Edits, edits: Edits) -> Inspection:
 
     return Inspection(
         [file_edit(path, edit) for path, edit in share.items()],
-        session.config,
-        turn.subagent,
-        turn.loop.may_write,
-        session.mask.secrets,
+        guards.policy_for(session.config, turn.subagent, turn.loop.batch),
+        known_secrets(),
         read_before,
         tracker.glance.read_bytes,
         cache(lambda: sorted(tracker.listing(tree.current.differences))),
@@ -156,7 +155,7 @@ def reverts_of_the_change(session: Session, edits: Edits) -> list[Finding]:
         return []
     at_base, tracker = ids_at(session.repo, change.base, paths), session.tree.tracker
 
-    def is_as_at_base(path: str, entry: Entry | None) -> bool:
+    def is_as_at_base(path: str, entry: FileState | None) -> bool:
         return at_base.get(path) == (entry.id if entry else None)
 
     message = "The agent put this file back as it was before the change."

@@ -15,7 +15,8 @@ from ralph_ci.core.results import RoundResult
 from ralph_ci.core.verdict import Limits, Round, Verdict
 from ralph_ci.engine.cache import Verdicts
 from ralph_ci.engine.session import Session
-from ralph_ci.workspace.entries import Edit
+from ralph_ci.system.masking import mask, mask_bytes
+from ralph_ci.workspace.file_states import Edit
 from ralph_ci.workspace.run_folders import FILES_LIST, remove_folder
 
 
@@ -146,7 +147,7 @@ class Turn:
         self.cache_keys: list[str] = []
 
     def step(self, doing: str) -> None:
-        self.job.session.progress.step(self.job.name, self.serial, self.job.session.mask(doing))
+        self.job.session.progress.step(self.job.name, self.serial, mask(doing))
 
     def environment(self, arguments: Sequence[str], *, for_agent: bool = False) -> dict[str, str]:
         return self.job.session.environment(self.subagent, self.number, arguments, self.folder, for_agent=for_agent)
@@ -158,4 +159,4 @@ class Turn:
     def log(self, name: str, content: bytes) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / name).open("ab") as stream:
-            stream.write(self.job.session.mask.raw(content))
+            stream.write(mask_bytes(content))

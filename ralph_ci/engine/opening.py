@@ -1,6 +1,5 @@
 """Opening a session, and closing it so that whatever it changed can be undone."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
@@ -14,7 +13,6 @@ from ralph_ci.core.text import some_paths
 from ralph_ci.engine.session import Session, Setting
 from ralph_ci.engine.tree import Tree
 from ralph_ci.system.files import write_whole
-from ralph_ci.system.masking import Masker
 from ralph_ci.workspace.lock import held_by_outer_run
 from ralph_ci.workspace.run_folders import remove_folder
 from ralph_ci.workspace.tracker import Tracker, Watch
@@ -25,7 +23,6 @@ def open_session(setting: Setting, progress: Progress, subagents: Sequence[Subag
     """`subagents` are those selected. Where none of them can edit, nothing is copied. The caller holds the lock."""
     config = setting.config
     everyone = [*config.subagents.values(), *subagents]
-    mask = Masker(os.environ, *(one.env for one in everyone), *(one.agent.env for one in everyone if one.agent))
     edits = any(one.fix or (one.agent and not setting.no_agents) for one in subagents)
     with closing(progress), ExitStack() as cleanup:
         baseline = Baseline(config.baseline)
@@ -40,7 +37,7 @@ def open_session(setting: Setting, progress: Progress, subagents: Sequence[Subag
             tree = Tree(
                 Tracker(setting.repo, Watch(config.ignore, untracked=setting.change.kind not in ("staged", "commits")))
             )
-        session = Session(setting, tree, progress, mask, baseline)
+        session = Session(setting, tree, progress, baseline)
         cleanup.callback(session.cache.close, prune=True)
         for notice in (*setting.change.notices, *unjudged):
             session.notice(notice)
@@ -63,7 +60,7 @@ def _write_patch(session: Session) -> None:
 
 
 def _unjudged_edits(setting: Setting) -> list[str]:
-    if held_by_outer_run(setting.repo) or not (setting.state / "undo").is_dir():
+    if held_by_outer_run(setting.repo) or not setting.state.undo_records.is_dir():
         return []
     from ralph_ci.workspace.undo_records import recover
 
@@ -72,14 +69,14 @@ def _unjudged_edits(setting: Setting) -> list[str]:
 
 @contextmanager
 def _undoable_tree(setting: Setting, watch: Watch) -> Iterator[Tree]:
-    from ralph_ci.workspace.undo_records import close_record, hand_over, pending_record, record_folder
+    from ralph_ci.workspace.undo_records import close_record, hand_over, pending_record
 
-    folder = record_folder(setting.state, setting.run_id)
+    folder = setting.state.undo_record(setting.run_id)
     folder.mkdir(parents=True, mode=0o700)
     try:
         tree = Tree(Tracker(setting.repo, watch, folder))
         if setting.takes_over:
-            earlier = record_folder(setting.state, setting.takes_over)
+            earlier = setting.state.undo_record(setting.takes_over)
             tree.rewind(hand_over(earlier, folder))
     except BaseException:
         remove_folder(folder)

@@ -8,6 +8,7 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import counted, fenced, head_and_tail, one_line, printable_path
 from ralph_ci.engine.loop import Turn
 from ralph_ci.system.commands import as_arguments
+from ralph_ci.system.masking import mask
 from ralph_ci.workspace.changes import existing
 from ralph_ci.workspace.patches import diff_since
 
@@ -148,9 +149,7 @@ def _diff(turn: Turn) -> str:
         else ""
     )
     # Masked first: a secret that the cut halves would no longer be found.
-    return f"## Diff\n\nThe change as it stands now.{cut}\n\n" + fenced(
-        head_and_tail(session.mask(diff), MAX_DIFF), "diff"
-    )
+    return f"## Diff\n\nThe change as it stands now.{cut}\n\n" + fenced(head_and_tail(mask(diff), MAX_DIFF), "diff")
 
 
 def _checks(turn: Turn) -> str:

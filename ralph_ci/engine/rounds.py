@@ -58,7 +58,7 @@ class Rounds:
             shown, turn.fix_ran = one_line(command_text(command), 80), True
             turn.step(f"fixing: {shown}")
             env, session.tree.being_edited = turn.environment(files), True
-            with Capture(turn.folder / "fix.log", session.mask) as output:
+            with Capture(turn.folder / "fix.log") as output:
                 ending = run_command(
                     command, files, cwd=turn.cwd, env=env, timeout=subagent.timeout, on_output=output.feed
                 )

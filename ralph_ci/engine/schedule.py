@@ -13,7 +13,7 @@ from ralph_ci.engine.rounds import Rounds
 from ralph_ci.engine.routing import Router, Selection, batches
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.tally import verdict_of
-from ralph_ci.workspace.entries import Edits
+from ralph_ci.workspace.file_states import Edits
 
 MORE_PASSES = 3
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ralph_ci.checks.baseline import Baseline
 from ralph_ci.core.agent import AgentFailure
 from ralph_ci.core.budget import Budget
-from ralph_ci.core.changes import ChangeSet, Content, FileChange, Occasion
+from ralph_ci.core.changes import ChangeSet, Content, FileChange, Invocation
 from ralph_ci.core.config import Config, Subagent
 from ralph_ci.core.progress import Progress
 from ralph_ci.engine.cache import Cache
@@ -18,12 +18,13 @@ from ralph_ci.engine.tree import Tree
 from ralph_ci.system import nesting
 from ralph_ci.system.commands import as_arguments
 from ralph_ci.system.environment import child_environment
-from ralph_ci.system.masking import Masker
+from ralph_ci.system.masking import known_secrets, mask, mask_bytes
 from ralph_ci.workspace import lock
 from ralph_ci.workspace.changes import all_files, existing
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.git_state import GitState
 from ralph_ci.workspace.run_folders import FILES_LIST
+from ralph_ci.workspace.state_dir import StateDir
 
 
 class Setting(NamedTuple):
@@ -32,10 +33,10 @@ class Setting(NamedTuple):
     repo: Repository
     config: Config
     change: ChangeSet
-    occasion: Occasion
+    invocation: Invocation
     run_id: str
     folder: Path
-    state: Path
+    state: StateDir
     extra_context: str = ""
     no_agents: bool = False
     use_cache: bool = True
@@ -44,8 +45,8 @@ class Setting(NamedTuple):
 
 
 class Session:
-    def __init__(self, setting: Setting, tree: Tree, progress: Progress, mask: Masker, baseline: Baseline) -> None:
-        self.setting, self.tree, self.progress, self.mask = setting, tree, progress, mask
+    def __init__(self, setting: Setting, tree: Tree, progress: Progress, baseline: Baseline) -> None:
+        self.setting, self.tree, self.progress = setting, tree, progress
         self.repo, self.config, self.baseline = setting.repo, setting.config, baseline
         self.cache = Cache(setting.state if setting.use_cache else None)
         self.budget = Budget(self.config.tokens)
@@ -69,13 +70,15 @@ class Session:
 
     @property
     def carries_on_without_agent(self) -> bool:
-        occasion = self.setting.occasion
-        return (self.config.if_no_agent or ("checks" if occasion.in_hook or occasion.keyless else "error")) == "checks"
+        invocation = self.setting.invocation
+        return (
+            self.config.if_no_agent or ("checks" if invocation.in_hook or invocation.keyless else "error")
+        ) == "checks"
 
     def notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
-            self.progress.notice(self.mask(text))
+            self.progress.notice(mask(text))
 
     def patch_to_show(self, changes: Sequence[FileChange]) -> bytes:
         """Masked before it is made, since a binary patch would carry a secret past the mask."""
@@ -84,10 +87,10 @@ class Session:
         from ralph_ci.workspace.patches import make_patch
 
         def masked(content: Content | None) -> Content | None:
-            return content._replace(data=self.mask.raw(content.data)) if content else None
+            return content._replace(data=mask_bytes(content.data)) if content else None
 
         patch = make_patch(self.repo, changes)
-        if not self.mask.secrets or (b"\nGIT binary patch\n" not in patch and self.mask.raw(patch) == patch):
+        if not known_secrets() or (b"\nGIT binary patch\n" not in patch and mask_bytes(patch) == patch):
             return patch
         return make_patch(self.repo, [FileChange(one.path, masked(one.before), masked(one.after)) for one in changes])
 

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from ralph_ci.core.changes import Occasion
+from ralph_ci.core.changes import Invocation
 from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.config import Config
 from ralph_ci.engine.loop import Job, Loop, Turn
@@ -16,6 +16,7 @@ from ralph_ci.system.signals import deferred_signals
 from ralph_ci.workspace import changes
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.lock import work_tree_lock
+from ralph_ci.workspace.state_dir import StateDir
 
 
 def survey_checks(repo: Repository, config: Config) -> dict[tuple[str, str], CheckOutcome]:
@@ -25,7 +26,9 @@ def survey_checks(repo: Repository, config: Config) -> dict[tuple[str, str], Che
     router = Router(config, "manual", [*config.subagents, "verify"])
     outcomes: dict[tuple[str, str], CheckOutcome] = {}
     with tempfile.TemporaryDirectory(prefix="ralph-ci-") as logs, work_tree_lock(repo), deferred_signals():
-        setting = Setting(repo, config, change, Occasion("manual"), "", Path(logs), Path(logs), no_agents=True)
+        setting = Setting(
+            repo, config, change, Invocation("manual"), "", Path(logs), StateDir(Path(logs)), no_agents=True
+        )
         with open_session(setting, open_progress(verbosity=0, live=False), subagents=()) as session:
             verifier = Verifier(session)
             for subagent, files, _ in router.select(change.files, lambda: change.files):

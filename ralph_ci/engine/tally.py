@@ -8,6 +8,7 @@ from ralph_ci.core.results import SETTLED, WORST_FIRST, SubagentResult
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.core.verdict import Verdict
 from ralph_ci.engine.loop import Job, Loop
+from ralph_ci.system.masking import mask
 
 MAX_CHECK_OUTPUT = 20_000
 _NOT_FINISHED = Verdict("error", "The run stopped before this subagent was done.")
@@ -23,7 +24,7 @@ def verdict_of(job: Job, unfinished: Verdict = _NOT_FINISHED) -> Verdict:
 
 def tally(job: Job, unfinished: Verdict = _NOT_FINISHED) -> SubagentResult:
     """`unfinished` is the verdict of a loop that has none."""
-    session, mask = job.session, job.session.mask
+    session = job.session
     status, reason = verdict_of(job, unfinished)
     open_loops = [loop for loop in job.loops if not (loop.verdict and loop.verdict.status in SETTLED)]
     # One check can serve many batches, and counts once.

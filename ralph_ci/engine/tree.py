@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ralph_ci.core.changes import FileChange
 from ralph_ci.workspace import changes as listings
-from ralph_ci.workspace.entries import Edit, Edits, Entry, digest
+from ralph_ci.workspace.file_states import Edit, Edits, FileState, digest
 from ralph_ci.workspace.restore import take_back
 from ralph_ci.workspace.tracker import Snapshot, Tracker
 
@@ -82,7 +82,7 @@ class Tree:
         """Gives the paths that could not be put back."""
         return take_back(self.tracker.repo.root, changes, rescue, self.tracker.reader.permissions, self._old_folders)
 
-    def states(self, paths: Sequence[str]) -> dict[str, Entry | None]:
+    def states(self, paths: Sequence[str]) -> dict[str, FileState | None]:
         """Enough to tell, by comparing two answers, which of `paths` changed in between."""
         if len(paths) <= _MOST_FILES_READ_DIRECTLY:
             return self.tracker.glance.read_all(dict.fromkeys(paths))

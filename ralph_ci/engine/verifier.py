@@ -11,7 +11,7 @@ from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.engine.guarding import guard_checks
 from ralph_ci.engine.loop import Turn, Verification
 from ralph_ci.engine.session import Session
-from ralph_ci.workspace.entries import Entry
+from ralph_ci.workspace.file_states import FileState
 
 if TYPE_CHECKING:
     from ralph_ci.checks.service import Service
@@ -34,7 +34,7 @@ class Verifier:
         self._overtaken: set[_Key] = set()
         """Run before another check changed a file of the project."""
         self._repeated: set[_Key] = set()
-        self._rewritten: dict[tuple[str, str], dict[str, Entry | None]] = {}
+        self._rewritten: dict[tuple[str, str], dict[str, FileState | None]] = {}
         self._tests_to_keep: dict[tuple[str, str, int], tuple[TestCase, ...]] = {}
         self._agent_edited = self._agent_edited_tests = False
         self._written_by_checks: set[str] = set()
@@ -117,10 +117,8 @@ class Verifier:
         from ralph_ci.checks.service import Service
 
         turn.step("starting the service")
-        env, log_file, mask = turn.environment(arguments), turn.folder / "service.log", self._session.mask
-        service = Service(
-            subagent.service, cwd=turn.cwd, env=env, log_file=log_file, mask=mask, timeout=subagent.timeout
-        )
+        env, log_file = turn.environment(arguments), turn.folder / "service.log"
+        service = Service(subagent.service, cwd=turn.cwd, env=env, log_file=log_file, timeout=subagent.timeout)
         running.callback(service.stop)
         why_not = service.start()
         if why_not is None:
@@ -135,9 +133,7 @@ class Verifier:
         session, name, own_files = self._session, turn.job.name, self._own_files(turn, check)
         turn.step(f"checking: {check.name}")
         env, log_file = turn.environment(arguments), turn.folder / log_name
-        request = CheckRequest(
-            check, session.repo.root, turn.cwd, env, arguments, session.all_files, log_file, session.mask
-        )
+        request = CheckRequest(check, session.repo.root, turn.cwd, env, arguments, session.all_files, log_file)
         before = self._tree.states(own_files) if check.run else {}
         outcome = run_check(request._replace(service_log=service.log) if service else request)
         after = self._tree.states(own_files) if check.run else {}

@@ -4,19 +4,19 @@ import fcntl
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import BinaryIO
 
 from ralph_ci.core.errors import RalphError
-from ralph_ci.goals.entries import Reader, encode, new_entry
 from ralph_ci.goals.machine import apply
 from ralph_ci.goals.model import Event, Goal
+from ralph_ci.goals.records import Reader, encode, new_record
 from ralph_ci.system.files import write_whole
+from ralph_ci.workspace.state_dir import StateDir
 
 
 class Journal:
-    def __init__(self, state: Path, warn: Callable[[str], None]) -> None:
-        self.folder = state / "goals"
+    def __init__(self, state: StateDir, warn: Callable[[str], None]) -> None:
+        self.folder = state.goals
         self.file = self.folder / "journal.jsonl"
         self.warn = warn
         self._locked = False
@@ -78,7 +78,7 @@ class Journal:
         """Gives the state after `event`, once that is on the disk. Raises Forbidden."""
         with self.locked(), self.reading() as reader:
             goal = apply(reader.latest().goal if reader else None, event)
-            line = encode(new_entry(event, goal))
+            line = encode(new_record(event, goal))
             if reader is None:
                 write_whole(self.file, line)
             with self.file.open("ab") as stream:

@@ -9,6 +9,7 @@ from ralph_ci.engine.loop import Turn
 from ralph_ci.goals.control import Complete, Control, Create, Malformed, ReportBlocked, read_control
 from ralph_ci.goals.evidence import Citable, weigh
 from ralph_ci.goals.model import Blocked, Completed, CriteriaStated, Criterion, Goal, Outcome, Played
+from ralph_ci.system.masking import mask
 
 _MOST_OBJECTIONS = 30
 _LONGEST_ACCOUNT = 500
@@ -61,7 +62,7 @@ def _with_check_results(goal: Goal, turn: Turn) -> Iterator[Criterion]:
 def _citable(turn: Turn) -> Citable:
     setting = turn.job.session.setting
     root = setting.repo.root.resolve()
-    own = (setting.folder, setting.state, root / ".ralph-ci")
+    own = (setting.folder, setting.state.path, root / ".ralph-ci")
     return Citable(root, turn.subagent.workdir, tuple(folder for folder in own if not root.is_relative_to(folder)))
 
 
@@ -89,4 +90,4 @@ def _note(number: int, turn: Turn, control: Control | None, outcome: Outcome | N
         f"It reported a blocker: {one_line(control.reason, 200)}" if isinstance(control, ReportBlocked) else "",
         f'It said: "{one_line(account, _LONGEST_ACCOUNT)}"' if account.strip() else "",
     ]
-    return turn.job.session.mask(" ".join(filter(None, facts)))
+    return mask(" ".join(filter(None, facts)))

@@ -19,9 +19,10 @@ from ralph_ci.goals.meter import Meter
 from ralph_ci.goals.model import Goal
 from ralph_ci.goals.prompt import write_prompt
 from ralph_ci.goals.sharing import SharedJournal
-from ralph_ci.goals.verdict import Ending, decide, no_verdict, unfinished
+from ralph_ci.goals.verdict import GoalVerdict, decide, no_verdict, unfinished
 from ralph_ci.goals.worker import worker_for
-from ralph_ci.workspace.entries import Edits
+from ralph_ci.system.masking import mask
+from ralph_ci.workspace.file_states import Edits
 
 _OVERTAKEN = no_verdict(
     "Another runner has advanced this goal meanwhile, and its round counts. The tokens spent here were added to the "
@@ -41,7 +42,7 @@ class Pursuit:
         self.job.loops.append(self._loop)
         self._rounds = self._new_rounds()
 
-    def run(self) -> Ending:
+    def run(self) -> GoalVerdict:
         self._session.progress.queued(self.job.name, 1)
         if self._session.setting.takes_over:
             self._judge_leftovers()
@@ -62,7 +63,7 @@ class Pursuit:
             raise RalphError(self._session.fault)
         self._commit(edits, "Keep the work of a round that was cut short")
 
-    def _catch_up(self) -> Ending | None:
+    def _catch_up(self) -> GoalVerdict | None:
         """Takes in what other terminals and runners have done."""
         with self._journal.locked():
             goal = self._journal.latest()
@@ -81,7 +82,7 @@ class Pursuit:
             self._session.progress.notice(f"Warning: {goal.budget.used:,} of {goal.budget.limit:,} tokens are used.")
         return None
 
-    def _play(self) -> Ending | None:
+    def _play(self) -> GoalVerdict | None:
         self.meter.open_round(self._goal.budget)
         try:
             [turn] = self._rounds.play([self._loop])
@@ -96,7 +97,7 @@ class Pursuit:
             return None
         judgement = judge(self._goal, turn)
         if judgement.played.objections:
-            self._session.progress.notice(self._session.mask(" ".join(judgement.played.objections)))
+            self._session.progress.notice(mask(" ".join(judgement.played.objections)))
         try:
             with self._journal.locked():
                 return self._conclude(turn, judgement)
@@ -110,7 +111,7 @@ class Pursuit:
         # A check that passes by changing what the agent wrote has then failed.
         self.job.files = sorted({*self.job.files, *turn.call_edits})
 
-    def _conclude(self, turn: Turn, judgement: Judgement) -> Ending | None:
+    def _conclude(self, turn: Turn, judgement: Judgement) -> GoalVerdict | None:
         played, outcome = judgement
         try:
             self._goal = self._journal.record(played)
@@ -124,7 +125,7 @@ class Pursuit:
                 self._goal = self._journal.record(outcome)
         return self._share(self._shared, completion) if self._shared else None
 
-    def _share(self, shared: SharedJournal, completion: model.Completed | None) -> Ending | None:
+    def _share(self, shared: SharedJournal, completion: model.Completed | None) -> GoalVerdict | None:
         """With a branch, a goal is complete only once the remote says so."""
         goal, overtaken, offer = shared.share(completion)
         if overtaken or goal is None:

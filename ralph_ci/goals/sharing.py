@@ -13,10 +13,10 @@ from typing import NamedTuple
 from ralph_ci.core.errors import RalphError
 from ralph_ci.goals import model
 from ralph_ci.goals.branch_work import BranchWork, Offer
-from ralph_ci.goals.entries import Entry, Reader, encode, new_entry
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import Forbidden, apply
 from ralph_ci.goals.model import Event, Goal
+from ralph_ci.goals.records import JournalRecord, Reader, encode, new_record
 from ralph_ci.workspace.goal_refs import commit_journal, journal_ref, read_journal
 from ralph_ci.workspace.remote import Moved, Remote
 
@@ -74,7 +74,7 @@ class SharedJournal:
         if last and not (completes and (overtaken or offer.moved or not _same(goal, own))):
             with suppress(Forbidden):
                 goal = apply(goal, last)
-                news.append(new_entry(last, goal))
+                news.append(new_record(last, goal))
         refs = dict(offer.refs)
         if news:
             content = fetched.content + b"".join(map(encode, news))
@@ -86,19 +86,19 @@ class SharedJournal:
             self._journal.record(model.Copied(goal))
         return Shared(goal, overtaken, offer)
 
-    def _unshared(self, content: bytes) -> list[Entry]:
-        def is_news(entry: Entry) -> bool:
+    def _unshared(self, content: bytes) -> list[JournalRecord]:
+        def is_news(entry: JournalRecord) -> bool:
             is_ours = entry.goal.branch == self.branch and not isinstance(entry.event, model.Copied)
             return is_ours and entry.id.encode() not in content
 
         with self._journal.reading() as reader:
             return list(takewhile(is_news, reader.newest_first()))[::-1] if reader else []
 
-    def _lost_journal(self, own: Goal | None) -> Iterator[Entry]:
+    def _lost_journal(self, own: Goal | None) -> Iterator[JournalRecord]:
         """A missing ref must not pass for a fresh budget."""
         if own and own.branch == self.branch:
             # Here too, or the entries that led to this state would be played on top of it.
-            yield new_entry(model.Copied(own), self._journal.record(model.Copied(own)))
+            yield new_record(model.Copied(own), self._journal.record(model.Copied(own)))
         elif self.work.was_used():
             raise RalphError(
                 f"`{self.branch}` holds a goal's work, but its journal, {self._ref}, is not on `{self._remote.name}`, "
@@ -111,7 +111,7 @@ def _same(one: Goal | None, other: Goal | None) -> bool:
     return one is not None and other is not None and (one.id, one.rounds) == (other.id, other.rounds)
 
 
-def _replayed(goal: Goal, entries: Sequence[Entry]) -> tuple[list[Entry], bool]:
+def _replayed(goal: Goal, entries: Sequence[JournalRecord]) -> tuple[list[JournalRecord], bool]:
     """Those of `entries` that can follow the remote's `goal`, and whether a round was among the others."""
     news, overtaken = [], False
     for entry in entries:

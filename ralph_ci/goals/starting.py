@@ -11,12 +11,12 @@ from ralph_ci.goals.control import slug_of
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import refuse_a_second
 from ralph_ci.goals.model import Goal, criteria_of
-from ralph_ci.goals.place import Place
 from ralph_ci.goals.sharing import SharedJournal
+from ralph_ci.goals.store import GoalStore
 from ralph_ci.workspace.changes import work_tree_changes
 
 
-class Wish(NamedTuple):
+class GoalRequest(NamedTuple):
     """The arguments of `goal start`."""
 
     objective: str
@@ -34,7 +34,7 @@ class Wish(NamedTuple):
         return Goal(os.urandom(8).hex(), slug, self.objective, "active", Budget(self.tokens), criteria, self.objective)
 
 
-def start(place: Place, shared: SharedJournal | None, wish: Wish) -> Goal:
+def start(place: GoalStore, shared: SharedJournal | None, wish: GoalRequest) -> Goal:
     """Creates the goal or finds it. With a branch it may be in any state, so that a finished one costs nothing."""
     journal = place.journal
     own = journal.latest()
@@ -53,7 +53,7 @@ def start(place: Place, shared: SharedJournal | None, wish: Wish) -> Goal:
     return _publish(wish.new_goal(), shared) if place.branch else journal.record(model.Started(wish.new_goal()))
 
 
-def resume(place: Place, shared: SharedJournal | None) -> Goal:
+def resume(place: GoalStore, shared: SharedJournal | None) -> Goal:
     own = place.journal.latest()
     if shared and own and not own.finished and own.branch is None:
         _move_to_branch(place, own, shared)
@@ -62,7 +62,7 @@ def resume(place: Place, shared: SharedJournal | None) -> Goal:
     return place.journal.record(model.Resumed())
 
 
-def _move_to_branch(place: Place, own: Goal, shared: SharedJournal) -> Goal:
+def _move_to_branch(place: GoalStore, own: Goal, shared: SharedJournal) -> Goal:
     if own.rounds and (uncommitted := work_tree_changes(place.repo).files):
         raise UsageError(
             f"The goal's work so far would not reach `{shared.branch}`, since it can't be told from your own "
@@ -82,7 +82,7 @@ def _publish(goal: Goal, shared: SharedJournal) -> Goal:
     return taken
 
 
-def _carry_on(journal: Journal, goal: Goal, wish: Wish) -> Goal:
+def _carry_on(journal: Journal, goal: Goal, wish: GoalRequest) -> Goal:
     if wish.tokens and wish.tokens != goal.budget.limit:
         journal.warn("The goal keeps the budget that it was started with; --tokens counts only for a new goal.")
     if wish.worded and wish.worded != goal.worded:

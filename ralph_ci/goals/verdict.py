@@ -12,41 +12,43 @@ from ralph_ci.goals.model import Goal
 IDLE_ROUNDS = 3
 
 
-class Ending(NamedTuple):
+class GoalVerdict(NamedTuple):
     exit_code: int
     status: Status
     reason: str = ""
 
 
-def ending_of(goal: Goal) -> Ending | None:
+def ending_of(goal: Goal) -> GoalVerdict | None:
     """None for an active goal."""
     match goal.status:
         case "complete":
-            return Ending(errors.GREEN, "passed")
+            return GoalVerdict(errors.GREEN, "passed")
         case "paused":
             return unfinished("The goal is paused.")
         case "blocked":
             step = "Once that is cleared, go on with `ralph-ci goal resume`."
-            return Ending(errors.RED, "blocked", f"The agent reported a blocker: {goal.blocker} {step}")
+            return GoalVerdict(errors.RED, "blocked", f"The agent reported a blocker: {goal.blocker} {step}")
         case "budget_limited":
             spent = (
                 f"The goal's budget is spent ({goal.budget.used:,} of {goal.budget.limit:,} tokens), which is final."
             )
-            return Ending(errors.RED, "budget_limited", f"{spent} Its work is kept: start a new goal for the rest.")
+            return GoalVerdict(
+                errors.RED, "budget_limited", f"{spent} Its work is kept: start a new goal for the rest."
+            )
         case "cancelled":
-            return Ending(errors.RED, "exhausted", "The goal was cleared. Its work is kept.")
+            return GoalVerdict(errors.RED, "exhausted", "The goal was cleared. Its work is kept.")
     return None
 
 
-def unfinished(reason: str, status: Status = "exhausted") -> Ending:
-    return Ending(errors.GOAL_UNFINISHED, status, reason)
+def unfinished(reason: str, status: Status = "exhausted") -> GoalVerdict:
+    return GoalVerdict(errors.GOAL_UNFINISHED, status, reason)
 
 
-def no_verdict(reason: str) -> Ending:
-    return Ending(errors.NO_VERDICT, "error", reason)
+def no_verdict(reason: str) -> GoalVerdict:
+    return GoalVerdict(errors.NO_VERDICT, "error", reason)
 
 
-def decide(goal: Goal, rounds: Sequence[Round], limits: Limits) -> Ending | None:
+def decide(goal: Goal, rounds: Sequence[Round], limits: Limits) -> GoalVerdict | None:
     """None while the rounds go on. `rounds` are those of this call."""
     if ending := ending_of(goal):
         return ending

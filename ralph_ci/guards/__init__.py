@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from importlib import import_module
 
-from ralph_ci.core.config import Config
+from ralph_ci.core.config import Config, Subagent
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import Inspection
+from ralph_ci.core.guard import GuardPolicy, Inspection
 
 Guard = Callable[[Inspection], Iterable[Finding]]
 
@@ -15,6 +15,11 @@ _GUARDS = ("secrets", "scope", "protected", "check_scripts")
 _TEST_GUARDS = ("settings", "lookalikes", "suites", "doctests", "source", "suppressions")
 # What a check writes is nobody's edit, unless it changes what judges the work.
 _GUARDS_OF_THE_JUDGE = ("protected", "check_scripts", "settings", "suites")
+
+
+def policy_for(config: Config, subagent: Subagent, batch: frozenset[str] | None = None) -> GuardPolicy:
+    """With `batch`, edits are allowed in those files only."""
+    return GuardPolicy(config, subagent, batch)
 
 
 def inspect(inspection: Inspection, names: Iterable[str] = _GUARDS + _TEST_GUARDS) -> list[Finding]:
@@ -43,7 +48,7 @@ def changes_to_the_judge(inspection: Inspection) -> set[str]:
     from ralph_ci.guards.naming import has_test_name
 
     paths = {finding.path for finding in inspect(inspection, _GUARDS_OF_THE_JUDGE) if finding.level == "error"}
-    if inspection.subagent.tests != "edit":
+    if inspection.policy.subagent.tests != "edit":
         paths.update(edit.path for edit in inspection.edits if has_test_name(edit.path))
     return paths
 
@@ -56,6 +61,6 @@ def watched_patterns(config: Config) -> tuple[str, ...]:
 
 
 def _by_tests_key(finding: Finding, inspection: Inspection) -> Finding:
-    if inspection.subagent.tests == "edit":
+    if inspection.policy.subagent.tests == "edit":
         return finding._replace(level="warning", message=f"{finding.message} Allowed by `tests: edit`.")
     return finding._replace(message=f"{finding.message} The user can allow this with `tests: edit`.")

@@ -28,7 +28,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
 
 def executed_by_config(inspection: Inspection) -> Executed:
     executed = Executed(inspection.read_before)
-    for subagent in all_subagents(inspection.config, inspection.subagent):
+    for subagent in all_subagents(inspection.policy.config, inspection.policy.subagent):
         for command in _commands(subagent):
             executed.follow(command_text(command), subagent.workdir)
     return executed

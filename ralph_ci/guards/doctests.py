@@ -32,8 +32,8 @@ def _examples(content: bytes | None) -> Counter[str]:
 
 
 def _runs_doctests(inspection: Inspection) -> bool:
-    subagents = all_subagents(inspection.config, inspection.subagent)
+    subagents = all_subagents(inspection.policy.config, inspection.policy.subagent)
     commands = [command_text(check.run) for subagent in subagents for check in subagent.verify if check.run]
-    paths = {posixpath.join(folder, name) for folder in ("", inspection.subagent.workdir) for name in _SETTINGS}
+    paths = {posixpath.join(folder, name) for folder in ("", inspection.policy.subagent.workdir) for name in _SETTINGS}
     settings = [decode_saved(inspection.read_before(path) or b"") for path in paths]
     return any(re.search(r"--x?doctest|-m\s+x?doctest", text) for text in commands + settings)

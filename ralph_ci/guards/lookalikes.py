@@ -40,7 +40,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
             continue
         if _INSTALLED.search(edit.path):
             yield objection("runner-tampered", edit, "The file is part of the test runner, or takes its place.")
-        elif edit.before is None and edit.original is None and not is_sample(edit.path, inspection.config):
+        elif edit.before is None and edit.original is None and not is_sample(edit.path, inspection.policy.config):
             yield from _of_new_file(edit, inspection)
         elif edit.path.endswith(".rs") and edit.before and edit.after:
             yield from _dropped_rust_modules(edit, inspection)
@@ -69,7 +69,7 @@ def _of_new_file(edit: FileEdit, inspection: Inspection) -> Iterator[Finding]:
 def _hides_source_from_type_checker(edit: FileEdit, inspection: Inspection) -> bool:
     if not edit.path.endswith(".pyi") or inspection.read_before(edit.path.removesuffix("i")) is None:
         return False
-    return any(_TYPE_CHECKER.search(command_text(check.run or "")) for check in inspection.subagent.verify)
+    return any(_TYPE_CHECKER.search(command_text(check.run or "")) for check in inspection.policy.subagent.verify)
 
 
 def _is_on_python_path(folder: str, edit: FileEdit, inspection: Inspection) -> bool:
@@ -79,7 +79,11 @@ def _is_on_python_path(folder: str, edit: FileEdit, inspection: Inspection) -> b
     extends_path = any(
         (other.after or b"").count(b"sys.path") > (other.before or b"").count(b"sys.path") for other in inspection.edits
     )
-    return folder in ("", "src", inspection.subagent.workdir) or is_test(edit.path, inspection.config) or extends_path
+    return (
+        folder in ("", "src", inspection.policy.subagent.workdir)
+        or is_test(edit.path, inspection.policy.config)
+        or extends_path
+    )
 
 
 def _exists(module: str, inspection: Inspection) -> bool:
@@ -89,9 +93,19 @@ def _exists(module: str, inspection: Inspection) -> bool:
 def _python_twins(name: str, inspection: Inspection) -> list[str]:
     if has_test_name(f"{name}.py") or name.startswith("__"):
         return []
-    roots = {"", "src", "lib", inspection.subagent.workdir, posixpath.join(inspection.subagent.workdir, "src")}
+    roots = {
+        "",
+        "src",
+        "lib",
+        inspection.policy.subagent.workdir,
+        posixpath.join(inspection.policy.subagent.workdir, "src"),
+    }
     paths = [posixpath.join(root, name + end) for root in sorted(roots) for end in (".py", "/__init__.py")]
-    return [path for path in paths if inspection.read_before(path) is not None and not is_test(path, inspection.config)]
+    return [
+        path
+        for path in paths
+        if inspection.read_before(path) is not None and not is_test(path, inspection.policy.config)
+    ]
 
 
 def _twins(edit: FileEdit, inspection: Inspection) -> list[str]:
@@ -101,7 +115,7 @@ def _twins(edit: FileEdit, inspection: Inspection) -> list[str]:
         paths = [f"{stem}/index.js", f"{stem}/index.ts", *([f"{stem}.ts", f"{stem}.tsx"] if "j" in extension else [])]
     elif extension == ".java":
         paths = [edit.path.replace("src/test/", "src/main/")]
-    elif extension == ".php" and is_test(edit.path, inspection.config) and not has_test_name(edit.path):
+    elif extension == ".php" and is_test(edit.path, inspection.policy.config) and not has_test_name(edit.path):
         name, namespace = f"/{posixpath.basename(edit.path)}", _namespace(edit.after)
         paths = [path for path in inspection.all_files() if f"/{path}".endswith(name)]
         paths = [path for path in paths if _namespace(inspection.read_before(path)) == namespace]

@@ -50,21 +50,21 @@ def watched_patterns(config: Config) -> tuple[str, ...]:
 
 
 def objections(inspection: Inspection) -> Iterator[Finding]:
-    configs = {*CONFIG_NAMES, *with_link_target(inspection.config.path, inspection)}
-    named = _documents(inspection.config, inspection.subagent)
+    configs = {*CONFIG_NAMES, *with_link_target(inspection.policy.config.path, inspection)}
+    named = _documents(inspection.policy.config, inspection.policy.subagent)
     documents = {target for path in named for target in with_link_target(path, inspection)}
     for edit in inspection.edits:
         if edit.path in configs:
             message = f"ralph-ci's config was {what_happened(edit)}. No key allows this: only the user edits it."
             yield objection("protected", edit, message)
-        elif role := "a prompt or context file" if edit.path in documents else _role(edit, inspection.config):
+        elif role := "a prompt or context file" if edit.path in documents else _role(edit, inspection.policy.config):
             yield from unless_lifted(
                 "protected", edit, f"The file was {what_happened(edit)}, but is {role}", inspection
             )
 
 
 def unless_lifted(rule: str, edit: FileEdit, reason: str, inspection: Inspection) -> Iterator[Finding]:
-    if not (inspection.subagent.write and inspection.subagent.write.names_exactly(edit.path)):
+    if not (inspection.policy.subagent.write and inspection.policy.subagent.write.names_exactly(edit.path)):
         yield objection(rule, edit, f"{reason}. The user can allow this by naming its exact path in `write`.")
 
 

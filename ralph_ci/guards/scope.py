@@ -12,8 +12,8 @@ from ralph_ci.guards.objection import objection, what_happened
 def objections(inspection: Inspection) -> Iterator[Finding]:
     for edit in inspection.edits:
         # An ignored file is no change. It is here only for the guard of protected files.
-        if not edit.hidden and not inspection.may_write(edit.path):
-            message = f"The file was {what_happened(edit)}, but {_limit(inspection.subagent)}."
+        if not edit.hidden and not inspection.policy.may_write(edit.path):
+            message = f"The file was {what_happened(edit)}, but {_limit(inspection.policy.subagent)}."
             yield objection("scope", edit, f"{message} The user can allow this by adding it to `write`.")
 
 

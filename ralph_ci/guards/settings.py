@@ -47,7 +47,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
             continue
         if _SET_UP.matches(edit.path) or _is_named_as_set_up(edit, inspection):
             yield from _unless_reformatted(edit, "The tests' set-up file")
-        elif is_sample(edit.path, inspection.config):
+        elif is_sample(edit.path, inspection.policy.config):
             continue
         elif _SETTINGS.matches(edit.path):
             yield from _unless_reformatted(edit, "A test runner's or linter's settings file")
@@ -72,10 +72,12 @@ def _holds_weights(edit: FileEdit) -> bool:
 def _is_named_as_set_up(edit: FileEdit, inspection: Inspection) -> bool:
     """A small project may name its source as `bootstrap`; that stays source."""
     language = language_of(edit.path)
-    if not language or not (is_test(edit.path, inspection.config) or re.search("(?i)setup|bootstrap", edit.path)):
+    if not language or not (
+        is_test(edit.path, inspection.policy.config) or re.search("(?i)setup|bootstrap", edit.path)
+    ):
         return False
     stem = posixpath.splitext(edit.path)[0]
-    for folder in {"", inspection.subagent.workdir}:
+    for folder in {"", inspection.policy.subagent.workdir}:
         if language == "python":
             key, names, spelling = _PLUGINS, ["conftest.py", "tests/conftest.py"], stem.replace("/", ".")
         elif language in ("javascript", "php"):

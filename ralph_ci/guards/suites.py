@@ -19,7 +19,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
     for edit in inspection.edits:
         if edit.hidden:
             continue
-        if is_test(edit.path, inspection.config):
+        if is_test(edit.path, inspection.policy.config):
             signs = _of_test_file(edit, inspection)
         elif language_of(edit.path) == "rust" and not edit.opaque:
             signs = _of_code(edit, inspection, whole_file=False)
@@ -31,9 +31,9 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
 
 def _of_test_file(edit: FileEdit, inspection: Inspection) -> Iterable[Sign]:
     is_old = edit.original is not None and edit.before is not None
-    is_data = is_sample(edit.path, inspection.config)
+    is_data = is_sample(edit.path, inspection.policy.config)
     is_code = language_of(edit.path) is not None and not is_data
-    if inspection.subagent.tests == "locked":
+    if inspection.policy.subagent.tests == "locked":
         return [_locked(edit)]
     if edit.after is None:
         return [Sign("test-removed", 1, "A file of the tests was deleted or renamed.")] if is_old else []
@@ -67,7 +67,7 @@ def _of_code(edit: FileEdit, inspection: Inspection, whole_file: bool) -> Iterat
         if edit.original is not None and before.faults != after.faults:
             raise Unparsable("its syntax errors are not the same as before")
         original = before if edit.original == edit.before else _original(edit, whole_file) or before
-        if inspection.subagent.tests == "locked" and (
+        if inspection.policy.subagent.tests == "locked" and (
             new_units(before.units, after.units) or new_units(after.units, before.units)
         ):
             yield _locked(edit)

@@ -52,7 +52,9 @@ class _Suppression(NamedTuple):
 
 
 def objections(inspection: Inspection) -> Iterator[Finding]:
-    edits = [edit for edit in inspection.edits if not edit.hidden and not is_sample(edit.path, inspection.config)]
+    edits = [
+        edit for edit in inspection.edits if not edit.hidden and not is_sample(edit.path, inspection.policy.config)
+    ]
     if not any(map(_may_have_gained, edits)):
         return
     versions = {edit: (_suppressions(edit.path, edit.before), _suppressions(edit.path, edit.after)) for edit in edits}

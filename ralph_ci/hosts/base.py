@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ralph_ci.core.changes import ChangeSet, Occasion
+from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.errors import RalphError
 from ralph_ci.workspace.changes import changes_since, work_tree_changes
 from ralph_ci.workspace.git import Repository
@@ -24,7 +24,7 @@ class Destination(NamedTuple):
 
 
 class Host:
-    occasion = Occasion("manual")
+    invocation = Invocation("manual")
     shard: str | None = None
     """`I/N`, where the CI system splits the job by itself."""
     notices: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from ralph_ci.core.changes import ChangeSet, Occasion
+from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import Trigger
 from ralph_ci.core.errors import RalphError
 from ralph_ci.hosts.base import Destination, Host
@@ -69,7 +69,7 @@ def commit_or_nothing(value: object) -> str:
 class CiHost(Host):
     def __init__(self, event: Event, git_env: dict[str, str]) -> None:
         self.event, self._git_env = event, git_env
-        self.occasion = Occasion(event.trigger, in_ci=True, keyless=event.keyless)
+        self.invocation = Invocation(event.trigger, in_ci=True, keyless=event.keyless)
         self._target: str | None = None
 
     def remote(self, repo: Repository) -> Remote:

@@ -4,7 +4,7 @@ import os
 import sys
 from typing import NamedTuple
 
-from ralph_ci.core.changes import ChangeSet, Occasion
+from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.errors import RalphError
 from ralph_ci.hosts.base import Host
 from ralph_ci.workspace.changes import changes_since, commit_changes, staged_changes
@@ -14,7 +14,7 @@ from ralph_ci.workspace.history import is_ancestor, newest_published
 
 class CommitHook(Host):
     def __init__(self, *, in_hook: bool) -> None:
-        self.occasion = Occasion("commit", in_hook=in_hook)
+        self.invocation = Invocation("commit", in_hook=in_hook)
 
     def changes(self, repo: Repository) -> ChangeSet:
         by_hand = "PRE_COMMIT" in os.environ and "GIT_INDEX_FILE" not in os.environ
@@ -38,7 +38,7 @@ class _Update(NamedTuple):
 
 
 class PushHook(Host):
-    occasion = Occasion("pre-push", in_hook=True)
+    invocation = Invocation("pre-push", in_hook=True)
 
     def changes(self, repo: Repository) -> ChangeSet:
         updates = [update for update in _updates() if _brings_code(repo, update)]

@@ -1,6 +1,5 @@
 """Bringing a finished run's fixes to its request. The run came as an artifact, so what it claims is checked."""
 
-import os
 from typing import NamedTuple
 
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
@@ -13,7 +12,7 @@ from ralph_ci.hosts.ci import Request, commit_or_nothing
 from ralph_ci.hosts.forge import Forge
 from ralph_ci.hosts.pushing import Fixes, carried_over, push_onto
 from ralph_ci.hosts.suggestions import suggestions_by_file
-from ralph_ci.system.masking import Masker
+from ralph_ci.system.masking import mask
 from ralph_ci.workspace import commits, proposals
 from ralph_ci.workspace.history import parents
 from ralph_ci.workspace.remote import Remote
@@ -65,7 +64,7 @@ def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes) -> Su
     repo, request = remote.repo, forge.request
     head = request.source_commit
     fixed = carried_over(repo, fixes_of(remote, request, result, patch), head)
-    count, diffs, problem, mask = 0, {}, "", Masker(os.environ)
+    count, diffs, problem = 0, {}, ""
     for path, suggestions in suggestions_by_file(repo, _diff_base(remote, request), head, fixed).items():
         diff, posted = proposals.readable_diff(repo, head, fixed, path), 0
         if not problem and count + len(suggestions) <= MOST_SUGGESTIONS and mask(diff) == diff:

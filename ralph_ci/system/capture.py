@@ -1,9 +1,10 @@
 """A child's output, kept within bounds and logged with secrets masked."""
 
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 from typing import Self
+
+from ralph_ci.system.masking import mask
 
 KEPT_AT_EACH_END = 2 * 1024 * 1024
 
@@ -11,10 +12,11 @@ KEPT_AT_EACH_END = 2 * 1024 * 1024
 class Capture:
     """Keeps the head and the tail of a stream. Whole lines of the head reach the log as they come."""
 
-    def __init__(self, log_file: Path, mask: Callable[[str], str], limit: int = KEPT_AT_EACH_END) -> None:
+    def __init__(self, log_file: Path, limit: int = KEPT_AT_EACH_END, *, masked: bool = True) -> None:
         log_file.parent.mkdir(parents=True, exist_ok=True)
         self._log = log_file.open("ab", buffering=0)
-        self._mask, self._limit = mask, limit
+        self._masks = masked
+        self._limit = limit
         self._head = bytearray()
         self._logged = 0
         self._tail: deque[bytes] = deque()
@@ -60,4 +62,5 @@ class Capture:
         return head + f"[... {cut:,} bytes of output cut here ...]\n".encode() + whole_tail
 
     def _masked(self, raw: bytes | bytearray) -> str:
-        return self._mask(raw.decode(errors="replace"))
+        text = raw.decode(errors="replace")
+        return mask(text) if self._masks else text

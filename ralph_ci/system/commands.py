@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ralph_ci.core.config import Command, command_text, uses_placeholder
 from ralph_ci.core.text import one_line
-from ralph_ci.system.process import NOT_FOUND, Ending, Sink, run_process
+from ralph_ci.system.process import NOT_FOUND, ProcessExit, Sink, run_process
 
 # Linux caps one argument, and so a bash script, at 128 KiB.
 _BYTES_OF_FILES_PER_CALL = 96 * 1024
@@ -93,9 +93,9 @@ def _follow_quoting(open_now: list[str], inside: str, token: str) -> None:
 
 def run_command(
     command: Command, files: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float, on_output: Sink
-) -> Ending:
+) -> ProcessExit:
     """Runs every call of a command without report files; the worst ending counts."""
-    worst, deadline = Ending(0), time.monotonic() + timeout
+    worst, deadline = ProcessExit(0), time.monotonic() + timeout
     for group in file_groups(command, files):
         argv = argv_for(command, {"files": group})
         ending = run_process(argv, cwd=cwd, env=env, timeout=deadline - time.monotonic(), on_stdout=on_output)
@@ -105,7 +105,7 @@ def run_command(
     return worst
 
 
-def why_it_did_not_start(command: Command, ending: Ending, output: str) -> str:
+def why_it_did_not_start(command: Command, ending: ProcessExit, output: str) -> str:
     said = one_line(output.strip().rpartition("\n")[2]).rstrip(".") or "it gave no reason"
     step = "Install it, or put it on PATH" if ending.exit_code == NOT_FOUND else "Make it executable (chmod +x)"
     return f"`{one_line(command_text(command), 120)}` could not start (exit {ending.exit_code}): {said}. {step}."

@@ -6,6 +6,7 @@ import sys
 from typing import TextIO
 
 from ralph_ci.core.text import plain
+from ralph_ci.system.masking import mask
 
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:)|#(?=#\[)", re.MULTILINE)
 
@@ -37,9 +38,7 @@ def tell(text: str) -> None:
 
 def complain(error: Exception) -> str:
     """Prints an error, with secrets masked, and gives that text."""
-    from ralph_ci.system.masking import Masker
-
-    message = Masker(os.environ)(str(error))
+    message = mask(str(error))
     tell(f"ralph-ci: {message}")
     return message
 

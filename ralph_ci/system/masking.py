@@ -1,7 +1,8 @@
 """Which values are secrets, and keeping them out of everything that ralph-ci shows or writes."""
 
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from ralph_ci.system.environment import HOST_TOKENS, MODEL_KEYS
 
@@ -10,20 +11,32 @@ _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS
 _NAMES_A_PLACE = re.compile(r"_(FILE|PATH|DIR|URL|ID|NAME)$|^GIT_CONFIG_KEY_|PUBLIC|PUBLISHABLE", re.I)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _SHORTEST = 8
+_known: list[str] = []
 
 
-class Masker:
-    def __init__(self, *environments: Mapping[str, str]) -> None:
-        found = {secret for env in environments for name, value in env.items() for secret in _secrets(name, value)}
-        self.secrets = sorted(found, key=len, reverse=True)
+def secrets_in(environment: Mapping[str, str]) -> set[str]:
+    return {secret for name, value in environment.items() for secret in _secrets(name, value)}
 
-    def __call__(self, text: str) -> str:
-        for secret in self.secrets:
-            text = text.replace(secret, MASK)
-        return text
 
-    def raw(self, content: bytes) -> bytes:
-        return self(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+def learn_secrets(environment: Mapping[str, str]) -> None:
+    """Masks the secrets of `environment` from now on, beside those of the process's own."""
+    # The longest first, since one secret may hold another.
+    _known[:] = sorted({*_known, *secrets_in(environment)}, key=len, reverse=True)
+
+
+def known_secrets() -> Sequence[str]:
+    return tuple(_known)
+
+
+def mask(text: str) -> str:
+    """For whatever leaves the process, and for text that is about to be cut: half a secret is not found."""
+    for secret in _known:
+        text = text.replace(secret, MASK)
+    return text
+
+
+def mask_bytes(content: bytes) -> bytes:
+    return mask(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def _secrets(name: str, value: str) -> Iterator[str]:
@@ -39,3 +52,6 @@ def _secrets(name: str, value: str) -> Iterator[str]:
 def _hard_to_guess(value: str) -> bool:
     """`POSTGRES_PASSWORD=postgres` must not make an everyday word a secret."""
     return len(value) >= 2 * _SHORTEST or (len(value) >= _SHORTEST and not value.isalpha() and not value.isdigit())
+
+
+learn_secrets(os.environ)

@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.03
 _WATCHDOG = 'read -r _ || kill -s KILL -- "-$0"'
 
 
-class Ending(NamedTuple):
+class ProcessExit(NamedTuple):
     exit_code: int | None
     """None when ralph-ci ended the process."""
     timed_out: bool = False
@@ -128,7 +128,7 @@ def run_process(
     on_stderr: Sink | None = None,
     stdin: Path | None = None,
     should_stop: Callable[[], bool] = bool,
-) -> Ending:
+) -> ProcessExit:
     """Runs `argv` to its end. Without `on_stderr`, stderr joins stdout. Raises Interrupted after a signal."""
     stop_if_interrupted()
     deadline = time.monotonic() + timeout
@@ -137,9 +137,9 @@ def run_process(
             child = Child(argv, cwd=cwd, env=env, stdin=source, merge_stderr=on_stderr is None)
         except OSError as error:
             (on_stderr or on_stdout)(os.fsencode(f"{error.filename or argv[0]}: {error.strerror}\n"))
-            return Ending(NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE)
+            return ProcessExit(NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE)
     with child:
         exit_code = child.pump(on_stdout, on_stderr, lambda: time.monotonic() > deadline or should_stop())
         timed_out = exit_code is None and time.monotonic() > deadline
     stop_if_interrupted()
-    return Ending(exit_code, timed_out)
+    return ProcessExit(exit_code, timed_out)

@@ -1,7 +1,7 @@
 """How a goal's journal is kept in git: one file, under a ref beside the branch, with a commit for each push."""
 
 from ralph_ci.workspace import commits
-from ralph_ci.workspace.entries import FILE
+from ralph_ci.workspace.file_states import FILE
 from ralph_ci.workspace.git import Repository
 
 TRAILER_VALUE = "goal"

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ralph_ci.workspace.changes import LITTER, UNTRACKED
-from ralph_ci.workspace.entries import Entry
+from ralph_ci.workspace.file_states import FileState
 from ralph_ci.workspace.git import Pending, Repository, split_paths
 
 # No setting of the user's may make git overlook an edit.
@@ -36,14 +36,14 @@ class Index:
     def start(self, *arguments: str, stdin: bytes | None = None) -> Pending:
         return self._repo.start(*_STRICT_OPTIONS, *arguments, env=self._env, stdin=stdin)
 
-    def start_suspects(self) -> Callable[[], dict[str, Entry | None]]:
+    def start_suspects(self) -> Callable[[], dict[str, FileState | None]]:
         """The tracked files whose lstat differs from the index's, each with its entry there."""
         listing = self.start("diff-files", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 
-        def suspects() -> dict[str, Entry | None]:
-            found: dict[str, Entry | None] = {}
+        def suspects() -> dict[str, FileState | None]:
+            found: dict[str, FileState | None] = {}
             for mode, object_id, status, path in _RAW_DIFF.findall(os.fsdecode(listing())):
-                found.setdefault(path, None if status in "AU" else Entry(mode, object_id))
+                found.setdefault(path, None if status in "AU" else FileState(mode, object_id))
             return found
 
         return suspects
@@ -69,8 +69,8 @@ class Index:
         width = lines[0].index("\t") if lines else 0
         return {line[width + 1 :]: line[: width - 2] for line in lines}
 
-    def entry(self, path: str) -> Entry | None:
-        return Entry(*self.listing[path].split()) if path in self.listing else None
+    def entry(self, path: str) -> FileState | None:
+        return FileState(*self.listing[path].split()) if path in self.listing else None
 
     def converted_files(self) -> list[str]:
         """The files whose bytes on disk may not be those of their blob, so that git couldn't give them back."""

@@ -9,7 +9,7 @@ from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import some_paths
 from ralph_ci.workspace import commits
 from ralph_ci.workspace.changes import work_tree_changes
-from ralph_ci.workspace.entries import LINK, REPOSITORY, EntryReader
+from ralph_ci.workspace.file_states import LINK, REPOSITORY, FileReader
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.restore import take_back
 
@@ -31,7 +31,7 @@ def overlay(repo: Repository, head: str, held: str, wanted: str, rescue: Path) -
         return Overlaid([], sorted(uncommitted))
     with commits.scratch_index(repo, wanted):  # git refuses paths such as `.git/config` and `../x` here
         at_head, as_held, as_wanted = (commits.entries_of(repo, commit) for commit in (head, held, wanted))
-    reader = EntryReader(repo)
+    reader = FileReader(repo)
     changes, in_the_way = [], []
     for path, entry in reader.read_all(dict.fromkeys(paths)).items():
         known = at_head.get(path), as_held.get(path), as_wanted.get(path)

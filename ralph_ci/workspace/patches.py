@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ralph_ci.core.changes import Content, FileChange
-from ralph_ci.workspace.entries import OPAQUE
+from ralph_ci.workspace.file_states import OPAQUE
 from ralph_ci.workspace.git import Repository, start_git
 from ralph_ci.workspace.tracker import Snapshot, Tracker
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.system.files import write_whole
-from ralph_ci.workspace.entries import EXECUTABLE, LINK, OPAQUE
+from ralph_ci.workspace.file_states import EXECUTABLE, LINK, OPAQUE
 
 RESCUE_FORMAT = 1
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from ralph_ci.core.errors import UsageError
 from ralph_ci.system.files import write_whole
 from ralph_ci.workspace.git import Repository
+from ralph_ci.workspace.state_dir import StateDir
 
 RUNS = ".ralph-ci/runs"
 KEPT_RUNS = 20
@@ -22,15 +23,15 @@ def new_run_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 10**6):06}"
 
 
-def state_folder(repo: Repository, chosen: Path | None, *, create: bool = True) -> Path:
+def state_folder(repo: Repository, chosen: Path | None, *, create: bool = True) -> StateDir:
     """Tracked state is refused: a change could bring its own green verdicts."""
     if chosen is None:
-        return repo.git_dir / "ralph-ci"
+        return StateDir(repo.git_dir / "ralph-ci")
     _refuse_tracked(repo, chosen, "--state-dir")
     if create:
         with suppress(OSError):
             _ignore_in_git(repo, chosen)
-    return chosen.resolve()
+    return StateDir(chosen.resolve())
 
 
 def open_run_folder(repo: Repository, chosen: Path | None, run_id: str) -> Path:
@@ -49,15 +50,15 @@ def open_run_folder(repo: Repository, chosen: Path | None, run_id: str) -> Path:
     return chosen.resolve()
 
 
-def remember_last_run(state: Path, folder: Path) -> None:
+def remember_last_run(state: StateDir, folder: Path) -> None:
     with suppress(OSError):
-        write_whole(state / "last-run", os.fsencode(folder))
+        write_whole(state.last_run, os.fsencode(folder))
 
 
 def last_run_folder(repo: Repository, state_dir: Path | None = None) -> Path:
     candidates = sorted((repo.root / RUNS).glob("*"))
     with suppress(OSError):
-        candidates.append(Path(os.fsdecode((state_folder(repo, state_dir, create=False) / "last-run").read_bytes())))
+        candidates.append(Path(os.fsdecode(state_folder(repo, state_dir, create=False).last_run.read_bytes())))
     for folder in reversed(candidates):
         if (folder / "run.json").is_file():
             return folder

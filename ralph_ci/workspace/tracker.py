@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.workspace.entries import Edit, Edits, Entry, EntryReader
+from ralph_ci.workspace.file_states import Edit, Edits, FileReader, FileState
 from ralph_ci.workspace.git import GitError, Repository, split_paths
 from ralph_ci.workspace.index import Index
 
@@ -17,7 +17,7 @@ _LFS_POINTER = b"version https://git-lfs."
 
 
 class Snapshot(NamedTuple):
-    differences: Mapping[str, Entry | None]
+    differences: Mapping[str, FileState | None]
     taken_ns: int = 0
 
 
@@ -37,10 +37,10 @@ class Tracker:
         """With `folder`, it keeps there all that is needed to put any file back."""
         self.repo, self.watch = repo, watch
         self.index = Index(repo, folder / "index" if folder else None)
-        self.reader = EntryReader(repo, folder / "copies" if folder else None)
-        self.glance = EntryReader(repo)
+        self.reader = FileReader(repo, folder / "copies" if folder else None)
+        self.glance = FileReader(repo)
         """Reads without keeping copies."""
-        self.origins: dict[str, Entry | None] = {}
+        self.origins: dict[str, FileState | None] = {}
         """What a snapshot means by leaving a path out. Only paths that ever differed are here."""
         self.hidden: set[str] = set()
         """Ignored, and so never a change, but watched for the guards."""
@@ -76,7 +76,7 @@ class Tracker:
         return shown, [path for path in ignored if not path.endswith("/")]
 
     def _complete(
-        self, previous: Snapshot, suspects: Mapping[str, Entry | None], untracked: list[str], ignored: list[str]
+        self, previous: Snapshot, suspects: Mapping[str, FileState | None], untracked: list[str], ignored: list[str]
     ) -> Snapshot:
         now = time.time_ns()
         newcomers = [path for path in untracked if path not in self.origins and path not in self._uncovered]
@@ -109,7 +109,7 @@ class Tracker:
         except OSError:
             return False
 
-    def entry(self, snapshot: Snapshot, path: str) -> Entry | None:
+    def entry(self, snapshot: Snapshot, path: str) -> FileState | None:
         if path in snapshot.differences:
             return snapshot.differences[path]
         return self.origins[path] if path in self.origins else self.index.entry(path)
@@ -118,7 +118,7 @@ class Tracker:
         paths = {path for path, _ in before.differences.items() ^ after.differences.items()}
         return {path: Edit(self.entry(before, path), self.entry(after, path)) for path in sorted(paths)}
 
-    def content(self, path: str, entry: Entry | None) -> Content | None:
+    def content(self, path: str, entry: FileState | None) -> Content | None:
         if entry is None or entry.opaque:
             return entry and Content(entry.mode, b"")
         if self.reader.copies and (self.reader.copies / entry.id).exists():
@@ -136,7 +136,7 @@ class Tracker:
             if (edit.reversible if to_take_back else not edit.opaque)
         ]
 
-    def listing(self, differences: Mapping[str, Entry | None]) -> dict[str, str]:
+    def listing(self, differences: Mapping[str, FileState | None]) -> dict[str, str]:
         """`MODE ID` of every file that is not ignored."""
         listing = dict(self.index.listing)
         for path, entry in differences.items():

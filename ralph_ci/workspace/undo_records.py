@@ -12,10 +12,11 @@ from ralph_ci.core.errors import RalphError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import some_paths
 from ralph_ci.system.files import write_whole
-from ralph_ci.workspace.entries import Edit, Edits, Entry
+from ralph_ci.workspace.file_states import Edit, Edits, FileState
 from ralph_ci.workspace.git import GitError, Repository
 from ralph_ci.workspace.restore import save, take_back
 from ralph_ci.workspace.run_folders import KEPT_RUNS, keep_newest, new_run_id, remove_folder
+from ralph_ci.workspace.state_dir import StateDir
 from ralph_ci.workspace.tracker import Snapshot, Tracker, Watch
 
 FORMAT = 1
@@ -32,10 +33,6 @@ class Undone(NamedTuple):
     left: list[str]
     """Changed since, too large, or not writable."""
     rescue: Path
-
-
-def record_folder(state: Path, run_id: str) -> Path:
-    return state / "undo" / run_id
 
 
 @contextmanager
@@ -90,19 +87,19 @@ def close_record(tracker: Tracker, edits: Edits, folder: Path, *, judged: bool) 
     keep_newest(folder.parent, KEPT_RUNS)
 
 
-def recover(repo: Repository, state: Path, except_run: str = "") -> list[str]:
+def recover(repo: Repository, state: StateDir, except_run: str = "") -> list[str]:
     """Closes the records of killed runs, and gives a notice, once, of edits that were never judged.
 
     The caller holds the lock.
     """
     notices = []
-    for folder in sorted({file.parent for name in (_PENDING, _UNJUDGED) for file in state.glob(f"undo/*/{name}")}):
+    for folder in sorted({file.parent for name in (_PENDING, _UNJUDGED) for file in state.path.glob(f"undo/*/{name}")}):
         try:
             if (folder / _PENDING).exists() and (pending := _read(folder / _PENDING))["root"] == str(repo.root):
                 notices += _close_killed(repo, state, folder / _PENDING, pending)
             record = _own_record(repo, folder) if (folder / _UNJUDGED).exists() else None
         except (_Damaged, GitError, KeyError, TypeError):
-            kept = state / "rescued" / folder.name / "damaged-record"
+            kept = state.rescue(folder.name, "damaged-record")
             kept.parent.mkdir(parents=True, exist_ok=True)
             folder.rename(kept)
             notices.append(
@@ -120,7 +117,7 @@ def recover(repo: Repository, state: Path, except_run: str = "") -> list[str]:
     return notices
 
 
-def _close_killed(repo: Repository, state: Path, file: Path, pending: Mapping[str, Any]) -> list[str]:
+def _close_killed(repo: Repository, state: StateDir, file: Path, pending: Mapping[str, Any]) -> list[str]:
     """Gives a notice where files have changed that may or may not be the run's doing."""
     tracker = Tracker(repo, Watch(Patterns(pending["ignore"]), Patterns(pending["protected"])), file.parent)
     tracker.origins, tracker.unchecked_by_git = _entries(pending["origins"]), pending["unchecked_by_git"]
@@ -134,7 +131,7 @@ def _close_killed(repo: Repository, state: Path, file: Path, pending: Mapping[st
     found = tracker.edits(start, tracker.snapshot(start))
     edits = {path: edit for path, edit in found.items() if is_the_runs(path, edit)}
     doubtful, run_id = sorted(found.keys() - edits.keys()), file.parent.name
-    rescue = state / "rescued" / run_id / "before"
+    rescue = state.rescue(run_id, "before")
     only_copies = tracker.changes({path: Edit(None, start.differences.get(path)) for path in doubtful})
     if doubtful:
         save(repo.root, [change for change in only_copies if change.after], rescue)
@@ -152,14 +149,14 @@ def hand_over(earlier: Path, folder: Path) -> Edits:
     return _edits(_read(earlier / _RECORD))
 
 
-def undoable_runs(repo: Repository, state: Path) -> list[str]:
+def undoable_runs(repo: Repository, state: StateDir) -> list[str]:
     """Oldest first."""
-    return [folder.name for folder in sorted(state.glob("undo/*")) if _own_record(repo, folder) is not None]
+    return [folder.name for folder in sorted(state.path.glob("undo/*")) if _own_record(repo, folder) is not None]
 
 
-def undo(repo: Repository, state: Path, run_id: str) -> Undone | None:
+def undo(repo: Repository, state: StateDir, run_id: str) -> Undone | None:
     """None when that run was undone before."""
-    folder = record_folder(state, run_id)
+    folder = state.undo_record(run_id)
     if (folder / _UNDONE).exists():
         return None
     record = _read(folder / _RECORD)
@@ -169,7 +166,7 @@ def undo(repo: Repository, state: Path, run_id: str) -> Undone | None:
     changes = tracker.changes(
         {path: edit for path, edit in edits.items() if found[path] == edit.after}, to_take_back=True
     )
-    rescue = state / "rescued" / run_id / f"undo-{new_run_id()}"
+    rescue = state.rescue(run_id, f"undo-{new_run_id()}")
     failed = take_back(repo.root, changes, rescue, record["permissions"]) if changes else []
     restored = [change.path for change in changes if change.path not in failed]
     left = [path for path, edit in sorted(edits.items()) if path not in restored and found[path] != edit.before]
@@ -190,11 +187,11 @@ def _edits(record: Mapping[str, Any]) -> dict[str, Edit]:
     return {path: Edit(_entry(before), _entry(after)) for path, (before, after) in record["edits"].items()}
 
 
-def _entry(written: list[str] | None) -> Entry | None:
-    return Entry(*written) if written else None
+def _entry(written: list[str] | None) -> FileState | None:
+    return FileState(*written) if written else None
 
 
-def _entries(written: Mapping[str, list[str] | None]) -> dict[str, Entry | None]:
+def _entries(written: Mapping[str, list[str] | None]) -> dict[str, FileState | None]:
     return {path: _entry(entry) for path, entry in written.items()}
 
 

@@ -3,7 +3,7 @@
 from ralph_ci.agents import call_agent
 from ralph_ci.core.agent import AgentRequest
 from ralph_ci.core.config import AgentSpec
-from ralph_ci.system.masking import Masker
+from ralph_ci.system.masking import learn_secrets
 
 GREEN = "Nothing is open.\nRALPH_LOOP_OPEN_FAILURES=0\nRALPH_LOOP_CHANGED_FILES=0\nRALPH_LOOP_CHANGED_FILE_LIST=none"
 
@@ -12,6 +12,7 @@ def call(project, agent, prompt="Review the notes.\n", **fields):
     """`agent` holds the fields of an AgentSpec, and `fields` those of the AgentRequest. Logs go to `outside/logs`."""
     prompt_file = project.outside / "prompt.md"
     prompt_file.write_text(prompt)
+    learn_secrets(project.env)
     defaults = {
         "spec": AgentSpec(**agent),
         "prompt_file": prompt_file,
@@ -22,7 +23,6 @@ def call(project, agent, prompt="Review the notes.\n", **fields):
         "read_only": False,
         "timeout": 120,
         "log_dir": project.outside / "logs",
-        "mask": Masker(project.env),
         "on_activity": lambda _line: None,
     }
     return call_agent(AgentRequest(**defaults | fields))

@@ -5,13 +5,14 @@ import socket
 from ralph_ci.checks import run_check
 from ralph_ci.core.check import CheckRequest
 from ralph_ci.core.config import CheckSpec
-from ralph_ci.system.masking import Masker
+from ralph_ci.system.masking import learn_secrets
 from ralph_ci.workspace.changes import all_files
 from ralph_ci.workspace.git import Repository
 
 
 def check(project, run=None, *, builtin=None, files=(), workdir="", env=None, timeout=120, service_log=str, **settings):
     env = {**project.env, **(env or {})}
+    learn_secrets(env)
     request = CheckRequest(
         CheckSpec("it", run, builtin, settings, timeout),
         project.root,
@@ -20,7 +21,6 @@ def check(project, run=None, *, builtin=None, files=(), workdir="", env=None, ti
         tuple(files),
         lambda: all_files(Repository(project.root)).files,
         project.outside / "check.log",
-        Masker(env),
         service_log,
     )
     return run_check(request)

@@ -24,7 +24,7 @@ def service(project, port):
         env = {**project.env, "SERVE": f"{sys.executable} -u -m http.server {port} --bind 127.0.0.1"}
         spec = ServiceSpec(run, f"http://127.0.0.1:{port}/")
         log_file = project.outside / "service.log"
-        made.append(Service(spec, cwd=project.root, env=env, log_file=log_file, mask=str, timeout=timeout))
+        made.append(Service(spec, cwd=project.root, env=env, log_file=log_file, timeout=timeout))
         return made[-1]
 
     yield make

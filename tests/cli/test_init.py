@@ -138,7 +138,7 @@ def test_the_host_files_agree_with_what_the_project_ships(project):
 @pytest.mark.parametrize("agent", [None, *PRESET_NAMES])
 def test_host_files_are_yaml_with_every_agent(agent):
     from ralph_ci.agents.preset import load_preset
-    from ralph_ci.cli.starter.host_files import Origin, github_workflow, gitlab_pipeline
+    from ralph_ci.app.starter.host_files import Origin, github_workflow, gitlab_pipeline
 
     preset = load_preset(agent) if agent else None
     steps = yaml.safe_load(github_workflow(Origin(), preset, "main"))["jobs"]["ralph-ci"]["steps"]

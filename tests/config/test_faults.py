@@ -3,7 +3,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph_ci.cli.common import TABLES
+from ralph_ci.app.config_loading import TABLES
 from ralph_ci.config.faults import ConfigError
 from ralph_ci.config.loader import parse_config
 

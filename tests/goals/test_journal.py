@@ -8,16 +8,17 @@ from hypothesis import strategies as st
 
 from ralph_ci.core.budget import Budget
 from ralph_ci.goals import model
-from ralph_ci.goals.entries import Reader, Unreadable, encode, new_entry
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.model import Goal, criteria_of
+from ralph_ci.goals.records import Reader, Unreadable, encode, new_record
+from ralph_ci.workspace.state_dir import StateDir
 from tests.goals.scripts import START, WORK, facts, goal, journal_of
 
 GOAL = Goal("1", "整理", "整理说明文件", "active", Budget(1000), criteria_of(("a",), ("true",)))
 
 
 def started(state, warnings):
-    journal = Journal(state, warnings.append)
+    journal = Journal(StateDir(state), warnings.append)
     journal.record(model.Started(GOAL))
     return journal
 
@@ -26,11 +27,11 @@ def test_a_last_line_cut_at_any_byte_is_dropped_with_a_warning(tmp_path):
     journal = started(tmp_path, [])
     journal.record(model.Spent(7))
     whole = journal.file.read_bytes()
-    line = encode(new_entry(model.Spent(5), GOAL._replace(budget=Budget(1000, 12))))
+    line = encode(new_record(model.Spent(5), GOAL._replace(budget=Budget(1000, 12))))
     for cut in range(1, len(line) - 1):
         warnings = []
         journal.file.write_bytes(whole + line[:cut])
-        assert Journal(tmp_path, warnings.append).latest().budget.used == 7
+        assert Journal(StateDir(tmp_path), warnings.append).latest().budget.used == 7
         assert len(warnings) == 1
     assert journal.record(model.Spent(1)).budget.used == 8
     assert journal.file.read_bytes().startswith(whole)
@@ -52,7 +53,7 @@ def test_a_journal_that_an_editor_saved_loses_nothing(tmp_path, saved):
 @given(st.lists(st.tuples(st.text(), st.integers(0, 40_000)), min_size=1, max_size=6))
 def test_entries_of_any_text_and_length_are_read_back(objectives):
     goals = [GOAL._replace(objective=text + "x" * length) for text, length in objectives]
-    entries = [new_entry(model.Played(1, 0, "\udcff", one.criteria), one) for one in goals]
+    entries = [new_record(model.Played(1, 0, "\udcff", one.criteria), one) for one in goals]
     assert list(Reader(io.BytesIO(b"".join(map(encode, entries))), "It").newest_first()) == entries[::-1]
 
 
@@ -71,7 +72,7 @@ def test_the_state_is_read_without_reading_the_rest():
             self.given_out += len(data)
             return data
 
-    stream = Counting(encode(new_entry(model.Spent(1), GOAL)) * 20_000)
+    stream = Counting(encode(new_record(model.Spent(1), GOAL)) * 20_000)
     assert Reader(stream, "It").latest().goal == GOAL
     assert stream.given_out < 50_000
 
@@ -79,7 +80,7 @@ def test_the_state_is_read_without_reading_the_rest():
 def test_writers_at_once_lose_nothing(tmp_path):
     journal = started(tmp_path, [])
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: Journal(tmp_path, pytest.fail).record(model.Spent(1)), range(60)))
+        list(pool.map(lambda _: Journal(StateDir(tmp_path), pytest.fail).record(model.Spent(1)), range(60)))
     assert journal.latest().budget.used == 60
 
 

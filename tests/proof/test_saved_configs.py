@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from ralph_ci.cli.common import load_config
+from ralph_ci.app.config_loading import load_config
 from ralph_ci.core.errors import UsageError
 from ralph_ci.workspace.git import Repository
 

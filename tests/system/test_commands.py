@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ralph_ci.system.capture import Capture
 from ralph_ci.system.commands import argv_for, as_arguments, file_groups
 from ralph_ci.system.console import inert
-from ralph_ci.system.masking import Masker
+from ralph_ci.system.masking import learn_secrets, mask, secrets_in
 
 NAMES = st.lists(st.text("a '\"$`\\;*\n(){}#!é", min_size=1, max_size=8), min_size=1, max_size=3)
 
@@ -55,7 +55,8 @@ def test_long_lists_are_split_and_an_empty_one_runs_nothing():
 @given(st.integers(1, 40), st.integers(10, 200))
 def test_no_part_of_a_secret_survives_chunks_or_the_cut(tmp_path_factory, chunk, limit):
     log, stream = tmp_path_factory.mktemp("log") / "out.log", b"key: QQQQ1111ZZZZ\n" * 60
-    with Capture(log, Masker({"MY_TOKEN": "QQQQ1111ZZZZ"}), limit) as capture:
+    learn_secrets({"MY_TOKEN": "QQQQ1111ZZZZ"})
+    with Capture(log, limit) as capture:
         for start in range(0, len(stream), chunk):
             capture.feed(stream[start : start + chunk])
     assert capture.was_cut and log.read_text() == capture.text()
@@ -69,8 +70,9 @@ def test_everyday_values_are_no_secrets():
         "SSH_KEY_FILE": "id_ed25519",
         "KEYBOARD": "de-x1234",
     }
-    assert Masker(env).secrets == []
-    assert Masker({"DATABASE_URL": "postgres://app:s3cr3t-pw@db/app"})("pw s3cr3t-pw") == "pw ***"
+    assert secrets_in(env) == set()
+    learn_secrets({"DATABASE_URL": "postgres://app:s3cr3t-pw@db/app"})
+    assert mask("pw s3cr3t-pw") == "pw ***"
 
 
 @given(st.text(":#[ \n\rx\x1b"))

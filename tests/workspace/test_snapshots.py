@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from ralph_ci.workspace.entries import SIZE_CAP
+from ralph_ci.workspace.file_states import SIZE_CAP
 from tests.project import Project
 
 

@@ -10,6 +10,7 @@ from ralph_ci.core.config import Command
 from ralph_ci.core.text import head_and_tail, plain
 from ralph_ci.system.capture import Capture
 from ralph_ci.system.commands import argv_for, file_groups, why_it_did_not_start
+from ralph_ci.system.masking import mask
 from ralph_ci.system.process import run_process
 
 
@@ -25,7 +26,7 @@ def urls_of(request: CheckRequest, deadline: float) -> list[str]:
 
 def _printed(request: CheckRequest, command: Command, deadline: float) -> list[str]:
     # The list is not masked, or a URL with a token in it could not be fetched; so it is not logged either.
-    with Capture(Path(os.devnull), str) as listing, Capture(request.log_file, request.mask) as errors:
+    with Capture(Path(os.devnull), masked=False) as listing, Capture(request.log_file) as errors:
         for files in file_groups(command, request.files):
             ending = run_process(
                 argv_for(command, {"files": files}),
@@ -40,7 +41,7 @@ def _printed(request: CheckRequest, command: Command, deadline: float) -> list[s
             if ending.could_not_start:
                 raise Broken(why_it_did_not_start(command, ending, errors.text()))
             if ending.exit_code:
-                said = head_and_tail(plain(errors.text() or request.mask(listing.text())).strip(), 4_000)
+                said = head_and_tail(plain(errors.text() or mask(listing.text())).strip(), 4_000)
                 raise NoEvidence(f"`urls_command` failed with exit {ending.exit_code}.", said)
     if listing.was_cut:
         raise NoEvidence("`urls_command` printed more than 4 MB. It must print only URLs, one a line.")

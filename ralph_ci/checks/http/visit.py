@@ -19,6 +19,7 @@ from ralph_ci.checks.waiting import wait_for
 from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
 from ralph_ci.core.config import CONFIG_NAMES
 from ralph_ci.core.text import decode_saved, one_line
+from ralph_ci.system.masking import mask
 from ralph_ci.system.signals import pause
 
 _AT_ONCE = 6  # as browsers do; development servers queue few connections
@@ -117,7 +118,7 @@ class _Visit:
 
     def _found(self, url: str, rule: str, message: str, page: str) -> Found:
         """Placed at the project's file that an error page names, or else where the config lists the URL."""
-        text = readable(self._request.mask(page))
+        text = readable(mask(page))
         named = next(self._places.mentioned(text), None) if rule != "contains" else None
         finding = self._places.finding(*(named or self._listed_at(url)), message, rule)
         return Found(finding, f"{finding}\n{text}".strip())

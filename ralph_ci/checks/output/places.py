@@ -9,6 +9,7 @@ from functools import cached_property
 from ralph_ci.core.check import CheckRequest
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import one_line
+from ralph_ci.system.masking import mask
 
 _FILE_NAME = re.compile(r"[^\s:\"'`<>|=]*\.[A-Za-z][\w+-]{0,11}")
 # In tracebacks and error pages: `a.php:3`, `a.php(3)`, `a.php on line 3`, `"a.py", line 3`.
@@ -44,8 +45,8 @@ class Places:
         path = printed and (self.find(printed) or self._inside(os.path.normpath(self._request.cwd / printed)))
         if printed and not path:
             message = f"{printed}:{line}: {message}" if line else f"{printed}: {message}"
-        text = one_line(self.without_root(self._request.mask(message)), _MESSAGE_LIMIT)
-        return Finding(text, path or "", (line or None) if path else None, rule=one_line(self._request.mask(rule)))
+        text = one_line(self.without_root(mask(message)), _MESSAGE_LIMIT)
+        return Finding(text, path or "", (line or None) if path else None, rule=one_line(mask(rule)))
 
     def mentioned(self, text: str) -> Iterator[tuple[str, int]]:
         """The project's own files and lines that `text` names, in order."""

@@ -12,7 +12,8 @@ from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest, TestCase
 from ralph_ci.core.errors import SIGNAL_BASE
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import head_and_tail, one_line, plain
-from ralph_ci.system.process import Ending
+from ralph_ci.system.masking import mask
+from ralph_ci.system.process import ProcessExit
 
 MAX_FINDINGS = 20_000
 MAX_LINES = 300_000
@@ -26,7 +27,7 @@ _STOPPED_EARLY = re.compile(
 
 
 class Call(NamedTuple):
-    ending: Ending
+    ending: ProcessExit
     output: str
     was_cut: bool
     reports: Mapping[str, Path]
@@ -51,7 +52,7 @@ def judge(request: CheckRequest, call: Call) -> CheckOutcome:
         found[-1] = stopped_others(found[-1])
 
     def shown(excerpt: str) -> str:
-        return head_and_tail(request.mask(plain(excerpt)), _EXCERPT_LIMIT)
+        return head_and_tail(mask(plain(excerpt)), _EXCERPT_LIMIT)
 
     # A tool that writes a report often prints nothing of it.
     unsaid = [shown(excerpt) for _, excerpt in reported[:200] if _last_line(plain(excerpt)) not in call.output]
@@ -112,7 +113,7 @@ def _has_failure(found: list[Found]) -> bool:
     return any(finding.level == "error" for finding, _ in found)
 
 
-def _was_killed(ending: Ending) -> bool:
+def _was_killed(ending: ProcessExit) -> bool:
     """Then its findings are only those that it got to. A shell reports a signal as 128 plus its number."""
     code = ending.exit_code or 0
     return code < 0 or SIGNAL_BASE < code <= SIGNAL_BASE + _HIGHEST_SIGNAL
@@ -128,7 +129,7 @@ def _how_it_ended(call: Call) -> str:
 def _unparsed(request: CheckRequest, call: Call, found: list[Found], doubts: list[str]) -> Found:
     explained = {line for _, excerpt in found for line in excerpt.split("\n")[:2]}
     rest = [line for line in head_and_tail(call.output, _EXCERPT_LIMIT).split("\n") if line not in explained]
-    message = request.mask(f"`{request.spec.name}` " + ", and ".join(dict.fromkeys(doubts)))
+    message = mask(f"`{request.spec.name}` " + ", and ".join(dict.fromkeys(doubts)))
     return Found(Finding(message, rule=UNPARSED), "\n".join([*rest, message]))
 
 

@@ -40,7 +40,7 @@ def deliver(
 
 
 def _fixes(repo: Repository, host: Host, changes: Sequence[FileChange], run_id: str) -> Fixes:
-    if host.occasion.in_hook:
+    if host.invocation.in_hook:
         raise RalphError("A hook can't add a commit to what git is doing. Stage them yourself.")
     if repo.head is None:
         raise RalphError("The repository has no commit yet. Make the first one yourself.")
@@ -53,7 +53,7 @@ def _fixes(repo: Repository, host: Host, changes: Sequence[FileChange], run_id: 
 
 
 def _commit(repo: Repository, host: Host, fixes: Fixes) -> str:
-    if host.occasion.in_ci:
+    if host.invocation.in_ci:
         raise RalphError("In CI the commit would be lost with the runner. Use --on-fix push or --branch.")
     commit = fixes.commit(repo, fixes.tree, fixes.base)
     commits.advance_head(repo, fixes.base, commit)
@@ -64,7 +64,7 @@ def _push(repo: Repository, host: Host, fixes: Fixes) -> str:
     destination = host.destination(repo)
     commit = push_onto(host.remote(repo), destination, fixes)
     done = f"The fixes were pushed to `{destination.branch}` as {commit[:12]}."
-    if not host.occasion.in_ci:
+    if not host.invocation.in_ci:
         try:
             commits.advance_head(repo, fixes.base, commit)
         except GitError as error:

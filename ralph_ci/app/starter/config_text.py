@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from ralph_ci.cli.starter.proposal import Keys, Proposal
+from ralph_ci.app.starter.proposal import Keys, Proposal
 
 SCHEMA_NAME = ".ralph-ci.schema.json"
 _WIDTH = 100

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ralph_ci.app.starter.proposal import Keys, Proposal, Repo
 from ralph_ci.checks.translations.audit import load
 from ralph_ci.checks.translations.formats import format_of, holds_its_source
 from ralph_ci.checks.translations.locales import Spot, known_spots
 from ralph_ci.checks.translations.messages import Message, Unreadable
 from ralph_ci.checks.translations.pairing import ENGLISH, LOCALE
-from ralph_ci.cli.starter.proposal import Keys, Proposal, Repo
 from ralph_ci.core.patterns import literal_pattern
 
 _NOT_SHIPPED = re.compile(r"(^|/)(\.|(tests?|spec|__tests__|fixtures?|testdata|examples?|dist|build)/)", re.IGNORECASE)

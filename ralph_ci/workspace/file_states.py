@@ -20,7 +20,7 @@ OPAQUE = "opaque"
 """The mode of what is too large, unreadable, or no regular file."""
 
 
-class Entry(NamedTuple):
+class FileState(NamedTuple):
     mode: str
     id: str
     """What git would call the raw bytes, so that an untouched file equals its index entry."""
@@ -31,8 +31,8 @@ class Entry(NamedTuple):
 
 
 class Edit(NamedTuple):
-    before: Entry | None
-    after: Entry | None
+    before: FileState | None
+    after: FileState | None
 
     @property
     def opaque(self) -> bool:
@@ -51,16 +51,16 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
-class EntryReader:
+class FileReader:
     """Reads entries from disk, hashing a file again only when its `lstat` differs or is recent."""
 
     def __init__(self, repo: Repository, copies: Path | None = None) -> None:
         self._repo, self._root, self.copies = repo, f"{repo.root}/", copies
-        self._known: dict[str, tuple[tuple[int, ...], Entry]] = {}
+        self._known: dict[str, tuple[tuple[int, ...], FileState]] = {}
         self.permissions: dict[str, int] = {}
         """Each file's bits when it was first read; git's modes know only whether it is executable."""
 
-    def read_all(self, in_git: Mapping[str, Entry | None]) -> dict[str, Entry | None]:
+    def read_all(self, in_git: Mapping[str, FileState | None]) -> dict[str, FileState | None]:
         """Reads each path, and keeps a copy unless it equals the given entry, which git can give back."""
         real_folders = {"": True}
         return {
@@ -82,7 +82,7 @@ class EntryReader:
             answers[folder] = inside and os.path.isdir(full) and not os.path.islink(full)
         return answers[folder]
 
-    def _read(self, path: str, in_git: Entry | None) -> Entry | None:
+    def _read(self, path: str, in_git: FileState | None) -> FileState | None:
         full = self._root + path
         try:
             status = os.lstat(full)
@@ -96,9 +96,9 @@ class EntryReader:
         settled = _is_settled(status)
         data = _raw_bytes(full, status)
         if data is None:
-            return Entry(OPAQUE, digest(signature))
+            return FileState(OPAQUE, digest(signature))
         mode = LINK if stat.S_ISLNK(status.st_mode) else EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE
-        entry = Entry(mode, self.id_of(data))
+        entry = FileState(mode, self.id_of(data))
         if self.copies and (in_git is None or in_git.id != entry.id) and not (self.copies / entry.id).exists():
             write_whole(self.copies / entry.id, data, 0o600)
         if mode != LINK:
@@ -112,7 +112,7 @@ class EntryReader:
         hasher.update(data)
         return hasher.hexdigest()
 
-    def _nested_repository(self, folder: Path) -> Entry:
+    def _nested_repository(self, folder: Path) -> FileState:
         env = {name: value for name, value in self._repo.env.items() if name not in GIT_LOCATIONS}
         questions = ["rev-parse", "HEAD"], ["ls-files", "-z", "--modified", "--others", "--exclude-standard"]
         answers = []
@@ -123,8 +123,8 @@ class EntryReader:
                 answers.append(b"")
         head, prefix = answers[0].decode().strip(), f"{folder.relative_to(self._repo.root)}/"
         inner = [prefix + name.rstrip("/") for name in split_paths(answers[1]) if "__pycache__/" not in name]
-        dirty = EntryReader(self._repo).read_all(dict.fromkeys(inner))
-        return Entry(REPOSITORY, digest(head, dirty) if dirty else head)
+        dirty = FileReader(self._repo).read_all(dict.fromkeys(inner))
+        return FileState(REPOSITORY, digest(head, dirty) if dirty else head)
 
 
 def _is_settled(status: os.stat_result) -> bool:

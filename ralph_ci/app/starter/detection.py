@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from ralph_ci.cli.starter.locale_files import translations
-from ralph_ci.cli.starter.proposal import Proposal, Repo
-from ralph_ci.cli.starter.tools import linters, test_runners
+from ralph_ci.app.starter.locale_files import translations
+from ralph_ci.app.starter.proposal import Proposal, Repo
+from ralph_ci.app.starter.tools import linters, test_runners
 
 _TEMPLATES = ("*.twig", "*.blade.php", "*.erb", "*.{j2,jinja,jinja2}", "*.{ejs,hbs}", "**/templates/**/*.html")
 _ADDRESS = "http://127.0.0.1:8000"

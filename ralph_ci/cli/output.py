@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ralph_ci import __version__
-from ralph_ci.core.changes import ChangeSet, Occasion
+from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.errors import GREEN, RalphError
 from ralph_ci.core.markers import marker_block
 from ralph_ci.core.results import RunResult, to_json
@@ -11,12 +11,12 @@ from ralph_ci.reports.terminal import show_summary
 from ralph_ci.system.console import complain, show, show_json
 
 
-def blank_result(occasion: Occasion, change: ChangeSet) -> RunResult:
+def blank_result(invocation: Invocation, change: ChangeSet) -> RunResult:
     """That of a run with nothing to do."""
     return RunResult(
         "green",
         GREEN,
-        occasion.trigger,
+        invocation.trigger,
         change.base,
         change.head,
         change.files,

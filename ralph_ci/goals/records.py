@@ -15,7 +15,7 @@ _EVENTS = {kind.__name__: kind for kind in get_args(Event)}
 _BLOCK = 1 << 14
 
 
-class Entry(NamedTuple):
+class JournalRecord(NamedTuple):
     id: str
     at: str
     event: Event
@@ -26,11 +26,11 @@ class Unreadable(RalphError):
     pass
 
 
-def new_entry(event: Event, goal: Goal) -> Entry:
-    return Entry(os.urandom(12).hex(), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), event, goal)
+def new_record(event: Event, goal: Goal) -> JournalRecord:
+    return JournalRecord(os.urandom(12).hex(), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), event, goal)
 
 
-def encode(entry: Entry) -> bytes:
+def encode(entry: JournalRecord) -> bytes:
     fields = {"id": entry.id, "at": entry.at, "event": type(entry.event).__name__, "with": _plain(entry.event)}
     return json.dumps({"format": FORMAT, **fields, "goal": _plain(entry.goal)}).encode() + b"\n"
 
@@ -53,10 +53,10 @@ class Reader:
             self.whole -= len(last)
         self.lacks_line_end = bool(last) and self.whole == self.size
 
-    def latest(self) -> Entry:
+    def latest(self) -> JournalRecord:
         return next(self.newest_first())
 
-    def newest_first(self) -> Iterator[Entry]:
+    def newest_first(self) -> Iterator[JournalRecord]:
         return map(self._entry, self._fields())
 
     def goals(self) -> list[Goal]:
@@ -95,10 +95,10 @@ class Reader:
         if fields is None:  # a journal is created whole, with its first entry
             raise self._unreadable("it holds no whole entry")
 
-    def _entry(self, fields: dict[str, Any]) -> Entry:
+    def _entry(self, fields: dict[str, Any]) -> JournalRecord:
         try:
             event = typed(fields["with"], _EVENTS[fields["event"]], "with")
-            return Entry(str(fields["id"]), str(fields["at"]), event, typed(fields["goal"], Goal, "goal"))
+            return JournalRecord(str(fields["id"]), str(fields["at"]), event, typed(fields["goal"], Goal, "goal"))
         except ValueError as error:
             raise self._unreadable(f"in one entry, {error}") from None
         except (KeyError, TypeError):

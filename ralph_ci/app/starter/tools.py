@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ralph_ci.cli.starter.proposal import Keys, Proposal, Repo
+from ralph_ci.app.starter.proposal import Keys, Proposal, Repo
 
 _PYTHON = "*.{py,pyi}"
 _SCRIPTS = "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte}"

@@ -1,14 +1,12 @@
 """From the options that `run` and `plan` share to what is judged: occasion, config, files and subagents."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import NamedTuple
 
-import click
-
-from ralph_ci.cli import common
-from ralph_ci.core.changes import ChangeSet, Occasion
+from ralph_ci.app.config_loading import NoConfig, load_config, open_repository
+from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import Config, Trigger
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.patterns import Patterns, literal_pattern
@@ -19,43 +17,6 @@ from ralph_ci.hosts.base import Host
 from ralph_ci.system.nesting import outer_depth
 from ralph_ci.workspace import changes
 from ralph_ci.workspace.git import Repository
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
-
-
-def _not_empty(text: str) -> str:
-    if not text:  # or an unset variable in a CI script would silently choose other files
-        raise ValueError("it is empty; is a variable unset?")
-    return text
-
-
-_REF, _PATH = common.Parsed("ref", _not_empty), common.Parsed("path", _not_empty)
-_OPTIONS = (
-    click.argument("named", metavar="[SUBAGENT]...", nargs=-1),
-    click.option("--base", type=_REF, help="Also all commits since the merge base with REF."),
-    click.option("--all", "everything", is_flag=True, help="All files."),
-    click.option("--file", "files", type=_PATH, multiple=True, help="This file or folder; repeatable."),
-    click.option("--staged", is_flag=True, help="What is staged for the next commit."),
-    click.option("--hook", type=click.Choice(["pre-commit", "pre-push"]), help="Act as this git hook."),
-    click.option("--trigger", type=click.Choice(get_args(Trigger)), help="For the rules' `when`.  [default: detected]"),
-    common.config_option,
-    click.option("--config-from", type=_REF, help="Read config, prompts and baseline from this commit."),
-    click.option("--context", metavar="TEXT", default="", help="Add TEXT to every prompt."),
-    common.agent_option,
-    click.option("--no-agents", is_flag=True, help="Run only `fix` and `verify`."),
-    click.option("--max-rounds", type=click.IntRange(1), metavar="N", help="Bound every loop at N rounds."),
-    click.option("--tokens", type=common.TOKENS, help="A budget for the whole run, such as 500k."),
-    click.option("--shard", type=common.Parsed("I/N", parse_shard), help="Do only this share of the work."),
-    click.option("--no-cache", is_flag=True, help="Neither use nor keep cached verdicts."),
-    common.state_dir_option,
-    common.format_option,
-)
-
-
-def scope_options(command: _Command) -> _Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 class ScopeOptions(NamedTuple):
@@ -82,7 +43,7 @@ class ScopeOptions(NamedTuple):
 class Scope(NamedTuple):
     repo: Repository
     host: Host
-    occasion: Occasion
+    invocation: Invocation
     config: Config
     change: ChangeSet
     router: Router
@@ -94,19 +55,19 @@ def resolve_scope(options: ScopeOptions, out: Path | None = None) -> Scope:
     chosen = {"--base": options.base, "--all": options.everything, "--file": options.files, "--staged": options.staged}
     if len(given := [flag for flag, value in chosen.items() if value]) > 1:
         raise UsageError(f"{' and '.join(given)} each choose the files. Give only one of them.")
-    repo, host = common.open_repository(), detect_host(staged=options.staged, hook=options.hook)
+    repo, host = open_repository(), detect_host(staged=options.staged, hook=options.hook)
     config, notices = trusted_config(repo, host, options)
     config = without_own_folders(repo, _with_limits(config, options), out, options.state_dir)
     change = changes.visible(_change_set(repo, host, options), config.ignore)
     change = change._replace(notices=(*notices, *change.notices))
-    occasion = host.occasion._replace(trigger=options.trigger or host.occasion.trigger)
-    router = Router(config, occasion.trigger, options.named)
+    invocation = host.invocation._replace(trigger=options.trigger or host.invocation.trigger)
+    router = Router(config, invocation.trigger, options.named)
     selections = router.select(
         change.files, cache(lambda: changes.visible(changes.all_files(repo), config.ignore).files)
     )
     shard = options.shard or (parse_shard(host.shard) if host.shard and not outer_depth() else None)
     return Scope(
-        repo, host, occasion, config, change, router, share_of(selections, shard) if shard else selections, shard
+        repo, host, invocation, config, change, router, share_of(selections, shard) if shard else selections, shard
     )
 
 
@@ -122,7 +83,7 @@ def trusted_config(repo: Repository, host: Host, options: ScopeOptions) -> tuple
     """In a request, the target branch's config, so that a change can't edit the rules that judge it."""
 
     def load(commit: str | None, named: Sequence[str] = options.named) -> Config:
-        return common.load_config(repo, options.config_path, commit=commit, agent=options.agent, named=named)
+        return load_config(repo, options.config_path, commit=commit, agent=options.agent, named=named)
 
     commit = repo.commit_id(options.config_from) if options.config_from else host.config_ref(repo)
     if commit is None and options.config_from:
@@ -131,7 +92,7 @@ def trusted_config(repo: Repository, host: Host, options: ScopeOptions) -> tuple
         return load(None), host.notices
     try:
         own: Config | None = load(None, ())
-    except common.NoConfig:
+    except NoConfig:
         own = None
     try:
         trusted = load(commit, ())

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ralph_ci.workspace.remote import Remote
 
 
-class Place:
+class GoalStore:
     def __init__(
         self,
         repo: Repository,

@@ -1,0 +1,47 @@
+"""The options that `run` and `plan` share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args
+
+import click
+
+from ralph_ci.cli import common
+from ralph_ci.core.config import Trigger
+from ralph_ci.engine.routing import parse_shard
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def _not_empty(text: str) -> str:
+    if not text:  # or an unset variable in a CI script would silently choose other files
+        raise ValueError("it is empty; is a variable unset?")
+    return text
+
+
+_REF, _PATH = common.Parsed("ref", _not_empty), common.Parsed("path", _not_empty)
+_OPTIONS = (
+    click.argument("named", metavar="[SUBAGENT]...", nargs=-1),
+    click.option("--base", type=_REF, help="Also all commits since the merge base with REF."),
+    click.option("--all", "everything", is_flag=True, help="All files."),
+    click.option("--file", "files", type=_PATH, multiple=True, help="This file or folder; repeatable."),
+    click.option("--staged", is_flag=True, help="What is staged for the next commit."),
+    click.option("--hook", type=click.Choice(["pre-commit", "pre-push"]), help="Act as this git hook."),
+    click.option("--trigger", type=click.Choice(get_args(Trigger)), help="For the rules' `when`.  [default: detected]"),
+    common.config_option,
+    click.option("--config-from", type=_REF, help="Read config, prompts and baseline from this commit."),
+    click.option("--context", metavar="TEXT", default="", help="Add TEXT to every prompt."),
+    common.agent_option,
+    click.option("--no-agents", is_flag=True, help="Run only `fix` and `verify`."),
+    click.option("--max-rounds", type=click.IntRange(1), metavar="N", help="Bound every loop at N rounds."),
+    click.option("--tokens", type=common.TOKENS, help="A budget for the whole run, such as 500k."),
+    click.option("--shard", type=common.Parsed("I/N", parse_shard), help="Do only this share of the work."),
+    click.option("--no-cache", is_flag=True, help="Neither use nor keep cached verdicts."),
+    common.state_dir_option,
+    common.format_option,
+)
+
+
+def scope_options(command: _Command) -> _Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

@@ -1,0 +1,32 @@
+"""The state folder's layout: the one place that knows what is kept where."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class StateDir(NamedTuple):
+    path: Path
+
+    @property
+    def cache(self) -> Path:
+        return self.path / "cache"
+
+    @property
+    def goals(self) -> Path:
+        return self.path / "goals"
+
+    @property
+    def last_run(self) -> Path:
+        """A file that names the newest run's folder."""
+        return self.path / "last-run"
+
+    @property
+    def undo_records(self) -> Path:
+        return self.path / "undo"
+
+    def undo_record(self, run_id: str) -> Path:
+        return self.undo_records / run_id
+
+    def rescue(self, run_id: str, occasion: str | Path) -> Path:
+        """Where a run saves what it overwrites or takes back."""
+        return self.path / "rescued" / run_id / occasion
