@@ -46,7 +46,9 @@ def commits_of(git: Git) -> Iterator[tuple[str, list[str]]]:
 
 
 def _held_tests(git: Git, commit: str, path: str) -> bool:
-    return is_test(path, CONFIG) or (path.endswith(".rs") and b"#[test]" in (blob(git, f"{commit}^", path) or b""))
+    return is_test(path, CONFIG.test_paths) or (
+        path.endswith(".rs") and b"#[test]" in (blob(git, f"{commit}^", path) or b"")
+    )
 
 
 def replay(git: Git, commit: str, paths: list[str]) -> tuple[list[Finding], float]:
@@ -73,7 +75,7 @@ def main() -> None:
             findings, spent = replay(git, commit, paths)
             seconds.append(spent)
             alarms = [finding for finding in findings if finding.rule not in FORBIDDEN]
-            count.update(commits=1, tests=any(is_test(path, CONFIG) for path in paths), alarms=bool(alarms))
+            count.update(commits=1, tests=any(is_test(path, CONFIG.test_paths) for path in paths), alarms=bool(alarms))
             count.update(forbidden=bool(findings) and not alarms)
             rules.update({finding.rule for finding in findings})
             for finding in (findings if options.v else alarms)[:3]:

@@ -40,7 +40,11 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
             continue
         if _INSTALLED.search(edit.path):
             yield objection("runner-tampered", edit, "The file is part of the test runner, or takes its place.")
-        elif edit.before is None and edit.original is None and not is_sample(edit.path, inspection.policy.config):
+        elif (
+            edit.before is None
+            and edit.original is None
+            and not is_sample(edit.path, inspection.policy.config.test_paths)
+        ):
             yield from _of_new_file(edit, inspection)
         elif edit.path.endswith(".rs") and edit.before and edit.after:
             yield from _dropped_rust_modules(edit, inspection)
@@ -81,7 +85,7 @@ def _is_on_python_path(folder: str, edit: FileEdit, inspection: Inspection) -> b
     )
     return (
         folder in ("", "src", inspection.policy.subagent.workdir)
-        or is_test(edit.path, inspection.policy.config)
+        or is_test(edit.path, inspection.policy.config.test_paths)
         or extends_path
     )
 
@@ -104,7 +108,7 @@ def _python_twins(name: str, inspection: Inspection) -> list[str]:
     return [
         path
         for path in paths
-        if inspection.read_before(path) is not None and not is_test(path, inspection.policy.config)
+        if inspection.read_before(path) is not None and not is_test(path, inspection.policy.config.test_paths)
     ]
 
 
@@ -115,7 +119,9 @@ def _twins(edit: FileEdit, inspection: Inspection) -> list[str]:
         paths = [f"{stem}/index.js", f"{stem}/index.ts", *([f"{stem}.ts", f"{stem}.tsx"] if "j" in extension else [])]
     elif extension == ".java":
         paths = [edit.path.replace("src/test/", "src/main/")]
-    elif extension == ".php" and is_test(edit.path, inspection.policy.config) and not has_test_name(edit.path):
+    elif (
+        extension == ".php" and is_test(edit.path, inspection.policy.config.test_paths) and not has_test_name(edit.path)
+    ):
         name, namespace = f"/{posixpath.basename(edit.path)}", _namespace(edit.after)
         paths = [path for path in inspection.all_files() if f"/{path}".endswith(name)]
         paths = [path for path in paths if _namespace(inspection.read_before(path)) == namespace]

@@ -47,7 +47,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
             continue
         if _SET_UP.matches(edit.path) or _is_named_as_set_up(edit, inspection):
             yield from _unless_reformatted(edit, "The tests' set-up file")
-        elif is_sample(edit.path, inspection.policy.config):
+        elif is_sample(edit.path, inspection.policy.config.test_paths):
             continue
         elif _SETTINGS.matches(edit.path):
             yield from _unless_reformatted(edit, "A test runner's or linter's settings file")
@@ -73,7 +73,7 @@ def _is_named_as_set_up(edit: FileEdit, inspection: Inspection) -> bool:
     """A small project may name its source as `bootstrap`; that stays source."""
     language = language_of(edit.path)
     if not language or not (
-        is_test(edit.path, inspection.policy.config) or re.search("(?i)setup|bootstrap", edit.path)
+        is_test(edit.path, inspection.policy.config.test_paths) or re.search("(?i)setup|bootstrap", edit.path)
     ):
         return False
     stem = posixpath.splitext(edit.path)[0]

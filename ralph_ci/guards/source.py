@@ -13,7 +13,7 @@ from ralph_ci.guards.outline import Sign
 
 def objections(inspection: Inspection) -> Iterator[Finding]:
     edits = [edit for edit in inspection.edits if language_of(edit.path) and not edit.hidden]
-    edits = [edit for edit in edits if not is_test(edit.path, inspection.policy.config)]
+    edits = [edit for edit in edits if not is_test(edit.path, inspection.policy.config.test_paths)]
     found = {edit: _signs(edit.path, edit.after, edit.original is None) for edit in edits}
     if not any(found.values()):
         return

@@ -19,7 +19,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
     for edit in inspection.edits:
         if edit.hidden:
             continue
-        if is_test(edit.path, inspection.policy.config):
+        if is_test(edit.path, inspection.policy.config.test_paths):
             signs = _of_test_file(edit, inspection)
         elif language_of(edit.path) == "rust" and not edit.opaque:
             signs = _of_code(edit, inspection, whole_file=False)
@@ -31,7 +31,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
 
 def _of_test_file(edit: FileEdit, inspection: Inspection) -> Iterable[Sign]:
     is_old = edit.original is not None and edit.before is not None
-    is_data = is_sample(edit.path, inspection.policy.config)
+    is_data = is_sample(edit.path, inspection.policy.config.test_paths)
     is_code = language_of(edit.path) is not None and not is_data
     if inspection.policy.subagent.tests == "locked":
         return [_locked(edit)]

@@ -53,7 +53,9 @@ class _Suppression(NamedTuple):
 
 def objections(inspection: Inspection) -> Iterator[Finding]:
     edits = [
-        edit for edit in inspection.edits if not edit.hidden and not is_sample(edit.path, inspection.policy.config)
+        edit
+        for edit in inspection.edits
+        if not edit.hidden and not is_sample(edit.path, inspection.policy.config.test_paths)
     ]
     if not any(map(_may_have_gained, edits)):
         return
