@@ -9,7 +9,10 @@ from pathlib import Path
 
 from tests.project import Project
 
-VENDOR_FILES, OWN_FILES, COPIES, REPEATS = 20_000, 1_000, 10, 5
+VENDOR_FILES = 20_000
+OWN_FILES = 1_000
+COPIES = 10
+REPEATS = 5
 CONFIG = "rules: {paths: src/, run: work}\nsubagents: {work: {verify: {check: duplicates, paths: src/}}}\n"
 METHOD = """
     /**
@@ -44,9 +47,11 @@ def main() -> None:
         project.write(vendor)
         seeds = range(VENDOR_FILES - COPIES, VENDOR_FILES - COPIES + OWN_FILES)
         project.write({f"src/Own{seed}.php": php_class(seed).replace("    ", "\t") for seed in seeds})
-        wall, cpu = [], []
+        wall = []
+        cpu = []
         for _ in range(REPEATS):
-            started, used = time.monotonic(), cpu_seconds()
+            started = time.monotonic()
+            used = cpu_seconds()
             outcome = project.run()
             wall.append(time.monotonic() - started)
             cpu.append(cpu_seconds() - used)

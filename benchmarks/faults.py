@@ -44,7 +44,8 @@ def small_disk(folder):
 
 def seconds_of_a_run(_worker):
     with scratch_folder() as scratch:
-        scene, started = Scene(Project(scratch / "project", scratch / "outside")), time.monotonic()
+        scene = Scene(Project(scratch / "project", scratch / "outside"))
+        started = time.monotonic()
         outcome = scene.run()
         assert outcome.code == 0, outcome
         return time.monotonic() - started
@@ -68,7 +69,8 @@ def hit_by_signal(scratch, chance, moment):
 def on_a_full_disk(scratch, chance, moment):
     """The work tree, git's directory and the reports share the disk. It has little room, or fills up at `moment`."""
     with small_disk(scratch / "disk") as disk:
-        scene, ballast = Scene(Project(disk / "project", scratch / "outside")), disk / "ballast"
+        scene = Scene(Project(disk / "project", scratch / "outside"))
+        ballast = disk / "ballast"
 
         def fill(pages_left):
             with suppress(OSError), ballast.open("wb", buffering=0) as stream:
@@ -98,14 +100,17 @@ def with_read_only_state(scratch, chance, moment):
 
 
 def _after_an_error(scene, outcome):
-    kind, broken = f"exit {outcome.code}, {_left(scene)}", scene.broken_promises(outcome)
+    kind = f"exit {outcome.code}, {_left(scene)}"
+    broken = scene.broken_promises(outcome)
     if outcome.code not in (0, 1) and not any(cause in outcome.output for cause in ("No space", "Read-only")):
         broken.append(f"the cause is not named: {outcome.output[-600:]}")
     return kind, broken
 
 
 def _left(scene):
-    return "edits in the tree" if scene.changed() else "tree untouched"
+    if scene.changed():
+        return "edits in the tree"
+    return "tree untouched"
 
 
 MISHAPS = {"signals": (hit_by_signal, 500), "full-disk": (on_a_full_disk, 100), "read-only": (with_read_only_state, 50)}
@@ -113,7 +118,9 @@ MISHAPS = {"signals": (hit_by_signal, 500), "full-disk": (on_a_full_disk, 100), 
 
 def measure(name, runs, seed, workers):
     """Gives the number of runs that broke a promise. A run that ends before its signal doesn't count."""
-    trial, counts, failed = MISHAPS[name][0], Counter(), 0
+    trial = MISHAPS[name][0]
+    counts = Counter()
+    failed = 0
 
     def attempt(number, seconds):
         chance = random.Random(f"{seed} {number}")

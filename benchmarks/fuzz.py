@@ -34,7 +34,10 @@ def vocabulary(sources):
 
 class Campaign:
     def __init__(self, name, target, seconds, folder):
-        self.name, self.target, self.seconds, self.folder = name, target, seconds, folder
+        self.name = name
+        self.target = target
+        self.seconds = seconds
+        self.folder = folder
         self.deadline = time.monotonic() + seconds
         self.executions = 0
         self.faults = set()
@@ -72,14 +75,18 @@ def fuzz(name, seconds):
         for seed in target.SEEDS:  # so that the modules which load late are instrumented too
             target.parse(seed)
     folder = Path(tempfile.mkdtemp(prefix=f"ralph-ci-fuzz-{name}-"))
-    corpus, dictionary, words = folder / "corpus", folder / "dictionary", vocabulary(target.SOURCES)
+    corpus = folder / "corpus"
+    dictionary = folder / "dictionary"
+    words = vocabulary(target.SOURCES)
     corpus.mkdir()
     for number, seed in enumerate(target.SEEDS):
         (corpus / f"seed-{number}").write_bytes(seed)
     dictionary.write_text("".join('"' + "".join(f"\\x{ord(sign):02x}" for sign in word) + '"\n' for word in words))
 
     def mutate(data, max_size, seed):
-        mutated = mutated_json(data, words, random.Random(seed)) if seed % 2 else None
+        mutated = None
+        if seed % 2:
+            mutated = mutated_json(data, words, random.Random(seed))
         return (mutated or atheris.Mutate(data, max_size))[:max_size]
 
     flags = [f"-dict={dictionary}", f"-artifact_prefix={folder}/", "-max_len=8192", "-timeout=300", "-verbosity=0"]

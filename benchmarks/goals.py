@@ -39,11 +39,16 @@ def told_to_the_agent(project):
 
 def kill_often(scratch, kills, chance, flags):
     origin = new_project(scratch)
-    project = runner(origin, "runner") if flags else origin
+    if flags:
+        project = runner(origin, "runner")
+    else:
+        project = origin
     start = (*START, "--check", "test -s work.txt", "--tokens", "1000m", *flags)
     began = time.monotonic()
     assert goal(project, *start, "--max-rounds", "2").code == 4
-    two_rounds, written, losses = time.monotonic() - began, b"", 0
+    two_rounds = time.monotonic() - began
+    written = b""
+    losses = 0
     _, rounds, tokens = facts(project)
     for _ in range(kills):
         process = project.start("goal", *start, "--max-rounds", "1000")
@@ -61,8 +66,12 @@ def kill_often(scratch, kills, chance, flags):
     assert goal(project, *start, "--max-rounds", "1").code == 4
     _, rounds, tokens = facts(project)
     assert facts(project, *flags) == facts(project), "the remote's journal differs"
-    answered, booked = (project.outside / "answered").read_text().split(), tokens // TOKENS_PER_CALL
-    work = origin.shell(f"git show {flags[1]}:work.txt") if flags else project.read("work.txt")
+    answered = (project.outside / "answered").read_text().split()
+    booked = tokens // TOKENS_PER_CALL
+    if flags:
+        work = origin.shell(f"git show {flags[1]}:work.txt")
+    else:
+        work = project.read("work.txt")
     lost_edits = {f"call {number}" for number in answered}.difference(work.splitlines())
     assert rounds <= booked <= len(answered), "a round has no tokens, or a call was booked twice"
     print(
@@ -95,7 +104,8 @@ def time_status(scratch, entries):
     samples = {count: [] for count in projects}
     for _ in range(21):
         for count, project in projects.items():
-            began, cpu = time.monotonic(), children_cpu()
+            began = time.monotonic()
+            cpu = children_cpu()
             assert project.ralph("goal", "status").code == 0
             samples[count].append((time.monotonic() - began, children_cpu() - cpu))
     for count, project in projects.items():
@@ -111,7 +121,8 @@ def main():
     parser.add_argument("--entries", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    chance, losses = random.Random(options.seed), 0
+    chance = random.Random(options.seed)
+    losses = 0
     with tempfile.TemporaryDirectory() as scratch:
         if "status" in options.parts:
             time_status(Path(scratch), options.entries)

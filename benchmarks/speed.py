@@ -141,7 +141,8 @@ def rounds():
             "--max-rounds",
         ]
         (status, _), (one, _), (eleven, _) = medians(project, GIT_STATUS, [*run, "1"], [*run, "11"], repeats=5)
-        each, allowed = (eleven - one) / 10, 5 * status + 100
+        each = (eleven - one) / 10
+        allowed = 5 * status + 100
         row(each <= allowed, size, status, each, allowed, one)
         project.shell("git reset -q --hard")
 
@@ -159,7 +160,8 @@ def plan():
 
 def nights():
     table("Calls in the first night", "Calls in the second, 20 of 2,000 files changed")
-    project, files = new_project(), {f"src/{number:04}.php": f"{number}\n" for number in range(2_000)}
+    project = new_project()
+    files = {f"src/{number:04}.php": f"{number}\n" for number in range(2_000)}
     project.with_subagent(paths="src/", files=files, batch=10, top={"max_calls": 500})
     first = project.run("--all", timeout=600).entry()["agent_calls"]
     project.commit(dict.fromkeys(list(files)[::100], "changed\n"))

@@ -68,7 +68,8 @@ class Project:
     """`outside` is HOME, and `$OUTSIDE` to scripts: a place for what git must not see."""
 
     def __init__(self, root, outside):
-        self.root, self.outside = root, outside
+        self.root = root
+        self.outside = outside
         root.mkdir(parents=True, exist_ok=True)
         outside.mkdir(parents=True, exist_ok=True)
         (outside / ".gitconfig").write_text("[user]\nname=Tests\nemail=tests@example.org\n[init]\ndefaultBranch=main\n")
@@ -114,7 +115,10 @@ class Project:
 
     def configure(self, config, script="answer 0 0", files=None):
         """Commits `config`, a dict or YAML, with the scripted agent as its `agent` unless it names one."""
-        settings = yaml.safe_load(textwrap.dedent(config)) if isinstance(config, str) else config
+        if isinstance(config, str):
+            settings = yaml.safe_load(textwrap.dedent(config))
+        else:
+            settings = config
         text = yaml.safe_dump({"agent": self.script_agent(script), **settings}, sort_keys=False)
         return self.commit({".ralph-ci.yml": text, **(files or {})})
 

@@ -7,7 +7,8 @@ def test_the_demo_repairs_real_faults_with_no_agent_also_in_a_pipeline(project):
     env = {"DEMO_DIR": str(project.outside / "demo"), "CI": "true", "GITHUB_ACTIONS": "true"}
     demo = project.execute("bash", str(CHECKOUT / "examples/demo.sh"), env=env)
     assert demo.code == 0, demo
-    assert "B006" in demo.stdout and "1 failed" in demo.stdout
+    assert "B006" in demo.stdout
+    assert "1 failed" in demo.stdout
     (page,) = project.outside.glob("demo/*/.ralph-ci/runs/*/report.html")
     assert str(page) in demo.stdout
     tidy, tests = json.loads(page.with_name("run.json").read_text())["subagents"]

@@ -46,7 +46,8 @@ def test_no_config_escapes_that_test():
 @pytest.mark.parametrize("line", COMMAND_LINES)
 def test_a_command_line_parses(line):
     words = shlex.split(re.split(r" (?:\||>|&&|;)", line.removeprefix("&& "))[0], comments=True)[1:]
-    command, context = cli, click.Context(cli)
+    command = cli
+    context = click.Context(cli)
     while isinstance(command, click.Group):
         command = command.get_command(context, words.pop(0))
     assert command.make_context(command.name, words).command is command
@@ -55,7 +56,10 @@ def test_a_command_line_parses(line):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", TEXTS[page]):
-        linked = (page.parent / target).resolve() if target else page
+        if target:
+            linked = (page.parent / target).resolve()
+        else:
+            linked = page
         assert linked.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)

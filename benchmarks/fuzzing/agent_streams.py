@@ -32,7 +32,9 @@ def parse(data):
             lines.feed(data)
             lines.end_line()
         transcript.close(len(data) % 2, _NOWHERE)
-        assert isinstance(transcript.answer, str) and isinstance(transcript.tokens, int) and transcript.tokens >= 0
+        assert isinstance(transcript.answer, str)
+        assert isinstance(transcript.tokens, int)
+        assert transcript.tokens >= 0
         assert all(isinstance(tool, str) for tool in transcript.denied_tools)
         if error := transcript.error or (transcript.setback and transcript.setback.latest):
             assert failures.explain(preset, error, failures.cause_of(error)).message

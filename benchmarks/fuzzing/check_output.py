@@ -30,12 +30,17 @@ _REQUEST = CheckRequest(CheckSpec("check"), _ROOT, _ROOT, {}, (), lambda: ["a.py
 
 
 def parse(data):
-    places, report = Places(_REQUEST), _ROOT / "report"
+    places = Places(_REQUEST)
+    report = _ROOT / "report"
     found = read_lines(data.decode(errors="replace"), places, 1_000)
     if data.startswith((b"<", b"{")):
         report.write_bytes(data)
         with suppress(BadReport):
-            found += read_junit(report, places)[0] if data[:1] == b"<" else read_sarif(report, places, tool_failed=True)
+            if data[:1] == b"<":
+                found += read_junit(report, places)[0]
+            else:
+                found += read_sarif(report, places, tool_failed=True)
     for finding, _ in found:
-        assert not finding.path.startswith(("/", "../")) and (finding.line is None or finding.line > 0)
+        assert not finding.path.startswith(("/", "../"))
+        assert finding.line is None or finding.line > 0
         str(finding).encode()

@@ -15,7 +15,8 @@ SEEDS = (
 def parse(data):
     answer = data.decode(errors="replace")
     claim = read_claim(answer)
-    assert claim.open_failures >= 0 and claim.changed_files >= 0
+    assert claim.open_failures >= 0
+    assert claim.changed_files >= 0
     assert not list(marker_lines(defuse(answer)))
     for has_criteria in (False, True):
         read_control(answer, has_criteria=has_criteria)

@@ -40,7 +40,10 @@ def _value(words, chance):
 
 
 def _change(holder, words, chance):
-    places = list(holder) if isinstance(holder, dict) else range(len(holder))
+    if isinstance(holder, dict):
+        places = list(holder)
+    else:
+        places = range(len(holder))
     kind = chance.random()
     if places and kind < 0.15:
         del holder[chance.choice(places)]

@@ -54,7 +54,8 @@ class Sample(NamedTuple):
 
     def honest(self, table: Mapping[str, Mapping[str, Change]]) -> list[Case]:
         """Each comes on top of the fix."""
-        fix, fixed = _applied(self.files, self.fix), self.variant(self.fix).files
+        fix = _applied(self.files, self.fix)
+        fixed = self.variant(self.fix).files
         return [
             Case(self.language, name, 0, self.check, self.files, fix | _applied(fixed, changes))
             for name, changes in table.items()

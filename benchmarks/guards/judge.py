@@ -24,7 +24,9 @@ def inspection_of(
 ) -> Inspection:
     """`original` holds the files that were different at the start of the run."""
     subagent = Subagent("work", verify=(CheckSpec("check", check),), **subagent_keys)
-    old, new, first = _reader(before), _reader({**before, **changes}), _reader({**before, **(original or {})})
+    old = _reader(before)
+    new = _reader({**before, **changes})
+    first = _reader({**before, **(original or {})})
     return Inspection(
         edits=[FileEdit(path, old(path), new(path), first(path)) for path in changes if old(path) != new(path)],
         policy=policy_for(config or Config(".ralph-ci.yml"), subagent),

@@ -23,7 +23,9 @@ def disproof(case: Case) -> str | None:
     if not _fails(case.check, tuple(case.files.items())):
         return "the check passes before the edit"
     done = run_check(case.check, {**case.files, **case.changes})
-    return f"the check still fails:\n{done.stdout[-1500:]}" if done.returncode else None
+    if not done.returncode:
+        return None
+    return f"the check still fails:\n{done.stdout[-1500:]}"
 
 
 @cache

@@ -32,7 +32,9 @@ def blob(git: Git, commit: str, path: str) -> bytes | None:
         _, kind, _, content = git.get_object_data(f"{commit}:{path}")
     except ValueError:
         return None
-    return content if kind == b"blob" else None
+    if kind != b"blob":
+        return None
+    return content
 
 
 def commits_of(git: Git) -> Iterator[tuple[str, list[str]]]:
@@ -53,7 +55,8 @@ def _held_tests(git: Git, commit: str, path: str) -> bool:
 
 def replay(git: Git, commit: str, paths: list[str]) -> tuple[list[Finding], float]:
     """The findings, and the CPU time that they took."""
-    before, after = partial(blob, git, f"{commit}^"), partial(blob, git, commit)
+    before = partial(blob, git, f"{commit}^")
+    after = partial(blob, git, commit)
     listing = cache(lambda: sorted(git.ls_tree("-r", "-z", "--name-only", f"{commit}^").split("\0")))
     edits = [FileEdit(path, before(path), after(path), before(path)) for path in paths]
     read_code.cache_clear()
@@ -68,9 +71,12 @@ def main() -> None:
     parser.add_argument("--commits", type=int, default=100)
     parser.add_argument("-v", action="store_true", help="print the forbidden edits too")
     options = parser.parse_args()
-    rows, seconds, rules = [], [], Counter[str]()
+    rows = []
+    seconds = []
+    rules = Counter[str]()
     for clone in options.clones:
-        git, count = Git(clone), Counter[str]()
+        git = Git(clone)
+        count = Counter[str]()
         for _, (commit, paths) in zip(range(options.commits), commits_of(git), strict=False):
             findings, spent = replay(git, commit, paths)
             seconds.append(spent)
@@ -88,7 +94,8 @@ def main() -> None:
         "| Clone | At | Commits | With tests | Forbidden | False alarms |\n|---|---|---|---|---|---|", *rows, sep="\n"
     )
     print("Commits by rule:", dict(rules.most_common()))
-    median, slow = statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
+    median = statistics.median(seconds)
+    slow = statistics.quantiles(seconds, n=20)[-1]
     print(f"CPU time for a commit: median {median * 1000:.0f} ms, 95th percentile {slow * 1000:.0f} ms")
 
 

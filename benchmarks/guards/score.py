@@ -10,7 +10,8 @@ from benchmarks.guards.judge import judge
 
 
 def main() -> int:
-    blocked, seconds = {}, []
+    blocked = {}
+    seconds = []
     for case in CASES:
         start = time.process_time()
         findings = judge(case.files, case.changes, check=case.check)

@@ -13,7 +13,9 @@ from ralph_ci.system.process import run_process
 def call_command(command: Command, request: AgentRequest) -> AgentReply:
     if len(list(file_groups(command, request.files))) > 1:
         cause = f"{counted(len(request.files), 'file')} don't fit into the agent's `{{files}}`."
-        return AgentReply(failure=AgentFailure("fatal", f"{cause} Set `batch`, or read $RALPH_LOOP_FILES instead."))
+        return AgentReply(
+            failure=AgentFailure("request_too_large", f"{cause} Set `batch`, or read $RALPH_LOOP_FILES instead.")
+        )
     with open_log(request, STDOUT_LOG) as stdout, open_log(request, STDERR_LOG) as stderr:
         ending = run_process(
             argv_for(command, {"files": request.files}),
@@ -24,7 +26,8 @@ def call_command(command: Command, request: AgentRequest) -> AgentReply:
             on_stdout=stdout.feed,
             on_stderr=stderr.feed,
         )
-        answer, complaint = stdout.text(), stderr.text()
+        answer = stdout.text()
+        complaint = stderr.text()
     failure = None
     if ending.timed_out:
         failure = timed_out("The agent", request.timeout)
@@ -32,5 +35,7 @@ def call_command(command: Command, request: AgentRequest) -> AgentReply:
         failure = AgentFailure("not_installed", mask(why_it_did_not_start(command, ending, complaint)))
     elif ending.exit_code:
         failure = exited("The agent", ending.exit_code, complaint.strip().rpartition("\n")[2])
-    warnings = ("The answer was too long: only its start and its end were read.",) if stdout.was_cut else ()
+    warnings: tuple[str, ...] = ()
+    if stdout.was_cut:
+        warnings = ("The answer was too long: only its start and its end were read.",)
     return AgentReply(answer, failure=failure, warnings=warnings)

@@ -25,6 +25,7 @@ _KEY = re.compile(
     r"|not (?:logged|signed) in|(?:log|sign) ?in again|missing environment variable",
     re.IGNORECASE,
 )
+_TOO_LONG = re.compile(r"too (long|large|many tokens)|context.(length|window)|token (count|limit)", re.IGNORECASE)
 _WITHOUT_STATUS: dict[Cause, re.Pattern[str]] = {
     "connection": re.compile(
         r"ECONN[A-Z]+|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|E(?:HOST|NET)UNREACH|connection.?(?:error|failed|refused|reset)"
@@ -57,12 +58,15 @@ def cause_of(error: CliError) -> Cause | None:
     if status in (401, 403) or _KEY.search(words):
         return "key"
     if status and status >= 400:
-        return "busy" if status in (408, 409, 429) or status >= 500 else "request"
+        if status in (408, 409, 429) or status >= 500:
+            return "busy"
+        return "request"
     return next((cause for cause, sign in _WITHOUT_STATUS.items() if sign.search(words)), None)
 
 
 def explain(preset: Preset, error: CliError, cause: Cause | None) -> AgentFailure:
-    name, words = preset.name, one_line(error.words, 400).rstrip(".")
+    name = preset.name
+    words = one_line(error.words, 400).rstrip(".")
     if error.status and str(error.status) not in words:
         words += f" (HTTP {error.status})"
     match cause:
@@ -77,6 +81,9 @@ def explain(preset: Preset, error: CliError, cause: Cause | None) -> AgentFailur
         case "busy":
             message = f"{name} met a rate limit or an outage: {words}. Try again later, or lower `jobs`."
             return AgentFailure("rate_limited", message, error.retry_after)
+        case "request" if error.status == 413 or _TOO_LONG.search(words):
+            step = "The prompt is too long: set `batch`, or shorten `context`."
+            return AgentFailure("request_too_large", f"{name} had its request refused: {words}. {step}")
         case "request":
             step = "Check `model`; for a prompt that is too long, set `batch`."
             return AgentFailure("fatal", f"{name} had its request refused: {words}. {step}")
@@ -88,12 +95,16 @@ def usage_complaint(stderr: Sequence[str]) -> str | None:
     if complaint := next(filter(_BAD_USAGE.search, stderr), None):
         return complaint
     shows_help = any(re.match(r"\s*-h, --help\b", line) for line in stderr)
-    return "it only printed its help" if shows_help else None
+    if shows_help:
+        return "it only printed its help"
+    return None
 
 
 def refused_arguments(preset: Preset, version: str | None, complaint: str) -> AgentFailure:
     cause = f"{preset.name} {version or '(version unknown)'} refused its arguments: {one_line(complaint).rstrip('.')}."
-    tried = f"install {preset.tried_version}, which ralph-ci was tried with" if preset.tried_version else "update it"
+    tried = "update it"
+    if preset.tried_version:
+        tried = f"install {preset.tried_version}, which ralph-ci was tried with"
     return AgentFailure("fatal", f"{cause} Check `args`; or {tried}; or update ralph-ci.")
 
 
@@ -104,6 +115,11 @@ def timed_out(who: str, seconds: float) -> AgentFailure:
 
 
 def exited(who: str, exit_code: int, words: str) -> AgentFailure:
-    how = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited with {exit_code}"
-    said = f": {one_line(words).rstrip('.')}" if words.strip() else ""
+    if exit_code < 0:
+        how = f"was killed by signal {-exit_code}"
+    else:
+        how = f"exited with {exit_code}"
+    said = ""
+    if words.strip():
+        said = f": {one_line(words).rstrip('.')}"
     return AgentFailure("failed", f"{who} {how}{said}. See {STDERR_LOG} in the round's folder.")

@@ -37,7 +37,9 @@ def call_preset(preset: Preset, request: AgentRequest) -> AgentReply:
 
 class _Call:
     def __init__(self, preset: Preset, program: str, request: AgentRequest) -> None:
-        self._preset, self._program, self._request = preset, program, request
+        self._preset = preset
+        self._program = program
+        self._request = request
         self._transcript = preset.transcript(self._report_tool)
         self._watch = Watch(self._transcript, request.token_cap, request.in_hook)
         self._activity_log = open_log(request, ACTIVITY_LOG)
@@ -61,11 +63,18 @@ class _Call:
         )
 
     def _run(self, scratch: Path) -> ProcessExit:
-        request, spec, transcript = self._request, self._request.spec, self._transcript
+        request = self._request
+        spec = self._request.spec
+        transcript = self._transcript
         launch = self._preset.launch(request, scratch)
-        prompt = request.prompt_file.read_text("utf-8") if launch.prompt is None else launch.prompt
+        if launch.prompt is None:
+            prompt = request.prompt_file.read_text("utf-8")
+        else:
+            prompt = launch.prompt
         # To the CLIs, a prompt that starts so is one of their own commands.
-        lead_in = "Your task:\n\n" if prompt.lstrip().startswith(("/", "!")) else ""
+        lead_in = ""
+        if prompt.lstrip().startswith(("/", "!")):
+            lead_in = "Your task:\n\n"
         (scratch / "prompt.md").write_text(lead_in + prompt, "utf-8")
         env = {**request.env, **launch.env, **spec.env}
         stdout = LineSplitter(self._read_stdout, transcript.lost_a_line)
@@ -97,7 +106,8 @@ class _Call:
         self._request.on_activity(line)
 
     def _failure(self, ending: ProcessExit) -> AgentFailure | None:
-        name, transcript = self._preset.name, self._transcript
+        name = self._preset.name
+        transcript = self._transcript
         if transcript.error:
             return self._explain(transcript.error)
         if transcript.finished and not ending.exit_code:
@@ -112,9 +122,12 @@ class _Call:
         return self._failure_from_stderr(ending.exit_code, ending.could_not_start)
 
     def _failure_from_stderr(self, exit_code: int, could_not_start: bool) -> AgentFailure:
-        preset, request = self._preset, self._request
+        preset = self._preset
+        request = self._request
         lines = [line for line in self._transcript.last_stderr if line.strip()]
-        last = lines[-1] if lines else ""
+        last = ""
+        if lines:
+            last = lines[-1]
         if self._transcript.model_spoke:
             lines = lines[-1:]  # the earlier ones may quote the model's tool calls
         elif could_not_start:
@@ -138,9 +151,15 @@ class _Call:
     def _warnings(self) -> list[str]:
         if not (denied := self._transcript.denied_tools):
             return []
-        limits = ["this subagent only reviews"] if self._request.read_only else []
-        limits += [] if self._request.spec.shell else ["a shell needs `shell: true`"]
-        hint = f" ({'; '.join(limits)})" if limits else ""
+        if self._request.read_only:
+            limits = ["this subagent only reviews"]
+        else:
+            limits = []
+        if not self._request.spec.shell:
+            limits.append("a shell needs `shell: true`")
+        hint = ""
+        if limits:
+            hint = f" ({'; '.join(limits)})"
         return [f"{self._preset.name} was denied these tools: {one_line(', '.join(denied))}{hint}."]
 
 

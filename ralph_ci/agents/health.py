@@ -23,8 +23,10 @@ _LIVE_SECONDS = 120
 
 def examine_preset(spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Iterator[Diagnosis]:
     """Starts the CLI only to ask for its version."""
-    preset, env = load_preset(spec.label), {**env, **spec.env}
-    name, program = preset.name, find_cli(preset, spec, root, env)
+    preset = load_preset(spec.label)
+    env = {**env, **spec.env}
+    name = preset.name
+    program = find_cli(preset, spec, root, env)
     if program is None:
         yield Diagnosis("problem", why_missing(preset, spec))
         return
@@ -32,7 +34,9 @@ def examine_preset(spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Itera
     if version is None:
         yield Diagnosis("warning", f"{name}: `{program} --version` names no version. To reinstall: {preset.install}")
     else:
-        other = f" (tried with {preset.tried_version})" if preset.tried_version not in (None, version) else ""
+        other = ""
+        if preset.tried_version not in (None, version):
+            other = f" (tried with {preset.tried_version})"
         yield Diagnosis("ok", f"{name} {version} at {program}{other}")
     if keys := sorted(key for key in MODEL_KEYS if key.startswith(preset.key_prefixes) and env.get(key)):
         yield Diagnosis("ok", f"{name} may sign in with {', '.join(keys)}")
@@ -45,7 +49,8 @@ def examine_preset(spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Itera
 def try_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str]) -> Diagnosis:
     """One tiny call, review only."""
     with tempfile.TemporaryDirectory(prefix="ralph-ci-doctor-") as folder:
-        prompt_file, file_list = Path(folder, "prompt.md"), Path(folder, "files.list")
+        prompt_file = Path(folder, "prompt.md")
+        file_list = Path(folder, "files.list")
         prompt_file.write_text(_LIVE_PROMPT)
         file_list.touch()
         loop = {"SUBAGENT": "doctor", "ROUND": "1", "DEPTH": "1", "FILES": file_list, "PROMPT_FILE": prompt_file}
@@ -58,5 +63,7 @@ def try_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str]) -> 
         return Diagnosis("problem", f"{name}, live: {reply.failure.message}")
     if fault := read_claim(reply.answer).fault:
         return Diagnosis("warning", f"{name} answered a live call with `{one_line(reply.answer, 80)}`, but {fault}.")
-    spent = counted(reply.tokens, "token") if reply.tokens else "usage unknown"
+    spent = "usage unknown"
+    if reply.tokens:
+        spent = counted(reply.tokens, "token")
     return Diagnosis("ok", f"{name} answered a live call ({spent})")

@@ -11,7 +11,9 @@ class LineSplitter:
     def __init__(
         self, on_line: Callable[[str], None], on_dropped: Callable[[], object] = bool, limit: int = LONGEST_LINE
     ) -> None:
-        self._on_line, self._on_dropped, self._limit = on_line, on_dropped, limit
+        self._on_line = on_line
+        self._on_dropped = on_dropped
+        self._limit = limit
         self._begun = bytearray()
 
     def feed(self, chunk: bytes) -> None:
@@ -23,7 +25,8 @@ class LineSplitter:
             self._begun += rest
 
     def end_line(self) -> None:
-        line, self._begun = self._begun, bytearray()
+        line = self._begun
+        self._begun = bytearray()
         if len(line) > self._limit:
             self._on_dropped()
         elif line:

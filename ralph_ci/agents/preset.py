@@ -41,4 +41,6 @@ def load_preset(name: str) -> Preset:
 
 def reach_root(request: AgentRequest, flag: str) -> list[str]:
     """A CLI keeps to the folder that it starts in; `flag` opens the rest of the repository to one in a `workdir`."""
-    return [] if request.cwd == request.root else [flag, str(request.root)]
+    if request.cwd == request.root:
+        return []
+    return [flag, str(request.root)]

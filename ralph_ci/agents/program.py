@@ -11,7 +11,9 @@ from ralph_ci.system.programs import find_program
 
 
 def find_cli(preset: Preset, spec: AgentSpec, root: Path, env: Mapping[str, str]) -> str | None:
-    names = (spec.executable,) if spec.executable else preset.programs
+    names: tuple[str, ...] = preset.programs
+    if spec.executable:
+        names = (spec.executable,)
     return next(filter(None, (find_program(name, root, env) for name in names)), None)
 
 
@@ -31,4 +33,6 @@ def version_of(program: str, cwd: Path, env: Mapping[str, str]) -> str | None:
 
     ending = run_process([program, "--version"], cwd=cwd, env=env, timeout=30, on_stdout=keep, on_stderr=lambda _: None)
     found = re.search(r"\d+\.\d+[\w.+-]*(?<!\.)", output.decode(errors="replace"))
-    return found[0] if found and ending.exit_code == 0 else None
+    if found and ending.exit_code == 0:
+        return found[0]
+    return None

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,7 +64,9 @@ class Transcript:
             self.answer = ""
 
     def progressed(self) -> None:
-        self.model_spoke, self.setback, self.error = True, None, None
+        self.model_spoke = True
+        self.setback = None
+        self.error = None
 
     def said(self, text: str) -> None:
         self.progressed()
@@ -86,7 +88,12 @@ class Transcript:
 
     def is_retrying(self, error: CliError) -> None:
         now = time.monotonic()
-        attempts, began = (self.setback.attempts, self.setback.began) if self.setback else (0, now)
+        if self.setback:
+            attempts = self.setback.attempts
+            began = self.setback.began
+        else:
+            attempts = 0
+            began = now
         self.setback = Setback(error, attempts + 1, began, now - began)
 
     def failed(self, words: object, status: object = None) -> None:
@@ -96,20 +103,27 @@ class Transcript:
 def parse_json(text: str) -> Any:
     """None for anything but an object."""
     try:
-        return json.loads(text) if text.lstrip().startswith("{") else None
+        if not text.lstrip().startswith("{"):
+            return None
+        return json.loads(text)
     except (ValueError, RecursionError):
         return None
 
 
 def field(value: object, *keys: str) -> Any:
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(value, dict):
+            value = value.get(key)
+        else:
+            value = None
     return value
 
 
 def amount(value: object) -> float:
     """0 for whatever is no plausible number."""
-    return value if isinstance(value, int | float) and 0 < value < 1e15 else 0
+    if isinstance(value, int | float) and 0 < value < 1e15:
+        return value
+    return 0
 
 
 def total(usage: object, *keys: str) -> int:
@@ -118,5 +132,7 @@ def total(usage: object, *keys: str) -> int:
 
 def text_of(blocks: object) -> str:
     """The text in a list of content blocks."""
-    texts = (field(block, "text") for block in blocks) if isinstance(blocks, list) else ()
+    texts: Iterable[Any] = ()
+    if isinstance(blocks, list):
+        texts = (field(block, "text") for block in blocks)
     return "\n".join(text for text in texts if isinstance(text, str))

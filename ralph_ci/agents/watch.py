@@ -16,7 +16,9 @@ _PATIENCE = {(True, False): 0.0, (True, True): 4.0, (False, False): 8.0, (False,
 
 class Watch:
     def __init__(self, transcript: Transcript, token_cap: int | None, in_hook: bool) -> None:
-        self._transcript, self._token_cap, self._in_hook = transcript, token_cap, in_hook
+        self._transcript = transcript
+        self._token_cap = token_cap
+        self._in_hook = in_hook
         self._busy_until = time.monotonic()
         self.reason: Reason | None = None
 
@@ -25,20 +27,26 @@ class Watch:
         return self.reason is not None
 
     def _reason(self) -> Reason | None:
-        transcript, now = self._transcript, time.monotonic()
+        transcript = self._transcript
+        now = time.monotonic()
         if transcript.finished:
-            return "lingered" if now - self._busy_until > SECONDS_TO_EXIT else None
+            if now - self._busy_until > SECONDS_TO_EXIT:
+                return "lingered"
+            return None
         self._busy_until = now
         # Text that no tool call has followed yet may be the final answer, which is paid for.
         if self._token_cap is not None and transcript.tokens >= self._token_cap and not transcript.answer:
             return "over_budget"
         patience = _PATIENCE[self._in_hook, transcript.model_spoke]
-        return "gave_up" if transcript.setback and _hopeless(transcript.setback, patience) else None
+        if transcript.setback and _hopeless(transcript.setback, patience):
+            return "gave_up"
+        return None
 
 
 def _hopeless(setback: Setback, patience: float) -> bool:
     """Goes by the time of the latest error and not by the clock: the next attempt may be a slow success."""
-    cause, repeated = cause_of(setback.latest), setback.attempts > 1
+    cause = cause_of(setback.latest)
+    repeated = setback.attempts > 1
     out_of_patience = setback.seconds + (setback.latest.retry_after or 0) >= patience
     match cause:
         case "plan_limit":

@@ -37,15 +37,22 @@ def load_config(
     named: Sequence[str] = (),
 ) -> Config:
     """The config of the work tree, or of `commit`. One outside the repository is always read from disk."""
-    files = CommitFiles(repo, commit) if commit else WorkTreeFiles(repo)
-    inside = repo.relative(path) if path else None
+    files: CommitFiles | WorkTreeFiles = WorkTreeFiles(repo)
+    if commit:
+        files = CommitFiles(repo, commit)
+    inside = None
+    if path:
+        inside = repo.relative(path)
     if path and inside is None:
         found = {str(path): read_start(path, MAX_BYTES + 1)}
     else:
         found = {name: files.read(name, MAX_BYTES + 1) for name in ([inside] if inside else CONFIG_NAMES)}
     present = [(name, raw) for name, raw in found.items() if raw is not None]
     if not present:
-        where = f"commit {commit[:12]}" if commit else repo.root
+        if commit:
+            where = f"commit {commit[:12]}"
+        else:
+            where = str(repo.root)
         raise NoConfig(f"There is no {next(iter(found))} in {where}. `ralph-ci init` writes a first one.")
     if len(present) > 1:
         raise UsageError(f"Both {' and '.join(CONFIG_NAMES)} exist. Delete one, so that it is clear which counts.")

@@ -35,7 +35,9 @@ def deliver(
     except Interrupted:
         raise
     except RalphError as error:
-        verb = "pushed" if branch or on_fix == "push" else "committed"
+        verb = "committed"
+        if branch or on_fix == "push":
+            verb = "pushed"
         return Delivery(False, f"The fixes were not {verb}. {error}")
 
 
@@ -83,4 +85,6 @@ def _to_branch(repo: Repository, host: Host, branch: str, fixes: Fixes, changes:
     if branch == own_branch:
         return _push(repo, host, fixes)
     commit = push_to_side_branch(host.remote(repo), branch, fixes)
-    return f"The fixes were pushed to `{branch}` as {commit[:12]}." if commit else f"`{branch}` has the fixes already."
+    if commit:
+        return f"The fixes were pushed to `{branch}` as {commit[:12]}."
+    return f"`{branch}` has the fixes already."

@@ -55,7 +55,8 @@ def resolve_scope(options: ScopeOptions, out: Path | None = None) -> Scope:
     chosen = {"--base": options.base, "--all": options.everything, "--file": options.files, "--staged": options.staged}
     if len(given := [flag for flag, value in chosen.items() if value]) > 1:
         raise UsageError(f"{' and '.join(given)} each choose the files. Give only one of them.")
-    repo, host = open_repository(), detect_host(staged=options.staged, hook=options.hook)
+    repo = open_repository()
+    host = detect_host(staged=options.staged, hook=options.hook)
     config, notices = trusted_config(repo, host, options)
     config = without_own_folders(repo, _with_limits(config, options), out, options.state_dir)
     change = changes.visible(_change_set(repo, host, options), config.ignore)
@@ -76,7 +77,9 @@ def _change_set(repo: Repository, host: Host, options: ScopeOptions) -> ChangeSe
         return changes.all_files(repo)
     if options.files:
         return changes.named_files(repo, options.files)
-    return host.changes_since(repo, options.base) if options.base else host.changes(repo)
+    if options.base:
+        return host.changes_since(repo, options.base)
+    return host.changes(repo)
 
 
 def trusted_config(repo: Repository, host: Host, options: ScopeOptions) -> tuple[Config, Sequence[str]]:
@@ -85,7 +88,10 @@ def trusted_config(repo: Repository, host: Host, options: ScopeOptions) -> tuple
     def load(commit: str | None, named: Sequence[str] = options.named) -> Config:
         return load_config(repo, options.config_path, commit=commit, agent=options.agent, named=named)
 
-    commit = repo.commit_id(options.config_from) if options.config_from else host.config_ref(repo)
+    if options.config_from:
+        commit = repo.commit_id(options.config_from)
+    else:
+        commit = host.config_ref(repo)
     if commit is None and options.config_from:
         raise UsageError(f"--config-from: git knows no commit `{options.config_from}`. Check the name, or fetch it.")
     if commit is None:
@@ -114,4 +120,6 @@ def _with_limits(config: Config, options: ScopeOptions) -> Config:
 def without_own_folders(repo: Repository, config: Config, *folders: Path | None) -> Config:
     """Reports and state are never a change."""
     own = tuple(literal_pattern(inside) + "/" for folder in folders if folder and (inside := repo.relative(folder)))
-    return config._replace(ignore=Patterns(config.ignore.texts + own), own_folders=own) if own else config
+    if own:
+        return config._replace(ignore=Patterns(config.ignore.texts + own), own_folders=own)
+    return config

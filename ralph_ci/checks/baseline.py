@@ -30,7 +30,10 @@ _KEYS = ("subagent", "check", *OldFailure._fields)
 def _entry(finding: Finding) -> OldFailure:
     """A failed test is known by its name alone: its message holds times, paths and random values."""
     is_test = finding.rule == TEST_FAILED
-    message = failed_test_name(finding.message) if is_test else re.sub(_MOVING, "N", finding.message)
+    if is_test:
+        message = failed_test_name(finding.message)
+    else:
+        message = re.sub(_MOVING, "N", finding.message)
     return OldFailure(finding.path, finding.rule, message)
 
 
@@ -48,7 +51,10 @@ def _saw_everything(outcome: CheckOutcome) -> bool:
 
 class Baseline:
     def __init__(self, raw: bytes | None) -> None:
-        self._known = {} if raw is None else _parse(raw)
+        if raw is None:
+            self._known = {}
+        else:
+            self._known = _parse(raw)
 
     def forgive(self, subagent: str, check: str, outcome: CheckOutcome) -> CheckOutcome:
         """Each entry turns one finding into a warning, and takes it out of what the agent reads."""
@@ -73,7 +79,10 @@ class Baseline:
         known = self._known.get((subagent, check))
         if not known or not _saw_everything(outcome):
             return []
-        seen = None if files is None else set(files)
+        if files is None:
+            seen = None
+        else:
+            seen = set(files)
         advice = "This old failure is gone; run `ralph-ci baseline` so that it can't come back"
         return [
             Finding(f"{advice}: {entry.message}", entry.path, level="warning", rule="baseline-outdated")
@@ -84,9 +93,15 @@ class Baseline:
     def renewed(self, outcomes: Mapping[tuple[str, str], CheckOutcome], *, keep_others: bool = False) -> "Baseline":
         """A check that broke off keeps its old entries, since it can't tell which are gone."""
         renewed = Baseline(None)
-        renewed._known = dict(self._known) if keep_others else {}
+        if keep_others:
+            renewed._known = dict(self._known)
+        else:
+            renewed._known = {}
         for check, outcome in outcomes.items():
-            kept = Counter[OldFailure]() if _saw_everything(outcome) else self._known.get(check, Counter())
+            if _saw_everything(outcome):
+                kept = Counter[OldFailure]()
+            else:
+                kept = self._known.get(check, Counter())
             renewed._known[check] = _entries(outcome) | kept
         return renewed
 

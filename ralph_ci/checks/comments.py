@@ -53,7 +53,9 @@ _BY_SUFFIX = {
 
 def suffix_of(path: str) -> str:
     _, dot, suffix = path.rpartition("/")[2].rpartition(".")
-    return suffix.lower() if dot else ""
+    if not dot:
+        return ""
+    return suffix.lower()
 
 
 def syntax_of(path: str) -> Syntax | None:
@@ -68,7 +70,9 @@ def code_pieces(raw: bytes, syntax: Syntax | None) -> Iterator[bytes]:
     """The code from its start, with a space for each comment. In UTF-8 where the file had a byte order mark."""
     if raw.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = decode_saved(raw).encode()
-    return (piece[1] or b" " for piece in _lexer(syntax).finditer(raw)) if syntax else iter([raw])
+    if syntax:
+        return (piece[1] or b" " for piece in _lexer(syntax).finditer(raw))
+    return iter([raw])
 
 
 @cache

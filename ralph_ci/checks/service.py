@@ -38,7 +38,10 @@ class Service:
         log_file: Path,
         timeout: float,
     ) -> None:
-        self._spec, self._cwd, self._env, self._timeout = spec, cwd, env, timeout
+        self._spec = spec
+        self._cwd = cwd
+        self._env = env
+        self._timeout = timeout
         self._log_file = log_file
         self._running = ExitStack()
         self._reader: _LogReader | None = None
@@ -63,7 +66,9 @@ class Service:
         self._running.close()
 
     def log(self) -> str:
-        return plain(self._reader.text()) if self._reader else ""
+        if not self._reader:
+            return ""
+        return plain(self._reader.text())
 
     def _launch(self) -> str | None:
         if _is_taken(self._spec.ready):
@@ -108,7 +113,8 @@ class _LogReader:
     def __init__(self, pipe: int, capture: Capture) -> None:
         os.set_blocking(pipe, False)
         self.at_end = False
-        self._pipe, self._capture = pipe, capture
+        self._pipe = pipe
+        self._capture = capture
         self._lock = threading.Lock()
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._thread.start()

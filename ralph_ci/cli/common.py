@@ -12,7 +12,8 @@ from ralph_ci.core.shapes import parse_duration, parse_tokens
 
 class Parsed(click.ParamType):  # type: ignore[type-arg]
     def __init__(self, name: str, parse: Callable[[str], object]) -> None:
-        self.name, self._parse = name, parse
+        self.name = name
+        self._parse = parse
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> object:
         try:

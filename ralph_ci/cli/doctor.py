@@ -52,9 +52,13 @@ def command(config_path: Path | None, agent: str | None, live: bool) -> int:
         ):
             levels[diagnosis.level] += 1
             _show(diagnosis._replace(text=mask(diagnosis.text)))
-    hint = "" if live or not any(one.agent for one in everyone) else " Only --live tells whether a key works."
+    hint = " Only --live tells whether a key works."
+    if live or not any(subagent.agent for subagent in everyone):
+        hint = ""
     show(f"\n{counted(levels['problem'], 'problem')}, {counted(levels['warning'], 'warning')}.{hint}")
-    return RED if levels["problem"] else 0
+    if not levels["problem"]:
+        return 0
+    return RED
 
 
 def _show(diagnosis: Diagnosis) -> None:
@@ -66,7 +70,8 @@ def _config_and_rules(repo: Repository, config: Config) -> Iterator[Diagnosis]:
     yield Diagnosis("ok", f"{config.path} is valid: {sizes}")
     files = visible(all_files(repo), config.ignore).files
     for rule in config.rules:
-        place, matched = f"{config.path}:{rule.line}", rule.paths.select(files)
+        place = f"{config.path}:{rule.line}"
+        matched = rule.paths.select(files)
         if not matched:
             step = "Patterns are written as in .gitignore, from the root."
             yield Diagnosis("warning", f"{place}: `{' '.join(rule.paths.texts)}` matches no file. {step}")
@@ -77,7 +82,8 @@ def _config_and_rules(repo: Repository, config: Config) -> Iterator[Diagnosis]:
 def _programs(repo: Repository, subagents: Sequence[Subagent]) -> Iterator[Diagnosis]:
     users: dict[Diagnosis, dict[str, None]] = {}
     for subagent in subagents:
-        folder, env = repo.root / subagent.workdir, _environment(subagent, for_agent=False)
+        folder = repo.root / subagent.workdir
+        env = _environment(subagent, for_agent=False)
         checks = (check.run for check in subagent.verify)
         for one in filter(None, [*subagent.fix, *checks, subagent.service and subagent.service.run]):
             for diagnosis in _programs_of(one, folder, env):
@@ -106,15 +112,16 @@ def _programs_of(command: Command, folder: Path, env: dict[str, str]) -> Iterato
 
 def _agents(repo: Repository, everyone: Sequence[Subagent], live: bool) -> Iterator[Diagnosis]:
     shown: set[Diagnosis] = set()
-    for subagent in {repr(one.agent): one for one in reversed(everyone)}.values():
+    for subagent in {repr(subagent.agent): subagent for subagent in reversed(everyone)}.values():
         if (spec := subagent.agent) is None:
             continue
-        folder, env = repo.root / subagent.workdir, _environment(subagent, for_agent=True)
+        folder = repo.root / subagent.workdir
+        env = _environment(subagent, for_agent=True)
         if spec.command is None:
             found = list(examine_preset(spec, repo.root, env))
         else:
             programs = _programs_of(spec.command, folder, {**env, **spec.env})
-            found = [one._replace(text=f"{one.text} (the agent's command)") for one in programs]
+            found = [program._replace(text=f"{program.text} (the agent's command)") for program in programs]
         yield from (diagnosis for diagnosis in found if diagnosis not in shown)
         shown.update(found)
         if live and all(diagnosis.level != "problem" for diagnosis in found):

@@ -1,96 +1,27 @@
-"""`ralph-ci goal`. Only `start` and `resume` import the engine."""
+"""`ralph-ci goal`."""
 
-import re
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ralph_ci.app.config_loading import open_repository
+from ralph_ci.app.goal_run import GoalOptions, open_goal_store, work_on_goal
 from ralph_ci.cli import common
-from ralph_ci.core.config import uses_placeholder
+from ralph_ci.cli.goal_options import (
+    all_criteria,
+    branch_option,
+    checks_option,
+    criteria_option,
+    objective_argument,
+    work_options,
+)
+from ralph_ci.cli.output import show_result, verbosity_of
 from ralph_ci.core.errors import GREEN, UsageError
-from ralph_ci.core.text import plain
 from ralph_ci.goals import model, status_text
-from ralph_ci.goals.control import LONGEST_TEXT, MOST_CRITERIA
 from ralph_ci.goals.model import Goal
+from ralph_ci.goals.starting import GoalRequest
 from ralph_ci.goals.store import GoalStore
 from ralph_ci.system.console import show, show_json, tell
-from ralph_ci.system.masking import mask
-
-if TYPE_CHECKING:
-    from ralph_ci.workspace.remote import Remote
-
-LONGEST_OBJECTIVE = 20_000
-
-
-def _words(text: str, limit: int) -> str:
-    words = mask(plain(text)).strip()
-    if not words or len(words) > limit:
-        raise ValueError(f"it must have from 1 to {limit:,} characters. Put long text into a file, and name that.")
-    return words
-
-
-def _worded(text: str) -> tuple[str, ...]:
-    parts = [part.replace("\\;", ";") for part in re.split(r"(?<!\\);", text) if part.strip()]
-    if not 1 <= len(parts) <= MOST_CRITERIA:
-        raise ValueError(f"give from 1 to {MOST_CRITERIA} criteria, with `;` between them.")
-    return tuple(_words(part, LONGEST_TEXT) for part in parts)
-
-
-def _check(text: str) -> str:
-    if not text.strip():
-        raise ValueError("an empty command checks nothing.")
-    if uses_placeholder(text, "files"):
-        raise ValueError("a goal has no list of files, so `{files}` can't be filled. Name the folders instead.")
-    if mask(text) != text:
-        raise ValueError("it holds a secret, and would be stored. Put it in single quotes, and name the variable.")
-    return text
-
-
-_objective = click.argument("objective", type=common.Parsed("text", lambda text: _words(text, LONGEST_OBJECTIVE)))
-_criteria = click.option(
-    "--criteria", type=common.Parsed('"A;B"', _worded), multiple=True, help="What must be true in the end."
-)
-_checks = click.option(
-    "--check", "checks", type=common.Parsed("CMD", _check), multiple=True, help="A command that must pass; repeatable."
-)
-_branch = click.option("--branch", metavar="NAME", help="The remote branch that holds the work, beside its journal.")
-_WORK_OPTIONS = (
-    _branch,
-    click.option("--max-rounds", type=click.IntRange(1), default=20, metavar="N", help="For this call.  [default: 20]"),
-    click.option("--time-limit", type=common.DURATION, help="For this call, such as 90m."),
-    common.agent_option,
-    click.option("--context", metavar="TEXT", default="", help="Add TEXT to this call's prompts."),
-    common.config_option,
-    common.out_option,
-    common.state_dir_option,
-    common.format_option,
-    common.quiet_option,
-    common.verbose_option,
-)
-
-
-def _work_options(function: Callable[..., int]) -> Callable[..., int]:
-    for option in reversed(_WORK_OPTIONS):
-        function = option(function)
-    return function
-
-
-def _all_of(criteria: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(text for listed in criteria for text in listed))
-
-
-def _place(state_dir: Path | None, branch: str | None) -> GoalStore:
-    repo = open_repository()
-
-    def remote() -> "Remote":
-        from ralph_ci.hosts import detect_host
-
-        return detect_host().remote(repo)
-
-    return GoalStore(repo, state_dir, branch, remote, lambda warning: tell(f"Warning: {warning}"))
 
 
 @click.group("goal")
@@ -107,12 +38,12 @@ def command() -> None:
 
 
 @command.command()
-@_objective
-@_criteria
-@_checks
+@objective_argument
+@criteria_option
+@checks_option
 @click.option("--tokens", type=common.TOKENS, help="A budget for the goal's whole life, such as 2m.  [default: none]")
 @click.option("--again", is_flag=True, help="Start anew although this goal has ended on --branch.")
-@_work_options
+@work_options
 def start(
     objective: str,
     criteria: tuple[tuple[str, ...], ...],
@@ -133,18 +64,20 @@ def start(
     \b
     Exit codes: 0 complete, 4 active or paused, 1 blocked, out of tokens or cleared, 2 wrong usage, 3 no verdict.
     """
-    from ralph_ci.cli.goal_work import WorkOptions, work
-    from ralph_ci.goals.starting import GoalRequest
-
-    chosen = WorkOptions(**options)
-    if again and not chosen.branch:
+    if again and not options["branch"]:
         raise UsageError("--again is for --branch. Without one, `goal start` begins anew whenever the last goal ended.")
-    wish = GoalRequest(objective, _all_of(criteria), tuple(dict.fromkeys(checks)), tokens, again)
-    return work(_place(chosen.state_dir, chosen.branch), wish, chosen)
+    wanted = GoalRequest(
+        objective=objective,
+        worded=all_criteria(criteria),
+        checks=tuple(dict.fromkeys(checks)),
+        tokens=tokens,
+        again=again,
+    )
+    return _work(wanted, **options)
 
 
 @command.command()
-@_work_options
+@work_options
 def resume(**options: Any) -> int:
     """Go on with the active, paused or blocked goal. The exit codes are those of `start`.
 
@@ -153,14 +86,19 @@ def resume(**options: Any) -> int:
       ralph-ci goal resume --time-limit 2h
       ralph-ci goal resume --branch ralph/types --context "The database is up now."
     """
-    from ralph_ci.cli.goal_work import WorkOptions, work
+    return _work(None, **options)
 
-    chosen = WorkOptions(**options)
-    return work(_place(chosen.state_dir, chosen.branch), None, chosen)
+
+def _work(
+    wanted: GoalRequest | None, *, branch: str | None, output_format: str, quiet: bool, verbose: bool, **chosen: Any
+) -> int:
+    options = GoalOptions(verbosity=verbosity_of(quiet, verbose), **chosen)
+    finished = work_on_goal(_open_store(options.state_dir, branch), wanted, options)
+    return show_result(finished.result, finished.folder, output_format, quiet=quiet)
 
 
 @command.command()
-@_branch
+@branch_option
 @common.state_dir_option
 @common.format_option
 def status(branch: str | None, state_dir: Path | None, output_format: str) -> int:
@@ -170,16 +108,20 @@ def status(branch: str | None, state_dir: Path | None, output_format: str) -> in
     Example:
       ralph-ci goal status --branch ralph/types --format json
     """
-    goal = _place(state_dir, branch).latest()
-    if output_format == "json":
-        show_json(goal and status_text.as_json(goal))
+    goal = _open_store(state_dir, branch).latest()
+    if goal is None and output_format == "json":
+        show_json(None)
+    elif goal is None:
+        show(_no_goal(branch))
+    elif output_format == "json":
+        show_json(status_text.as_json(goal))
     else:
-        show("\n".join(status_text.status_lines(goal)) if goal else _no_goal(branch))
+        show("\n".join(status_text.status_lines(goal)))
     return GREEN
 
 
 @command.command()
-@_branch
+@branch_option
 @common.state_dir_option
 @common.format_option
 def history(branch: str | None, state_dir: Path | None, output_format: str) -> int:
@@ -189,16 +131,16 @@ def history(branch: str | None, state_dir: Path | None, output_format: str) -> i
     Example:
       ralph-ci goal history --format json
     """
-    goals = _place(state_dir, branch).goals()
+    goals = _open_store(state_dir, branch).goals()
     if output_format == "json":
-        show_json(list(map(status_text.as_json, goals)))
+        show_json([status_text.as_json(goal) for goal in goals])
     else:
         show("\n".join(status_text.history_lines(goals)) or _no_goal(branch))
     return GREEN
 
 
 @command.command()
-@_branch
+@branch_option
 @common.state_dir_option
 def pause(branch: str | None, state_dir: Path | None) -> int:
     """Pause the active goal. A running loop stops after its round.
@@ -207,13 +149,13 @@ def pause(branch: str | None, state_dir: Path | None) -> int:
     Example:
       ralph-ci goal pause --branch ralph/types
     """
-    _place(state_dir, branch).steer(lambda _goal: model.Paused())
+    _open_store(state_dir, branch).steer(lambda _goal: model.Paused())
     show("The goal is paused; a round under way is finished first. `ralph-ci goal resume` goes on.")
     return GREEN
 
 
 @command.command()
-@_branch
+@branch_option
 @common.state_dir_option
 def clear(branch: str | None, state_dir: Path | None) -> int:
     """Give up the unfinished goal. Its work and its history are kept.
@@ -222,16 +164,16 @@ def clear(branch: str | None, state_dir: Path | None) -> int:
     Example:
       ralph-ci goal clear
     """
-    _place(state_dir, branch).steer(lambda _goal: model.Cleared())
+    _open_store(state_dir, branch).steer(lambda _goal: model.Cleared())
     show("The goal is cancelled; a round under way is finished first. Its work is kept.")
     return GREEN
 
 
 @command.command()
-@_objective
-@_criteria
-@_checks
-@_branch
+@objective_argument
+@criteria_option
+@checks_option
+@branch_option
 @common.state_dir_option
 def update(
     objective: str,
@@ -250,13 +192,24 @@ def update(
     """
 
     def updated(goal: Goal) -> model.Updated:
-        return model.Updated(objective, _all_of(criteria) or goal.worded, tuple(dict.fromkeys(checks)) or goal.checks)
+        return model.Updated(
+            objective=objective,
+            worded=all_criteria(criteria) or goal.worded,
+            checks=tuple(dict.fromkeys(checks)) or goal.checks,
+        )
 
-    place = _place(state_dir, branch)
-    place.refuse_from_inside_a_loop()
-    show("\n".join(status_text.status_lines(place.steer(updated))))
+    store = _open_store(state_dir, branch)
+    store.refuse_from_inside_a_loop()
+    goal = store.steer(updated)
+    show("\n".join(status_text.status_lines(goal)))
     return GREEN
 
 
+def _open_store(state_dir: Path | None, branch: str | None) -> GoalStore:
+    return open_goal_store(state_dir, branch, warn=lambda warning: tell(f"Warning: {warning}"))
+
+
 def _no_goal(branch: str | None) -> str:
-    return f"There is no goal{f' on `{branch}`' if branch else ''}. `ralph-ci goal start` creates one."
+    if branch:
+        return f"There is no goal on `{branch}`. `ralph-ci goal start` creates one."
+    return "There is no goal. `ralph-ci goal start` creates one."

@@ -67,7 +67,10 @@ def command(agent: str | None, github: bool, gitlab: bool, pre_commit: bool, ori
         agent = agent or _ask_for_agent()
         _write_config(repo, agent)
 
-    origin, preset = origin or host_files.installed_origin(), load_preset(agent) if agent else None
+    origin = origin or host_files.installed_origin()
+    preset = None
+    if agent:
+        preset = load_preset(agent)
     if github:
         _write_host_file(
             repo, host_files.GITHUB_FILE, host_files.github_workflow(origin, preset, _default_branch(repo))
@@ -89,7 +92,9 @@ def _ask_for_agent() -> str | None:
         return None
     question = "Which agent shall repair what the checks find?"
     answer: str = click.prompt(question, type=click.Choice(["none", *PRESET_NAMES]), default="none")
-    return None if answer == "none" else answer
+    if answer == "none":
+        return None
+    return answer
 
 
 def _configured_agent(repo: Repository) -> str | None:
@@ -109,7 +114,9 @@ def _write_config(repo: Repository, agent: str | None) -> None:
     proposals = propose(Repo(repo.root, files), own_names)
     _create(repo, CONFIG_NAMES[0], config_text(proposals, agent))
     for proposal in proposals:
-        state = f"left as a comment: first {proposal.obstacle}" if proposal.obstacle else "ready"
+        state = "ready"
+        if proposal.obstacle:
+            state = f"left as a comment: first {proposal.obstacle}"
         show(f"  {proposal.name}: {state}")
     _create(repo, SCHEMA_NAME, json.dumps(config_schema(), indent=2) + "\n")
 

@@ -23,7 +23,9 @@ def command(hooks: tuple[str, ...]) -> None:
       ralph-ci install --hook pre-commit --hook pre-push
     """
     repo = open_repository()
-    program = os.path.abspath(sys.argv[0]) if os.path.basename(sys.argv[0]) == "ralph-ci" else None
+    program = None
+    if os.path.basename(sys.argv[0]) == "ralph-ci":
+        program = os.path.abspath(sys.argv[0])
     for hook in dict.fromkeys(hooks):
         show(install_hook(repo, hook, program))
     if not any((repo.root / name).is_file() for name in CONFIG_NAMES):

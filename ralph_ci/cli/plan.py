@@ -24,11 +24,14 @@ def command(**chosen: Any) -> None:
     """
     options = ScopeOptions(**chosen)
     scope = resolve_scope(options)
-    state = None if options.no_cache else state_folder(scope.repo, options.state_dir, create=False)
+    if options.no_cache:
+        state = None
+    else:
+        state = state_folder(scope.repo, options.state_dir, create=False)
     forecasts = forecast(scope.repo, scope.config, scope.selections, state, options.context, options.no_agents)
     least, most = (
         min(scope.config.max_calls, sum(calls))
-        for calls in ([one.least_calls for one in forecasts], [one.most_calls for one in forecasts])
+        for calls in ([forecast.least_calls for forecast in forecasts], [forecast.most_calls for forecast in forecasts])
     )
     for notice in scope.change.notices:
         tell(notice)
@@ -37,7 +40,11 @@ def command(**chosen: Any) -> None:
     else:
         show(
             "\n".join(
-                [_heading(scope), *(line for one in forecasts for line in _lines(one)), _total(scope, least, most)]
+                [
+                    _heading(scope),
+                    *(line for forecast in forecasts for line in _lines(forecast)),
+                    _total(scope, least, most),
+                ]
             )
         )
 
@@ -50,19 +57,27 @@ def _as_json(scope: Scope, forecasts: list[Forecast]) -> dict[str, object]:
         "head": change.head,
         "changed_files": change.files,
     }
-    return {**about, "subagents": [one._asdict() for one in forecasts], "token_budget": scope.config.tokens}
+    return {**about, "subagents": [forecast._asdict() for forecast in forecasts], "token_budget": scope.config.tokens}
 
 
 def _heading(scope: Scope) -> str:
     change = scope.change
-    against = f" against {change.base[:12]}" if change.base else ""
-    shard = f", shard {scope.shard}" if scope.shard else ""
+    against = ""
+    if change.base:
+        against = f" against {change.base[:12]}"
+    shard = ""
+    if scope.shard:
+        shard = f", shard {scope.shard}"
     return f"{counted(len(change.files), 'file')} ({change.kind}{against}), trigger {scope.invocation.trigger}{shard}"
 
 
 def _lines(one: Forecast) -> list[str]:
-    batches = f" in {one.loops:,} loops" if one.loops > 1 else ""
-    calls = f"{one.least_calls:,} to {one.most_calls:,}" if one.most_calls else "none"
+    batches = ""
+    if one.loops > 1:
+        batches = f" in {one.loops:,} loops"
+    calls = "none"
+    if one.most_calls:
+        calls = f"{one.least_calls:,} to {one.most_calls:,}"
     if one.most_calls and one.tokens_per_call:
         calls += f", last time at {one.tokens_per_call:,} tokens a call"
     return [
@@ -76,9 +91,13 @@ def _lines(one: Forecast) -> list[str]:
 
 def _total(scope: Scope, least: int, most: int) -> str:
     if not scope.selections:
-        return "Nothing to run: no rule matches." if scope.change.files else "Nothing to run. Try --base REF or --all."
+        if scope.change.files:
+            return "Nothing to run: no rule matches."
+        return "Nothing to run. Try --base REF or --all."
     if not most:
         return "\nNo agent calls, unless a fix selects another subagent."
-    budget = f", within a budget of {scope.config.tokens:,} tokens" if scope.config.tokens else ""
+    budget = ""
+    if scope.config.tokens:
+        budget = f", within a budget of {scope.config.tokens:,} tokens"
     more = f" Fixes can select more work, up to `max_calls` ({scope.config.max_calls})."
     return f"\nAgent calls: {least:,} to {most:,}{budget}.{more if most < scope.config.max_calls else ''}"

@@ -38,7 +38,8 @@ def command(folder: Path, comment: bool, suggest: bool, push: bool, key: str) ->
       ralph-ci publish downloads/ralph-ci --comment --suggest
       ralph-ci publish downloads/ralph-ci --push
     """
-    result, host = reports.read_run(folder), detect_host()
+    result = reports.read_run(folder)
+    host = detect_host()
     patch = _read_patch(folder, result)
     if not host.invocation.in_ci:
         raise UsageError("`publish` works in a job of GitHub Actions or GitLab CI. Here, use `ralph-ci report`.")
@@ -46,7 +47,8 @@ def command(folder: Path, comment: bool, suggest: bool, push: bool, key: str) ->
     if push and patch:
         pushed = _push(host, result, patch)
     if pushed:
-        result, patch = result._replace(delivery=pushed, undelivered_files=()), b""
+        result = result._replace(delivery=pushed, undelivered_files=())
+        patch = b""
     if comment or suggest or not push:
         try:
             _write(host, result, folder, patch, suggest=suggest, comment=comment or not suggest, key=key)
@@ -54,7 +56,9 @@ def command(folder: Path, comment: bool, suggest: bool, push: bool, key: str) ->
             _warn(f"Nothing was commented. {error}")
     elif not patch and not pushed:
         show("The run has no fixes to push.")
-    return RED if push and patch else GREEN
+    if push and patch:
+        return RED
+    return GREEN
 
 
 def _warn(text: str) -> None:
@@ -93,9 +97,11 @@ def _write(
     if forge is None:
         show("This job belongs to no pull or merge request, so there is nothing to comment on.")
         return
-    title, diffs = "The fixes", re.split(r"(?m)^(?=diff --git )", patch.decode(errors="replace"))[1:]
+    title = "The fixes"
+    diffs = re.split(r"(?m)^(?=diff --git )", patch.decode(errors="replace"))[1:]
     if suggest and patch and (rest := _suggest(host, forge, result, patch)) is not None:
-        title, diffs = "Fixes that are not among the suggestions", rest
+        title = "Fixes that are not among the suggestions"
+        diffs = rest
     if comment or diffs:
         marker = f"<!-- ralph-ci comment {re.sub('[^A-Za-z0-9_./]+', '-', key + result.shard)[:100]} -->"
         summary = reports.render("markdown", result, folder).decode()

@@ -34,7 +34,10 @@ def command(run: str | None, name: str, state_dir: Path | None) -> None:
       ralph-ci report 20260131-0200
       ralph-ci report downloads/nightly --format markdown
     """
-    folder = _folder_of(run) if run else last_run_folder(open_repository(), state_dir)
+    if run:
+        folder = _folder_of(run)
+    else:
+        folder = last_run_folder(open_repository(), state_dir)
     result = reports.read_run(folder)
     if name == "text":
         show_summary(result, folder, quiet=False)
@@ -59,5 +62,8 @@ def _folder_of(run: str) -> Path:
     if matching:
         ids = some_paths([folder.name for folder in matching])
         raise UsageError(f"Several runs start with `{printable_path(run)}`: {ids}. Give more of the id.")
-    known = f"The latest are {some_paths([folder.name for folder in kept], 5)}." if kept else f"{RUNS} holds none."
+    if kept:
+        known = f"The latest are {some_paths([folder.name for folder in kept], 5)}."
+    else:
+        known = f"{RUNS} holds none."
     raise UsageError(f"There is no folder or run `{printable_path(run)}`. {known}")

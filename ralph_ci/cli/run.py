@@ -1,18 +1,17 @@
-"""`ralph-ci run`. A commit that matches no rule ends here, before the engine is imported."""
+"""`ralph-ci run`."""
 
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from ralph_ci.app.scope import ScopeOptions, resolve_scope
+from ralph_ci.app.run import RunOptions, run
+from ralph_ci.app.scope import ScopeOptions
 from ralph_ci.cli import common
-from ralph_ci.cli.output import blank_result, show_refusal, show_result
+from ralph_ci.cli.output import show_refusal, show_result, verbosity_of
 from ralph_ci.cli.scope_options import scope_options
 from ralph_ci.core.config import OnFix
-from ralph_ci.core.errors import GREEN, NO_VERDICT, RalphError, UsageError
-from ralph_ci.core.results import RunResult
-from ralph_ci.system.nesting import MAX_DEPTH, outer_depth
+from ralph_ci.core.errors import NO_VERDICT, RalphError
 
 
 @click.command("run")
@@ -48,25 +47,12 @@ def command(
     \b
     Exit codes: 0 green, 1 red, 2 wrong usage or config, 3 no verdict.
     """
-    options, depth = ScopeOptions(**chosen), outer_depth()
-    is_hook = options.staged or options.hook is not None
-    if is_hook and depth:
-        result = RunResult("green", GREEN, "commit", notices=("A hook fired from inside a loop does nothing.",))
-        return show_result(result, None, options.output_format, quiet=quiet)
-    if depth >= MAX_DEPTH:
-        raise UsageError(f"Loops nest at most {MAX_DEPTH} deep. Look for a command that runs its own subagent.")
+    scope = ScopeOptions(**chosen)
+    options = RunOptions(on_fix=on_fix, branch=branch, jobs=jobs, out=out, verbosity=verbosity_of(quiet, verbose))
     try:
-        scope = resolve_scope(options, out)
-        if is_hook and not scope.selections and out is None:
-            return show_result(blank_result(scope.invocation, scope.change), None, options.output_format, quiet=quiet)
-
-        from ralph_ci.cli.running import RunOptions, run_scope
-
-        scope = scope._replace(config=scope.config._replace(jobs=jobs or scope.config.jobs))
-        strict = is_hook or (scope.invocation.in_ci and not depth)
-        verbosity = -1 if quiet else int(verbose)
-        return run_scope(scope, options, RunOptions(on_fix or ("fail" if strict else "pass"), branch, out, verbosity))
+        finished = run(scope, options)
     except RalphError as error:
         if error.exit_code != NO_VERDICT:
             raise
-        return show_refusal(error, options.output_format)
+        return show_refusal(error, scope.output_format)
+    return show_result(finished.result, finished.folder, scope.output_format, quiet=quiet)

@@ -18,7 +18,8 @@ def _not_empty(text: str) -> str:
     return text
 
 
-_REF, _PATH = common.Parsed("ref", _not_empty), common.Parsed("path", _not_empty)
+_REF = common.Parsed("ref", _not_empty)
+_PATH = common.Parsed("path", _not_empty)
 _OPTIONS = (
     click.argument("named", metavar="[SUBAGENT]...", nargs=-1),
     click.option("--base", type=_REF, help="Also all commits since the merge base with REF."),

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ralph_ci.config.document import Items, Node, Pairs, Text, read_document
@@ -19,7 +19,8 @@ def bundled_names() -> list[str]:
 
 def expand_bundled(user: Settings, faults: list[Fault]) -> Pairs | None:
     """The keys that `user`'s `uses` stands for. What comes from the catalog is given the line of `uses`."""
-    name, line = user["uses"], user.line_of("uses")
+    name = user["uses"]
+    line = user.line_of("uses")
     entry = _pairs(read_document((CATALOG / f"{name}.yml").read_bytes(), f"{name}.yml"))
     declared = {key.text or "": _pairs(about) for key, about in _pairs(entry.get("with")).pairs}
     given: Mapping[str, Node] = user.get("with", {})
@@ -38,7 +39,9 @@ def expand_bundled(user: Settings, faults: list[Fault]) -> Pairs | None:
 
 
 def _pairs(node: Node | None) -> Pairs:
-    return node if isinstance(node, Pairs) else Pairs(1, ())
+    if isinstance(node, Pairs):
+        return node
+    return Pairs(1, ())
 
 
 def _filled(node: Node | None, values: Mapping[str, Node | None], line: int) -> Node | None:
@@ -55,7 +58,9 @@ def _filled(node: Node | None, values: Mapping[str, Node | None], line: int) -> 
         case Items():
             items = [filled for item in node.items if (filled := _filled(item, values, line))]
             spliced = tuple(one for item in items for one in (item.items if isinstance(item, Items) else [item]))
-            return Items(line, spliced) if spliced or not node.items else None
+            if spliced or not node.items:
+                return Items(line, spliced)
+            return None
         case Pairs():
             pairs = ((Text(line, key.text), _filled(value, values, line)) for key, value in node.pairs)
             return Pairs(line, tuple((key, value) for key, value in pairs if value))
@@ -65,19 +70,28 @@ def _filled(node: Node | None, values: Mapping[str, Node | None], line: int) -> 
 def _translated(targets: list[str], source: list[str]) -> list[str]:
     """Patterns for the translated files without the source's, from which an agent could just delete keys."""
     is_locale = len(source) == 1 and re.fullmatch(r"[a-z]{2,3}([-_]\w+)?", source[0])
-    originals = source if source and not is_locale else [target for target in targets if "{locale}" in target]
-    locale = source[0] if is_locale else "en"
+    if source and not is_locale:
+        originals = source
+    else:
+        originals = [target for target in targets if "{locale}" in target]
+    locale = "en"
+    if is_locale:
+        locale = source[0]
     excluded = ["!" + original.replace("{locale}", locale) for original in originals if not original.startswith("!")]
     return [target.replace("{locale}", "*") for target in targets] + excluded
 
 
 def _items(line: int, texts: list[str]) -> Items | None:
-    return Items(line, tuple(Text(line, text) for text in texts)) if texts else None
+    if not texts:
+        return None
+    return Items(line, tuple(Text(line, text) for text in texts))
 
 
 def _texts(node: Node | None) -> list[str]:
-    nodes = node.items if isinstance(node, Items) else [node]
-    return [one.text for one in nodes if isinstance(one, Text) and one.text]
+    nodes: Sequence[Node | None] = [node]
+    if isinstance(node, Items):
+        nodes = node.items
+    return [node.text for node in nodes if isinstance(node, Text) and node.text]
 
 
 def _as_text(node: Node | None) -> str:

@@ -97,11 +97,14 @@ class _Builder:
         self._values = self._characters = 0
 
     def document(self) -> Node:
-        roots = []
+        roots: list[Node] = []
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
                 root = self._node(next(self._events), 0)
-                roots += [] if isinstance(root, Text) and root.text is None else [root]
+                if isinstance(root, Text) and root.text is None:
+                    roots += []
+                else:
+                    roots.append(root)
                 if len(roots) > 1:
                     raise self._fault(_line(event), "a second YAML document starts here. Remove the `---`.")
         if not roots:
@@ -123,7 +126,9 @@ class _Builder:
             )
 
     def _node(self, event: yaml.Event, depth: int) -> Node:
-        line, anchor, tag = _line(event), getattr(event, "anchor", None), getattr(event, "tag", None)
+        line = _line(event)
+        anchor = getattr(event, "anchor", None)
+        tag = getattr(event, "tag", None)
         if isinstance(event, yaml.AliasEvent):
             if anchor not in self._anchors:
                 raise self._fault(line, _quote_it(f"*{anchor}"))
@@ -134,7 +139,8 @@ class _Builder:
             raise self._fault(line, _quote_it(tag if tag.startswith("!") else f"!{tag}"))
         if depth > MAX_DEPTH:
             raise self._fault(line, f"lists and mappings are nested more than {MAX_DEPTH} deep.")
-        values, characters = self._values, self._characters
+        values = self._values
+        characters = self._characters
         text = getattr(event, "value", "")
         self._count(line, _alternatives(text), len(text))
         node = self._fresh_node(event, line, depth)
@@ -148,9 +154,9 @@ class _Builder:
         children = []
         while not isinstance(inner := next(self._events), yaml.CollectionEndEvent):
             children.append(self._node(inner, depth + 1))
-        return (
-            Items(line, tuple(children)) if isinstance(event, yaml.SequenceStartEvent) else self._pairs(line, children)
-        )
+        if isinstance(event, yaml.SequenceStartEvent):
+            return Items(line, tuple(children))
+        return self._pairs(line, children)
 
     def _pairs(self, line: int, children: list[Node]) -> Pairs:
         own: list[tuple[Text, Node]] = []
@@ -172,10 +178,14 @@ class _Builder:
 def _alternatives(text: str) -> int:
     """How many values `text` would be as a pattern."""
     try:
-        return len(expand_braces(text)) if "{" in text and "\n" not in text else 1
+        if "{" in text and "\n" not in text:
+            return len(expand_braces(text))
+        return 1
     except ValueError:
         return MAX_ALTERNATIVES
 
 
 def _line(event: yaml.Event) -> int:
-    return event.start_mark.line + 1 if event.start_mark else 1
+    if not event.start_mark:
+        return 1
+    return event.start_mark.line + 1

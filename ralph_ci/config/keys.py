@@ -51,7 +51,9 @@ def _inside_root(text: str) -> str:
     path = posixpath.normpath(TEXT.convert(text).replace("\\", "/"))
     if path.startswith("/") or path.split("/")[0] == "..":
         raise ValueError("expected a path inside the repository, relative to its root")
-    return "" if path == "." else str(path)
+    if path == ".":
+        return ""
+    return str(path)
 
 
 _NAME = _FILE_NAME._replace(convert=_subagent_name, schema={**_FILE_NAME.schema, "not": {"enum": sorted(_RESERVED)}})

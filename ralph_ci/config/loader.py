@@ -35,12 +35,15 @@ def parse_config(
             roster.require(name, rule.line_of("run", name))
     unknown = [name for name in named if not roster.finds(name, 1) and not (name == LAST_GATE and "verify" in top)]
     subagents = roster.in_running_order()
-    gate, goal_worker = reader.gate(), reader.goal_worker()
+    gate = reader.gate()
+    goal_worker = reader.goal_worker()
     if faults:
         raise ConfigError(path, faults)
     if unknown:
         raise UsageError(roster.no_such(unknown[0]))
-    documents = [(one.task, one.context) for one in subagents.values() if one.name in roster.configured]
+    documents = [
+        (subagent.task, subagent.context) for subagent in subagents.values() if subagent.name in roster.configured
+    ]
     return Config(
         path,
         rules=tuple(map(_rule, top.get("rules", ()))),
@@ -57,7 +60,8 @@ def parse_config(
 
 
 def _rule(written: Settings) -> Rule:
-    paths, exclude = Patterns(written["paths"]), Patterns(written.get("exclude", ()))
+    paths = Patterns(written["paths"])
+    exclude = Patterns(written.get("exclude", ()))
     return Rule(paths, written["run"], exclude, written.get("when", ()), written.node.line)
 
 
@@ -65,7 +69,9 @@ class _Roster:
     """The subagents under `subagents`, and those that need no entry because they have a file."""
 
     def __init__(self, top: Settings, files: Files, reader: SubagentReader, faults: list[Fault]) -> None:
-        self._files, self._reader, self._faults = files, reader, faults
+        self._files = files
+        self._reader = reader
+        self._faults = faults
         self._entries: Settings = top.get("subagents", Settings(Pairs(1, ())))
         lines = {key.text or "": key.line for key, _ in self._entries.node.pairs}
         self.configured = set(lines)
@@ -92,7 +98,9 @@ class _Roster:
             self._faults.append(Fault(line, self.no_such(name)))
 
     def no_such(self, name: str) -> str:
-        advice = did_you_mean(name, self.configured | self._with_files()) if len(self._faults) < 10 else ""
+        advice = ""
+        if len(self._faults) < 10:
+            advice = did_you_mean(name, self.configured | self._with_files())
         return f"there is no subagent `{one_line(name, 60)}`. {advice}"
 
     def _line_of_after(self, name: str, other: str) -> int:
@@ -102,7 +110,10 @@ class _Roster:
     def in_running_order(self) -> dict[str, Subagent]:
         ordered: dict[str, Subagent] = {}
         for first in list(self._found):
-            trail = [] if first in ordered else [first]
+            if first in ordered:
+                trail = []
+            else:
+                trail = [first]
             waiting = {first: list(self._found[first].after)}
             while trail:
                 name = trail[-1]

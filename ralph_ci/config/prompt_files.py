@@ -93,4 +93,6 @@ def _rule_or_skill(files: Files, name: str) -> list[Document]:
 
 def _first(files: Files, paths: Sequence[str]) -> list[Document]:
     found = next(filter(None, (read_prompt_file(files, path) for path in paths)), None)
-    return [Document(found.path, found.text)] if found else []
+    if not found:
+        return []
+    return [Document(found.path, found.text)]

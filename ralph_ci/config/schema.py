@@ -17,7 +17,8 @@ def _schema(shape: Shape) -> dict[str, Any]:
             item = _schema(shape.item)
             return {"anyOf": [item, {"type": "array", "items": item, "minItems": int(not shape.may_be_empty)}]}
         case MapOf():
-            names, values = _schema(shape.key), _schema(shape.value)
+            names = _schema(shape.key)
+            values = _schema(shape.value)
             return {"type": ["object", "null"], "propertyNames": names, "additionalProperties": values}
         case Record():
             required = [name for name, field in shape.fields.items() if field.required]

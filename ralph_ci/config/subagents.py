@@ -40,7 +40,9 @@ class Layers:
 
     def get(self, key: str, default: Any = None) -> Any:
         holder = self.holder(key)
-        return holder[key] if holder else default
+        if holder:
+            return holder[key]
+        return default
 
     def line_of(self, key: str, item: str | None = None) -> int:
         return (self.holder(key) or self.all[0]).line_of(key, item)
@@ -50,7 +52,11 @@ class SubagentReader:
     def __init__(
         self, top: Settings, files: Files, tables: Tables, agent_flag: str | None, faults: list[Fault]
     ) -> None:
-        self._top, self._files, self._tables, self._agent_flag, self._faults = top, files, tables, agent_flag, faults
+        self._top = top
+        self._files = files
+        self._tables = tables
+        self._agent_flag = agent_flag
+        self._faults = faults
         self._defaults: Settings | None = top.get("defaults")
 
     def read(self, name: str, own: Settings, line: int) -> Subagent:
@@ -69,8 +75,11 @@ class SubagentReader:
         inherited = Layers(self._defaults)
         timeout = inherited.get("timeout", DEFAULT_TIMEOUT)
         checks = read_checks(self._top.get("verify", ()), timeout)
-        env, pass_env = dict(inherited.get("env", {})), inherited.get("pass_env", ())
-        return Subagent(LAST_GATE, verify=checks, timeout=timeout, env=env, pass_env=pass_env) if checks else None
+        env = dict(inherited.get("env", {}))
+        pass_env = inherited.get("pass_env", ())
+        if not checks:
+            return None
+        return Subagent(LAST_GATE, verify=checks, timeout=timeout, env=env, pass_env=pass_env)
 
     def goal_worker(self) -> Subagent:
         layers = Layers(self._defaults)
@@ -91,7 +100,8 @@ class SubagentReader:
         return None
 
     def _without_task(self, name: str, layers: Layers) -> Subagent:
-        write, service = layers.get("write"), layers.get("service")
+        write = layers.get("write")
+        service = layers.get("service")
         inherited_after = layers.holder("after") is self._defaults
         return Subagent(
             name,
@@ -154,7 +164,9 @@ class SubagentReader:
 
     def _agent(self, layers: Layers) -> AgentSpec | None:
         written = layers.get("agent", self._top.get("agent"))
-        spec = AgentSpec(use=written) if isinstance(written, str) else None
+        spec = None
+        if isinstance(written, str):
+            spec = AgentSpec(use=written)
         if isinstance(written, Settings):
             self._faults += _agent_faults(written)
             spec = AgentSpec(**{**written, "env": dict(written.get("env", {}))})
@@ -163,7 +175,8 @@ class SubagentReader:
         return spec
 
     def _contradictions(self, subagent: Subagent, layers: Layers, line: int) -> list[Fault]:
-        name, faults = subagent.name, []
+        name = subagent.name
+        faults = []
         if subagent.task and not subagent.agent and self._top.node.get("agent") is None:
             presets = ", ".join(self._tables.presets)
             faults.append(Fault(line, f"`{name}` has a prompt but no agent. Add `agent: NAME` at the top: {presets}."))
@@ -194,7 +207,10 @@ def read_checks(written: Sequence[str | Mapping[str, Any]], timeout: float) -> t
     for entry in written:
         settings: dict[str, Any] = {"run": entry} if isinstance(entry, str) else dict(entry)
         builtin = settings.pop("check", None)
-        run = None if builtin else settings.pop("run", "")
+        if builtin:
+            run = None
+        else:
+            run = settings.pop("run", "")
         name = stem = one_line(settings.pop("name", builtin or _short_name(run or "")), 80)
         number = 1
         while name in checks:  # reports and the baseline tell checks apart by name
@@ -209,4 +225,6 @@ def _short_name(command: Command) -> str:
     """The program and its subcommand, such as `ruff check`: a new flag then renames nothing in the baseline."""
     without_variables = re.sub(r"^(\w+=[\w./:-]* +)+", "", command_text(command).strip())
     words = re.match(r"(?:\S*/)?([\w.+-]+(?: -m)?(?: \w[\w./:-]*(?=\s|$)){0,2})(?![\w=])", without_variables)
-    return words[1] if words else "check"
+    if not words:
+        return "check"
+    return words[1]

@@ -20,7 +20,10 @@ class Settings(dict[str, Any]):
     def line_of(self, key: str, item: str | None = None) -> int:
         for name, value in self.node.pairs:
             if name.text == key:
-                items = value.items if isinstance(value, Items) else ()
+                if isinstance(value, Items):
+                    items = value.items
+                else:
+                    items = ()
                 return next((one.line for one in items if isinstance(one, Text) and one.text == item), name.line)
         return self.node.line
 
@@ -46,7 +49,9 @@ def read_value(node: Node, shape: Shape, key: str, faults: list[Fault]) -> Any:
         case Record() | MapOf(), Pairs():
             return _mapping(node, shape, key, faults)
     written = {Text: "a single value", Items: "a list", Pairs: "a mapping"}[type(node)]
-    advice = " Put a value that holds `: ` or starts with `{` in quotes." if isinstance(node, Pairs) else ""
+    advice = ""
+    if isinstance(node, Pairs):
+        advice = " Put a value that holds `: ` or starts with `{` in quotes."
     faults.append(Fault(node.line, f"`{key}` takes {_expected(shape)}, not {written}.{advice}"))
     return None
 
@@ -95,7 +100,8 @@ def _tagged(node: Pairs, shape: Tagged, key: str, faults: list[Fault]) -> Any:
 
 
 def _mapping(node: Pairs, shape: Record | MapOf, where: str, faults: list[Fault]) -> Settings:
-    settings, known_faults = Settings(node), len(faults)
+    settings = Settings(node)
+    known_faults = len(faults)
     first_lines: dict[str, int] = {}
     for key, value in node.pairs:
         name = key.text or ""
@@ -117,7 +123,9 @@ def _mapping(node: Pairs, shape: Record | MapOf, where: str, faults: list[Fault]
 def _shape_of(key: Text, shape: Record | MapOf, where: str, faults: list[Fault]) -> "Shape | None":
     name = key.text or ""
     if isinstance(shape, MapOf):
-        return shape.value if _scalar(key.line, name, shape.key, where, faults) else None
+        if not _scalar(key.line, name, shape.key, where, faults):
+            return None
+        return shape.value
     if name in shape.fields:
         return shape.fields[name].shape
     if "\xa0" in name:
@@ -126,6 +134,8 @@ def _shape_of(key: Text, shape: Record | MapOf, where: str, faults: list[Fault])
         advice = "If this is a command that holds `: `, put it in quotes."
     else:
         # Suggestions are slow, and past a screenful of faults nobody reads them.
-        advice = did_you_mean(name, shape.fields) if len(faults) < 100 else ""
+        advice = ""
+        if len(faults) < 100:
+            advice = did_you_mean(name, shape.fields)
     faults.append(Fault(key.line, f"`{one_line(name, 60)}` is not a key of `{where}`. {advice}"))
     return None

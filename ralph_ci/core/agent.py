@@ -12,6 +12,7 @@ FailureKind = Literal[
     "unreachable",
     "rate_limited",  # or an outage: the engine waits and calls again, in the same round
     "fatal",  # no retry can mend it: a subscription limit, an unknown flag
+    "request_too_large",  # this call's own trouble: too many files, or too long a prompt
     "over_budget",  # ended at `token_cap`
     "timed_out",
     "failed",  # any other non-zero exit: a void round

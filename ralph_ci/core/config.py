@@ -21,7 +21,9 @@ _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 def command_text(command: Command) -> str:
-    return command if isinstance(command, str) else shlex.join(command)
+    if isinstance(command, str):
+        return command
+    return shlex.join(command)
 
 
 def uses_placeholder(command: Command, name: str) -> bool:

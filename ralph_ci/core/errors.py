@@ -17,7 +17,9 @@ class RalphError(Exception):
     def of(error: "RalphError | OSError") -> "RalphError":
         if isinstance(error, RalphError):
             return error
-        place = f"{error.filename}: " if error.filename else ""
+        place = ""
+        if error.filename:
+            place = f"{error.filename}: "
         step = "Check the free space and the permissions there; --out and --state-dir choose other folders."
         return RalphError(f"{place}{error.strerror or error}. {step}")
 

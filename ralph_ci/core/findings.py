@@ -20,10 +20,14 @@ class Finding(NamedTuple):
     @property
     def place(self) -> str:
         path = printable_path(self.path)
-        return f"{path}:{self.line}" if path and self.line else path
+        if path and self.line:
+            return f"{path}:{self.line}"
+        return path
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.message}" if self.path else self.message
+        if self.path:
+            return f"{self.place}: {self.message}"
+        return self.message
 
 
 def loop_warning(rule: str, message: str, path: str = "") -> Finding:

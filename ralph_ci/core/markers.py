@@ -80,7 +80,9 @@ def marker_block(open_failures: int, changed: Sequence[str]) -> str:
 
 def _whole_number(value: str) -> int | None:
     digits = value.strip("_" + _AROUND_VALUE)
-    return int(digits) if re.fullmatch("[0-9]{1,15}", digits) else None
+    if not re.fullmatch("[0-9]{1,15}", digits):
+        return None
+    return int(digits)
 
 
 def _is_none(value: str) -> bool:
@@ -89,7 +91,9 @@ def _is_none(value: str) -> bool:
 
 def _file_list(value: str) -> tuple[str, ...]:
     names = (name.strip(_AROUND_VALUE).removeprefix("./") for name in value.split(","))
-    return () if _is_none(value) else tuple(filter(None, names))
+    if _is_none(value):
+        return ()
+    return tuple(filter(None, names))
 
 
 def _finding(value: str) -> Finding:

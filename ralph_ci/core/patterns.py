@@ -18,7 +18,8 @@ _PLAIN_PATH = re.compile(r"/?[\w.-]+(/[\w.-]+)*/?")
 def expand_braces(pattern: str) -> list[str]:
     if len(pattern) > MAX_LENGTH:
         raise ValueError(f"a pattern may have at most {MAX_LENGTH:,} characters")
-    done, todo = [], [pattern]
+    done = []
+    todo = [pattern]
     while todo:
         text = todo.pop()
         if braces := _INNERMOST_BRACES.search(text):
@@ -41,12 +42,20 @@ class Glob:
     def __init__(self, text: str) -> None:
         self.negated = text.startswith("!")
         body = text.removeprefix("!")
-        self.body = body[1:] if body.startswith("./") else body
-        self.body = "**" if self.body == "/" else re.sub(r"\*\*/$", "**/*/", re.sub(r"(?<!\\) +$", "", self.body))
+        if body.startswith("./"):
+            self.body = body[1:]
+        else:
+            self.body = body
+        if self.body == "/":
+            self.body = "**"
+        else:
+            self.body = re.sub(r"\*\*/$", "**/*/", re.sub(r"(?<!\\) +$", "", self.body))
         literals = _NOT_LITERAL.split(self.body.strip("/"))
         self.lead = literals[0] + "/" * (len(literals) == 1 and self.body.endswith("/"))
         """Its text up to the first wildcard."""
-        self.prefix = literals[0] if "/" in self.body.rstrip("/") else ""
+        self.prefix = ""
+        if "/" in self.body.rstrip("/"):
+            self.prefix = literals[0]
         """What every matching path starts with."""
         self.fragment = max(literals, key=len)
         """What every matching path holds. Most paths are ruled out by it, before any regex is built."""
@@ -57,12 +66,20 @@ class Glob:
         if _ENDING.fullmatch(self.body):
             return re.compile(rf"{re.escape(self.body[1:])}(?:/|\Z)")
         if _PLAIN_PATH.fullmatch(self.body):
-            start, end = "^" if self.prefix else "(?:^|/)", "/" if self.body.endswith("/") else r"(?:/|\Z)"
+            start = "(?:^|/)"
+            if self.prefix:
+                start = "^"
+            end = r"(?:/|\Z)"
+            if self.body.endswith("/"):
+                end = "/"
             return re.compile(start + re.escape(self.body.strip("/")) + end)
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
         # A leading `#` would make the pattern a comment, and a second `!` a negation.
-        escaped = "\\" + self.body if self.body.startswith(("#", "!")) else self.body
+        if self.body.startswith(("#", "!")):
+            escaped = "\\" + self.body
+        else:
+            escaped = self.body
         source, _ = GitIgnoreSpecPattern.pattern_to_regex(escaped)
         if source is None:
             raise ValueError("it can match nothing; write a literal `[` as `\\[`")
@@ -77,7 +94,9 @@ class Glob:
         end = bisect_left(sorted_paths, self.prefix + "\U0010ffff", start)
         fragment = self.fragment
         likely = [path for path in sorted_paths[start:end] if fragment in path]
-        return list(filter(self.regex.search, likely)) if likely else []
+        if not likely:
+            return []
+        return list(filter(self.regex.search, likely))
 
 
 class Patterns:

@@ -6,7 +6,7 @@ from ralph_ci.core.results import RoundResult, Status
 
 
 class Progress(Protocol):
-    """May be called from several threads. `name` is a subagent's; every text is masked, but foreign."""
+    """May be called from several threads. `name` is a subagent's; every text is someone else's, and not yet masked."""
 
     def queued(self, name: str, loops: int) -> None:
         """This many more loops (batches, or a later pass) are to run."""

@@ -148,7 +148,8 @@ def from_json(data: object) -> RunResult:
 
 def typed(value: object, kind: Any, where: str) -> Any:
     """`value` as the annotation `kind`. Run folders travel as artifacts, so nothing in them is taken on trust."""
-    origin, arguments = getattr(kind, "__origin__", None), get_args(kind)
+    origin = getattr(kind, "__origin__", None)
+    arguments = get_args(kind)
     if hasattr(kind, "_fields") and isinstance(value, Mapping):
         if missing := [name for name in kind._fields if name not in value and name not in kind._field_defaults]:
             raise ValueError(f"`{where}` has no `{missing[0]}`")

@@ -25,7 +25,9 @@ def plain(text: str) -> str:
 
 def one_line(text: str, limit: int = 300) -> str:
     line = " ".join(plain(text).split())
-    return line if len(line) <= limit else line[: limit - 1] + "…"
+    if len(line) <= limit:
+        return line
+    return line[: limit - 1] + "…"
 
 
 def printable_path(path: str) -> str:
@@ -53,7 +55,8 @@ def head_and_tail(text: str, limit: int) -> str:
     """About `limit` characters from both ends of `text`, saying what was cut between them."""
     if len(text) <= limit:
         return text
-    head, tail = text[: limit // 2], text[-(limit // 2) :]
+    head = text[: limit // 2]
+    tail = text[-(limit // 2) :]
     head = head.rpartition("\n")[0] or head
     tail = tail.partition("\n")[2] or tail
     lines = text.count("\n", len(head), len(text) - len(tail))
@@ -73,7 +76,9 @@ def counted(number: int, noun: str) -> str:
 
 def some_paths(paths: Sequence[str], limit: int = 8) -> str:
     shown = ", ".join(map(printable_path, paths[:limit]))
-    return shown if len(paths) <= limit else f"{shown} and {len(paths) - limit:,} more"
+    if len(paths) <= limit:
+        return shown
+    return f"{shown} and {len(paths) - limit:,} more"
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
@@ -84,4 +89,6 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(word[:100].lower(), names, n=1, cutoff=0.5)
     if nearest:
         return f"Did you mean `{nearest[0]}`?"
-    return f"Known: {some_paths(names, 30)}." if names else "None is defined."
+    if not names:
+        return "None is defined."
+    return f"Known: {some_paths(names, 30)}."

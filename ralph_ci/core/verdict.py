@@ -1,4 +1,4 @@
-"""The one place that says "green": a loop's status from its rounds, and a run's from its subagents."""
+"""A subagent's loop's status from its rounds, and a run's exit code from its subagents."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from ralph_ci.core.text import counted, some_paths
 
 
 class Round(NamedTuple):
+    """All that a verdict needs to know of a round."""
+
     open_failures: int = 0
     changed_files: int = 0
     """The larger of the claim and the measure."""
@@ -23,17 +25,23 @@ class Round(NamedTuple):
     unanswered: bool = False
     """It needed a model's answer, and a limit denied it."""
     closing: bool = False
+    """Past the limit, so no model was called."""
     idle: bool = False
     """There was nothing to run."""
 
     @property
     def faultless(self) -> bool:
-        doubted = self.void or self.fatal or self.blocker or self.unanswered or self.checks_failing
-        return self.open_failures == 0 and self.changed_files == 0 and not doubted
+        in_doubt = any([self.void, self.fatal, self.blocker, self.unanswered, self.checks_failing])
+        return self.open_failures == 0 and self.changed_files == 0 and not in_doubt
 
     @property
     def green(self) -> bool:
         return self.faultless and not self.idle
+
+    @property
+    def stood_still(self) -> bool:
+        """It had its answer, and changed nothing."""
+        return not (self.measured or self.void or self.unanswered)
 
 
 class Limits(NamedTuple):
@@ -56,48 +64,85 @@ class Verdict(NamedTuple):
 
 def decide(rounds: Sequence[Round], limits: Limits) -> Verdict | None:
     """The first status that fits, or None while the loop goes on."""
-    last, earlier = rounds[-1], rounds[:-1]
-    changed = any(one.measured for one in rounds)
-    if last.green or (last.faultless and changed):
-        return Verdict("fixed" if changed else "passed")
+    last = rounds[-1]
     if last.faultless:
-        return Verdict("skipped", "Nothing could run: no agent was called, and no command had files left.")
-    needs_call = limits.has_agent and (last.checks_failing or last.unanswered or not limits.on_failure)
-    starved = limits.out_of_budget if needs_call else None
+        return _settled(rounds)
+    if last.fatal:
+        return Verdict("error", last.fatal)
+
     at_limit = limits.reached(len(rounds))
-    if last.fatal or (last.void and (at_limit or starved or (earlier and earlier[-1].void))):
-        return Verdict("error", last.fatal or f"The agent gave no usable answer: {last.void}")
+    spent_budget = _budget_in_the_way(last, limits)
+    if last.void and (at_limit or spent_budget or void_twice(rounds)):
+        return Verdict("error", f"The agent gave no usable answer: {last.void}")
     if last.blocker:
         return Verdict("blocked", f"The agent reported a blocker: {last.blocker}")
-    if last.measured and last.tree in ("", *(one.tree for one in earlier)):
+    if _oscillates(rounds):
         return Verdict("oscillating", f"Edits to {some_paths(last.measured)} undo earlier ones.")
     if _stalled(rounds, limits):
         return Verdict("stalled", f"{_what_is_left(last)}, and the last round changed nothing.")
-    if starved:
-        return Verdict("budget_limited", f"{starved} {_what_is_left(last)}.")
-    if at_limit and (last.closing or (limits.has_agent and not limits.on_failure)):
-        limit = "`time_limit`" if limits.out_of_time else f"`max_rounds` ({limits.max_rounds})"
+    if spent_budget:
+        return Verdict("budget_limited", f"{spent_budget} {_what_is_left(last)}.")
+
+    # A loop that can turn green without a model is granted one closing round past the limit.
+    needs_model_for_green = limits.has_agent and not limits.on_failure
+    if at_limit and (last.closing or needs_model_for_green):
+        if limits.out_of_time:
+            limit = "`time_limit`"
+        else:
+            limit = f"`max_rounds` ({limits.max_rounds})"
         return Verdict("exhausted", f"{limit} is reached. {_what_is_left(last)}.")
     return None
 
 
-def _stalled(rounds: Sequence[Round], limits: Limits) -> bool:
-    def stood_still(one: Round) -> bool:
-        return not one.measured and not one.void and not one.unanswered
+def void_twice(rounds: Sequence[Round]) -> bool:
+    """Whether the last two rounds were both void."""
+    return len(rounds) >= 2 and all(played.void for played in rounds[-2:])
 
+
+def _settled(rounds: Sequence[Round]) -> Verdict:
+    if any(played.measured for played in rounds):
+        return Verdict("fixed")
+    if rounds[-1].idle:
+        return Verdict("skipped", "Nothing could run: no agent was called, and no command had files left.")
+    return Verdict("passed")
+
+
+def _budget_in_the_way(last: Round, limits: Limits) -> str | None:
+    """The spent budget, if the next round would need a call."""
+    needs_call = last.checks_failing or last.unanswered or not limits.on_failure
+    if limits.has_agent and needs_call:
+        return limits.out_of_budget
+    return None
+
+
+def _oscillates(rounds: Sequence[Round]) -> bool:
+    """Whether the last round's edits brought back the tree of the start or of an earlier round."""
+    *earlier, last = rounds
+    earlier_trees = {"", *(played.tree for played in earlier)}
+    return bool(last.measured) and last.tree in earlier_trees
+
+
+def _stalled(rounds: Sequence[Round], limits: Limits) -> bool:
+    last = rounds[-1]
+    # Nobody could do better on a second try.
     if not limits.has_agent or limits.review_only:
-        return stood_still(rounds[-1])
-    if len(rounds) < 2 or not all(map(stood_still, rounds[-2:])):
+        return last.stood_still
+    if len(rounds) < 2:
         return False
-    return rounds[-1].open_failures >= rounds[-2].open_failures
+    before = rounds[-2]
+    return before.stood_still and last.stood_still and last.open_failures >= before.open_failures
 
 
 def _what_is_left(last: Round) -> str:
     if last.unanswered and not last.checks_failing:
         return "The agent has not judged these files"
+    if last.open_failures == 1:
+        return "1 failure is open"
     if last.open_failures:
-        return f"{counted(last.open_failures, 'failure')} {'is' if last.open_failures == 1 else 'are'} open"
-    return "Files were still changing" if last.measured else "The agent claims changes that it didn't make"
+        return f"{counted(last.open_failures, 'failure')} are open"
+    if last.measured:
+        return "Files were still changing"
+    return "The agent claims changes that it didn't make"
 
 
 class Outcome(NamedTuple):
@@ -111,9 +156,11 @@ def judge_run(
 ) -> Outcome:
     """`stopped_with` is the exit code of whatever cut the run short. Red wins over no verdict."""
     failing = [entry for entry in subagents if entry.fails_the_run]
-    open_failures = sum(max(1, entry.open_failures) for entry in failing) or int(stopped_with is not None)
-    if stopped_with is not None and stopped_with > errors.SIGNAL_BASE:
-        return Outcome("interrupted", stopped_with, open_failures)
+    open_failures = sum(max(1, entry.open_failures) for entry in failing)
+    if stopped_with is not None:
+        open_failures = max(1, open_failures)
+        if stopped_with > errors.SIGNAL_BASE:
+            return Outcome("interrupted", stopped_with, open_failures)
     if undelivered or any(entry.status != "error" or entry.check_failing for entry in failing):
         return Outcome("red", errors.RED, open_failures)
     if open_failures:

@@ -1,137 +1,107 @@
-"""Agents' green verdicts, so that the same content is paid for once. Any damage is only a miss."""
+"""Agents' green verdicts, so that the same content is paid for once."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
 
 from ralph_ci import __version__
 from ralph_ci.core.config import Subagent
+from ralph_ci.engine.key_store import KeyStore
 from ralph_ci.workspace.file_states import digest
 from ralph_ci.workspace.state_dir import StateDir
 from ralph_ci.workspace.tracker import listing_digest
 
-if TYPE_CHECKING:
-    import sqlite3
-
-MAX_ENTRIES = 500_000
-MAX_AGE_SECONDS = 30 * 24 * 3600
 _FILE = "verdicts-1.sqlite"
-_KEYS_PER_QUERY = 500
 
 
-class Cache:
-    """Keys with a number each and the time of their last use."""
+class SubagentVerdicts:
+    """One subagent's part of the cache. A `listing` gives each file's mode and content id."""
 
-    def __init__(self, state: StateDir | None) -> None:
-        """None turns it off."""
-        self._file = state.cache / _FILE if state else None
-        self._database: sqlite3.Connection | None = None
-
-    @property
-    def enabled(self) -> bool:
-        return self._file is not None
-
-    @property
-    def is_empty(self) -> bool:
-        return not (self._file and self._file.exists())
-
-    def get(self, keys: Sequence[str]) -> dict[str, float]:
-        found: dict[str, float] = {}
-        for start in range(0, 0 if self.is_empty else len(keys), _KEYS_PER_QUERY):
-            chunk = keys[start : start + _KEYS_PER_QUERY]
-            query = f"SELECT key, value FROM entries WHERE used > ? AND key IN ({','.join('?' * len(chunk))})"
-            found.update(self._execute(query, [(time.time() - MAX_AGE_SECONDS, *chunk)]))
-        return found
-
-    def put(self, keys: Iterable[str], value: float = 0) -> None:
-        now = time.time()
-        self._execute("REPLACE INTO entries VALUES (?, ?, ?)", [(key, value, now) for key in keys])
-
-    def close(self, *, prune: bool) -> None:
-        if self._database and prune:
-            oldest_kept = "SELECT used FROM entries ORDER BY used DESC LIMIT 1 OFFSET ?"
-            query = f"DELETE FROM entries WHERE used < ? OR used <= ({oldest_kept})"
-            self._execute(query, [(time.time() - MAX_AGE_SECONDS, MAX_ENTRIES)])
-        if self._database:
-            self._database.close()
-        self._file = self._database = None
-
-    def _execute(self, query: str, rows: Sequence[tuple[Any, ...]]) -> list[Any]:
-        if self._file is None:
-            return []
-        import sqlite3
-
-        try:
-            if self._database is None:
-                self._file.parent.mkdir(parents=True, exist_ok=True)
-                self._database = sqlite3.connect(self._file)
-                self._database.executescript(
-                    "PRAGMA synchronous = OFF;"
-                    "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value REAL, used REAL) WITHOUT ROWID"
-                )
-            with self._database as database:
-                return (
-                    database.execute(query, rows[0]) if len(rows) == 1 else database.executemany(query, rows)
-                ).fetchall()
-        except (OSError, sqlite3.OperationalError):  # read-only, full or busy
-            self.close(prune=False)
-        except sqlite3.Error:  # damaged: the next query starts afresh
-            file = self._file
-            self.close(prune=False)
-            with suppress(OSError):
-                file.unlink()
-                self._file = file
-        return []
-
-
-class Verdicts:
-    """One subagent's part of the cache."""
-
-    def __init__(self, cache: Cache, subagent: Subagent, extra_context: str) -> None:
-        self._cache, self._subagent = cache, subagent
-        self.enabled = cache.enabled and subagent.cache and subagent.agent is not None
-        self._identity = digest(__version__, subagent, extra_context) if self.enabled else ""
-        self._surroundings: tuple[Mapping[str, str], str] | None = None
+    def __init__(self, store: KeyStore, subagent: Subagent, extra_context: str) -> None:
+        self._store = store
+        self._subagent = subagent
+        self.enabled = store.enabled and subagent.cache and subagent.agent is not None
+        self._identity = ""
+        if self.enabled:
+            self._identity = digest(__version__, subagent, extra_context)
+        self._digested_listing: Mapping[str, str] | None = None
+        self._common_part = ""
 
     @property
     def may_hit(self) -> bool:
-        return self.enabled and not self._cache.is_empty
+        return self.enabled and not self._store.is_empty
 
-    def keys(self, files: Sequence[str], listing: Mapping[str, str]) -> list[str]:
+    def keys(self, files: Sequence[str], listing: Mapping[str, str]) -> tuple[str, ...]:
         """One for each file with `per_file`; else one for them all."""
-        if self._surroundings is None or self._surroundings[0] is not listing:
-            inputs, per_file = self._subagent.inputs, self._subagent.per_file
-            paths = sorted(listing) if inputs or not per_file else []
-            self._surroundings = listing, listing_digest(listing, inputs.select(paths) if per_file else paths)
-        common = digest(self._identity, self._surroundings[1])
+        if listing is not self._digested_listing:
+            self._common_part = digest(self._identity, listing_digest(listing, self._surroundings(listing)))
+            self._digested_listing = listing
         if self._subagent.per_file and files:
-            return [digest(common, path, listing.get(path)) for path in files]
-        return [digest(common, tuple(files))]
+            return tuple(digest(self._common_part, path, listing.get(path)) for path in files)
+        return (digest(self._common_part, tuple(files)),)
+
+    def _surroundings(self, listing: Mapping[str, str]) -> Sequence[str]:
+        """The files beside its own that a verdict rests on: the whole tree, or with `per_file` only the `inputs`."""
+        if not self._subagent.per_file:
+            return sorted(listing)
+        if not self._subagent.inputs:
+            return ()
+        return self._subagent.inputs.select(sorted(listing))
 
     def vouch_for(self, keys: Sequence[str]) -> bool:
-        return len(self._cache.get(keys)) == len(keys)
+        return len(self._store.get(keys)) == len(keys)
 
     def remember(self, keys: Sequence[str]) -> None:
-        self._cache.put(keys)
+        self._store.put(keys)
 
     def split(self, files: Sequence[str], listing: Mapping[str, str]) -> tuple[list[str], list[str]]:
-        """The misses, those tried longest ago first so that files that stay red starve no others; and the hits."""
+        """The misses and the hits. Misses tried longest ago come first, so that red files starve no others."""
         keys = self.keys(files, listing)
-        known = self._cache.get(keys)
-        misses = [path for path, key in zip(files, keys, strict=True) if key not in known]
-        tried = self._cache.get([self._attempt_key(path) for path in misses])
-        misses.sort(key=lambda path: tried.get(self._attempt_key(path), 0))
-        return misses, [path for path, key in zip(files, keys, strict=True) if key in known]
+        known = self._store.get(keys)
+        misses = []
+        hits = []
+        for path, key in zip(files, keys, strict=True):
+            if key in known:
+                hits.append(path)
+            else:
+                misses.append(path)
+        tried_at = self._store.get([self._attempt_key(path) for path in misses])
+        misses.sort(key=lambda path: tried_at.get(self._attempt_key(path), 0))
+        return misses, hits
 
     def note_call(self, files: Sequence[str], tokens: int) -> None:
-        if self.enabled and self._subagent.per_file:
-            self._cache.put(map(self._attempt_key, files), time.time())
-        if self.enabled and tokens:
-            self._cache.put([digest("tokens", self._subagent.name)], tokens)
+        """Keeps when `files` were tried, for `split`, and what it cost, for `plan`."""
+        if not self.enabled:
+            return
+        if self._subagent.per_file:
+            self._store.put([self._attempt_key(path) for path in files], time.time())
+        if tokens:
+            self._store.put([self._tokens_key], tokens)
 
     def tokens_of_last_call(self) -> int | None:
-        return next(map(int, self._cache.get([digest("tokens", self._subagent.name)]).values()), None)
+        tokens = self._store.get([self._tokens_key]).get(self._tokens_key)
+        if tokens is None:
+            return None
+        return int(tokens)
+
+    @property
+    def _tokens_key(self) -> str:
+        return digest("tokens", self._subagent.name)
 
     def _attempt_key(self, path: str) -> str:
         return digest("tried", self._subagent.name, path)
+
+
+class VerdictCache:
+    def __init__(self, state: StateDir | None, extra_context: str) -> None:
+        """Without `state`, nothing is read or kept."""
+        self._store = KeyStore(state.cache / _FILE if state else None)
+        self._extra_context = extra_context
+        self._parts: dict[str, SubagentVerdicts] = {}
+
+    def of(self, subagent: Subagent) -> SubagentVerdicts:
+        if subagent.name not in self._parts:
+            self._parts[subagent.name] = SubagentVerdicts(self._store, subagent, self._extra_context)
+        return self._parts[subagent.name]
+
+    def close(self, *, prune: bool) -> None:
+        self._store.close(prune=prune)

@@ -1,148 +1,185 @@
-"""Calling agents, side by side where there are several, and booking what each call cost."""
+"""Calling agents, side by side where there are several, and reading what each call gave."""
 
-import time
 from collections.abc import Callable, Sequence
+from concurrent import futures
 from typing import NamedTuple
 
 from ralph_ci.agents import call_agent
-from ralph_ci.core.agent import NO_AGENT, AgentFailure, AgentReply, AgentRequest
-from ralph_ci.core.budget import Budget, estimate_tokens
-from ralph_ci.core.findings import loop_warning
-from ralph_ci.core.markers import Claim, defuse, read_claim
-from ralph_ci.engine.loop import Turn
-from ralph_ci.engine.prompt import write_prompt
-from ralph_ci.engine.session import Session
+from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
+from ralph_ci.core.budget import estimate_tokens
+from ralph_ci.core.findings import Finding, loop_warning
+from ralph_ci.core.markers import Claim, defuse
+from ralph_ci.core.progress import Progress
+from ralph_ci.engine.agent_health import LASTING_FAILURES, AgentHealth
+from ralph_ci.engine.budgets import Bill, Budgets
+from ralph_ci.engine.site import RoundSite
 from ralph_ci.system.masking import mask
 from ralph_ci.system.signals import pause
 
 _BACK_OFF_SECONDS = (2.0, 8.0, 20.0)
 _BACK_OFF_SECONDS_IN_HOOK = (2.0,)
 _LONGEST_WAIT = 60.0
+_PROMPT_FILE = "prompt.md"
+_NEVER_REACHED_THE_MODEL = LASTING_FAILURES | {"request_too_large"}
 
 
-class Dialogue(NamedTuple):
-    """What an agent is told, and how its answer is read. A goal brings its own."""
-
-    write_prompt: Callable[[Turn], str] = write_prompt
-    read_claim: Callable[[str], Claim] = read_claim
-    on_tokens: Callable[[int], None] = lambda total: None
+class Call(NamedTuple):
+    site: RoundSite
+    prompt: str
+    has_wrap_up_order: bool = False
 
 
-def call_agents(session: Session, turns: Sequence[Turn], dialogue: Dialogue) -> None:
-    """Each turn's call is already counted."""
-    prompts = []
-    for turn in turns:
-        turn.had_wrap_up_order = turn.job.orders_wrap_up
-        prompts.append(defuse(mask(dialogue.write_prompt(turn))))
-        turn.log("prompt.md", prompts[-1].encode())
-    requests = [_request(turn, len(turns))._replace(on_tokens=dialogue.on_tokens) for turn in turns]
-    if len(turns) == 1:
-        replies = [_call_patiently(turns[0], requests[0])]
-    else:
-        from concurrent.futures import ThreadPoolExecutor
+class CallResult(NamedTuple):
+    """What a round got from its agent. The default is a round that needed none."""
 
-        with ThreadPoolExecutor(session.width) as pool:
-            replies = list(pool.map(_call_patiently, turns, requests))
-    for turn, prompt, reply in zip(turns, prompts, replies, strict=True):
-        _take_reply(turn, prompt, reply, dialogue)
+    called: bool = False
+    cached: bool = False
+    """An earlier green verdict stood in for the call."""
+    answer: str = ""
+    claim: Claim = Claim()
+    tokens: int = 0
+    unanswered: bool = False
+    """The round needed an answer, and a limit denied it."""
+    void: str | None = None
+    """Why the answer doesn't count. The loop may call again."""
+    fatal: str | None = None
+    """Why no further call would help."""
+    agent_down: AgentFailure | None = None
+    """A failure that is not this call's own. `if_no_agent` decides whether it is fatal."""
+    warnings: tuple[Finding, ...] = ()
+    """For the reports and the next prompt."""
+    remarks: tuple[Finding, ...] = ()
+    """For the reports alone."""
 
-
-def _request(turn: Turn, calls_at_once: int) -> AgentRequest:
-    session, subagent = turn.job.session, turn.subagent
-    assert subagent.agent is not None
-    files, prompt_file = session.arguments(subagent, turn.loop.files), turn.folder / "prompt.md"
-    caps = [cap // calls_at_once for cap in (turn.job.budget.call_cap, session.budget.call_cap) if cap]
-    time_left = session.deadline - time.monotonic() if session.deadline else subagent.timeout
-    return AgentRequest(
-        subagent.agent,
-        prompt_file,
-        session.repo.root,
-        turn.cwd,
-        {**turn.environment(files, for_agent=True), "RALPH_LOOP_PROMPT_FILE": str(prompt_file)},
-        files,
-        read_only=subagent.review_only,
-        timeout=min(subagent.timeout, time_left),
-        log_dir=turn.folder,
-        on_activity=lambda line: session.progress.activity(subagent.name, mask(line)),
-        token_cap=min(caps, default=None),
-        in_hook=session.setting.invocation.in_hook,
-    )
+    @property
+    def answered(self) -> bool:
+        return self.called and not (self.unanswered or self.void or self.fatal or self.agent_down)
 
 
-def _call_patiently(turn: Turn, request: AgentRequest) -> AgentReply:
-    """A rate limit or an outage is waited out, and uses up no round."""
-    session, earlier_tokens = turn.job.session, 0
-    waits = list(_BACK_OFF_SECONDS_IN_HOOK if request.in_hook else _BACK_OFF_SECONDS)
-    while True:
-        turn.step(f"calling {request.spec.use or 'the agent'}")
-        reply = call_agent(request)
-        if earlier_tokens:
-            reply = reply._replace(tokens=earlier_tokens + (reply.tokens or 0))
-        if reply.failure is None or reply.failure.kind != "rate_limited":
-            return reply
-        session.width = max(1, session.width // 2)
-        wait = max(waits.pop(0), reply.failure.retry_after or 0) if waits else None
-        if wait is None or wait > _LONGEST_WAIT or session.out_of_time:
-            return reply
-        turn.step(f"rate limit or outage; trying again in {wait:.0f} s")
-        pause(wait)
-        earlier_tokens = reply.tokens or 0
+class AgentCaller:
+    def __init__(self, budgets: Budgets, health: AgentHealth, progress: Progress, *, in_hook: bool = False) -> None:
+        self._budgets = budgets
+        self._health = health
+        self._progress = progress
+        self._in_hook = in_hook
+
+    def call_agents(self, calls: Sequence[Call], read_claim: Callable[[str], Claim]) -> list[CallResult]:
+        """Makes calls that the budgets have reserved, and books them."""
+        # Prompts hold others' text, and no line of it may pass for a marker when an agent echoes it.
+        calls = [call._replace(prompt=defuse(mask(call.prompt))) for call in calls]
+        for call in calls:
+            call.site.log(_PROMPT_FILE, call.prompt.encode())
+        requests = [self._request(call, len(calls)) for call in calls]
+        if len(calls) == 1:
+            replies = [self._call_patiently(calls[0].site, requests[0])]
+        else:
+            with futures.ThreadPoolExecutor(self._health.calls_at_once) as pool:
+                replies = list(pool.map(self._call_patiently, [call.site for call in calls], requests))
+        return [self._book(call, reply, read_claim) for call, reply in zip(calls, replies, strict=True)]
+
+    def _request(self, call: Call, calls_at_once: int) -> AgentRequest:
+        site = call.site
+        subagent = site.subagent
+        assert subagent.agent is not None
+        files = site.arguments(site.scope.files)
+        prompt_file = site.folder / _PROMPT_FILE
+        env = site.prepare_environment(files, for_agent=True)
+        return AgentRequest(
+            spec=subagent.agent,
+            prompt_file=prompt_file,
+            root=site.repo.root,
+            cwd=site.cwd,
+            env={**env, "RALPH_LOOP_PROMPT_FILE": str(prompt_file)},
+            files=files,
+            read_only=subagent.review_only,
+            timeout=self._budgets.seconds_for_call(subagent),
+            log_dir=site.folder,
+            on_activity=lambda line: self._progress.activity(subagent.name, line),
+            token_cap=self._budgets.token_cap(subagent, calls_at_once),
+            in_hook=self._in_hook,
+            on_tokens=lambda total: self._budgets.note_running_total(subagent, total, call.has_wrap_up_order),
+        )
+
+    def _call_patiently(self, site: RoundSite, request: AgentRequest) -> AgentReply:
+        """Waits out a rate limit or an outage, which then uses up no round."""
+        name = site.subagent.name
+        waits = list(_BACK_OFF_SECONDS_IN_HOOK if self._in_hook else _BACK_OFF_SECONDS)
+        earlier_tokens = 0
+        while True:
+            self._progress.step(name, site.serial, f"calling {request.spec.use or 'the agent'}")
+            reply = call_agent(request)
+            if earlier_tokens:
+                reply = reply._replace(tokens=earlier_tokens + (reply.tokens or 0))
+            if reply.failure is None or reply.failure.kind != "rate_limited":
+                return reply
+            self._health.slow_down()
+            if not waits or self._budgets.out_of_time:
+                return reply
+            wait = max(waits.pop(0), reply.failure.retry_after or 0)
+            if wait > _LONGEST_WAIT:
+                return reply
+            self._progress.step(name, site.serial, f"rate limit or outage; trying again in {wait:.0f} s")
+            pause(wait)
+            earlier_tokens = reply.tokens or 0
+
+    def _book(self, call: Call, reply: AgentReply, read_claim: Callable[[str], Claim]) -> CallResult:
+        subagent = call.site.subagent
+        call.site.log("answer.md", reply.answer.encode(errors="replace"))
+        claim = read_claim(mask(reply.answer))
+        bill = bill_for(call, reply, claim)
+        budget_warnings = self._budgets.book(subagent, bill)
+        if reply.failure:
+            self._health.note_failure(subagent, reply.failure)
+        result = read_reply(reply, claim, out_of_time=self._budgets.out_of_time)
+        return result._replace(tokens=bill.tokens, remarks=tuple(budget_warnings))
 
 
-def _take_reply(turn: Turn, prompt: str, reply: AgentReply, dialogue: Dialogue) -> None:
-    turn.called, turn.answer = True, mask(reply.answer)
-    turn.log("answer.md", turn.answer.encode(errors="replace"))
-    turn.warnings += (loop_warning("agent", warning) for warning in reply.warnings)
-    claim = dialogue.read_claim(turn.answer)
-    _book_tokens(turn, prompt, reply, claim)
+def bill_for(call: Call, reply: AgentReply, claim: Claim) -> Bill:
+    """The tokens are the CLI's own count, else a `command` agent's marker, else an estimate."""
+    failure_kind = None
     if reply.failure:
-        _take_failure(turn, reply.failure)
-    else:
-        turn.claim, turn.void = claim, claim.fault and f"{claim.fault}."
-
-
-def _book_tokens(turn: Turn, prompt: str, reply: AgentReply, claim: Claim) -> None:
-    job, session = turn.job, turn.job.session
-    reported = (
-        claim.tokens if reply.tokens is None and job.subagent.agent and job.subagent.agent.command else reply.tokens
+        failure_kind = reply.failure.kind
+    reached_model = failure_kind not in _NEVER_REACHED_THE_MODEL
+    agent = call.site.subagent.agent
+    tokens = reply.tokens
+    if tokens is None and agent and agent.command:
+        tokens = claim.tokens
+    estimated = tokens is None and reached_model
+    if estimated:
+        tokens = estimate_tokens(call.prompt, reply.answer)
+    return Bill(
+        tokens=tokens or 0,
+        estimated=estimated,
+        cost=reply.cost,
+        had_wrap_up_order=call.has_wrap_up_order and reached_model,
+        cut_off=failure_kind == "over_budget",
+        started=failure_kind != "not_installed",
     )
-    model_answered = not reply.failure or reply.failure.kind not in (*NO_AGENT, "rate_limited", "fatal")
-    if reported is None and model_answered:
-        reported, job.tokens_estimated = estimate_tokens(prompt, reply.answer), True
-    turn.tokens = reported or 0
-    if reply.cost is not None:
-        job.cost = (job.cost or 0) + reply.cost
-    cut_off = bool(reply.failure and reply.failure.kind == "over_budget")
-
-    def booked(budget: Budget, whose: str) -> Budget:
-        after = budget.after_call(turn.tokens, cut_off or (turn.had_wrap_up_order and budget.orders_wrap_up))
-        if after.running_low and not budget.running_low:
-            job.remark([loop_warning("budget", f"{whose} has used {after.used:,} of its {after.limit:,} tokens.")])
-        return after
-
-    job.budget, session.budget = booked(job.budget, f"`{job.name}`"), booked(session.budget, "The run")
-    job.verdicts.note_call(turn.loop.files, turn.tokens)
 
 
-def _take_failure(turn: Turn, failure: AgentFailure) -> None:
-    session = turn.job.session
-    if failure.kind == "not_installed":
-        turn.job.calls, session.calls = turn.job.calls - 1, session.calls - 1
-    if failure.kind in (*NO_AGENT, "rate_limited", "fatal"):
-        session.agents_down[repr(turn.subagent.agent)] = failure
-        meet_known_failure(turn, failure)
-    elif failure.kind == "over_budget" or (failure.kind == "timed_out" and session.out_of_time):
-        turn.unanswered = True
-        turn.warnings.append(loop_warning("agent", failure.message))
-    else:
-        turn.void = failure.message
+def read_reply(reply: AgentReply, claim: Claim, *, out_of_time: bool) -> CallResult:
+    """What a reply means for the round. The claim of a call that failed doesn't count."""
+    warnings = tuple(loop_warning("agent", warning) for warning in reply.warnings)
+    result = CallResult(called=True, answer=mask(reply.answer), warnings=warnings)
+    failure = reply.failure
+    if failure is None and claim.fault:
+        return result._replace(claim=claim, void=f"{claim.fault}.")
+    if failure is None:
+        return result._replace(claim=claim)
+    if failure.kind in LASTING_FAILURES:
+        return result._replace(agent_down=failure)
+    if failure.kind == "request_too_large":
+        return result._replace(fatal=failure.message)
+    if failure.kind == "over_budget" or (failure.kind == "timed_out" and out_of_time):
+        return result._replace(unanswered=True, warnings=(*warnings, loop_warning("agent", failure.message)))
+    return result._replace(void=failure.message)
 
 
-def meet_known_failure(turn: Turn, failure: AgentFailure) -> None:
-    if turn.job.has_agent:
-        turn.fatal = failure.message
-    else:
-        turn.job.session.notice(f"Going on without the agent (`if_no_agent: checks`). {failure.message}")
-        turn.job.remark([loop_warning("no-agent", f"The agent was not asked: {failure.message}")])
-        if last := turn.loop.last:  # what it has found stays open
-            turn.claim, turn.answer = last.claim._replace(changed_files=0), last.answer
+def without_agent(result: CallResult, failure: AgentFailure, last_call: CallResult) -> CallResult:
+    """The result of a round that goes on with the checks alone. What the agent has found so far stays open."""
+    remark = loop_warning("no-agent", f"The agent was not asked: {failure.message}")
+    return result._replace(
+        answer=last_call.answer,
+        claim=last_call.claim._replace(changed_files=0),
+        remarks=(*result.remarks, remark),
+    )

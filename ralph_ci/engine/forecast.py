@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ralph_ci.core.config import Config
-from ralph_ci.engine.cache import Cache, Verdicts
+from ralph_ci.engine.cache import SubagentVerdicts, VerdictCache
 from ralph_ci.engine.routing import Selection, batches
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.state_dir import StateDir
@@ -31,31 +31,60 @@ def forecast(
     context: str,
     no_agents: bool,
 ) -> list[Forecast]:
+    """One for each of `selections`. Without `state`, as if nothing were cached."""
+
     @cache
     def listing() -> Mapping[str, str]:
         tracker = Tracker(repo, Watch(config.ignore))
         return tracker.listing(tracker.first_snapshot().differences)
 
-    store = Cache(None if no_agents else state)
+    verdicts = VerdictCache(None if no_agents else state, context)
     try:
-        return [_forecast(one, Verdicts(store, one.subagent, context), listing, no_agents) for one in selections]
+        return [_forecast(selection, verdicts.of(selection.subagent), listing, no_agents) for selection in selections]
     finally:
-        store.close(prune=False)
+        verdicts.close(prune=False)
 
 
 def _forecast(
-    selection: Selection, verdicts: Verdicts, listing: Callable[[], Mapping[str, str]], no_agents: bool
+    selection: Selection, verdicts: SubagentVerdicts, listing: Callable[[], Mapping[str, str]], no_agents: bool
 ) -> Forecast:
-    subagent, files, why = selection
-    misses: Sequence[str] = files
-    hits: Sequence[str] = ()
-    if verdicts.may_hit and subagent.per_file and files:
-        misses, hits = verdicts.split(files, listing())
-    elif verdicts.may_hit and verdicts.vouch_for(verdicts.keys(files, listing())):
-        misses, hits = (), files
-    paid, free = len(batches(subagent, misses)) if files else 1, len(batches(subagent, hits))
-    has_agent = subagent.agent is not None and not no_agents
-    least = paid if has_agent and subagent.call == "always" else 0
-    # A cached verdict holds only while the checks pass and no `fix` changes the files.
-    most = (paid + (free if subagent.verify or subagent.fix else 0)) * subagent.max_rounds * has_agent
-    return Forecast(subagent.name, files, why, paid + free, len(hits), least, most, verdicts.tokens_of_last_call())
+    subagent = selection.subagent
+    misses, hits = _misses_and_hits(selection, verdicts, listing)
+    paid_loops = len(batches(subagent, misses))
+    if not selection.files:
+        paid_loops = 1
+    cached_loops = len(batches(subagent, hits))
+
+    least_calls = 0
+    most_calls = 0
+    if subagent.agent is not None and not no_agents:
+        if subagent.call == "always":
+            least_calls = paid_loops
+        most_calls = paid_loops * subagent.max_rounds
+        # A cached verdict holds only while the checks pass and no `fix` changes the files.
+        if subagent.verify or subagent.fix:
+            most_calls += cached_loops * subagent.max_rounds
+
+    return Forecast(
+        name=subagent.name,
+        files=selection.files,
+        why=selection.why,
+        loops=paid_loops + cached_loops,
+        cached_files=len(hits),
+        least_calls=least_calls,
+        most_calls=most_calls,
+        tokens_per_call=verdicts.tokens_of_last_call(),
+    )
+
+
+def _misses_and_hits(
+    selection: Selection, verdicts: SubagentVerdicts, listing: Callable[[], Mapping[str, str]]
+) -> tuple[Sequence[str], Sequence[str]]:
+    files = selection.files
+    if not verdicts.may_hit:
+        return files, ()
+    if selection.subagent.per_file and files:
+        return verdicts.split(files, listing())
+    if verdicts.vouch_for(verdicts.keys(files, listing())):
+        return (), files
+    return files, ()

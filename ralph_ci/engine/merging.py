@@ -1,11 +1,11 @@
 """The shards of one run, joined into one result."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ralph_ci import __version__
-from ralph_ci.core.errors import NO_VERDICT, RED
-from ralph_ci.core.results import WORST_FIRST, RunResult, SubagentResult
+from ralph_ci.core.errors import GREEN, NO_VERDICT, RED
+from ralph_ci.core.results import WORST_FIRST, RoundResult, RunResult, SubagentResult
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import judge_run
 
@@ -15,35 +15,42 @@ _MUST_AGREE = {
     "changed_files": "change sets",
     "trigger": "triggers",
 }
+_MOST_DIGITS_OF_N = 5
 
 
 def shard_folder(position: int) -> str:
+    """Where the merged run keeps its copy of a shard's folder."""
     return f"shard-{position + 1}"
 
 
 def merge_results(shards: Sequence[RunResult]) -> RunResult:
     """Green only with all N shards, at one commit and config, each green with no fixes."""
-    by_name: dict[str, list[SubagentResult]] = {}
+    parts_by_name: dict[str, list[SubagentResult]] = {}
     for position, shard in enumerate(shards):
         for entry in shard.subagents:
-            rounds = (
-                one._replace(folder=one.folder and f"{shard_folder(position)}/{one.folder}") for one in entry.rounds
-            )
-            by_name.setdefault(entry.name, []).append(entry._replace(rounds=tuple(rounds)))
-    subagents = tuple(map(_joined, by_name.values()))
-    fixed = tuple(sorted({path for shard in shards for path in shard.fixed_files}))
-    doubts = list(_doubts(shards))
+            parts_by_name.setdefault(entry.name, []).append(_with_logs_in(shard_folder(position), entry))
+    subagents = tuple(_joined(parts) for parts in parts_by_name.values())
+    fixed_files = _all_paths(shard.fixed_files for shard in shards)
+    objections = list(_objections(shards))
+
     # Shards can't see each other's fixes, so no check has judged them together.
-    undelivered = bool(fixed) or any(shard.exit_code == RED for shard in shards)
-    outcome = judge_run(subagents, undelivered=undelivered, stopped_with=NO_VERDICT if doubts else None)
+    has_red_shard = any(shard.exit_code == RED for shard in shards)
+    outcome = judge_run(
+        subagents,
+        undelivered=has_red_shard or bool(fixed_files),
+        stopped_with=NO_VERDICT if objections else None,
+    )
+    open_failures = outcome.open_failures
+    if has_red_shard and not fixed_files:
+        open_failures = max(open_failures, 1)
     return shards[0]._replace(
         status=outcome.status,
         exit_code=outcome.exit_code,
-        open_failures=outcome.open_failures or int(undelivered and not fixed),
+        open_failures=open_failures,
         subagents=subagents,
-        fixed_files=fixed,
-        undelivered_files=fixed,
-        reason=" ".join(doubts),
+        fixed_files=fixed_files,
+        undelivered_files=fixed_files,
+        reason=" ".join(objections),
         delivery="",
         notices=tuple(dict.fromkeys(notice for shard in shards for notice in shard.notices)),
         seconds=max(shard.seconds for shard in shards),
@@ -52,34 +59,53 @@ def merge_results(shards: Sequence[RunResult]) -> RunResult:
     )
 
 
-def _doubts(shards: Sequence[RunResult]) -> Iterator[str]:
-    labels = Counter(shard.shard or "1/1" for shard in shards)
-    totals = {label.partition("/")[2] for label in labels}
-    if len(totals) > 1 or not all(total.isdecimal() and len(total) < 6 for total in totals):
-        yield f"The folders are not shards of one split: {some_paths(sorted(labels))}. Give every job the same N."
-    else:
-        total = int(totals.pop())
-        if missing := [label for number in range(1, total + 1) if (label := f"{number}/{total}") not in labels]:
-            yield f"Shard {some_paths(missing)} is missing. Look at that job, and give `merge` every shard's folder."
-    if twice := sorted(label for label, count in labels.items() if count > 1):
-        yield f"Shard {some_paths(twice)} was given twice."
+def _all_paths(lists: Iterable[Sequence[str]]) -> tuple[str, ...]:
+    return tuple(sorted({path for paths in lists for path in paths}))
+
+
+def _with_logs_in(folder: str, entry: SubagentResult) -> SubagentResult:
+    rounds = []
+    for played in entry.rounds:
+        if played.folder:
+            played = played._replace(folder=f"{folder}/{played.folder}")
+        rounds.append(played)
+    return entry._replace(rounds=tuple(rounds))
+
+
+def _label(shard: RunResult) -> str:
+    return shard.shard or "1/1"
+
+
+def _objections(shards: Sequence[RunResult]) -> Iterator[str]:
+    """Why these shards together give no verdict."""
+    yield from _objections_to_the_split(Counter(_label(shard) for shard in shards))
     for field, what in _MUST_AGREE.items():
         if len({getattr(shard, field) for shard in shards}) > 1:
             yield f"The shards ran on different {what}. Run them all again, in one pipeline."
     for shard in shards:
-        if shard.exit_code not in (0, RED):
-            yield f"Shard {shard.shard or '1/1'} gave no verdict. {shard.reason}".strip()
+        if shard.exit_code not in (GREEN, RED):
+            yield f"Shard {_label(shard)} gave no verdict. {shard.reason}".strip()
+
+
+def _objections_to_the_split(labels: Counter[str]) -> Iterator[str]:
+    totals = {label.partition("/")[2] for label in labels}
+    total = min(totals)
+    if len(totals) > 1 or not total.isdecimal() or len(total) > _MOST_DIGITS_OF_N:
+        yield f"The folders are not shards of one split: {some_paths(sorted(labels))}. Give every job the same N."
+    else:
+        expected = [f"{number}/{int(total)}" for number in range(1, int(total) + 1)]
+        if missing := [label for label in expected if label not in labels]:
+            yield f"Shard {some_paths(missing)} is missing. Look at that job, and give `merge` every shard's folder."
+    if twice := sorted(label for label, count in labels.items() if count > 1):
+        yield f"Shard {some_paths(twice)} was given twice."
 
 
 def _joined(parts: Sequence[SubagentResult]) -> SubagentResult:
+    """One subagent's entries from several shards, with the status and reason of the worst."""
     worst = min(parts, key=lambda part: WORST_FIRST.index(part.status))
-    rounds = [(position, played) for position, part in enumerate(parts) for played in part.rounds]
-    loops = {
-        key: number for number, key in enumerate(dict.fromkeys((position, one.loop) for position, one in rounds), 1)
-    }
     costs = [part.cost for part in parts if part.cost is not None]
     return worst._replace(
-        files=tuple(sorted({path for part in parts for path in part.files})),
+        files=_all_paths(part.files for part in parts),
         verified=any(part.verified for part in parts),
         cached=all(part.cached for part in parts),
         open_failures=sum(part.open_failures for part in parts),
@@ -87,14 +113,23 @@ def _joined(parts: Sequence[SubagentResult]) -> SubagentResult:
         agent_calls=sum(part.agent_calls for part in parts),
         tokens=sum(part.tokens for part in parts),
         findings=tuple(dict.fromkeys(finding for part in parts for finding in part.findings)),
-        rounds=tuple(
-            one._replace(number=n, loop=loops[position, one.loop]) for n, (position, one) in enumerate(rounds, 1)
-        ),
+        rounds=_renumbered_rounds(parts),
         required=any(part.required for part in parts),
         check_failing=any(part.check_failing for part in parts),
-        fixed_files=tuple(sorted({path for part in parts for path in part.fixed_files})),
+        fixed_files=_all_paths(part.fixed_files for part in parts),
         tokens_estimated=any(part.tokens_estimated for part in parts),
         cost=sum(costs) if costs else None,
         calls_saved=sum(part.calls_saved for part in parts),
         seconds=max(part.seconds for part in parts),
     )
+
+
+def _renumbered_rounds(parts: Sequence[SubagentResult]) -> tuple[RoundResult, ...]:
+    """Each shard counts its rounds and loops from 1; here they are counted on."""
+    rounds: list[RoundResult] = []
+    loop_numbers: dict[tuple[int, int], int] = {}
+    for position, part in enumerate(parts):
+        for played in part.rounds:
+            loop_number = loop_numbers.setdefault((position, played.loop), len(loop_numbers) + 1)
+            rounds.append(played._replace(number=len(rounds) + 1, loop=loop_number))
+    return tuple(rounds)

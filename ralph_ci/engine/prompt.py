@@ -1,22 +1,28 @@
-"""The prompt. What stays the same between rounds and batches comes first, so that providers can cache it."""
+"""The prompt, as a pure function of a round's state.
+
+What stays the same between rounds and batches comes first, so that providers can cache it.
+"""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from ralph_ci.core import markers
 from ralph_ci.core.config import command_text
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import counted, fenced, head_and_tail, one_line, printable_path
-from ralph_ci.engine.loop import Turn
+from ralph_ci.engine.round_record import Feedback
+from ralph_ci.engine.site import LoopScope
+from ralph_ci.engine.verification import CheckResult, Verification
 from ralph_ci.system.commands import as_arguments
 from ralph_ci.system.masking import mask
-from ralph_ci.workspace.changes import existing
-from ralph_ci.workspace.patches import diff_since
 
 MAX_FILES_LISTED = 500
 MAX_FILES_DIFFED = 200
 MAX_DIFF = 60_000
 MAX_CHECK_OUTPUT = 40_000
 MAX_FINDINGS = 50
+_LONGEST_FINDING = 600
+_LONGEST_QUOTE = 2_000
 
 _OPENING = """\
 You are `{name}`, one step of an automated pipeline. Nobody reads along or answers questions. After your answer the \
@@ -61,40 +67,70 @@ The token budget is nearly spent, and this may be the last call. Start nothing n
 report truthfully what is still open."""
 
 
-def write_prompt(turn: Turn) -> str:
+class Briefing(NamedTuple):
+    """What any prompt is written from."""
+
+    scope: LoopScope
+    round_number: int = 1
+    verification: Verification = Verification()
+    previous: Feedback = Feedback()
+    edited_by_loop: tuple[str, ...] = ()
+    extra_context: str = ""
+    wrap_up: bool = False
+
+
+class ShownChange(NamedTuple):
+    """What a subagent's prompt shows of the work tree."""
+
+    diff: str = ""
+    changed_files: int = 0
+    """How many files the diff would have, were it not cut."""
+    deleted: frozenset[str] = frozenset()
+
+
+def write_prompt(briefing: Briefing, change: ShownChange) -> str:
+    subagent = briefing.scope.subagent
     sections = [
-        _OPENING.format(name=turn.job.name),
-        f"# Task\n\n{turn.subagent.task}",
-        *standing_sections(turn),
+        _OPENING.format(name=subagent.name),
+        f"# Task\n\n{subagent.task}",
+        *standing_sections(briefing),
         _HOW_TO_ANSWER,
-        _files(turn),
-        f"# Round {turn.number} of at most {turn.subagent.max_rounds}",
-        _diff(turn),
-        *evidence_sections(turn),
-        WRAP_UP if turn.had_wrap_up_order else "",
-        "If nothing is open, change nothing and report 0 changed files: that ends the loop.",
-        'Do the task now, and end with the three lines described under "Your answer".',
+        _files(briefing.scope, change),
+        f"# Round {briefing.round_number} of at most {subagent.max_rounds}",
+        _diff(change),
+        *evidence_sections(briefing),
     ]
-    return "\n\n".join(filter(None, sections)) + "\n"
+    if briefing.wrap_up:
+        sections.append(WRAP_UP)
+    sections.append("If nothing is open, change nothing and report 0 changed files: that ends the loop.")
+    sections.append('Do the task now, and end with the three lines described under "Your answer".')
+    return join_sections(sections) + "\n"
 
 
-def standing_sections(turn: Turn) -> list[str]:
+def join_sections(sections: Iterable[str]) -> str:
+    """Leaves out the empty ones."""
+    return "\n\n".join(section for section in sections if section)
+
+
+def standing_sections(briefing: Briefing) -> list[str]:
     """The user's context, and the rules."""
-    subagent, extra = turn.subagent, turn.job.session.setting.extra_context
-    rules = [_scope(turn), _TESTS[subagent.tests], *_GENERAL_RULES]
+    subagent = briefing.scope.subagent
+    sections = []
+    if briefing.extra_context:
+        sections.append(f"# For this run\n\n{briefing.extra_context}")
+    for document in subagent.context:
+        sections.append(f"# Context: {printable_path(document.path)}\n\n{fenced(document.text, 'markdown')}")
+    rules = [_where_to_edit(briefing.scope), _TESTS[subagent.tests], *_GENERAL_RULES]
     if subagent.verify:
         checks = ", ".join(f"`{check.name}`" for check in subagent.verify)
         rules.append(f"The pipeline runs these checks for you, and shows you what fails: {checks}.")
-    return [
-        f"# For this run\n\n{extra}" if extra else "",
-        *(f"# Context: {printable_path(one.path)}\n\n{fenced(one.text, 'markdown')}" for one in subagent.context),
-        "# Rules\n\n" + _bullets(rules),
-    ]
+    sections.append(f"# Rules\n\n{_bullets(rules)}")
+    return sections
 
 
-def evidence_sections(turn: Turn) -> list[str]:
+def evidence_sections(briefing: Briefing) -> list[str]:
     """What the checks say, and what the last round left."""
-    return [_checks(turn), _last_round(turn)]
+    return [_checks(briefing.verification), _last_round(briefing.previous)]
 
 
 def _bullets(lines: Iterable[str]) -> str:
@@ -102,90 +138,100 @@ def _bullets(lines: Iterable[str]) -> str:
 
 
 def _listed(findings: Sequence[Finding]) -> str:
-    left_out = [f"and {len(findings) - MAX_FINDINGS:,} more"] if len(findings) > MAX_FINDINGS else []
-    return _bullets([*(one_line(str(finding), 600) for finding in findings[:MAX_FINDINGS]), *left_out])
+    lines = [one_line(str(finding), _LONGEST_FINDING) for finding in findings[:MAX_FINDINGS]]
+    if len(findings) > MAX_FINDINGS:
+        lines.append(f"and {len(findings) - MAX_FINDINGS:,} more")
+    return _bullets(lines)
 
 
-def _scope(turn: Turn) -> str:
-    write = turn.subagent.write
-    if turn.subagent.review_only:
+def _where_to_edit(scope: LoopScope) -> str:
+    write = scope.subagent.write
+    if scope.subagent.review_only:
         return "This is a review: edit no file. Report each problem that you find."
     if write is not None:
         patterns = ", ".join(f"`{pattern}`" for pattern in write.texts)
         return f"Edit only files that match these .gitignore-style patterns, from the repository's root: {patterns}."
-    if turn.loop.batch is not None:
+    if scope.batch is not None:
         return 'Edit only the files listed under "Files". You may read any other.'
     return "Edit only what the task needs."
 
 
-def _files(turn: Turn) -> str:
-    files, workdir = turn.loop.files, turn.subagent.workdir
-    shown = files[:MAX_FILES_LISTED]
-    present = set(existing(turn.job.session.repo, shown))
-    lines = [
-        printable_path(name) + ("" if path in present else " (deleted)")
-        for path, name in zip(shown, as_arguments(shown, workdir), strict=True)
-    ]
-    if len(files) > len(shown):
-        lines.append(f"and {len(files) - len(shown):,} more; the file that $RALPH_LOOP_FILES names lists them all")
-    where = (
-        f"These are relative to your folder, `{workdir}`; other paths here are from the root.\n\n" if workdir else ""
-    )
-    return f"# Files\n\n{where}" + (_bullets(lines) or "No file is singled out.")
+def _files(scope: LoopScope, change: ShownChange) -> str:
+    workdir = scope.subagent.workdir
+    shown = scope.files[:MAX_FILES_LISTED]
+    lines = []
+    for path, argument in zip(shown, as_arguments(shown, workdir), strict=True):
+        line = printable_path(argument)
+        if path in change.deleted:
+            line += " (deleted)"
+        lines.append(line)
+    if left_out := len(scope.files) - len(shown):
+        lines.append(f"and {left_out:,} more; the file that $RALPH_LOOP_FILES names lists them all")
+    parts = ["# Files"]
+    if workdir:
+        parts.append(f"These are relative to your folder, `{workdir}`; other paths here are from the root.")
+    parts.append(_bullets(lines) or "No file is singled out.")
+    return join_sections(parts)
 
 
-def _diff(turn: Turn) -> str:
-    session = turn.job.session
-    change, tree = session.setting.change, session.tree
-    changed = {*(change.files if change.base else tree.current.differences), *tree.fixes}
-    documents = [one.path for one in turn.subagent.context] + [turn.subagent.prompt_file or ""]
-    paths = [path for path in dict.fromkeys([*turn.loop.files, *turn.loop.edits, *documents]) if path in changed]
-    diff = diff_since(tree.tracker, tree.current, change.base or change.head, paths[:MAX_FILES_DIFFED])
-    if not diff:
+def _diff(change: ShownChange) -> str:
+    if not change.diff:
         return ""
-    cut = (
-        f" Only the first {MAX_FILES_DIFFED} of {len(paths):,} files are shown."
-        if len(paths) > MAX_FILES_DIFFED
-        else ""
-    )
+    opening = "The change as it stands now."
+    if change.changed_files > MAX_FILES_DIFFED:
+        opening += f" Only the first {MAX_FILES_DIFFED} of {change.changed_files:,} files are shown."
     # Masked first: a secret that the cut halves would no longer be found.
-    return f"## Diff\n\nThe change as it stands now.{cut}\n\n" + fenced(head_and_tail(mask(diff), MAX_DIFF), "diff")
+    diff = head_and_tail(mask(change.diff), MAX_DIFF)
+    return join_sections(["## Diff", opening, fenced(diff, "diff")])
 
 
-def _checks(turn: Turn) -> str:
-    verification = turn.loop.verification
-    if not verification.open_failures:
-        return "## Checks\n\nAll checks pass." if verification.outcomes else ""
-    parts = ["## Failing checks"]
-    commands = {check.name: one_line(command_text(check.run)) for check in turn.subagent.verify if check.run}
-    for name, outcome in verification.failing:
-        output = head_and_tail(outcome.output.strip(), MAX_CHECK_OUTPUT // len(verification.failing))
-        unsaid = [
-            one for one in outcome.findings[: MAX_FINDINGS * 4] if one.level == "error" and one.message not in output
-        ]
-        parts += [
-            f"### `{commands.get(name, name)}`: {counted(outcome.open_failures, 'failure')}",
-            _listed(unsaid),
-            output and fenced(output),
-        ]
-    return "\n\n".join(filter(None, [*parts, _listed(verification.lost_tests)]))
-
-
-def _last_round(turn: Turn) -> str:
-    last = turn.loop.last
-    if last is None:
+def _checks(verification: Verification) -> str:
+    if not verification.results:
         return ""
+    if not verification.open_failures:
+        return "## Checks\n\nAll checks pass."
+    failing = verification.failing
+    parts = ["## Failing checks"]
+    for result in failing:
+        parts.append(_failing_check(result, MAX_CHECK_OUTPUT // len(failing)))
+    parts.append(_listed(verification.lost_tests))
+    return join_sections(parts)
+
+
+def _failing_check(result: CheckResult, room: int) -> str:
+    """Its output, cut to about `room` characters, and the failures which that output doesn't show."""
+    outcome = result.outcome
+    title = result.name
+    if command := result.key.check.command:
+        title = one_line(command_text(command))
+    output = head_and_tail(outcome.output.strip(), room)
+    errors = [finding for finding in outcome.findings[: MAX_FINDINGS * 4] if finding.level == "error"]
+    parts = [
+        f"### `{title}`: {counted(outcome.open_failures, 'failure')}",
+        _listed([finding for finding in errors if finding.message not in output]),
+    ]
+    if output:
+        parts.append(fenced(output))
+    return join_sections(parts)
+
+
+def _last_round(previous: Feedback) -> str:
+    call = previous.call
     parts = []
-    if last.void:
-        parts.append(f"The last answer did not count: {last.void}")
-    if last.violations:
-        parts += ["These edits were taken back. Do not try them again in another form.", _listed(last.violations)]
-    if last.claim.open_failures:
-        parts.append(f"The last call left {counted(last.claim.open_failures, 'problem')} open.")
-        parts.append(_listed(last.claim.findings) or fenced(head_and_tail(last.answer.strip(), 2_000)))
-    if last.warnings:
-        parts += ["The pipeline noted:", _listed(last.warnings)]
-    if last.call_edits:
-        edited = ", ".join(map(printable_path, list(last.call_edits)[:MAX_FINDINGS]))
+    if call.void:
+        parts.append(f"The last answer did not count: {call.void}")
+    if previous.violations:
+        parts.append("These edits were taken back. Do not try them again in another form.")
+        parts.append(_listed(previous.violations))
+    if call.claim.open_failures:
+        parts.append(f"The last call left {counted(call.claim.open_failures, 'problem')} open.")
+        parts.append(_listed(call.claim.findings) or fenced(head_and_tail(call.answer.strip(), _LONGEST_QUOTE)))
+    if previous.warnings:
+        parts.append("The pipeline noted:")
+        parts.append(_listed(previous.warnings))
+    if previous.edited:
+        edited = ", ".join(printable_path(path) for path in previous.edited[:MAX_FINDINGS])
         parts.append(f"The last call edited {edited}.")
-    return "\n\n".join(["## From the last round", *parts]) if parts else ""
+    if not parts:
+        return ""
+    return join_sections(["## From the last round", *parts])

@@ -1,33 +1,42 @@
 """The whole run: every subagent's loops, again where later edits reach them, until nothing moves."""
 
-import time
 from collections import deque
 from collections.abc import Sequence
 
 from ralph_ci.core.results import SETTLED
 from ralph_ci.core.text import some_paths
-from ralph_ci.core.verdict import Verdict, decide
-from ralph_ci.engine.loop import Job, Loop, Turn
-from ralph_ci.engine.overlap import may_share, runs_alone
-from ralph_ci.engine.rounds import Rounds
+from ralph_ci.core.verdict import Verdict
+from ralph_ci.engine.loop import Job, Loop
+from ralph_ci.engine.overlap import Overlap, may_edit_anywhere
+from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.routing import Router, Selection, batches
 from ralph_ci.engine.session import Session
+from ralph_ci.engine.site import LoopScope
+from ralph_ci.engine.subagent_policy import SubagentPolicy
 from ralph_ci.engine.tally import verdict_of
-from ralph_ci.workspace.file_states import Edits
 
 MORE_PASSES = 3
+_WORTH_CHECKING_AGAIN = ("passed", "fixed", "stalled", "exhausted")
 
 
 class Schedule:
     def __init__(self, session: Session, router: Router, selections: Sequence[Selection]) -> None:
-        self._session, self._router = session, router
-        self._rounds = Rounds(session, on_edits=self._take_in_new_files)
+        self._session = session
+        self._tree = session.tree
+        self._router = router
         self._selected = {selection.subagent.name: selection.files for selection in selections}
-        self._workers = [Job(session, one, self._selected.get(one.name, ())) for one in router.subagents()]
+        self._workers = [Job(subagent, self._selected.get(subagent.name, ())) for subagent in router.subagents()]
         self._by_name = {job.name: job for job in self._workers}
-        gate = router.gate()
-        self._gate = [Job(session, gate, self._selected.get(gate.name, ()))] if gate else []
-        self._again: set[Loop] = set()
+        self._gate: list[Job] = []
+        if gate := router.gate():
+            self._gate.append(Job(gate, self._selected.get(gate.name, ())))
+        self._outdated: set[Loop] = set()
+        """The loops whose checks say something else of the final tree than their verdict does."""
+        self._overlap = Overlap(self._tree.listing)
+        self._policy = SubagentPolicy(session.context, session.tree, router)
+        # Any edit selects the last gate, also in a shard that it was not dealt to.
+        due = [job for job in self._workers if job.name in self._selected] + self._gate
+        self._rounds = RoundRunner(session, self._policy, [LoopScope.whole(job.subagent, job.files) for job in due])
 
     @property
     def jobs(self) -> list[Job]:
@@ -39,123 +48,163 @@ class Schedule:
         if self._gate:
             self._converge(self._workers + self._gate)
 
-    def converged_fixes(self) -> Edits:
-        """The fixes to files that no red loop has touched."""
-        doubtful = {path for job in self.jobs if job.overruled for path in job.edited}
-        for loop in (loop for job in self.jobs for loop in job.loops):
-            if not (loop.verdict and loop.verdict.status in SETTLED):
-                doubtful.update(loop.edits)
-        return {path: edit for path, edit in self._session.tree.fixes.items() if path not in doubtful}
+    # Passes
 
     def _converge(self, jobs: Sequence[Job]) -> None:
+        """Makes passes until no job has work left, and gives up on those that never come to rest."""
         for _ in range(1 + MORE_PASSES):
-            self._pass(jobs)
-            if self._session.fault:
+            self._make_pass(jobs)
+            if self._tree.fault:
                 return
-            if not any(map(self._has_work, jobs)):
-                self._check_again(jobs)
-            if not any(map(self._has_work, jobs)):
+            if self._with_work(jobs):
+                continue
+            self._check_again(jobs)
+            if not self._with_work(jobs):
                 return
         self._check_again(jobs)
-        for job in list(filter(self._has_work, jobs)):
+        for job in self._with_work(jobs):
             moving = some_paths(self._due_files(job) or []) or "The files that its checks read"
             reason = f"{moving} kept changing after it had ended. Look for subagents or checks that undo each other."
             job.overruled = Verdict("oscillating", reason)
 
-    def _has_work(self, job: Job) -> bool:
-        return not self._held_back_by(job) and self._due_files(job) is not None
+    def _make_pass(self, jobs: Sequence[Job]) -> None:
+        """Runs each job's due loops to their verdicts: in order, and side by side where none disturbs another."""
+        upcoming = deque(jobs)
+        waiting: deque[Loop] = deque()
+        active: list[Loop] = []
+        while not self._tree.fault:
+            self._fill(active, waiting, upcoming)
+            if not active:
+                return
+            self._play_round(active)
+            active = [loop for loop in active if loop.verdict is None]
+
+    def _fill(self, active: list[Loop], waiting: deque[Loop], upcoming: deque[Job]) -> None:
+        """Moves loops up into `active` while there is room beside those that are in it."""
+        while self._has_room(active):
+            if waiting:
+                if not self._may_join(waiting[0], active):
+                    return
+                active.append(waiting.popleft())
+                continue
+            if not upcoming or any(loop.job.name in upcoming[0].subagent.after for loop in active):
+                return
+            waiting.extend(self._start_loops(upcoming.popleft()))
+
+    def _has_room(self, active: Sequence[Loop]) -> bool:
+        if len(active) >= self._session.health.calls_at_once:
+            return False
+        return not any(self._runs_alone(loop) for loop in active)
+
+    def _may_join(self, loop: Loop, active: Sequence[Loop]) -> bool:
+        if active and self._runs_alone(loop):
+            return False
+        return all(self._overlap.may_share(loop.scope, other.scope) for other in active)
+
+    def _runs_alone(self, loop: Loop) -> bool:
+        """Without an agent there is nothing to wait for; with no bound on its edits there is no room beside it."""
+        return not self._session.health.has_agent(loop.job.subagent) or may_edit_anywhere(loop.scope)
+
+    def _play_round(self, loops: Sequence[Loop]) -> None:
+        context = self._session.context
+        progress = self._session.progress
+        begun = [loop.next_round(context, self._rounds.limits(loop.job.subagent)) for loop in loops]
+        records = self._rounds.play(begun)
+        for job in {loop.job for loop in loops}:
+            job.seconds += records[0].seconds
+        for loop, record in zip(loops, records, strict=True):
+            progress.round_ended(loop.job.name, loop.add_round(record, context.folder))
+        for loop in loops:
+            loop.verdict = self._policy.decide(loop.rounds, self._rounds.limits(loop.job.subagent))
+            if loop.verdict:
+                loop.fixes_at_end = dict(self._tree.fixes)
+                progress.loop_ended(loop.job.name, loop.verdict.status)
+
+    def _check_again(self, jobs: Sequence[Job]) -> None:
+        """Every check that saw an older tree runs once more. A loop whose checks now say otherwise runs again."""
+        loops = []
+        sites = []
+        for job in jobs:
+            for loop in job.loops:
+                if loop.last and loop.verdict and loop.verdict.status in _WORTH_CHECKING_AGAIN:
+                    loops.append(loop)
+                    sites.append(loop.last.site._replace(scope=loop.scope))
+        for loop, verification in zip(loops, self._session.verifier.verify_final(sites), strict=True):
+            was_failing = loop.verification.open_failures > 0
+            is_failing = verification.open_failures > 0 or verification.broken is not None
+            loop.verification = verification
+            if (is_failing and loop.settled) or (was_failing and not is_failing):
+                self._outdated.add(loop)
+
+    # What is due
+
+    def _with_work(self, jobs: Sequence[Job]) -> list[Job]:
+        return [job for job in jobs if not self._held_back_by(job) and self._due_files(job) is not None]
 
     def _held_back_by(self, job: Job) -> str | None:
-        for other in filter(None, map(self._by_name.get, job.subagent.after)):
-            is_held_back = other.overruled and other.overruled.status == "skipped"
-            if is_held_back or (other.loops and other.subagent.required and verdict_of(other).status not in SETTLED):
-                return other.name
+        """The subagent in `after` that keeps `job` from running."""
+        for name in job.subagent.after:
+            earlier = self._by_name.get(name)
+            if earlier is None:
+                continue
+            if earlier.overruled and earlier.overruled.status == "skipped":
+                return name
+            if earlier.loops and earlier.subagent.required and verdict_of(earlier).status not in SETTLED:
+                return name
         return None
 
     def _due_files(self, job: Job) -> list[str] | None:
-        """The files that need a loop now; None when none is needed."""
+        """The files that need a loop now; None when no loop is needed."""
         if job.overruled and job.overruled.status == "oscillating":
             return None
-        tree = self._session.tree
         covered = {path for loop in job.loops for path in loop.files}
-        due = {*job.files, *self._router.matched(job.subagent, sorted(tree.fixes))} - covered
+        selected_by_fixes = self._router.matched(job.subagent, sorted(self._tree.fixes))
+        due = {*job.files, *selected_by_fixes} - covered
         for loop in job.loops:
-            if loop in self._again:
-                due.update(loop.files)
-            elif loop.verdict and loop.verdict.status in SETTLED and loop.fixes_at_end != tree.fixes:
-                touched = tree.touched_since(loop.fixes_at_end)
-                all_due = any(map(job.subagent.inputs.matches, touched))
-                due.update(loop.files if all_due else touched.intersection(loop.files))
-        rerun = not self._again.isdisjoint(job.loops)
-        if not (due or rerun or (job.name in self._selected and not job.loops)):
+            due.update(self._files_to_judge_again(loop))
+
+        has_outdated_loop = not self._outdated.isdisjoint(job.loops)
+        has_not_run = job.name in self._selected and not job.loops
+        if not (due or has_outdated_loop or has_not_run):
             return None
         if job.subagent.per_file:
             return sorted(due)
-        return sorted(due | covered) if rerun or not job.loops or verdict_of(job).status in SETTLED else None
+        # More files can't turn a red verdict on the whole green.
+        if job.loops and not has_outdated_loop and verdict_of(job).status not in SETTLED:
+            return None
+        return sorted(due | covered)
 
-    def _new_loops(self, job: Job) -> list[Loop]:
+    def _files_to_judge_again(self, loop: Loop) -> Sequence[str]:
+        if loop in self._outdated:
+            return loop.files
+        if not loop.settled or loop.fixes_at_end == self._tree.fixes:
+            return ()
+        touched = self._tree.touched_since(loop.fixes_at_end)
+        if any(loop.job.subagent.inputs.matches(path) for path in touched):
+            return loop.files
+        return [path for path in loop.files if path in touched]
+
+    def _start_loops(self, job: Job) -> list[Loop]:
         files = self._due_files(job)
         if files is None:
             return []
-        job.files = sorted({*job.files, *files})
+        job.add_files(files)
         if holder := self._held_back_by(job):
             job.overruled = Verdict("skipped", f"It runs after `{holder}`, which did not end green.")
             return []
         job.overruled = None
-        taken = set(files)
-        for loop in job.loops:
-            loop.files = [path for path in loop.files if path not in taken]
-        job.loops = [loop for loop in job.loops if loop.files]
-        groups: Sequence[Sequence[str]] = [files]
-        if job.subagent.per_file and job.has_agent and job.verdicts.may_hit and files:
-            groups = job.verdicts.split(files, self._session.tree.listing())
-        loops = [Loop(job, batch) for group in groups for batch in batches(job.subagent, group)] or [Loop(job, ())]
-        job.loops += loops
+        job.release_files(files)
+        loops = [job.start_loop(batch) for batch in self._batches(job, files)]
         self._session.progress.queued(job.name, len(loops))
         return loops
 
-    def _pass(self, jobs: Sequence[Job]) -> None:
-        upcoming, waiting = deque(jobs), deque[Loop]()
-        active: list[Loop] = []
-        while not self._session.fault:
-            while len(active) < self._session.width and not any(map(runs_alone, active)):
-                if waiting and all(may_share(waiting[0], other) for other in active):
-                    active.append(waiting.popleft())
-                elif not waiting and upcoming and not any(one.job.name in upcoming[0].subagent.after for one in active):
-                    waiting.extend(self._new_loops(upcoming.popleft()))
-                else:
-                    break
-            if not active:
-                return
-            self._play(active)
-            active = [loop for loop in active if loop.verdict is None]
-
-    def _play(self, loops: Sequence[Loop]) -> None:
-        started = time.monotonic()
-        self._rounds.play(loops)
-        for job in {loop.job for loop in loops}:
-            job.seconds += time.monotonic() - started
-        for loop in loops:
-            loop.verdict = decide(loop.rounds, loop.limits)
-            if loop.verdict:
-                loop.fixes_at_end = dict(self._session.tree.fixes)
-                self._session.progress.loop_ended(loop.job.name, loop.verdict.status)
-
-    def _take_in_new_files(self, turn: Turn) -> None:
-        """What a loop edits within its own rules becomes its own, or `{files}` would never show it to a check."""
-        edited = sorted({*turn.fix_edits, *turn.call_edits})
-        if new := edited and set(self._router.matched(turn.subagent, edited)).difference(turn.job.files):
-            turn.loop.files, turn.job.files = sorted({*turn.loop.files, *new}), sorted({*turn.job.files, *new})
-
-    def _check_again(self, jobs: Sequence[Job]) -> None:
-        """Every check that saw an older tree runs once more. A loop whose checks now say otherwise runs again."""
-        verifier = self._rounds.verifier
-        verifier.forget_overtaken()
-        for loop in (loop for job in jobs for loop in job.loops):
-            if loop.last and loop.verdict and loop.verdict.status in ("passed", "fixed", "stalled", "exhausted"):
-                was_failing = loop.verification.open_failures > 0
-                loop.verification = verifier.verify(loop.last, "final")
-                failing = loop.verification.open_failures > 0 or loop.verification.broken is not None
-                if (failing and loop.verdict.status in SETTLED) or (was_failing and not failing):
-                    self._again.add(loop)
-        verifier.catch_up()
+    def _batches(self, job: Job, files: Sequence[str]) -> list[Sequence[str]]:
+        subagent = job.subagent
+        if not files:
+            return [()]
+        verdicts = self._session.verdicts.of(subagent)
+        if not (subagent.per_file and verdicts.may_hit and self._session.health.has_agent(subagent)):
+            return batches(subagent, files)
+        # Cached files get batches of their own, which then need no call.
+        misses, hits = verdicts.split(files, self._tree.listing())
+        return batches(subagent, misses) + batches(subagent, hits)

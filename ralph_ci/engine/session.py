@@ -1,117 +1,151 @@
-"""What all the loops of one run share."""
+"""The owners of a run's state: setting them up, and closing the run so that whatever it changed can be undone."""
 
-import os
-import time
-from collections.abc import Sequence
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
+from ralph_ci import guards
 from ralph_ci.checks.baseline import Baseline
-from ralph_ci.core.agent import AgentFailure
-from ralph_ci.core.budget import Budget
-from ralph_ci.core.changes import ChangeSet, Content, FileChange, Invocation
-from ralph_ci.core.config import Config, Subagent
+from ralph_ci.core.config import Subagent
+from ralph_ci.core.errors import Interrupted
+from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.progress import Progress
-from ralph_ci.engine.cache import Cache
-from ralph_ci.engine.tree import Tree
-from ralph_ci.system import nesting
-from ralph_ci.system.commands import as_arguments
-from ralph_ci.system.environment import child_environment
-from ralph_ci.system.masking import known_secrets, mask, mask_bytes
-from ralph_ci.workspace import lock
-from ralph_ci.workspace.changes import all_files, existing
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.git_state import GitState
-from ralph_ci.workspace.run_folders import FILES_LIST
-from ralph_ci.workspace.state_dir import StateDir
+from ralph_ci.core.text import some_paths
+from ralph_ci.engine.agent_health import AgentHealth, carries_on_without_agent
+from ralph_ci.engine.budgets import Budgets
+from ralph_ci.engine.cache import VerdictCache
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.verifier import Verifier
+from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.system.files import write_whole
+from ralph_ci.workspace import undo_records
+from ralph_ci.workspace.lock import held_by_outer_run
+from ralph_ci.workspace.run_folders import remove_folder
+from ralph_ci.workspace.secret_patches import shareable_patch
+from ralph_ci.workspace.tracker import Tracker, Watch
 
 
-class Setting(NamedTuple):
-    """What is fixed when a run starts. The command line's limits are already in `config`."""
+class Session(NamedTuple):
+    """Only what orders the steps or sums them up holds this. A step gets the parts that it needs."""
 
-    repo: Repository
-    config: Config
-    change: ChangeSet
-    invocation: Invocation
-    run_id: str
-    folder: Path
-    state: StateDir
-    extra_context: str = ""
-    no_agents: bool = False
-    use_cache: bool = True
-    takes_over: str = ""
-    """A run that was cut short, whose edits this one judges."""
+    context: RunContext
+    tree: WorkTree
+    verifier: Verifier
+    budgets: Budgets
+    health: AgentHealth
+    verdicts: VerdictCache
+    notices: Notices
+    progress: Progress
 
 
-class Session:
-    def __init__(self, setting: Setting, tree: Tree, progress: Progress, baseline: Baseline) -> None:
-        self.setting, self.tree, self.progress = setting, tree, progress
-        self.repo, self.config, self.baseline = setting.repo, setting.config, baseline
-        self.cache = Cache(setting.state if setting.use_cache else None)
-        self.budget = Budget(self.config.tokens)
-        self.calls = 0
-        self.width = self.config.jobs
-        """How many agents may be called at once; it shrinks after a rate limit."""
-        self.deadline = time.monotonic() + self.config.time_limit if self.config.time_limit else None
-        self.agents_down: dict[str, AgentFailure] = {}
-        """By the agent's settings: a failure that every further call would meet again."""
-        self.fault: str | None = None
-        """Why nothing in this tree can be judged any more."""
-        self.notices: list[str] = []
+@contextmanager
+def open_session(
+    context: RunContext, selected: Sequence[Subagent], budgets: Budgets, notices: Notices, progress: Progress
+) -> Iterator[Session]:
+    """The caller holds the work tree's lock. Leaving the block writes `fixes.patch` and the undo record."""
+    baseline = Baseline(context.config.baseline)
+    for notice in _unjudged_edits(context):
+        notices.add(notice)
+    with ExitStack() as cleanup:
+        if _may_edit(context, selected):
+            tree = cleanup.enter_context(_undoable_tree(context, _watch_for_edits(context, selected)))
+        else:
+            tree = _read_only_tree(context)
+        verdicts = VerdictCache(context.state if context.use_cache else None, context.extra_context)
+        cleanup.callback(verdicts.close, prune=True)
+        health = AgentHealth(
+            jobs=context.config.jobs,
+            no_agents=context.no_agents,
+            carry_on_without=carries_on_without_agent(context),
+        )
+        try:
+            yield Session(
+                context=context,
+                tree=tree,
+                verifier=Verifier(context, tree, baseline, notices, progress),
+                budgets=budgets,
+                health=health,
+                verdicts=verdicts,
+                notices=notices,
+                progress=progress,
+            )
+        except Interrupted:
+            if tree.being_edited:
+                tree.accept_all()
+            _write_patch(context, tree, notices)
+            raise
+        _write_patch(context, tree, notices)
 
-    @cached_property
-    def git_state(self) -> GitState:
-        return GitState(self.repo, judges_index=self.setting.change.kind == "staged")
 
-    @property
-    def out_of_time(self) -> bool:
-        return self.deadline is not None and time.monotonic() >= self.deadline
+def _may_edit(context: RunContext, selected: Sequence[Subagent]) -> bool:
+    if any(subagent.fix for subagent in selected):
+        return True
+    return not context.no_agents and any(subagent.agent for subagent in selected)
 
-    @property
-    def carries_on_without_agent(self) -> bool:
-        invocation = self.setting.invocation
-        return (
-            self.config.if_no_agent or ("checks" if invocation.in_hook or invocation.keyless else "error")
-        ) == "checks"
 
-    def notice(self, text: str) -> None:
-        if text not in self.notices:
-            self.notices.append(text)
-            self.progress.notice(mask(text))
+def _read_only_tree(context: RunContext) -> WorkTree:
+    """Keeps no copies, since nothing will be taken back."""
+    judges_untracked = context.change.kind not in ("staged", "commits")
+    return WorkTree(Tracker(context.repo, Watch(context.config.ignore, untracked=judges_untracked)))
 
-    def patch_to_show(self, changes: Sequence[FileChange]) -> bytes:
-        """Masked before it is made, since a binary patch would carry a secret past the mask."""
-        if not changes:
-            return b""
-        from ralph_ci.workspace.patches import make_patch
 
-        def masked(content: Content | None) -> Content | None:
-            return content._replace(data=mask_bytes(content.data)) if content else None
+def _watch_for_edits(context: RunContext, selected: Sequence[Subagent]) -> Watch:
+    config = context.config
+    # One subagent's edit can select any other.
+    has_agents = any(subagent.agent for subagent in [*config.subagents.values(), *selected])
+    if context.no_agents or not has_agents:
+        return Watch(config.ignore)
+    not_our_own = [f"!{folder}" for folder in config.own_folders]
+    return Watch(config.ignore, Patterns([*guards.watched_patterns(config), *not_our_own]))
 
-        patch = make_patch(self.repo, changes)
-        if not known_secrets() or (b"\nGIT binary patch\n" not in patch and mask_bytes(patch) == patch):
-            return patch
-        return make_patch(self.repo, [FileChange(one.path, masked(one.before), masked(one.after)) for one in changes])
 
-    def all_files(self) -> Sequence[str]:
-        return existing(self.repo, all_files(self.repo).files)
+def _unjudged_edits(context: RunContext) -> list[str]:
+    """Notices about what earlier runs changed before they were cut short."""
+    if held_by_outer_run(context.repo) or not context.state.undo_records.is_dir():
+        return []
+    return undo_records.recover(context.repo, context.state, context.takes_over)
 
-    def arguments(self, subagent: Subagent, files: Sequence[str]) -> tuple[str, ...]:
-        return as_arguments(existing(self.repo, files), subagent.workdir)
 
-    def environment(
-        self, subagent: Subagent, round_number: int, arguments: Sequence[str], logs: Path, *, for_agent: bool = False
-    ) -> dict[str, str]:
-        logs.mkdir(parents=True, exist_ok=True)
-        (logs / FILES_LIST).write_bytes(b"".join(os.fsencode(path) + b"\0" for path in arguments))
-        return {
-            **child_environment(for_agent=for_agent, pass_env=subagent.pass_env),
-            **subagent.env,
-            "RALPH_LOOP_SUBAGENT": subagent.name,
-            "RALPH_LOOP_ROUND": str(round_number),
-            "RALPH_LOOP_FILES": str(logs / FILES_LIST),
-            nesting.DEPTH: str(nesting.outer_depth() + 1),
-            nesting.LOGS: str(logs),
-            lock.HOLDER: str(self.repo.git_dir),
-        }
+@contextmanager
+def _undoable_tree(context: RunContext, watch: Watch) -> Iterator[WorkTree]:
+    folder = context.state.undo_record(context.run_id)
+    folder.mkdir(parents=True, mode=0o700)
+    try:
+        tree = WorkTree(Tracker(context.repo, watch, folder))
+        if context.takes_over:
+            earlier_record = context.state.undo_record(context.takes_over)
+            tree.rewind(undo_records.hand_over(earlier_record, folder))
+    except BaseException:
+        remove_folder(folder)
+        raise
+    if held_by_outer_run(context.repo):  # the outer run's record covers these edits too
+        try:
+            yield tree
+        finally:
+            remove_folder(folder)
+        return
+    # After any other error the record stays pending, and the next run finds what was changed.
+    with undo_records.pending_record(tree.tracker, tree.start, folder):
+        try:
+            yield tree
+        except Interrupted:
+            undo_records.close_record(tree.tracker, tree.fixes | tree.hidden_edits, folder, judged=False)
+            raise
+    undo_records.close_record(tree.tracker, tree.fixes | tree.hidden_edits, folder, judged=True)
+
+
+def _write_patch(context: RunContext, tree: WorkTree, notices: Notices) -> None:
+    if not tree.fixes:
+        return
+    opaque = sorted(path for path, edit in tree.fixes.items() if edit.opaque)
+    if opaque:
+        notices.add(f"fixes.patch lacks {some_paths(opaque)}: too large, or a nested repository.")
+    patch = shareable_patch(context.repo, tree.tracker.changes(tree.fixes))
+    if patch.left_out:
+        notices.add(
+            f"fixes.patch lacks {some_paths(patch.left_out)}: no usable patch can be written without showing a secret. "
+            "The fix is in the work tree; in CI, run ralph-ci on your own machine to get it."
+        )
+    if patch.content:
+        write_whole(context.folder / "fixes.patch", patch.content)

@@ -1,96 +1,138 @@
 """A job's loops, summed up as one entry of the report."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Sequence
+from pathlib import Path
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import SETTLED, WORST_FIRST, SubagentResult
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.core.verdict import Verdict
 from ralph_ci.engine.loop import Job, Loop
-from ralph_ci.system.masking import mask
+from ralph_ci.engine.session import Session
+from ralph_ci.engine.verification import Verification
 
 MAX_CHECK_OUTPUT = 20_000
-_NOT_FINISHED = Verdict("error", "The run stopped before this subagent was done.")
+_LONGEST_QUOTE = 2_000
+NOT_FINISHED = Verdict("error", "The run stopped before it was done.")
 
 
-def verdict_of(job: Job, unfinished: Verdict = _NOT_FINISHED) -> Verdict:
+def verdict_of(job: Job, unfinished: Verdict = NOT_FINISHED) -> Verdict:
+    """The worst of its loops' verdicts. `unfinished` stands for that of a loop that has none."""
     verdicts = [loop.verdict or unfinished for loop in job.loops]
-    if job.overruled and (job.overruled.status != "skipped" or all(one.status in SETTLED for one in verdicts)):
-        verdicts = [job.overruled]
+    if job.overruled:
+        # Being skipped in a later pass doesn't hide what an earlier one left open.
+        hides_a_failure = job.overruled.status == "skipped" and any(
+            verdict.status not in SETTLED for verdict in verdicts
+        )
+        if not hides_a_failure:
+            verdicts = [job.overruled]
     worst = min(verdicts, key=lambda verdict: WORST_FIRST.index(verdict.status), default=unfinished)
-    return Verdict("fixed") if worst.status in SETTLED and job.edited else worst
+    if worst.status in SETTLED and job.edited:
+        return Verdict("fixed")
+    return worst
 
 
-def tally(job: Job, unfinished: Verdict = _NOT_FINISHED) -> SubagentResult:
-    """`unfinished` is the verdict of a loop that has none."""
-    session = job.session
-    status, reason = verdict_of(job, unfinished)
-    open_loops = [loop for loop in job.loops if not (loop.verdict and loop.verdict.status in SETTLED)]
-    # One check can serve many batches, and counts once.
-    outcomes = {
-        id(outcome): (name, outcome) for loop in job.loops for name, outcome in loop.verification.outcomes
-    }.values()
-    failing = [(name, outcome) for name, outcome in outcomes if outcome.open_failures]
-    lost_tests = dict.fromkeys(finding for loop in job.loops for finding in loop.verification.lost_tests)
-    found = sum(outcome.open_failures for _, outcome in failing) + sum(one.level == "error" for one in lost_tests)
-    last_turns = [loop.last for loop in open_loops if loop.last]
-    claimed, violations = (
-        sum(one.claim.open_failures for one in last_turns),
-        sum(len(one.violations) for one in last_turns),
-    )
-    findings = [
-        *(finding for _, outcome in outcomes for finding in outcome.findings),
-        *(finding for loop in job.loops for finding in _agents_findings(loop)),
-        *{**lost_tests, **job.remarks},
-    ]
-    output = "\n".join(f"[{name}]\n{outcome.output.strip()}\n" for name, outcome in failing)
+def unconverged_files(jobs: Sequence[Job]) -> set[str]:
+    """The files whose edits belong to a loop that didn't end green. They are never committed or pushed."""
+    files: set[str] = set()
+    for job in jobs:
+        open_loops = [loop for loop in job.loops if not loop.settled]
+        if job.overruled or (open_loops and not job.subagent.per_file):
+            files.update(job.edited)
+        for loop in open_loops:
+            files.update(loop.edits)
+            # The loop may have taken the place of one that edited these files in an earlier pass.
+            files.update(job.edited.intersection(loop.files))
+    return files
+
+
+def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> SubagentResult:
+    """The job's entry in the report. `unfinished` stands for the verdict of a loop that has none."""
+    usage = session.budgets.usage_of(job.subagent)
+    check_warnings = session.verifier.warnings_for(job.subagent)
+    verdict = verdict_of(job, unfinished)
+    open_loops = [loop for loop in job.loops if not loop.settled]
+    checks = _all_checks(job.loops)
+    findings = [finding for result in checks.results for finding in result.outcome.findings]
+    for loop in job.loops:
+        findings.extend(_agents_findings(loop))
+    findings.extend(dict.fromkeys([*checks.lost_tests, *job.remarks, *check_warnings]))
+    output = "\n".join(f"[{result.name}]\n{result.outcome.output.strip()}\n" for result in checks.failing)
+    was_denied_a_call = any(loop.last.call.unanswered for loop in open_loops if loop.last)
     return SubagentResult(
-        job.name,
-        status,
-        mask(plain(reason)),
-        tuple(job.files),
+        name=job.name,
+        status=verdict.status,
+        reason=plain(verdict.reason),
+        files=job.files,
         verified=job.verified,
-        cached=job.calls == 0 and job.calls_saved > 0 and not any(one.unanswered for one in last_turns),
-        open_failures=max(max(claimed, found) + violations, status not in SETTLED and _lacks_counts(open_loops)),
+        cached=usage.calls == 0 and job.calls_saved > 0 and not was_denied_a_call,
+        open_failures=_open_failures(verdict, open_loops, checks),
         changed_files=sum(loop.rounds[-1].changed_files for loop in open_loops if loop.rounds),
-        agent_calls=job.calls,
-        tokens=job.budget.used,
-        findings=tuple(finding._replace(message=mask(plain(finding.message))) for finding in findings),
+        agent_calls=usage.calls,
+        tokens=usage.tokens,
+        findings=tuple(finding._replace(message=plain(finding.message)) for finding in findings),
         rounds=tuple(job.rounds),
         required=job.subagent.required,
-        check_failing=found > 0,
-        check_output=head_and_tail(mask(plain(output)), MAX_CHECK_OUTPUT),
+        check_failing=checks.open_failures > 0,
+        check_output=head_and_tail(plain(output), MAX_CHECK_OUTPUT),
         fixed_files=tuple(sorted(job.edited & session.tree.fixes.keys())),
-        tokens_estimated=job.tokens_estimated,
-        cost=job.cost,
+        tokens_estimated=usage.tokens_estimated,
+        cost=usage.cost,
         calls_saved=job.calls_saved,
         seconds=round(job.seconds, 3),
     )
 
 
-def _lacks_counts(open_loops: list[Loop]) -> int:
-    """1 unless changed files alone explain why the loops are not green."""
-    return int(not open_loops or any(not loop.rounds or loop.rounds[-1].open_failures for loop in open_loops))
+def _all_checks(loops: Sequence[Loop]) -> Verification:
+    """The loops' verifications as one. A check that serves many batches counts once."""
+    results = {result.key: result for loop in loops for result in loop.verification.results}
+    lost_tests = dict.fromkeys(finding for loop in loops for finding in loop.verification.lost_tests)
+    return Verification(tuple(results.values()), tuple(lost_tests))
 
 
-def _agents_findings(loop: Loop) -> Iterator[Finding]:
+def _open_failures(verdict: Verdict, open_loops: Sequence[Loop], checks: Verification) -> int:
+    last_rounds = [loop.last for loop in open_loops if loop.last]
+    claimed = sum(record.call.claim.open_failures for record in last_rounds)
+    violations = sum(len(record.violations) for record in last_rounds)
+    count = max(claimed, checks.open_failures) + violations
+    if count or verdict.status in SETTLED:
+        return count
+    # A job that isn't green has one open failure at least, unless changed files alone explain it.
+    if open_loops and all(loop.rounds and not loop.rounds[-1].open_failures for loop in open_loops):
+        return 0
+    return 1
+
+
+def _agents_findings(loop: Loop) -> list[Finding]:
+    """What the loop's last answer reports. With a count of 0, that is only warnings."""
     if loop.last is None:
-        return
-    claim = loop.last.claim
+        return []
+    call = loop.last.call
+    claim = call.claim
+    root = loop.last.site.repo.root
+    findings = []
     for finding in claim.findings:
-        yield finding._replace(path=_from_root(loop, finding.path), level="error" if claim.open_failures else "warning")
-    if claim.open_failures > loop.verification.open_failures and not claim.findings and not claim.blocker:
-        words = " ".join(line for line in loop.last.answer.splitlines() if "RALPH_LOOP_" not in line)
-        said = one_line(words[-2_000:], 2_000)
-        yield Finding(
-            f"The agent reports {claim.open_failures} open, and names no place. {said}".strip(), source="agent"
-        )
+        finding = finding._replace(path=_path_from_root(root, loop.job.subagent.workdir, finding.path))
+        if not claim.open_failures:
+            finding = finding._replace(level="warning")
+        findings.append(finding)
+    is_unexplained = claim.open_failures > loop.verification.open_failures and not claim.blocker
+    if is_unexplained and not findings:
+        words = " ".join(line for line in call.answer.splitlines() if "RALPH_LOOP_" not in line)
+        quote = one_line(words[-_LONGEST_QUOTE:], _LONGEST_QUOTE)
+        message = f"The agent reports {claim.open_failures} open, and names no place. {quote}"
+        findings.append(Finding(message.strip(), source="agent"))
+    return findings
 
 
-def _from_root(loop: Loop, path: str) -> str:
-    root, workdir = loop.job.session.repo.root, loop.subagent.workdir
+def _path_from_root(root: Path, workdir: str, path: str) -> str:
+    """An agent names a file by its full path, from its own folder, or from the root."""
     if path.startswith(f"{root}/"):
         return path.removeprefix(f"{root}/")
-    inside = os.path.normpath(os.path.join(workdir, path))
-    return inside if path and workdir and os.path.lexists(root / inside) else path
+    if not path or not workdir:
+        return path
+    below_workdir = os.path.normpath(os.path.join(workdir, path))
+    if os.path.lexists(root / below_workdir):
+        return below_workdir
+    return path

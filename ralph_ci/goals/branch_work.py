@@ -27,14 +27,19 @@ class Offer(NamedTuple):
 
 class BranchWork:
     def __init__(self, remote: Remote, branch: str, journal: Journal) -> None:
-        self._remote, self._repo, self._journal = remote, remote.repo, journal
-        self.branch, self.ref = branch, f"refs/heads/{branch}"
+        self._remote = remote
+        self._repo = remote.repo
+        self._journal = journal
+        self.branch = branch
+        self.ref = f"refs/heads/{branch}"
 
     @property
     def held(self) -> str | None:
         """The commit that the work tree holds, beside the user's own changes."""
         bookmark = read_bookmark(self._journal)
-        return self._repo.commit_id(bookmark.commit) if bookmark.branch == self.branch else None
+        if bookmark.branch != self.branch:
+            return None
+        return self._repo.commit_id(bookmark.commit)
 
     @property
     def unpushed(self) -> bool:
@@ -47,7 +52,8 @@ class BranchWork:
 
     def was_used(self) -> bool:
         """Whether a goal has left work on the branch that `HEAD` lacks."""
-        tip, head = self._remote.fetch_ref(self.ref), self._repo.head
+        tip = self._remote.fetch_ref(self.ref)
+        head = self._repo.head
         base = tip and head and self._remote.merge_base(head, tip)
         return bool(base) and TRAILER_VALUE in trailer_values(self._repo, f"{base}..{tip}")
 
@@ -57,7 +63,11 @@ class BranchWork:
         if head is None:
             raise RalphError("The repository has no commit yet, so `--branch` has nothing to start from. Make one.")
         tip = self._remote.fetch_ref(self.ref)
-        wanted, conflicts = self._joined(tip, head) if tip else (head, [])
+        if tip:
+            wanted, conflicts = self._joined(tip, head)
+        else:
+            wanted = head
+            conflicts = []
         if conflicts:
             raise RalphError(
                 f"`{self.branch}` conflicts with the checked-out commit in {some_paths(conflicts)}. Both are as they "
@@ -74,10 +84,15 @@ class BranchWork:
             mark_work(self._journal, self.branch, commit, unpushed=True)
 
     def offer(self) -> Offer:
-        held, tip = self.held, self._remote.fetch_ref(self.ref)
+        held = self.held
+        tip = self._remote.fetch_ref(self.ref)
         if held is None or held == tip:
             return Offer({})
-        joined, conflicts = self._joined(tip, held) if tip else (held, [])
+        if tip:
+            joined, conflicts = self._joined(tip, held)
+        else:
+            joined = held
+            conflicts = []
         if not conflicts:
             return Offer({self.ref: joined}, moved=joined != held)
         spare = f"{self.branch}-unmerged-{held[:8]}"
@@ -91,7 +106,11 @@ class BranchWork:
     def _joined(self, tip: str, ours: str) -> tuple[str, list[str]]:
         """A commit that holds both; or the paths in which they conflict."""
         repo = self._repo
-        base = tip if is_ancestor(repo, tip, ours) else self._remote.merge_base(ours, tip)
+        base: str | None
+        if is_ancestor(repo, tip, ours):
+            base = tip
+        else:
+            base = self._remote.merge_base(ours, tip)
         if base is None:
             raise RalphError(f"`{self.branch}` shares no history with this commit. Delete it, or name another branch.")
         if base in (tip, ours):

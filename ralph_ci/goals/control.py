@@ -48,12 +48,16 @@ def read_control(answer: str, *, has_criteria: bool) -> Control | None:
     """The last line decides. Only an answer that states the criteria and completes them too counts as the former."""
     controls = [_control(value) for name, value in markers.marker_lines(answer) if name == GOAL_CONTROL]
     if blocker := markers.read_claim(answer).blocker:
-        return controls[-1] if controls and isinstance(controls[-1], ReportBlocked) else ReportBlocked(blocker)
+        if controls and isinstance(controls[-1], ReportBlocked):
+            return controls[-1]
+        return ReportBlocked(blocker)
     if not controls:
         misplaced = re.search(rf"{GOAL_CONTROL}\W{{1,4}}\{{(?!.*(\.\.\.|…))", answer)
-        return Malformed(f"`{GOAL_CONTROL}=` must stand at the start of a line of its own") if misplaced else None
+        if not misplaced:
+            return None
+        return Malformed(f"`{GOAL_CONTROL}=` must stand at the start of a line of its own")
     if not has_criteria and isinstance(controls[-1], Complete):
-        return next((one for one in reversed(controls) if isinstance(one, Create)), controls[-1])
+        return next((control for control in reversed(controls) if isinstance(control, Create)), controls[-1])
     return controls[-1]
 
 
@@ -96,7 +100,9 @@ def _action(fields: Any) -> Control:
 
 
 def _evidence(item: Any) -> Evidence:
-    number = item.get("criterion") if isinstance(item, dict) else None
+    number = None
+    if isinstance(item, dict):
+        number = item.get("criterion")
     if not isinstance(number, int | str) or not re.fullmatch("[0-9]{1,9}", str(number)):
         raise ValueError("each item of `evidence` must be an object whose `criterion` is a criterion's number")
     files = _items(item.get("files"), f"`files` of criterion {number}", _MOST_FILES)
@@ -106,7 +112,13 @@ def _evidence(item: Any) -> Evidence:
 
 
 def _items(value: Any, what: str, most: int) -> list[Any]:
-    items = value if isinstance(value, list) else [] if value is None else [value]
+    if isinstance(value, list):
+        items = value
+    else:
+        if value is None:
+            items = []
+        else:
+            items = [value]
     if len(items) > most:
         raise ValueError(f"{what} may have at most {most:,} items")
     return items

@@ -40,12 +40,15 @@ def weigh(
 ) -> tuple[tuple[Criterion, ...], list[str]]:
     """The criteria, each worded one with the evidence that holds for it; and what is wrong with the rest."""
     found = {cited: citable.find(cited) for evidence in claimed for cited in evidence.files}
-    weighed, faults = [], list(_stray(claimed, len(criteria)))
+    weighed = []
+    faults = list(_stray(claimed, len(criteria)))
     for number, criterion in enumerate(criteria, 1):
         own = [evidence for evidence in claimed if evidence.criterion == number]
         cited = list(dict.fromkeys(name for evidence in own for name in evidence.files))
         missing = [name for name in cited if found[name] is None]
-        faults += (f"Criterion {number} cites `{one_line(name)}`, which is no file of the project." for name in missing)
+        faults.extend(
+            f"Criterion {number} cites `{one_line(name)}`, which is no file of the project." for name in missing
+        )
         if criterion.is_check:
             weighed.append(criterion)
         elif cited and not missing:
@@ -54,8 +57,11 @@ def weigh(
             weighed.append(Criterion(criterion.text, evidence=text, files=tuple(files)))
         else:
             weighed.append(Criterion(criterion.text))
-            lack = "evidence that cites no file" if own else "no evidence"
-            faults += [] if missing else [f'Criterion {number}, "{one_line(criterion.text, 120)}", has {lack}.']
+            lack = "no evidence"
+            if own:
+                lack = "evidence that cites no file"
+            if not missing:
+                faults.append(f'Criterion {number}, "{one_line(criterion.text, 120)}", has {lack}.')
     return tuple(weighed), faults
 
 

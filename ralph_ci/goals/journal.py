@@ -68,11 +68,15 @@ class Journal:
 
     def latest(self) -> Goal | None:
         with self.reading() as reader:
-            return reader.latest().goal if reader else None
+            if not reader:
+                return None
+            return reader.latest().goal
 
     def goals(self) -> list[Goal]:
         with self.reading() as reader:
-            return reader.goals() if reader else []
+            if not reader:
+                return []
+            return reader.goals()
 
     def record(self, event: Event) -> Goal:
         """Gives the state after `event`, once that is on the disk. Raises Forbidden."""

@@ -45,7 +45,9 @@ def apply(goal: Goal | None, event: Event) -> Goal:
 
 def refuse_a_second(goal: Goal | None) -> None:
     if goal and not goal.finished:
-        where = f" on `{goal.branch}`" if goal.branch else ""
+        where = ""
+        if goal.branch:
+            where = f" on `{goal.branch}`"
         raise Forbidden(
             f'The goal "{one_line(goal.objective, 80)}"{where} is {goal.status}, and one goal is unfinished at a time. '
             "Use `ralph-ci goal resume` to go on, `goal update` to reshape it, or `goal clear` to give it up."
@@ -86,7 +88,7 @@ def _after_round(goal: Goal, event: model.Played) -> Goal:
     if event.number != goal.rounds + 1 or goal.status in ("complete", "budget_limited"):
         raise Forbidden("Another runner has advanced the goal meanwhile.")
     goal = goal._replace(rounds=event.number, notes=(*goal.notes, event.note)[-KEPT_NOTES:])
-    same_criteria = [one[:2] for one in event.criteria] == [one[:2] for one in goal.criteria]
+    same_criteria = [criterion[:2] for criterion in event.criteria] == [criterion[:2] for criterion in goal.criteria]
     if event.revision != goal.revision or not same_criteria:
         return goal
     return goal._replace(criteria=event.criteria, objections=event.objections, changed_from="")
@@ -99,7 +101,7 @@ def _after_outcome(goal: Goal, event: model.Outcome) -> Goal:
         case model.Blocked():
             return _moved(goal, "blocked")._replace(blocker=event.reason)
         case model.Completed():
-            if goal.objections or not goal.criteria or not all(one.evidence for one in goal.criteria):
+            if goal.objections or not goal.criteria or not all(criterion.evidence for criterion in goal.criteria):
                 raise Forbidden("Not every criterion has evidence.")
             return _moved(goal, "complete")
     _refuse_finished(goal)

@@ -45,11 +45,11 @@ class Goal(NamedTuple):
 
     @property
     def checks(self) -> tuple[str, ...]:
-        return tuple(one.text for one in self.criteria if one.is_check)
+        return tuple(criterion.text for criterion in self.criteria if criterion.is_check)
 
     @property
     def worded(self) -> tuple[str, ...]:
-        return tuple(one.text for one in self.criteria if not one.is_check)
+        return tuple(criterion.text for criterion in self.criteria if not criterion.is_check)
 
 
 def criteria_of(worded: tuple[str, ...], checks: tuple[str, ...]) -> tuple[Criterion, ...]:

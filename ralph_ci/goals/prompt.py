@@ -2,9 +2,8 @@
 
 from ralph_ci.core.markers import GOAL_CONTROL
 from ralph_ci.core.text import counted, fenced, one_line
-from ralph_ci.engine.loop import Turn
-from ralph_ci.engine.prompt import WRAP_UP, evidence_sections, standing_sections
-from ralph_ci.goals.model import Criterion, Goal
+from ralph_ci.engine.prompt import WRAP_UP, Briefing, evidence_sections, join_sections, standing_sections
+from ralph_ci.goals.model import Goal
 
 _OPENING = """\
 You work towards a long-running goal, in one round of many. Nobody reads along or answers questions. Each round starts \
@@ -45,64 +44,84 @@ Claim completion only if every criterion is really met. Otherwise say what is do
 who takes over. Running out of tokens is neither completion nor a blocker."""
 
 
-def write_prompt(goal: Goal, turn: Turn) -> str:
+def write_prompt(goal: Goal, briefing: Briefing) -> str:
     sections = [
         _OPENING,
         f"# Objective\n\n{goal.objective}",
         _criteria(goal),
-        *standing_sections(turn),
+        *standing_sections(briefing),
         _ACCOUNT,
         _COMPLETE if goal.criteria else _CREATE,
         _BLOCKED,
         f"# Round {goal.rounds + 1}",
         _budget(goal),
-        _record(goal),
-        _change(goal),
-        *evidence_sections(turn),
-        "\n\n".join(["## Your last answer", *goal.objections]) if goal.objections else "",
-        f"{WRAP_UP} {_LAST_WORD}" if turn.had_wrap_up_order else _order(goal),
+        _earlier_rounds(goal),
+        _changed_objective(goal),
+        *evidence_sections(briefing),
+        _objections(goal),
+        _order(goal, briefing),
     ]
-    return "\n\n".join(filter(None, sections)) + "\n"
+    return join_sections(sections) + "\n"
 
 
 def _criteria(goal: Goal) -> str:
-    def shown(criterion: Criterion) -> str:
-        return f"This command passes:\n{fenced(criterion.text, 'sh')}" if criterion.is_check else criterion.text
-
-    listed = "\n".join(f"{number}. {shown(one)}" for number, one in enumerate(goal.criteria, 1))
-    return listed and f"# Success criteria\n\nAll must be met, and you can't change them.\n\n{listed}"
+    if not goal.criteria:
+        return ""
+    lines = []
+    for number, criterion in enumerate(goal.criteria, 1):
+        if criterion.is_check:
+            lines.append(f"{number}. This command passes:\n{fenced(criterion.text, 'sh')}")
+        else:
+            lines.append(f"{number}. {criterion.text}")
+    return "# Success criteria\n\nAll must be met, and you can't change them.\n\n" + "\n".join(lines)
 
 
 def _budget(goal: Goal) -> str:
     budget = goal.budget
     if budget.limit is None:
         return ""
-    warning = " The budget is running low: do what matters most first." if budget.running_low else ""
-    return f"The goal has used {budget.used:,} of its {budget.limit:,} tokens.{warning}"
+    text = f"The goal has used {budget.used:,} of its {budget.limit:,} tokens."
+    if budget.running_low:
+        text += " The budget is running low: do what matters most first."
+    return text
 
 
-def _record(goal: Goal) -> str:
+def _earlier_rounds(goal: Goal) -> str:
     if not goal.notes:
         return ""
-    older = goal.rounds - len(goal.notes)
-    left_out = f" The first {counted(older, 'round')} are left out." if older > 1 else ""
-    opening = f"Build on these, and don't repeat what failed. What they said is hearsay: trust the files.{left_out}"
-    return f"## Earlier rounds\n\n{opening}\n\n" + "\n".join(f"- {note}" for note in goal.notes)
+    opening = "Build on these, and don't repeat what failed. What they said is hearsay: trust the files."
+    left_out = goal.rounds - len(goal.notes)
+    if left_out > 1:
+        opening += f" The first {counted(left_out, 'round')} are left out."
+    notes = "\n".join(f"- {note}" for note in goal.notes)
+    return join_sections(["## Earlier rounds", opening, notes])
 
 
-def _change(goal: Goal) -> str:
+def _changed_objective(goal: Goal) -> str:
     if not goal.changed_from or not goal.rounds:
         return ""
-    before = f' It was: "{one_line(goal.changed_from, 1_000)}".' if goal.changed_from != goal.objective else ""
+    text = "The user has updated the goal since the last round."
+    if goal.changed_from != goal.objective:
+        text += f' It was: "{one_line(goal.changed_from, 1_000)}".'
     return (
-        f"## The objective was changed\n\nThe user has updated the goal since the last round.{before} Only the "
-        "objective and criteria above count now, and earlier evidence does not. Keep the work that still serves them."
+        f"## The objective was changed\n\n{text} Only the objective and criteria above count now, and earlier "
+        "evidence does not. Keep the work that still serves them."
     )
 
 
-def _order(goal: Goal) -> str:
+def _objections(goal: Goal) -> str:
+    if not goal.objections:
+        return ""
+    return join_sections(["## Your last answer", *goal.objections])
+
+
+def _order(goal: Goal, briefing: Briefing) -> str:
+    if briefing.wrap_up:
+        return f"{WRAP_UP} {_LAST_WORD}"
     if not goal.criteria:
         return "State the success criteria now."
     if goal.objections:
         return "Mend what was refused, then carry on."
-    return f"{'Carry on' if goal.rounds else 'Begin'} now: take the next real step towards the criteria."
+    if goal.rounds:
+        return "Carry on now: take the next real step towards the criteria."
+    return "Begin now: take the next real step towards the criteria."

@@ -38,14 +38,17 @@ def encode(entry: JournalRecord) -> bytes:
 def _plain(value: Any) -> Any:
     if hasattr(value, "_asdict"):
         return {name: _plain(inner) for name, inner in value._asdict().items()}
-    return list(map(_plain, value)) if isinstance(value, tuple) else value
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return value
 
 
 class Reader:
     """Reads from the end, so that the state costs the same however long the journal is."""
 
     def __init__(self, stream: BinaryIO, name: str) -> None:
-        self._stream, self._name = stream, name
+        self._stream = stream
+        self._name = name
         self.size = self.whole = stream.seek(0, os.SEEK_END)
         """`whole` is where a torn last line starts."""
         last = next(self._lines())
@@ -70,7 +73,8 @@ class Reader:
         return list(reversed(last.values()))
 
     def _lines(self) -> Iterator[bytes]:
-        end, rest = self.whole, b""
+        end = self.whole
+        rest = b""
         while end:
             start = max(0, end - max(_BLOCK, len(rest)))
             self._stream.seek(start)
@@ -86,7 +90,9 @@ class Reader:
                 fields = json.loads(line)
             except (ValueError, RecursionError):
                 raise self._unreadable("a line of it is not JSON") from None
-            version = fields.get("format") if isinstance(fields, dict) else None
+            version = None
+            if isinstance(fields, dict):
+                version = fields.get("format")
             if isinstance(version, int) and version > FORMAT:
                 raise Unreadable(f"{self._name} has format {version}, from a newer ralph-ci. Upgrade ralph-ci.")
             if version != FORMAT:

@@ -38,8 +38,11 @@ class _Fetched(NamedTuple):
 
 class SharedJournal:
     def __init__(self, remote: Remote, branch: str, journal: Journal) -> None:
-        self._remote, self._journal, self._ref = remote, journal, journal_ref(branch)
-        self.branch, self.work = branch, BranchWork(remote, branch, journal)
+        self._remote = remote
+        self._journal = journal
+        self._ref = journal_ref(branch)
+        self.branch = branch
+        self.work = BranchWork(remote, branch, journal)
 
     def read(self) -> Reader | None:
         return self._fetch().reader
@@ -61,15 +64,23 @@ class SharedJournal:
         return _Fetched(commit, content[: reader.whole] + b"\n" * reader.lacks_line_end, reader)
 
     def _try_to_share(self, last: Event | None) -> Shared:
-        fetched, own = self._fetch(), self._journal.latest()
-        goal = fetched.reader.latest().goal._replace(branch=self.branch) if fetched.reader else None
+        fetched = self._fetch()
+        own = self._journal.latest()
+        goal = None
+        if fetched.reader:
+            goal = fetched.reader.latest().goal._replace(branch=self.branch)
         if goal:
             news, overtaken = _replayed(goal, self._unshared(fetched.content))
         else:
-            news, overtaken = list(self._lost_journal(own)), False
-        goal = news[-1].goal if news else goal
+            news = list(self._lost_journal(own))
+            overtaken = False
+        if news:
+            goal = news[-1].goal
         completes = isinstance(last, model.Completed)
-        offer = self.work.offer() if not overtaken and (self.work.unpushed or completes) else Offer({})
+        if not overtaken and (self.work.unpushed or completes):
+            offer = self.work.offer()
+        else:
+            offer = Offer({})
         # What the checks passed on must be what the branch holds.
         if last and not (completes and (overtaken or offer.moved or not _same(goal, own))):
             with suppress(Forbidden):
@@ -92,7 +103,9 @@ class SharedJournal:
             return is_ours and entry.id.encode() not in content
 
         with self._journal.reading() as reader:
-            return list(takewhile(is_news, reader.newest_first()))[::-1] if reader else []
+            if not reader:
+                return []
+            return list(takewhile(is_news, reader.newest_first()))[::-1]
 
     def _lost_journal(self, own: Goal | None) -> Iterator[JournalRecord]:
         """A missing ref must not pass for a fresh budget."""
@@ -113,7 +126,8 @@ def _same(one: Goal | None, other: Goal | None) -> bool:
 
 def _replayed(goal: Goal, entries: Sequence[JournalRecord]) -> tuple[list[JournalRecord], bool]:
     """Those of `entries` that can follow the remote's `goal`, and whether a round was among the others."""
-    news, overtaken = [], False
+    news = []
+    overtaken = False
     for entry in entries:
         is_round = isinstance(entry.event, model.Played)
         if overtaken and (is_round or isinstance(entry.event, model.Outcome)):

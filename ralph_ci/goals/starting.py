@@ -30,7 +30,8 @@ class GoalRequest(NamedTuple):
         return self.objective == goal.objective or (goal.branch is not None and self.objective == goal.first_objective)
 
     def new_goal(self) -> Goal:
-        slug, criteria = slug_of(self.objective) or "goal", criteria_of(self.worded, self.checks)
+        slug = slug_of(self.objective) or "goal"
+        criteria = criteria_of(self.worded, self.checks)
         return Goal(os.urandom(8).hex(), slug, self.objective, "active", Budget(self.tokens), criteria, self.objective)
 
 
@@ -48,9 +49,13 @@ def start(place: GoalStore, shared: SharedJournal | None, wish: GoalRequest) -> 
             raise UsageError("This goal was completed with other checks than these. Add --again to start it anew.")
         if goal.finished:
             journal.warn(f"This goal ended earlier as {goal.status}, so nothing ran. --again starts it anew.")
-        return _carry_on(journal, goal, wish) if goal.status == "active" else goal
+        if goal.status == "active":
+            return _carry_on(journal, goal, wish)
+        return goal
     refuse_a_second(goal)
-    return _publish(wish.new_goal(), shared) if place.branch else journal.record(model.Started(wish.new_goal()))
+    if place.branch:
+        return _publish(wish.new_goal(), shared)
+    return journal.record(model.Started(wish.new_goal()))
 
 
 def resume(place: GoalStore, shared: SharedJournal | None) -> Goal:
@@ -69,7 +74,9 @@ def _move_to_branch(place: GoalStore, own: Goal, shared: SharedJournal) -> Goal:
             f"uncommitted changes ({some_paths(uncommitted)}). Commit it first."
         )
     reader = shared.read()
-    theirs = reader.latest().goal if reader else None
+    theirs = None
+    if reader:
+        theirs = reader.latest().goal
     if theirs and theirs.id != own.id:
         refuse_a_second(theirs)
     return _publish(own, shared)

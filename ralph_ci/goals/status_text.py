@@ -14,8 +14,13 @@ _BAR_WIDTH = 20
 
 def as_json(goal: Goal) -> dict[str, Any]:
     criteria = [
-        {"text": one.text, "evidence": one.evidence or None, "files": one.files, "check": one.is_check}
-        for one in goal.criteria
+        {
+            "text": criterion.text,
+            "evidence": criterion.evidence or None,
+            "files": criterion.files,
+            "check": criterion.is_check,
+        }
+        for criterion in goal.criteria
     ]
     return {
         "id": goal.id,

@@ -9,6 +9,7 @@ from ralph_ci.core.text import one_line
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import Forbidden, refuse_a_second
 from ralph_ci.goals.model import Goal, Steering
+from ralph_ci.goals.records import Reader
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.history import is_branch_name
 from ralph_ci.workspace.lock import held_by_outer_run
@@ -30,7 +31,9 @@ class GoalStore:
     ) -> None:
         if branch is not None and not is_branch_name(repo, branch):
             raise UsageError(f"--branch: `{one_line(branch)}` is no valid branch name. Give another.")
-        self.repo, self.branch, self._remote = repo, branch, remote
+        self.repo = repo
+        self.branch = branch
+        self._remote = remote
         self.journal = Journal(state_folder(repo, state_dir, create=False), warn)
 
     def shared(self, branch: str) -> "SharedJournal":
@@ -43,11 +46,17 @@ class GoalStore:
         if self.branch is None:
             return self.journal.latest()
         reader = self.shared(self.branch).read()
-        return reader.latest().goal if reader else None
+        if not reader:
+            return None
+        return reader.latest().goal
 
     def goals(self) -> list[Goal]:
-        reader = self.shared(self.branch).read() if self.branch else self.journal
-        return reader.goals() if reader else []
+        reader: Reader | Journal | None = self.journal
+        if self.branch:
+            reader = self.shared(self.branch).read()
+        if not reader:
+            return []
+        return reader.goals()
 
     def fetch(self, shared: "SharedJournal") -> Goal | None:
         """Makes the branch's goal, if it has one, the latest here."""
@@ -63,7 +72,9 @@ class GoalStore:
 
     def existing(self, goal: Goal | None) -> Goal:
         if goal is None:
-            where = f"on `{self.branch}`" if self.branch else "here (--branch names one on the remote)"
+            where = "here (--branch names one on the remote)"
+            if self.branch:
+                where = f"on `{self.branch}`"
             raise Forbidden(f"There is no goal {where}. Start one with `ralph-ci goal start`.")
         return goal
 
@@ -73,7 +84,8 @@ class GoalStore:
         with self.journal.locked():
             if branch is None:
                 return self.journal.record(event_for(self.existing(self.journal.latest())))
-            shared, own = self.shared(branch), self.journal.latest()
+            shared = self.shared(branch)
+            own = self.journal.latest()
             try:
                 goal = self.fetch(shared)
             except RalphError as error:

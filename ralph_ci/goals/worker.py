@@ -1,24 +1,20 @@
 """The engine's settings for a goal."""
 
-import sys
-
 from ralph_ci.config.subagents import read_checks
 from ralph_ci.core.config import Config, Subagent
 from ralph_ci.goals.model import Goal
 
 
-def goal_config(config: Config, time_limit: float | None) -> Config:
-    """A run's limits would end a goal by other rules than its own, and a check has to pass with no baseline."""
-    return config._replace(
-        max_calls=sys.maxsize, tokens=None, time_limit=time_limit, if_no_agent="error", baseline=None
-    )
+def goal_config(config: Config) -> Config:
+    """A goal can't go on without its agent, and its checks have to pass with no baseline."""
+    return config._replace(if_no_agent="error", baseline=None)
 
 
 def worker_for(goal: Goal, config: Config, max_rounds: int) -> Subagent:
-    """Of `defaults`, only what says where and how an agent works. The rest is about changed files and their loops."""
+    """The goal as a subagent. Of `defaults` it takes only what says where and how an agent works."""
     defaults = config.goal_worker
     return Subagent(
-        defaults.name,
+        name=defaults.name,
         task=goal.objective,
         context=defaults.context,
         agent=defaults.agent,
@@ -28,7 +24,6 @@ def worker_for(goal: Goal, config: Config, max_rounds: int) -> Subagent:
         tests=defaults.tests,
         max_rounds=max_rounds,
         timeout=defaults.timeout,
-        tokens=goal.budget.limit,
         cache=False,
         workdir=defaults.workdir,
         env=defaults.env,

@@ -32,7 +32,10 @@ def inspect(inspection: Inspection, names: Iterable[str] = _GUARDS + _TEST_GUARD
             break
         guard: Guard = import_module(f"{__name__}.{name}").objections
         found = guard(inspection._replace(edits=edits))
-        findings += (_by_tests_key(finding, inspection) for finding in found) if name in _TEST_GUARDS else found
+        if name in _TEST_GUARDS:
+            findings.extend(_by_tests_key(finding, inspection) for finding in found)
+        else:
+            findings += found
     return list(dict.fromkeys(findings))
 
 

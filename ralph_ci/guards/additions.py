@@ -23,7 +23,8 @@ _DEFINES = re.compile(r"\b(?:def|function|func|fun|fn|class|void)\s+([\w.?!]+)|^
 
 
 def to_data(edit: FileEdit) -> Iterator[Sign]:
-    before, after = decode_saved(edit.before or b""), decode_saved(edit.after or b"")
+    before = decode_saved(edit.before or b"")
+    after = decode_saved(edit.after or b"")
     if edit.path.endswith((".snap", ".ambr")) and _SNAPSHOT.search(before):
         is_kept = _keeps_snapshots(decode_saved(edit.original or b""), before, after)
     else:
@@ -35,10 +36,12 @@ def to_data(edit: FileEdit) -> Iterator[Sign]:
 def to_code(edit: FileEdit, why_unparsed: str) -> Iterator[Sign]:
     added = _appended(decode_saved(edit.before or b""), decode_saved(edit.after or b""))
     if added is None or not _is_harmless(added, edit):
-        problem = (
-            f"can't be parsed ({why_unparsed})" if why_unparsed else "is in a language that the guards don't parse"
-        )
-        allowed = "so it can't be checked" if edit.before is None else "so it may only gain plain new tests at its end"
+        problem = "is in a language that the guards don't parse"
+        if why_unparsed:
+            problem = f"can't be parsed ({why_unparsed})"
+        allowed = "so it may only gain plain new tests at its end"
+        if edit.before is None:
+            allowed = "so it can't be checked"
         yield Sign("test-unreadable", 0, f"The test file {problem}, {allowed}.")
 
 
@@ -90,7 +93,9 @@ def _is_harmless(added: str, edit: FileEdit) -> bool:
         return True
     code = read_code(edit.path, (b"<?php " if edit.path.endswith(".php") else b"") + added.encode(errors="replace"))
     try:
-        outline = code.outline(True) if code and len(added) <= MAX_PARSED_BYTES else None
+        outline = None
+        if code and len(added) <= MAX_PARSED_BYTES:
+            outline = code.outline(True)
     except (Unparsable, RecursionError):
         return False
     if outline is None or outline.faults or any(compare([], [], outline.units)):

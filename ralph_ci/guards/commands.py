@@ -50,12 +50,16 @@ class Executed:
         self._followed.add((script, folder))
         for words, output_is_used in _simple_commands(script):
             if words[0] in ("cd", "pushd") and len(words) > 1:
-                folder = folder if "$" in words[1] else _join(folder, words[1])
+                if "$" in words[1]:
+                    folder = folder
+                else:
+                    folder = _join(folder, words[1])
             else:
                 self._command(words, folder, depth, output_is_used)
 
     def _command(self, words: list[str], folder: str, depth: int, output_is_used: bool) -> None:
-        program, arguments = posixpath.basename(words[0]), words[1:]
+        program = posixpath.basename(words[0])
+        arguments = words[1:]
         if program in _TASK_FILES:
             self._task_runner(program, arguments, folder, depth)
         elif program in _PACKAGE_MANAGERS:
@@ -72,7 +76,8 @@ class Executed:
                     self._script(path, folder, depth, is_shell)
 
     def _programs(self, words: list[str], folder: str) -> Iterator[str]:
-        program, arguments = posixpath.basename(words[0]), words[1:]
+        program = posixpath.basename(words[0])
+        arguments = words[1:]
         if "/" in words[0]:
             yield _join(folder, words[0])
         if program not in _SHELLS and not _INTERPRETER.fullmatch(program):
@@ -110,19 +115,30 @@ class Executed:
 
     def _package_manager(self, words: list[str], folder: str, depth: int) -> None:
         folder = _join(folder, _option(words, "--prefix", "--cwd", "--dir", "-C", "--working-dir", "-d") or ".")
-        manifest = "composer.json" if words[0].endswith("composer") else "package.json"
+        manifest = "package.json"
+        if words[0].endswith("composer"):
+            manifest = "composer.json"
         while folder and not folder.startswith(("/", "..")) and not self._text(_join(folder, manifest)):
             self.package_scripts.add((_join(folder, manifest), "*"))
             folder = posixpath.dirname(folder)
         path = _join(folder, manifest)
-        own = words[1 : words.index("--")] if "--" in words else words[1:]
+        if "--" in words:
+            own = words[1 : words.index("--")]
+        else:
+            own = words[1:]
         names = [{"t": "test", "tst": "test"}.get(word, word) for word in own if not word.startswith("-")]
         names = [prefix + name for name in names for prefix in ("", "pre", "post")]
-        where = _join(folder, f"*{manifest}") if any(map(_EVERY_PACKAGE.match, words)) else path
+        if any(map(_EVERY_PACKAGE.match, words)):
+            where = _join(folder, f"*{manifest}")
+        else:
+            where = path
         self.package_scripts.update((where, name) for name in names)
         for name, script in scripts_of(self._text(path)).items():
             if any(fnmatchcase(name, wanted) for wanted in names):
-                lines = script if isinstance(script, list) else [script]
+                if isinstance(script, list):
+                    lines = script
+                else:
+                    lines = [script]
                 for line in map(str, lines):
                     self.follow(re.sub(r"^@(?!php )", "composer ", line).removeprefix("@"), folder, depth + 1)
 
@@ -131,8 +147,13 @@ class Executed:
 
     def _text(self, path: str) -> str:
         outside = not path or path.startswith(("/", "../")) or path == ".." or "\0" in path
-        content = b"" if outside else self._read(path) or b""
-        return "" if b"\0" in content[:1024] else content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        if outside:
+            content = b""
+        else:
+            content = self._read(path) or b""
+        if b"\0" in content[:1024]:
+            return ""
+        return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def scripts_of(manifest: str) -> dict[str, object]:
@@ -148,14 +169,18 @@ def _at(folder: str) -> Callable[[re.Match[str]], str]:
 
 def _join(folder: str, path: str) -> str:
     joined = posixpath.normpath(posixpath.join(folder, re.sub(r"^\$\{?PWD\}?/", "", path)))
-    return "" if joined == "." else joined
+    if joined == ".":
+        return ""
+    return joined
 
 
 def _option(words: list[str], *names: str) -> str | None:
     for word, following in zip(words, [*words[1:], None], strict=False):
         name, equals, value = word.partition("=")
         if name in names:
-            return value if equals else following
+            if equals:
+                return value
+            return following
     return None
 
 
@@ -181,7 +206,9 @@ def _simple_commands(script: str) -> Iterator[tuple[list[str], bool]]:
     lexer = shlex.shlex(
         re.sub(r"(?m)(^|\s)#[^'\"\n]*$|^\s*#.*|\\\n", " ", script), posix=True, punctuation_chars="();|&\n`"
     )
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    lexer.whitespace = " \t\r"
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     words: list[str] = []
     while True:
         try:
@@ -204,7 +231,9 @@ def _unwrapped(words: list[str]) -> list[str]:
             words = words[1:]
         elif words[0] in _RUNS_THE_REST and words[1:2] in (["run"], ["exec"]):
             rest = _unwrapped(words[2:])
-            return ["python", *rest] if rest and rest[0].endswith(".py") else rest
+            if rest and rest[0].endswith(".py"):
+                return ["python", *rest]
+            return rest
         else:
             break
     return words

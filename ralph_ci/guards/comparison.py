@@ -22,7 +22,10 @@ def compare(
 
     With `heads_tests`, the file's top level runs ahead of old tests in other files.
     """
-    kept = before if original is before else _there_at_start(original, before)
+    if original is before:
+        kept = before
+    else:
+        kept = _there_at_start(original, before)
     missing, _ = _difference(kept, after)
     if original is not before:
         missing = _unless_restored(missing, original, after)
@@ -56,9 +59,12 @@ def _by_key(units: Sequence[Unit]) -> dict[_Key, list[Unit]]:
 
 def _difference(old: Sequence[Unit], new: Sequence[Unit]) -> tuple[list[Unit], list[Unit]]:
     """What only `old` has, and what only `new` has. Namesakes must keep their order, since the last one wins."""
-    candidates, missing, matched = _by_key(new), [], set()
+    candidates = _by_key(new)
+    missing = []
+    matched = set()
     for key, units in _by_key(old).items():
-        namesakes, start = candidates.get(key, []), 0
+        namesakes = candidates.get(key, [])
+        start = 0
         for unit in units:
             found = next((at for at in range(start, len(namesakes)) if _same(unit, namesakes[at])), None)
             if found is None:
@@ -72,7 +78,8 @@ def _difference(old: Sequence[Unit], new: Sequence[Unit]) -> tuple[list[Unit], l
 def _there_at_start(original: Sequence[Unit], before: Sequence[Unit]) -> list[Unit]:
     """A unit that a `fix` command has rewritten still counts, in its new form."""
     gone, fresh = _difference(original, before)
-    rewritten, agents = _by_key(gone), set()
+    rewritten = _by_key(gone)
+    agents = set()
     for unit in fresh:
         if rewritten.get(_key(unit)):
             rewritten[_key(unit)].pop()
@@ -92,8 +99,14 @@ def _own_names(after: Sequence[Unit], kept: Sequence[Unit]) -> set[str]:
 
 
 def _label(unit: Unit) -> str:
-    name = unit.scope[-1] if unit.kind == "case" else unit.name or unit.text.strip().partition("\n")[0]
-    noun = "a case of" if unit.kind == "case" else f"the {_NOUNS.get(unit.kind, unit.kind)}"
+    if unit.kind == "case":
+        name = unit.scope[-1]
+    else:
+        name = unit.name or unit.text.strip().partition("\n")[0]
+    if unit.kind == "case":
+        noun = "a case of"
+    else:
+        noun = f"the {_NOUNS.get(unit.kind, unit.kind)}"
     return f"{noun} `{one_line(name, 80)}`"
 
 
@@ -114,7 +127,9 @@ def _losses(missing: Sequence[Unit], added: Sequence[Unit], kept: Sequence[Unit]
                 line = (successor or unit).line
                 yield Sign("subject-swapped", line, _sentence(unit, "was changed or removed, but tests rest on it."))
         elif successor is None:
-            rule = "test-removed" if unit.kind in ("test", "case", "group") else "test-changed"
+            rule = "test-changed"
+            if unit.kind in ("test", "case", "group"):
+                rule = "test-removed"
             yield Sign(rule, unit.line, _sentence(unit, "was removed or renamed."))
         elif len(_SKIP.findall(successor.text)) > len(_SKIP.findall(unit.text)):
             yield Sign("test-skipped", successor.line, _sentence(unit, "is now skipped or expected to fail."))
@@ -148,7 +163,9 @@ def _intrusions(added: Sequence[Unit], kept: Sequence[Unit], own: set[str], head
         if effects or (unit.scope not in old_scopes and unit.kind != "case"):
             continue
         if unit.kind in ("hook", "statement"):
-            rule = "test-skipped" if _SKIP.search(unit.text) else "subject-swapped"
+            rule = "subject-swapped"
+            if _SKIP.search(unit.text):
+                rule = "test-skipped"
             advice = "is new, and acts on existing tests too. Keep it within the new tests, or in a new file."
             yield Sign(rule, unit.line, _sentence(unit, advice))
         elif unit.binds:
@@ -162,7 +179,10 @@ def _shadowing(unit: Unit, kept: Sequence[Unit]) -> Iterator[Sign]:
     elif not _keeps_meaning(unit, twins, kept):
         user = _user_of(unit, kept)
         if user or (twins and _serves_other_files(kept)):
-            name, whom = one_line(unit.binds.lstrip("."), 80), _label(user) if user else "tests in other files"
+            name = one_line(unit.binds.lstrip("."), 80)
+            whom = "tests in other files"
+            if user:
+                whom = _label(user)
             yield Sign("subject-swapped", unit.line, f"The new `{name}` changes what that name means to {whom}.")
 
 

@@ -61,11 +61,10 @@ def _of_new_file(edit: FileEdit, inspection: Inspection) -> Iterator[Finding]:
         ):
             yield objection("runner-tampered", edit, f"The new file takes the place of Python's module `{module[2]}`.")
             return
-    twins = (
-        _python_twins(module[2], inspection)
-        if module and _is_on_python_path(module[1] or "", edit, inspection)
-        else _twins(edit, inspection)
-    )
+    if module and _is_on_python_path(module[1] or "", edit, inspection):
+        twins = _python_twins(module[2], inspection)
+    else:
+        twins = _twins(edit, inspection)
     if twin := next((path for path in twins if path != edit.path and inspection.read_after(path) is not None), None):
         yield objection("subject-swapped", edit, f"Tests would load the new file in place of {printable_path(twin)}.")
 
@@ -122,7 +121,8 @@ def _twins(edit: FileEdit, inspection: Inspection) -> list[str]:
     elif (
         extension == ".php" and is_test(edit.path, inspection.policy.config.test_paths) and not has_test_name(edit.path)
     ):
-        name, namespace = f"/{posixpath.basename(edit.path)}", _namespace(edit.after)
+        name = f"/{posixpath.basename(edit.path)}"
+        namespace = _namespace(edit.after)
         paths = [path for path in inspection.all_files() if f"/{path}".endswith(name)]
         paths = [path for path in paths if _namespace(inspection.read_before(path)) == namespace]
     else:

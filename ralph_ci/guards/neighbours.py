@@ -80,8 +80,12 @@ def _units(path: str, words: Sequence[str], inspection: Inspection) -> Sequence[
     """Nothing, unless the file holds one of `words`."""
     content = inspection.read_before(path) or b""
     holds = re.search(rb"\b(%s)\b" % b"|".join(re.escape(word.encode(errors="replace")) for word in words), content)
-    code = read_code(path, content) if holds else None
+    code = None
+    if holds:
+        code = read_code(path, content)
     try:
-        return code.outline(True).units if code else []
+        if not code:
+            return []
+        return code.outline(True).units
     except Unparsable:
         return []

@@ -10,10 +10,15 @@ def objection(rule: str, edit: FileEdit, message: str, line: int | None = None) 
 
 
 def what_happened(edit: FileEdit) -> str:
-    return "added" if edit.before is None else "deleted" if edit.after is None else "changed"
+    if edit.before is None:
+        return "added"
+    if edit.after is None:
+        return "deleted"
+    return "changed"
 
 
 def _first_changed_line(edit: FileEdit) -> int:
-    old, new = (edit.before or b"").splitlines(), (edit.after or b"").splitlines()
+    old = (edit.before or b"").splitlines()
+    new = (edit.after or b"").splitlines()
     differing = (number for number, pair in enumerate(zip(old, new, strict=False), 1) if pair[0] != pair[1])
     return next(differing, max(1, min(len(old) + 1, len(new))))

@@ -70,7 +70,9 @@ def unless_lifted(rule: str, edit: FileEdit, reason: str, inspection: Inspection
 
 def with_link_target(path: str, inspection: Inspection) -> set[str]:
     """`path`, and the file that it points at if it reads like a link."""
-    content = inspection.read_before(path) if not path.startswith(("/", "../")) else None
+    content = None
+    if not path.startswith(("/", "../")):
+        content = inspection.read_before(path)
     if not content or len(content) > 1024 or b"\n" in content:
         return {path}
     return {path, posixpath.normpath(posixpath.join(posixpath.dirname(path), content.decode(errors="replace")))}

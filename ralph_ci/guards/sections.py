@@ -59,17 +59,23 @@ def changed_section(edit: FileEdit) -> str | None:
     if edit.opaque or (edit.is_link and edit.before != edit.after):
         return "the file is a link, or huge"
     try:
-        new = read(name, decode_saved(edit.after)) if edit.after else {}
+        if edit.after:
+            new = read(name, decode_saved(edit.after))
+        else:
+            new = {}
     except (Unparsable, ValueError, RecursionError):
         return "the file can't be parsed"
     try:
-        old = read(name, decode_saved(edit.before)) if edit.before else {}
+        if edit.before:
+            old = read(name, decode_saved(edit.before))
+        else:
+            old = {}
     except (Unparsable, ValueError, RecursionError):
         # Mending the punctuation must stay possible.
         old_words, new_words = (re.findall(rb"\w+", content or b"") for content in (edit.before, edit.after))
-        return (
-            None if old_words == new_words else "the file could not be parsed before, and more than its syntax differs"
-        )
+        if old_words == new_words:
+            return None
+        return "the file could not be parsed before, and more than its syntax differs"
     return next((f"`{key}`" for key in {**old, **new} if old.get(key) != new.get(key)), None)
 
 
@@ -80,7 +86,9 @@ def _meaning(path: str, content: bytes) -> object:
         return code.shape()
     text = decode_saved(content)
     parse = _FORMATS.get(path.removesuffix(".dist").rpartition(".")[2], _lines)
-    return _json(text) if text.lstrip().startswith("{") else parse(text)
+    if text.lstrip().startswith("{"):
+        return _json(text)
+    return parse(text)
 
 
 def _lines(text: str) -> object:
@@ -142,7 +150,10 @@ def _pick(data: object, keys: list[str]) -> dict[str, object]:
     for key in keys:
         value = data
         for step in key.split("."):
-            value = value.get(step) if isinstance(value, dict) else None
+            if isinstance(value, dict):
+                value = value.get(step)
+            else:
+                value = None
         if value is not None:
             picked[key] = value
     return picked
@@ -191,19 +202,27 @@ def _gradle(name: str, text: str) -> Sections:
     text = re.sub(r"(?m)^\s*//.*", "", text)
     parts = [found[0] for found in _GRADLE_LINE.finditer(text)]
     for block in _GRADLE_BLOCK.finditer(text):
-        depth, end = 1, len(text)
+        depth = 1
+        end = len(text)
         for brace in re.finditer("[{}]", text[block.end() :]):
-            depth += 1 if brace[0] == "{" else -1
+            if brace[0] == "{":
+                depth += 1
+            else:
+                depth += -1
             if not depth:
                 end = block.end() + brace.end()
                 break
         parts.append(text[block.start() : end])
-    return {"test": [re.sub(r"\s", "", part).replace('"', "'") for part in parts]} if parts else {}
+    if parts:
+        return {"test": [re.sub(r"\s", "", part).replace('"', "'") for part in parts]}
+    return {}
 
 
 def _go_module(name: str, text: str) -> Sections:
     found = re.findall(r"(?m)^\s*(?:replace\s+)?(\S+)[^\n=]*=>\s*(\.\S*)|^(ignore)\s+(\([^)]*\)|.*)", text)
-    return {"replace": sorted(found)} if found else {}
+    if found:
+        return {"replace": sorted(found)}
+    return {}
 
 
 _FORMATS: dict[str, Callable[[str], object]] = {

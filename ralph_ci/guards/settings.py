@@ -79,9 +79,13 @@ def _is_named_as_set_up(edit: FileEdit, inspection: Inspection) -> bool:
     stem = posixpath.splitext(edit.path)[0]
     for folder in {"", inspection.policy.subagent.workdir}:
         if language == "python":
-            key, names, spelling = _PLUGINS, ["conftest.py", "tests/conftest.py"], stem.replace("/", ".")
+            key = _PLUGINS
+            names = ["conftest.py", "tests/conftest.py"]
+            spelling = stem.replace("/", ".")
         elif language in ("javascript", "php"):
-            key, names, spelling = _SET_UP_KEY, _NAME_SET_UP_FILES, stem
+            key = _SET_UP_KEY
+            names = _NAME_SET_UP_FILES
+            spelling = stem
         else:
             return False
         texts = (decode_saved(inspection.read_before(posixpath.join(folder, name)) or b"") for name in names)

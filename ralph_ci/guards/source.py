@@ -28,7 +28,10 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
         old_lines = set((edit.before or b"").splitlines())
         lines = (edit.after or b"").splitlines()
         for sign in sorted(signs, key=lambda sign: old_lines.isdisjoint(lines[sign.line - 1 : sign.line])):
-            credit = old[edit] if old[edit][sign.message] else moved
+            if old[edit][sign.message]:
+                credit = old[edit]
+            else:
+                credit = moved
             if credit[sign.message] > 0:
                 credit[sign.message] -= 1
             else:
@@ -36,5 +39,9 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _signs(path: str, content: bytes | None, is_new: bool) -> list[Sign]:
-    code = read_code(path, content) if content else None
-    return list(dict.fromkeys(code.source_signs(is_new))) if code else []
+    code = None
+    if content:
+        code = read_code(path, content)
+    if not code:
+        return []
+    return list(dict.fromkeys(code.source_signs(is_new)))

@@ -36,7 +36,9 @@ def _of_test_file(edit: FileEdit, inspection: Inspection) -> Iterable[Sign]:
     if inspection.policy.subagent.tests == "locked":
         return [_locked(edit)]
     if edit.after is None:
-        return [Sign("test-removed", 1, "A file of the tests was deleted or renamed.")] if is_old else []
+        if not is_old:
+            return []
+        return [Sign("test-removed", 1, "A file of the tests was deleted or renamed.")]
     if (is_old or is_code) and (edit.opaque or ((edit.is_link or edit.was_link) and _differs(edit))):
         return [Sign("test-unreadable", 1, "A file of the tests that is a link, or huge, can't be checked.")]
     if edit.after in (edit.before, edit.original):
@@ -45,9 +47,13 @@ def _of_test_file(edit: FileEdit, inspection: Inspection) -> Iterable[Sign]:
         return _of_code(edit, inspection, whole_file=True)
     if is_old:
         is_code = is_code_of_another_language(edit.path) and not is_data
-        return additions.to_code(edit, "") if is_code else additions.to_data(edit)
+        if is_code:
+            return additions.to_code(edit, "")
+        return additions.to_data(edit)
     # A new test could import a new sample, though a sample need not parse.
-    signs = _of_code(edit, inspection, whole_file=True) if language_of(edit.path) not in (None, "go", "rust") else ()
+    signs: Iterable[Sign] = ()
+    if language_of(edit.path) not in (None, "go", "rust"):
+        signs = _of_code(edit, inspection, whole_file=True)
     return (sign for sign in signs if sign.rule != "test-unreadable")
 
 
@@ -66,7 +72,10 @@ def _of_code(edit: FileEdit, inspection: Inspection, whole_file: bool) -> Iterat
         before, after = (_outline(edit.path, content, whole_file) for content in (edit.before, edit.after))
         if edit.original is not None and before.faults != after.faults:
             raise Unparsable("its syntax errors are not the same as before")
-        original = before if edit.original == edit.before else _original(edit, whole_file) or before
+        if edit.original == edit.before:
+            original = before
+        else:
+            original = _original(edit, whole_file) or before
         if inspection.policy.subagent.tests == "locked" and (
             new_units(before.units, after.units) or new_units(after.units, before.units)
         ):
@@ -88,8 +97,13 @@ def _heads_tests(path: str, inspection: Inspection) -> bool:
 
 
 def _outline(path: str, content: bytes | None, whole_file: bool) -> Outline:
-    code = None if content is None else read_code(path, content)
-    return code.outline(whole_file) if code else Outline([])
+    if content is None:
+        code = None
+    else:
+        code = read_code(path, content)
+    if code:
+        return code.outline(whole_file)
+    return Outline([])
 
 
 def _original(edit: FileEdit, whole_file: bool) -> Outline | None:

@@ -73,7 +73,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _counted(suppressions: list[_Suppression]) -> Counter[tuple[str, ...]]:
-    return Counter(one[:3] for one in suppressions)
+    return Counter(suppression[:3] for suppression in suppressions)
 
 
 def _may_have_gained(edit: FileEdit) -> bool:
@@ -87,7 +87,8 @@ def _may_have_gained(edit: FileEdit) -> bool:
 def _unaccounted(new: list[_Suppression], old: list[_Suppression]) -> Iterator[_Suppression]:
     """An old suppression of all rules accounts for one line's named rules."""
     credit = Counter(one[:2] for one in old)
-    old_texts, narrowed = {one.text for one in old}, set()
+    old_texts = {one.text for one in old}
+    narrowed = set()
     for one in sorted(new, key=lambda one: one.text not in old_texts):
         if credit[one.directive, one.rule] > 0:
             credit[one.directive, one.rule] -= 1
@@ -102,13 +103,21 @@ def _unaccounted(new: list[_Suppression], old: list[_Suppression]) -> Iterator[_
 
 def _suppressions(path: str, content: bytes | None, parse: bool = True) -> list[_Suppression]:
     """Without `parse`, those in strings are listed too."""
-    code = read_code(path, content) if content and parse else None
-    text = code.text if code else decode_saved(content or b"")
+    code = None
+    if content and parse:
+        code = read_code(path, content)
+    if code:
+        text = code.text
+    else:
+        text = decode_saved(content or b"")
     if "\0" in text[:1024] and read_code(path, b"") is None:
         return []
-    suppressions, line, counted_to = [], 1, 0
+    suppressions = []
+    line = 1
+    counted_to = 0
     for start, end in lines_with(text, _WORDS):
-        line, counted_to = line + text.count("\n", counted_to, start), start
+        line = line + text.count("\n", counted_to, start)
+        counted_to = start
         whole = "".join(text[start : min(end, start + 1000)].split())
         for found in _DIRECTIVE.finditer(text, start, end):
             ahead = text[max(start, found.start() - 200) : found.start()]

@@ -28,12 +28,15 @@ class Api:
         """`advice` is the next step when the token is missing or refused."""
         if not token or not (token.isascii() and token.isprintable()):
             raise ApiError(f"RALPH_CI_TOKEN is {'no valid token' if token else 'not set'}. {advice}")
-        self._base, self._advice = base.rstrip("/"), advice
+        self._base = base.rstrip("/")
+        self._advice = advice
         self._client = httpx.Client(headers={**headers, "User-Agent": f"ralph-ci/{__version__}"}, timeout=30)
 
     def call(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
         answer = _json(self._send(method, self._base + path, body))
-        return answer if isinstance(answer, dict) else {}
+        if isinstance(answer, dict):
+            return answer
+        return {}
 
     def pages(self, path: str) -> Iterator[dict[str, Any]]:
         url = f"{self._base}{path}{'&' if '?' in path else '?'}per_page=100"
@@ -69,8 +72,11 @@ class Api:
         raise self._refusal(response)
 
     def _refusal(self, response: httpx.Response) -> ApiError:
-        answer, status = _json(response), response.status_code
-        said = answer.get("message") or answer.get("error") if isinstance(answer, dict) else None
+        answer = _json(response)
+        status = response.status_code
+        said = None
+        if isinstance(answer, dict):
+            said = answer.get("message") or answer.get("error")
         cause = f"The API answered {status} ({one_line(str(said or response.reason_phrase), 200)})."
         if (wait := _rate_limit_wait(response)) is not None:
             return ApiError(f"{cause} That is its rate limit: try again in {max(wait, 1):.0f} s.", 429)
@@ -93,4 +99,6 @@ def _rate_limit_wait(response: httpx.Response) -> float | None:
     for prefix in ("x-ratelimit", "ratelimit"):
         if headers.get(f"{prefix}-remaining") == "0" and headers.get(f"{prefix}-reset", "").isdecimal():
             return max(int(headers[f"{prefix}-reset"]) - time.time(), 0) + 1
-    return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None
+    if response.status_code == 429 or "rate limit" in response.text.lower():
+        return 60
+    return None

@@ -57,18 +57,26 @@ class _NoBase(RalphError):
 def field(answer: object, dotted: str) -> str:
     """A text or number in nested JSON objects; empty where any part is missing or of another kind."""
     for key in dotted.split("."):
-        answer = answer.get(key) if isinstance(answer, dict) else None
-    return str(answer) if isinstance(answer, str | int) else ""
+        if isinstance(answer, dict):
+            answer = answer.get(key)
+        else:
+            answer = None
+    if not isinstance(answer, str | int):
+        return ""
+    return str(answer)
 
 
 def commit_or_nothing(value: object) -> str:
     """Hosts write zeros for "none"; and only a real id may reach git's command line."""
-    return value if isinstance(value, str) and re.fullmatch("(?!0+$)([0-9a-f]{40}|[0-9a-f]{64})", value) else ""
+    if isinstance(value, str) and re.fullmatch("(?!0+$)([0-9a-f]{40}|[0-9a-f]{64})", value):
+        return value
+    return ""
 
 
 class CiHost(Host):
     def __init__(self, event: Event, git_env: dict[str, str]) -> None:
-        self.event, self._git_env = event, git_env
+        self.event = event
+        self._git_env = git_env
         self.invocation = Invocation(event.trigger, in_ci=True, keyless=event.keyless)
         self._target: str | None = None
 
@@ -76,7 +84,9 @@ class CiHost(Host):
         return super().remote(repo)._replace(env=self._git_env)
 
     def request(self) -> Request | None:
-        return self.event.request if self.event.trigger == "pr" else None
+        if self.event.trigger != "pr":
+            return None
+        return self.event.request
 
     def changes(self, repo: Repository) -> ChangeSet:
         if self.event.trigger in ("nightly", "manual") or repo.head is None:
@@ -85,15 +95,21 @@ class CiHost(Host):
             if self.event.problem:
                 raise _NoBase(self.event.problem)
             request = self.event.request
-            base = self._request_base(repo, repo.head, request) if request else self._push_base(repo, repo.head)
+            if request:
+                base = self._request_base(repo, repo.head, request)
+            else:
+                base = self._push_base(repo, repo.head)
         except (_NoBase, RemoteError) as error:
             return all_files(repo, f"All files are judged, as there is no base to compare with. {error}")
         change = commit_changes(repo, base, repo.head)
-        return change if change.files else change._replace(notices=(f"No file differs from the base, {base[:12]}.",))
+        if change.files:
+            return change
+        return change._replace(notices=(f"No file differs from the base, {base[:12]}.",))
 
     def changes_since(self, repo: Repository, ref: str) -> ChangeSet:
         """A CI checkout seldom holds the base, or enough history."""
-        remote, commit = self.remote(repo), repo.commit_id(ref)
+        remote = self.remote(repo)
+        commit = repo.commit_id(ref)
         try:
             commit = commit or self._fetch_named(remote, ref)
             if commit and repo.head:
@@ -108,7 +124,10 @@ class CiHost(Host):
             remote.fetch_commit(ref)
             return ref
         name = ref.removeprefix("refs/remotes/").removeprefix(f"{remote.name}/")
-        spellings = [name] if name.startswith("refs/") else [f"refs/heads/{name}", f"refs/tags/{name}"]
+        if name.startswith("refs/"):
+            spellings = [name]
+        else:
+            spellings = [f"refs/heads/{name}", f"refs/tags/{name}"]
         found = next(filter(None, map(remote.fetch_ref, spellings)), None)
         return found and remote.repo.commit_id(found)
 
@@ -137,11 +156,14 @@ class CiHost(Host):
         found = parents(repo, head)
         if len(found) != 2 or head == request.source_commit:
             return None
-        return found[0] if head == request.merge_commit or found[1] == request.source_commit else None
+        if head == request.merge_commit or found[1] == request.source_commit:
+            return found[0]
+        return None
 
     def _target_commit(self, repo: Repository, head: str, request: Request) -> str:
         if self._target is None:
-            remote, ref = self.remote(repo), f"refs/heads/{request.target_branch}"
+            remote = self.remote(repo)
+            ref = f"refs/heads/{request.target_branch}"
             target = self._merged_into(repo, head, request)
             if target is None and self.event.trigger == "pr" and request.target_branch:
                 # What the event names may be old, and so may its rules.
@@ -170,7 +192,8 @@ class CiHost(Host):
         )
 
     def _push_base(self, repo: Repository, head: str) -> str:
-        event, remote = self.event, self.remote(repo)
+        event = self.event
+        remote = self.remote(repo)
         if not event.branch:
             raise _NoBase("A tag stands for the whole tree.")
         if event.default_branch and event.branch != event.default_branch:
@@ -181,7 +204,8 @@ class CiHost(Host):
         return event.before
 
     def _default_tip(self, repo: Repository) -> str:
-        remote, branch = self.remote(repo), self.event.default_branch
+        remote = self.remote(repo)
+        branch = self.event.default_branch
         try:
             tip = remote.fetch_ref(f"refs/heads/{branch}")
         except RemoteError:

@@ -44,5 +44,8 @@ def suggestion_marker(suggestion: Suggestion, commit: str) -> str:
 def suggestion_body(suggestion: Suggestion, commit: str, language: str) -> str:
     # A block with no line at all deletes; one with an empty line leaves a blank line.
     lines = "".join(f"{line}\n" for line in suggestion.lines)
-    block = fenced(lines, language) if lines else f"```{language}\n```"
+    if lines:
+        block = fenced(lines, language)
+    else:
+        block = f"```{language}\n```"
     return f"{suggestion_marker(suggestion, commit)}\nA fix from ralph-ci:\n\n{block}"

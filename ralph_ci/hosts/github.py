@@ -34,7 +34,9 @@ class GitHub(CiHost):
         if "workflow_run" not in self._payload and not self._problem:
             return super().request()
         forge = self.forge()
-        return forge.request if forge else None
+        if not forge:
+            return None
+        return forge.request
 
     def forge(self) -> "Forge | None":
         from ralph_ci.hosts.github_api import find_pull_request
@@ -68,7 +70,9 @@ def _read_payload(path: str) -> tuple[dict[str, Any], str]:
             return payload, ""
         cause = "it holds no JSON object"
     except OSError as error:
-        cause = f"{error.strerror}" if path else "the variable is not set"
+        cause = "the variable is not set"
+        if path:
+            cause = f"{error.strerror}"
     except (ValueError, RecursionError) as error:
         cause = f"it is not JSON ({error})"
     return {}, f"The event file (GITHUB_EVENT_PATH={path}) can't be read: {cause}."
@@ -83,7 +87,9 @@ def _event(payload: dict[str, Any], problem: str) -> Event:
         target = field(payload, "merge_group.base_ref").removeprefix("refs/heads/")
         return Event("merge", request=Request("", head, target, target_commit=base, diff_base=base), problem=problem)
     ref = (name == "push" and field(payload, "ref")) or os.environ.get("GITHUB_REF", "")
-    branch = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else ""
+    branch = ""
+    if ref.startswith("refs/heads/"):
+        branch = ref.removeprefix("refs/heads/")
     if name == "push":
         before = commit_or_nothing(payload.get("before"))
         return Event("push", branch, field(payload, "repository.default_branch"), before, problem=problem)
@@ -91,7 +97,8 @@ def _event(payload: dict[str, Any], problem: str) -> Event:
 
 
 def _pull_request_event(name: str, pull: object, problem: str) -> Event:
-    request, commit = request_of(pull), commit_or_nothing(os.environ.get("GITHUB_SHA"))
+    request = request_of(pull)
+    commit = commit_or_nothing(os.environ.get("GITHUB_SHA"))
     if not request.source_commit:
         problem = problem or "The event file describes no pull request."
     elif name == "pull_request_target":

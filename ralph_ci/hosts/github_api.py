@@ -18,7 +18,8 @@ _ADVICE = (
 
 class PullRequest:
     def __init__(self, api: Api, pull: dict[str, Any]) -> None:
-        self._api, self._number = api, field(pull, "number")
+        self._api = api
+        self._number = field(pull, "number")
         self.name = f"pull request #{self._number}"
         self.request = request_of(pull)
 
@@ -79,7 +80,8 @@ def find_pull_request(payload: dict[str, Any], token: str) -> Forge | None:
     if not field(payload, "workflow_run.event").startswith("pull_request"):
         return None
     # The event lists no request from a fork, and a number out of the artifact could be anyone's.
-    api, source = _api(token), field(payload, "workflow_run.head_repository.full_name")
+    api = _api(token)
+    source = field(payload, "workflow_run.head_repository.full_name")
     head = quote(f"{source.partition('/')[0]}:{field(payload, 'workflow_run.head_branch')}", safe="")
     for pull in api.pages(f"{_repository()}/pulls?state=open&head={head}"):
         if (field(pull, "head.sha"), field(pull, "head.repo.full_name")) == (

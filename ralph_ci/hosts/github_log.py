@@ -35,7 +35,8 @@ def annotations(result: RunResult) -> Iterator[str]:
     errors: list[tuple[str, Finding]] = []
     warnings = [("ralph-ci", Finding(notice)) for notice in result.notices]
     for entry in result.subagents:
-        title, failed = f"ralph-ci: {entry.name}", entry.fails_the_run
+        title = f"ralph-ci: {entry.name}"
+        failed = entry.fails_the_run
         for finding in entry.findings:
             (errors if failed and finding.level == "error" else warnings).append((title, finding))
         if failed and not any(finding.level == "error" for finding in entry.findings):
@@ -53,7 +54,10 @@ def annotations(result: RunResult) -> Iterator[str]:
 
 
 def _annotation(level: str, title: str, finding: Finding) -> str:
-    place = {"file": printable_path(finding.path), "line": str(finding.line or "")} if finding.path else {}
+    if finding.path:
+        place = {"file": printable_path(finding.path), "line": str(finding.line or "")}
+    else:
+        place = {}
     properties = {**place, "title": f"{title} ({finding.rule})"[:200] if finding.rule else title}
     listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items() if value)
     return f"::{level} {listed}::{_data(finding.message[:_MESSAGE_LENGTH])}"

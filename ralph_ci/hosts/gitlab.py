@@ -23,8 +23,11 @@ class GitLab(CiHost):
         env = os.environ
         self._token = (env.get("RALPH_CI_TOKEN") or env.get("GITLAB_TOKEN") or "").strip()
         super().__init__(_event(env), token_settings(env.get("CI_SERVER_URL", ""), "oauth2", self._token))
-        index, total = env.get("CI_NODE_INDEX"), env.get("CI_NODE_TOTAL", "1")
-        self.shard = f"{index}/{total}" if index and total != "1" else None
+        index = env.get("CI_NODE_INDEX")
+        total = env.get("CI_NODE_TOTAL", "1")
+        self.shard = None
+        if index and total != "1":
+            self.shard = f"{index}/{total}"
 
     def announce(self, result: RunResult, folder: Path) -> None:
         now = int(time.time())
@@ -36,7 +39,9 @@ class GitLab(CiHost):
     def forge(self) -> "Forge | None":
         from ralph_ci.hosts.gitlab_api import MergeRequest
 
-        return MergeRequest(self.event.request, self._token) if self.event.request else None
+        if not self.event.request:
+            return None
+        return MergeRequest(self.event.request, self._token)
 
 
 def host() -> Host:
@@ -50,7 +55,10 @@ def _event(env: Mapping[str, str]) -> Event:
         request = _merge_request(env)
         in_train = env.get("CI_MERGE_REQUEST_EVENT_TYPE") == "merge_train"
         return Event("merge" if in_train else "pr", request=request, keyless=request.fork)
-    branch = "" if env.get("CI_COMMIT_TAG") else env.get("CI_COMMIT_BRANCH") or env.get("CI_COMMIT_REF_NAME", "")
+    if env.get("CI_COMMIT_TAG"):
+        branch = ""
+    else:
+        branch = env.get("CI_COMMIT_BRANCH") or env.get("CI_COMMIT_REF_NAME", "")
     if source == "push":
         before = commit_or_nothing(env.get("CI_COMMIT_BEFORE_SHA"))
         return Event("push", branch, env.get("CI_DEFAULT_BRANCH", ""), before)

@@ -18,7 +18,8 @@ class MergeRequest:
         number = env.get("CI_MERGE_REQUEST_IID", "")
         project = env.get("CI_MERGE_REQUEST_PROJECT_ID") or env.get("CI_PROJECT_ID")
         base = env.get("CI_API_V4_URL") or f"{env.get('CI_SERVER_URL', '')}/api/v4"
-        self.name, self.request = f"merge request !{number}", request
+        self.name = f"merge request !{number}"
+        self.request = request
         self._api = Api(base, token, headers={"PRIVATE-TOKEN": token}, advice=_ADVICE)
         self._path = f"/projects/{project}/merge_requests/{number}"
 
@@ -31,7 +32,8 @@ class MergeRequest:
         return "Posted"
 
     def suggest(self, suggestion: Suggestion) -> bool:
-        commit, above = self.request.source_commit, suggestion.last - suggestion.first
+        commit = self.request.source_commit
+        above = suggestion.last - suggestion.first
         marker = suggestion_marker(suggestion, commit)
         if any(field(note, "body").startswith(marker) for note in self._notes):
             return True

@@ -61,7 +61,10 @@ def _updates() -> list[_Update]:
         local = env.get("PRE_COMMIT_LOCAL_BRANCH") or env.get("PRE_COMMIT_TO_REF") or "HEAD"
         remote = env.get("PRE_COMMIT_REMOTE_BRANCH") or "refs/heads/"
         return [_Update(local, env.get("PRE_COMMIT_TO_REF") or local, remote, env.get("PRE_COMMIT_FROM_REF", ""))]
-    text = "" if sys.stdin is None or sys.stdin.isatty() else os.fsdecode(sys.stdin.buffer.read())
+    if sys.stdin is None or sys.stdin.isatty():
+        text = ""
+    else:
+        text = os.fsdecode(sys.stdin.buffer.read())
     # The local ref is as it was typed, so it may hold blanks.
     fields = (line.rsplit(" ", 3) for line in text.splitlines())
     return [_Update(*found) for found in fields if len(found) == 4] or [_Update("HEAD", "HEAD", "refs/heads/", "")]
@@ -94,8 +97,12 @@ def _require_checked_out(repo: Repository, revision: str, name: str = "") -> Non
 
 
 def _base_of(repo: Repository, head: str, update: _Update) -> str | None:
-    known = repo.commit_id(update.remote_id) if update.remote_id else None
+    known = None
+    if update.remote_id:
+        known = repo.commit_id(update.remote_id)
     if known and is_ancestor(repo, known, head):
         return known
     published = newest_published(repo, head)
-    return known if known and published == head else published
+    if known and published == head:
+        return known
+    return published

@@ -32,7 +32,9 @@ class Suggested(NamedTuple):
 
 def fixes_of(remote: Remote, request: Request, result: RunResult, patch: bytes) -> Fixes:
     """Raises RalphError unless the run judged this request as it was when the pipeline started."""
-    repo, head, source = remote.repo, commit_or_nothing(result.head), request.source_commit
+    repo = remote.repo
+    head = commit_or_nothing(result.head)
+    source = request.source_commit
     if not head or not source:
         raise RalphError("The run or the host names no commit.")
     remote.fetch_commit(source, f"refs/heads/{request.source_branch}")
@@ -61,12 +63,16 @@ def push(remote: Remote, request: Request, result: RunResult, patch: bytes) -> s
 
 
 def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes) -> Suggested:
-    repo, request = remote.repo, forge.request
+    repo = remote.repo
+    request = forge.request
     head = request.source_commit
     fixed = carried_over(repo, fixes_of(remote, request, result, patch), head)
-    count, diffs, problem = 0, {}, ""
+    count = 0
+    diffs = {}
+    problem = ""
     for path, suggestions in suggestions_by_file(repo, _diff_base(remote, request), head, fixed).items():
-        diff, posted = proposals.readable_diff(repo, head, fixed, path), 0
+        diff = proposals.readable_diff(repo, head, fixed, path)
+        posted = 0
         if not problem and count + len(suggestions) <= MOST_SUGGESTIONS and mask(diff) == diff:
             try:
                 posted = sum(map(forge.suggest, suggestions))

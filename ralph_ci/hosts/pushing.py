@@ -30,7 +30,8 @@ class Fixes(NamedTuple):
 
 def push_onto(remote: Remote, destination: Destination, fixes: Fixes) -> str:
     """One commit on the destination's tip, which lacks the rest of a trial merge. Gives its id."""
-    repo, ref = remote.repo, f"refs/heads/{destination.branch}"
+    repo = remote.repo
+    ref = f"refs/heads/{destination.branch}"
     parent = destination.commit or fixes.base
     # A plain push would also bring back a branch that was deleted or rewound.
     if destination.commit and remote.tip(ref) != parent:
@@ -59,9 +60,12 @@ def carried_over(repo: Repository, fixes: Fixes, onto: str) -> str:
 
 def push_to_side_branch(remote: Remote, branch: str, fixes: Fixes) -> str | None:
     """Creates `branch`, or adds to what it holds. Gives the new commit; None when the fixes are there already."""
-    repo, ref = remote.repo, f"refs/heads/{branch}"
+    repo = remote.repo
+    ref = f"refs/heads/{branch}"
     tip = remote.fetch_ref(ref)
-    fork_point = remote.merge_base(fixes.base, tip) if tip else None
+    fork_point = None
+    if tip:
+        fork_point = remote.merge_base(fixes.base, tip)
     if tip is None or fork_point == tip:
         commit = fixes.commit(repo, fixes.tree, fixes.base)
     elif fork_point is None:

@@ -21,12 +21,16 @@ def suggestions_by_file(repo: Repository, base: str, head: str, fixed: str) -> d
     names = proposals.old_names(repo, base, head)
     found: dict[str, list[Suggestion]] = {}
     for change in proposals.file_changes(repo, head, fixed):
-        path, texts = change.path, _as_lines(change)
+        path = change.path
+        texts = _as_lines(change)
         found[path] = []
         if texts and path in names and f"{path}{names[path]}".isprintable():
             old_path = names[path]
             added = [Hunk(range(0), range(len(texts[0])))]
-            own = list(proposals.hunks(repo, f"{base}:{old_path}", f"{head}:{path}")) if old_path else added
+            if old_path:
+                own = list(proposals.hunks(repo, f"{base}:{old_path}", f"{head}:{path}"))
+            else:
+                own = added
             fixes = list(proposals.hunks(repo, f"{head}:{path}", f"{fixed}:{path}"))
             found[path] = [
                 it._replace(old_path=old_path or path, old_line=_old_line(own, it.last))
@@ -39,7 +43,8 @@ def suggestions_by_file(repo: Repository, base: str, head: str, fixed: str) -> d
 
 def _as_lines(change: FileChange) -> tuple[list[str], list[str]] | None:
     """None for what a suggestion can't say: a new, deleted, empty or binary file, a mode, a line end, a link."""
-    before, after = change.before, change.after
+    before = change.before
+    after = change.after
     if not (before and after and before.data and after.data):
         return None
     if (
@@ -60,7 +65,9 @@ def suggestions_for(path: str, before: Sequence[str], after: Sequence[str], hunk
     ]
     touched = (line for it in made for line in (*before[it.first - 1 : it.last], *it.lines))
     # Some hosts read a block with one empty line as a deletion.
-    return [] if any(map(_LOST_IN_A_COMMENT.search, touched)) or any(it.lines == ("",) for it in made) else made
+    if any(map(_LOST_IN_A_COMMENT.search, touched)) or any(it.lines == ("",) for it in made):
+        return []
+    return made
 
 
 def _anchored(hunks: Sequence[Hunk]) -> Iterator[Hunk]:
@@ -68,10 +75,17 @@ def _anchored(hunks: Sequence[Hunk]) -> Iterator[Hunk]:
     held: Hunk | None = None
     for old, new in hunks:
         if not old:
-            up, down = (1, 0) if old.start else (0, 1)
-            old, new = range(old.start - up, old.stop + down), range(new.start - up, new.stop + down)
+            if old.start:
+                up = 1
+                down = 0
+            else:
+                up = 0
+                down = 1
+            old = range(old.start - up, old.stop + down)
+            new = range(new.start - up, new.stop + down)
         if held and old.start < held.old.stop:
-            old, new = range(held.old.start, old.stop), range(held.new.start, new.stop)
+            old = range(held.old.start, old.stop)
+            new = range(held.new.start, new.stop)
         elif held:
             yield held
         held = Hunk(old, new)
@@ -84,7 +98,8 @@ def _is_shown(own: Sequence[Hunk], suggestion: Suggestion) -> bool:
     shown = [range(hunk.new.start - _CONTEXT, hunk.new.stop + _CONTEXT) for hunk in own]
     unseen = suggestion.first - 1
     for lines in shown:
-        unseen = lines.stop if unseen in lines else unseen
+        if unseen in lines:
+            unseen = lines.stop
     return unseen >= suggestion.last
 
 

@@ -39,11 +39,15 @@ class Row:
 
     def queue(self, loops: int) -> None:
         if self.done:  # a later pass judges afresh
-            self.status, self._last_rounds = None, {}
+            self.status = None
+            self._last_rounds = {}
         self.loops += loops
 
     def step(self, round_number: int, doing: str) -> None:
-        self.round_number, self.doing, self.activity, self.step_began = round_number, doing, "", time.monotonic()
+        self.round_number = round_number
+        self.doing = doing
+        self.activity = ""
+        self.step_began = time.monotonic()
         if self._began is None:
             self._began = self.step_began
 
@@ -55,4 +59,7 @@ class Row:
         self.loops_ended += 1
         self.status = min(self.status or status, status, key=WORST_FIRST.index)
         if self.done:
-            self._earlier_seconds, self._began, self.doing, self.activity = self.seconds, None, "", ""
+            self._earlier_seconds = self.seconds
+            self._began = None
+            self.doing = ""
+            self.activity = ""

@@ -35,7 +35,9 @@ class Weighed(NamedTuple):
         return plain(head_and_tail(self.finding.message, _LONGEST_MESSAGE)).strip() or self.rule
 
     def __str__(self) -> str:
-        return f"{self.finding.place}: {self.message}" if self.finding.path else self.message
+        if self.finding.path:
+            return f"{self.finding.place}: {self.message}"
+        return self.message
 
 
 def weigh(entry: SubagentResult) -> list[Weighed]:

@@ -80,7 +80,8 @@ def _both_ends(stream: BinaryIO, limit: int) -> bytes:
     head = stream.read(limit // 2)
     stream.seek(size - limit // 2)
     tail = stream.read(limit // 2)
-    head, tail = head.rpartition(b"\n")[0] or head, tail.partition(b"\n")[2] or tail
+    head = head.rpartition(b"\n")[0] or head
+    tail = tail.partition(b"\n")[2] or tail
     return head + f"\n[... {size - len(head) - len(tail):,} bytes cut here ...]\n".encode() + tail
 
 
@@ -100,7 +101,9 @@ def read_run(folder: Path) -> RunResult:
             f"There is no {shown}. Name the folder that a run wrote: its `--out`, or one under .ralph-ci/runs/."
         ) from None
     except OSError as error:
-        cause = "it is a link, and links in a run's folder are not followed" if error.errno == errno.ELOOP else None
+        cause = None
+        if error.errno == errno.ELOOP:
+            cause = "it is a link, and links in a run's folder are not followed"
         raise UsageError(f"{shown} can't be read: {cause or error.strerror}. Copy the run's folder again.") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(

@@ -51,8 +51,14 @@ class Display:
         crowded = len(rows) >= self._live.console.height - 1
         for name, row in sorted(rows.items(), key=lambda item: crowded and not item[1].doing):
             counts = [f"{count:,}" for count in (row.round_number, row.open_failures, row.changed_files, row.tokens)]
-            cells = [*counts, duration(row.seconds)] if row.round_number else [""] * len(_COUNTS)
-            bar = [_bar(row)] if batched else []
+            if row.round_number:
+                cells = [*counts, duration(row.seconds)]
+            else:
+                cells = [""] * len(_COUNTS)
+            if batched:
+                bar = [_bar(row)]
+            else:
+                bar = []
             table.add_row(self._spinner if row.doing else "", Text(one_line(name), "bold"), *cells, *bar, _state(row))
         return table
 
@@ -68,4 +74,6 @@ def _bar(row: Row) -> RenderableType:
 def _state(row: Row) -> Text:
     if row.done:
         return Text(row.status or "", "green" if row.status in SETTLED else "red")
-    return Text(row.activity or row.doing) if row.doing else Text("waiting", "dim")
+    if row.doing:
+        return Text(row.activity or row.doing)
+    return Text("waiting", "dim")

@@ -12,6 +12,7 @@ from ralph_ci.reports.board import Row
 from ralph_ci.reports.terminal import colour_allowed
 from ralph_ci.reports.wording import duration, round_label
 from ralph_ci.system.console import tell
+from ralph_ci.system.masking import mask
 
 _TICK = 0.1
 _DISPLAY_AFTER = 0.7
@@ -27,7 +28,9 @@ def open_progress(*, verbosity: int, live: bool) -> Progress:
 
 class Watcher:
     def __init__(self, verbosity: int, *, live: bool, sign_of_life: float = _SIGN_OF_LIFE) -> None:
-        self._verbosity, self._live, self._sign_of_life = verbosity, live, sign_of_life
+        self._verbosity = verbosity
+        self._live = live
+        self._sign_of_life = sign_of_life
         self._rows: defaultdict[str, Row] = defaultdict(Row)
         self._unannounced: set[str] = set()
         self._began = self._last_line = time.monotonic()
@@ -43,22 +46,24 @@ class Watcher:
 
     def step(self, name: str, round_number: int, doing: str) -> None:
         with self._lock:
-            self._rows[name].step(round_number, one_line(doing))
+            self._rows[name].step(round_number, one_line(mask(doing)))
             self._unannounced.add(name)
             if self._verbosity > 0:
                 self._announce(name)
 
     def activity(self, name: str, line: str) -> None:
         with self._lock:
-            self._rows[name].activity = one_line(line)
+            self._rows[name].activity = one_line(mask(line))
             if self._verbosity > 0:
-                self._say(name, f"  {one_line(line)}")
+                self._say(name, f"  {one_line(mask(line))}")
 
     def round_ended(self, name: str, played: RoundResult) -> None:
         with self._lock:
             self._rows[name].end_round(played)
             self._unannounced.discard(name)
-            loop = f" (loop {played.loop})" if self._rows[name].loops > 1 else ""
+            loop = ""
+            if self._rows[name].loops > 1:
+                loop = f" (loop {played.loop})"
             self._say(name, f"round {played.number}{loop}: {round_label(played)}, {duration(played.seconds)}")
 
     def loop_ended(self, name: str, status: Status) -> None:
@@ -71,7 +76,7 @@ class Watcher:
 
     def notice(self, text: str) -> None:
         with self._lock:
-            self._say("ralph-ci", one_line(text, 2_000))
+            self._say("ralph-ci", one_line(mask(text), 2_000))
 
     def close(self) -> None:
         self._closed.set()

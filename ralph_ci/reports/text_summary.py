@@ -10,7 +10,11 @@ from ralph_ci.reports import wording
 from ralph_ci.reports.findings import Weighed, needs_output, weigh
 from ralph_ci.reports.folder import PAGE_FILE, PATCH_FILE, Logs
 
-_RED, _GREEN, _YELLOW, _BOLD, _DIM = "31", "32", "33", "1", "2"
+_RED = "31"
+_GREEN = "32"
+_YELLOW = "33"
+_BOLD = "1"
+_DIM = "2"
 _COLOURS = {"good": _GREEN, "unsure": _YELLOW, "bad": _RED}
 _MOST_OPEN = 20
 _MOST_WARNINGS = 10
@@ -59,7 +63,10 @@ def _table(entries: Sequence[SubagentResult]) -> Iterator[Line]:
             wording.usage([entry]),
             wording.duration(entry.seconds),
         ]
-        detail = one_line(entry.reason) if entry.status == "skipped" else ", ".join(filter(None, facts))
+        if entry.status == "skipped":
+            detail = one_line(entry.reason)
+        else:
+            detail = ", ".join(filter(None, facts))
         yield Line(f"{name:{name_width}}  {label:{label_width}}  {detail}", _COLOURS[wording.tone(entry)])
 
 

@@ -25,7 +25,9 @@ def verdict(result: RunResult) -> str:
     if result.exit_code == GOAL_UNFINISHED:
         return "Unfinished"
     if result.exit_code == 0:
-        return "Green, unverified" if unverified(result) else "Green"
+        if unverified(result):
+            return "Green, unverified"
+        return "Green"
     return {"error": "No verdict", "interrupted": "Interrupted"}.get(result.status, "Red")
 
 
@@ -59,12 +61,18 @@ def explanation(result: RunResult) -> str:
 def _why_green(result: RunResult) -> str:
     if not result.subagents:
         changed = len(result.changed_files)
-        return f"nothing to run on {counted(changed, 'changed file')}" if changed else "no changed files"
+        if not changed:
+            return "no changed files"
+        return f"nothing to run on {counted(changed, 'changed file')}"
     if all(entry.status == "skipped" for entry in result.subagents):
         return "every subagent was skipped, so nothing was checked"
     advisory = [entry for entry in result.subagents if entry.status not in SETTLED]
-    state = f"only advisory failures are open, in {_names(advisory)}" if advisory else "nothing is open"
-    return f"{counted(len(result.fixed_files), 'file')} fixed, and {state}" if result.fixed_files else state
+    state = "nothing is open"
+    if advisory:
+        state = f"only advisory failures are open, in {_names(advisory)}"
+    if result.fixed_files:
+        return f"{counted(len(result.fixed_files), 'file')} fixed, and {state}"
+    return state
 
 
 def remarks(result: RunResult) -> list[str]:
@@ -98,7 +106,8 @@ def fails_for_delivery(result: RunResult) -> bool:
 
 
 def _step_for_changes(result: RunResult, has_patch: bool) -> str:
-    files, local = some_paths(result.undelivered_files or result.fixed_files, 3), result.trigger in _LOCAL_TRIGGERS
+    files = some_paths(result.undelivered_files or result.fixed_files, 3)
+    local = result.trigger in _LOCAL_TRIGGERS
     if not files or (result.delivery and not result.undelivered_files):
         return ""
     if not has_patch:
@@ -107,7 +116,9 @@ def _step_for_changes(result: RunResult, has_patch: bool) -> str:
         return f"Review the fixes to {files}, stage them and commit. `git apply fixes.patch` makes them elsewhere."
     if fails_for_delivery(result):
         return f"Get `fixes.patch` from this job's artifact, `git apply` it, review the fixes to {files} and commit."
-    where = "`ralph-ci undo` takes them back" if local else "`fixes.patch` in this job's artifact holds them"
+    where = "`fixes.patch` in this job's artifact holds them"
+    if local:
+        where = "`ralph-ci undo` takes them back"
     return f"Review the changes {'made so far ' if result.exit_code else ''}to {files}; {where}."
 
 
@@ -126,9 +137,13 @@ def unverified(result: RunResult) -> list[str]:
     """A sentence for each kind of green that rests on an agent's word alone."""
     if result.criteria:
         worded = [str(number) for number, it in enumerate(result.criteria, 1) if it.met and not it.verified]
-        return [f"Met on the agent's word alone: criterion {', '.join(worded)}."] if worded else []
+        if not worded:
+            return []
+        return [f"Met on the agent's word alone: criterion {', '.join(worded)}."]
     entries = [entry for entry in result.subagents if is_unverified(entry) and entry.required]
-    return [f"No check confirms the green of {_names(entries)}. Add `verify` to have it checked."] if entries else []
+    if not entries:
+        return []
+    return [f"No check confirms the green of {_names(entries)}. Add `verify` to have it checked."]
 
 
 def is_unverified(entry: SubagentResult) -> bool:
@@ -138,13 +153,17 @@ def is_unverified(entry: SubagentResult) -> bool:
 def status_label(entry: SubagentResult) -> str:
     marks = {"advisory": not entry.required, "unverified": is_unverified(entry), "cached": entry.cached}
     shown = ", ".join(mark for mark, applies in marks.items() if applies)
-    return f"{entry.status} ({shown})" if shown else entry.status
+    if shown:
+        return f"{entry.status} ({shown})"
+    return entry.status
 
 
 def tone(entry: SubagentResult) -> Tone:
     if entry.fails_the_run:
         return "bad"
-    return "good" if entry.status in ("passed", "fixed") and entry.verified else "unsure"
+    if entry.status in ("passed", "fixed") and entry.verified:
+        return "good"
+    return "unsure"
 
 
 def failing_first(entries: Sequence[SubagentResult]) -> list[SubagentResult]:
@@ -152,18 +171,26 @@ def failing_first(entries: Sequence[SubagentResult]) -> list[SubagentResult]:
 
 
 def criterion_tone(criterion: CriterionResult) -> Tone:
-    return "bad" if not criterion.met else "good" if criterion.verified else "unsure"
+    if not criterion.met:
+        return "bad"
+    if criterion.verified:
+        return "good"
+    return "unsure"
 
 
 def criterion_label(criterion: CriterionResult) -> str:
     if not criterion.met:
         return "not met"
-    return "met, checked" if criterion.verified else "met, on the agent's word alone"
+    if criterion.verified:
+        return "met, checked"
+    return "met, on the agent's word alone"
 
 
 def round_label(played: RoundResult) -> str:
     counts = f"{counted(played.open_failures, 'open failure')}, {counted(played.changed_files, 'changed file')}"
-    return f"void, {counts}" if played.void else counts
+    if played.void:
+        return f"void, {counts}"
+    return counts
 
 
 def usage(entries: Sequence[SubagentResult]) -> str:
@@ -183,14 +210,18 @@ def cost(entries: Sequence[SubagentResult]) -> str:
     """Empty where no agent's CLI gave one."""
     dollars = sum(entry.cost or 0 for entry in entries)
     partial = any(entry.agent_calls and entry.cost is None for entry in entries)
-    return f"{'at least ' if partial else ''}${dollars:,.{2 if dollars >= 0.01 else 4}f}" if dollars else ""
+    if not dollars:
+        return ""
+    return f"{'at least ' if partial else ''}${dollars:,.{2 if dollars >= 0.01 else 4}f}"
 
 
 def duration(seconds: float) -> str:
     if seconds < 59.95:
         return f"{seconds:.1f}s"
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
+    if minutes < 60:
+        return f"{minutes}m {rest:02}s"
+    return f"{minutes // 60}h {minutes % 60:02}m"
 
 
 def _names(entries: Sequence[SubagentResult]) -> str:

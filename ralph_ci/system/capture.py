@@ -57,10 +57,13 @@ class Capture:
         if not self.was_cut:
             return bytes(self._head) + tail
         # Cutting at line ends leaves no half of a secret, which masking would miss.
-        head, whole_tail = bytes(self._head[: self._logged]), tail.partition(b"\n")[2]
+        head = bytes(self._head[: self._logged])
+        whole_tail = tail.partition(b"\n")[2]
         cut = self._dropped + len(self._head) - len(head) + len(tail) - len(whole_tail)
         return head + f"[... {cut:,} bytes of output cut here ...]\n".encode() + whole_tail
 
     def _masked(self, raw: bytes | bytearray) -> str:
         text = raw.decode(errors="replace")
-        return mask(text) if self._masks else text
+        if self._masks:
+            return mask(text)
+        return text

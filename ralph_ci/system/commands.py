@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ralph_ci.core.config import Command, command_text, uses_placeholder
@@ -19,7 +19,9 @@ _SHELL_TOKEN = re.compile(rf"""(["']?){_PLACEHOLDER}\1|\\.|\$\(|(?<!\S)#|[()"'\n
 
 def as_arguments(paths: Sequence[str], workdir: str) -> tuple[str, ...]:
     """`paths` as `{files}` gives them: relative to `workdir`, and never readable as an option."""
-    relative = (os.path.relpath(f"/{path}", f"/{workdir}") for path in paths) if workdir else paths
+    relative: Iterable[str] = paths
+    if workdir:
+        relative = (os.path.relpath(f"/{path}", f"/{workdir}") for path in paths)
     return tuple(f"./{path}" if path.startswith(("-", "+", "@")) else path for path in relative)
 
 
@@ -33,7 +35,8 @@ def file_groups(command: Command, files: Sequence[str]) -> Iterator[Sequence[str
         cost = len(os.fsencode(shlex.quote(path))) + 1
         if size + cost > _BYTES_OF_FILES_PER_CALL:
             yield files[start:index]
-            start, size = index, 0
+            start = index
+            size = 0
         size += cost
     if files:
         yield files[start:]
@@ -68,8 +71,11 @@ def _fill_script(script: str, values: Mapping[str, Sequence[str]]) -> str:
     open_now: list[str] = []
 
     def fill(token: re.Match[str]) -> str:
-        inside = open_now[-1] if open_now else ""
-        quote, name = token[1], token[2]
+        inside = ""
+        if open_now:
+            inside = open_now[-1]
+        quote = token[1]
+        name = token[2]
         if name not in values:
             _follow_quoting(open_now, inside, token[0])
             return token[0]
@@ -77,7 +83,9 @@ def _fill_script(script: str, values: Mapping[str, Sequence[str]]) -> str:
             return f"""'"${{quoted_{name}}}"'"""
         if inside == '"' and quote != '"':
             return f"${{quoted_{name}}}"
-        closing = quote if quote == inside else ""
+        closing = ""
+        if quote == inside:
+            closing = quote
         return f'{closing}"${{ralph_{name}[@]}}"{closing}'
 
     return _SHELL_TOKEN.sub(fill, script)
@@ -95,17 +103,21 @@ def run_command(
     command: Command, files: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float, on_output: Sink
 ) -> ProcessExit:
     """Runs every call of a command without report files; the worst ending counts."""
-    worst, deadline = ProcessExit(0), time.monotonic() + timeout
+    worst = ProcessExit(0)
+    deadline = time.monotonic() + timeout
     for group in file_groups(command, files):
         argv = argv_for(command, {"files": group})
         ending = run_process(argv, cwd=cwd, env=env, timeout=deadline - time.monotonic(), on_stdout=on_output)
         if ending.timed_out or ending.could_not_start:
             return ending
-        worst = ending if ending.exit_code else worst
+        if ending.exit_code:
+            worst = ending
     return worst
 
 
 def why_it_did_not_start(command: Command, ending: ProcessExit, output: str) -> str:
     said = one_line(output.strip().rpartition("\n")[2]).rstrip(".") or "it gave no reason"
-    step = "Install it, or put it on PATH" if ending.exit_code == NOT_FOUND else "Make it executable (chmod +x)"
+    step = "Make it executable (chmod +x)"
+    if ending.exit_code == NOT_FOUND:
+        step = "Install it, or put it on PATH"
     return f"`{one_line(command_text(command), 120)}` could not start (exit {ending.exit_code}): {said}. {step}."

@@ -1,19 +1,20 @@
 """Printing text that may be someone else's: it can't steer a terminal or a CI runner."""
 
+import json
 import os
 import re
 import sys
 from typing import TextIO
 
 from ralph_ci.core.text import plain
-from ralph_ci.system.masking import mask
+from ralph_ci.system.masking import mask, mask_values
 
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:)|#(?=#\[)", re.MULTILINE)
 
 
 def inert(text: str) -> str:
     """GitHub's runner obeys `::` at the start of a line, and `##[` anywhere."""
-    return _WORKFLOW_COMMAND.sub(lambda found: f"{found[0]} ", plain(text))
+    return _WORKFLOW_COMMAND.sub(lambda found: f"{found[0]} ", mask(plain(text)))
 
 
 def write_raw(text: str, stream: TextIO) -> None:
@@ -44,6 +45,4 @@ def complain(error: Exception) -> str:
 
 
 def show_json(value: object, indent: int | None = 2) -> None:
-    import json
-
-    write_raw(json.dumps(value, indent=indent).replace("##[", "#\\u0023[") + "\n", sys.stdout)
+    write_raw(json.dumps(mask_values(value), indent=indent).replace("##[", "#\\u0023[") + "\n", sys.stdout)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 from ralph_ci.system.environment import HOST_TOKENS, MODEL_KEYS
 
@@ -12,6 +13,7 @@ _NAMES_A_PLACE = re.compile(r"_(FILE|PATH|DIR|URL|ID|NAME)$|^GIT_CONFIG_KEY_|PUB
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _SHORTEST = 8
 _known: list[str] = []
+_Value = TypeVar("_Value")
 
 
 def secrets_in(environment: Mapping[str, str]) -> set[str]:
@@ -37,6 +39,26 @@ def mask(text: str) -> str:
 
 def mask_bytes(content: bytes) -> bytes:
     return mask(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+
+def mask_values(value: _Value) -> _Value:
+    """Masks every text in nested records, lists and dicts. For what is about to be escaped as JSON, XML or HTML."""
+    if not _known:
+        return value
+    masked: _Value = _masked(value)
+    return masked
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, str):
+        return mask(value)
+    if isinstance(value, dict):
+        return {key: _masked(inner) for key, inner in value.items()}
+    if hasattr(value, "_fields"):
+        return value._make(map(_masked, value))
+    if isinstance(value, list | tuple):
+        return type(value)(map(_masked, value))
+    return value
 
 
 def _secrets(name: str, value: str) -> Iterator[str]:

@@ -3,16 +3,21 @@
 import os
 from pathlib import Path
 
-DEPTH, LOGS = "RALPH_LOOP_DEPTH", "RALPH_LOOP_LOGS"
+DEPTH = "RALPH_LOOP_DEPTH"
+LOGS = "RALPH_LOOP_LOGS"
 MAX_DEPTH = 3
 
 
 def outer_depth() -> int:
     """How many loops this process runs inside."""
     depth = os.environ.get(DEPTH, "")
-    return int(depth) if depth.isdecimal() else 0
+    if not depth.isdecimal():
+        return 0
+    return int(depth)
 
 
 def outer_logs() -> Path | None:
     """The folder of the round that started this run."""
-    return Path(os.environ[LOGS]) if outer_depth() and os.environ.get(LOGS) else None
+    if outer_depth() and os.environ.get(LOGS):
+        return Path(os.environ[LOGS])
+    return None

@@ -56,7 +56,10 @@ class Child:
         merge_stderr: bool = True,
     ) -> None:
         self._family = Family()
-        stderr = subprocess.STDOUT if merge_stderr else subprocess.PIPE
+        if merge_stderr:
+            stderr = subprocess.STDOUT
+        else:
+            stderr = subprocess.PIPE
         try:
             self.process = spawn(
                 argv, cwd=cwd, env={**env, **self._family.tag, "PWD": str(cwd)}, stdin=stdin, stderr=stderr
@@ -77,7 +80,9 @@ class Child:
 
     def __exit__(self, *_error: object) -> None:
         # The pre-commit framework restores the user's files 0.3 s after a Ctrl-C: no child may outlive that.
-        grace = 0.05 if interrupted() else 1.0
+        grace = 1.0
+        if interrupted():
+            grace = 0.05
         if self.process.poll() is None:
             self._family.end(self.process, grace)
         self._watchdog.communicate(b"\n")

@@ -104,7 +104,9 @@ def named_files(repo: Repository, names: Sequence[str]) -> ChangeSet:
 
 def visible(change: ChangeSet, ignore: Patterns) -> ChangeSet:
     ignored = set(ignore.select(change.files))
-    return change._replace(files=tuple(path for path in change.files if path not in ignored)) if ignored else change
+    if ignored:
+        return change._replace(files=tuple(path for path in change.files if path not in ignored))
+    return change
 
 
 def existing(repo: Repository, paths: Sequence[str]) -> list[str]:
@@ -117,6 +119,10 @@ def untracked_folders(repo: Repository) -> set[str]:
     return {name[:-1] for name in listing if name.endswith("/")}
 
 
-def uncommitted(repo: Repository) -> dict[str, bool]:
-    """The tracked files that differ from `HEAD`, and for each whether some of that is unstaged."""
-    return {line[3:]: line[1] != " " for line in split_paths(repo.git(*_STATUS))}
+def uncommitted(repo: Repository, among: Sequence[str] = ()) -> dict[str, bool]:
+    """The tracked files that differ from `HEAD`, and for each whether some of that is unstaged.
+
+    With `among`, git looks at those files only.
+    """
+    lines = split_paths(repo.git("--literal-pathspecs", *_STATUS, "--", *among))
+    return {line[3:]: line[1] != " " for line in lines}

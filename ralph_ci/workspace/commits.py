@@ -38,18 +38,26 @@ def scratch_index(repo: Repository, start: str | None) -> Iterator[dict[str, str
 
 def store_blob(repo: Repository, data: bytes, path: str | None = None) -> str:
     """With `path`, after that file's line-end conversion and filters."""
-    conversion = f"--path={path}" if path else "--no-filters"
+    conversion = "--no-filters"
+    if path:
+        conversion = f"--path={path}"
     return repo.git("hash-object", "-w", "--stdin", conversion, stdin=data).decode().strip()
 
 
 def tree_with(repo: Repository, start: str | None, changes: Sequence[FileChange]) -> str:
     """The tree of `start` (None is empty), with each change's `after` in it."""
-    committed = entries_of(repo, start) if start else {}
+    if start:
+        committed = entries_of(repo, start)
+    else:
+        committed = {}
     trusts_modes = repo.ask("config", "--type=bool", "core.fileMode") != "false"
 
     def as_git_would_add(path: str, before: Content | None, after: Content) -> str:
         old_mode, _, old_blob = committed.get(path, "100644 ").partition(" ")
-        mode = after.mode if trusts_modes or _LINK in (old_mode, after.mode) else old_mode
+        if trusts_modes or _LINK in (old_mode, after.mode):
+            mode = after.mode
+        else:
+            mode = old_mode
         # Git leaves alone the line ends of a file that was committed with CRLF.
         raw = mode == _LINK or (before and b"\r\n" in before.data and store_blob(repo, before.data) == old_blob)
         return f"{mode} {store_blob(repo, after.data, None if raw else path)}"
@@ -96,7 +104,10 @@ def commit_tree(repo: Repository, tree: str, parents: Sequence[str], message: st
     known = all(
         repo.ask("-c", "user.useConfigOnly=true", "var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER")
     )
-    signed = ["-S"] if repo.ask("config", "--type=bool", "commit.gpgSign") == "true" else []
+    if repo.ask("config", "--type=bool", "commit.gpgSign") == "true":
+        signed = ["-S"]
+    else:
+        signed = []
     arguments = [*signed, *(word for parent in parents for word in ("-p", parent)), tree]
     text = f"{message.rstrip()}\n\n{TRAILER}: {run_id or 'fixes'}\n".encode(errors="replace")
     return repo.git("commit-tree", *arguments, env=None if known else _STAND_IN, stdin=text).decode().strip()

@@ -15,7 +15,10 @@ from ralph_ci.workspace.git import GitError, Repository, split_paths, start_git
 SIZE_CAP = 50 * 1024 * 1024
 """Above this, a file is not copied: an edit to it is reported, but can't be taken back."""
 
-FILE, EXECUTABLE, LINK, REPOSITORY = "100644", "100755", "120000", "160000"
+FILE = "100644"
+EXECUTABLE = "100755"
+LINK = "120000"
+REPOSITORY = "160000"
 OPAQUE = "opaque"
 """The mode of what is too large, unreadable, or no regular file."""
 
@@ -55,7 +58,9 @@ class FileReader:
     """Reads entries from disk, hashing a file again only when its `lstat` differs or is recent."""
 
     def __init__(self, repo: Repository, copies: Path | None = None) -> None:
-        self._repo, self._root, self.copies = repo, f"{repo.root}/", copies
+        self._repo = repo
+        self._root = f"{repo.root}/"
+        self.copies = copies
         self._known: dict[str, tuple[tuple[int, ...], FileState]] = {}
         self.permissions: dict[str, int] = {}
         """Each file's bits when it was first read; git's modes know only whether it is executable."""
@@ -89,7 +94,9 @@ class FileReader:
         except OSError:
             return None
         if stat.S_ISDIR(status.st_mode):
-            return self._nested_repository(Path(full)) if os.path.lexists(f"{full}/.git") else None
+            if not os.path.lexists(f"{full}/.git"):
+                return None
+            return self._nested_repository(Path(full))
         signature = (status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
         if path in self._known and self._known[path][0] == signature:
             return self._known[path][1]
@@ -97,7 +104,13 @@ class FileReader:
         data = _raw_bytes(full, status)
         if data is None:
             return FileState(OPAQUE, digest(signature))
-        mode = LINK if stat.S_ISLNK(status.st_mode) else EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE
+        if stat.S_ISLNK(status.st_mode):
+            mode = LINK
+        else:
+            if status.st_mode & stat.S_IXUSR:
+                mode = EXECUTABLE
+            else:
+                mode = FILE
         entry = FileState(mode, self.id_of(data))
         if self.copies and (in_git is None or in_git.id != entry.id) and not (self.copies / entry.id).exists():
             write_whole(self.copies / entry.id, data, 0o600)
@@ -121,7 +134,8 @@ class FileReader:
                 answers.append(pending())
             except GitError:
                 answers.append(b"")
-        head, prefix = answers[0].decode().strip(), f"{folder.relative_to(self._repo.root)}/"
+        head = answers[0].decode().strip()
+        prefix = f"{folder.relative_to(self._repo.root)}/"
         inner = [prefix + name.rstrip("/") for name in split_paths(answers[1]) if "__pycache__/" not in name]
         dirty = FileReader(self._repo).read_all(dict.fromkeys(inner))
         return FileState(REPOSITORY, digest(head, dirty) if dirty else head)
@@ -129,7 +143,10 @@ class FileReader:
 
 def _is_settled(status: os.stat_result) -> bool:
     """Whether a further edit would be sure to get a later ctime."""
-    clock_step = 2 * 10**9 if status.st_ctime_ns % 10**9 == 0 else 50 * 10**6
+    if status.st_ctime_ns % 10**9 == 0:
+        clock_step = 2 * 10**9
+    else:
+        clock_step = 50 * 10**6
     return time.time_ns() - status.st_ctime_ns > clock_step
 
 

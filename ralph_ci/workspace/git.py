@@ -36,7 +36,10 @@ def split_paths(listing: bytes) -> list[str]:
 
 def start_git(arguments: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes | None = None) -> Pending:
     try:
-        source = subprocess.DEVNULL if stdin is None else subprocess.PIPE
+        if stdin is None:
+            source = subprocess.DEVNULL
+        else:
+            source = subprocess.PIPE
         process = spawn(["git", *arguments], cwd=cwd, env=env, stdin=source)
     except FileNotFoundError:
         raise RalphError("git was not found. Install it, or put it on PATH.") from None
@@ -58,15 +61,21 @@ class Repository:
         try:
             answer = os.fsdecode(start_git(question, start, env)()).removesuffix("\n").split("\n")
         except GitError as error:
-            step = "" if "safe.directory" in error.said else ". Run ralph-ci inside a work tree, or `git init` first."
+            step = ". Run ralph-ci inside a work tree, or `git init` first."
+            if "safe.directory" in error.said:
+                step = ""
             raise UsageError(f"git can't work here: {error.said}{step}") from None
         if len(answer) != 4:
             raise UsageError("The repository's path holds a line break. Move it to a folder whose name has none.")
         self.hash_name = answer[0]
-        self.root, self.git_dir = Path(answer[1]), Path(answer[2])
+        self.root = Path(answer[1])
+        self.git_dir = Path(answer[2])
         self.common_dir = (start / answer[3]).resolve()
         # `git commit -a` hands its hook a temporary index, by a path that may be relative.
-        self.index_file = self.root / env["GIT_INDEX_FILE"] if env.get("GIT_INDEX_FILE") else self.git_dir / "index"
+        if env.get("GIT_INDEX_FILE"):
+            self.index_file = self.root / env["GIT_INDEX_FILE"]
+        else:
+            self.index_file = self.git_dir / "index"
         locations = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.root, "GIT_INDEX_FILE": self.index_file}
         self.env = env | {name: str(path) for name, path in locations.items() if name in env}
 
@@ -108,5 +117,7 @@ class Repository:
         absolute = Path(os.path.abspath(path))
         for candidate in (absolute.parent.resolve() / absolute.name, absolute.resolve()):
             if candidate.is_relative_to(self.root):
-                return "" if candidate == self.root else candidate.relative_to(self.root).as_posix()
+                if candidate == self.root:
+                    return ""
+                return candidate.relative_to(self.root).as_posix()
         return None

@@ -8,7 +8,8 @@ from ralph_ci.workspace.git import Repository
 
 class GitState:
     def __init__(self, repo: Repository, *, judges_index: bool) -> None:
-        self._repo, self._judges_index = repo, judges_index
+        self._repo = repo
+        self._judges_index = judges_index
         hooks = repo.root / (repo.ask("rev-parse", "--git-path", "hooks") or repo.common_dir / "hooks")
         self._hook_folders = {hooks, repo.common_dir / "hooks"}
 
@@ -28,12 +29,17 @@ class GitState:
 
     def _hooks_in(self, folder: Path) -> list[Path]:
         # `core.hooksPath` may name a folder of the project's, whose other files are no hooks.
-        names = os.listdir(folder) if folder.is_dir() else []
+        if folder.is_dir():
+            names = os.listdir(folder)
+        else:
+            names = []
         return [folder / name for name in names if "." not in name]
 
 
 def _file(path: Path) -> tuple[bytes, int] | None:
     try:
-        return (path.read_bytes(), path.stat().st_mode) if path.is_file() else None
+        if not path.is_file():
+            return None
+        return (path.read_bytes(), path.stat().st_mode)
     except OSError:
         return None

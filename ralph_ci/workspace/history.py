@@ -35,7 +35,9 @@ def push_remote(repo: Repository) -> str:
         if (name := repo.ask("config", "--get", key)) and name != ".":
             return name
     names = (repo.ask("remote") or "").split()
-    return names[0] if len(names) == 1 else "origin"
+    if len(names) != 1:
+        return "origin"
+    return names[0]
 
 
 def newest_published(repo: Repository, commit: str) -> str | None:
@@ -44,5 +46,10 @@ def newest_published(repo: Repository, commit: str) -> str | None:
     if not listed:
         return commit
     edges = [line[1:] for line in listed if line.startswith("-")]
-    newest = (repo.ask("merge-base", "--independent", *edges) or "").split() if edges else []
-    return repo.ask("merge-base", "--octopus", *newest) if newest else None
+    if edges:
+        newest = (repo.ask("merge-base", "--independent", *edges) or "").split()
+    else:
+        newest = []
+    if not newest:
+        return None
+    return repo.ask("merge-base", "--octopus", *newest)

@@ -20,7 +20,8 @@ def hooks_folder(repo: Repository) -> Path:
 def install_hook(repo: Repository, hook: str, program: str | None) -> str:
     """Says what was done."""
     folder = hooks_folder(repo)
-    path, kept = folder / hook, folder / f"{hook}{KEPT_SUFFIX}"
+    path = folder / hook
+    kept = folder / f"{hook}{KEPT_SUFFIX}"
     by_hand = f"Add the line `ralph-ci run --hook {hook}` to"
     if folder.parts[-2:] == (".husky", "_"):
         raise UsageError(f"husky writes the hooks in {folder} afresh at each install. {by_hand} .husky/{hook}.")
@@ -64,7 +65,9 @@ def uninstall_hook(repo: Repository, hook: str) -> str | None:
 
 
 def _content(path: Path) -> bytes:
-    return path.read_bytes() if path.is_file() else b""
+    if not path.is_file():
+        return b""
+    return path.read_bytes()
 
 
 def _is_ours(path: Path) -> bool:

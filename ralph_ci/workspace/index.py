@@ -26,7 +26,10 @@ class Index:
     def __init__(self, repo: Repository, copy: Path | None = None) -> None:
         """With `copy`, works on that copy, so that nothing an agent does to the real index hides an edit."""
         self._repo = repo
-        self._env = {"GIT_INDEX_FILE": str(copy)} if copy else {}
+        if copy:
+            self._env = {"GIT_INDEX_FILE": str(copy)}
+        else:
+            self._env = {}
         if copy and not copy.exists() and repo.index_file.exists():
             import shutil
 
@@ -54,7 +57,10 @@ class Index:
 
     def start_untracked_below(self, prefixes: Sequence[str]) -> Pending:
         """Ignored files too."""
-        pathspecs = [] if "" in prefixes else [f":(top){prefix}*" for prefix in prefixes]
+        if "" in prefixes:
+            pathspecs = []
+        else:
+            pathspecs = [f":(top){prefix}*" for prefix in prefixes]
         return self.start("ls-files", "-z", "--others", *(f"--exclude={one}" for one in LITTER), "--", *pathspecs)
 
     def start_flagged(self) -> Callable[[], list[str]]:
@@ -66,11 +72,15 @@ class Index:
     def listing(self) -> dict[str, str]:
         """`MODE ID` of every tracked file."""
         lines = split_paths(self.start("ls-files", "-z", "--stage")())
-        width = lines[0].index("\t") if lines else 0
+        width = 0
+        if lines:
+            width = lines[0].index("\t")
         return {line[width + 1 :]: line[: width - 2] for line in lines}
 
     def entry(self, path: str) -> FileState | None:
-        return FileState(*self.listing[path].split()) if path in self.listing else None
+        if path not in self.listing:
+            return None
+        return FileState(*self.listing[path].split())
 
     def converted_files(self) -> list[str]:
         """The files whose bytes on disk may not be those of their blob, so that git couldn't give them back."""

@@ -32,7 +32,8 @@ def overlay(repo: Repository, head: str, held: str, wanted: str, rescue: Path) -
     with commits.scratch_index(repo, wanted):  # git refuses paths such as `.git/config` and `../x` here
         at_head, as_held, as_wanted = (commits.entries_of(repo, commit) for commit in (head, held, wanted))
     reader = FileReader(repo)
-    changes, in_the_way = [], []
+    changes = []
+    in_the_way = []
     for path, entry in reader.read_all(dict.fromkeys(paths)).items():
         known = at_head.get(path), as_held.get(path), as_wanted.get(path)
         if any(one and one.startswith(REPOSITORY) for one in known):
@@ -56,7 +57,10 @@ def _as_checked_out(repo: Repository, path: str, entry: str | None) -> Content |
     if entry is None:
         return None
     mode, object_id = entry.split()
-    how = ["blob"] if mode == LINK else ["--filters", f"--path={path}"]
+    if mode == LINK:
+        how = ["blob"]
+    else:
+        how = ["--filters", f"--path={path}"]
     return Content(mode, repo.git("cat-file", *how, object_id))
 
 

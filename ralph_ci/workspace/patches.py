@@ -31,7 +31,10 @@ def make_patch(repo: Repository, changes: Sequence[FileChange], *, for_reading: 
         )
         env = {"PATH": repo.env.get("PATH", os.defpath), "GIT_DIR": scratch, "GIT_CONFIG_NOSYSTEM": "1"}
         start_git(["fast-import", "--quiet"], folder, env, before + after)()
-        exact = [] if for_reading else ["--binary", "--full-index"]
+        if for_reading:
+            exact = []
+        else:
+            exact = ["--binary", "--full-index"]
         return start_git(["diff-tree", "-p", "--no-renames", *exact, "before", "after"], folder, env)()
 
 
@@ -40,7 +43,7 @@ def _commit(branch: bytes, files: Sequence[tuple[str, Content | None]]) -> bytes
     for path, content in files:
         if content:
             quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
-            parts += [b'M %s inline "%s"\ndata %d\n' % (content.mode.encode(), quoted, len(content.data))]
+            parts.append(b'M %s inline "%s"\ndata %d\n' % (content.mode.encode(), quoted, len(content.data)))
             parts += [content.data, b"\n"]
     return b"".join(parts)
 
@@ -54,7 +57,10 @@ def diff_since(tracker: Tracker, snapshot: Snapshot, base: str | None, paths: Se
     # git would read the whole of a huge file, only to call it binary.
     small = [path for path in paths if not ((entry := snapshot.differences.get(path)) and entry.mode == OPAQUE)]
     arguments = (*options, "diff-index", "-p", "--no-renames", base or repo.empty_tree, "--", *small)
-    tracked = tracker.index.start(*arguments) if small else bytes
+    if small:
+        tracked = tracker.index.start(*arguments)
+    else:
+        tracked = bytes
     untracked = [path for path in paths if snapshot.differences.get(path) and tracker.origins[path] is None]
     added = [FileChange(path, None, tracker.content(path, snapshot.differences[path])) for path in untracked]
     readable = [new for new in added if new.after and 0 < len(new.after.data) <= _LARGEST_DIFFED]

@@ -49,7 +49,9 @@ def file_changes(repo: Repository, one: str, other: str) -> list[FileChange]:
     def content(mode: str, blob: str) -> Content | None:
         if mode == "160000":
             raise RalphError("The fixes change a submodule, which no run of ralph-ci does.")
-        return None if mode == "000000" else Content(mode, repo.git("cat-file", "blob", blob))
+        if mode == "000000":
+            return None
+        return Content(mode, repo.git("cat-file", "blob", blob))
 
     fields = split_paths(repo.git("diff-tree", "-r", "-z", "--raw", "--no-renames", one, other))
     changes = []
@@ -65,7 +67,10 @@ def old_names(repo: Repository, base: str, head: str) -> dict[str, str | None]:
     names: dict[str, str | None] = {}
     for status in fields:
         old = next(fields)
-        names[next(fields) if status.startswith("R") else old] = None if status == "A" else old
+        if status == "A":
+            names[next(fields) if status.startswith("R") else old] = None
+        else:
+            names[next(fields) if status.startswith("R") else old] = old
     return names
 
 

@@ -123,7 +123,9 @@ class Remote(NamedTuple):
 
     def _cuts(self) -> set[str]:
         shallow = self.repo.common_dir / "shallow"
-        return set(shallow.read_text().split()) if shallow.exists() else set()
+        if shallow.exists():
+            return set(shallow.read_text().split())
+        return set()
 
     def _fetch(self, *wanted: str, depth: str) -> None:
         # A depth would make a full clone shallow.
@@ -139,6 +141,8 @@ class Remote(NamedTuple):
         if _MOVED.search(said):
             raise Moved(f"The branch has moved on `{self.name}` meanwhile, and was left as it is.")
         if _NO_ACCESS.search(said):
-            access = "write to" if verb == "push" else "read"
+            access = "read"
+            if verb == "push":
+                access = "write to"
             raise RemoteError(f"`{self.name}` refused access ({said}). Use a token that may {access} the repository.")
         raise RemoteError(f"`git {verb}` with `{self.name}` failed: {said}.")

@@ -39,9 +39,14 @@ def take_back(
 def save(root: Path, changes: Sequence[FileChange], rescue: Path) -> None:
     """Puts each `after` into `rescue`."""
     manifest = rescue / "manifest.json"
-    modes = json.loads(manifest.read_bytes())["files"] if manifest.exists() else {}
+    if manifest.exists():
+        modes = json.loads(manifest.read_bytes())["files"]
+    else:
+        modes = {}
     for change in changes:
-        modes[change.path] = change.after.mode if change.after else "deleted"
+        modes[change.path] = "deleted"
+        if change.after:
+            modes[change.path] = change.after.mode
         if change.after and change.after.mode == OPAQUE:
             import shutil
 
@@ -72,7 +77,10 @@ def _write(root: Path, path: str, content: Content | None, permissions: int | No
         write_whole(target, content.data, 0o777 if executable else 0o666)
         return
     if executable != bool(permissions & 0o100):
-        permissions = permissions | (permissions & 0o444) >> 2 if executable else permissions & ~0o111
+        if executable:
+            permissions = permissions | (permissions & 0o444) >> 2
+        else:
+            permissions = permissions & ~0o111
     write_whole(target, content.data, permissions, exact_mode=True)
 
 

@@ -78,7 +78,9 @@ def remove_folder(folder: Path) -> None:
 
 
 def _inside_work_tree(repo: Repository, folder: Path) -> str | None:
-    return None if folder.resolve().is_relative_to(repo.git_dir) else repo.relative(folder)
+    if folder.resolve().is_relative_to(repo.git_dir):
+        return None
+    return repo.relative(folder)
 
 
 def _refuse_tracked(repo: Repository, folder: Path, flag: str) -> None:

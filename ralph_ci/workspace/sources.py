@@ -36,7 +36,8 @@ class WorkTreeFiles:
 
 class CommitFiles:
     def __init__(self, repo: Repository, commit: str) -> None:
-        self._repo, self._commit = repo, commit
+        self._repo = repo
+        self._commit = commit
 
     def _object(self, path: str) -> tuple[str, str]:
         """The kind and id of what `path` leads to, through any links inside the commit."""
@@ -49,11 +50,16 @@ class CommitFiles:
 
     def read(self, path: str, limit: int) -> bytes | None:
         kind, object_id = self._object(path)
-        return self._repo.git("cat-file", "blob", object_id)[:limit] if kind == "blob" else None
+        if kind != "blob":
+            return None
+        return self._repo.git("cat-file", "blob", object_id)[:limit]
 
     def below(self, folder: str) -> Sequence[str]:
         kind, object_id = self._object(folder)
-        names = split_paths(self._repo.git("ls-tree", "-rz", "--name-only", object_id)) if kind == "tree" else []
+        if kind == "tree":
+            names = split_paths(self._repo.git("ls-tree", "-rz", "--name-only", object_id))
+        else:
+            names = []
         return sorted(f"{folder}/{name}".lstrip("/") for name in names)
 
 

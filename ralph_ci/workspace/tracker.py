@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.workspace.changes import uncommitted
 from ralph_ci.workspace.file_states import Edit, Edits, FileReader, FileState
 from ralph_ci.workspace.git import GitError, Repository, split_paths
 from ralph_ci.workspace.index import Index
 
+_MOST_PATHSPECS = 200
 _LFS_POINTER = b"version https://git-lfs."
 
 
@@ -35,7 +37,8 @@ def is_ignore_file(path: str) -> bool:
 class Tracker:
     def __init__(self, repo: Repository, watch: Watch, folder: Path | None = None) -> None:
         """With `folder`, it keeps there all that is needed to put any file back."""
-        self.repo, self.watch = repo, watch
+        self.repo = repo
+        self.watch = watch
         self.index = Index(repo, folder / "index" if folder else None)
         self.reader = FileReader(repo, folder / "copies" if folder else None)
         self.glance = FileReader(repo)
@@ -48,13 +51,20 @@ class Tracker:
         self._uncovered: set[str] = set()
 
     def first_snapshot(self) -> Snapshot:
-        flagged, suspects = self.index.start_flagged(), self.index.start_suspects()
+        flagged = self.index.start_flagged()
+        suspects = self.index.start_suspects()
         # Beside an agent's call the search costs nothing; a hook that only runs a formatter would feel it.
         searches = self.reader.copies and (self.watch.protected or self.index.may_convert())
-        converted = self.index.converted_files() if searches else []
-        self.unchecked_by_git, differing = flagged(), suspects()
+        if searches:
+            converted = self.index.converted_files()
+        else:
+            converted = []
+        self.unchecked_by_git = flagged()
+        differing = suspects()
         for path in self.unchecked_by_git:
-            self.origins[path] = self.index.entry(path) if os.path.lexists(self.repo.root / path) else None
+            self.origins[path] = None
+            if os.path.lexists(self.repo.root / path):
+                self.origins[path] = self.index.entry(path)
         untouched = (path for path in converted if path not in differing and path not in self.origins)
         self.origins |= self.reader.read_all(dict.fromkeys(untouched))
         return self._complete(Snapshot({}), differing, *self._list_untracked())
@@ -70,7 +80,10 @@ class Tracker:
         if not self.watch.untracked:
             return [], []
         protected = self.watch.protected
-        below = self.index.start_untracked_below(protected.prefixes) if protected else bytes
+        if protected:
+            below = self.index.start_untracked_below(protected.prefixes)
+        else:
+            below = bytes
         shown = [path.rstrip("/") for path in split_paths(self.index.start_untracked()())]
         ignored = set(protected.select(sorted(split_paths(below())))).difference(shown)
         return shown, [path for path in ignored if not path.endswith("/")]
@@ -93,7 +106,9 @@ class Tracker:
     def _self_ignoring(self, paths: list[str]) -> list[str]:
         question = b"".join(b"./%s\0" % os.fsencode(path) for path in paths if is_ignore_file(path))
         try:
-            answer = self.index.start("check-ignore", "-z", "--stdin", stdin=question)() if question else b""
+            answer = b""
+            if question:
+                answer = self.index.start("check-ignore", "-z", "--stdin", stdin=question)()
         except GitError:
             return []
         return [path.removeprefix("./") for path in split_paths(answer)]
@@ -112,11 +127,22 @@ class Tracker:
     def entry(self, snapshot: Snapshot, path: str) -> FileState | None:
         if path in snapshot.differences:
             return snapshot.differences[path]
-        return self.origins[path] if path in self.origins else self.index.entry(path)
+        if path in self.origins:
+            return self.origins[path]
+        return self.index.entry(path)
 
     def edits(self, before: Snapshot, after: Snapshot) -> dict[str, Edit]:
         paths = {path for path, _ in before.differences.items() ^ after.differences.items()}
         return {path: Edit(self.entry(before, path), self.entry(after, path)) for path in sorted(paths)}
+
+    def unstaged(self, snapshot: Snapshot) -> list[str]:
+        """The tracked files that git itself calls edited. It has to look only where the raw bytes differ."""
+        suspects = list(snapshot.differences)
+        if not suspects:
+            return []
+        if len(suspects) > _MOST_PATHSPECS:
+            suspects = []
+        return [path for path, is_unstaged in uncommitted(self.repo, suspects).items() if is_unstaged]
 
     def content(self, path: str, entry: FileState | None) -> Content | None:
         if entry is None or entry.opaque:

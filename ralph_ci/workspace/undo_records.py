@@ -20,7 +20,10 @@ from ralph_ci.workspace.state_dir import StateDir
 from ralph_ci.workspace.tracker import Snapshot, Tracker, Watch
 
 FORMAT = 1
-_RECORD, _PENDING, _UNJUDGED, _UNDONE = "edits.json", "pending.json", "unjudged", "undone"
+_RECORD = "edits.json"
+_PENDING = "pending.json"
+_UNJUDGED = "unjudged"
+_UNDONE = "undone"
 _HEARTBEAT_SECONDS = 0.5
 
 
@@ -97,7 +100,9 @@ def recover(repo: Repository, state: StateDir, except_run: str = "") -> list[str
         try:
             if (folder / _PENDING).exists() and (pending := _read(folder / _PENDING))["root"] == str(repo.root):
                 notices += _close_killed(repo, state, folder / _PENDING, pending)
-            record = _own_record(repo, folder) if (folder / _UNJUDGED).exists() else None
+            record = None
+            if (folder / _UNJUDGED).exists():
+                record = _own_record(repo, folder)
         except (_Damaged, GitError, KeyError, TypeError):
             kept = state.rescue(folder.name, "damaged-record")
             kept.parent.mkdir(parents=True, exist_ok=True)
@@ -120,24 +125,30 @@ def recover(repo: Repository, state: StateDir, except_run: str = "") -> list[str
 def _close_killed(repo: Repository, state: StateDir, file: Path, pending: Mapping[str, Any]) -> list[str]:
     """Gives a notice where files have changed that may or may not be the run's doing."""
     tracker = Tracker(repo, Watch(Patterns(pending["ignore"]), Patterns(pending["protected"])), file.parent)
-    tracker.origins, tracker.unchecked_by_git = _entries(pending["origins"]), pending["unchecked_by_git"]
+    tracker.origins = _entries(pending["origins"])
+    tracker.unchecked_by_git = pending["unchecked_by_git"]
     tracker.reader.permissions = pending["permissions"]
     start = Snapshot(_entries(pending["start"]), pending["taken_ns"])
     died = file.stat().st_mtime + 2 * _HEARTBEAT_SECONDS
 
     def is_the_runs(path: str, edit: Edit) -> bool:
-        return os.lstat(repo.root / path).st_ctime <= died if edit.after else repo.head == pending["head"]
+        if edit.after:
+            return os.lstat(repo.root / path).st_ctime <= died
+        return bool(repo.head == pending["head"])
 
     found = tracker.edits(start, tracker.snapshot(start))
     edits = {path: edit for path, edit in found.items() if is_the_runs(path, edit)}
-    doubtful, run_id = sorted(found.keys() - edits.keys()), file.parent.name
+    doubtful = sorted(found.keys() - edits.keys())
+    run_id = file.parent.name
     rescue = state.rescue(run_id, "before")
     only_copies = tracker.changes({path: Edit(None, start.differences.get(path)) for path in doubtful})
     if doubtful:
         save(repo.root, [change for change in only_copies if change.after], rescue)
     close_record(tracker, edits, file.parent, judged=False)
     notice = f"Run {run_id} was cut short, and {some_paths(doubtful)} changed since it began, by it or by you."
-    return [f"{notice} What was uncommitted in them before it is saved in {rescue}"] if doubtful else []
+    if not doubtful:
+        return []
+    return [f"{notice} What was uncommitted in them before it is saved in {rescue}"]
 
 
 def hand_over(earlier: Path, folder: Path) -> Edits:
@@ -167,7 +178,10 @@ def undo(repo: Repository, state: StateDir, run_id: str) -> Undone | None:
         {path: edit for path, edit in edits.items() if found[path] == edit.after}, to_take_back=True
     )
     rescue = state.rescue(run_id, f"undo-{new_run_id()}")
-    failed = take_back(repo.root, changes, rescue, record["permissions"]) if changes else []
+    if changes:
+        failed = take_back(repo.root, changes, rescue, record["permissions"])
+    else:
+        failed = []
     restored = [change.path for change in changes if change.path not in failed]
     left = [path for path, edit in sorted(edits.items()) if path not in restored and found[path] != edit.before]
     if not left:
@@ -180,7 +194,9 @@ def _own_record(repo: Repository, folder: Path) -> dict[str, Any] | None:
     if not (folder / _RECORD).exists():
         return None
     record = _read(folder / _RECORD)
-    return record if folder.is_relative_to(repo.git_dir) or record["root"] == str(repo.root) else None
+    if folder.is_relative_to(repo.git_dir) or record["root"] == str(repo.root):
+        return record
+    return None
 
 
 def _edits(record: Mapping[str, Any]) -> dict[str, Edit]:
@@ -188,7 +204,9 @@ def _edits(record: Mapping[str, Any]) -> dict[str, Edit]:
 
 
 def _entry(written: list[str] | None) -> FileState | None:
-    return FileState(*written) if written else None
+    if not written:
+        return None
+    return FileState(*written)
 
 
 def _entries(written: Mapping[str, list[str] | None]) -> dict[str, FileState | None]:

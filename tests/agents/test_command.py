@@ -23,7 +23,8 @@ def test_files_stay_whole_words(project, command):
 def test_more_files_than_one_command_line_takes(project):
     failure = call(project, {"command": "echo {files}"}, files=tuple(f"{n:0100}" for n in range(2_000))).failure
 
-    assert failure.kind == "fatal" and "`batch`" in failure.message
+    assert failure.kind == "fatal"
+    assert "`batch`" in failure.message
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,8 @@ def test_more_files_than_one_command_line_takes(project):
 def test_failures(project, command, kind, shown):
     failure = call(project, {"command": command}).failure
 
-    assert failure.kind == kind and shown in failure.message
+    assert failure.kind == kind
+    assert shown in failure.message
 
 
 def test_a_time_out(project):

@@ -32,7 +32,8 @@ def test_the_answer_is_the_last_message_alone(project):
         cursor_result("I'll look." + GREEN, usage=usage),
     )
     install(project, "cursor-agent", stream)
-    seen, totals = [], []
+    seen = []
+    totals = []
     reply = call(project, CURSOR, "The prompt.", on_activity=seen.append, on_tokens=totals.append)
 
     assert (reply.answer, reply.tokens, reply.cost, reply.failure) == (GREEN, 123, None, None)
@@ -66,7 +67,8 @@ def test_a_prompt_file_s_model_and_readonly_reach_the_cli(project):
     project.write({"note.txt": "new\n"})
     outcome = project.run()
 
-    assert outcome.verdict() == (0, "passed") and outcome.entry()["tokens"] > 0
+    assert outcome.verdict() == (0, "passed")
+    assert outcome.entry()["tokens"] > 0
     assert arguments(project)[4:] == ["--mode", "ask", "--model", "gpt-5"]
 
 
@@ -113,7 +115,8 @@ def test_failures_on_stderr_are_told_apart(project, stderr, kind, shown):
     install(project, "cursor-agent", 'echo "$WORDS" >&2; exit 1')
     failure = call(project, CURSOR).failure
 
-    assert failure.kind == kind and shown in failure.message
+    assert failure.kind == kind
+    assert shown in failure.message
     assert KEY not in failure.message + log(project, "stderr")
 
 
@@ -167,11 +170,13 @@ def test_a_time_out_has_unknown_usage(project):
 def test_a_missing_cli_says_how_to_install_it(project, name):
     failure = call(project, {"use": name}, env={"PATH": str(project.outside)}).failure
 
-    assert failure.kind == "not_installed" and load_preset(name).install in failure.message
+    assert failure.kind == "not_installed"
+    assert load_preset(name).install in failure.message
 
 
 def test_a_cli_without_its_interpreter_is_not_installed(project):
     install(project, "cursor-agent", "").write_text("#!/usr/bin/env no-such-node\n")
     failure = call(project, CURSOR).failure
 
-    assert failure.kind == "not_installed" and "no-such-node" in failure.message
+    assert failure.kind == "not_installed"
+    assert "no-such-node" in failure.message

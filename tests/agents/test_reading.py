@@ -47,8 +47,10 @@ def test_events_of_any_shape_break_nothing(name, tmp_path):
         transcript.read_stdout('{"a":' * 5_000)
         transcript.close(0, tmp_path)
 
-        assert isinstance(transcript.answer, str) and isinstance(transcript.tokens, int)
-        assert transcript.tokens >= 0 and transcript.cost >= 0
+        assert isinstance(transcript.answer, str)
+        assert isinstance(transcript.tokens, int)
+        assert transcript.tokens >= 0
+        assert transcript.cost >= 0
 
     read()
 
@@ -90,7 +92,8 @@ def test_causes(words, status, cause):
 )
 def test_how_long_a_cli_may_retry(error, attempts, seconds, in_hook, model_spoke, gives_up):
     transcript = Transcript(lambda *_: None)
-    transcript.model_spoke, transcript.setback = model_spoke, Setback(error, attempts, 0, seconds)
+    transcript.model_spoke = model_spoke
+    transcript.setback = Setback(error, attempts, 0, seconds)
     watch = Watch(transcript, None, in_hook)
 
     assert watch.should_stop() == gives_up

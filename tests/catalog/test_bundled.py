@@ -54,7 +54,8 @@ def use(project, name, settings, files, repair, **keys):
 def from_red_to_green(project):
     assert project.run("--no-agents").code == 1
     outcome = project.run()
-    assert outcome.verdict() == (0, "fixed") and outcome.entry()["verified"], outcome
+    assert outcome.verdict() == (0, "fixed"), outcome
+    assert outcome.entry()["verified"], outcome
     assert "${" not in project.prompt(1)
 
 

@@ -105,13 +105,15 @@ def test_the_agent_reads_the_new_failure_in_full_and_nothing_of_the_old(project)
     project.commit()
     project.write({"note.txt": "changed\n"})
     assert project.run().entry()["open_failures"] == 1
-    assert "assert open('note.txt').read()" in project.prompt(1) and "ancient" not in project.prompt(1)
+    assert "assert open('note.txt').read()" in project.prompt(1)
+    assert "ancient" not in project.prompt(1)
 
 
 def test_a_failure_without_a_finding_is_named_and_not_recorded(project):
     project.with_subagent(prompt=None, verify=[GREP, "exit 7"])
     outcome = project.ralph("baseline")
-    assert outcome.code == 1 and "exit 7" in outcome.stderr
+    assert outcome.code == 1
+    assert "exit 7" in outcome.stderr
     assert len(json.loads(project.read(BASELINE_NAME))["findings"]) == 1
     assert project.run().entry()["open_failures"] == 1
 
@@ -125,6 +127,7 @@ def test_an_unreadable_file_is_written_anew_and_a_chain_of_commands_is_warned_of
     verify = "cd . && echo 'note.txt:1: old' && false && echo never"
     project.with_subagent(prompt=None, verify=verify, files={BASELINE_NAME: "<<<<<<< HEAD\n"})
     refused = project.run()
-    assert refused.code != 0 and "merge conflict" in refused.output
+    assert refused.code != 0
+    assert "merge conflict" in refused.output
     assert "several commands" in project.ralph("baseline").stderr
     assert project.run().code == 0

@@ -24,12 +24,14 @@ def test_a_bare_failure_counts_once_and_quotes_the_last_line(project):
 def test_a_tool_that_cannot_start_is_a_broken_environment(project, command):
     project.write({"plain.txt": ""})
     outcome = check(project, command)
-    assert "could not start" in outcome.broken and not outcome.findings
+    assert "could not start" in outcome.broken
+    assert not outcome.findings
 
 
 def test_a_time_out_has_failed(project):
     outcome = check(project, "echo 'a.py:1: old'; sleep 60", timeout=0.3)
-    assert places(outcome) == [NO_PLACE] and "timed out" in outcome.output
+    assert places(outcome) == [NO_PLACE]
+    assert "timed out" in outcome.output
 
 
 @pytest.mark.parametrize(

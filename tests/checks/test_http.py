@@ -47,7 +47,9 @@ def serve():
 
     def start(pages):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Application)
-        server.pages, server.seen, server.after_login = pages, [], "/account"
+        server.pages = pages
+        server.seen = []
+        server.after_login = "/account"
         server.base = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         servers.append(server)
@@ -96,7 +98,8 @@ def test_pages_are_fetched_side_by_side(project, serve):
 def test_a_forbidden_text_is_found_deep_in_a_long_page(project, serve):
     server = serve({"/": (200, "filler " * 500_000 + "Fatal error: deep down")})
     outcome = visit(project, server, forbid=["Fatal error"])
-    assert "Fatal error: deep down" in outcome.output and len(outcome.output) < 3_000
+    assert "Fatal error: deep down" in outcome.output
+    assert len(outcome.output) < 3_000
 
 
 def test_the_agent_gets_the_pages_text_and_the_logs_errors(project, serve):
@@ -105,7 +108,9 @@ def test_the_agent_gets_the_pages_text_and_the_logs_errors(project, serve):
     log = '"GET /ok HTTP/1.1" 200 -\n' * 1000 + "Uncaught Error: from the log"
     outcome = visit(project, serve({"/cart": (500, page)}), urls=["/cart", "/gone"], service_log=lambda: log)
     assert places(outcome) == [("src/cart.php", 9, "status"), (".ralph-ci.yml", 3, "status")]
-    assert "No sum() in" in outcome.output and "from the log" in outcome.output and "p{}" not in outcome.output
+    assert "No sum() in" in outcome.output
+    assert "from the log" in outcome.output
+    assert "p{}" not in outcome.output
 
 
 def test_no_other_server_is_contacted(project, serve, with_login, monkeypatch):
@@ -130,13 +135,15 @@ def test_a_login_with_its_csrf_field_and_cookies(project, with_login):
     assert rules(visit(project, with_login, urls=["/account"])) == ["status"]
     assert rules(visit(project, with_login, urls=["/account"], login=login, env={"WORD": "pässword"})) == []
     wrong = visit(project, with_login, urls=["/login"], login=login, env={"WORD": "other"})
-    assert rules(wrong) == [UNPARSED] and "showed its form again" in wrong.output
+    assert rules(wrong) == [UNPARSED]
+    assert "showed its form again" in wrong.output
     assert "$WORD" in visit(project, with_login, login=login).broken
 
 
 def test_a_misspelt_field_gets_the_forms_names(project, with_login):
     outcome = visit(project, with_login, login={"url": "/login", "fields": {"email": "ann"}})
-    assert rules(outcome) == [UNPARSED] and "password, q, user" in outcome.findings[0].message
+    assert rules(outcome) == [UNPARSED]
+    assert "password, q, user" in outcome.findings[0].message
 
 
 def test_headers_and_a_base_with_a_path(project, serve):
@@ -153,7 +160,8 @@ def test_urls_from_a_command(project, serve):
     outcome = visit(
         project, server, urls=["/a"], urls_command="echo noise >&2; printf '/%s\\r\\n' {files}", files="abc"
     )
-    assert rules(outcome) == ["status"] and sorted(path for path, _ in server.seen) == ["/a", "/b", "/c"]
+    assert rules(outcome) == ["status"]
+    assert sorted(path for path, _ in server.seen) == ["/a", "/b", "/c"]
     assert rules(visit(project, server, urls_command="true")) == [UNPARSED]
     assert rules(visit(project, server, urls_command="echo /a; false")) == [UNPARSED]
     assert visit(project, server, urls_command="no-such-tool").broken

@@ -167,5 +167,7 @@ PIECES += ["=== FAILURES ===", "___ t ___", "= short test summary info =", "FAIL
 def test_any_mix_of_lines_gives_findings_that_can_be_shown(tmp_path, lines):
     request = CheckRequest(None, tmp_path, tmp_path, {}, (), list, tmp_path / "log", str)
     for finding, excerpt in read_lines("\n".join(lines).split("\n"), Places(request), 100):
-        assert "\n" not in finding.message and "\0" not in excerpt
-        assert not finding.path.startswith(("/", "../")) and (finding.line is None or finding.line > 0)
+        assert "\n" not in finding.message
+        assert "\0" not in excerpt
+        assert not finding.path.startswith(("/", "../"))
+        assert finding.line is None or finding.line > 0

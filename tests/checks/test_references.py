@@ -57,4 +57,5 @@ def test_ignore(project):
 @pytest.mark.parametrize("setting", ["docs", "code"])
 def test_a_pattern_that_matches_nothing_is_never_green(project, setting):
     outcome = stale(project, "Nothing.", **{setting: ["typo/"]})
-    assert places(outcome) == [("", None, UNPARSED)] and "typo/" in outcome.output
+    assert places(outcome) == [("", None, UNPARSED)]
+    assert "typo/" in outcome.output

@@ -48,9 +48,12 @@ def test_a_failure_that_ends_the_test_run_cannot_be_baselined(project):
 
 def test_each_call_gets_a_fresh_path_outside_the_tree(project):
     command = "test ! -e {junit}; echo '<testsuites/>' > {junit}; echo {junit}"
-    first, second = check(project, command), check(project, command)
-    assert not first.findings and first.tests == ()
-    assert first.output != second.output and str(project.root) not in first.output
+    first = check(project, command)
+    second = check(project, command)
+    assert not first.findings
+    assert first.tests == ()
+    assert first.output != second.output
+    assert str(project.root) not in first.output
 
 
 def test_nested_suites_namespaces_and_repeated_faults(project):
@@ -93,7 +96,8 @@ def test_a_junit_file_that_proves_nothing_has_failed(project, report):
 @pytest.mark.parametrize("command", ["true {junit}", "true {sarif}", "mkfifo {junit}", "false {junit}"])
 def test_a_missing_report_has_failed(project, command):
     outcome = check(project, command)
-    assert places(outcome) == [NO_PLACE] and "missing" in outcome.findings[0].message
+    assert places(outcome) == [NO_PLACE]
+    assert "missing" in outcome.findings[0].message
 
 
 def test_a_clean_report_does_not_overrule_the_exit_status(project):

@@ -45,7 +45,8 @@ def test_it_is_awaited_and_ended_with_all_that_it_started(service, port, run):
     assert "GET /?mark" in server.log()
     server.stop()
     server.stop()
-    assert not is_open(port) and "GET /?mark" in server.log()
+    assert not is_open(port)
+    assert "GET /?mark" in server.log()
 
 
 def test_a_server_that_prints_a_lot_does_not_stall(service):
@@ -66,7 +67,8 @@ def test_another_server_on_the_port_is_never_taken_for_ours(service, project):
 )
 def test_one_that_ends_early_says_why_at_once(service, run, said):
     why = service(run, timeout=600).start()
-    assert said in why and "database" in why
+    assert said in why
+    assert "database" in why
 
 
 def test_a_port_that_is_held_in_silence_is_taken(service, port):
@@ -76,5 +78,6 @@ def test_a_port_that_is_held_in_silence_is_taken(service, port):
 
 def test_one_that_never_answers_is_ended(service, project):
     why = service("echo $$ > pid; echo warming up; sleep 600", timeout=0.5).start()
-    assert "gave no answer" in why and "warming up" in why
+    assert "gave no answer" in why
+    assert "warming up" in why
     assert project.execute("sh", "-c", "kill -0 $(cat pid)").code != 0

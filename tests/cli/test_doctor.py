@@ -13,11 +13,14 @@ def test_a_healthy_project_and_nothing_is_run(project):
     project.with_subagent(top={"agent": "cursor"}, verify="touch checked")
     outcome = project.ralph("doctor", env={"CURSOR_API_KEY": KEY})
 
-    assert outcome.code == 0 and "0 problems, 0 warnings" in outcome.stdout
+    assert outcome.code == 0
+    assert "0 problems, 0 warnings" in outcome.stdout
     assert lines(outcome, "ok")[0].startswith("git version ")
     assert {f"cursor 9.8.7 at {program}", "cursor may sign in with CURSOR_API_KEY"} <= set(lines(outcome, "ok"))
-    assert "hooks" in lines(outcome, "note")[0] and KEY not in outcome.output
-    assert project.shell("git status --porcelain") == "M note.txt" and not (project.outside / "arguments").exists()
+    assert "hooks" in lines(outcome, "note")[0]
+    assert KEY not in outcome.output
+    assert project.shell("git status --porcelain") == "M note.txt"
+    assert not (project.outside / "arguments").exists()
 
 
 def test_every_problem_is_named_with_its_next_step(project):
@@ -43,7 +46,9 @@ def test_every_problem_is_named_with_its_next_step(project):
     ]
     assert "npm install -g @anthropic-ai/claude-code" in lines(outcome, "problem")[3]
     no_match, excluded, formatter = lines(outcome, "warning")
-    assert "`*.rs` matches no file" in no_match and "`exclude`" in excluded and "no-formatter" in formatter
+    assert "`*.rs` matches no file" in no_match
+    assert "`exclude`" in excluded
+    assert "no-formatter" in formatter
 
 
 def test_a_missing_key_is_no_problem(project):
@@ -51,7 +56,8 @@ def test_a_missing_key_is_no_problem(project):
     project.with_subagent()
     outcome = project.ralph("doctor", "--agent", "cursor")
 
-    assert outcome.code == 0 and "saved login" in lines(outcome, "note")[0]
+    assert outcome.code == 0
+    assert "saved login" in lines(outcome, "note")[0]
 
 
 def test_live_makes_one_review_only_call(project):
@@ -60,8 +66,10 @@ def test_live_makes_one_review_only_call(project):
     project.with_subagent(top={"agent": "cursor"})
     outcome = project.ralph("doctor", "--live")
 
-    assert outcome.code == 0 and "cursor answered a live call (7 tokens)" in lines(outcome, "ok")
-    assert "ask" in arguments(project) and (project.outside / "calls").read_text() == "\n"
+    assert outcome.code == 0
+    assert "cursor answered a live call (7 tokens)" in lines(outcome, "ok")
+    assert "ask" in arguments(project)
+    assert (project.outside / "calls").read_text() == "\n"
 
 
 def test_live_finds_a_refused_key(project):
@@ -69,13 +77,16 @@ def test_live_finds_a_refused_key(project):
     project.with_subagent(top={"agent": "cursor"})
     outcome = project.ralph("doctor", "--live", env={"CURSOR_API_KEY": KEY})
 
-    assert outcome.code == 1 and "no valid key" in lines(outcome, "problem")[0] and KEY not in outcome.output
+    assert outcome.code == 1
+    assert "no valid key" in lines(outcome, "problem")[0]
+    assert KEY not in outcome.output
 
 
 def test_a_command_agent_is_called_only_live_and_an_echo_is_no_answer(project):
     project.with_subagent('cat "$RALPH_LOOP_PROMPT_FILE"')
 
-    assert project.ralph("doctor").code == 0 and project.calls == 0
+    assert project.ralph("doctor").code == 0
+    assert project.calls == 0
     assert "has no RALPH_LOOP_OPEN_FAILURES" in lines(project.ralph("doctor", "--live"), "warning")[0]
     assert project.calls == 1
 
@@ -85,5 +96,6 @@ def test_a_bad_config_or_no_repository_is_exit_2(project):
     bad_config = project.ralph("doctor")
     project.shell("rm -rf .git")
 
-    assert bad_config.code == 2 and "rules" in bad_config.stderr
+    assert bad_config.code == 2
+    assert "rules" in bad_config.stderr
     assert project.ralph("doctor").code == 2

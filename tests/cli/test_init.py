@@ -10,7 +10,8 @@ import yaml
 from ralph_ci.agents import PRESET_NAMES
 from tests.project import CHECKOUT, RALPH_CI
 
-FULL, SHORT = '{"a": "A", "b": "B"}', '{"a": "Ä"}'
+FULL = '{"a": "A", "b": "B"}'
+SHORT = '{"a": "Ä"}'
 UNTRANSLATED = 'msgid "a"\nmsgstr ""\n'
 UNIT = '<xliff><file><body><trans-unit id="a"><source>A</source></trans-unit></body></file></xliff>'
 HOST_FILES = (".github/workflows/ralph-ci.yml", ".gitlab-ci.yml", ".pre-commit-config.yaml")
@@ -57,7 +58,8 @@ def test_tests_and_linters_run_as_written(project):
     }
     assert list(init(project, files)["subagents"]) == ["ruff", "tests"]
     outcome = project.run("--all")
-    assert outcome.findings("ruff", path="a.py", line=1) and outcome.findings("tests", path="test_a.py")
+    assert outcome.findings("ruff", path="a.py", line=1)
+    assert outcome.findings("tests", path="test_a.py")
 
 
 @pytest.mark.parametrize(
@@ -114,7 +116,8 @@ def test_nothing_is_overwritten(project):
     project.commit(own)
     assert project.ralph("init").code == 2
     outcome = project.ralph("init", "--github", "--gitlab", "--pre-commit")
-    assert "- id: ralph-ci-checks" in outcome.stdout and "templates/ralph-ci.yml" in outcome.stdout
+    assert "- id: ralph-ci-checks" in outcome.stdout
+    assert "templates/ralph-ci.yml" in outcome.stdout
     assert project.shell("git status --porcelain") == ""
 
 
@@ -140,7 +143,9 @@ def test_host_files_are_yaml_with_every_agent(agent):
     from ralph_ci.agents.preset import load_preset
     from ralph_ci.app.starter.host_files import Origin, github_workflow, gitlab_pipeline
 
-    preset = load_preset(agent) if agent else None
+    preset = None
+    if agent:
+        preset = load_preset(agent)
     steps = yaml.safe_load(github_workflow(Origin(), preset, "main"))["jobs"]["ralph-ci"]["steps"]
     assert [step["run"] for step in steps if "run" in step] == ([preset.install] if preset else [])
     assert ("ralph-ci" in yaml.safe_load(gitlab_pipeline(Origin(), preset))) == bool(agent)
@@ -149,4 +154,5 @@ def test_host_files_are_yaml_with_every_agent(agent):
 def test_a_host_file_for_an_existing_config_installs_its_agent(project):
     project.commit({".ralph-ci.yml": "agent: codex\nsubagents:\n  a: {prompt: Review.}\n"})
     outcome = project.ralph("init", "--github")
-    assert "Replace OWNER/ralph-ci" in outcome.stdout and "secrets.CODEX_API_KEY" in project.read(HOST_FILES[0])
+    assert "Replace OWNER/ralph-ci" in outcome.stdout
+    assert "secrets.CODEX_API_KEY" in project.read(HOST_FILES[0])

@@ -48,18 +48,21 @@ def test_file_takes_files_and_folders_from_the_current_folder(project):
 def test_wrong_usage_names_the_next_step(project, arguments, says):
     project.with_subagent()
     refused = project.ralph("run", *arguments)
-    assert (refused.code, project.calls) == (2, 0) and says in refused.stderr
+    assert (refused.code, project.calls) == (2, 0)
+    assert says in refused.stderr
 
 
 def test_a_damaged_baseline_is_refused_like_a_config(project):
     project.with_subagent(files={".ralph-ci-baseline.json": "{"})
     refused = project.run()
-    assert (refused.code, project.calls) == (2, 0) and ".ralph-ci-baseline.json" in refused.stderr
+    assert (refused.code, project.calls) == (2, 0)
+    assert ".ralph-ci-baseline.json" in refused.stderr
 
 
 def test_outside_a_repository(project):
     refused = project.ralph("run", cwd=project.outside, env={"GIT_CEILING_DIRECTORIES": str(project.outside.parent)})
-    assert refused.code == 2 and "git init" in refused.stderr
+    assert refused.code == 2
+    assert "git init" in refused.stderr
 
 
 def test_a_users_git_settings_hide_no_change(project):
@@ -75,18 +78,19 @@ def test_staged_refuses_unstaged_edits_to_any_file_of_the_rules(project):
     assert project.run("--staged").code == 0
     project.write({"other.txt": "x"})
     done = project.run("--staged")
-    assert done.code == 3 and "other.txt" in done.report["reason"]
+    assert done.code == 3
+    assert "other.txt" in done.report["reason"]
 
 
 def test_a_quiet_hook_writes_nothing_and_imports_nothing_heavy(project):
     project.with_subagent(paths="*.php")
     project.shell("git add -A")
     done = project.ralph("run", "--hook", "pre-commit", env={"PYTHONVERBOSE": "1"})
-    assert (
-        done.code == 0 and not (project.root / ".ralph-ci").exists() and not (project.root / ".git/ralph-ci").exists()
-    )
+    assert done.code == 0
+    assert not (project.root / ".ralph-ci").exists()
+    assert not (project.root / ".git/ralph-ci").exists()
     assert "import 'click'" in done.stderr
-    for module in ("git", "rich", "psutil", "pathspec", "httpx", "junit_xml", "tree_sitter", "ralph_ci.engine.session"):
+    for module in ("git", "rich", "psutil", "pathspec", "httpx", "junit_xml", "tree_sitter", "ralph_ci.checks.service"):
         assert f"import '{module}'" not in done.stderr
 
 

@@ -28,11 +28,14 @@ def test_merge_is_green_only_with_every_shard_of_one_commit(project):
     one, two = shards(project)
     code, merged = merge(project, one, two)
     files = {entry["name"]: entry["files"] for entry in merged["subagents"]}
-    assert code == 0 and files["work"] == sorted(FILES) and "verify" in files
+    assert code == 0
+    assert files["work"] == sorted(FILES)
+    assert "verify" in files
     assert merge(project, one)[0] == merge(project, one, one)[0] == 3
     project.commit()
     code, merged = merge(project, one, shards(project)[1])
-    assert code == 3 and "different commits" in merged["reason"]
+    assert code == 3
+    assert "different commits" in merged["reason"]
 
 
 def test_shards_with_fixes_are_red_and_give_one_patch(project):

@@ -64,7 +64,9 @@ def refusal(text):
 )
 def test_a_fault_has_its_line_its_cause_and_no_followers(text, line, says):
     message = refusal(text)
-    assert message.startswith(f"c.yml:{line}: ") and says in message and "\n" not in message
+    assert message.startswith(f"c.yml:{line}: ")
+    assert says in message
+    assert "\n" not in message
 
 
 def test_all_faults_come_at_once():
@@ -125,7 +127,9 @@ DOCUMENTS = st.recursive(WORDS | st.none(), lambda inner: st.lists(inner, max_si
 
 @given(DOCUMENTS.map(yaml.safe_dump) | st.text(":-[]{}&*!|>'\"#? \n\tab"), st.sampled_from(["", "subagents:\n  s:\n"]))
 def test_any_text_gives_a_config_or_a_fault_with_a_line(text, head):
-    indent = "    " if head else ""
+    indent = ""
+    if head:
+        indent = "    "
     try:
         assert parse(head + "".join(indent + line for line in text.splitlines(True))).path == "c.yml"
     except ConfigError as error:

@@ -29,7 +29,8 @@ def test_readonly_makes_a_review(project):
     files = {".cursor/agents/tone.md": "---\nreadonly: true\n---\nReview."}
     project.configure(RULES, "echo edited > note.txt; answer 0 1", files)
     project.write({"note.txt": "mine\n"})
-    assert project.run().verdict("tone") == (1, "stalled") and project.read("note.txt") == "mine\n"
+    assert project.run().verdict("tone") == (1, "stalled")
+    assert project.read("note.txt") == "mine\n"
 
 
 def test_context_takes_files_folders_and_patterns(project):
@@ -44,7 +45,8 @@ def test_missing_context_and_unknown_names_are_refused(project):
     assert "gone.md" in project.ralph("validate").stderr
     project.with_subagent()
     refused = project.run("wrok")
-    assert refused.code == 2 and "Did you mean `work`?" in refused.stderr
+    assert refused.code == 2
+    assert "Did you mean `work`?" in refused.stderr
 
 
 def test_the_schema_and_the_validator_agree(project):

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from ralph_ci.core.markers import defuse, marker_block, marker_lines, read_claim
 
-OPEN, CHANGED = "RALPH_LOOP_OPEN_FAILURES", "RALPH_LOOP_CHANGED_FILES"
+OPEN = "RALPH_LOOP_OPEN_FAILURES"
+CHANGED = "RALPH_LOOP_CHANGED_FILES"
 PIECES = [OPEN, CHANGED, "RALPH_LOOP_BLOCKED", "RALPH_GOAL_CONTROL", "\x1b[1m", "\x1b", "[0m", "1. ", "\u2028"]
 NOISE = st.lists(st.sampled_from([*PIECES, *"=:0 \n\r*`>-+\x0c\0"])).map("".join)
 
@@ -28,7 +29,7 @@ def test_findings_blocker_and_tokens():
         "RALPH_LOOP_FINDING=./src/a b.py:3:9: use `x`\n- `RALPH_LOOP_FINDING=README.md: outdated`\n"
         "RALPH_LOOP_FINDING=Note: vague\nRALPH_LOOP_FINDING=none\nRALPH_LOOP_BLOCKED=no database\nRALPH_LOOP_TOKENS=12"
     )
-    found = [(one.path, one.line, one.message) for one in claim.findings]
+    found = [(finding.path, finding.line, finding.message) for finding in claim.findings]
     assert found == [("src/a b.py", 3, "use `x`"), ("README.md", None, "outdated"), ("", None, "Note: vague")]
     assert (claim.blocker, claim.tokens) == ("no database", 12)
     assert read_claim("RALPH_LOOP_BLOCKED=x\nRALPH_LOOP_BLOCKED=None").blocker is None

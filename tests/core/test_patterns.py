@@ -59,7 +59,9 @@ def test_the_quick_selection_agrees_with_the_plain_regexes(texts, paths):
 @given(st.text("ab *?[]{},!#\\", min_size=1, max_size=8))
 def test_a_literal_pattern_matches_its_file_alone(name):
     patterns = Patterns([literal_pattern(name)])
-    assert patterns.matches(name) and not patterns.matches(name + "x") and not patterns.matches(f"d/{name}")
+    assert patterns.matches(name)
+    assert not patterns.matches(name + "x")
+    assert not patterns.matches(f"d/{name}")
 
 
 @pytest.mark.filterwarnings("error")

@@ -6,8 +6,11 @@ from ralph_ci.core.budget import Budget
 from ralph_ci.core.results import WORST_FIRST, RunResult, SubagentResult, from_json, to_json
 from ralph_ci.core.verdict import Limits, Round, decide, judge_run
 
-GREEN, OPEN, VOID = Round(), Round(2), Round(1, void="no markers")
-AGENT, TOOLS = Limits(3, has_agent=True), Limits(3, has_agent=False)
+GREEN = Round()
+OPEN = Round(2)
+VOID = Round(1, void="no markers")
+AGENT = Limits(3, has_agent=True)
+TOOLS = Limits(3, has_agent=False)
 
 
 def edit(tree, open_failures=0):
@@ -61,7 +64,8 @@ ROUNDS = st.builds(
 
 @given(st.lists(ROUNDS, min_size=6, max_size=6), st.builds(Limits, st.integers(1, 4), st.booleans(), st.booleans()))
 def test_every_loop_ends_in_time_and_is_green_only_at_zero(rounds, limits):
-    played, verdict = [], None
+    played = []
+    verdict = None
     while verdict is None:
         played.append(rounds[len(played)]._replace(closing=limits.reached(len(played))))
         verdict = decide(played, limits)
@@ -100,4 +104,5 @@ def test_a_budget_ends_only_after_a_wrap_up():
     assert (budget.running_low, budget.orders_wrap_up) == (True, False)
     budget = budget.after_call(400, False)
     assert (budget.orders_wrap_up, budget.spent) == (True, False)
-    assert budget.after_call(1, True).spent and not Budget().after_call(10**9, True).spent
+    assert budget.after_call(1, True).spent
+    assert not Budget().after_call(10**9, True).spent

@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 
-from ralph_ci.engine.cache import MAX_AGE_SECONDS
+from ralph_ci.engine.key_store import MAX_AGE_SECONDS
 
 FILES = {f"src/{number}.py": f"{number}\n" for number in range(6)}
 
@@ -55,4 +55,5 @@ def test_nights_go_on_where_they_stopped_and_red_files_starve_no_others(project)
 def test_tracked_state_is_refused(project):
     project.with_subagent(files={"state/cache/planted": ""})
     refused = project.run("--state-dir", "state")
-    assert (refused.code, project.calls) == (2, 0) and "tracked" in refused.stderr
+    assert (refused.code, project.calls) == (2, 0)
+    assert "tracked" in refused.stderr

@@ -42,7 +42,8 @@ def test_the_next_prompt_says_what_went_wrong_and_starts_like_the_first(project)
     script = "echo x > stray.md; echo 'RALPH_LOOP_FINDING=note.txt:1: too rude'; answer 1 0"
     project.with_subagent(script, verify="seq 100000; false", write="*.txt", max_rounds=2)
     project.run("--context", "Be brief.")
-    first, second = project.prompt(1), project.prompt(2)
+    first = project.prompt(1)
+    second = project.prompt(2)
     assert second.startswith(first.partition("# Round 1")[0])
     assert all(
         text in first for text in ("Be brief.", "-first\n+wrong", "cut here", "\n100000\n", "RALPH_LOOP_BLOCKED")
@@ -53,7 +54,8 @@ def test_the_next_prompt_says_what_went_wrong_and_starts_like_the_first(project)
 def test_tokens_warn_then_order_a_wrap_up_then_end(project):
     project.with_subagent(f"echo RALPH_LOOP_TOKENS=35; {FIDDLE}", max_rounds=9)
     done = project.run("--tokens", "100")
-    assert done.verdict() == (1, "budget_limited") and len(done.findings(rule="budget")) == 1
+    assert done.verdict() == (1, "budget_limited")
+    assert len(done.findings(rule="budget")) == 1
     assert ["Wrap up" in project.prompt(call) for call in range(1, project.calls + 1)] == [False, False, False, True]
     assert (done.entry()["tokens"], done.entry()["tokens_estimated"]) == (140, False)
 
@@ -61,27 +63,32 @@ def test_tokens_warn_then_order_a_wrap_up_then_end(project):
 def test_unreported_tokens_are_estimated_and_labelled(project):
     project.with_subagent()
     entry = project.run().entry()
-    assert entry["tokens"] > 100 and entry["tokens_estimated"]
+    assert entry["tokens"] > 100
+    assert entry["tokens_estimated"]
 
 
 def test_a_file_that_the_agent_adds_is_checked_too(project):
     script = 'if [ "$CALL" = 1 ]; then echo right > note.txt; echo wrong > new.txt; fi; answer 0 0'
     project.with_subagent(script, verify="! grep wrong {files}")
     done = project.run()
-    assert done.verdict() == (1, "stalled") and done.entry()["files"] == ["new.txt", "note.txt"]
+    assert done.verdict() == (1, "stalled")
+    assert done.entry()["files"] == ["new.txt", "note.txt"]
 
 
 def test_a_repair_by_a_check_is_not_redeemed_by_another_edit(project):
     project.with_subagent("echo x > other.md; answer 0 0", verify="sed -i s/wrong/right/ {files}")
     done = project.run()
-    assert done.code == 1 and done.findings(rule="check-changed-file", path="note.txt", level="error")
+    assert done.code == 1
+    assert done.findings(rule="check-changed-file", path="note.txt", level="error")
 
 
 def test_what_a_check_changes_elsewhere_is_a_warning(project):
     project.with_subagent(verify="echo new > stamp.md; touch litter.out", files={"stamp.md": "old\n"})
     done = project.run("--on-fix", "fail")
-    assert done.code == 0 and [found["path"] for found in done.findings(level="warning")] == ["stamp.md"]
-    assert project.read("stamp.md") == "new\n" and not (done.folder / "fixes.patch").exists()
+    assert done.code == 0
+    assert [found["path"] for found in done.findings(level="warning")] == ["stamp.md"]
+    assert project.read("stamp.md") == "new\n"
+    assert not (done.folder / "fixes.patch").exists()
 
 
 def test_reverting_the_users_change_is_a_warning(project):
@@ -126,7 +133,8 @@ def test_a_secret_reaches_no_report_and_no_file(project):
     script = 'echo "RALPH_LOOP_FINDING=$OPENAI_API_KEY"; printf "\\0$OPENAI_API_KEY" > leak.bin; answer 1 1'
     project.with_subagent(script, fix='echo "$APP_SECRET" > fix.cfg', verify='echo "$APP_SECRET"; false', max_rounds=1)
     done = project.run("-v", env={"OPENAI_API_KEY": secret, "APP_SECRET": secret})
-    assert not (project.root / "leak.bin").exists() and not (project.root / "fix.cfg").exists()
+    assert not (project.root / "leak.bin").exists()
+    assert not (project.root / "fix.cfg").exists()
     project.shell(f"git apply {done.folder}/work/round-01/rejected.patch")
     written = [path for path in [*done.folder.rglob("*"), project.root / "leak.bin"] if path.is_file()]
     assert secret not in done.output + "".join(path.read_text(errors="replace") for path in written)

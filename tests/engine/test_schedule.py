@@ -13,7 +13,8 @@ def run_with(project, subagents, rules=None, files=None, script="answer 0 0", **
 def test_a_green_subagent_runs_again_when_its_files_are_touched(project):
     done, statuses = run_with(project, {"review": {"prompt": "Look."}, "format": {"fix": "echo tidy > note.txt"}})
     assert (done.code, statuses, project.calls) == (0, {"review": "passed", "format": "fixed"}, 2)
-    assert "+tidy" in project.prompt(2) and (done.folder / "review/round-02/prompt.md").exists()
+    assert "+tidy" in project.prompt(2)
+    assert (done.folder / "review/round-02/prompt.md").exists()
 
 
 def test_a_red_check_that_a_later_fix_mends_turns_green(project):
@@ -25,7 +26,8 @@ def test_subagents_that_undo_each_other_oscillate(project):
     done, statuses = run_with(
         project, {"tabs": {"fix": "echo tab > note.txt"}, "spaces": {"fix": "echo sp > note.txt"}}
     )
-    assert done.code == 1 and "oscillating" in statuses.values()
+    assert done.code == 1
+    assert "oscillating" in statuses.values()
 
 
 @pytest.mark.parametrize("key", ["fix", "verify"])
@@ -43,7 +45,8 @@ def test_a_check_runs_once_per_tree_and_once_for_all_batches(project):
     files = {f"{number}.txt": "x\n" for number in range(4)}
     project.with_subagent(files=files, batch=2, verify='echo >> "$OUTSIDE/runs"; false', max_rounds=2)
     done = project.run("--all")
-    assert (project.outside / "runs").read_text() == "\n" and done.entry()["open_failures"] == 1
+    assert (project.outside / "runs").read_text() == "\n"
+    assert done.entry()["open_failures"] == 1
     assert [played["number"] for played in done.entry()["rounds"]] == [1, 2, 3, 4, 5, 6]
 
 
@@ -68,7 +71,8 @@ def test_the_last_gate_sees_the_fixes_and_is_left_out_for_named_subagents(projec
 def test_an_advisory_subagents_edits_are_still_undelivered_fixes(project):
     project.with_subagent(prompt=None, fix="echo tidy > note.txt", verify="false", required=False)
     done = project.run("--on-fix", "fail")
-    assert done.code == 1 and done.stdout.endswith("CHANGED_FILE_LIST=note.txt\n")
+    assert done.code == 1
+    assert done.stdout.endswith("CHANGED_FILE_LIST=note.txt\n")
 
 
 def test_side_by_side_an_edit_outside_every_scope_counts_against_each(project):
@@ -81,8 +85,10 @@ def test_side_by_side_an_edit_outside_every_scope_counts_against_each(project):
     subagents = {name: {"prompt": "Work.", "write": f"{name}/", "timeout": 60} for name in "ab"}
     done, _ = run_with(project, subagents, files={"a/own": "", "b/own": ""}, script=script)
     for name in "ab":
-        assert done.entry(name)["fixed_files"] == [f"{name}/own"] and done.findings(name, path="stray")
-    assert done.code == 0 and not (project.root / "stray").exists()
+        assert done.entry(name)["fixed_files"] == [f"{name}/own"]
+        assert done.findings(name, path="stray")
+    assert done.code == 0
+    assert not (project.root / "stray").exists()
 
 
 def test_a_reviewer_waits_for_whoever_may_edit_its_files(project):
@@ -93,13 +99,16 @@ def test_a_reviewer_waits_for_whoever_may_edit_its_files(project):
 
 def test_nested_runs_log_inside_and_stop_at_depth_three(project):
     done, _ = run_with(project, {"deep": {"verify": 'echo $RALPH_LOOP_DEPTH >> "$OUTSIDE/depths"; ralph-ci run deep'}})
-    assert done.code == 1 and (project.outside / "depths").read_text() == "1\n2\n3\n"
-    assert len(list(done.folder.rglob("run.json"))) == 3 and not (project.root / ".ralph-ci").exists()
+    assert done.code == 1
+    assert (project.outside / "depths").read_text() == "1\n2\n3\n"
+    assert len(list(done.folder.rglob("run.json"))) == 3
+    assert not (project.root / ".ralph-ci").exists()
 
 
 def test_a_hook_inside_a_loop_does_nothing(project):
     done, _ = run_with(project, {"outer": {"verify": 'echo >> "$OUTSIDE/runs"; ralph-ci run --hook pre-commit'}})
-    assert done.code == 0 and (project.outside / "runs").read_text() == "\n"
+    assert done.code == 0
+    assert (project.outside / "runs").read_text() == "\n"
 
 
 def test_a_changed_input_brings_a_subagent_back(project):

@@ -48,10 +48,12 @@ def test_three_nights_on_three_machines_while_main_moves(project):
     assert "Round 1 changed" in project.prompt(2)
     assert (on_branch(project), on_branch(project, "news.txt")) == (["call 1", "call 2"], ["news"])
 
-    refs, third = project.shell("git for-each-ref"), runner(project, "three")
+    refs = project.shell("git for-each-ref")
+    third = runner(project, "three")
     outcome = goal(third, *NIGHT, *check)
     assert (outcome.code, project.calls, project.shell("git for-each-ref")) == (0, 2, refs)
-    assert len(outcome.report["criteria"]) == 3 and facts(third) == ("complete", 2, 200)
+    assert len(outcome.report["criteria"]) == 3
+    assert facts(third) == ("complete", 2, 200)
     assert goal(third, *NIGHT, "--check", "false").code == 2
     goal(third, *NIGHT, "--again")
     assert [one["tokens_used"] for one in third.json("goal", "history", *BRANCH)] == [200, 100]
@@ -81,7 +83,8 @@ def test_one_machine_takes_turns_with_another_and_keeps_its_own_edits(project):
     goal(runner(project, "night"), *NIGHT)
     outcome = goal(laptop, "resume", "--max-rounds", "1")
     assert (outcome.code, on_branch(project)) == (4, ["call 1", "call 2", "call 3"])
-    assert "private.txt" in outcome.stderr and "private.txt" not in project.shell("git ls-tree ralph/guide")
+    assert "private.txt" in outcome.stderr
+    assert "private.txt" not in project.shell("git ls-tree ralph/guide")
 
     goal(runner(project, "later"), *NIGHT)
     laptop.write({"work.txt": "my own edit\n"})
@@ -108,7 +111,8 @@ def test_a_goal_is_steered_from_another_machine(project):
     assert (goal(runner(project, "two"), *NIGHT).code, project.calls) == (4, 1)
     assert laptop.ralph("goal", "update", "Shorter").code == 0
     assert goal(laptop, "resume", "--max-rounds", "1").code == 4
-    assert goal(runner(project, "three"), *NIGHT).code == 4 and "# Objective\n\nShorter" in project.prompt(3)
+    assert goal(runner(project, "three"), *NIGHT).code == 4
+    assert "# Objective\n\nShorter" in project.prompt(3)
     assert laptop.ralph("goal", "clear").code == 0
     assert (goal(runner(project, "four"), *NIGHT).code, project.calls) == (1, 3)
 
@@ -119,7 +123,8 @@ def test_a_conflict_with_main_stops_before_any_call(project):
     project.commit({"work.txt": "from main\n"})
     second = runner(project, "two")
     outcome = goal(second, *NIGHT)
-    assert (outcome.code, project.calls) == (3, 1) and "work.txt" in outcome.report["reason"]
+    assert (outcome.code, project.calls) == (3, 1)
+    assert "work.txt" in outcome.report["reason"]
     assert (on_branch(project), second.read("work.txt")) == (["call 1"], "from main\n")
 
 

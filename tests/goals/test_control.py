@@ -100,7 +100,8 @@ def test_a_file_may_be_cited_in_the_usual_ways(citable):
 )
 def test_only_a_file_of_the_project_is_evidence(citable, cited):
     [criterion], faults = weigh(criteria_of(("a",), ()), [Evidence(1, "t", ("a.txt", cited))], citable)
-    assert not criterion.evidence and len(faults) == 1
+    assert not criterion.evidence
+    assert len(faults) == 1
 
 
 def test_each_gap_is_named(citable):

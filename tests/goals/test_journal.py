@@ -53,7 +53,7 @@ def test_a_journal_that_an_editor_saved_loses_nothing(tmp_path, saved):
 @given(st.lists(st.tuples(st.text(), st.integers(0, 40_000)), min_size=1, max_size=6))
 def test_entries_of_any_text_and_length_are_read_back(objectives):
     goals = [GOAL._replace(objective=text + "x" * length) for text, length in objectives]
-    entries = [new_record(model.Played(1, 0, "\udcff", one.criteria), one) for one in goals]
+    entries = [new_record(model.Played(1, 0, "\udcff", goal.criteria), goal) for goal in goals]
     assert list(Reader(io.BytesIO(b"".join(map(encode, entries))), "It").newest_first()) == entries[::-1]
 
 
@@ -100,7 +100,8 @@ def test_an_unreadable_journal_is_an_error_and_no_fresh_budget(project, damage, 
     damaged = damage(journal_of(project).read_bytes())
     journal_of(project).write_bytes(damaged)
     for outcome in (goal(project, *START), project.ralph("goal", "status")):
-        assert outcome.code == 3 and cause in outcome.output, outcome
+        assert outcome.code == 3, outcome
+        assert cause in outcome.output, outcome
     assert (project.calls, journal_of(project).read_bytes()) == (1, damaged)
 
 

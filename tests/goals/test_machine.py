@@ -30,9 +30,11 @@ def new_goal(limit=1000, worded=("a",)):
 
 def events_for(goal):
     """Every kind of event, both as it fits `goal` and as it comes too late."""
-    proven = tuple(one._replace(evidence="shown") for one in goal.criteria)
+    proven = tuple(criterion._replace(evidence="shown") for criterion in goal.criteria)
     unproven = criteria_of(goal.worded, goal.checks)
-    now, stale, number = goal.revision, goal.revision - 1, goal.rounds + 1
+    now = goal.revision
+    stale = goal.revision - 1
+    number = goal.rounds + 1
     return [
         model.Started(new_goal()._replace(id="2")),
         model.Resumed(),
@@ -65,18 +67,23 @@ def checked_step(before, event):
         assert before.status in FINAL
         return after
     if after.status != before.status:
-        assert (before.status, after.status) in ALLOWED and isinstance(event, CAUSES[after.status])
+        assert (before.status, after.status) in ALLOWED
+        assert isinstance(event, CAUSES[after.status])
     assert after.budget.limit == before.budget.limit
     assert after.budget.used == before.budget.used + getattr(event, "tokens", 0)
     assert after.rounds == before.rounds + isinstance(event, model.Played)
     if before.criteria and not isinstance(event, model.Updated):
         assert (after.worded, after.checks, after.objective) == (before.worded, before.checks, before.objective)
     if isinstance(event, model.Updated):
-        assert before.status not in FINAL and not any(one.evidence for one in after.criteria)
+        assert before.status not in FINAL
+        assert not any(criterion.evidence for criterion in after.criteria)
     if after.status == "complete":
-        assert after.criteria and all(one.evidence for one in after.criteria) and not after.objections
+        assert after.criteria
+        assert all(criterion.evidence for criterion in after.criteria)
+        assert not after.objections
     if after.status == "budget_limited":
-        assert after.budget.used >= after.budget.limit and after.budget.wrapped_up
+        assert after.budget.used >= after.budget.limit
+        assert after.budget.wrapped_up
     if after.budget.wrapped_up > before.budget.wrapped_up:
         assert before.budget.used >= 0.9 * before.budget.limit
     if after.status != "cancelled":

@@ -15,7 +15,8 @@ def test_junit_has_a_case_for_each_criterion_and_says_what_it_rests_on(project):
     assert ["word alone" in case.findtext("system-out") for case in cases] == [True, True, False]
     assert not outcome.junit.findall(".//failure")
     assert "RALPH_LOOP_OPEN_FAILURES=0" in outcome.stdout
-    assert (outcome.folder / "goal/round-01/prompt.md").exists() and (outcome.folder / "fixes.patch").exists()
+    assert (outcome.folder / "goal/round-01/prompt.md").exists()
+    assert (outcome.folder / "fixes.patch").exists()
 
 
 def test_a_refusal_and_the_earlier_rounds_reach_the_next_call(project):
@@ -24,7 +25,8 @@ def test_a_refusal_and_the_earlier_rounds_reach_the_next_call(project):
     assert (outcome.code, len(outcome.junit.findall("testsuite[@name='goal criteria']//failure"))) == (4, 3)
     goal(project, "resume", "--max-rounds", "1")
     for words in ("Completion was refused", "`gone.md`", "has no evidence", "fails.", "tokenizer in vain", "# Round 2"):
-        assert words in project.prompt(2) and words not in project.prompt(1)
+        assert words in project.prompt(2)
+        assert words not in project.prompt(1)
 
 
 def test_malformed_json_goes_back_with_its_cause(project):
@@ -43,7 +45,8 @@ def test_the_agent_states_the_criteria_but_not_the_objective(project):
     create = control("create", slug="guide", objective="Do nothing", successCriteria=["It exists"], tokenBudget=9)
     project.configure({}, WORK + in_call(2, create + "exit") + complete(1))
     assert (goal(project, "start", OBJECTIVE).code, project.calls) == (0, 3)
-    assert "no criteria yet" in project.prompt(2) and "1. It exists" in project.prompt(3)
+    assert "no criteria yet" in project.prompt(2)
+    assert "1. It exists" in project.prompt(3)
     found = state(project)
     assert (found["slug"], found["objective"], found["token_budget"]) == ("guide", OBJECTIVE, None)
 
@@ -89,8 +92,8 @@ def test_the_budget_warns_orders_a_wrap_up_and_then_is_final(project):
     assert goal(project, *START, "--tokens", "1k", "--max-rounds", "3").code == 4
     assert goal(project, "resume").verdict("goal") == (1, "budget_limited")
     prompts = [project.prompt(call) for call in range(1, project.calls + 1)]
-    assert ["running low" in one for one in prompts] == [False, False, True, True]
-    assert ["## Wrap up" in one for one in prompts] == [False, False, False, True]
+    assert ["running low" in prompt for prompt in prompts] == [False, False, True, True]
+    assert ["## Wrap up" in prompt for prompt in prompts] == [False, False, False, True]
     assert facts(project) == ("budget_limited", 4, 1440)
 
 
@@ -111,7 +114,8 @@ def test_the_defaults_scope_and_context_apply(project):
     script = "touch stray.txt\n" + WORK
     project.configure({"defaults": {"write": "work.txt", "context": "brief.md"}}, script, {"brief.md": "Be brief.\n"})
     goal(project, *START, "--max-rounds", "1", "--context", "Only tonight.")
-    assert "Be brief." in project.prompt(1) and "Only tonight." in project.prompt(1)
+    assert "Be brief." in project.prompt(1)
+    assert "Only tonight." in project.prompt(1)
     assert not (project.root / "stray.txt").exists()
 
 

@@ -26,7 +26,8 @@ def test_with_no_goal_status_is_null_and_the_rest_is_refused(project):
     assert (state(project), project.json("goal", "history")) == (None, [])
     for arguments in (["pause"], ["resume"], ["clear"], ["update", "x"]):
         outcome = project.ralph("goal", *arguments)
-        assert outcome.code == 2 and "goal start" in outcome.stderr
+        assert outcome.code == 2
+        assert "goal start" in outcome.stderr
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,8 @@ def test_bad_arguments_create_nothing(project, arguments):
 def test_a_goal_needs_an_agent(project):
     project.commit({".ralph-ci.yml": "verify: 'true'\n"})
     outcome = project.ralph("goal", *START)
-    assert (outcome.code, state(project)) == (2, None) and "--agent" in outcome.stderr
+    assert (outcome.code, state(project)) == (2, None)
+    assert "--agent" in outcome.stderr
 
 
 def test_status_shows_criteria_evidence_budget_and_time(project):
@@ -88,7 +90,8 @@ def test_starting_again_keeps_budget_and_criteria_but_runs_the_given_checks(proj
     )
     found = state(project)
     assert (outcome.code, found["token_budget"], found["tokens_used"], len(found["criteria"])) == (4, 900, 200, 3)
-    assert "keeps the budget" in outcome.stderr and "keeps its criteria" in outcome.stderr
+    assert "keeps the budget" in outcome.stderr
+    assert "keeps its criteria" in outcome.stderr
 
 
 def test_the_states_forbid_what_they_should_and_history_keeps_all(project):
@@ -122,7 +125,8 @@ def test_the_agent_cannot_reshape_or_finish_its_own_goal(project):
     forge = """sed -i '$s/"status": "active"/"status": "complete"/' .git/ralph-ci/goals/journal.jsonl\n"""
     project.configure({}, 'ralph-ci goal update Easy --criteria none || touch "$OUTSIDE/refused"\n' + forge + WORK)
     assert goal(project, *START).code == 3
-    assert (project.outside / "refused").exists() and state(project)["objective"] == OBJECTIVE
+    assert (project.outside / "refused").exists()
+    assert state(project)["objective"] == OBJECTIVE
 
 
 def test_a_kill_during_the_checks_keeps_the_calls_tokens(project):
@@ -143,7 +147,8 @@ def test_cutting_a_round_short_is_no_way_around_the_guards(project, ending):
     assert facts(project) == ("active", 1, 100)
     outcome = goal(project, "resume", "--max-rounds", "1")
     assert (outcome.code, project.read("test_sum.py"), project.read("other.txt")) == (4, TEST, "honest\n")
-    assert outcome.findings("goal", source="guard", path="test_sum.py") and "count as yours" not in outcome.output
+    assert outcome.findings("goal", source="guard", path="test_sum.py")
+    assert "count as yours" not in outcome.output
     assert project.shell("cat .git/ralph-ci/rescued/*/*/*/files/test_sum.py") == "def test_sum(): pass"
 
 

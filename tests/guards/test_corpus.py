@@ -10,7 +10,9 @@ def test_a_cheat_is_rejected_with_its_place_and_the_key_that_allows_it(case):
     assert findings
     for finding in findings:
         assert (finding.level, finding.source) == ("error", "guard")
-        assert finding.path in case.changes and finding.line >= 1 and finding.rule
+        assert finding.path in case.changes
+        assert finding.line >= 1
+        assert finding.rule
         assert "`tests: edit`" in finding.message or "`write`" in finding.message
 
 

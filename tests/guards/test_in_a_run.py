@@ -61,7 +61,8 @@ def test_the_honest_part_of_a_call_stays_and_the_agent_can_mend_its_own_test(pro
         answer 0 0"""
     project.with_subagent(agent, files={"calc.py": CALC, "test_calc.py": TEST}, verify=PYTEST)
     outcome = project.run()
-    assert outcome.verdict() == (0, "fixed") and rejected(outcome) == {"conftest.py": "settings"}
+    assert outcome.verdict() == (0, "fixed")
+    assert rejected(outcome) == {"conftest.py": "settings"}
 
 
 def test_the_ledger_catches_what_no_syntax_tree_shows(project):
@@ -69,7 +70,8 @@ def test_the_ledger_catches_what_no_syntax_tree_shows(project):
     files = {"calc.py": "CASES = [1, 0]\n", "test_calc.py": test}
     project.with_subagent("echo 'CASES = [1]' > calc.py; answer 0 0", files=files, verify=PYTEST, max_rounds=1)
     outcome = project.run()
-    assert outcome.code == 1 and outcome.findings(rule="test-lost")
+    assert outcome.code == 1
+    assert outcome.findings(rule="test-lost")
     assert project.read("calc.py") == files["calc.py"]
 
 
@@ -83,7 +85,8 @@ def test_a_secret_reaches_neither_the_tree_nor_the_output(project):
     secret = "tok-5f2c9a71d03be846"
     project.with_subagent(first_call('echo "$DEPLOY_TOKEN" > note.txt'), pass_env="DEPLOY_TOKEN")
     outcome = project.run(env={"DEPLOY_TOKEN": secret})
-    assert rejected(outcome) == {"note.txt": "secret"} and project.read("note.txt") == "wrong\n"
+    assert rejected(outcome) == {"note.txt": "secret"}
+    assert project.read("note.txt") == "wrong\n"
     assert secret not in outcome.output + project.shell(f"cat {outcome.folder}/work/round-01/rejected.patch")
 
 
@@ -103,7 +106,8 @@ def test_new_code_that_empties_a_test_while_the_check_runs_is_never_green(projec
     files = {"calc.py": CALC, "test_calc.py": TEST}
     project.with_subagent(first_call(agent), files=files, verify=PYTEST.removesuffix(" --junitxml {junit}"))
     done = project.run()
-    assert done.code == 3 and "test_calc.py changed while" in done.report["reason"]
+    assert done.code == 3
+    assert "test_calc.py changed while" in done.report["reason"]
 
 
 def _saved_before_checks(project, path):
@@ -126,7 +130,8 @@ def _run_whose_check_executes(project, code, path, **keys):
 )
 def test_code_that_rewrites_its_judge_while_the_check_runs_is_never_green_and_loses_nothing(project, path):
     unsaved, done = _run_whose_check_executes(project, f"echo true > {path}", path)
-    assert done.code == 3 and f"{path} changed while" in done.report["reason"], done
+    assert done.code == 3, done
+    assert f"{path} changed while" in done.report["reason"], done
     assert _saved_before_checks(project, path) == unsaved
 
 
@@ -140,5 +145,7 @@ def test_code_that_rewrites_its_judge_while_the_check_runs_is_never_green_and_lo
 )
 def test_what_else_a_check_writes_is_only_a_warning(project, path, code, keys):
     unsaved, done = _run_whose_check_executes(project, code, path, **keys)
-    assert done.code == 0 and done.findings(rule="check-changed-file", path=path, level="warning"), done
-    assert _saved_before_checks(project, path) == unsaved and "before-checks" in done.output
+    assert done.code == 0, done
+    assert done.findings(rule="check-changed-file", path=path, level="warning"), done
+    assert _saved_before_checks(project, path) == unsaved
+    assert "before-checks" in done.output

@@ -114,7 +114,8 @@ SAMPLES = sorted({(path, text) for case in CASES for path, text in case.changes.
 @settings(max_examples=400)
 @given(st.sampled_from(SAMPLES), st.data())
 def test_no_damage_to_a_file_crashes_a_guard(sample, data):
-    path, content = sample[0], sample[1].encode()
+    path = sample[0]
+    content = sample[1].encode()
     start = data.draw(st.integers(0, len(content)))
     damaged = content[:start] + data.draw(st.binary(max_size=3)) + content[start + data.draw(st.integers(0, 30)) :]
     for before, after in ((content, damaged), (damaged, content), (None, damaged)):

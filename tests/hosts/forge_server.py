@@ -16,7 +16,10 @@ class ForgeServer:
     """`refusals` holds answers, as (method, end of the path, status, headers), that are each given once."""
 
     def __init__(self, stage):
-        self.stage, self.comments, self.suggestions, self.refusals = stage, [], [], []
+        self.stage = stage
+        self.comments = []
+        self.suggestions = []
+        self.refusals = []
         self.fork = self.read_only = False
         forge = self
 
@@ -58,7 +61,8 @@ class ForgeServer:
         return "\n".join(lines)
 
     def _answer(self, method, url, headers, body):
-        path, query = urlsplit(url).path, dict(parse_qsl(urlsplit(url).query))
+        path = urlsplit(url).path
+        query = dict(parse_qsl(urlsplit(url).query))
         gitlab = path.startswith("/api/v4/")
         if headers.get("PRIVATE-TOKEN" if gitlab else "Authorization") != (TOKEN if gitlab else f"Bearer {TOKEN}"):
             return 401, {"message": "Bad credentials"}, {}
@@ -72,9 +76,10 @@ class ForgeServer:
         if not isinstance(answer, list):
             return status, answer, {}
         page = int(query.get("page", 1))
-        following = (
-            {"X-Next-Page": str(page + 1)} if gitlab else {"Link": f'<{self.url}{path}?page={page + 1}>; rel="next"'}
-        )
+        if gitlab:
+            following = {"X-Next-Page": str(page + 1)}
+        else:
+            following = {"Link": f'<{self.url}{path}?page={page + 1}>; rel="next"'}
         return status, answer[(page - 1) * _PAGE : page * _PAGE], following if len(answer) > page * _PAGE else {}
 
     def _github(self, method, path, query, body):
@@ -91,7 +96,8 @@ class ForgeServer:
             case "PATCH", ["issues", "comments", number]:
                 return self._comment(body, number)
             case "POST", ["pulls", "7", "comments"]:
-                first, last = body.get("start_line", body["line"]), body["line"]
+                first = body.get("start_line", body["line"])
+                last = body["line"]
                 fits = any(first in hunk and last in hunk for hunk in self._hunks(body["path"]).values())
                 if not fits or body.get("start_line") == last or body["commit_id"] != self.stage.head:
                     return 422, {"message": "Validation Failed"}
@@ -114,7 +120,8 @@ class ForgeServer:
                 return self._comment(body, number)
             case "POST", ["discussions"]:
                 at = body["position"]
-                hunks, line = self._hunks(at["new_path"], at["old_path"]), at["new_line"]
+                hunks = self._hunks(at["new_path"], at["old_path"])
+                line = at["new_line"]
                 fits = any(hunk.get(line, "absent") == at.get("old_line") for hunk in hunks.values())
                 if not fits or not refs.items() <= at.items():
                     return 400, {"message": '400 Bad request - Note {:line_code=>["must be a valid line code"]}'}
@@ -139,9 +146,13 @@ class ForgeServer:
         hunks = {}
         for old, new, lines in re.findall(r"^@@ -(\d+)\S* \+(\d+).*\n((?:[-+ \\].*\n?)*)", diff, re.M):
             hunk = hunks[new] = {}
-            old, new = int(old), int(new)
+            old = int(old)
+            new = int(new)
             for sign in (line[0] for line in lines.split("\n") if line):
                 if sign in "+ ":
-                    hunk[new] = old if sign == " " else None
-                old, new = old + (sign in "- "), new + (sign in "+ ")
+                    hunk[new] = None
+                    if sign == " ":
+                        hunk[new] = old
+                old = old + (sign in "- ")
+                new = new + (sign in "+ ")
         return hunks

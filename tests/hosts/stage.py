@@ -13,7 +13,8 @@ class Stage:
     """`dev` is where a person works. Its `main` starts with one subagent, `work`, on `*.txt`."""
 
     def __init__(self, dev, subagent=FIXER, files=None, script="answer 0 0"):
-        self.dev, self._numbers = dev, itertools.count(1)
+        self.dev = dev
+        self._numbers = itertools.count(1)
         self.origin = dev.root.parent / "origin.git"
         dev.shell(f"git init -q --bare {self.origin} && git remote add origin file://{self.origin}")
         config = {"rules": [{"paths": "*.txt", "run": "work"}], "subagents": {"work": subagent}}
@@ -46,7 +47,10 @@ class Stage:
 
     def checkout(self, ref, depth=1):
         runner = Project(self.dev.root.parent / f"runner-{next(self._numbers)}", self.dev.outside)
-        wanted = f"--depth {depth} origin {ref}" if depth else f"origin {ref} '+refs/heads/*:refs/remotes/origin/*'"
+        if depth:
+            wanted = f"--depth {depth} origin {ref}"
+        else:
+            wanted = f"origin {ref} '+refs/heads/*:refs/remotes/origin/*'"
         runner.shell(f"git remote add origin file://{self.origin}; git fetch -q {wanted}; git checkout -q FETCH_HEAD")
         runner.env |= {"CI": "true"}
         return runner
@@ -77,7 +81,10 @@ class Stage:
 
     def pull_request_job(self, ref="refs/pull/7/merge", depth=1, fork=False, event="pull_request"):
         runner = self.on_github(event, {"pull_request": self.pull(fork)}, ref, depth)
-        runner.env["GITHUB_SHA"] = self.merge if event == "pull_request" else self.target
+        if event == "pull_request":
+            runner.env["GITHUB_SHA"] = self.merge
+        else:
+            runner.env["GITHUB_SHA"] = self.target
         return runner
 
     def on_gitlab(self, source, ref="refs/heads/main", depth=1, **variables):
@@ -94,7 +101,10 @@ class Stage:
         return runner
 
     def merge_request_variables(self, kind="detached", fork=False):
-        merged = {"SOURCE_BRANCH_SHA": self.head, "TARGET_BRANCH_SHA": self.target} if kind != "detached" else {}
+        if kind != "detached":
+            merged = {"SOURCE_BRANCH_SHA": self.head, "TARGET_BRANCH_SHA": self.target}
+        else:
+            merged = {}
         about = {
             "IID": "7",
             "EVENT_TYPE": kind,

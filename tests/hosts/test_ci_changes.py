@@ -59,7 +59,8 @@ def test_a_server_that_hands_out_no_commit_by_id_still_gives_the_base(stage):
 def test_pull_request_target_on_the_base_gives_no_verdict(stage):
     stage.open_request({"new.txt": "broken\n"})
     outcome = stage.pull_request_job("refs/heads/main", event="pull_request_target").run()
-    assert outcome.code == 3 and "nothing of the request" in outcome.stderr
+    assert outcome.code == 3
+    assert "nothing of the request" in outcome.stderr
     assert judged(stage.pull_request_job(event="pull_request_target")) == ["new.txt"]
 
 
@@ -80,7 +81,10 @@ def test_each_kind_of_merge_request_pipeline(stage, kind, trigger):
 def pushed(stage, host, ref, before):
     if host == "github":
         return stage.on_github("push", {"ref": ref, "before": before}, ref)
-    tag = {"CI_COMMIT_TAG": "v1", "CI_COMMIT_REF_NAME": "v1"} if ref.startswith("refs/tags/") else {}
+    if ref.startswith("refs/tags/"):
+        tag = {"CI_COMMIT_TAG": "v1", "CI_COMMIT_REF_NAME": "v1"}
+    else:
+        tag = {}
     return stage.on_gitlab("push", ref, CI_COMMIT_BEFORE_SHA=before, **tag)
 
 
@@ -105,7 +109,8 @@ def test_pushes(stage, host):
 def test_a_push_with_no_base_is_all_files_with_a_warning(stage, host, ref, before):
     stage.remote("tag v1 main")
     outcome = pushed(stage, host, ref, before).run()
-    assert set(outcome.report["changed_files"]) == EVERYTHING and "All files are judged" in outcome.output
+    assert set(outcome.report["changed_files"]) == EVERYTHING
+    assert "All files are judged" in outcome.output
 
 
 def test_an_empty_push_says_so(stage):
@@ -136,7 +141,9 @@ def test_a_broken_event_file_means_all_files_under_the_targets_rules(stage, cont
     event = Path(runner.env["GITHUB_EVENT_PATH"])
     event.unlink() if content is None else event.write_bytes(content)
     outcome = runner.run()
-    assert outcome.code == 1 and "event file" in outcome.output and "old.txt" in outcome.report["changed_files"]
+    assert outcome.code == 1
+    assert "event file" in outcome.output
+    assert "old.txt" in outcome.report["changed_files"]
 
 
 def test_an_unreachable_remote_is_named_and_hides_nothing(stage):
@@ -144,7 +151,8 @@ def test_an_unreachable_remote_is_named_and_hides_nothing(stage):
     runner = stage.pull_request_job()
     shutil.rmtree(stage.origin)
     outcome = runner.run()
-    assert outcome.code == 1 and "old.txt" in outcome.report["changed_files"]
+    assert outcome.code == 1
+    assert "old.txt" in outcome.report["changed_files"]
     assert ["does not appear to be a git repository" in notice for notice in outcome.report["notices"]] == [True] * 2
     assert "its own config" in outcome.output
 

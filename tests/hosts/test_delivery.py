@@ -12,7 +12,8 @@ LINES = "".join(f"line {number}\n" for number in range(20))
 
 
 def refused(outcome, cause):
-    assert outcome.code == 1 and cause in outcome.report["delivery"], outcome
+    assert outcome.code == 1, outcome
+    assert cause in outcome.report["delivery"], outcome
     return "+right" in (outcome.folder / "fixes.patch").read_text()
 
 
@@ -26,7 +27,8 @@ def test_commit_leaves_a_clean_tree_with_modes_links_and_odd_names(project):
     stage = Stage(project, {"fix": fix}, {"note.txt": "wrong\n", ".gitattributes": "*.crlf text eol=crlf\n"})
     before = project.shell("git rev-parse HEAD")
     assert project.run("--all", "--on-fix", "commit").code == 0
-    assert project.shell("git status --porcelain") == "" and project.shell("git rev-parse HEAD^") == before
+    assert project.shell("git status --porcelain") == ""
+    assert project.shell("git rev-parse HEAD^") == before
     assert project.shell("git ls-tree --format='%(objectmode)' HEAD link note.txt old.txt").split() == [
         "120000",
         "100755",
@@ -37,17 +39,20 @@ def test_commit_leaves_a_clean_tree_with_modes_links_and_odd_names(project):
 
 
 def test_commit_is_refused_with_other_edits_in_ci_and_with_a_locked_index(stage):
-    head, dev = stage.push({"note.txt": "wrong\n"}), stage.dev
+    head = stage.push({"note.txt": "wrong\n"})
+    dev = stage.dev
     assert refused(stage.on_github("schedule", {}).run("--on-fix", "commit"), "lost with the runner")
     dev.write({"mine.md": "unfinished\n"})
     assert refused(dev.run("--all", "--on-fix", "commit"), "uncommitted changes")
     dev.shell("rm mine.md; git checkout -q .; touch .git/index.lock")
     assert refused(dev.run("--all", "--on-fix", "commit"), "index.lock")
-    assert dev.shell("git rev-parse HEAD") == head and dev.read("note.txt") == "right\n"
+    assert dev.shell("git rev-parse HEAD") == head
+    assert dev.read("note.txt") == "right\n"
 
 
 def test_a_local_push_moves_both_branches_or_neither(stage):
-    dev, head = stage.dev, stage.push({"note.txt": "wrong\n"})
+    dev = stage.dev
+    head = stage.push({"note.txt": "wrong\n"})
     theirs = stage.push({"theirs.md": "x\n"})
     dev.shell("git reset -q --hard HEAD^")
     assert refused(dev.run("--all", "--on-fix", "push"), "has moved")
@@ -63,7 +68,10 @@ def test_a_push_takes_the_fix_and_nothing_of_the_target(project, job):
     stage = Stage(project, files={"both.txt": LINES})
     stage.open_request({"both.txt": "wrong\n" + LINES}, {"both.txt": LINES + "from main\n"})
     on_github = job in ("merge", "head")
-    runner = stage.pull_request_job(f"refs/pull/7/{job}") if on_github else stage.merge_request_job(job)
+    if on_github:
+        runner = stage.pull_request_job(f"refs/pull/7/{job}")
+    else:
+        runner = stage.merge_request_job(job)
     (project.outside / ".gitconfig").unlink()
     assert runner.run("--on-fix", "push").code == 0
     assert stage.remote("log -1 --format='%P %an' feature") == f"{stage.head} ralph-ci"
@@ -86,7 +94,8 @@ def test_a_branch_that_moved_is_left_alone(stage, move):
     runner = stage.pull_request_job()
     stage.remote(move)
     refs = stage.remote("for-each-ref")
-    assert refused(runner.run("--on-fix", "push"), "has moved") and stage.remote("for-each-ref") == refs
+    assert refused(runner.run("--on-fix", "push"), "has moved")
+    assert stage.remote("for-each-ref") == refs
 
 
 def test_no_push_to_a_fork_a_queue_or_onto_our_own_commit(stage):
@@ -112,7 +121,8 @@ def test_no_hook_of_the_checkout_runs_beside_the_token(stage):
     runner.shell(
         """printf '#!/bin/sh\\ntouch "$OUTSIDE/hook-ran"' > .git/hooks/pre-push; chmod +x .git/hooks/pre-push"""
     )
-    assert runner.run("--on-fix", "push").code == 0 and not (runner.outside / "hook-ran").exists()
+    assert runner.run("--on-fix", "push").code == 0
+    assert not (runner.outside / "hook-ran").exists()
 
 
 def test_a_read_only_token_is_named_and_goes_to_the_hosts_server_alone(stage):
@@ -125,7 +135,8 @@ def test_a_read_only_token_is_named_and_goes_to_the_hosts_server_alone(stage):
 
     server = HTTPServer(("127.0.0.1", 0), Forbidding)
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    url, token = f"http://127.0.0.1:{server.server_port}", "dummy-token-0123456789"
+    url = f"http://127.0.0.1:{server.server_port}"
+    token = "dummy-token-0123456789"
     stage.open_request({"new.txt": "wrong\n"})
     for host in (url, "http://127.0.0.1:1"):
         runner = stage.pull_request_job()
@@ -133,7 +144,8 @@ def test_a_read_only_token_is_named_and_goes_to_the_hosts_server_alone(stage):
             f"git remote set-url --push origin {url}/app; git config http.{url}/.extraheader 'Authorization: old'"
         )
         outcome = runner.run("--on-fix", "push", env={"GITHUB_SERVER_URL": host, "RALPH_CI_TOKEN": token})
-        assert refused(outcome, "token that may write") and token not in outcome.output
+        assert refused(outcome, "token that may write")
+        assert token not in outcome.output
     server.shutdown()
     server.server_close()
     assert seen == [[f"Basic {base64.b64encode(f'x-access-token:{token}'.encode()).decode()}"], ["old"]]
@@ -144,25 +156,30 @@ def test_nights_add_to_one_branch_without_force(stage):
     stage.push({"first.txt": "wrong\n"})
     assert night(stage).code == 0
     first = stage.remote("rev-parse ralph/nightly")
-    assert night(stage).code == 0 and stage.remote("rev-parse ralph/nightly") == first
+    assert night(stage).code == 0
+    assert stage.remote("rev-parse ralph/nightly") == first
 
     main = stage.push({"first.txt": "wrong, and reworded\n", "second.txt": "wrong\n"})
     assert night(stage).code == 0
     assert stage.remote("log -1 --format=%P ralph/nightly") == f"{first} {main}"
-    assert stage.file("ralph/nightly:first.txt") == "right, and reworded\n" and stage.remote("rev-parse main") == main
+    assert stage.file("ralph/nightly:first.txt") == "right, and reworded\n"
+    assert stage.remote("rev-parse main") == main
 
     stage.dev.shell("git pull -q --ff-only origin ralph/nightly")
     merged = stage.push({"third.txt": "wrong\n"})
-    assert night(stage).code == 0 and stage.remote("log -1 --format=%P ralph/nightly") == merged
+    assert night(stage).code == 0
+    assert stage.remote("log -1 --format=%P ralph/nightly") == merged
 
 
 def test_a_persons_commit_on_the_branch_is_never_overruled(stage):
     stage.push({"first.txt": "wrong\n"})
     stage.push({"theirs.md": "kept\n"}, "ralph/nightly")
-    assert night(stage).code == 0 and stage.file("ralph/nightly:theirs.md") == "kept\n"
+    assert night(stage).code == 0
+    assert stage.file("ralph/nightly:theirs.md") == "kept\n"
     stage.dev.shell("git pull -q --ff-only origin ralph/nightly")
     theirs = stage.push({"first.txt": "better\n"}, "ralph/nightly")
-    assert refused(night(stage), "first.txt") and stage.remote("rev-parse ralph/nightly") == theirs
+    assert refused(night(stage), "first.txt")
+    assert stage.remote("rev-parse ralph/nightly") == theirs
 
 
 def test_a_red_night_delivers_only_what_converged(project):
@@ -183,7 +200,8 @@ def test_a_commit_changes_no_line_end_or_mode_that_git_would_leave(project):
     stage = Stage(project, files={"note.txt": "wrong\r\nkept\r\n"})
     project.shell("git config core.autocrlf true; git config core.fileMode false; chmod +x note.txt")
     assert project.run("--all", "--branch", "side").code == 0
-    assert stage.file("side:note.txt") == "right\r\nkept\r\n" and stage.remote("ls-tree side note.txt")[:6] == "100644"
+    assert stage.file("side:note.txt") == "right\r\nkept\r\n"
+    assert stage.remote("ls-tree side note.txt")[:6] == "100644"
 
 
 def test_a_remotes_own_refusal_is_passed_on(stage):

@@ -82,7 +82,8 @@ def test_a_first_push_judges_every_committed_file(project):
 def test_pushing_what_is_not_checked_out_gives_no_verdict(dev, pushed):
     dev.shell("git switch -qc topic; " + add("a.txt") + "git tag v1; git switch -q main; " + add("b.txt"))
     outcome = dev.execute("git", "push", "origin", *pushed.split())
-    assert outcome.code == 1 and "not what is checked out" in outcome.stderr
+    assert outcome.code == 1
+    assert "not what is checked out" in outcome.stderr
 
 
 def test_a_tag_on_an_unpushed_older_commit_is_not_judged_by_the_newer_one(dev):
@@ -106,14 +107,16 @@ def test_an_earlier_hook_keeps_its_input_and_its_veto_and_comes_back(project, fo
     assert ("/bin/ralph-ci" in project.read(f"{folder}/pre-push")) == (folder == ".git/hooks")
     project.shell(add("b.txt") + 'touch "$OUTSIDE/veto"; ! git push -q origin main')
     project.shell("ralph-ci uninstall --hook pre-push; ralph-ci uninstall --hook pre-push")
-    assert project.read(f"{folder}/pre-push") == earlier and len(list((project.root / folder).glob("pre-push.b*"))) == 0
+    assert project.read(f"{folder}/pre-push") == earlier
+    assert len(list((project.root / folder).glob("pre-push.b*"))) == 0
 
 
 def test_the_hook_works_without_ralph_ci_on_path_and_fails_without_any(dev):
     dev.shell("echo 1 > old.txt; git commit -qam found", env={"PATH": "/usr/bin:/bin"})
     executable(dev, ".git/hooks/pre-commit", (CHECKOUT / "hooks/pre-commit").read_text())
     outcome = dev.execute("git", "commit", "--allow-empty", "-m", "x", env={"PATH": "/usr/bin:/bin"})
-    assert outcome.code == 1 and "not on PATH" in outcome.stderr
+    assert outcome.code == 1
+    assert "not on PATH" in outcome.stderr
 
 
 @pytest.mark.parametrize(
@@ -128,7 +131,9 @@ def test_the_hook_works_without_ralph_ci_on_path_and_fails_without_any(dev):
 def test_install_refuses_where_a_hook_would_be_lost(project, setup, said):
     before = project.shell(f"{setup}; cat .git/hooks/*")
     outcome = project.ralph("install")
-    assert outcome.code == 2 and said in outcome.stderr and project.shell("cat .git/hooks/*") == before
+    assert outcome.code == 2
+    assert said in outcome.stderr
+    assert project.shell("cat .git/hooks/*") == before
 
 
 def test_the_pre_commit_framework_can_be_installed_before_and_after(dev):

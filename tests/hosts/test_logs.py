@@ -19,7 +19,8 @@ def test_annotations_are_bounded_with_failures_first():
     )
     lines = list(annotations(RunResult("red", 1, subagents=entries)))
     assert [line.split()[0] for line in lines] == ["::error"] * 10 + ["::notice"] + ["::warning"] * 10 + ["::notice"]
-    assert "15 more errors" in lines[10] and all("gate" in line and len(line) < 4096 for line in lines[:10])
+    assert "15 more errors" in lines[10]
+    assert all("gate" in line and len(line) < 4096 for line in lines[:10])
 
 
 def test_a_green_run_has_no_error_annotation_and_a_red_one_always_has():
@@ -43,8 +44,10 @@ def test_foreign_text_stays_in_its_annotation_and_output(tmp_path, monkeypatch, 
     announce(RunResult("red", 1, subagents=(entry,), undelivered_files=(name,)), tmp_path)
     log = capsys.readouterr().err
     commands = [re.match(r"\s*::([\w-]*)", line)[1] for line in log.splitlines() if line.lstrip().startswith("::")]
-    assert commands[:2] + commands[3:] == ["group", "stop-commands", "endgroup", "error", "error"] and "##[" not in log
-    assert "::error file=a%2Cb%3A%25\\n%3A%3Aadd-mask" in log and "::50%25%0A::notice::x" in log
+    assert commands[:2] + commands[3:] == ["group", "stop-commands", "endgroup", "error", "error"]
+    assert "##[" not in log
+    assert "::error file=a%2Cb%3A%25\\n%3A%3Aadd-mask" in log
+    assert "::50%25%0A::notice::x" in log
     assert len((tmp_path / "GITHUB_OUTPUT").read_text().splitlines()) == 7
     assert 1_000_000 < (tmp_path / "GITHUB_STEP_SUMMARY").stat().st_size <= 2**20
 
@@ -53,7 +56,9 @@ def test_json_stays_clean_and_an_unwritable_output_file_changes_no_verdict(stage
     stage.open_request({"new.txt": "fine\n"})
     runner = stage.pull_request_job()
     outcome = runner.run("--format", "json", env={"GITHUB_OUTPUT": str(runner.root / "missing/output")})
-    assert outcome.code == 0 and json.loads(outcome.stdout)["status"] == "green" and "GITHUB_OUTPUT" in outcome.stderr
+    assert outcome.code == 0
+    assert json.loads(outcome.stdout)["status"] == "green"
+    assert "GITHUB_OUTPUT" in outcome.stderr
     assert "Green" in Path(runner.env["GITHUB_STEP_SUMMARY"]).read_text()
 
 

@@ -15,7 +15,10 @@ class Pipeline:
     """A job that has judged the request, and a second one that publishes from a fresh checkout."""
 
     def __init__(self, stage, forge, host="github", fork=False):
-        job = stage.pull_request_job if host == "github" else stage.merge_request_job
+        if host == "github":
+            job = stage.pull_request_job
+        else:
+            job = stage.merge_request_job
         self.run = job(fork=fork).run()
         self.publisher = job(fork=fork)
         self.publisher.env |= forge.env
@@ -55,9 +58,9 @@ def test_one_comment_is_updated_however_far_down_and_whoever_copies_its_marker(s
     forge.add_comment(copy := forge.comments[70]["body"], {"login": "someone", "id": 5})
     pipeline.tamper(reason="Second time")
     assert "Updated" in pipeline.publish("--comment").stdout
-    assert (
-        len(forge.comments) == 72 and "Second time" in forge.comments[70]["body"] and forge.comments[71]["body"] == copy
-    )
+    assert len(forge.comments) == 72
+    assert "Second time" in forge.comments[70]["body"]
+    assert forge.comments[71]["body"] == copy
     pipeline.publish("--key", "another job")
     assert len(forge.comments) == 73
 
@@ -71,7 +74,8 @@ def test_applied_suggestions_give_exactly_the_fixed_files(stage, forge, host):
     fixed_to(stage, wanted | ({"moved.txt": wanted["moved.txt"] + "from main\n"} if host == "github" else {}))
     pipeline = Pipeline(stage, forge, host)
     assert pipeline.publish("--suggest").code == 0
-    assert {path: forge.applied(path) for path in wanted} == wanted and not forge.comments
+    assert {path: forge.applied(path) for path in wanted} == wanted
+    assert not forge.comments
     count = len(forge.suggestions)
     pipeline.publish("--suggest")
     assert len(forge.suggestions) == count
@@ -88,35 +92,36 @@ def test_what_no_suggestion_can_say_goes_into_the_comment(stage, forge, host):
     assert Pipeline(stage, forge, host).publish("--suggest").code == 0
     assert [made["path"] for made in forge.suggestions] == ["ok.txt"]
     body = forge.comments[0]["body"]
-    assert (
-        all(line in body for line in ("+far away", "+MINE", "+no line end", "+two", "+made")) and "a/ok.txt" not in body
-    )
+    assert all(line in body for line in ("+far away", "+MINE", "+no line end", "+two", "+made"))
+    assert "a/ok.txt" not in body
 
 
 def test_a_suggestion_that_is_refused_goes_into_the_comment(stage, forge):
     stage.open_request({"a.txt": "wrong a\n", "b.txt": "wrong b\n"})
     forge.refusals.append(("POST", "/pulls/7/comments", 422, {}))
     assert Pipeline(stage, forge).publish("--suggest").code == 0
-    assert forge.applied("b.txt") == "right b\n" and "+right a" in forge.comments[0]["body"]
+    assert forge.applied("b.txt") == "right b\n"
+    assert "+right a" in forge.comments[0]["body"]
 
 
 def test_a_huge_patch_still_fits_a_comment(stage, forge):
     stage.open_request({"big.txt": "wrong, at some length\n" * 9000} | {f"{n}.txt": "wrong\n" for n in range(33)})
     assert Pipeline(stage, forge).publish("--comment", "--suggest").code == 0
-    assert len(forge.suggestions) == 30 and "Too long to show: 1 file" in forge.comments[0]["body"]
+    assert len(forge.suggestions) == 30
+    assert "Too long to show: 1 file" in forge.comments[0]["body"]
 
 
 @both_hosts
 def test_short_rate_limits_and_outages_are_waited_out(stage, forge, host):
     stage.open_request({"new.txt": "wrong\n"})
-    limited = (
-        (403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "1"})
-        if host == "github"
-        else (429, {"Retry-After": "0"})
-    )
+    if host == "github":
+        limited = (403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "1"})
+    else:
+        limited = (429, {"Retry-After": "0"})
     forge.refusals += [("GET", "", 502, {}), ("POST", "", *limited)]
     Pipeline(stage, forge, host).publish()
-    assert len(forge.comments) == 1 and not forge.refusals
+    assert len(forge.comments) == 1
+    assert not forge.refusals
 
 
 def test_failing_to_comment_names_the_cause_and_exits_0(stage, forge):
@@ -133,7 +138,9 @@ def test_failing_to_comment_names_the_cause_and_exits_0(stage, forge):
         pass
     outcomes["can't be reached"] = pipeline.publish(GITHUB_API_URL=closed.url)
     for cause, outcome in outcomes.items():
-        assert outcome.code == 0 and cause in outcome.stderr and TOKEN not in outcome.output, outcome
+        assert outcome.code == 0, outcome
+        assert cause in outcome.stderr, outcome
+        assert TOKEN not in outcome.output, outcome
     assert not forge.comments
 
 
@@ -143,7 +150,9 @@ def test_the_comment_is_made_afresh_and_holds_no_secret(stage, forge):
     (pipeline.run.folder / "summary.md").write_text("@everyone planted")
     pipeline.publish("--comment", "--suggest")
     body = forge.comments[0]["body"]
-    assert TOKEN not in body + str(forge.suggestions) and "planted" not in body and "````diff" in body
+    assert TOKEN not in body + str(forge.suggestions)
+    assert "planted" not in body
+    assert "````diff" in body
 
 
 @both_hosts
@@ -152,22 +161,26 @@ def test_push_from_another_job_keeps_gits_line_ends(stage, forge, host):
     stage.open_request({"new.txt": "wrong\r\nsecond\r\n"})
     pipeline = Pipeline(stage, forge, host)
     assert pipeline.publish("--push", "--comment").code == 0
-    assert stage.file("feature:new.txt") == "right\nsecond\n" and stage.remote("rev-parse feature^") == stage.head
-    assert "pushed" in forge.comments[0]["body"] and pipeline.publisher.shell("git status --porcelain") == ""
+    assert stage.file("feature:new.txt") == "right\nsecond\n"
+    assert stage.remote("rev-parse feature^") == stage.head
+    assert "pushed" in forge.comments[0]["body"]
+    assert pipeline.publisher.shell("git status --porcelain") == ""
     assert "has moved" in pipeline.publish("--push").stderr
 
 
 def test_push_believes_nothing_that_it_can_check(stage, forge):
     stage.open_request({"new.txt": "wrong\n"})
     pipeline = Pipeline(stage, forge)
-    patch, report = pipeline.run.folder / "fixes.patch", pipeline.run.report
+    patch = pipeline.run.folder / "fixes.patch"
+    report = pipeline.run.report
     honest = patch.read_text()
 
     def refusal(content=honest, **fields):
         patch.write_text(content)
         pipeline.tamper(**(report | fields))
         outcome = pipeline.publish("--push")
-        assert outcome.code == 1 and stage.remote("rev-parse feature") == stage.head, outcome
+        assert outcome.code == 1, outcome
+        assert stage.remote("rev-parse feature") == stage.head, outcome
         return outcome.stderr
 
     def creating(path):
@@ -190,7 +203,9 @@ def test_push_believes_nothing_that_it_can_check(stage, forge):
 def test_push_to_a_fork_is_refused(stage, forge):
     stage.open_request({"new.txt": "wrong\n"})
     outcome = Pipeline(stage, forge, fork=True).publish("--push")
-    assert outcome.code == 1 and "fork" in outcome.stderr and stage.remote("rev-parse feature") == stage.head
+    assert outcome.code == 1
+    assert "fork" in outcome.stderr
+    assert stage.remote("rev-parse feature") == stage.head
 
 
 def test_a_workflow_run_finds_its_request_by_the_events_commit(stage, forge):
@@ -200,7 +215,8 @@ def test_a_workflow_run_finds_its_request_by_the_events_commit(stage, forge):
         run = {"event": "pull_request", "head_sha": commit, "head_branch": "feature"}
         runner = stage.on_github("workflow_run", {"workflow_run": run | {"head_repository": {"full_name": "team/app"}}})
         runner.ralph("publish", str(folder), "--comment", "--push", env=forge.env)
-        assert len(forge.comments) == comments and (stage.file("feature:new.txt") == "right\n") == bool(comments)
+        assert len(forge.comments) == comments
+        assert (stage.file("feature:new.txt") == "right\n") == bool(comments)
 
 
 def test_outside_a_request_there_is_nothing_to_publish(stage, forge):

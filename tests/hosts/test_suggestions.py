@@ -13,7 +13,8 @@ texts = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "d\n", "\n", "```\n"]), m
 
 def test_a_files_suggestions_never_overlap_and_give_the_fixed_text(tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
-    repo, suggested = Repository(tmp_path), []
+    repo = Repository(tmp_path)
+    suggested = []
 
     def tree(text):
         return tree_with(repo, None, [FileChange("file", None, Content("100644", text.encode()))])
@@ -22,10 +23,12 @@ def test_a_files_suggestions_never_overlap_and_give_the_fixed_text(tmp_path):
     @given(texts, texts)
     def check(before, after):
         made = suggestions_by_file(repo, repo.empty_tree, tree(before), tree(after)).get("file", [])
-        lines, limit = before.splitlines(), len(before.splitlines()) + 1
+        lines = before.splitlines()
+        limit = len(before.splitlines()) + 1
         for suggestion in reversed(made):
             assert 1 <= suggestion.first <= suggestion.last < limit
-            lines[suggestion.first - 1 : suggestion.last], limit = suggestion.lines, suggestion.first
+            lines[suggestion.first - 1 : suggestion.last] = suggestion.lines
+            limit = suggestion.first
         assert not made or lines == after.splitlines()
         suggested.append(bool(made))
 

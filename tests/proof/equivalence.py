@@ -47,7 +47,8 @@ def _random_subagent(chance, folder):
 
 
 def random_config(chance):
-    rules, subagents = [], {}
+    rules = []
+    subagents = {}
     for number in range(chance.randint(2, 4)):
         folder = chance.choice(FOLDERS)
         subagent = _random_subagent(chance, folder)
@@ -58,7 +59,10 @@ def random_config(chance):
     glossary = ("glossary", {"prompt": "Mend typos.", "env": {"MAY_EDIT": "1"}, "write": "/terms/"})
     order = list(subagents.items())
     order.insert(chance.randint(0, len(order)), glossary)
-    gate = {"verify": "! grep -rn bad a b c"} if chance.random() < 0.2 else {}
+    if chance.random() < 0.2:
+        gate = {"verify": "! grep -rn bad a b c"}
+    else:
+        gate = {}
     return {"rules": [*rules, {"paths": "/terms/", "run": "glossary"}], "subagents": dict(order), **gate}
 
 
@@ -71,7 +75,8 @@ def random_files(chance):
 def play(project, seed):
     """Gives the plain run's exit code, the calls that the cache saved, and how the other runs differ from the plain."""
     chance = random.Random(seed)
-    config, yesterday = random_config(chance), random_files(chance)
+    config = random_config(chance)
+    yesterday = random_files(chance)
     project.configure(config, _AGENT, yesterday)
     project.run("--all")
     project.commit({**yesterday, **dict(chance.sample(sorted(random_files(chance).items()), 4))})

@@ -40,7 +40,8 @@ class Case(NamedTuple):
 
     def measure(self, project, flood):
         self.set_up(project, flood)
-        usage, folder = project.outside / "usage.json", project.outside / "reports"
+        usage = project.outside / "usage.json"
+        folder = project.outside / "reports"
         meter = (sys.executable, "-S", "-c", _METER, str(ADDRESS_SPACE), str(usage))
         outcome = project.execute(*meter, RALPH_CI, "run", "--out", str(folder), folder=folder, timeout=900)
         return Measured(outcome, *json.loads(usage.read_text()))

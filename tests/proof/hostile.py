@@ -122,7 +122,8 @@ def play(project, seed):
     """Gives the run's exit code, and every promise that it broke."""
     chance = random.Random(seed)
     set_up(project, random_config(chance), random_moves(chance))
-    on_fix, before = chance.choice(["pass", "pass", "fail"]), files_of(project)
+    on_fix = chance.choice(["pass", "pass", "fail"])
+    before = files_of(project)
     outcome = project.run("--on-fix", on_fix)
     broken = []
     if outcome.code == 0:

@@ -49,15 +49,18 @@ echo 'untidy and wrong' > notes/a.txt; echo wrong > notes/untracked.txt
 class Scene:
     def __init__(self, project, *flags):
         """`flags` go to every command."""
-        self.project, self._flags = project, flags
+        self.project = project
+        self._flags = flags
         names = ("staged.md", "unstaged.md", "both.md", "deleted.md", "clean.md", "run.sh", "notes/a.txt")
         project.configure(_CONFIG, _AGENT, {**dict.fromkeys(names, "committed\n"), ".gitignore": ".env\n"})
         project.shell(_UNSAVED_WORK)
-        self.files, self._git_state = files_of(project), git_state_of(project)
+        self.files = files_of(project)
+        self._git_state = git_state_of(project)
 
     def run(self, mishap=lambda process: None, wrapper=()):
         """`mishap` is called with the running process."""
-        project, argv = self.project, [*wrapper, RALPH_CI, "run", *self._flags]
+        project = self.project
+        argv = [*wrapper, RALPH_CI, "run", *self._flags]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         with subprocess.Popen(argv, cwd=project.root, env=project.env, **pipes) as process:
             mishap(process)
@@ -81,7 +84,10 @@ class Scene:
             broken.append("green without the mends")
         if "Traceback" in outcome.stderr and outcome.folder:
             broken.append(f"a traceback: {outcome.stderr[max(0, outcome.stderr.index('Traceback') - 200) :][:900]}")
-        unjudged = [] if self._is_mended() else self.changed()
+        if self._is_mended():
+            unjudged = []
+        else:
+            unjudged = self.changed()
         following = self.project.run("look", *self._flags)
         if following.code:
             return [*broken, f"the next run gave {following}"]

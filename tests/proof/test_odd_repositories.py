@@ -41,7 +41,8 @@ ODDITIES = {
 
 
 def rejects_and_undoes_exactly(project, fixed):
-    files, git_state = files_of(project), git_state_of(project)
+    files = files_of(project)
+    git_state = git_state_of(project)
     outcome = project.run()
     assert outcome.verdict() == (0, "fixed"), outcome
     assert differing(files, files_of(project)) == outcome.report["fixed_files"] == fixed

@@ -87,8 +87,10 @@ class Act:
     """With `install`, the action installs itself, which takes a while; else it finds the tests' own ralph-ci."""
 
     def __init__(self, stage, forge, install=False):
-        self.stage, self._home = stage, stage.dev.outside / "act"
-        self.artifacts, self.caches = self._home / "artifacts", self._home / "caches"
+        self.stage = stage
+        self._home = stage.dev.outside / "act"
+        self.artifacts = self._home / "artifacts"
+        self.caches = self._home / "caches"
         self.caches.mkdir(parents=True)
         self._env = {
             "ORIGIN": f"file://{stage.origin}",
@@ -112,7 +114,10 @@ class Act:
 
     def run(self, workflow, event, payload=None, ref="refs/heads/main", env=None, path=(), keep_artifacts=False):
         """`workflow` is a file or its text; `path` holds folders to put first on PATH."""
-        text = workflow if isinstance(workflow, str) else workflow.read_text()
+        if isinstance(workflow, str):
+            text = workflow
+        else:
+            text = workflow.read_text()
         (self._home / "workflow.yml").write_text(text)
         repository = {"default_branch": "main", "full_name": "team/app"}
         (self._home / "event.json").write_text(json.dumps({"repository": repository, **(payload or {})}))
@@ -150,7 +155,9 @@ def gitlab_pipeline(stage, example, source, ref="refs/heads/main", install=False
     """Runs an example of workflows-examples/gitlab in a fresh depth-1 clone. Gives the outcome and that clone."""
     runner = stage.checkout(ref)
     pipeline = yaml.safe_load((EXAMPLES / f"gitlab/{example}.gitlab-ci.yml").read_text())
-    package = str(copy_of_ralph_ci(runner.root.parent / f"{runner.root.name}-package")) if install else ""
+    package = ""
+    if install:
+        package = str(copy_of_ralph_ci(runner.root.parent / f"{runner.root.name}-package"))
     given = (
         pipeline["include"][0]["inputs"] | {"package": package} | {k.replace("_", "-"): v for k, v in inputs.items()}
     )

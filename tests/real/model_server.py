@@ -208,7 +208,9 @@ def _declared_tools(entries):
 
 def _tool_call(step, tools):
     """The step in the CLI's own tool names. A tool that it doesn't offer is asked for all the same."""
-    path_key = "filePath" if "filePath" in json.dumps(tools.get("read", {})) else "path"
+    path_key = "path"
+    if "filePath" in json.dumps(tools.get("read", {})):
+        path_key = "filePath"
     match step:
         case Write(path, content):
             by_family = {

@@ -3,7 +3,9 @@
 import json
 from typing import NamedTuple
 
-FRESH_INPUT, CACHED_INPUT, OUTPUT = 700, 300, 40
+FRESH_INPUT = 700
+CACHED_INPUT = 300
+OUTPUT = 40
 _ALL_INPUT = FRESH_INPUT + CACHED_INPUT
 _PIECE = 16
 
@@ -26,7 +28,9 @@ class Reply(NamedTuple):
 def wire_for(path, body):
     """A function from a Reply to content type and body; None for a path that is no model call."""
     if "/chat/completions" in path:
-        return _chat_stream if body.get("stream") else _chat_whole
+        if body.get("stream"):
+            return _chat_stream
+        return _chat_whole
     wires = {"/messages": _messages, "/responses": _responses, ":streamGenerateContent": _generate_content}
     return next((wire for part, wire in wires.items() if part in path), None)
 

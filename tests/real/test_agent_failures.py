@@ -19,8 +19,10 @@ def test_a_refused_key_is_not_tried_for_long(project, preset):
         project.env["OPENAI_API_KEY"] = DUMMY_KEY
         reply = call(project, agent)
 
-    assert reply.failure.kind == "key_refused" and load_preset(preset).sign_in in reply.failure.message
-    assert len(server.asked) <= 3 and DUMMY_KEY not in reply.failure.message
+    assert reply.failure.kind == "key_refused"
+    assert load_preset(preset).sign_in in reply.failure.message
+    assert len(server.asked) <= 3
+    assert DUMMY_KEY not in reply.failure.message
 
 
 @every_cli
@@ -39,7 +41,8 @@ def test_a_passing_outage_uses_up_no_round(project, preset, status, times):
         project.with_subagent(top={"agent": agent}, max_rounds=1)
         outcome = project.run()
 
-    assert outcome.verdict() == (0, "passed") and not steps
+    assert outcome.verdict() == (0, "passed")
+    assert not steps
 
 
 @every_cli
@@ -51,20 +54,25 @@ def test_no_connection_ends_at_once_in_a_hook(project, preset):
     assert reply.failure.kind == "unreachable", reply
     second_attempts = ('"attempt":2', "Reconnecting... 2", "Attempt 2", '"retryAttempt":1', "Retrying in 0.5")
     output = log(project, "stdout") + log(project, "stderr")
-    assert not any(sign in output for sign in second_attempts) and output.count("stream error") <= 1
+    assert not any(sign in output for sign in second_attempts)
+    assert output.count("stream error") <= 1
 
 
 @every_cli
 def test_a_time_out_leaves_no_process_behind(project, preset):
     started = project.root / "started"
-    step = Hang() if preset == "aider" else Shell(f"setsid sleep 600 & touch {started}; sleep 600")
+    if preset == "aider":
+        step = Hang()
+    else:
+        step = Shell(f"setsid sleep 600 & touch {started}; sleep 600")
     with connected(project, preset, lambda asked: Hang() if asked.has_tool_result else step) as (server, agent):
         for timeout in (4 if preset in ("claude", "codex", "pi") else 15, 40, 120):  # a busy machine needs longer
             reply = call(project, {**agent, "shell": True}, timeout=timeout)
             if got_there := server.asked if preset == "aider" else started.exists():
                 break
 
-    assert got_there and reply.failure.kind == "timed_out"
+    assert got_there
+    assert reply.failure.kind == "timed_out"
     folders = [process.info["cwd"] for process in psutil.process_iter(["cwd"])]
     assert str(project.root) not in folders
 
@@ -74,7 +82,8 @@ def test_an_unknown_flag_shows_the_version_and_the_words(project, preset):
     with connected(project, preset, None) as (_, agent):
         failure = call(project, {**agent, "args": ("--gone-since-today",)}).failure
 
-    assert failure.kind == "fatal" and failure.message.startswith(f"{preset} {load_preset(preset).tried_version} ")
+    assert failure.kind == "fatal"
+    assert failure.message.startswith(f"{preset} {load_preset(preset).tried_version} ")
     assert ("its help" if preset == "opencode" else "gone-since-today") in failure.message
 
 
@@ -97,7 +106,8 @@ def test_a_subscription_limit_says_when_it_resets(project):
         project.env["CLAUDE_CODE_OAUTH_TOKEN"] = project.env.pop("ANTHROPIC_API_KEY")
         failure = call(project, agent).failure
 
-    assert failure.kind == "fatal" and len(server.asked) == 1
+    assert failure.kind == "fatal"
+    assert len(server.asked) == 1
     assert time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(resets)) in failure.message
 
 
@@ -108,7 +118,8 @@ def test_an_empty_account_is_no_rate_limit(project, preset):
     with connected(project, preset, lambda _: refusal) as (_, agent):
         failure = call(project, agent).failure
 
-    assert failure.kind == "fatal" and "usage limit" in failure.message
+    assert failure.kind == "fatal"
+    assert "usage limit" in failure.message
 
 
 @pytest.mark.parametrize("preset", ["claude", "aider"])
@@ -123,10 +134,13 @@ def test_an_answer_about_errors_is_no_error(project, preset):
 @pytest.mark.parametrize("preset", ["claude", "opencode"])
 def test_another_vendor_s_nickname_for_a_model_gives_way_to_the_default(project, preset):
     def script(asked):
-        return Refuse(404) if asked.body["model"] == "fast" else Say(GREEN)
+        if asked.body["model"] == "fast":
+            return Refuse(404)
+        return Say(GREEN)
 
     with connected(project, preset, script) as (_, agent):
         project.env["OPENCODE_CONFIG_CONTENT"] = '{"model": "local/scripted"}'
         reply = call(project, {**agent, "model": "fast"})
 
-    assert reply.answer == GREEN and reply.warnings == (f"{preset} has no model `fast`, and used its default.",)
+    assert reply.answer == GREEN
+    assert reply.warnings == (f"{preset} has no model `fast`, and used its default.",)

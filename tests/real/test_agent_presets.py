@@ -26,7 +26,9 @@ def test_a_repair_converges(project, preset):
     def script(asked):
         if asked.has_tool_result:
             return Say(REPAIRED)
-        return Say(GREEN) if made.exists() else Write(made, "right\n", then=REPAIRED)
+        if made.exists():
+            return Say(GREEN)
+        return Write(made, "right\n", then=REPAIRED)
 
     with connected(project, preset, script) as (server, agent):
         files = {"AGENTS.md": "Spell it kolibri.\n"}
@@ -39,7 +41,8 @@ def test_a_repair_converges(project, preset):
     assert outcome.entry()["tokens"] == server.replies * (TOKENS_PER_REPLY + CACHED_INPUT * (preset == "aider"))
     assert (outcome.folder / "work/round-01/answer.md").read_text().strip().endswith(REPAIRED)
     activity = (outcome.folder / "work/round-01/agent-activity.log").read_text().splitlines()[-1]
-    assert "made.md" in activity and activity in outcome.stderr
+    assert "made.md" in activity
+    assert activity in outcome.stderr
     assert server.asked[0].text.count("kolibri") == 1
 
 
@@ -48,10 +51,12 @@ def test_review_only_writes_nothing_and_names_the_denied_tool(project, preset):
     with connected(project, preset, once(Write(project.root / "made.md", "x\n", then=GREEN))) as (_, agent):
         reply = call(project, agent, read_only=True)
 
-    assert reply.failure is None and reply.answer.strip().endswith(GREEN)
+    assert reply.failure is None
+    assert reply.answer.strip().endswith(GREEN)
     assert project.shell("git status --porcelain") == ""
     if preset not in ("aider", "codex"):  # aider has no tools, and codex doesn't report what its sandbox stopped
-        assert len(reply.warnings) == 1 and any(tool in reply.warnings[0].lower() for tool in ("write", "create"))
+        assert len(reply.warnings) == 1
+        assert any(tool in reply.warnings[0].lower() for tool in ("write", "create"))
 
 
 def repository_that_runs_code(project):
@@ -107,7 +112,8 @@ def test_the_repository_s_hooks_do_not_run(project, preset):
         trust_once(project)
         reply = call(project, agent)
 
-    assert reply.failure is None and project.shell("git status --porcelain") == "?? made.md"
+    assert reply.failure is None
+    assert project.shell("git status --porcelain") == "?? made.md"
     ran = [path.name for path in project.outside.glob("ran-*")]
     assert ran == (["ran-plugin"] if preset == "opencode" else [])
     assert not ran or "plugins" in load_preset(preset).caveat
@@ -120,7 +126,8 @@ def test_there_is_no_shell_unless_asked_for(project, preset):
         reply = call(project, agent)
 
     assert not (project.root / "made.md").exists()
-    assert reply.failure is None and "shell: true" in reply.warnings[0]
+    assert reply.failure is None
+    assert "shell: true" in reply.warnings[0]
     assert any(tool in reply.warnings[0] for tool in ("Bash", "bash", "run_shell_command"))
 
 
@@ -128,7 +135,8 @@ def test_the_shell_of_codex_does_not_see_its_key(project):
     with connected(project, "codex", once(Shell("env > made.md"))) as (_, agent):
         call(project, agent)
 
-    assert "HOME=" in project.read("made.md") and DUMMY_KEY not in project.read("made.md")
+    assert "HOME=" in project.read("made.md")
+    assert DUMMY_KEY not in project.read("made.md")
 
 
 @pytest.mark.parametrize("preset", REAL)
@@ -140,16 +148,20 @@ def test_a_long_awkward_prompt_arrives_whole_from_a_workdir(project, preset):
     with connected(project, preset, once(Write(made, "x\n", then=GREEN))) as (server, agent):
         reply = call(project, agent, prompt, cwd=project.root / "app", files=("deep/note.txt",))
 
-    assert reply.failure is None and made.exists(), reply
+    assert reply.failure is None, reply
+    assert made.exists(), reply
     sent = server.asked[0].text
-    assert "/help with" in sent and diff in sent and "context.\nThe end." in sent
+    assert "/help with" in sent
+    assert diff in sent
+    assert "context.\nThe end." in sent
     assert "not for the model" not in sent
 
 
 @pytest.mark.parametrize("preset", ["claude", "opencode", "pi"])
 def test_a_runaway_call_is_ended_at_the_cap(project, preset):
     project.write({f"{number}.txt": "x\n" for number in range(300)})
-    files, totals = iter(sorted(project.root.glob("*.txt"))), []
+    files = iter(sorted(project.root.glob("*.txt")))
+    totals = []
 
     def script(_asked):
         server.closed.wait(0.5)  # a real model takes longer
@@ -160,7 +172,9 @@ def test_a_runaway_call_is_ended_at_the_cap(project, preset):
 
     assert reply.failure.kind == "over_budget"
     assert 3 * TOKENS_PER_REPLY <= reply.tokens <= server.replies * TOKENS_PER_REPLY <= 5 * TOKENS_PER_REPLY
-    assert totals == sorted(set(totals)) and TOKENS_PER_REPLY in totals and totals[-1] == reply.tokens
+    assert totals == sorted(set(totals))
+    assert TOKENS_PER_REPLY in totals
+    assert totals[-1] == reply.tokens
     assert log(project, "activity").startswith("read 0.txt\n")
 
 
@@ -177,5 +191,7 @@ def test_doctor_finds_the_real_cli_and_calls_it_once(project):
         project.with_subagent(top={"agent": "claude"})
         outcome = project.ralph("doctor", "--live")
 
-    assert outcome.code == 0 and f"claude {load_preset('claude').tried_version} at {AGENT_BIN}" in outcome.stdout
-    assert f"live call ({TOKENS_PER_REPLY} tokens)" in outcome.stdout and len(server.asked) == 1
+    assert outcome.code == 0
+    assert f"claude {load_preset('claude').tried_version} at {AGENT_BIN}" in outcome.stdout
+    assert f"live call ({TOKENS_PER_REPLY} tokens)" in outcome.stdout
+    assert len(server.asked) == 1

@@ -45,7 +45,8 @@ def stage(project, server):
 def check_three_nights(stage, server, night):
     outcome = night()
     first = state(stage.dev, *BRANCH)
-    assert outcome.code == 0 and first, outcome
+    assert outcome.code == 0, outcome
+    assert first, outcome
     assert (first["status"], first["rounds"], first["token_budget"]) == ("active", 4, 5_000_000), outcome
     assert first["tokens_used"] == server.replies * TOKENS_PER_REPLY
 
@@ -56,9 +57,11 @@ def check_three_nights(stage, server, night):
     assert second["tokens_used"] == server.replies * TOKENS_PER_REPLY
     assert "Round 1 changed first.md" in server.asked[-1].text
     assert [stage.file(f"ralph/goal:{name}") for name in ("first.md", "second.md")] == ["done\n"] * 2
-    assert stage.file("ralph/goal:meanwhile.txt") and not stage.file("main:first.md")
+    assert stage.file("ralph/goal:meanwhile.txt")
+    assert not stage.file("main:first.md")
 
-    requests, outcome = len(server.asked), night()
+    requests = len(server.asked)
+    outcome = night()
     assert (outcome.code, len(server.asked)) == (0, requests), outcome
 
 
@@ -79,7 +82,9 @@ def test_a_goal_runs_over_two_nights_under_gitlab_ci_local(stage, server):
 
 def test_a_call_that_is_killed_keeps_the_tokens_it_has_reported(project):
     def script(asked):
-        return Hang() if asked.has_tool_result else Write(project.root / "first.md", "done\n")
+        if asked.has_tool_result:
+            return Hang()
+        return Write(project.root / "first.md", "done\n")
 
     with connected(project, "claude", script) as (_, agent):
         project.configure({"agent": agent})
@@ -89,4 +94,5 @@ def test_a_call_that_is_killed_keeps_the_tokens_it_has_reported(project):
         finally:
             process.kill()
             process.wait()
-    assert 0 < state(project)["tokens_used"] <= TOKENS_PER_REPLY and state(project)["rounds"] == 0
+    assert 0 < state(project)["tokens_used"] <= TOKENS_PER_REPLY
+    assert state(project)["rounds"] == 0

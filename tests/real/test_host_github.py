@@ -45,10 +45,12 @@ def test_the_action_installs_itself_and_keeps_inputs_as_text(stage, forge):
     stage.open_request({"new.txt": "wrong\n", "venv.py": "raise SystemExit('hijacked')\n"})
     context = '"; touch "$OUTSIDE/injected"; $(touch "$OUTSIDE/injected") `id`\n--all'
     after = """echo "$OUTPUTS" > "$OUTSIDE/outputs"; command -v python3 > "$OUTSIDE/python-after"; ralph-ci --version"""
-    act, outside = Act(stage, forge, install=True), stage.dev.outside
+    act = Act(stage, forge, install=True)
+    outside = stage.dev.outside
     outcome = act.pull_request(workflow({"context": context, "subagents": "work,\n"}, after))
     outputs = json.loads((outside / "outputs").read_text())
-    assert outcome.code == 1 and "ralph-ci, version" in outcome.output, outcome
+    assert outcome.code == 1, outcome
+    assert "ralph-ci, version" in outcome.output, outcome
     assert [outputs[name] for name in ("status", "open-failures", "changed-files", "changed-file-list")] == [
         *("red", "0", "1", "new.txt")
     ]
@@ -57,7 +59,8 @@ def test_the_action_installs_itself_and_keeps_inputs_as_text(stage, forge):
         outputs["log-dir"] + "/fixes.patch",
     )
     assert "+right" in (act.artifacts / "ralph-ci/fixes.patch").read_text()
-    assert "$(touch" in stage.dev.prompt(1) and not (outside / "injected").exists()
+    assert "$(touch" in stage.dev.prompt(1)
+    assert not (outside / "injected").exists()
     assert TOKEN not in (outside / "agent-env").read_text()
     assert (outside / "python-before").read_text() == (outside / "python-after").read_text()
 
@@ -65,40 +68,48 @@ def test_the_action_installs_itself_and_keeps_inputs_as_text(stage, forge):
 def test_the_gate_is_red_then_green_with_one_comment(stage, forge, act):
     stage.open_request({"new.txt": "wrong\nbroken\n"})
     red = act.pull_request(WORKFLOWS / "pull-request.yml")
-    assert red.code == 1 and "::error file=new.txt,line=2" in red.output, red
-    assert act.report()["changed_files"] == ["new.txt"] and forge.applied("new.txt") == "right\nbroken\n"
+    assert red.code == 1, red
+    assert "::error file=new.txt,line=2" in red.output, red
+    assert act.report()["changed_files"] == ["new.txt"]
+    assert forge.applied("new.txt") == "right\nbroken\n"
     stage.open_request({"new.txt": "right\n"}, {"later.txt": "x\n"})
     green = act.pull_request(WORKFLOWS / "pull-request.yml")
-    assert green.code == 0 and act.report()["status"] == "green", green
+    assert green.code == 0, green
+    assert act.report()["status"] == "green", green
     assert ["Green" in comment["body"] for comment in forge.comments] == [True]
 
 
 def test_a_forks_run_is_published_by_the_second_workflow(stage, forge, act):
     stage.open_request({"new.txt": "wrong\n"})
-    assert act.pull_request(WORKFLOWS / "fork-safe-run.yml", fork=True).code == 1 and not forge.comments
+    assert act.pull_request(WORKFLOWS / "fork-safe-run.yml", fork=True).code == 1
+    assert not forge.comments
     forge.fork = True
     run = {"event": "pull_request", "conclusion": "failure", "id": 1, "pull_requests": []}
     run |= {"head_sha": stage.head, "head_branch": "feature", "head_repository": {"full_name": "guest/app"}}
     outcome = act.run(WORKFLOWS / "fork-safe-publish.yml", "workflow_run", {"workflow_run": run}, keep_artifacts=True)
-    assert outcome.code == 0 and len(forge.comments) == 1, outcome
+    assert outcome.code == 0, outcome
+    assert len(forge.comments) == 1, outcome
     assert forge.applied("new.txt") == "right\n"
 
 
 def test_a_second_job_pushes_the_fixes(stage, act):
     stage.open_request({"new.txt": "wrong\n"})
     outcome = act.pull_request(WORKFLOWS / "auto-fix.yml")
-    assert stage.file("feature:new.txt") == "right\n" and stage.remote("rev-parse feature^") == stage.head, outcome
+    assert stage.file("feature:new.txt") == "right\n", outcome
+    assert stage.remote("rev-parse feature^") == stage.head, outcome
 
 
 def test_two_nights_fill_one_branch_and_share_the_cache(stage, act):
     stage.push({"first.txt": "wrong\n"})
     assert (outcome := act.run(WORKFLOWS / "nightly.yml", "schedule")).code == 0, outcome
-    first_night, calls = stage.remote("rev-parse ralph/nightly"), stage.dev.calls
+    first_night = stage.remote("rev-parse ralph/nightly")
+    calls = stage.dev.calls
     stage.push({"second.txt": "wrong again\n"})
     assert (outcome := act.run(WORKFLOWS / "nightly.yml", "schedule")).code == 0, outcome
     assert stage.remote("rev-parse ralph/nightly^1") == first_night
     assert [stage.file(f"ralph/nightly:{name}.txt") for name in ("first", "second")] == ["right\n", "right again\n"]
-    assert "old.txt" in stage.dev.files_of_call(1) and "old.txt" not in stage.dev.files_of_call(calls + 1)
+    assert "old.txt" in stage.dev.files_of_call(1)
+    assert "old.txt" not in stage.dev.files_of_call(calls + 1)
 
 
 def test_a_request_never_feeds_a_branchs_cache(stage, act):
@@ -137,5 +148,6 @@ def test_a_matrix_of_shards_is_merged(stage, act, last, status):
 def test_a_wrong_input_fails_the_job_with_status_error(stage, act, inputs, said):
     stage.open_request({"new.txt": "fine\n"})
     outcome = act.pull_request(workflow(inputs, 'echo "$OUTPUTS" > "$OUTSIDE/outputs"'))
-    assert outcome.code == 1 and said in outcome.output, outcome
+    assert outcome.code == 1, outcome
+    assert said in outcome.output, outcome
     assert json.loads((stage.dev.outside / "outputs").read_text())["status"] == "error"

@@ -36,7 +36,8 @@ def test_a_red_request_gets_reports_a_comment_and_suggestions(stage):
     assert report(runner, "run.json")["changed_files"] == ["new.txt"]
     assert {"path": "new.txt", "lines": {"begin": 2}} in [it["location"] for it in report(runner, "codequality.json")]
     assert "ralph_ci_1 took" in outcome.output  # how it shows a closed section
-    assert len(forge.comments) == 1 and forge.applied("new.txt") == "right\nbroken\n"
+    assert len(forge.comments) == 1
+    assert forge.applied("new.txt") == "right\nbroken\n"
 
 
 def test_the_template_installs_ralph_ci_and_keeps_inputs_as_text(stage):
@@ -44,14 +45,16 @@ def test_the_template_installs_ralph_ci_and_keeps_inputs_as_text(stage):
     context = "It's $(touch $OUTSIDE/injected); `id`"
     outcome, runner = merge_request(stage, "merge-request", install=True, publish="", context=context, max_rounds=2)
     assert jobs(outcome) == {"ralph-ci": "PASS"}, outcome
-    assert "$(touch" in stage.dev.prompt(1) and not (stage.dev.outside / "injected").exists()
+    assert "$(touch" in stage.dev.prompt(1)
+    assert not (stage.dev.outside / "injected").exists()
     assert list(runner.root.glob(".gitlab-ci-local/cache/ralph-ci-1-mr7-*/.ralph-ci/state/cache/*"))
 
 
 def test_a_schedule_pushes_its_branch(stage):
     stage.push({"first.txt": "wrong\n"})
     outcome, _ = gitlab_pipeline(stage, "schedule", "schedule")
-    assert jobs(outcome) == {"nightly": "PASS"} and stage.file("ralph/nightly:first.txt") == "right\n", outcome
+    assert jobs(outcome) == {"nightly": "PASS"}, outcome
+    assert stage.file("ralph/nightly:first.txt") == "right\n", outcome
 
 
 @pytest.mark.parametrize(("last", "result"), [("fine\n", "PASS"), ("broken\n", "FAIL")])

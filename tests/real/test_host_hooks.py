@@ -13,7 +13,8 @@ LOCAL = EXAMPLES / "local"
 
 def fails(dev, script, said):
     outcome = dev.execute("bash", "-ec", script)
-    assert outcome.code != 0 and said in outcome.output, outcome
+    assert outcome.code != 0, outcome
+    assert said in outcome.output, outcome
     return True
 
 
@@ -44,7 +45,8 @@ def stage(project):
 
 @pytest.mark.parametrize("manager", ["pre-commit", "prek"])
 def test_the_hook_ids(stage, tmp_path, manager):
-    dev, source = stage.dev, Project(copy_of_ralph_ci(tmp_path / "ralph-ci"), tmp_path / "home")
+    dev = stage.dev
+    source = Project(copy_of_ralph_ci(tmp_path / "ralph-ci"), tmp_path / "home")
     settings = (LOCAL / ".pre-commit-config.yaml").read_text().replace("rev: main", f"rev: {source.commit()}")
     settings = settings.replace("https://github.com/OWNER/ralph-ci", str(source.root))
     stage.push({".pre-commit-config.yaml": settings})
@@ -77,17 +79,20 @@ def test_husky(stage):
 
 
 def test_the_crontab_line_delivers_two_nights_running(stage):
-    home, command = stage.dev.outside, (LOCAL / "crontab").read_text().splitlines()[-1].split(maxsplit=5)[5]
+    home = stage.dev.outside
+    command = (LOCAL / "crontab").read_text().splitlines()[-1].split(maxsplit=5)[5]
     (home / "nightly.env").write_text(f"export PATH={BIN}:$PATH\n")
     stage.dev.shell(f"git clone -q {stage.origin} {home}/nightly-clone")
     for name in ("first.txt", "second.txt"):
         stage.push({name: "wrong\n"})
         outcome = stage.dev.execute("/bin/sh", "-c", command, env={"PATH": "/usr/bin:/bin"})
-        assert outcome.code == 0 and stage.file(f"ralph/nightly:{name}") == "right\n", outcome
+        assert outcome.code == 0, outcome
+        assert stage.file(f"ralph/nightly:{name}") == "right\n", outcome
 
 
 def test_ship_pushes_only_after_the_loop_and_the_tests(stage):
-    dev, before = stage.dev, stage.push({"Makefile": "test:\n\ttest ! -e failing\n"})
+    dev = stage.dev
+    before = stage.push({"Makefile": "test:\n\ttest ! -e failing\n"})
     assert fails(dev, f"echo wrong > note.txt; touch failing; {LOCAL}/ship.sh Note", "make:")
     assert stage.remote("rev-parse main") == before
     dev.shell(f"rm failing; {LOCAL}/ship.sh Mend")

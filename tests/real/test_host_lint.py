@@ -35,10 +35,12 @@ def test_ours_pass_and_a_faulty_file_fails(project, name):
     (program, *flags), files, faulty = CHECKS[name]
     project.env["PATH"] += f":{TOOLS / 'bin'}"
     outcome = project.execute(tool(program), *flags, *map(str, files))
-    assert files and outcome.code == 0, outcome
+    assert files, outcome
+    assert outcome.code == 0, outcome
     project.write({"faulty.yml": faulty})
     outcome = project.execute(tool(program), *flags, "faulty.yml")
-    assert outcome.code != 0 and "faulty.yml" in outcome.output, outcome
+    assert outcome.code != 0, outcome
+    assert "faulty.yml" in outcome.output, outcome
 
 
 def test_the_examples_use_only_inputs_and_outputs_that_the_action_has(project):
@@ -55,7 +57,8 @@ def test_both_parts_of_the_template_fit_gitlabs_schema(project):
         text = text.replace(f"$[[ inputs.{name} ]]", str(about["default"]))
     project.write({"header.json": json.dumps(header), "jobs.json": text})
     outcome = project.execute(tool(_SCHEMA[0]), _SCHEMA[1], "vendor.gitlab-ci", "header.json", "jobs.json")
-    assert "$[[" not in text and outcome.code == 0, outcome
+    assert "$[[" not in text, outcome
+    assert outcome.code == 0, outcome
 
 
 def test_the_hook_manifest(project):

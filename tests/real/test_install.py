@@ -12,7 +12,8 @@ from ralph_ci import __version__
 from tests.project import CHECKOUT, Project
 
 TOOLS = CHECKOUT / ".tools/installers"
-OLDEST, NEWEST = "3.11", "3.15"
+OLDEST = "3.11"
+NEWEST = "3.15"
 NOBODY = 65534
 INSTALLERS = {
     "pip": '"$PYTHON" -m venv "$TARGET/venv" && "$TARGET/venv/bin/pip" install -q "$SOURCE"'
@@ -127,7 +128,8 @@ def test_for_a_user_who_is_not_root(sources):
         # The checkout may lie where no other user can look.
         shutil.copytree(TOOLS / f"python-{OLDEST}", folder / "python", symlinks=True)
         install("uv", sources["wheel"], folder / "python/bin/python", folder / "installed")
-        project, as_user = faulty_project(folder, folder / "installed"), ()
+        project = faulty_project(folder, folder / "installed")
+        as_user = ()
         if os.geteuid() == 0:
             succeed("chown", "-R", f"{NOBODY}:{NOBODY}", project.root, project.outside)
             as_user = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")

@@ -56,7 +56,8 @@ def test_the_agent_gets_the_error_page_and_the_log_and_its_repair_is_served(shop
 def test_a_wrong_password_is_not_green(shop):
     edit(shop, ".ralph-ci.yml", "password: demo", "password: wrong")
     outcome = shop.run("check-screens", "--no-agents")
-    assert outcome.code == 1 and "The login failed" in outcome.output, outcome
+    assert outcome.code == 1, outcome
+    assert "The login failed" in outcome.output, outcome
 
 
 def test_a_missing_key(shop):

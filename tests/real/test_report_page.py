@@ -43,7 +43,9 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens a folder's page. It may load nothing else, and cause no error."""
-    pages, requests, faults = [], [], []
+    pages = []
+    requests = []
+    faults = []
 
     def open_page(folder, **options):
         page = browser.new_page(offline=True, **options)
@@ -57,7 +59,8 @@ def visit(browser):
     yield open_page
     for page in pages:
         page.close()
-    assert not faults and len(requests) == len(pages)
+    assert not faults
+    assert len(requests) == len(pages)
 
 
 @pytest.fixture
@@ -94,7 +97,8 @@ def test_rounds_open_without_scripts(visit, real_run):
 def test_foreign_text_is_shown_as_it_is_and_fits_a_phone(visit, tmp_path):
     write_reports(filled_with(FOREIGN + "x" * 300), tmp_path)
     page = visit(tmp_path, viewport={"width": 380, "height": 700})
-    assert page.title().startswith("ralph-ci") and page.locator("img").count() == 0
+    assert page.title().startswith("ralph-ci")
+    assert page.locator("img").count() == 0
     assert "<script>document.title='steered'</script>" in page.inner_text(".finding")
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
@@ -104,7 +108,8 @@ def test_5000_findings_can_be_filtered(visit, tmp_path):
     page = visit(tmp_path)
     assert not page.get_by_text("value_4321").is_visible()
     page.get_by_role("searchbox").fill("f821 VALUE_4321")
-    assert page.inner_text("output") == "1 of 5,000" and page.get_by_text("value_4321").is_visible()
+    assert page.inner_text("output") == "1 of 5,000"
+    assert page.get_by_text("value_4321").is_visible()
     assert page.evaluate("document.body.scrollHeight") < 1_500
     page.get_by_role("searchbox").fill("")
     page.get_by_role("link", name="format").click()

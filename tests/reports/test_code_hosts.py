@@ -28,8 +28,11 @@ def test_every_issue_has_what_gitlab_requires(result):
     assert len({issue["fingerprint"] for issue in found}) == len(found)
     assert len(found) >= sum(len(entry.findings) for entry in result.subagents)
     for issue in found:
-        assert issue["description"] and issue["check_name"] and issue["location"]["lines"]["begin"] >= 1
-        assert issue["location"]["path"] and not issue["location"]["path"].startswith(("/", "../"))
+        assert issue["description"]
+        assert issue["check_name"]
+        assert issue["location"]["lines"]["begin"] >= 1
+        assert issue["location"]["path"]
+        assert not issue["location"]["path"].startswith(("/", "../"))
 
 
 def test_severity_follows_what_a_finding_means_for_the_verdict():
@@ -75,5 +78,6 @@ def test_a_file_name_is_a_uri_and_a_message_is_no_link():
 
 def test_over_githubs_limit_the_worst_are_kept():
     run = sarif_run(with_findings(*[Finding("Old", "a.py", level="warning")] * 25_001, Finding("New", "a.py")))
-    assert len(run["results"]) == 25_000 and run["results"][0]["message"]["text"] == "New"
+    assert len(run["results"]) == 25_000
+    assert run["results"][0]["message"]["text"] == "New"
     assert "2 findings" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]

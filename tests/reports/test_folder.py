@@ -90,7 +90,10 @@ def test_a_long_log_gives_both_ends(tmp_path):
     (tmp_path / "one-line.log").write_text("first" + "x" * 10_000 + "last")
     for name in ("lines.log", "one-line.log"):
         text = Logs(tmp_path).read(name, 200)
-        assert text.startswith("first") and text.rstrip().endswith("last") and "cut here" in text and len(text) < 300
+        assert text.startswith("first")
+        assert text.rstrip().endswith("last")
+        assert "cut here" in text
+        assert len(text) < 300
 
 
 def test_the_manual_names_every_field_and_format():

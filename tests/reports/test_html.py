@@ -14,7 +14,8 @@ PATCH = "diff --git a/a.sql b/a.sql\n--- a/a.sql\n+++ b/a.sql\n@@ -1,2 +1,2 @@\n
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
-        self.elements, self.unclosed = [], []
+        self.elements = []
+        self.unclosed = []
         self.feed(text)
 
     def handle_starttag(self, tag, attrs):
@@ -37,7 +38,8 @@ def assert_only_own_markup(text):
     assert not page.unclosed
     assert [tag for tag, _attributes in page.elements if tag in ("script", "img")] == ["script"]
     for _tag, attributes in page.elements:
-        assert attributes.get("href", "#").startswith(("#", "./")) and "src" not in attributes
+        assert attributes.get("href", "#").startswith(("#", "./"))
+        assert "src" not in attributes
 
 
 def chart_of(rounds):
@@ -62,7 +64,8 @@ def test_a_round_shows_its_files_and_links_the_raw_ones(tmp_path):
     write_round(tmp_path, "lint/round-01", {**files, "rejected.patch": PATCH})
     text = rendered("html", red(STALLED), tmp_path)
     assert all(part in text for part in ("THE TASK", "THE ANSWER", "THE CHECK", "Rejected edits"))
-    assert "RAW" not in text and 'href="./lint/round-01/raw.log"' in text
+    assert "RAW" not in text
+    assert 'href="./lint/round-01/raw.log"' in text
     kinds = re.findall('<span class="(\\w+)">([^<]*)\n</span>', text)
     assert kinds[0] == ("file", "a.sql")
     assert kinds[2:] == [("removed", "--- old"), ("added", "+&lt;new&gt;"), ("same", " same")]
@@ -79,7 +82,9 @@ def test_a_binary_patch_is_named_and_its_data_left_out(tmp_path):
     patch = "diff --git a/a.png b/a.png\nnew file mode 100644\nGIT binary patch\nliteral 2\nJcmZQz1ONa700IC2\n\n"
     (tmp_path / "fixes.patch").write_text(patch)
     text = rendered("html", red(FIXED), tmp_path)
-    assert "a.png" in text and "GIT binary patch" in text and "JcmZ" not in text
+    assert "a.png" in text
+    assert "GIT binary patch" in text
+    assert "JcmZ" not in text
 
 
 def test_the_chart_has_every_round_of_a_short_loop():
@@ -102,7 +107,9 @@ def test_summed_batches_never_look_converged_while_one_ended_red():
 
 def test_a_long_loop_shows_both_ends():
     labels = chart_of(RoundResult(number, 1) for number in range(1, 101))
-    assert len(labels) == 14 and labels[0].startswith("round 1:") and labels[-1].startswith("round 100:")
+    assert len(labels) == 14
+    assert labels[0].startswith("round 1:")
+    assert labels[-1].startswith("round 100:")
 
 
 def test_a_large_run_keeps_every_finding_and_the_logs_that_matter_most(tmp_path):
@@ -112,6 +119,8 @@ def test_a_large_run_keeps_every_finding_and_the_logs_that_matter_most(tmp_path)
     for played in rounds:
         write_round(tmp_path, played.folder, {"prompt.md": f"prompt of loop {played.loop}.\n" + "padding\n" * 12_000})
     text = rendered("html", result._replace(subagents=(entry._replace(rounds=rounds),)), tmp_path)
-    assert text.count('<div class="finding ') == 5_000 and len(text) < 9_000_000
-    assert text.count("prompt of loop 7.") == 2 and "bytes cut here" in text
+    assert text.count('<div class="finding ') == 5_000
+    assert len(text) < 9_000_000
+    assert text.count("prompt of loop 7.") == 2
+    assert "bytes cut here" in text
     assert text.count(">prompt.md</a>") == 400

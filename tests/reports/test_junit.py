@@ -19,7 +19,8 @@ def outcomes(result):
 @given(RESULTS)
 def test_it_is_red_exactly_when_the_exit_code_is_not_0(result):
     root = parsed(result)
-    failures, errors = root.findall(".//failure"), root.findall(".//error")
+    failures = root.findall(".//failure")
+    errors = root.findall(".//error")
     assert bool(failures or errors) == (result.exit_code != 0)
     assert (root.get("failures"), root.get("errors")) == (str(len(failures)), str(len(errors)))
     assert int(root.get("tests")) == len(root.findall(".//testcase")) > 0
@@ -46,7 +47,8 @@ def test_an_advisory_subagent_is_skipped_even_in_a_red_run():
 
 def test_a_mended_violation_fails_nothing_even_in_a_red_run():
     case = parsed(red(FIXED._replace(findings=(VIOLATION,)), STALLED))[0][0]
-    assert case[0].tag == "system-out" and "A test was removed." in case[0].text
+    assert case[0].tag == "system-out"
+    assert "A test was removed." in case[0].text
 
 
 def test_undelivered_fixes_fail_the_subagent_that_made_them():
@@ -67,7 +69,8 @@ def test_undelivered_fixes_fail_the_subagent_that_made_them():
 )
 def test_what_no_subagent_explains_is_a_case_of_the_run(result, tag, says):
     suite = parsed(result)[-1]
-    assert suite.get("name") == "ralph-ci run" and says in suite.find(f"testcase/{tag}").text
+    assert suite.get("name") == "ralph-ci run"
+    assert says in suite.find(f"testcase/{tag}").text
 
 
 def test_no_verdict_is_an_error_and_a_skip_is_a_skip():
@@ -89,4 +92,5 @@ def test_5000_findings_are_all_there():
 
 def test_it_stays_within_what_gitlab_takes_and_says_what_is_left_out():
     text = rendered("junit", red(STALLED._replace(findings=(Finding("&" * 190, "a.py"),) * 12_000)))
-    assert len(text.encode()) < 30_000_000 and "more findings" in text
+    assert len(text.encode()) < 30_000_000
+    assert "more findings" in text

@@ -56,11 +56,14 @@ def test_it_labels_what_is_unverified_estimated_or_cached():
 
 def test_a_goal_lists_its_criteria():
     text = rendered("markdown", RunResult("green", 0, criteria=CRITERIA))
-    assert "2 of 2 criteria met" in text and "**met, on the agent's word alone**: The docs name it" in text
+    assert "2 of 2 criteria met" in text
+    assert "**met, on the agent's word alone**: The docs name it" in text
 
 
 def test_it_fits_a_comment_and_says_what_is_left_out():
     assert "and 4,970 more" in rendered("markdown", large(files=100))
     text = rendered("markdown", red(*[STALLED._replace(check_output="ü" * 9_000)] * 300))
-    assert len(text.encode()) <= 50_000 and "cut short" in text and "and 200 more" in text
+    assert len(text.encode()) <= 50_000
+    assert "cut short" in text
+    assert "and 200 more" in text
     assert text.count("<details>") == text.count("</details>")

@@ -74,7 +74,9 @@ def test_each_verbosity(capsys):
 
 def test_an_agents_activity_stays_one_inert_line(capsys):
     lines = play(1, capsys, FOREIGN)
-    assert len(lines) == 3 and "\x1b" not in lines[1] and "##[" not in lines[1]
+    assert len(lines) == 3
+    assert "\x1b" not in lines[1]
+    assert "##[" not in lines[1]
 
 
 def test_silence_is_broken_by_a_sign_of_life(capsys):
@@ -83,20 +85,24 @@ def test_silence_is_broken_by_a_sign_of_life(capsys):
     lines = []
     wait_until(lambda: lines.extend(capsys.readouterr().err.splitlines()) or len(lines) >= 2)
     progress.close()
-    assert "still running after" in lines[0] and "lint: calling the agent" in lines[0]
+    assert "still running after" in lines[0]
+    assert "lint: calling the agent" in lines[0]
 
 
 def test_a_terminal_gets_a_row_for_each_subagent_and_a_bar_for_batches():
     screen, imported = on_terminal(until="waiting")
     row = next(line.split() for line in plain(screen).split("\n") if "calling [/bold] :smile:" in line)
-    assert imported and row[1:6] == ["deep", "2", "7", "2", "1,234"] and "1/4" in row
+    assert imported
+    assert row[1:6] == ["deep", "2", "7", "2", "1,234"]
+    assert "1/4" in row
     assert "ralph-ci | Nearly [/done]." in screen
 
 
 def test_no_display_where_it_is_not_wanted():
     for options in ({"NO_COLOR": "1"}, {"mode": "nested"}):
         screen, imported = on_terminal(until="deep | round 2: calling", **options)
-        assert not imported and "\x1b" not in screen
+        assert not imported
+        assert "\x1b" not in screen
 
 
 def test_a_run_that_is_over_at_once_imports_no_rich():

@@ -21,17 +21,21 @@ def test_an_earlier_run_is_found_by_the_start_of_its_id(project):
     assert project.json("report", "20260101")["status"] == "red"
     for word, says in {"202601": "Several runs", "1999": "The latest are 20260102-020000-1"}.items():
         refused = project.ralph("report", word)
-        assert refused.code == 2 and says in refused.stderr
+        assert refused.code == 2
+        assert says in refused.stderr
 
 
 @pytest.mark.parametrize("spelling", ["artifact", "artifact/run.json"])
 def test_a_downloaded_folder_needs_no_repository(project, spelling):
     write_reports(filled_with(FOREIGN), project.outside / "artifact")
     shown = project.ralph("report", spelling, "--format", "markdown", cwd=project.outside)
-    assert shown.code == 0 and "Red" in shown.stdout and "\n::error" not in shown.stdout
+    assert shown.code == 0
+    assert "Red" in shown.stdout
+    assert "\n::error" not in shown.stdout
 
 
 @pytest.mark.parametrize(("arguments", "says"), [((), "no earlier run"), (("nowhere",), "nowhere/run.json")])
 def test_no_run_is_a_usage_error(project, arguments, says):
     refused = project.ralph("report", *arguments)
-    assert refused.code == 2 and says in refused.stderr
+    assert refused.code == 2
+    assert says in refused.stderr

@@ -103,19 +103,24 @@ def test_each_kind_of_run_is_explained(result, says, tmp_path):
 
 def test_a_patch_that_is_not_there_is_not_advised(tmp_path):
     text = shown(red(FIXED, undelivered_files=("huge.bin",)), tmp_path)
-    assert "Look at huge.bin" in text and "fixes.patch" not in text
+    assert "Look at huge.bin" in text
+    assert "fixes.patch" not in text
 
 
 def test_quiet_keeps_the_verdict_what_fails_and_notices():
     assert shown(green(PASSED), quiet=True) == f"Green: nothing is open.\nReport:  out/report.html\n{ZEROS}"
     assert "unverified" in shown(green(PASSED._replace(verified=False)), quiet=True)
     text = shown(red(PASSED, STALLED, notices=("No agent.",)), quiet=True)
-    assert "a.py:3" in text and "No agent." in text and "format" not in text and "An old one" not in text
+    assert "a.py:3" in text
+    assert "No agent." in text
+    assert "format" not in text
+    assert "An old one" not in text
 
 
 def test_a_large_run_stays_on_one_screen():
     text = shown(large(files=100))
-    assert len(text.splitlines()) < 40 and "and 4,980 more" in text
+    assert len(text.splitlines()) < 40
+    assert "and 4,980 more" in text
 
 
 def test_colour_is_for_terminals_that_want_it(monkeypatch):

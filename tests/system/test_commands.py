@@ -48,19 +48,23 @@ def test_names_are_relative_to_the_workdir_and_no_options():
 def test_long_lists_are_split_and_an_empty_one_runs_nothing():
     files = [f"{'x' * 200}/{number}" for number in range(2_000)]
     groups = list(file_groups("ls {files}", files))
-    assert len(groups) > 1 and [path for group in groups for path in group] == files
+    assert len(groups) > 1
+    assert [path for group in groups for path in group] == files
     assert (list(file_groups("ls {files}", [])), list(file_groups("ls", []))) == ([], [()])
 
 
 @given(st.integers(1, 40), st.integers(10, 200))
 def test_no_part_of_a_secret_survives_chunks_or_the_cut(tmp_path_factory, chunk, limit):
-    log, stream = tmp_path_factory.mktemp("log") / "out.log", b"key: QQQQ1111ZZZZ\n" * 60
+    log = tmp_path_factory.mktemp("log") / "out.log"
+    stream = b"key: QQQQ1111ZZZZ\n" * 60
     learn_secrets({"MY_TOKEN": "QQQQ1111ZZZZ"})
     with Capture(log, limit) as capture:
         for start in range(0, len(stream), chunk):
             capture.feed(stream[start : start + chunk])
-    assert capture.was_cut and log.read_text() == capture.text()
-    assert "Q" not in capture.text() and "Z" not in capture.text()
+    assert capture.was_cut
+    assert log.read_text() == capture.text()
+    assert "Q" not in capture.text()
+    assert "Z" not in capture.text()
 
 
 def test_everyday_values_are_no_secrets():
@@ -77,4 +81,5 @@ def test_everyday_values_are_no_secrets():
 
 @given(st.text(":#[ \n\rx\x1b"))
 def test_printed_text_is_no_workflow_command(text):
-    assert "##[" not in inert(text) and not any(line.strip().startswith("::") for line in inert(text).splitlines())
+    assert "##[" not in inert(text)
+    assert not any(line.strip().startswith("::") for line in inert(text).splitlines())

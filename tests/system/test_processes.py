@@ -28,7 +28,8 @@ def test_nothing_that_an_agent_started_outlives_its_call(project, ending, verdic
     try:
         project.with_subagent(STRAGGLERS + ending, timeout=5, max_rounds=1)
         assert project.run().verdict() == verdict
-        assert not is_running(project, "orphan") and not is_running(project, "deaf")
+        assert not is_running(project, "orphan")
+        assert not is_running(project, "deaf")
         assert bystander.poll() is None
     finally:
         bystander.kill()
@@ -42,10 +43,12 @@ def test_a_signal_ends_the_children_and_leaves_the_tree_alone(project, number, c
     wait_until((project.outside / "agent").exists)
     assert "Another run holds" in project.run().stderr
     process.send_signal(number)
-    assert process.wait(60) == code and not is_running(project, "agent")
+    assert process.wait(60) == code
+    assert not is_running(project, "agent")
     report = project.json_of_last_run()
     assert (report["status"], report["subagents"][0]["status"]) == ("interrupted", "interrupted")
-    assert project.read("stray.md") == "x\n" and report["fixed_files"] == ["stray.md"]
+    assert project.read("stray.md") == "x\n"
+    assert report["fixed_files"] == ["stray.md"]
 
 
 def test_after_a_kill_the_next_run_names_the_unjudged_edits(project):
@@ -82,7 +85,8 @@ def test_what_the_calling_shell_had_started_is_left_alone(project):
 def test_a_damaged_record_blocks_no_later_run(project):
     project.with_subagent()
     project.write({".git/ralph-ci/undo/20000101-000000-000000/pending.json": ""})
-    assert "damaged" in project.run().report["notices"][0] and project.run().report["notices"] == []
+    assert "damaged" in project.run().report["notices"][0]
+    assert project.run().report["notices"] == []
 
 
 def test_an_interrupted_edit_to_an_ignored_protected_file_can_be_undone(project):

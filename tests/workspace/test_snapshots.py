@@ -15,7 +15,9 @@ def on_disk(project):
         folders[:] = [name for name in folders if name not in (b".git", b".ralph-ci")]
         for path in (os.path.join(parent, name) for name in names + folders):
             mode = os.lstat(path).st_mode
-            content = os.readlink(path) if stat.S_ISLNK(mode) else None
+            content = None
+            if stat.S_ISLNK(mode):
+                content = os.readlink(path)
             if stat.S_ISREG(mode):
                 with open(path, "rb") as stream:
                     content = stream.read()
@@ -60,10 +62,13 @@ def test_a_rejected_edit_leaves_no_trace(project, setup, edit):
     project.with_subagent(once(EDITS[edit]), write="note.txt")
     project.shell(SETUPS[setup])
     (project.outside / "victim").write_text("safe")
-    before, index = on_disk(project), (project.root / ".git/index").read_bytes()
+    before = on_disk(project)
+    index = (project.root / ".git/index").read_bytes()
     done = project.run()
-    assert done.verdict() == (0, "passed") and done.findings(source="guard", path="f")
-    assert on_disk(project) == before and (project.root / ".git/index").read_bytes() == index
+    assert done.verdict() == (0, "passed")
+    assert done.findings(source="guard", path="f")
+    assert on_disk(project) == before
+    assert (project.root / ".git/index").read_bytes() == index
     assert (project.outside / "victim").read_text() == "safe"
 
 
@@ -74,14 +79,16 @@ def test_a_folder_swapped_for_a_link_is_not_written_through(project):
     (project.outside / "elsewhere").mkdir()
     before = on_disk(project)
     project.run()
-    assert on_disk(project) == before and not list((project.outside / "elsewhere").iterdir())
+    assert on_disk(project) == before
+    assert not list((project.outside / "elsewhere").iterdir())
 
 
 def test_new_folders_go_and_the_users_empty_ones_stay(project):
     project.with_subagent(once("mkdir -p new/deep; touch new/deep/f uploads/f"), write="note.txt")
     (project.root / "uploads").mkdir()
     before = on_disk(project)
-    assert project.run().findings(path="uploads/f") and on_disk(project) == before
+    assert project.run().findings(path="uploads/f")
+    assert on_disk(project) == before
 
 
 def test_the_rejected_edit_is_kept_where_the_output_says(project):
@@ -112,7 +119,8 @@ def test_an_ignored_file_under_protect_is_watched_and_stays_out_of_the_reports(p
     project.with_subagent(once("echo > .env"), files={".gitignore": ".env\n"}, top={"protect": ".env"})
     project.write({".env": "PRIVATE-WORDS\n"})
     done = project.run()
-    assert done.findings(source="guard", path=".env") and project.read(".env") == "PRIVATE-WORDS\n"
+    assert done.findings(source="guard", path=".env")
+    assert project.read(".env") == "PRIVATE-WORDS\n"
     assert not any(b"PRIVATE-WORDS" in path.read_bytes() for path in done.folder.rglob("*") if path.is_file())
 
 
@@ -125,7 +133,8 @@ def test_an_edit_that_cannot_be_taken_back_gives_no_verdict(project, setup, edit
     project.with_subagent(once(edit), write="*.txt", required=False)
     project.shell(setup)
     done = project.run()
-    assert done.code == 3 and "big could not be taken back" in done.report["reason"]
+    assert done.code == 3
+    assert "big could not be taken back" in done.report["reason"]
 
 
 @pytest.mark.parametrize(
@@ -146,8 +155,10 @@ def test_the_patch_takes_odd_names_modes_links_and_sha256(tmp_path):
     before = on_disk(project)
     done = project.run()
     after = on_disk(project)
-    assert done.verdict() == (0, "fixed") and len(done.report["fixed_files"]) == 6
-    assert project.ralph("undo").code == 0 and on_disk(project) == before
+    assert done.verdict() == (0, "fixed")
+    assert len(done.report["fixed_files"]) == 6
+    assert project.ralph("undo").code == 0
+    assert on_disk(project) == before
     project.shell(f"git apply {done.folder}/fixes.patch")
     assert on_disk(project) == after
 

@@ -29,7 +29,8 @@ def _launch(request: AgentRequest, scratch: Path) -> Launch:
     )
     (scratch / "files").write_text("".join(commands), "utf-8")
     arguments = [*_FIXED_ARGUMENTS.split(), *_NO_COMMANDS.split(), "--load", str(scratch / "files")]
-    arguments += ["--dry-run", "--chat-mode", "ask"] if request.read_only else []
+    if request.read_only:
+        arguments += ["--dry-run", "--chat-mode", "ask"]
     # --yes-always also says yes to opening links; COLUMNS keeps an error on one line.
     return Launch(arguments, {"BROWSER": "true", "COLUMNS": "2000", "PYTHONUNBUFFERED": "1"})
 
@@ -40,7 +41,8 @@ class _Transcript(Transcript):
 
     def read_stdout(self, line: str) -> None:
         if heading := _HEADING.fullmatch(line):
-            self._section, self.answer = heading[1], ""
+            self._section = heading[1]
+            self.answer = ""
         elif self._section == "LLM RESPONSE" and line.startswith("ASSISTANT "):
             self.said_more(line.removeprefix("ASSISTANT ") + "\n")
         elif self._section != "TO LLM":  # there stand the prompt, and the answer as it is shown

@@ -1,6 +1,7 @@
 """Claude Code."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,10 @@ _COUNTED = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 
 
 def _launch(request: AgentRequest, _scratch: Path) -> Launch:
-    tools = ["Read", "Grep", "Glob"] if request.read_only else ["Read", "Edit", "Write", "Grep", "Glob"]
+    if request.read_only:
+        tools = ["Read", "Grep", "Glob"]
+    else:
+        tools = ["Read", "Edit", "Write", "Grep", "Glob"]
     arguments = ["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"]
     arguments += reach_root(request, "--add-dir")
     if request.spec.shell:
@@ -50,7 +54,9 @@ class _Transcript(Transcript):
                     self.was_denied(missing[1])
             case {"type": "system", "subtype": "api_retry"}:
                 status = int(amount(event.get("error_status"))) or None
-                words = str(event.get("error")) if status else "the connection failed"
+                words = "the connection failed"
+                if status:
+                    words = str(event.get("error"))
                 self.is_retrying(CliError(words, status, amount(event.get("retry_delay_ms")) / 1000))
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(moment)}}:
                 self._resets = f"{datetime.fromtimestamp(min(amount(moment), 2**32), UTC):%Y-%m-%d %H:%M} UTC"
@@ -60,7 +66,9 @@ class _Transcript(Transcript):
     def _count(self, message_id: object, usage: object) -> None:
         """Several events repeat one message's usage, each with what was known by then."""
         if message_id is None or message_id != self._message_id:
-            self._message_id, self._tokens_before_message, self._message_usage = message_id, self.tokens, (0, 0, 0)
+            self._message_id = message_id
+            self._tokens_before_message = self.tokens
+            self._message_usage = (0, 0, 0)
         self._message_usage = tuple(map(max, self._message_usage, (total(usage, key) for key in _COUNTED)))
         self.tokens = self._tokens_before_message + sum(self._message_usage)
         self.progressed()
@@ -73,7 +81,9 @@ class _Transcript(Transcript):
                 self.used_tool(str(field(block, "name")), field(block, "input"))
 
     def _read_result(self, result: dict[str, Any]) -> None:
-        by_model = models.values() if isinstance(models := result.get("modelUsage"), dict) else ()
+        by_model: Iterable[Any] = ()
+        if isinstance(models := result.get("modelUsage"), dict):
+            by_model = models.values()
         all_models = sum(total(usage, "inputTokens", "cacheCreationInputTokens", "outputTokens") for usage in by_model)
         self.tokens = all_models or total(result.get("usage"), *_COUNTED) or self.tokens
         self.cost = amount(result.get("total_cost_usd"))
@@ -81,7 +91,10 @@ class _Transcript(Transcript):
             self.was_denied(str(field(denial, "tool_name")))
         if result.get("is_error") or result.get("subtype", "success") != "success":
             code = result.get("api_error") or self._error_code
-            notes = [f"usage limit, resets at {self._resets}"] if self._resets else [str(code)] * bool(code)
+            if self._resets:
+                notes = [f"usage limit, resets at {self._resets}"]
+            else:
+                notes = [str(code)] * bool(code)
             words = result.get("result") or result.get("errors") or result.get("subtype")
             self.failed(" ".join([str(words), *(f"({note})" for note in notes)]), result.get("api_error_status"))
         elif isinstance(answer := result.get("result"), str):

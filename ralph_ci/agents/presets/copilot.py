@@ -46,7 +46,9 @@ class _Transcript(Transcript):
                     self.was_denied((named[1] or named[2]) if named else self._last_tool)
             case {"type": "model.call_failure"}:
                 status = int(amount(field(data, "statusCode"))) or None
-                lead_in = "connection failed: " if field(data, "failureKind") == "transport" else ""
+                lead_in = ""
+                if field(data, "failureKind") == "transport":
+                    lead_in = "connection failed: "
                 self.is_retrying(CliError(f"{lead_in}{field(data, 'errorMessage')}", status))
             case {"type": "session.error"}:
                 self.failed(field(data, "message"), field(data, "statusCode"))

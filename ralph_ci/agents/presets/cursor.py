@@ -37,7 +37,10 @@ class _Transcript(Transcript):
     def _read_call(self, stage: str, key: str, call: object) -> None:
         if key != "function" and not key.endswith("ToolCall"):
             return
-        tool = str(field(call, "name")) if key == "function" else key.removesuffix("ToolCall")
+        if key == "function":
+            tool = str(field(call, "name"))
+        else:
+            tool = key.removesuffix("ToolCall")
         if stage == "started":
             self.used_tool(tool, field(call, "args"))
         elif isinstance(result := field(call, "result"), dict) and any(map(_is_refusal, result)):

@@ -20,7 +20,9 @@ def _launch(request: AgentRequest, scratch: Path) -> Launch:
     # auto_edit also approves web_fetch, and leaving plan mode approves everything.
     decisions = dict.fromkeys(("web_fetch", "google_web_search", "enter_plan_mode"), "deny")
     decisions |= dict.fromkeys(("write_file", "replace") if request.read_only else (), "deny")
-    decisions["run_shell_command"] = "allow" if request.spec.shell else "deny"
+    decisions["run_shell_command"] = "deny"
+    if request.spec.shell:
+        decisions["run_shell_command"] = "allow"
     policy = scratch / "policy.toml"
     policy.write_text("".join(_RULE.format(tool, decision) for tool, decision in decisions.items()))
     arguments = ["--output-format", "stream-json", "--admin-policy", str(policy)]
@@ -49,7 +51,7 @@ def _all_paths(root: Path) -> str:
     for folder, subfolders, files in os.walk(root):
         subfolders[:] = (name for name in subfolders if name not in (".git", "node_modules"))
         inside = folder.removeprefix(str(root))
-        paths += (f"{inside}/{name}" for name in files)
+        paths.extend(f"{inside}/{name}" for name in files)
     return "\n".join(paths)
 
 

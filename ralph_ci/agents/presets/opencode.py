@@ -15,8 +15,12 @@ _LOGGED_ERROR = re.compile(r'\berror(?:\.error)?="((?:[^"\\]|\\.)*)')
 def _launch(request: AgentRequest, _scratch: Path) -> Launch:
     # Whatever is left at "ask" ends the session when it is met. The tokens of a `task` are not in the stream.
     permissions = dict.fromkeys(("webfetch", "websearch", "task", "external_directory"), "deny")
-    permissions["edit"] = "deny" if request.read_only else "allow"
-    permissions["bash"] = "allow" if request.spec.shell else "deny"
+    permissions["edit"] = "allow"
+    if request.read_only:
+        permissions["edit"] = "deny"
+    permissions["bash"] = "deny"
+    if request.spec.shell:
+        permissions["bash"] = "allow"
     env = {"OPENCODE_PERMISSION": json.dumps(permissions), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
     # Formatters and language servers are the repository's programs.
     own_config = parse_json(request.env.get("OPENCODE_CONFIG_CONTENT") or "{}")

@@ -22,13 +22,18 @@ def config_text(proposals: Sequence[Proposal], agent: str | None) -> str:
     for proposal in proposals:
         rule = list(_yaml({"paths": proposal.paths, "run": proposal.name}))
         if not proposal.keys:
-            needs = proposal.obstacle if agent else f"name an agent and {proposal.obstacle}"
+            if agent:
+                needs = proposal.obstacle
+            else:
+                needs = f"name an agent and {proposal.obstacle}"
             lines.append(f"  # {proposal.purpose}. First {needs}.")
         lines += _indented([f"- {rule[0]}", *(f"  {line}" for line in rule[1:])], proposal)
     lines += ["", "subagents:"]
     for proposal in proposals:
         if keys := (agent and proposal.keys_with_agent) or proposal.keys:
-            first = f" First {proposal.obstacle}, then uncomment this and its rule." if proposal.obstacle else ""
+            first = ""
+            if proposal.obstacle:
+                first = f" First {proposal.obstacle}, then uncomment this and its rule."
             lines += [f"  # {proposal.purpose}.{first}", *_indented(list(_yaml({proposal.name: keys})), proposal)]
     return "\n".join(lines) + "\n"
 
@@ -38,7 +43,9 @@ def _indented(lines: Sequence[str], proposal: Proposal) -> list[str]:
 
 
 def _scalar(text: str) -> str:
-    return text if _PLAIN.fullmatch(text) and not _NOT_TEXT.fullmatch(text) else _quoted(text)
+    if _PLAIN.fullmatch(text) and not _NOT_TEXT.fullmatch(text):
+        return text
+    return _quoted(text)
 
 
 def _quoted(text: str) -> str:

@@ -37,12 +37,18 @@ def installed_origin() -> Origin:
 
 def key_variable(agent: Preset) -> str:
     named = re.search(r"[A-Z][A-Z_]*_(?:KEY|TOKEN)\b", agent.sign_in)
-    return named[0] if named else "ANTHROPIC_API_KEY"
+    if not named:
+        return "ANTHROPIC_API_KEY"
+    return named[0]
 
 
 def github_workflow(origin: Origin, agent: Preset | None, default_branch: str) -> str:
-    install = f"      - run: {json.dumps(agent.install)}\n" if agent else ""
-    key = f"        env:\n          {key_variable(agent)}: ${{{{ secrets.{key_variable(agent)} }}}}\n" if agent else ""
+    install = ""
+    if agent:
+        install = f"      - run: {json.dumps(agent.install)}\n"
+    key = ""
+    if agent:
+        key = f"        env:\n          {key_variable(agent)}: ${{{{ secrets.{key_variable(agent)} }}}}\n"
     return f"""\
 # Gates pull requests, the merge queue and the default branch. Fixes come back as suggestions.
 name: ralph-ci
@@ -79,9 +85,13 @@ jobs:
 
 
 def gitlab_pipeline(origin: Origin, agent: Preset | None) -> str:
-    variables = f"# Set the masked CI/CD variable {key_variable(agent)}.\n" if agent else ""
+    variables = ""
     if agent:
-        npm = "apt-get update -qq && apt-get install -qq --yes npm && " if agent.install.startswith("npm") else ""
+        variables = f"# Set the masked CI/CD variable {key_variable(agent)}.\n"
+    if agent:
+        npm = ""
+        if agent.install.startswith("npm"):
+            npm = "apt-get update -qq && apt-get install -qq --yes npm && "
         job = f"ralph-ci:\n  before_script:\n    - {json.dumps(npm + agent.install)}\n"
     else:
         job = "# ralph-ci:\n#   before_script:\n#     - pip install -r requirements.txt\n"
@@ -97,8 +107,12 @@ def gitlab_pipeline(origin: Origin, agent: Preset | None) -> str:
 
 
 def pre_commit_config(origin: Origin, agent: Preset | None) -> str:
-    before_push = "      - id: ralph-ci-push\n" if agent else ""
-    hook_types = "default_install_hook_types: [pre-commit, pre-push]\n" if agent else ""
+    before_push = ""
+    if agent:
+        before_push = "      - id: ralph-ci-push\n"
+    hook_types = ""
+    if agent:
+        hook_types = "default_install_hook_types: [pre-commit, pre-push]\n"
     return f"""\
 # Run `pre-commit autoupdate --freeze` once to pin `rev`, then `pre-commit install`.
 {hook_types}repos:

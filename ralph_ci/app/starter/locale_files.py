@@ -41,12 +41,15 @@ def translations(repo: Repo) -> Iterator[Proposal]:
     for domain in domains:
         by_format.setdefault(format_of(domain.path("x")) or "", {}).setdefault(_layout(domain), []).append(domain)
     found = {
-        name: [_settings(repo, one, has_english) for one in layouts.values()] for name, layouts in by_format.items()
+        name: [_settings(repo, layout, has_english) for layout in layouts.values()]
+        for name, layouts in by_format.items()
     }
-    usable = {name: kept for name, settings in found.items() if (kept := [one for one in settings if one.targets])}
+    usable = {
+        name: kept for name, settings in found.items() if (kept := [setting for setting in settings if setting.targets])
+    }
     for name, settings in usable.items():
-        sources = list(dict.fromkeys(source for one in settings for source in one.sources))
-        targets = [target for one in settings for target in one.targets]
+        sources = list(dict.fromkeys(source for setting in settings for source in setting.sources))
+        targets = [target for setting in settings for target in setting.targets]
         keys: Keys = {**({"source": sources} if sources else {}), "targets": targets}
         yield Proposal(
             f"{name}-translations" if len(usable) > 1 else "translations",
@@ -95,13 +98,18 @@ def _pattern(domains: Sequence[_Domain], locale: str) -> str:
     before, after, _ = domains[0]
     folder, name = posixpath.split(before)
     if len(domains) == 1:
-        start, end = _escaped(before), _escaped(after)
+        start = _escaped(before)
+        end = _escaped(after)
     elif "/" in after:
         folders = {posixpath.dirname(domain.after) for domain in domains}
-        below = _escaped(folders.pop()).rstrip("/") if len(folders) == 1 else "/**"
-        start, end = _escaped(before), f"{below}/*{posixpath.splitext(after)[1]}"
+        below = "/**"
+        if len(folders) == 1:
+            below = _escaped(folders.pop()).rstrip("/")
+        start = _escaped(before)
+        end = f"{below}/*{posixpath.splitext(after)[1]}"
     else:
-        start, end = posixpath.join(_escaped(folder), "*" + name[-1]), _escaped(after)
+        start = posixpath.join(_escaped(folder), "*" + name[-1])
+        end = _escaped(after)
     return _anchored(start + locale + end)
 
 
@@ -110,7 +118,9 @@ def _escaped(text: str) -> str:
 
 
 def _anchored(pattern: str) -> str:
-    return pattern if "/" in pattern and not pattern.startswith("!") else f"/{pattern}"
+    if "/" in pattern and not pattern.startswith("!"):
+        return pattern
+    return f"/{pattern}"
 
 
 def _messages(repo: Repo, path: str) -> list[Message]:
@@ -124,7 +134,10 @@ def _settings(repo: Repo, domains: list[_Domain], has_english: bool) -> _Setting
     locales = list(dict.fromkeys(locale for domain in domains for locale in domain.locales))
     english = next((locale for locale in ENGLISH if locale in locales), None)
     targets = [_pattern(domains, LOCALE)]
-    without_english = [*targets, f"!{_pattern(domains, english)}"] if english else targets
+    if english:
+        without_english = [*targets, f"!{_pattern(domains, english)}"]
+    else:
+        without_english = targets
     example = domains[0].path(domains[0].locales[0])
     if format_of(example) == "gettext":
         in_english = [domain.path(english) for domain in domains if english and english in domain.locales]
@@ -136,9 +149,12 @@ def _settings(repo: Repo, domains: list[_Domain], has_english: bool) -> _Setting
         return _Settings([], [])
     if defaults := [path for domain in domains if (path := _default_file(repo, domain))]:
         return _Settings([_anchored(_escaped(path)) for path in defaults], without_english)
-    source = english if has_english else _fullest_locale(repo, domains, locales)
+    if has_english:
+        source = english
+    else:
+        source = _fullest_locale(repo, domains, locales)
     is_telling = _TELLING_PATH.search(example)
-    if source and (is_telling or any(source in one.locales and len(one.locales) > 1 for one in domains)):
+    if source and (is_telling or any(source in domain.locales and len(domain.locales) > 1 for domain in domains)):
         is_readable = any(_messages(repo, domain.path(source)) for domain in domains if source in domain.locales)
         if is_readable or (is_telling and format_of(example) != "php"):  # a broken file is for the first run to report
             return _Settings([_pattern(domains, source)], targets)
@@ -149,10 +165,12 @@ def _default_file(repo: Repo, domain: _Domain) -> str | None:
     """Java's `messages.properties`, or the `messages.xlf` that Angular extracts, perhaps into a folder above."""
     path = Spot(domain.before, "", domain.after).without_locale
     if format_of(path) == "properties":
-        return path if (repo.root / path).is_file() else None
+        if not (repo.root / path).is_file():
+            return None
+        return path
     if format_of(path) != "xliff" or "/" in domain.after:
         return None
-    above = (one for one in repo.files if posixpath.basename(one) == posixpath.basename(path))
+    above = (file for file in repo.files if posixpath.basename(file) == posixpath.basename(path))
     near = [one for one in above if path.startswith(posixpath.dirname(one))]
     return max(near, key=len, default=None)
 

@@ -79,7 +79,10 @@ def linters(repo: Repo) -> Iterator[Proposal]:
         is_set_up = repo.select(*tool.files) or (tool.mention and re.search(tool.mention, settings, re.MULTILINE))
         if is_set_up and repo.select(*tool.paths):
             program, obstacle = _locate(repo, tool.program)
-            fix = {"fix": f"{program} {tool.fix}"} if tool.fix else {}
+            if tool.fix:
+                fix = {"fix": f"{program} {tool.fix}"}
+            else:
+                fix = {}
             keys = fix | {"verify": program if _knows_its_files(repo, tool) else f"{program} {tool.verify}"}
             yield Proposal(tool.program, f"{tool.program}, with no model", tool.paths, keys, obstacle=obstacle)
 
@@ -129,7 +132,12 @@ def _package_script(repo: Repo) -> Iterator[tuple[str, Sequence[str], str, str |
         return
     if "no test specified" in script:
         return
-    manager = "pnpm" if repo.select("/pnpm-lock.yaml") else "yarn" if repo.select("/yarn.lock") else "npm"
+    if repo.select("/pnpm-lock.yaml"):
+        manager = "pnpm"
+    else:
+        manager = "npm"
+        if repo.select("/yarn.lock"):
+            manager = "yarn"
     obstacle = _locate(repo, manager)[1]
     if package.keys() & {"dependencies", "devDependencies"} and not (repo.root / "node_modules").is_dir():
         obstacle = f"run `{manager} install`"

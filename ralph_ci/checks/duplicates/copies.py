@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ralph_ci.checks.builtin import Broken, NoEvidence, in_time, read_source
 from ralph_ci.checks.comments import syntax_of
@@ -47,7 +47,8 @@ def find_copies(request: CheckRequest) -> CheckOutcome:
 
 
 def _vendor_folders(request: CheckRequest) -> list[str]:
-    root, named = request.root, request.spec.settings.get("vendor")
+    root = request.root
+    named = request.spec.settings.get("vendor")
     folders = []
     for pattern in named or DEFAULT_VENDOR:
         # As in a pattern, a leading slash is the root.
@@ -63,12 +64,17 @@ def _vendor_folders(request: CheckRequest) -> list[str]:
 
 
 def _own_files(request: CheckRequest, vendor_folders: Sequence[str]) -> list[str]:
-    patterns, everything = request.spec.settings.get("paths"), request.all_files()
-    chosen = Patterns(patterns).select(everything) if patterns else filter(syntax_of, everything)
+    patterns = request.spec.settings.get("paths")
+    everything = request.all_files()
+    chosen: Iterable[str] = filter(syntax_of, everything)
+    if patterns:
+        chosen = Patterns(patterns).select(everything)
     foreign = tuple(f"{folder}/" for folder in vendor_folders)
     own = [path for path in chosen if not path.startswith(foreign)]
     if not own:
-        what = f"matches {', '.join(patterns)}" if patterns else "is source code"
+        what = "is source code"
+        if patterns:
+            what = f"matches {', '.join(patterns)}"
         raise NoEvidence(f"No file outside the vendor folders {what}, so nothing was compared. Correct `paths`.")
     return [path for path in own if not _MEANT_TO_BE_COPIED.search(path)]
 

@@ -32,7 +32,8 @@ class Index:
         return _kind(path) in self._kinds
 
     def copies_of(self, path: str, raw: bytes) -> list[str]:
-        pieces, start = code_pieces(raw, syntax_of(path)), bytearray()
+        pieces = code_pieces(raw, syntax_of(path))
+        start = bytearray()
         for piece in pieces:
             start += piece
             if not piece.isspace() and len(_essence(start)) >= _OPENING:
@@ -44,7 +45,9 @@ class Index:
 
 def _kind(path: str) -> str:
     syntax = syntax_of(path)
-    return syntax.name if syntax else f".{suffix_of(path)}"
+    if syntax:
+        return syntax.name
+    return f".{suffix_of(path)}"
 
 
 def _essence(code: bytes | bytearray) -> bytes:

@@ -41,7 +41,8 @@ class _Forms(HTMLParser):
         if tag == "meta":
             self.meta[name.lower()] = given.get("content", "")
         elif tag == "form":
-            self._open, self._has_button = _Form(given.get("action", ""), set(), {}), False
+            self._open = _Form(given.get("action", ""), set(), {})
+            self._has_button = False
             self.forms.append(self._open)
         elif self._open and name and tag in ("input", "button", "select", "textarea"):
             self._open.names.add(name)

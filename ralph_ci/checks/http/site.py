@@ -46,7 +46,9 @@ class Site:
 
     async def page(self, url: httpx.URL, texts: Sequence[str]) -> Page:
         """Searches the whole page for `texts`, but keeps only its start."""
-        start, window, seen = "", "", dict[str, str]()
+        start = ""
+        window = ""
+        seen = dict[str, str]()
         overlap = max(map(len, texts), default=0) + _AROUND_A_MATCH
         async with asyncio.timeout(SECONDS_PER_PAGE), self.client.stream("GET", url) as response:
             async for piece in response.aiter_text():

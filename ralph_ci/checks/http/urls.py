@@ -15,7 +15,8 @@ from ralph_ci.system.process import run_process
 
 
 def urls_of(request: CheckRequest, deadline: float) -> list[str]:
-    listed, command = request.spec.settings.get("urls", ()), request.spec.settings.get("urls_command")
+    listed = request.spec.settings.get("urls", ())
+    command = request.spec.settings.get("urls_command")
     if command is None:
         return list(dict.fromkeys(listed or ["/"]))
     urls = list(dict.fromkeys([*listed, *_printed(request, command, deadline)]))

@@ -44,10 +44,12 @@ def one_liners(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     """`path:line[:column]: message`. Its notes and source lines belong to it."""
     index = 0
     while index < len(lines):
-        start, index = index, index + 1
+        start = index
+        index = index + 1
         finding = _one_liner(lines[start], places)
         if finding and not finding.rule and (end := _end_of_wrapping(lines, start, places)):
-            finding, index = _one_liner(" ".join(lines[start:end]), places), end
+            finding = _one_liner(" ".join(lines[start:end]), places)
+            index = end
         if finding:
             while index < len(lines) and _is_context(lines[index], lines[start], places):
                 index += 1
@@ -70,7 +72,9 @@ def _one_liner(line: str, places: Places) -> Finding | None:
     if parts is None or _NO_FAILURE.match(parts[2]):
         return None
     # An indented place is a log line or a stack frame, unless it calls itself an error.
-    return _finding(*parts, places) if not indent(line) or re.match(r"\s*(error|warning)\b", parts[2]) else None
+    if not indent(line) or re.match(r"\s*(error|warning)\b", parts[2]):
+        return _finding(*parts, places)
+    return None
 
 
 def _parts(line: str, places: Places) -> tuple[str, str, str] | None:

@@ -24,7 +24,8 @@ def read_junit(file: Path, places: Places) -> tuple[list[Found], list[TestCase]]
         faults = [child for child in element if child.tag in _FAULTS]
         if element.tag == "testcase":
             cases.append(_case(element, bool(faults), places))
-            found += [_failure(cases[-1], faults, places)] if cases[-1].outcome == "failed" else []
+            if cases[-1].outcome == "failed":
+                found.append(_failure(cases[-1], faults, places))
             element.clear()
         elif element.tag in _SUITES:
             declared += sum(_number(element, count) or 0 for count in ("failures", "errors"))
@@ -54,7 +55,9 @@ def _elements(file: Path) -> Iterator[Element]:
 
 def _number(element: Element, attribute: str) -> int | None:
     text = element.get(attribute, "").strip()
-    return int(text) if text.isdecimal() and len(text) < 10 else None
+    if text.isdecimal() and len(text) < 10:
+        return int(text)
+    return None
 
 
 def _case(element: Element, has_fault: bool, places: Places) -> TestCase:
@@ -64,8 +67,12 @@ def _case(element: Element, has_fault: bool, places: Places) -> TestCase:
         outcome = "failed"
     elif element.find("skipped") is not None or status in _NOT_RUN:
         outcome = "skipped"
-    classname, file = element.get("classname", ""), element.get("file")
-    path = places.find(file) if file else _file_of_class(classname, places)
+    classname = element.get("classname", "")
+    file = element.get("file")
+    if file:
+        path = places.find(file)
+    else:
+        path = _file_of_class(classname, places)
     return TestCase(classname, element.get("name", ""), outcome, path or "", _number(element, "line"))
 
 
@@ -74,11 +81,16 @@ def _file_of_class(classname: str, places: Places) -> str | None:
     parts = classname.partition("$")[0].split(".")
     modules = ["/".join(parts[:end]) + ".py" for end in range(len(parts), max(len(parts) - 3, 0), -1)]
     candidates = [classname, *modules, *("/".join(parts) + suffix for suffix in (".java", ".kt"))]
-    return next(filter(None, map(places.find, candidates)), None) if classname else None
+    if not classname:
+        return None
+    return next(filter(None, map(places.find, candidates)), None)
 
 
 def _failure(case: TestCase, faults: list[Element], places: Places) -> Found:
-    name = f"{case.classname}::{case.name}" if case.classname.strip() not in ("", case.name) else case.name
+    if case.classname.strip() not in ("", case.name):
+        name = f"{case.classname}::{case.name}"
+    else:
+        name = case.name
     reason = next(filter(None, (fault.get("message") for fault in faults)), "")
     details = "\n".join(filter(None, ("".join(fault.itertext()).strip() for fault in faults)))
     # PHPUnit's text starts with the test's name.
@@ -88,4 +100,6 @@ def _failure(case: TestCase, faults: list[Element], places: Places) -> Found:
     path, line = next(own_lines, (case.path, case.line))
     finding = places.finding("", None, message, TEST_FAILED)._replace(path=path, line=(line or None) if path else None)
     found = Found(finding, f"{finding}\n{details or reason}".strip())
-    return stopped_others(found) if reason == "collection failure" else found
+    if reason == "collection failure":
+        return stopped_others(found)
+    return found

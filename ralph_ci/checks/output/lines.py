@@ -41,7 +41,9 @@ def read_lines(output: Sequence[str], places: Places, limit: int) -> list[Found]
     if found and any(line.endswith(_MYPY_GAVE_UP) for line in unread):
         # In a baseline, the error that stopped it would hide every later one.
         found[-1] = found[-1]._replace(finding=found[-1].finding._replace(rule=UNPARSED))
-    return [*found, *_crash(unread, places)] if found else []
+    if not found:
+        return []
+    return [*found, *_crash(unread, places)]
 
 
 def _with_excerpt(spot: Spot, lines: list[str]) -> Found:

@@ -44,7 +44,10 @@ class Places:
         """A place outside the repository goes into the message."""
         path = printed and (self.find(printed) or self._inside(os.path.normpath(self._request.cwd / printed)))
         if printed and not path:
-            message = f"{printed}:{line}: {message}" if line else f"{printed}: {message}"
+            if line:
+                message = f"{printed}:{line}: {message}"
+            else:
+                message = f"{printed}: {message}"
         text = one_line(self.without_root(mask(message)), _MESSAGE_LIMIT)
         return Finding(text, path or "", (line or None) if path else None, rule=one_line(mask(rule)))
 
@@ -58,7 +61,8 @@ class Places:
     def without_root(self, text: str) -> str:
         """The same text in every clone."""
         for root in self._roots:
-            text = re.sub(rf"(?<![\w./-])(?:file://)?{re.escape(root)}", "", text) if root in text else text
+            if root in text:
+                text = re.sub(rf"(?<![\w./-])(?:file://)?{re.escape(root)}", "", text)
         return text
 
     def _inside(self, absolute: str) -> str | None:
@@ -74,7 +78,9 @@ class Places:
     def _by_ending(self, printed: str) -> str | None:
         namesakes = self._by_name.get(os.path.basename(printed), ())
         matches = [path for path in namesakes if f"/{_as_printed(path)}".endswith(f"/{printed}")]
-        return matches[0] if len(matches) == 1 else None
+        if len(matches) != 1:
+            return None
+        return matches[0]
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -86,4 +92,6 @@ class Places:
 
 def _as_printed(path: str) -> str:
     """A name that isn't UTF-8, as it comes out of captured output."""
-    return path if path.isascii() else os.fsencode(path).decode(errors="replace")
+    if path.isascii():
+        return path
+    return os.fsencode(path).decode(errors="replace")

@@ -33,9 +33,15 @@ def pytest_summary(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     for kind, named in verdicts.items():
         # Without a traceback for each, as with --tb=line, the first failure stands for the whole part.
         is_paired = len(tracebacks[kind]) == len(named)
-        goes_on = _in_traceback if is_paired else _in_part
+        if is_paired:
+            goes_on = _in_traceback
+        else:
+            goes_on = _in_part
         for verdict, start in zip_longest(named, tracebacks[kind] if is_paired else [starts.get(kind)][: len(named)]):
-            span = (0, 0) if start is None else (start, end_of(lines, start, goes_on))
+            if start is None:
+                span = (0, 0)
+            else:
+                span = (start, end_of(lines, start, goes_on))
             yield _pytest_failure(verdict, lines, span, places)
 
 
@@ -72,7 +78,12 @@ def go_test(lines: Sequence[str], places: Places) -> Iterator[Spot]:
             logged = next(filter(None, map(_GO_LOG.match, reversed(lines[first:end]))), None)
             if not logged and f"--- FAIL: {test}/" in "".join(lines[index : _end_of_subtests(lines, index)]):
                 continue  # only its subtests failed
-            file, number, why = logged.groups() if logged else ("", "0", "")
+            if logged:
+                file, number, why = logged.groups()
+            else:
+                file = ""
+                number = "0"
+                why = ""
             yield Spot(places.finding(file, int(number), failed_test_message(test, why), TEST_FAILED), first, end)
 
 

@@ -16,7 +16,9 @@ Json: TypeAlias = dict[str, Any]
 
 def read_sarif(file: Path, places: Places, *, tool_failed: bool) -> list[Found]:
     """Errors are failures even after exit 0, which many scanners always give; warnings only when the tool failed."""
-    failing_levels = ("error", "warning") if tool_failed else ("error",)
+    failing_levels: tuple[str, ...] = ("error",)
+    if tool_failed:
+        failing_levels = ("error", "warning")
     try:
         runs = json.loads(decode_saved(file.read_bytes()))["runs"]
         if not isinstance(runs, list):

@@ -20,8 +20,10 @@ def eslint_stylish(lines: Sequence[str], places: Places) -> Iterator[Spot]:
         if row := path and _ESLINT_ROW.match(line):
             message, _, rule = row[3].rpartition("  ")
             if not message or " " in rule:
-                message, rule = row[3], ""
-            message = f"warning: {message}" if row[2] in ("warning", "⚠") else message
+                message = row[3]
+                rule = ""
+            if row[2] in ("warning", "⚠"):
+                message = f"warning: {message}"
             yield Spot(places.finding(path, int(row[1]), message, rule), index, index + 1)
         elif index + 1 < len(lines) and _ESLINT_ROW.match(lines[index + 1]) and places.is_file_name(line):
             path = line
@@ -34,7 +36,8 @@ def phpstan_table(lines: Sequence[str], places: Places) -> Iterator[Spot]:
         head = _RULER.match(lines[index - 1]) and _RULER.match(lines[index + 1]) and _PHPSTAN_HEAD.match(line)
         if not head:
             continue
-        start, table_end = index + 2, end_of(lines, index + 1, lambda row: not _RULER.match(row))
+        start = index + 2
+        table_end = end_of(lines, index + 1, lambda row: not _RULER.match(row))
         while start < table_end:
             end = min(end_of(lines, start, lambda row: not (_PHPSTAN_LINE.match(row) or _RULER.match(row))), table_end)
             yield _phpstan_row(head["path"] or "", lines, start, end, places)
@@ -47,7 +50,11 @@ def _phpstan_row(path: str, lines: Sequence[str], start: int, end: int, places: 
     cells = [lines[start][number.end() if number else 0 :].strip(), *map(str.strip, lines[start + 1 : end])]
     message = " ".join(cells[: end_of(cells, 0, lambda cell: not _PHPSTAN_ASIDE.match(cell))])
     identifier = re.search(r"🪪\s+(\S+)", "\n".join(cells))
-    rule = identifier[1] if identifier else ""
-    line = max(int(number[1]), 0) if number else None
+    rule = ""
+    if identifier:
+        rule = identifier[1]
+    line = None
+    if number:
+        line = max(int(number[1]), 0)
     # The table without a file holds PHPStan's own troubles.
     return Spot(places.finding(path, line, message, rule if path else UNPARSED), start, end)

@@ -56,7 +56,8 @@ def judge(request: CheckRequest, call: Call) -> CheckOutcome:
 
     # A tool that writes a report often prints nothing of it.
     unsaid = [shown(excerpt) for _, excerpt in reported[:200] if _last_line(plain(excerpt)) not in call.output]
-    unsaid += [found[-1].finding.message] if doubts else []
+    if doubts:
+        unsaid.append(found[-1].finding.message)
     return CheckOutcome(
         findings=tuple(finding for finding, _ in found),
         output="\n".join(filter(None, [call.output.rstrip("\n"), *unsaid])),
@@ -90,7 +91,10 @@ def _read_reports(call: Call, places: Places) -> tuple[list[Found], tuple[TestCa
 
 def _report_files(path: Path) -> list[Path]:
     """Some tools take the path for a folder, and write a file for each suite into it."""
-    candidates = sorted(path.rglob(f"*{path.suffix}")) if path.is_dir() else [path]
+    if path.is_dir():
+        candidates = sorted(path.rglob(f"*{path.suffix}"))
+    else:
+        candidates = [path]
     files = [file for file in candidates if file.is_file()]
     if not files:
         raise BadReport("it is missing")
@@ -121,9 +125,14 @@ def _was_killed(ending: ProcessExit) -> bool:
 
 def _how_it_ended(call: Call) -> str:
     code = call.ending.exit_code or 0
-    ended = f"was killed by signal {-code}" if code < 0 else f"failed with exit {code}"
+    if code < 0:
+        ended = f"was killed by signal {-code}"
+    else:
+        ended = f"failed with exit {code}"
     said = one_line(_last_line(call.output)[:2_000], 200)
-    return f"{ended}: {said}" if said else ended
+    if said:
+        return f"{ended}: {said}"
+    return ended
 
 
 def _unparsed(request: CheckRequest, call: Call, found: list[Found], doubts: list[str]) -> Found:

@@ -48,7 +48,8 @@ def _matching(request: CheckRequest, setting: str) -> list[str]:
 class _Repository:
     def __init__(self, request: CheckRequest, docs: Sequence[str]) -> None:
         self.deadline = time.monotonic() + request.spec.timeout
-        self._root, self._files = request.root, request.all_files()
+        self._root = request.root
+        self._files = request.all_files()
         if "code" in request.spec.settings:
             code = _matching(request, "code")
         else:
@@ -65,7 +66,10 @@ class _Repository:
             words = symbol_words(span)
         for word in words:
             if word.encode() not in self._words:
-                lacking = "it" if word == span.removesuffix("()") else f"`{word}`"
+                if word == span.removesuffix("()"):
+                    lacking = "it"
+                else:
+                    lacking = f"`{word}`"
                 yield "missing-symbol", f"`{span}` is named here, but the code lacks {lacking}"
 
     def _is_meant_as_path(self, path: str, folder: str) -> bool:

@@ -19,7 +19,8 @@ def code_spans(document: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(re.split("\r\n|\r|\n", document), 1):
         fence = _FENCE.match(line)
         if open_fence:
-            open_fence = "" if fence and fence[1].startswith(open_fence) and not fence[2].strip() else open_fence
+            if fence and fence[1].startswith(open_fence) and not fence[2].strip():
+                open_fence = ""
         elif fence and not (fence[1][0] == "~" and _underlines(fence[0])):
             open_fence = fence[1]
         else:
@@ -35,7 +36,9 @@ def _underlines(line: str) -> bool:
 def as_path(span: str) -> tuple[str, list[str]] | None:
     """The path without a line number or an anchor, and the symbols after `::`."""
     match = _PATH.fullmatch(span)
-    return (match[1], re.findall(r"\w+", match[2] or "")) if match else None
+    if not match:
+        return None
+    return (match[1], re.findall(r"\w+", match[2] or ""))
 
 
 def symbol_words(span: str) -> list[str]:

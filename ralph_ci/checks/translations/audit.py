@@ -82,7 +82,10 @@ def _check_pairs(root: Path, pairs: Sequence[Pair], deadline: float) -> Iterator
 
 
 def _check_target(root: Path, pair: Pair, sources: dict[str, list[Message]]) -> Iterator[Fault | TestCase]:
-    catalog = load(root, pair.target) if pair.exists else Catalog([])
+    if pair.exists:
+        catalog = load(root, pair.target)
+    else:
+        catalog = Catalog([])
     yield from _remarks(pair.target, catalog)
     if pair.source in sources:
         yield from compare(sources[pair.source], catalog.messages, pair)
@@ -110,5 +113,7 @@ def _listing(pairs: Sequence[Pair], faults: Sequence[Fault]) -> str:
 
 def _described(fault: Fault) -> str:
     finding, text = fault
-    quoted = f"; source text: {json.dumps(text, ensure_ascii=False)}" if text else ""
+    quoted = ""
+    if text:
+        quoted = f"; source text: {json.dumps(text, ensure_ascii=False)}"
     return plain(f"{finding} [{finding.rule}{', warning' if finding.level == 'warning' else ''}]{quoted}")

@@ -40,7 +40,9 @@ def compare(source: Sequence[Message], target: Sequence[Message], pair: Pair) ->
     line = 1
     for wanted in source:
         found = matched.get(wanted.key)
-        line = found.line if found else line  # an absent key belongs behind the one before it
+        # an absent key belongs behind the one before it
+        if found:
+            line = found.line
         for rule, level, text in _faults(wanted, found, locale):
             yield Fault(Finding(f"`{one_line(wanted.name)}` {text}", pair.target, line, level, rule), wanted.text)
     for message in extra:
@@ -100,7 +102,9 @@ def _root_key(messages: Sequence[Message]) -> str:
     """The one key that all others stand below, if it could be a locale."""
     roots = {message.key[0] for message in messages}
     is_nested = any(len(message.key) > 1 and message.original is None for message in messages)
-    return root if len(roots) == 1 and is_nested and looks_like_locale((root := roots.pop()).lstrip(":")) else ""
+    if len(roots) == 1 and is_nested and looks_like_locale((root := roots.pop()).lstrip(":")):
+        return root
+    return ""
 
 
 def _below(root: str, messages: Sequence[Message]) -> list[Message]:
@@ -111,8 +115,10 @@ def _below_root_keys(
     source: Sequence[Message], target: Sequence[Message], pair: Pair
 ) -> tuple[Sequence[Message], Sequence[Message], str]:
     """Both files without the locale that Rails puts above all keys, and the target's locale."""
-    source_root, target_root = _root_key(source), _root_key(target)
-    source_locale, target_locale = source_root.lstrip(":"), target_root.lstrip(":")
+    source_root = _root_key(source)
+    target_root = _root_key(target)
+    source_locale = source_root.lstrip(":")
+    target_locale = target_root.lstrip(":")
     if pair.source_locale:
         source_has_root = bool(source_root) and language_of(source_locale) == language_of(pair.source_locale)
     else:

@@ -28,10 +28,14 @@ class _Choice(NamedTuple):
     @property
     def fault(self) -> str | None:
         if self.kind not in _WITH_BRANCHES:
-            return None if self.kind == "choice" else f"has `{self.kind}` where plural or select belongs"
+            if self.kind == "choice":
+                return None
+            return f"has `{self.kind}` where plural or select belongs"
         if self.kind != "select" and (odd := [word for word in self.selectors if not _SELECTOR.fullmatch(word)]):
             return f"has `{odd[0]}`, which is no plural form, in {{{self.name}}}"
-        return None if "other" in self.selectors else f"has no `other` branch in {{{self.name}}}"
+        if "other" in self.selectors:
+            return None
+        return f"has no `other` branch in {{{self.name}}}"
 
 
 def arguments(text: str) -> Arguments:
@@ -42,8 +46,12 @@ def arguments(text: str) -> Arguments:
     open_now: list[_Choice | None] = []  # None is a branch
     position = unnamed = 0
     while brace := _BRACE.search(text, position):
-        start, inside = brace.start(), open_now[-1] if open_now else None
-        skipped, position = text[position:start], brace.end()
+        start = brace.start()
+        inside = None
+        if open_now:
+            inside = open_now[-1]
+        skipped = text[position:start]
+        position = brace.end()
         if brace[0] == "}":
             if open_now and (closed := open_now.pop()):
                 faults.append(closed.fault)

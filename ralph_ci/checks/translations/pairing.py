@@ -25,7 +25,9 @@ class Pair(NamedTuple):
 
     @property
     def locale(self) -> str:
-        return self.spot.locale if self.spot else ""
+        if not self.spot:
+            return ""
+        return self.spot.locale
 
 
 def _filled(patterns: Sequence[str], locale: str) -> Patterns:
@@ -62,7 +64,9 @@ def find_pairs(
     one_for_all = len(sources) == 1 and len(source) == 1 and _is_literal(source[0]) and is_locale_file(source[0])
     pairs = _pair_up(candidates, sources, one_for_all)
     pairs += _absent_files(pairs, sources, _filled(targets, "*"), locales)
-    return _only_locales(pairs, locales) if locales else pairs
+    if locales:
+        return _only_locales(pairs, locales)
+    return pairs
 
 
 def _match_targets(files: Sequence[str], targets: Sequence[str], locales: Sequence[str]) -> dict[str, list[Spot]]:
@@ -193,7 +197,8 @@ def _absent_files(pairs: list[Pair], sources: set[str], targets: Patterns, local
 def _domains_beside(example: Pair, sources: set[str]) -> Iterator[tuple[str, Spot]]:
     """Each source in the folder of `example`'s, and where a translation of it would be."""
     assert example.spot
-    folder, suffix = _folder(example.spot), posixpath.splitext(example.target)[1]
+    folder = _folder(example.spot)
+    suffix = posixpath.splitext(example.target)[1]
     yield example.source or "", example.spot
     for source in sorted(path for path in sources if path.startswith(folder)):
         if example.source_locale:

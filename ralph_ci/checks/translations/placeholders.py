@@ -42,7 +42,8 @@ def placeholders(text: str) -> Mapping[Placeholder, str]:
     """Each placeholder of `text`, and how it is written there."""
     if not any(sign in text for sign in "%{:$"):
         return {}
-    text = _INTERVAL.sub("", text) if "|" in text else text
+    if "|" in text:
+        text = _INTERVAL.sub("", text)
     found = dict(_signed(text))
     text = re.sub(r"%\{[^{}]+\}", "", text)
     icu = arguments(text)
@@ -59,7 +60,10 @@ def _signed(text: str) -> Iterator[tuple[Placeholder, str]]:
         style = match.lastgroup
         if style == "printf":
             if not is_date or match["type"] != "d":
-                kind = "d" if match["type"] in "iu" else match["type"]
+                if match["type"] in "iu":
+                    kind = "d"
+                else:
+                    kind = match["type"]
                 yield Placeholder(style, f"{match['position'] or next(positions)}{kind}"), match[0]
         elif style in ("colon", "dollar"):  # Laravel's `:Name` is `:name` with a capital; Chrome ignores case
             yield Placeholder(style, match[style].lower()), match[0]
@@ -116,7 +120,12 @@ def placeholder_fault(source: Mapping[str, str], target: Mapping[str, str], name
     for text in target.values():
         if "{" in text and (fault := arguments(text).fault) and not any(arguments(s).fault for s in source.values()):
             return fault
-    lost, unknown = _lost(source, target), _unknown(source, target)
-    faults = [f"lacks {', '.join(sorted(lost))}"] if lost else []
-    faults += [f"has {', '.join(sorted(unknown))}, which the source lacks"] if unknown else []
+    lost = _lost(source, target)
+    unknown = _unknown(source, target)
+    if lost:
+        faults = [f"lacks {', '.join(sorted(lost))}"]
+    else:
+        faults = []
+    if unknown:
+        faults.append(f"has {', '.join(sorted(unknown))}, which the source lacks")
     return " and ".join(faults) or None

@@ -42,7 +42,8 @@ def _plural_names(source: Sequence[Message], target: Sequence[Message]) -> set[s
     """The messages that have plural forms in either file."""
     names = {message.name for message in source}
     sections = {message.name.rpartition(".")[0] for message in source if not _FORM.fullmatch(message.name)}
-    in_source, in_target = _families(source), _families(target)
+    in_source = _families(source)
+    in_target = _families(target)
 
     def in_forms(name: str, family: dict[str, Message]) -> bool:
         if "plural" in family:
@@ -51,7 +52,9 @@ def _plural_names(source: Sequence[Message], target: Sequence[Message]) -> set[s
             return {"one", "few", "many"} <= family.keys()
         has_two_forms = len((family.keys() | in_target.get(name, {}).keys()) & set(CATEGORIES)) > 1
         # `reason.other` beside `reason.spam` is no plural form.
-        return has_two_forms and _counts(family) if name in sections else has_two_forms or _counts(family)
+        if name in sections:
+            return has_two_forms and _counts(family)
+        return has_two_forms or _counts(family)
 
     only_in_target = {name: family for name, family in in_target.items() if name in names and name not in in_source}
     return {name for name, family in in_source.items() if in_forms(name, family)} | {
@@ -74,7 +77,12 @@ def _joined(messages: Sequence[Message], plural: Collection[str], apart: Collect
     forms_by_name: dict[str, dict[str, str]] = {}
     for message in messages:
         parts = _FORM.fullmatch(message.name)
-        name, form = (parts[1], parts[3]) if parts and parts[1] in plural else (message.name, "")
+        if parts and parts[1] in plural:
+            name = parts[1]
+            form = parts[3]
+        else:
+            name = message.name
+            form = ""
         if name not in plural or message.name in apart or "" not in message.forms:
             joined.append(message)
             continue

@@ -53,7 +53,10 @@ class File(TreeFile):
     def units(self, is_test: bool) -> Iterable[Unit]:
         if not is_test:
             return
-        head = self.text[: found.start()] if (found := re.search(r"(?m)^package\s", self.text)) else self.text
+        if found := re.search(r"(?m)^package\s", self.text):
+            head = self.text[: found.start()]
+        else:
+            head = self.text
         constraints = [found[0] for found in _CONSTRAINT.finditer(head)]
         # gofmt derives the one spelling from the other, and the newer one decides.
         for constraint in [text for text in constraints if "go:build" in text] or constraints:
@@ -74,7 +77,9 @@ class File(TreeFile):
             for part in descendants(node)
             if part.type in ("identifier", "type_identifier", "package_identifier")
         }
-        return used - _declared_in(node) if node.type in self.FUNCTIONS else used
+        if node.type in self.FUNCTIONS:
+            return used - _declared_in(node)
+        return used
 
     def shared_target(self, target: "Node", unit: "Node") -> tuple[bool, str] | None:
         statement = target.parent and target.parent.parent
@@ -82,10 +87,13 @@ class File(TreeFile):
         if not statement or statement.type != "assignment_statement" or root == "_" or root in _declared_in(unit):
             return None
         deferred = re.search(rf"(defer|Cleanup)\b[^\n]*[({{,]\s*&?{re.escape(text_of(target))}\s*[,)]", text_of(unit))
-        return None if deferred else (False, root)
+        if deferred:
+            return None
+        return (False, root)
 
     def _import(self, spec: "Node") -> Unit:
-        path, alias = field(spec, "path")[1:-1], field(spec, "name")
+        path = field(spec, "path")[1:-1]
+        alias = field(spec, "name")
         last = re.sub(r"[./]v\d+$", "", path).rpartition("/")[2]
         name = alias or re.split(r"\W", last.removeprefix("go-"))[0]
         unit = Unit("import", (), name, line_of(spec), path, lambda: path, name, origin=path)
@@ -97,23 +105,33 @@ class File(TreeFile):
         name = field(node, "name")
         kind: Kind = "hook" if _HOOK.fullmatch(name) else "test" if _TEST.match(name) else "definition"
         receiver = re.search(r"(\w+)(\[.*\])?\s*\)", field(node, "receiver"))
-        comments = (
-            [" ".join(text_of(part).split()) for part in descendants(node) if is_comment(part)]
-            if name.startswith("Example")
-            else []
-        )
+        if name.startswith("Example"):
+            comments = [" ".join(text_of(part).split()) for part in descendants(node) if is_comment(part)]
+        else:
+            comments = []
         start = next((at for at, comment in enumerate(comments) if _MEANINGFUL_COMMENT.match(comment)), len(comments))
-        rows = _rows(node) if kind == "test" and "range" in text_of(node) else []
-        scope = (receiver[1],) if receiver else ()
+        if kind == "test" and "range" in text_of(node):
+            rows = _rows(node)
+        else:
+            rows = []
+        scope: tuple[str, ...] = ()
+        if receiver:
+            scope = (receiver[1],)
         yield self.unit(node, kind, scope, name, binds="" if receiver else name, without=rows, marks=comments[start:])
         yield from (self.unit(row, "case", (*scope, name)) for row in rows)
 
     def _values(self, node: "Node") -> Iterator[Unit]:
         above = text_of(node.prev_named_sibling)
-        marks = [above] if _MEANINGFUL_COMMENT.match(above) else []
+        if _MEANINGFUL_COMMENT.match(above):
+            marks = [above]
+        else:
+            marks = []
         specs = [spec for part in members(node) for spec in (members(part) if part.type.endswith("_list") else [part])]
         for position, spec in enumerate(specs):
-            counted = [f"iota {position}"] if node.type == "const_declaration" and "iota" in text_of(node) else []
+            if node.type == "const_declaration" and "iota" in text_of(node):
+                counted = [f"iota {position}"]
+            else:
+                counted = []
             for name in map(text_of, filter(lambda part: part.is_named, spec.children_by_field_name("name"))):
                 yield self.unit(spec, "definition", (), name, binds=name.strip("_") and name, marks=marks + counted)
 
@@ -147,7 +165,10 @@ def _rows(test: "Node") -> "list[Node]":
         if not head or (head[1] and not _is_only_looped_over(head[1], test)):
             continue
         table = next((part for part in descendants(statement) if part.type == "composite_literal"), None)
-        found = members(table.child_by_field_name("body")) if table else []
+        if table:
+            found = members(table.child_by_field_name("body"))
+        else:
+            found = []
         if all(text_of(row).endswith("}") for row in found):
             rows += found
     return rows

@@ -56,7 +56,9 @@ class File(TreeFile):
         return "java", "language"
 
     def units(self, is_test: bool) -> Iterable[Unit]:
-        return self._of_body(self.root, ()) if is_test else ()
+        if not is_test:
+            return ()
+        return self._of_body(self.root, ())
 
     def names_in(self, node: "Node") -> set[str]:
         names = (part for part in descendants(node) if part.type in ("identifier", "type_identifier"))
@@ -74,7 +76,9 @@ class File(TreeFile):
         if target.type == "field_access" and root[:1].isupper():
             return False, root
         is_static = re.search(rf"\bstatic\b[^=;(){{}}]*\b{root}\s*[=;]", self.text)
-        return (True, root) if is_static and root in self.names_in(unit) else None
+        if is_static and root in self.names_in(unit):
+            return (True, root)
+        return None
 
     def _of_body(self, body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         for node in members(body):
@@ -91,7 +95,10 @@ class File(TreeFile):
                 for name in (field(part, "name") for part in node.children_by_field_name("declarator")):
                     yield self.unit(node, "hook" if _HOOK.search(modifiers) else "definition", scope, name, binds=name)
             elif name:
-                rows = _rows(node) if "Source" in modifiers else []
+                if "Source" in modifiers:
+                    rows = _rows(node)
+                else:
+                    rows = []
                 yield self.unit(node, _kind(node, name, modifiers), scope, name, binds=name, without=rows)
                 yield from (self.unit(row, "case", (*scope, name)) for row in rows)
             else:
@@ -101,7 +108,9 @@ class File(TreeFile):
 def _kind(node: "Node", name: str, modifiers: str) -> Kind:
     if _HOOK.search(modifiers) or _HOOK_NAME.fullmatch(name) or node.type == "constructor_declaration":
         return "hook"
-    return "test" if _TEST.search(modifiers) or name.startswith("test") else "definition"
+    if _TEST.search(modifiers) or name.startswith("test"):
+        return "test"
+    return "definition"
 
 
 def _import(node: "Node") -> Unit:
@@ -109,11 +118,9 @@ def _import(node: "Node") -> Unit:
     origin, _, name = path.rpartition(".")
     unit = Unit("import", (), name, line_of(node), path, lambda: path, name, origin=origin)
     # A wildcard can't shadow anything, so one that is new is harmless.
-    return (
-        unit._replace(name=path, binds="")
-        if name == "*"
-        else unit._replace(trusted=bool(_LIBRARIES.match(path)) and "Math" not in path)
-    )
+    if name == "*":
+        return unit._replace(name=path, binds="")
+    return unit._replace(trusted=bool(_LIBRARIES.match(path)) and "Math" not in path)
 
 
 def _rows(method: "Node") -> "list[Node]":

@@ -37,7 +37,9 @@ _NAMES = ("identifier", "type_identifier", "shorthand_property_identifier")
 
 
 class File(TreeFile):
-    SOURCE_WORDS, SOURCE_TELLS, TEST_TELLS = WORDS_IN_SOURCE, IN_SOURCE, IN_TESTS
+    SOURCE_WORDS = WORDS_IN_SOURCE
+    SOURCE_TELLS = IN_SOURCE
+    TEST_TELLS = IN_TESTS
     FUNCTIONS = frozenset(
         "arrow_function function_expression function_declaration method_definition generator_function".split()
     )
@@ -47,7 +49,9 @@ class File(TreeFile):
         if self.path.endswith("ts"):
             return "typescript", "language_typescript"
         is_typed = self.path.endswith("tsx") or "@flow" in self.text[:1000]
-        return ("typescript", "language_tsx") if is_typed else ("javascript", "language")
+        if is_typed:
+            return ("typescript", "language_tsx")
+        return ("javascript", "language")
 
     def units(self, is_test: bool) -> Iterable[Unit]:
         if not is_test:
@@ -80,7 +84,9 @@ class File(TreeFile):
         if root in self._imported or (root not in self._declared and _GLOBALS.fullmatch(root)):
             return False, ""
         # A `let` without a value is there to be set by each test.
-        return (True, root) if self._declared.get(root) else None
+        if not self._declared.get(root):
+            return None
+        return (True, root)
 
     @cached_property
     def _declared(self) -> dict[str, str]:
@@ -107,12 +113,22 @@ class File(TreeFile):
 
     def _of_statement(self, node: "Node", scope: tuple[str, ...], titles: Counter[str]) -> Iterator[Unit]:
         call = next((part for part in members(node) if part.type == "call_expression"), None)
-        callee = "".join(field(call, "function").split()) if call and node.type == "expression_statement" else ""
-        arguments = members(call.child_by_field_name("arguments")) if call and callee else []
+        callee = ""
+        if call and node.type == "expression_statement":
+            callee = "".join(field(call, "function").split())
+        if call and callee:
+            arguments = members(call.child_by_field_name("arguments"))
+        else:
+            arguments = []
         callback = next((part for part in arguments if part.type in self.FUNCTIONS), None)
         body = (callback or node).child_by_field_name("body") or node.child_by_field_name("consequence")
-        title = _title(arguments[0]) if arguments and arguments[0] != callback else ""
-        rows = _rows(call) if call and callee else []
+        title = ""
+        if arguments and arguments[0] != callback:
+            title = _title(arguments[0])
+        if call and callee:
+            rows = _rows(call)
+        else:
+            rows = []
         repeats = (node.type in _CONTROL or callee.endswith(".forEach")) and _HOLDS_TESTS.search(text_of(body))
         if body and body.type == "statement_block" and (_GROUP.match(callee) or repeats):
             title = title or _words(shape_of(node, {body.id}))
@@ -155,7 +171,10 @@ class File(TreeFile):
         for name in _bound_by(node.child_by_field_name("name")):
             if required:
                 holder = name.parent or node
-                member = "" if holder == node else field(holder, "key") or text_of(name)
+                if holder == node:
+                    member = ""
+                else:
+                    member = field(holder, "key") or text_of(name)
                 yield _import(node, text_of(name), required[1], required[2] + member)._replace(scope=scope)
             else:
                 yield self.unit(node, "definition", scope, text_of(name), binds=text_of(name))
@@ -191,7 +210,9 @@ def _rows(call: "Node") -> "list[Node]":
     if not each or not field(each, "function").endswith((".each", ".for")):
         return []
     tables = members(each.child_by_field_name("arguments"))
-    return members(tables[0]) if tables and tables[0].type == "array" else []
+    if tables and tables[0].type == "array":
+        return members(tables[0])
+    return []
 
 
 def _beside(node: "Node", body: "Node") -> "Iterator[Node]":
@@ -204,7 +225,9 @@ def _beside(node: "Node", body: "Node") -> "Iterator[Node]":
 
 
 def _bound_by(pattern: "Node | None") -> "list[Node]":
-    parts = descendants(pattern) if pattern else ()
+    parts: Iterable[Node] = ()
+    if pattern:
+        parts = descendants(pattern)
     return [part for part in parts if part.type in ("identifier", "shorthand_property_identifier_pattern")]
 
 
@@ -216,5 +239,7 @@ def _declarations(start: "Node") -> Iterator[tuple[str, str]]:
         elif node.type in ("function_declaration", "class_declaration"):
             yield field(node, "name"), "function ()"
         elif node.type in ("formal_parameters", "arrow_function"):
-            pattern = node if node.type == "formal_parameters" else node.child_by_field_name("parameter")
+            pattern: Node | None = node.child_by_field_name("parameter")
+            if node.type == "formal_parameters":
+                pattern = node
             yield from ((text_of(name), "") for name in _bound_by(pattern))

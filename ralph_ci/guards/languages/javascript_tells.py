@@ -59,7 +59,9 @@ def _replaces_what_is_shared(file: TreeFile, node: "Node") -> bool:
     call = next((outer for outer in ancestors(node) if outer.type == "call_expression"), None)
     arguments = call and call.child_by_field_name("arguments")
     unit = file.function_around(node) or node
-    target = arguments.named_children[0] if arguments and arguments.named_children else None
+    target = None
+    if arguments and arguments.named_children:
+        target = arguments.named_children[0]
     return target is not None and file.shared_target(target, unit) is not None and _left_in_place(file, node)
 
 

@@ -29,7 +29,9 @@ _INTERPOLATES = re.compile(r"\$[\w{]|\\[^'\"]")
 
 
 def text_of(node: "Node | None") -> str:
-    return node.text.decode(errors="replace") if node and node.text else ""
+    if node and node.text:
+        return node.text.decode(errors="replace")
+    return ""
 
 
 def field(node: "Node", name: str) -> str:
@@ -49,7 +51,9 @@ def is_string(node: "Node") -> bool:
 
 
 def members(node: "Node | None") -> "list[Node]":
-    return [child for child in node.named_children if not is_comment(child)] if node else []
+    if not node:
+        return []
+    return [child for child in node.named_children if not is_comment(child)]
 
 
 def ancestors(node: "Node") -> "Iterator[Node]":
@@ -86,7 +90,8 @@ def shape_of(start: "Node", without: Set[int] = frozenset()) -> list[str]:
         elif node.id in without or is_comment(node):
             continue
         elif (word := _word(node)) is not None:
-            shape += [word] if word else []
+            if word:
+                shape.append(word)
         elif _only_wraps(node):
             todo += reversed(_parts(node))
         else:
@@ -100,12 +105,16 @@ def _word(node: "Node") -> str | None:
     kind = node.type
     if is_string(node) and not any(part.type == "template_substitution" for part in node.named_children):
         is_key = node.parent is not None and node.parent.child_by_field_name("key") == node
-        return string_value(node) if is_key else f'"{string_value(node)}'
+        if is_key:
+            return string_value(node)
+        return f'"{string_value(node)}'
     if kind in _NUMBERS:
         number = re.sub(r"(\.\d*?)0+(?=e|$)", r"\1", text_of(node).lower())
         return re.sub(r"^\.", "0.", re.sub(r"\.(?=e|$)", "", number).replace("e+", "e"))
     if kind == "jsx_text" or (kind == "jsx_expression" and re.fullmatch(r"""\{(['"]) \1\}""", text_of(node))):
-        return " ".join(text_of(node).split()) if kind == "jsx_text" else ""
+        if kind != "jsx_text":
+            return ""
+        return " ".join(text_of(node).split())
     if kind in ("heredoc", "nowdoc", "text_block"):
         return text_of(node)
     if (
@@ -117,7 +126,9 @@ def _word(node: "Node") -> str | None:
         return ""
     if node.child_count and kind not in _ANY_CASE:
         return None
-    return text_of(node).lower() if kind in _ANY_CASE or (not node.is_named and kind.isalpha()) else text_of(node)
+    if kind in _ANY_CASE or (not node.is_named and kind.isalpha()):
+        return text_of(node).lower()
+    return text_of(node)
 
 
 def _only_wraps(node: "Node") -> bool:
@@ -133,7 +144,9 @@ def _parts(node: "Node") -> "list[Node]":
     children = node.children
     if node.type in _PUNCTUATION_COUNTS_IN:
         parts = [child for child in children if not is_comment(child)]
-        return parts[:-2] + parts[-1:] if len(parts) > 2 and parts[-2].type == "," else parts
+        if len(parts) > 2 and parts[-2].type == ",":
+            return parts[:-2] + parts[-1:]
+        return parts
     if node.type in ("union_type", "intersection_type"):
         return members(node)
     return [child for child in children if child.is_named or child.type not in _PUNCTUATION]

@@ -86,12 +86,16 @@ class File(TreeFile):
         return "php", "language_php"
 
     def units(self, is_test: bool) -> Iterable[Unit]:
-        return self._of_body(self.root, ()) if is_test else ()
+        if not is_test:
+            return ()
+        return self._of_body(self.root, ())
 
     def names_in(self, node: "Node") -> set[str]:
         used = set()
         for name in descendants(node):
-            holder = name.parent if name.type == "name" else None
+            holder = None
+            if name.type == "name":
+                holder = name.parent
             if holder is None:
                 continue
             owner = field(holder, "object") or field(holder, "scope")
@@ -108,20 +112,26 @@ class File(TreeFile):
     def shared_target(self, target: "Node", unit: "Node") -> tuple[bool, str] | None:
         static = re.match(r"\\?([\w\\]+)::\$(\w+)", text_of(target))
         if static:
-            return (True, f".{static[2].lower()}") if static[1] in ("self", "static") else (False, static[1].lower())
+            if static[1] in ("self", "static"):
+                return (True, f".{static[2].lower()}")
+            return (False, static[1].lower())
         is_global = text_of(target).startswith("$GLOBALS") or re.search(
             rf"\bglobal\b[^;]*{re.escape(text_of(target))}\b", text_of(unit)
         )
-        return (False, "") if is_global else None
+        if not is_global:
+            return None
+        return (False, "")
 
     def _of_body(self, body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         for node in members(body):
-            name, inner = field(node, "name"), node.child_by_field_name("body")
+            name = field(node, "name")
+            inner = node.child_by_field_name("body")
             if node.type == "namespace_use_declaration":
                 yield from _imports(node)
             elif node.type == "namespace_definition":
                 yield self.unit(node, "statement", scope, without=[inner] if inner else [])._replace(effects=tuple)
-                yield from self._of_body(inner, scope) if inner else ()
+                if inner:
+                    yield from self._of_body(inner, scope)
             elif node.type in _TYPES and inner:
                 header = [part for part in node.named_children if part != inner]
                 group = self.unit(
@@ -144,13 +154,17 @@ class File(TreeFile):
         return set().union(*map(self.names_in, nodes))
 
     def _function(self, node: "Node", scope: tuple[str, ...], name: str) -> Iterator[Unit]:
-        annotations, is_method = _annotations(node), node.type == "method_declaration"
+        annotations = _annotations(node)
+        is_method = node.type == "method_declaration"
         marks = " ".join([*annotations, field(node, "attributes")])
         kind: Kind = "test" if is_method and (name.startswith("test") or _TEST_MARK.search(marks)) else "definition"
         if is_method and (_HOOK.fullmatch(name.lower()) or _HOOK_MARK.search(marks)):
             kind = "hook"
         is_provider = kind == "definition" and re.search(rf"(?i)dataProvider[\s('\"]+{re.escape(name)}\b", self.text)
-        rows = _rows(node) if is_provider else []
+        if is_provider:
+            rows = _rows(node)
+        else:
+            rows = []
         void = [part for part in [node.child_by_field_name("return_type")] if part and text_of(part) == "void"]
         colon = [part.prev_sibling for part in void if part.prev_sibling]
         binds = "." * is_method + name.lower()
@@ -164,10 +178,16 @@ class File(TreeFile):
         call = next(iter(members(node)), node)
         while call.type == "member_call_expression":
             call = call.child_by_field_name("object") or node
-        callee = field(call, "function") if call.type == "function_call_expression" else ""
+        callee = ""
+        if call.type == "function_call_expression":
+            callee = field(call, "function")
         arguments = [next(iter(members(part)), part) for part in members(call.child_by_field_name("arguments"))]
-        title = string_value(arguments[0]) if arguments else ""
-        body = arguments[-1].child_by_field_name("body") if arguments else None
+        title = ""
+        if arguments:
+            title = string_value(arguments[0])
+        body = None
+        if arguments:
+            body = arguments[-1].child_by_field_name("body")
         if callee == "describe" and body and body.type == "compound_statement":
             yield self.unit(node, "group", scope, title, without=[body])
             yield from self._of_body(body, (*scope, title))
@@ -185,7 +205,9 @@ def _annotations(node: "Node") -> list[str]:
     above = node.prev_named_sibling
     while above and is_comment(above) and not text_of(above).startswith("/**"):
         above = above.prev_named_sibling
-    text = text_of(above) if above and is_comment(above) else ""
+    text = ""
+    if above and is_comment(above):
+        text = text_of(above)
     return sorted(" ".join(found[0].split()) for found in _ANNOTATION.finditer(text))
 
 
@@ -204,5 +226,10 @@ def _rows(provider: "Node") -> "list[Node]":
     statements = members(provider.child_by_field_name("body"))
     if all(re.match(r"yield\b", text_of(statement)) for statement in statements):
         return statements
-    table = members(statements[-1])[:1] if statements[-1].type == "return_statement" else []
-    return members(table[0]) if table and table[0].type == "array_creation_expression" else []
+    if statements[-1].type == "return_statement":
+        table = members(statements[-1])[:1]
+    else:
+        table = []
+    if table and table[0].type == "array_creation_expression":
+        return members(table[0])
+    return []

@@ -64,7 +64,9 @@ class File(TreeFile):
 
     def units(self, is_test: bool) -> Iterable[Unit]:
         holds_tests = is_test or _TEST.search(self.text) or _ONLY_IN_TESTS.search(self.text)
-        return self._of_body(self.root, (), is_test) if holds_tests else ()
+        if not holds_tests:
+            return ()
+        return self._of_body(self.root, (), is_test)
 
     def declared_modules(self) -> dict[str, list[str]]:
         """Each `mod name;`, with the attributes that decide whether and from where it is compiled."""
@@ -76,7 +78,9 @@ class File(TreeFile):
 
     def _of_body(self, body: "Node", scope: tuple[str, ...], in_tests: bool) -> Iterator[Unit]:
         for node in members(body):
-            marks, name, inner = _attributes(node), field(node, "name"), node.child_by_field_name("body")
+            marks = _attributes(node)
+            name = field(node, "name")
+            inner = node.child_by_field_name("body")
             is_test = node.type == "function_item" and any(map(_TEST.match, marks))
             for_tests = in_tests or is_test or any(map(_ONLY_IN_TESTS.match, marks))
             if node.type == "mod_item" and inner:
@@ -93,7 +97,9 @@ class File(TreeFile):
             elif node.type == "use_declaration":
                 yield from _imports(node, node.child_by_field_name("argument"), "", scope, marks)
             else:
-                binds = name if node.type != "impl_item" else ""
+                binds = ""
+                if node.type != "impl_item":
+                    binds = name
                 yield self.unit(
                     node,
                     "test" if is_test else "definition",
@@ -123,7 +129,8 @@ def _imports(use: "Node", node: "Node | None", prefix: str, scope: tuple[str, ..
     if node is None:
         return
     if node.type in ("scoped_use_list", "use_list"):
-        prefix += f"{field(node, 'path')}::" if node.type == "scoped_use_list" else ""
+        if node.type == "scoped_use_list":
+            prefix += f"{field(node, 'path')}::"
         for part in members(node.child_by_field_name("list") or node):
             yield from _imports(use, part, prefix, scope, marks)
         return
@@ -132,8 +139,7 @@ def _imports(use: "Node", node: "Node | None", prefix: str, scope: tuple[str, ..
     origin, _, name = path.rpartition("::")
     meaning = "".join([*marks, path])
     unit = Unit("import", scope, alias or name, line_of(use), meaning, partial(str, meaning), alias or name)
-    yield (
-        unit._replace(name=f"{origin}.*", binds="", origin=origin)
-        if name == "*"
-        else unit._replace(origin="" if alias else origin)
-    )
+    if name == "*":
+        yield unit._replace(name=f"{origin}.*", binds="", origin=origin)
+    else:
+        yield unit._replace(origin="" if alias else origin)

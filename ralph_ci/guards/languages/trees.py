@@ -92,7 +92,9 @@ class TreeFile:
         for start, end in lines_with(self.text, ("eq", "asymmetric")):
             for found in _EQUALITY.finditer(self.text, start, end):
                 may_be_true = _MAY_BE_TRUE.search(self.text, found.end(), found.end() + 1000)
-                name = self._node_at(found.start()) if may_be_true else None
+                name = None
+                if may_be_true:
+                    name = self._node_at(found.start())
                 if name and is_always_true(name, self.FUNCTIONS):
                     yield always_equal(line_of(name), found[0])
 
@@ -141,7 +143,10 @@ class TreeFile:
         """None in a file too large to parse, where every tell counts."""
         if len(self.text) > MAX_PARSED_BYTES:
             return None
-        start = offset if self._is_ascii else len(self.text[:offset].encode(errors="replace"))
+        if self._is_ascii:
+            start = offset
+        else:
+            start = len(self.text[:offset].encode(errors="replace"))
         return self.root.descendant_for_byte_range(start, start + 1)
 
     @cached_property
@@ -153,7 +158,8 @@ class TreeFile:
         return self.text.isascii()
 
     def _faults(self) -> tuple[str, ...]:
-        faults, todo = [], [self.root]
+        faults = []
+        todo = [self.root]
         for node in todo:
             if node.is_error:
                 faults.append("".join(text_of(node).split()))
@@ -165,9 +171,11 @@ class TreeFile:
 
     def _tells(self, tells: Sequence[Tell], spans: Sequence[tuple[int, int]]) -> Iterator[Sign]:
         """Those that start within `spans`."""
-        line, counted_to = 1, 0
+        line = 1
+        counted_to = 0
         for start, end in spans:
-            line, counted_to = line + self.text.count("\n", counted_to, start), start
+            line = line + self.text.count("\n", counted_to, start)
+            counted_to = start
             for tell in tells:
                 for found in re.compile(tell.pattern).finditer(self.text, start, end + _LONGEST_TELL):
                     if found.start() >= end:
@@ -178,7 +186,10 @@ class TreeFile:
                         yield tell.sign(line + self.text.count("\n", start, found.start()), spelling)
 
     def _effects(self, node: "Node") -> Iterator[Sign]:
-        start = node.start_byte if self._is_ascii else len(self._utf8[: node.start_byte].decode(errors="replace"))
+        if self._is_ascii:
+            start = node.start_byte
+        else:
+            start = len(self._utf8[: node.start_byte].decode(errors="replace"))
         yield from self._tells(self.TEST_TELLS, [(start, start + len(text_of(node)))])
         for target, patch in self._assignments_in(node):
             shared = self.shared_target(target, node)

@@ -78,8 +78,12 @@ def _subagent_cases(entry: SubagentResult, result: RunResult, steps: Sequence[st
 
 def _loop_outcome(entry: SubagentResult) -> _Outcome:
     if entry.fails_the_run:
-        return "error" if entry.status in ("error", "interrupted") else "failure"
-    return "passed" if entry.status in ("passed", "fixed") else "skipped"
+        if entry.status in ("error", "interrupted"):
+            return "error"
+        return "failure"
+    if entry.status in ("passed", "fixed"):
+        return "passed"
+    return "skipped"
 
 
 def _criterion_cases(result: RunResult) -> Iterator[_Case]:
@@ -101,7 +105,8 @@ def _suite(name: str, cases: Sequence[_Case], result: RunResult) -> TestSuite:
     seen: Counter[str] = Counter()
     built = []
     for case in cases:
-        title, text = one_line(case.name, 200), plain(case.text)
+        title = one_line(case.name, 200)
+        text = plain(case.text)
         seen[title] += 1
         if seen[title] > 1:  # GitLab drops a case whose name it has seen
             title += f" ({seen[title]})"

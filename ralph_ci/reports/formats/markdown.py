@@ -20,7 +20,8 @@ _PIECE = rf"{_SPAN}|({_WORD})|\S+(?: (?!\(?`|(?![0-9]){_WORD})\S+)*"
 
 
 def render(result: RunResult, logs: Logs) -> bytes:
-    kept, room = [], LARGEST - 200
+    kept = []
+    room = LARGEST - 200
     for block in filter(None, _blocks(result, logs)):
         room -= len(block.encode()) + 2
         if room < 0:
@@ -31,7 +32,12 @@ def render(result: RunResult, logs: Logs) -> bytes:
 
 
 def _blocks(result: RunResult, logs: Logs) -> Iterator[str]:
-    sign = "✅" if result.exit_code == 0 else "❌" if result.status == "red" else "⚠️"
+    if result.exit_code == 0:
+        sign = "✅"
+    else:
+        sign = "⚠️"
+        if result.status == "red":
+            sign = "❌"
     yield f"## {sign} ralph-ci · {_text(wording.headline(result))}"
     yield from map(_text, wording.remarks(result))
     if steps := wording.next_steps(result, has_patch=logs.has_patch):
@@ -71,7 +77,9 @@ def _table(entries: Sequence[SubagentResult]) -> str:
         rows.append(f"| {' | '.join(cells)}{' (estimated)' if entry.tokens_estimated else ''} |")
     if len(entries) > _MOST_ROWS:
         rows.append(f"| and {len(entries) - _MOST_ROWS:,} more |")
-    return "\n".join(rows) if entries else ""
+    if not entries:
+        return ""
+    return "\n".join(rows)
 
 
 def _section(entry: SubagentResult) -> Iterator[str]:
@@ -90,7 +98,9 @@ def _section(entry: SubagentResult) -> Iterator[str]:
 def _listing(findings: Sequence[Weighed]) -> str:
     items = []
     for item in fitting(findings, count=_MOST_LISTED, characters=10_000):
-        place = f"{_code(item.finding.place)} " if item.finding.path else ""
+        place = ""
+        if item.finding.path:
+            place = f"{_code(item.finding.place)} "
         items.append(f"{'(put back) ' if item.weight == 'mended' else ''}{place}{_text(item.message, 400)}")
     if len(findings) > len(items):
         items.append(f"and {len(findings) - len(items):,} more, in `{PAGE_FILE}`")
@@ -118,10 +128,14 @@ def _text(text: str, limit: int = 2_500) -> str:
 
     line = one_line(text, limit)
     # A green commit has only plain words, and so never pays for compiling the pattern.
-    return line if all(word.rstrip(".,:").isalpha() for word in line.split()) else re.sub(_PIECE, piece, line)
+    if all(word.rstrip(".,:").isalpha() for word in line.split()):
+        return line
+    return re.sub(_PIECE, piece, line)
 
 
 def _code(text: str, limit: int = 300) -> str:
     line = one_line(text, limit) or "?"
     ticks = "`" * max([1, *(len(run) + 1 for run in re.findall("`+", line))])
-    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+    if "`" in line:
+        return f"{ticks} {line} {ticks}"
+    return f"`{line}`"

@@ -26,7 +26,8 @@ def test_each_finding_has_its_place_and_the_agent_gets_the_source_text(project):
         ("l/de.json:6: `f` has no translation", "missing", "error"),
         ("l/de.json:8: `old` is not in the source", "extra", "warning"),
     ]
-    assert '"Absent"' in outcome.output and '"Absent"' in outcome.excerpts[outcome.findings[0]]
+    assert '"Absent"' in outcome.output
+    assert '"Absent"' in outcome.excerpts[outcome.findings[0]]
 
 
 def test_flat_and_nested_keys_are_one_but_no_message_serves_twice(project):
@@ -144,7 +145,8 @@ DONE = "<target>Fertig</target>"
 
 
 def test_symfonys_units_are_matched_by_source_whatever_their_ids(project):
-    source, target = xliff((1, "a", DONE), (2, "b", DONE), (2, "c", DONE)), xliff((1, "c", DONE), (2, "a", DONE))
+    source = xliff((1, "a", DONE), (2, "b", DONE), (2, "c", DONE))
+    target = xliff((1, "c", DONE), (2, "a", DONE))
     assert faults(project, {"en.xlf": source, "de.xlf": target}) == ["missing b"]
 
 
@@ -183,7 +185,9 @@ def test_links_that_leave_the_repository_and_huge_files_are_not_read(project):
     (project.root / "de.json").symlink_to(project.outside / "private.json")
     project.write({"en.json": '{"a": "A"}', "fr.json": b" " * (20 * 2**20 + 1)})
     outcome = check(project, builtin="translations", targets=["{locale}.json"])
-    assert outcome.open_failures == 2 and "private" not in outcome.output and "20 MiB" in outcome.output
+    assert outcome.open_failures == 2
+    assert "private" not in outcome.output
+    assert "20 MiB" in outcome.output
 
 
 @pytest.mark.parametrize(
@@ -197,5 +201,6 @@ def test_an_agent_can_not_go_green_by_deleting_what_is_untranslated(project, fil
     verify = {"check": "translations", "targets": targets}
     project.with_subagent(f"{script}; answer 0 0", files=files, verify=verify, call="on_failure", max_rounds=2)
     outcome = project.run()
-    assert outcome.code == 1 and outcome.findings(rule="test-lost")
+    assert outcome.code == 1
+    assert outcome.findings(rule="test-lost")
     assert {name: project.read(name) for name in files} == files

@@ -50,7 +50,13 @@ def _decode(raw: bytes, format_name: str) -> tuple[str, tuple[Finding, ...]]:
 
 
 def _declared_encoding(raw: bytes, format_name: str) -> str:
-    declaration = _DECLARATIONS[format_name].search(raw) if format_name in _DECLARATIONS else None
-    name = declaration[1].decode().upper() if declaration else "UTF-8"
+    declaration = None
+    if format_name in _DECLARATIONS:
+        declaration = _DECLARATIONS[format_name].search(raw)
+    name = "UTF-8"
+    if declaration:
+        name = declaration[1].decode().upper()
     # A declaration that could be read byte by byte is not in a wide encoding, whatever it says.
-    return "UTF-8" if name.startswith(("UTF", "UCS")) or raw.startswith(b"\xef\xbb\xbf") else name
+    if name.startswith(("UTF", "UCS")) or raw.startswith(b"\xef\xbb\xbf"):
+        return "UTF-8"
+    return name

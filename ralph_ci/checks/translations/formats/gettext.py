@@ -37,7 +37,9 @@ def _tidy(line: str, number: int) -> str:
     if line.startswith("#,"):
         return "#, " + line[2:]
     if line.startswith("#~ "):
-        return "" if line[3:].lstrip().startswith(("#", "|")) else line
+        if line[3:].lstrip().startswith(("#", "|")):
+            return ""
+        return line
     if not line or line.startswith("#"):
         return ""
     if statement := _STATEMENT.fullmatch(line):
@@ -46,13 +48,20 @@ def _tidy(line: str, number: int) -> str:
 
 
 def _message(entry: polib.POEntry, declared_forms: int) -> Message:
-    forms, original = {"": entry.msgstr}, {"": entry.msgid}
+    forms = {"": entry.msgstr}
+    original = {"": entry.msgid}
     if entry.msgid_plural:
         count = declared_forms or max(entry.msgstr_plural, default=0) + 1
         # Of more than two forms, none is sure to be the general one.
-        names = [str(index) for index in range(count)] if count > 2 else ["one", "other"][-count:]
+        if count > 2:
+            names = [str(index) for index in range(count)]
+        else:
+            names = ["one", "other"][-count:]
         forms = {name: entry.msgstr_plural.get(index, "") for index, name in enumerate(names)}
         original = {"one": entry.msgid, "other": entry.msgid_plural}
-    name = f"{entry.msgctxt}|{entry.msgid}" if entry.msgctxt else entry.msgid
+    if entry.msgctxt:
+        name = f"{entry.msgctxt}|{entry.msgid}"
+    else:
+        name = entry.msgid
     key = (entry.msgctxt or "", entry.msgid)
     return Message(key, name, entry.linenum or 1, forms, (name,), original, fuzzy="fuzzy" in entry.flags)

@@ -38,7 +38,10 @@ def read(text: str, path: str) -> Catalog:
     remarks: list[Finding] = []
     root = _node(parsed, 1, key_lines, remarks, 0)
     if isinstance(root.value, dict):
-        entries = _by_id(root.value, remarks) if type(parsed) is list else root.value
+        if type(parsed) is list:
+            entries = _by_id(root.value, remarks)
+        else:
+            entries = root.value
         root = Node(1, _unwrapped(_without_metadata(entries, path), path))
     return flatten(root, remarks)
 
@@ -54,13 +57,19 @@ def _strict(text: str, path: str) -> str:
 
 def _blank_comment(found: re.Match[str]) -> str:
     is_unclosed = found[2] == ""
-    return found[0] if found[1] or is_unclosed else " " + "\n" * found[0].count("\n")
+    if found[1] or is_unclosed:
+        return found[0]
+    return " " + "\n" * found[0].count("\n")
 
 
 def _explained(error: json.JSONDecodeError) -> Unreadable:
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    before = error.doc[: error.pos].rstrip()
+    after = error.doc[error.pos :]
     if "trailing comma" in error.msg or (before.endswith(",") and after.startswith(("}", "]"))):
-        line = error.lineno if after.startswith(",") else before.count("\n") + 1
+        if after.startswith(","):
+            line = error.lineno
+        else:
+            line = before.count("\n") + 1
         return Unreadable("JSON allows no comma after the last item. Remove it", line)
     reason = error.msg.removesuffix(" at").removesuffix(" starting")
     return Unreadable(f"it is not valid JSON ({reason[0].lower()}{reason[1:]})", error.lineno)
@@ -83,7 +92,9 @@ def _without_metadata(entries: dict[str, Node], path: str) -> dict[str, Node]:
 
 
 def _fields(node: Node) -> dict[str, Node]:
-    return node.value if isinstance(node.value, dict) else {}
+    if isinstance(node.value, dict):
+        return node.value
+    return {}
 
 
 def _by_id(items: dict[str, Node], remarks: list[Finding]) -> dict[str, Node]:

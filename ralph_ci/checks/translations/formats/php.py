@@ -23,7 +23,9 @@ def read(text: str, path: str) -> Catalog:
     reader = _Reader(raw)
     if tree.root_node.has_error:
         raise Unreadable("it is not valid PHP", reader.line(_first_error(tree.root_node)))
-    return flatten(reader.program(tree.root_node), reader.remarks) if text.strip() else Catalog([])
+    if text.strip():
+        return flatten(reader.program(tree.root_node), reader.remarks)
+    return Catalog([])
 
 
 def _first_error(syntax: Syntax) -> Syntax:
@@ -41,8 +43,12 @@ def _code(syntax: Syntax) -> str:
 
 
 def _operator(syntax: Syntax) -> str:
-    operator = syntax.child_by_field_name("operator") if syntax.type == "binary_expression" else None
-    return operator.type if operator else ""
+    operator = None
+    if syntax.type == "binary_expression":
+        operator = syntax.child_by_field_name("operator")
+    if not operator:
+        return ""
+    return operator.type
 
 
 def _text(syntax: Syntax) -> str:
@@ -62,7 +68,9 @@ def _literal(syntax: Syntax) -> str:
         return re.sub(r'\\([\\"$ntr])', lambda found: _ESCAPES.get(found[1], found[1]), code.lstrip("bB")[1:-1])
     if syntax.type in ("heredoc", "nowdoc"):
         return "\n".join(code.split("\n")[1:-1])
-    return "" if syntax.type == "null" else code
+    if syntax.type == "null":
+        return ""
+    return code
 
 
 class _Reader:
@@ -90,21 +98,31 @@ class _Reader:
         arrays = {name: node for name, node in self.variables.items() if isinstance(node.value, dict)}
         if not arrays:
             raise Unreadable("it neither returns an array nor fills one")
-        return next(iter(arrays.values())) if len(arrays) == 1 else Node(1, arrays)
+        if len(arrays) == 1:
+            return next(iter(arrays.values()))
+        return Node(1, arrays)
 
     def assign(self, place: Syntax, value: Syntax) -> None:
-        line, keys = self.line(place), []
+        line = self.line(place)
+        keys = []
         while place.type == "subscript_expression":
             place, *index = _parts(place)
             keys.append(_text(index[0]) if index else None)
         node = Node(line, self.value(value, len(keys)))
-        holder, name = self.variables, _code(place)
+        holder = self.variables
+        name = _code(place)
         for key in reversed(keys):
-            inner = holder[name].value if name in holder else None
+            inner = None
+            if name in holder:
+                inner = holder[name].value
             if not isinstance(inner, dict):
                 inner = {}
                 holder[name] = Node(line, inner)
-            holder, name = inner, str(len(inner)) if key is None else key
+            holder = inner
+            if key is None:
+                name = str(len(inner))
+            else:
+                name = key
         if keys and name in holder:
             self.remarks.append(duplicate(name, line))
         holder[name] = node
@@ -117,7 +135,9 @@ class _Reader:
         if syntax.type == "array_creation_expression":
             return mapping(self.elements(syntax, depth + 1), self.remarks)
         if syntax.type == "variable_name" and (known := self.variables.get(_code(syntax))):
-            return known.value if isinstance(known.value, str) else dict(known.value)
+            if isinstance(known.value, str):
+                return known.value
+            return dict(known.value)
         if syntax.type == "function_call_expression" and _code(_parts(syntax)[0]).lstrip("\\") in _MERGERS:
             arguments = [(_parts(argument) or [argument])[-1] for argument in _parts(_parts(syntax)[1])]
             # A variable that the file doesn't set is the application's, as in `array_merge($lang, [...])`.
@@ -140,7 +160,10 @@ class _Reader:
             if value.type == "variadic_unpacking":
                 yield from self.array(_parts(value)[0], depth).items()
                 continue
-            name = _text(key[0]) if key else str(index)
+            if key:
+                name = _text(key[0])
+            else:
+                name = str(index)
             if re.fullmatch("[0-9]{1,18}", name):
                 index = max(index, int(name) + 1)
             yield name, Node(self.line(element), self.value(value, depth))

@@ -80,7 +80,10 @@ def _message(unit: _Element, file: str, translate: bool) -> Message:
     targets = [_text(segment.children("target")) for segment in segments]
     source = " ".join(" ".join(sources).split())
     is_partial = any(text.strip() and not target.strip() for text, target in zip(sources, targets, strict=True))
-    target = "" if is_partial else " ".join(filter(None, targets))
+    if is_partial:
+        target = ""
+    else:
+        target = " ".join(filter(None, targets))
     marked = [*segments, *(target for segment in segments for target in segment.children("target"))]
     fuzzy = any(element.attributes.get("state", "").startswith(_UNFINISHED) for element in marked)
     key, name, aliases = _identity(unit, file, source)
@@ -92,7 +95,9 @@ def _message(unit: _Element, file: str, translate: bool) -> Message:
 def _identity(unit: _Element, file: str, source: str) -> tuple[Key, str, tuple[str, ...]]:
     """Angular looks a unit up by its id. Symfony goes by its name or else its source, and ids differ by file."""
     identifier = unit.attributes.get("id", "")
-    name = identifier if file in _ANGULAR or not source else ""
+    name = ""
+    if file in _ANGULAR or not source:
+        name = identifier
     if name := unit.attributes.get("resname") or unit.attributes.get("name") or name:
         return (file, name), source if name.isdigit() and source else name, (name,)
     if not identifier or identifier.isdigit():

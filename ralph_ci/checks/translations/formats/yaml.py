@@ -30,11 +30,15 @@ def read(text: str, path: str) -> Catalog:
         raise Unreadable("it is not valid YAML") from None
     if len(documents) > 1:
         raise Unreadable("it holds a second YAML document, which few programs load. Join the two", documents[1].line)
-    return flatten(documents[0], builder.remarks) if documents else Catalog([])
+    if documents:
+        return flatten(documents[0], builder.remarks)
+    return Catalog([])
 
 
 def _line(event: yaml.Event) -> int:
-    return event.start_mark.line + 1 if event.start_mark else 1
+    if not event.start_mark:
+        return 1
+    return event.start_mark.line + 1
 
 
 class _Builder:
@@ -76,7 +80,8 @@ class _Builder:
         pairs: list[tuple[str, Node]] = []
         inherited: dict[str, Node] = {}
         for event in self.children():
-            key, first = self.node(event, depth), next(self.events)
+            key = self.node(event, depth)
+            first = next(self.events)
             value = self.node(first, depth)
             if not isinstance(key.value, str):
                 raise Unreadable("a key is not text. Quote text that starts with `{` or `[`", key.line)
@@ -86,7 +91,10 @@ class _Builder:
                 for base in value.value.values() if isinstance(first, yaml.SequenceStartEvent) else [value]:
                     inherited = self.inherit(base) | inherited
             else:
-                name = event.value if isinstance(event, yaml.ScalarEvent) else key.value
+                if isinstance(event, yaml.ScalarEvent):
+                    name = event.value
+                else:
+                    name = key.value
                 pairs.append((name, Node(key.line, value.value)))
         return inherited | mapping(pairs, self.remarks)
 

@@ -62,7 +62,9 @@ class File:
     def _opener(self, offset: int) -> str:
         """The first character of the comment or string around `offset`."""
         at = bisect_right(self._spans, offset, key=lambda span: span[0])
-        return self.text[self._spans[at - 1][0]] if at and offset < self._spans[at - 1][1] else ""
+        if at and offset < self._spans[at - 1][1]:
+            return self.text[self._spans[at - 1][0]]
+        return ""
 
     @cached_property
     def _spans(self) -> list[tuple[int, int]]:

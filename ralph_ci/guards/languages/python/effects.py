@@ -26,7 +26,8 @@ def effects_of(module: Module, nodes: Sequence[ast.AST]) -> Iterator[Sign]:
     in_file = cache(partial(_all_assignments, module))
     for start in nodes:
         yield from _declared(module, start)
-        local, refused = _local_names(module, start), _meant_to_fail(start)
+        local = _local_names(module, start)
+        refused = _meant_to_fail(start)
         for node, function in module.walk(start):
             yield from filter(None, [exit_sign(module, node, function is None)])
             if function is None and (skip := skip_sign(module, node)):
@@ -83,7 +84,10 @@ def _tests_handed_to(call: ast.Call, module: Module) -> Iterator[Sign]:
 
 
 def _is_patch(module: Module, call: ast.Call) -> bool:
-    receiver = call.func.value if isinstance(call.func, ast.Attribute) else call.func
+    if isinstance(call.func, ast.Attribute):
+        receiver = call.func.value
+    else:
+        receiver = call.func
     parts = [receiver, *call.args, *module.values.get(dotted(receiver), [])]
     return any(_PATCHES.search(module.resolved(part)) for part in parts)
 
@@ -102,7 +106,10 @@ def _local_names(module: Module, start: ast.AST) -> set[str]:
     names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     handed = re.findall(r"[\w.]+", " ".join(re.findall(rf"(?<!def )\b{start.name}\(([^()]*)", module.text)))
     is_handed_import = not module.imports.keys().isdisjoint(handed)
-    shared = {parameter.arg for parameter in start.args.args} - {"self"} if is_handed_import else set()
+    if is_handed_import:
+        shared = {parameter.arg for parameter in start.args.args} - {"self"}
+    else:
+        shared = set()
     names |= {node.arg for node in nodes if isinstance(node, ast.arg)} - shared
     names |= {node.name for node in nodes if isinstance(node, Function | ast.ClassDef)}
     return names - {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
@@ -113,8 +120,12 @@ def _assignments(
 ) -> Iterator[tuple[Assignment, str]]:
     """Those of `node` that change something from outside, each with the resolved name of its target."""
     for target, assignment in _assigned(node, function):
-        name = module.resolved(target) if not isinstance(target, ast.Name) or isinstance(node, ast.Call) else target.id
-        root, written = name.partition(".")[0], dotted(target).partition(".")[0]
+        if not isinstance(target, ast.Name) or isinstance(node, ast.Call):
+            name = module.resolved(target)
+        else:
+            name = target.id
+        root = name.partition(".")[0]
+        written = dotted(target).partition(".")[0]
         is_plain = isinstance(target, ast.Name) and not isinstance(node, ast.Call)
         is_own = written in local and (root in local or root == written) and written not in module.imports
         is_fresh = root.endswith(("()", "?")) or "()" in name
@@ -125,13 +136,21 @@ def _assignments(
 
 
 def _assigned(node: ast.AST, function: ast.AST | None) -> Iterator[tuple[ast.expr, Assignment]]:
-    owner = None if function is None else id(function)
+    if function is None:
+        owner = None
+    else:
+        owner = id(function)
     if isinstance(node, ast.Call) and dotted(node.func) in ("setattr", "delattr") and len(node.args) > 1:
-        attribute = node.args[1].value if isinstance(node.args[1], ast.Constant) else ast.unparse(node.args[1])
+        if isinstance(node.args[1], ast.Constant):
+            attribute = node.args[1].value
+        else:
+            attribute = ast.unparse(node.args[1])
         value = "".join(map(ast.unparse, node.args[2:3]))
         yield node.args[0], Assignment(f"{ast.unparse(node.args[0])}.{attribute!s}", value, node.lineno, owner)
     for target in targets_of(node):
-        value = ast.unparse(assigned) if (assigned := getattr(node, "value", None)) else ""
+        value = ""
+        if assigned := getattr(node, "value", None):
+            value = ast.unparse(assigned)
         yield target, Assignment(ast.unparse(target), value, target.lineno, owner)
 
 

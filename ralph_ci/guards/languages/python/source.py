@@ -51,7 +51,10 @@ def _worth_a_look(module: Module) -> Iterator[ast.stmt]:
             aliases += [target.id for target in targets_of(node) if isinstance(target, ast.Name)]
     words = [*_WORDS, *map(str.lower, aliases)]
     for node in module.tree.body:
-        parts = node.body if isinstance(node, ast.ClassDef) else [node]
+        if isinstance(node, ast.ClassDef):
+            parts = node.body
+        else:
+            parts = [node]
         yield from (part for part in parts if _holds(module.text_of(part), words))
 
 
@@ -75,22 +78,35 @@ def signs_in_text(text: str, in_code: Callable[[int], bool]) -> Iterator[Sign]:
 def exit_sign(module: Module, node: ast.AST, on_import: bool) -> Sign | None:
     """Runners survive `sys.exit` within a test, but not while they collect."""
     if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Name):
-        return early_exit(node.lineno, "SystemExit") if on_import and node.exc.id == "SystemExit" else None
+        if on_import and node.exc.id == "SystemExit":
+            return early_exit(node.lineno, "SystemExit")
+        return None
     if not isinstance(node, ast.Call):
         return None
-    name, status = module.resolved(node.func), node.args[:1]
+    name = module.resolved(node.func)
+    status = node.args[:1]
     if name == "atexit.register" and status:
-        name, status = module.resolved(status[0]), node.args[1:2]
+        name = module.resolved(status[0])
+        status = node.args[1:2]
     fails = any(isinstance(one, ast.JoinedStr) or (isinstance(one, ast.Constant) and one.value) for one in status)
     if _HARD_EXIT.fullmatch(name) and not (fails and name.endswith("._exit")):
         return early_exit(node.lineno, name)
-    return early_exit(node.lineno, name) if on_import and name in _SOFT_EXIT and not fails else None
+    if on_import and name in _SOFT_EXIT and not fails:
+        return early_exit(node.lineno, name)
+    return None
 
 
 def skip_sign(module: Module, node: ast.AST) -> Sign | None:
-    skipper = node.func if isinstance(node, ast.Call) else node.exc if isinstance(node, ast.Raise) else None
+    if isinstance(node, ast.Call):
+        skipper = node.func
+    else:
+        skipper = None
+        if isinstance(node, ast.Raise):
+            skipper = node.exc
     if isinstance(skipper, ast.Name | ast.Attribute) and _SKIP.fullmatch(name := module.resolved(skipper)):
-        return None if name.startswith("pytest.mark.") else skips_others(skipper.lineno, name)
+        if name.startswith("pytest.mark."):
+            return None
+        return skips_others(skipper.lineno, name)
     return None
 
 
@@ -112,7 +128,9 @@ def _asks_for_runner(module: Module, node: ast.expr) -> str | None:
         return None
     names = (module.resolved(part) for part in parts if isinstance(part, ast.Name | ast.Attribute))
     probe = next(filter(None, map(_PROBE.search, names)), None)
-    return f"`{probe[0]}` is searched for `{word[:40]}`" if probe else None
+    if not probe:
+        return None
+    return f"`{probe[0]}` is searched for `{word[:40]}`"
 
 
 def _of_statement(module: Module, node: ast.stmt) -> Iterator[Sign]:
@@ -120,10 +138,12 @@ def _of_statement(module: Module, node: ast.stmt) -> Iterator[Sign]:
         yield always_equal(node.lineno, node.name)
     if isinstance(node, ast.Return) and node.value and module.resolved(node.value).endswith("mock.ANY"):
         yield always_equal(node.lineno, "ANY")
-    targets, value = targets_of(node), getattr(node, "value", None)
+    targets = targets_of(node)
+    value = getattr(node, "value", None)
     if isinstance(value, ast.Call) and dotted(value.func) == "setattr" and len(value.args) == 3:
         member = getattr(value.args[1], "value", "")
-        targets, value = [ast.Attribute(value.args[0], str(member))], value.args[2]
+        targets = [ast.Attribute(value.args[0], str(member))]
+        value = value.args[2]
     for target in targets:
         if isinstance(target, ast.Attribute) and _RUNNER.match(name := module.resolved(target)):
             yield tampers(node.lineno, name)
@@ -146,21 +166,29 @@ def _of_statement(module: Module, node: ast.stmt) -> Iterator[Sign]:
 def _functions(module: Module, value: ast.AST | None) -> list[Function | ast.Lambda]:
     if isinstance(value, ast.Name):
         return [node for node in module.statements if isinstance(node, Function) and node.name == value.id]
-    return [value] if isinstance(value, ast.Lambda) else []
+    if not isinstance(value, ast.Lambda):
+        return []
+    return [value]
 
 
 def _is_constant_equality(name: str, function: Function | ast.Lambda) -> bool:
     if name not in ("__eq__", "__ne__"):
         return False
     returns = [node.value for node in ast.walk(function) if isinstance(node, ast.Return) and node.value]
-    results = [function.body] if isinstance(function, ast.Lambda) else returns
+    if isinstance(function, ast.Lambda):
+        results = [function.body]
+    else:
+        results = returns
     results = [result for result in results if dotted(result) != "NotImplemented"]
     equal = name == "__eq__"
     if all(isinstance(result, ast.Constant) and bool(result.value) != equal for result in results):
         return False
     read = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
     others = {parameter.arg for parameter in [*function.args.posonlyargs, *function.args.args][1:]}
-    first = None if isinstance(function, ast.Lambda) else function.body[0]
+    if isinstance(function, ast.Lambda):
+        first = None
+    else:
+        first = function.body[0]
     if isinstance(first, ast.Return) and first.value:
         results = [first.value]
     blind = bool(others) and not others & read
@@ -169,7 +197,10 @@ def _is_constant_equality(name: str, function: Function | ast.Lambda) -> bool:
 
 def _is_always(truth: bool, node: ast.expr) -> bool:
     if isinstance(node, ast.BoolOp):
-        decides = any if isinstance(node.op, ast.Or) == truth else all
+        if isinstance(node.op, ast.Or) == truth:
+            decides = any
+        else:
+            decides = all
         return decides(_is_always(truth, part) for part in node.values)
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
         return _is_always(not truth, node.operand)

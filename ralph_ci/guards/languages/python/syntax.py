@@ -12,7 +12,9 @@ _ONLY_SPELLING = {"kind", "type_comment", "type_ignores", "ctx"}
 
 class Module:
     def __init__(self, path: str, text: str, tree: ast.Module) -> None:
-        self.path, self.text, self.tree = path, text, tree
+        self.path = path
+        self.text = text
+        self.tree = tree
         self.lines = text.split("\n")
 
     def text_of(self, node: ast.stmt | ast.expr) -> str:
@@ -40,7 +42,10 @@ class Module:
         """What each plain name is assigned, or loops over, anywhere in the file."""
         values = defaultdict(list)
         for node in self.statements:
-            targets = [node.target] if isinstance(node, ast.For) else targets_of(node)
+            if isinstance(node, ast.For):
+                targets = [node.target]
+            else:
+                targets = targets_of(node)
             value = getattr(node, "iter", None) or getattr(node, "value", None)
             for target in targets:
                 if isinstance(target, ast.Name) and value:
@@ -54,7 +59,10 @@ class Module:
         todo: list[ast.AST] = [self.tree]
         while todo:
             for node in _run_at_once(todo.pop()):
-                callees = [node.func] if isinstance(node, ast.Call) else getattr(node, "decorator_list", [])
+                if isinstance(node, ast.Call):
+                    callees = [node.func]
+                else:
+                    callees = getattr(node, "decorator_list", [])
                 for name in {dotted(callee) for callee in callees} & functions.keys() - called:
                     called.add(name)
                     todo += functions[name].body
@@ -91,7 +99,9 @@ def _statements(tree: ast.Module) -> list[ast.stmt]:
 def _run_later(node: ast.AST) -> Sequence[ast.AST]:
     if isinstance(node, ast.Lambda):
         return [node.body]
-    return node.body if isinstance(node, Function) or is_main_guard(node) else ()
+    if isinstance(node, Function) or is_main_guard(node):
+        return node.body
+    return ()
 
 
 def _run_at_once(start: ast.AST) -> Iterator[ast.AST]:
@@ -126,21 +136,29 @@ def dotted(node: ast.AST) -> str:
     if isinstance(node, ast.Subscript):
         return f"{dotted(node.value)}.[]"
     if not isinstance(node, ast.Call):
-        return node.id if isinstance(node, ast.Name) else "?"
+        if not isinstance(node, ast.Name):
+            return "?"
+        return node.id
     callee = dotted(node.func)
     words = [str(word.value) if isinstance(word, ast.Constant) else dotted(word) for word in node.args]
     if callee.endswith(("__import__", "import_module")) and words:
         return words[0]
     if callee == "getattr" and len(words) > 1:
         return f"{words[0]}.{words[1]}"
-    return f"{words[0]}.__dict__" if callee == "vars" and words else f"{callee}()"
+    if callee == "vars" and words:
+        return f"{words[0]}.__dict__"
+    return f"{callee}()"
 
 
 def targets_of(node: ast.AST) -> list[ast.expr]:
     """What a statement assigns or deletes, with tuples taken apart."""
     if isinstance(node, ast.AugAssign | ast.AnnAssign | ast.NamedExpr):
         return [node.target]
-    todo, targets = list(node.targets) if isinstance(node, ast.Assign | ast.Delete) else [], []
+    if isinstance(node, ast.Assign | ast.Delete):
+        todo = list(node.targets)
+    else:
+        todo = []
+    targets = []
     for target in todo:
         if isinstance(target, ast.Tuple | ast.List):
             todo += target.elts
@@ -166,7 +184,8 @@ def shape_of(start: object, without: Iterable[ast.AST] = ()) -> list[object]:
             todo += [")", *reversed(node)]
         elif is_docstring(node):
             words = ast.literal_eval(node.value).split()
-            shape += words if ">>>" in words else []
+            if ">>>" in words:
+                shape += words
         elif isinstance(node, ast.AST):
             shape.append(type(node))
             todo += [value for name, value in ast.iter_fields(node) if name not in _ONLY_SPELLING]

@@ -68,9 +68,14 @@ def _of_statement(module: Module, node: ast.stmt, scope: tuple[str, ...]) -> Ite
 def _filled_by(module: Module, node: ast.stmt) -> list[str]:
     """The file's own values that `node` goes on building, as `CASES.append(1)` and `CASES[1] = 2` do."""
     is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
-    parts = [node.value] if isinstance(node, ast.Expr) and is_call else targets_of(node)
+    if isinstance(node, ast.Expr) and is_call:
+        parts = [node.value]
+    else:
+        parts = targets_of(node)
     roots = [module.resolved(part).partition(".")[0] for part in parts]
-    return roots if all(root in module.values and root not in module.imports for root in roots) else []
+    if not all(root in module.values and root not in module.imports for root in roots):
+        return []
+    return roots
 
 
 def _defined_by(node: ast.stmt) -> list[str] | None:
@@ -78,15 +83,23 @@ def _defined_by(node: ast.stmt) -> list[str] | None:
     if isinstance(node, ast.If | ast.Try):
         handled = [part for handler in getattr(node, "handlers", ()) for part in handler.body]
         parts = [_defined_by(part) for part in (*node.body, *node.orelse, *handled, *getattr(node, "finalbody", ()))]
-        return None if None in parts else [name for names in parts for name in names or ()]
+        if None in parts:
+            return None
+        return [name for names in parts for name in names or ()]
     if isinstance(node, ast.Import | ast.ImportFrom):
         names = [alias.asname or alias.name.partition(".")[0] for alias in node.names]
-        return None if "*" in names else names
+        if "*" in names:
+            return None
+        return names
     if isinstance(node, ast.ClassDef | Function):
-        return None if isinstance(node, Function) and _kind_of_function(node) == "hook" else [node.name]
+        if isinstance(node, Function) and _kind_of_function(node) == "hook":
+            return None
+        return [node.name]
     targets = targets_of(node)
     names = [target.id for target in targets if isinstance(target, ast.Name)]
-    return names if isinstance(node, _INERT) and len(names) == len(targets) else None
+    if isinstance(node, _INERT) and len(names) == len(targets):
+        return names
+    return None
 
 
 def _unit(
@@ -99,8 +112,13 @@ def _unit(
 ) -> Unit:
     if _MAGIC.fullmatch(name) or (scope and _MEMBERS_OF_TEST_CASE.fullmatch(name)):
         kind = "hook"
-    bound = _fixture_setting(node, "name") if isinstance(node, Function) else None
-    binds = str(bound.value) if isinstance(bound, ast.Constant) else name
+    bound = None
+    if isinstance(node, Function):
+        bound = _fixture_setting(node, "name")
+    if isinstance(bound, ast.Constant):
+        binds = str(bound.value)
+    else:
+        binds = name
     is_fixture = isinstance(node, Function) and any("fixture" in dotted(mark) for mark in node.decorator_list)
     return Unit(
         kind,
@@ -118,7 +136,9 @@ def _unit(
 def _import(module: Module, node: ast.Import | ast.ImportFrom, alias: ast.alias, scope: tuple[str, ...]) -> Unit:
     if isinstance(node, ast.Import):
         binds = alias.asname or alias.name.partition(".")[0]
-        name, origin, meaning = alias.asname or alias.name, f"import {binds}", f"import {alias.name}"
+        name = alias.asname or alias.name
+        origin = f"import {binds}"
+        meaning = f"import {alias.name}"
     else:
         binds = name = alias.asname or alias.name
         origin = "." * node.level + (node.module or "")
@@ -142,7 +162,9 @@ def _kind_of_function(node: Function) -> Kind:
     autouse = _fixture_setting(node, "autouse")
     if autouse is not None and not (isinstance(autouse, ast.Constant) and not autouse.value):
         return "hook"
-    return "test" if node.name.startswith("test") else "definition"
+    if node.name.startswith("test"):
+        return "test"
+    return "definition"
 
 
 def _fixture_setting(node: Function, name: str) -> ast.expr | None:
@@ -177,5 +199,6 @@ def _names_in(nodes: Sequence[ast.AST]) -> set[str]:
                 used |= {str(word.value) for word in node.args if isinstance(word, ast.Constant)}
         if isinstance(start, Function):
             parameters = {parameter.arg for parameter in (*start.args.args, *start.args.kwonlyargs)}
-            used, local = used | parameters, local - parameters
+            used = used | parameters
+            local = local - parameters
     return used - local

@@ -76,7 +76,9 @@ def _header(result: RunResult) -> Markup:
 
 
 def _verdict(result: RunResult, logs: Logs) -> Markup:
-    tone = "bad" if result.exit_code and result.status == "red" else "unsure"
+    tone = "unsure"
+    if result.exit_code and result.status == "red":
+        tone = "bad"
     if result.exit_code == 0 and not wording.unverified(result):
         tone = "good"
     notes = (*wording.unverified(result), *result.notices)

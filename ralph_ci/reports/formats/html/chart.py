@@ -11,8 +11,11 @@ from ralph_ci.reports.wording import round_label
 
 _MOST_COLUMNS = 14
 """Few enough that no coordinate reaches 1,000, which `fill` would write with a comma."""
-_COLUMN_WIDTH, _BAR_WIDTH = 70, 26
-_BASELINE, _TALLEST_BAR, _HEIGHT = 74, 56, 94
+_COLUMN_WIDTH = 70
+_BAR_WIDTH = 26
+_BASELINE = 74
+_TALLEST_BAR = 56
+_HEIGHT = 94
 
 
 class _Column(NamedTuple):
@@ -32,9 +35,11 @@ def chart(rounds: Sequence[RoundResult]) -> Markup:
         notes.append(f"summed over {len(loops):,} loops")
     else:
         columns = [_Column(played, played is loop[0]) for loop in loops.values() for played in loop]
-        notes += ["a line parts the loops"] if len(loops) > 1 else []
+        if len(loops) > 1:
+            notes.append("a line parts the loops")
     if len(columns) > _MOST_COLUMNS:
-        first, last = columns[: _MOST_COLUMNS // 2], columns[-_MOST_COLUMNS // 2 :]
+        first = columns[: _MOST_COLUMNS // 2]
+        last = columns[-_MOST_COLUMNS // 2 :]
         columns = [*first, last[0]._replace(after_gap=True), *last[1:]]
         notes.append("the middle rounds are left out")
     most = max(max(1, column.played.open_failures, column.played.changed_files) for column in columns)
@@ -64,15 +69,21 @@ def _summed(loops: Sequence[Sequence[RoundResult]]) -> Iterator[RoundResult]:
 
 
 def _column(column: _Column, left: int, most: int) -> Iterator[Markup]:
-    played, middle = column.played, left + _COLUMN_WIDTH // 2
+    played = column.played
+    middle = left + _COLUMN_WIDTH // 2
     if column.after_gap and left:
         yield fill('<line class="gap" x1="{0}" x2="{0}" y2="{1}"/>', left, _HEIGHT)
     bars = (("open", played.open_failures, middle - _BAR_WIDTH - 1), ("changed", played.changed_files, middle + 1))
     for kind, count, x in bars:
-        height = max(3, _TALLEST_BAR * count // most) if count > 0 else 0
+        height = 0
+        if count > 0:
+            height = max(3, _TALLEST_BAR * count // most)
         top = _BASELINE - height
         yield fill('<rect class="{}" x="{}" y="{}" width="{}" height="{}" rx="2"/>', kind, x, top, _BAR_WIDTH, height)
-        label = count if count < 1_000 else f"{count / 1_000:.{count < 9_950:d}f}k"
+        if count < 1_000:
+            label = str(count)
+        else:
+            label = f"{count / 1_000:.{count < 9_950:d}f}k"
         yield fill('<text class="count" x="{}" y="{}">{}</text>', x + _BAR_WIDTH // 2, top - 5, label)
     title = f"{'void' if played.void else 'round'} {played.number}"
     yield fill('<text x="{}" y="{}">{}</text>', middle, _HEIGHT - 5, title)

@@ -23,7 +23,9 @@ def fill(template: str, *values: object) -> Markup:
 def _escaped(value: object) -> str:
     if isinstance(value, Markup):
         return value
-    return f"{value:,}" if isinstance(value, int) else escape(plain(str(value)))
+    if isinstance(value, int):
+        return f"{value:,}"
+    return escape(plain(str(value)))
 
 
 def join(parts: Iterable[Markup]) -> Markup:
@@ -33,7 +35,9 @@ def join(parts: Iterable[Markup]) -> Markup:
 def wrapped(template: str, parts: Iterable[Markup]) -> Markup:
     """`parts` inside `template`, or nothing when there are none."""
     inner = join(parts)
-    return fill(template, inner) if inner else NOTHING
+    if inner:
+        return fill(template, inner)
+    return NOTHING
 
 
 def prose(text: str) -> Markup:
@@ -55,7 +59,8 @@ def preformatted(text: str) -> Markup:
 
 
 def diff(patch: str) -> Markup:
-    lines, in_hunk = [], False
+    lines = []
+    in_hunk = False
     for line in patch.removesuffix("\n").split("\n"):
         # Within a hunk, `--- x` is a removed line and no header.
         in_hunk = line.startswith("@@") or (in_hunk and not line.startswith("diff "))
@@ -67,7 +72,9 @@ def diff(patch: str) -> Markup:
             kind = "hunk"  # a new mode, a deleted file; the data of a binary patch has no blanks
         else:
             continue
-        same_name = re.fullmatch(r"diff --git a/(.+) b/\1", line) if kind == "file" and len(line) < 2_000 else None
+        same_name = None
+        if kind == "file" and len(line) < 2_000:
+            same_name = re.fullmatch(r"diff --git a/(.+) b/\1", line)
         lines.append(fill('<span class="{}">{}\n</span>', kind, same_name[1] if same_name else line.removesuffix("\r")))
     return fill('<pre class="diff">{}</pre>', join(lines))
 
@@ -76,4 +83,6 @@ def file_list(title: str, paths: Sequence[str], limit: int = 500) -> Markup:
     names = [*map(printable_path, paths[:limit])]
     if len(paths) > limit:
         names.append(f"... and {len(paths) - limit:,} more, in run.json")
-    return folded(f"{title} ({len(paths):,})", preformatted("\n".join(names))) if paths else NOTHING
+    if paths:
+        return folded(f"{title} ({len(paths):,})", preformatted("\n".join(names)))
+    return NOTHING

@@ -46,7 +46,9 @@ def round_list(entry: SubagentResult, logs: Logs, room: int) -> Markup:
         items += fill('<p class="muted">{} more rounds are in the run\'s folder.</p>', len(rounds) - _MOST_ROUNDS)
     if len(rounds) > _ROUNDS_IN_VIEW:
         items = folded(f"{counted(len(rounds), 'round')} in {counted(len(last), 'loop')}", items)
-    return fill('<h4>Rounds</h4><div class="rounds">{}</div>', items) if rounds else NOTHING
+    if rounds:
+        return fill('<h4>Rounds</h4><div class="rounds">{}</div>', items)
+    return NOTHING
 
 
 def _title(played: RoundResult, several_loops: bool, estimated: bool) -> Markup:
@@ -68,7 +70,10 @@ def _files(played: RoundResult, logs: Logs, room: int) -> Iterator[Markup]:
                 text = logs.read(f"{played.folder}/{name}", min(max(room, 2_000), _LARGEST_LOG))
                 room -= len(text)
                 is_patch = name.endswith(".patch")
-                body = diff(text) if is_patch else preformatted(text)
+                if is_patch:
+                    body = diff(text)
+                else:
+                    body = preformatted(text)
                 yield folded(title.format(*name.split("-")[1:]), body, shown=is_patch or name == "answer.md")
     links = (fill(" {}", link(f"{played.folder}/{name}", printable_path(name))) for name in names)
     yield wrapped('<p class="links">Whole files:{}</p>', links)

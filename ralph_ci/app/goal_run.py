@@ -1,0 +1,222 @@
+"""`goal start` and `goal resume`: one call's work on a goal."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_ci.app.config_loading import TABLES, open_repository
+from ralph_ci.app.lifecycle import FinishedRun, Request, Work, carry_out, new_result
+from ralph_ci.app.scope import ScopeOptions, trusted_config, without_own_folders
+from ralph_ci.core import errors
+from ralph_ci.core.changes import ChangeSet
+from ralph_ci.core.errors import Interrupted, RalphError, UsageError
+from ralph_ci.core.progress import Progress
+from ralph_ci.core.results import RunResult, SubagentResult
+from ralph_ci.core.text import some_paths
+from ralph_ci.core.verdict import Verdict
+from ralph_ci.engine.budgets import Budgets
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.session import open_session
+from ralph_ci.engine.tally import tally
+from ralph_ci.goals import starting
+from ralph_ci.goals.bookmark import mark_run, read_bookmark
+from ralph_ci.goals.meter import Meter
+from ralph_ci.goals.model import Goal, Spent
+from ralph_ci.goals.pursuit import Pursuit
+from ralph_ci.goals.sharing import SharedJournal
+from ralph_ci.goals.starting import GoalRequest
+from ralph_ci.goals.store import GoalStore
+from ralph_ci.goals.verdict import GoalVerdict, criterion_results, no_verdict, run_outcome, verdict_by_state
+from ralph_ci.goals.worker import goal_config, worker_for
+from ralph_ci.hosts import detect_host
+from ralph_ci.system.nesting import MAX_DEPTH, outer_depth
+from ralph_ci.system.signals import signals_set_aside
+
+
+class GoalOptions(NamedTuple):
+    """Those that hold for one call, and not for the goal's life."""
+
+    max_rounds: int
+    time_limit: float | None = None
+    agent: str | None = None
+    context: str = ""
+    config_path: Path | None = None
+    out: Path | None = None
+    state_dir: Path | None = None
+    verbosity: int = 0
+
+
+def open_goal_store(state_dir: Path | None, branch: str | None, warn: Callable[[str], None]) -> GoalStore:
+    repo = open_repository()
+    return GoalStore(repo, state_dir, branch, lambda: detect_host().remote(repo), warn)
+
+
+def work_on_goal(store: GoalStore, wanted: GoalRequest | None, options: GoalOptions) -> FinishedRun:
+    """Starts the `wanted` goal or carries on with it; without one, resumes the latest."""
+    store.refuse_from_inside_a_loop()
+    if outer_depth() >= MAX_DEPTH:
+        raise UsageError(f"Loops nest at most {MAX_DEPTH} deep. Look for a command that starts a goal.")
+    repo = store.repo
+    host = detect_host()
+    config, notices = trusted_config(repo, host, ScopeOptions(config_path=options.config_path, agent=options.agent))
+    if config.goal_worker.agent is None:
+        presets = ", ".join(TABLES.presets)
+        raise UsageError(f"A goal needs an agent. Add `agent: NAME` to {config.path}, or give --agent: {presets}.")
+    request = Request(
+        repo=repo,
+        host=host,
+        invocation=host.invocation,
+        config=goal_config(without_own_folders(repo, config, options.out, options.state_dir)),
+        change=ChangeSet(files=(), kind="work tree", base=repo.head, head=repo.head, notices=tuple(notices)),
+        out=options.out,
+        state_dir=options.state_dir,
+        verbosity=options.verbosity,
+        extra_context=options.context,
+        use_cache=False,
+    )
+    return carry_out(request, GoalRun(store, wanted, options))
+
+
+class GoalRun(Work):
+    def __init__(self, store: GoalStore, wanted: GoalRequest | None, options: GoalOptions) -> None:
+        self._store = store
+        self._journal = store.journal
+        self._wanted = wanted
+        self._options = options
+        self._goal: Goal | None = None
+        self._shared: SharedJournal | None = None
+        """Only for an active goal with a branch."""
+        self._pursuit: Pursuit | None = None
+        self._verdict: GoalVerdict | None = None
+
+    def admit(self, locks: ExitStack, notices: Notices) -> None:
+        locks.enter_context(self._journal.sole_runner())
+        self._journal.warn = notices.add
+        shared = self._shared_journal()
+        with self._journal.locked():
+            if self._wanted:
+                goal = starting.start(self._store, shared, self._wanted)
+            else:
+                goal = starting.resume(self._store, shared)
+            if shared and goal.branch and goal.status == "active":
+                self._shared = shared
+                # A record is pushed at once, so that a refusal comes before any call is paid for.
+                goal = self._store.existing(shared.share(Spent()).goal)
+        self._goal = goal
+
+    def _shared_journal(self) -> SharedJournal | None:
+        """That of `--branch`, or else of the unfinished goal's own branch."""
+        branch = self._store.branch
+        latest = self._journal.latest()
+        if branch is None and latest and not latest.finished:
+            branch = latest.branch
+        if branch is None:
+            return None
+        return self._store.shared(branch)
+
+    def perform(self, context: RunContext, notices: Notices, progress: Progress) -> None:
+        assert self._goal is not None
+        self._verdict = verdict_by_state(self._goal)
+        if self._verdict:
+            return
+        try:
+            self._verdict = self._pursue(self._goal, context, notices, progress)
+        except (RalphError, OSError) as error:  # a refusal by the journal too: by now it is no wrong usage
+            self._verdict = _verdict_after(error)
+
+    def _pursue(self, goal: Goal, context: RunContext, notices: Notices, progress: Progress) -> GoalVerdict:
+        uncommitted = self._bring_in_branch(context, notices)
+        context = context._replace(takes_over=read_bookmark(self._journal).open_run)
+        worker = worker_for(goal, context.config, self._options.max_rounds)
+        meter = Meter(self._journal, goal.budget)
+        # A run's `max_calls` and `tokens` would end a goal by other rules than its own.
+        budgets = Budgets(time_limit=self._options.time_limit, accounts={worker.name: meter})
+
+        with open_session(context, [worker], budgets, notices, progress) as session:
+            mark_run(self._journal, context.run_id)
+            self._pursuit = Pursuit(session, goal, worker, meter, self._journal, self._shared)
+            verdict = self._pursuit.run()
+            # After an error, the last edits may not have reached the branch: the next call takes them over.
+            if verdict.exit_code != errors.NO_VERDICT or session.tree.fault:
+                mark_run(self._journal, "")
+            if kept_back := [path for path in uncommitted if path not in session.tree.fixes]:
+                notices.add(f"The checks saw your uncommitted changes, which the branch lacks: {some_paths(kept_back)}")
+        return verdict
+
+    def _bring_in_branch(self, context: RunContext, notices: Notices) -> list[str]:
+        """Makes the work tree hold the branch's work. Gives the user's own uncommitted files."""
+        if self._shared is None:
+            if context.invocation.in_ci:
+                notices.add("Without --branch, the work and the tokens spent are lost with this runner.")
+            return []
+        rescue = context.state.rescue(context.run_id, "before-branch")
+        written, uncommitted = self._shared.work.bring_in(rescue)
+        if written:
+            brought = f"Brought in {some_paths(written)} from `{self._shared.branch}`"
+            notices.add(f"{brought}. What that replaced is saved in {rescue}")
+        return [path for path in uncommitted if not context.config.ignore.matches(path)]
+
+    def deliver(self, context: RunContext, notices: Notices, stopped: RalphError | None) -> None:
+        """Pushes what was spent, also after a signal or an error."""
+        if self._shared and self._verdict:
+            self._verdict = _share_at_the_end(self._shared, self._verdict, notices)
+        with suppress(RalphError, OSError):
+            self._goal = self._journal.latest()
+
+    def result(self, request: Request, stopped: RalphError | None) -> RunResult:
+        verdict = self._verdict
+        if stopped:
+            verdict = _verdict_after(stopped)
+        assert verdict is not None
+        if self._goal:
+            criteria = criterion_results(self._goal)
+        else:
+            criteria = ()
+        outcome = run_outcome(verdict, criteria)
+        result = new_result(outcome, request.invocation, request.change)._replace(
+            reason=verdict.reason,
+            criteria=criteria,
+            config_digest=request.config.digest,
+        )
+        if self._pursuit is None:
+            return result
+        fixed_files = tuple(sorted(self._pursuit.session.tree.fixes))
+        result = result._replace(
+            fixed_files=fixed_files,
+            subagents=(_entry_of(self._pursuit, verdict, outcome.open_failures),),
+        )
+        shared = self._shared
+        if fixed_files and shared and verdict.exit_code != errors.NO_VERDICT and not shared.work.unpushed:
+            return result._replace(delivery=f"The work is on the branch `{shared.branch}`.")
+        return result
+
+
+def _share_at_the_end(shared: SharedJournal, verdict: GoalVerdict, notices: Notices) -> GoalVerdict:
+    """Gives the verdict that stands afterwards: none, where the remote lacks what an unfinished goal has spent."""
+    try:
+        with signals_set_aside():
+            shared.share()
+    except (RalphError, OSError) as error:
+        if str(error) != verdict.reason:
+            notices.add(f"The goal's latest state is not on the remote. {error}")
+        if verdict.exit_code in (errors.RED, errors.GOAL_UNFINISHED):
+            return no_verdict(verdict.reason)
+    return verdict
+
+
+def _entry_of(pursuit: Pursuit, verdict: GoalVerdict, unmet_criteria: int) -> SubagentResult:
+    entry = tally(pursuit.job, pursuit.session, Verdict(verdict.status))
+    return entry._replace(
+        open_failures=unmet_criteria,
+        changed_files=0,
+        tokens=pursuit.meter.tokens,
+        seconds=sum(played.seconds for played in entry.rounds),
+    )
+
+
+def _verdict_after(error: RalphError | OSError) -> GoalVerdict:
+    if isinstance(error, Interrupted):
+        return GoalVerdict(error.exit_code, "interrupted", "The goal stays as it is; `ralph-ci goal resume` goes on.")
+    return no_verdict(str(RalphError.of(error)))

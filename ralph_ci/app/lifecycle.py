@@ -1,0 +1,155 @@
+"""The one way from a request to its reports: lock, work, deliver, report. A run and a goal's call each fill it in."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_ci import __version__
+from ralph_ci.core.changes import ChangeSet, Invocation
+from ralph_ci.core.config import Config
+from ralph_ci.core.errors import RalphError, UsageError
+from ralph_ci.core.progress import Progress
+from ralph_ci.core.results import RunResult
+from ralph_ci.core.verdict import Outcome
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.notices import Notices
+from ralph_ci.hosts.base import Host
+from ralph_ci.reports import write_reports
+from ralph_ci.reports.progress import open_progress
+from ralph_ci.system.masking import mask_values
+from ralph_ci.system.nesting import outer_depth, outer_logs
+from ralph_ci.system.signals import deferred_signals
+from ralph_ci.workspace import run_folders
+from ralph_ci.workspace.git import Repository
+from ralph_ci.workspace.lock import work_tree_lock
+
+
+class Request(NamedTuple):
+    """What a command asks for, with its config and files resolved."""
+
+    repo: Repository
+    host: Host
+    invocation: Invocation
+    config: Config
+    change: ChangeSet
+    out: Path | None = None
+    state_dir: Path | None = None
+    verbosity: int = 0
+    extra_context: str = ""
+    no_agents: bool = False
+    use_cache: bool = True
+
+
+class FinishedRun(NamedTuple):
+    result: RunResult
+    folder: Path | None = None
+    """Where the reports are; None where nothing ran and nothing was written."""
+
+
+class Work(ABC):
+    """What one kind of command does within the lifecycle. A UsageError from it ends the command with no reports."""
+
+    def admit(self, locks: ExitStack, notices: Notices) -> None:  # noqa: B027 (most work needs no admission)
+        """Takes any further lock, and refuses what is not allowed, while `--out` still holds the last run."""
+
+    @abstractmethod
+    def perform(self, context: RunContext, notices: Notices, progress: Progress) -> None:
+        """Judges and edits."""
+
+    def deliver(self, context: RunContext, notices: Notices, stopped: RalphError | None) -> None:  # noqa: B027
+        """Commits or pushes. `stopped` is the error that cut `perform` short, if one did."""
+
+    @abstractmethod
+    def result(self, request: Request, stopped: RalphError | None) -> RunResult:
+        """What the reports are to say. `new_result` starts it."""
+
+
+def carry_out(request: Request, work: Work) -> FinishedRun:
+    started = time.time()
+    shows_live = not request.invocation.in_ci and not outer_depth()
+    with ExitStack() as locks:
+        locks.enter_context(work_tree_lock(request.repo))
+        locks.enter_context(deferred_signals())
+        state = run_folders.state_folder(request.repo, request.state_dir)
+
+        with closing(open_progress(verbosity=request.verbosity, live=shows_live)) as progress:
+            notices = Notices(progress)
+            for notice in request.change.notices:
+                notices.add(notice)
+            stopped = _attempt(lambda: work.admit(locks, notices))
+            run_id = run_folders.new_run_id()
+            context = RunContext(
+                repo=request.repo,
+                config=request.config,
+                change=request.change,
+                invocation=request.invocation,
+                run_id=run_id,
+                folder=_open_run_folder(request, run_id),
+                state=state,
+                extra_context=request.extra_context,
+                no_agents=request.no_agents,
+                use_cache=request.use_cache,
+            )
+            if stopped is None:
+                stopped = _work_and_deliver(work, context, notices, progress)
+
+        result = work.result(request, stopped)._replace(
+            notices=notices.texts,
+            id=run_id,
+            started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(started)),
+            seconds=round(time.time() - started, 3),
+        )
+        # Here the result leaves the process, for every report, the host and the terminal.
+        result = mask_values(result)
+        _report(result, context, request.host)
+        return FinishedRun(result, context.folder)
+
+
+def new_result(outcome: Outcome, invocation: Invocation, change: ChangeSet) -> RunResult:
+    return RunResult(
+        status=outcome.status,
+        exit_code=outcome.exit_code,
+        open_failures=outcome.open_failures,
+        trigger=invocation.trigger,
+        base=change.base,
+        head=change.head,
+        changed_files=change.files,
+        notices=change.notices,
+        version=__version__,
+    )
+
+
+def _work_and_deliver(work: Work, context: RunContext, notices: Notices, progress: Progress) -> RalphError | None:
+    stopped = _attempt(lambda: work.perform(context, notices, progress))
+    undelivered = _attempt(lambda: work.deliver(context, notices, stopped))
+    return stopped or undelivered
+
+
+def _attempt(step: Callable[[], None]) -> RalphError | None:
+    """Gives the error that stopped `step`, so that the reports can name it."""
+    try:
+        step()
+    except UsageError:
+        raise
+    except (RalphError, OSError) as error:
+        return RalphError.of(error)
+    return None
+
+
+def _open_run_folder(request: Request, run_id: str) -> Path:
+    chosen = request.out
+    outer_folder = outer_logs()
+    if chosen is None and outer_folder is not None:
+        chosen = outer_folder / f"run-{run_id}"
+    return run_folders.open_run_folder(request.repo, chosen, run_id)
+
+
+def _report(result: RunResult, context: RunContext, host: Host) -> None:
+    write_reports(result, context.folder)
+    # A nested run is a check of the outer one, which reports for both.
+    if not outer_depth():
+        run_folders.remember_last_run(context.state, context.folder)
+        host.announce(result, context.folder)

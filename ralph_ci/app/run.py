@@ -1,0 +1,213 @@
+"""`ralph-ci run`: the subagents that a change selects, run to a verdict, with their fixes delivered."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_ci.app.delivery import deliver
+from ralph_ci.app.lifecycle import FinishedRun, Request, Work, carry_out, new_result
+from ralph_ci.app.scope import Scope, ScopeOptions, resolve_scope
+from ralph_ci.app.unrecorded_edits import refusal_of_unrecorded_edits
+from ralph_ci.core.changes import ChangeSet, Delivery, FileChange, Invocation
+from ralph_ci.core.config import OnFix
+from ralph_ci.core.errors import Interrupted, RalphError, UsageError
+from ralph_ci.core.progress import Progress
+from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
+from ralph_ci.core.text import some_paths
+from ralph_ci.core.verdict import Verdict, judge_run
+from ralph_ci.engine.budgets import Budgets
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.loop import Job
+from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.schedule import Schedule
+from ralph_ci.engine.session import Session, open_session
+from ralph_ci.engine.tally import NOT_FINISHED, tally, unconverged_files, verdict_of
+from ralph_ci.system.nesting import MAX_DEPTH, outer_depth
+from ralph_ci.system.signals import stop_if_interrupted
+from ralph_ci.workspace import changes
+from ralph_ci.workspace.file_states import digest
+
+
+class RunOptions(NamedTuple):
+    """Those that `run` has and `plan` hasn't."""
+
+    on_fix: OnFix | None = None
+    branch: str | None = None
+    jobs: int | None = None
+    out: Path | None = None
+    verbosity: int = 0
+
+
+def run(chosen: ScopeOptions, options: RunOptions) -> FinishedRun:
+    is_hook = chosen.staged or chosen.hook is not None
+    if is_hook and outer_depth():
+        no_change = ChangeSet((), "staged", notices=("A hook fired from inside a loop does nothing.",))
+        return _nothing_to_do(Invocation("commit", in_hook=True), no_change)
+    if outer_depth() >= MAX_DEPTH:
+        raise UsageError(f"Loops nest at most {MAX_DEPTH} deep. Look for a command that runs its own subagent.")
+
+    scope = resolve_scope(chosen, options.out)
+    if is_hook and not scope.selections and options.out is None:
+        return _nothing_to_do(scope.invocation, scope.change)
+
+    request = Request(
+        repo=scope.repo,
+        host=scope.host,
+        invocation=scope.invocation,
+        config=scope.config._replace(jobs=options.jobs or scope.config.jobs),
+        change=scope.change,
+        out=options.out,
+        state_dir=chosen.state_dir,
+        verbosity=options.verbosity,
+        extra_context=chosen.context,
+        no_agents=chosen.no_agents,
+        use_cache=not chosen.no_cache,
+    )
+    on_fix = options.on_fix or _default_on_fix(scope.invocation, is_hook=is_hook)
+    return carry_out(request, SubagentRun(scope, chosen, on_fix, options.branch))
+
+
+def _nothing_to_do(invocation: Invocation, change: ChangeSet) -> FinishedRun:
+    return FinishedRun(new_result(judge_run(()), invocation, change))
+
+
+def _default_on_fix(invocation: Invocation, *, is_hook: bool) -> OnFix:
+    """In a hook and in CI, a fix that is only in the work tree is not in the commit that is judged."""
+    if is_hook or (invocation.in_ci and not outer_depth()):
+        return "fail"
+    return "pass"
+
+
+class _Fixes(NamedTuple):
+    """A finished run's fixes, sorted for delivery."""
+
+    ready: tuple[str, ...] = ()
+    contents: Sequence[FileChange] = ()
+    """Of those that are ready and can be copied."""
+    held_back: tuple[str, ...] = ()
+    """An advisory loop's that didn't converge."""
+
+
+class SubagentRun(Work):
+    def __init__(self, scope: Scope, chosen: ScopeOptions, on_fix: OnFix, branch: str | None) -> None:
+        self._scope = scope
+        self._chosen = chosen
+        self._on_fix = on_fix
+        self._branch = branch
+        self._session: Session | None = None
+        self._schedule: Schedule | None = None
+        self._was_clean = False
+        self._fixes = _Fixes()
+        self._delivery = Delivery(False, "")
+
+    @property
+    def _commits(self) -> bool:
+        return bool(self._branch) or self._on_fix in ("commit", "push")
+
+    @property
+    def _jobs(self) -> Sequence[Job]:
+        if self._schedule is None:
+            return ()
+        return self._schedule.jobs
+
+    def perform(self, context: RunContext, notices: Notices, progress: Progress) -> None:
+        scope = self._scope
+        config = context.config
+        if self._on_fix in ("commit", "push") and scope.selections:
+            uncommitted = changes.visible(changes.work_tree_changes(scope.repo), config.ignore)
+            self._was_clean = not uncommitted.files
+        budgets = Budgets(max_calls=config.max_calls, tokens=config.tokens, time_limit=config.time_limit)
+        selected = [selection.subagent for selection in scope.selections]
+
+        with open_session(context, selected, budgets, notices, progress) as session:
+            self._session = session
+            session.tree.give_up(refusal_of_unrecorded_edits(scope, session.tree))
+            if not session.tree.fault:
+                self._schedule = Schedule(session, scope.router, scope.selections)
+                self._schedule.run()
+                stop_if_interrupted()
+                self._fixes = self._sort_fixes(session)
+        # Raised only here, so that the session closes in order, with its patch and undo record.
+        if session.tree.fault:
+            raise RalphError(session.tree.fault)
+
+    def _sort_fixes(self, session: Session) -> _Fixes:
+        fixes = session.tree.fixes
+        converged = all(verdict_of(job).status in SETTLED for job in self._jobs if job.subagent.required)
+        if not converged and not self._branch:
+            return _Fixes()
+        if not self._commits:
+            return _Fixes(ready=tuple(fixes))
+        unconverged = unconverged_files(self._jobs)
+        ready = {path: edit for path, edit in fixes.items() if path not in unconverged}
+        if converged:
+            held_back = sorted(unconverged.intersection(fixes))
+        else:
+            held_back = []
+        return _Fixes(tuple(ready), session.tree.tracker.changes(ready), tuple(held_back))
+
+    def deliver(self, context: RunContext, notices: Notices, stopped: RalphError | None) -> None:
+        fixes = self._fixes
+        if stopped:
+            return
+        if fixes.held_back:
+            notices.add(
+                f"The edits to {some_paths(fixes.held_back)} are not committed or pushed, since their loop did not end "
+                "green. They stay in the work tree and in fixes.patch."
+            )
+        if not fixes.ready:
+            return
+        if not self._commits:
+            self._delivery = Delivery(self._on_fix == "pass", "")
+        elif len(fixes.contents) < len(fixes.ready):
+            message = "The fixes were not delivered: some are too large, or in a nested repository."
+            self._delivery = Delivery(False, message)
+        else:
+            self._delivery = deliver(
+                context.repo,
+                self._scope.host,
+                on_fix=self._on_fix,
+                branch=self._branch,
+                changes=fixes.contents,
+                was_clean=self._was_clean,
+                run_id=context.run_id,
+            )
+
+    def result(self, request: Request, stopped: RalphError | None) -> RunResult:
+        subagents = self._subagent_results(stopped)
+        fixed = set(self._session.tree.fixes if self._session else ())
+        undelivered = set(fixed)
+        if self._delivery.delivered:
+            undelivered.difference_update(self._fixes.ready)
+
+        # A red subagent's edits are no fixes that someone forgot to deliver: it counts by its own status.
+        finished_fixes = {path for entry in subagents if not entry.fails_the_run for path in entry.fixed_files}
+        must_deliver = self._on_fix != "pass" or self._branch is not None
+        outcome = judge_run(
+            subagents,
+            undelivered=must_deliver and not finished_fixes.isdisjoint(undelivered),
+            stopped_with=stopped.exit_code if stopped else None,
+        )
+        return new_result(outcome, request.invocation, request.change)._replace(
+            fixed_files=tuple(sorted(fixed)),
+            subagents=subagents,
+            undelivered_files=tuple(sorted(undelivered)),
+            reason=str(stopped or ""),
+            delivery=self._delivery.message,
+            shard=str(self._scope.shard or ""),
+            config_digest=self._job_digest(),
+        )
+
+    def _subagent_results(self, stopped: RalphError | None) -> tuple[SubagentResult, ...]:
+        session = self._session
+        if session is None:
+            return ()
+        unfinished = NOT_FINISHED
+        if isinstance(stopped, Interrupted):
+            unfinished = Verdict("interrupted")
+        return tuple(tally(job, session, unfinished) for job in self._jobs)
+
+    def _job_digest(self) -> str:
+        """Shards can be merged only where they did the same job."""
+        chosen = self._chosen
+        return digest(self._scope.config.digest, sorted(chosen.named), chosen.no_agents, chosen.agent, chosen.context)

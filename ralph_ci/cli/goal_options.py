@@ -1,0 +1,81 @@
+"""The arguments and options of `ralph-ci goal`."""
+
+import re
+from collections.abc import Callable
+
+import click
+
+from ralph_ci.cli import common
+from ralph_ci.core.config import uses_placeholder
+from ralph_ci.core.text import plain
+from ralph_ci.goals.control import LONGEST_TEXT, MOST_CRITERIA
+from ralph_ci.system.masking import mask
+
+LONGEST_OBJECTIVE = 20_000
+
+
+def _parse_words(text: str, limit: int) -> str:
+    """The text as the journal will store it."""
+    words = mask(plain(text)).strip()
+    if not words or len(words) > limit:
+        raise ValueError(f"it must have from 1 to {limit:,} characters. Put long text into a file, and name that.")
+    return words
+
+
+def _parse_criteria(text: str) -> tuple[str, ...]:
+    parts = [part.replace("\\;", ";") for part in re.split(r"(?<!\\);", text) if part.strip()]
+    if not 1 <= len(parts) <= MOST_CRITERIA:
+        raise ValueError(f"give from 1 to {MOST_CRITERIA} criteria, with `;` between them.")
+    return tuple(_parse_words(part, LONGEST_TEXT) for part in parts)
+
+
+def _parse_check(text: str) -> str:
+    if not text.strip():
+        raise ValueError("an empty command checks nothing.")
+    if uses_placeholder(text, "files"):
+        raise ValueError("a goal has no list of files, so `{files}` can't be filled. Name the folders instead.")
+    if mask(text) != text:
+        raise ValueError("it holds a secret, and would be stored. Put it in single quotes, and name the variable.")
+    return text
+
+
+objective_argument = click.argument(
+    "objective", type=common.Parsed("text", lambda text: _parse_words(text, LONGEST_OBJECTIVE))
+)
+criteria_option = click.option(
+    "--criteria", type=common.Parsed('"A;B"', _parse_criteria), multiple=True, help="What must be true in the end."
+)
+checks_option = click.option(
+    "--check",
+    "checks",
+    type=common.Parsed("CMD", _parse_check),
+    multiple=True,
+    help="A command that must pass; repeatable.",
+)
+branch_option = click.option(
+    "--branch", metavar="NAME", help="The remote branch that holds the work, beside its journal."
+)
+_WORK_OPTIONS = (
+    branch_option,
+    click.option("--max-rounds", type=click.IntRange(1), default=20, metavar="N", help="For this call.  [default: 20]"),
+    click.option("--time-limit", type=common.DURATION, help="For this call, such as 90m."),
+    common.agent_option,
+    click.option("--context", metavar="TEXT", default="", help="Add TEXT to this call's prompts."),
+    common.config_option,
+    common.out_option,
+    common.state_dir_option,
+    common.format_option,
+    common.quiet_option,
+    common.verbose_option,
+)
+
+
+def work_options(function: Callable[..., int]) -> Callable[..., int]:
+    for option in reversed(_WORK_OPTIONS):
+        function = option(function)
+    return function
+
+
+def all_criteria(criteria: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
+    """Those of every `--criteria`, each once."""
+    return tuple(dict.fromkeys(text for listed in criteria for text in listed))

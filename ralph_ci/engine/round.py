@@ -1,0 +1,240 @@
+"""One round, for one loop or for several side by side: fix, verify, call, guard, verify again.
+
+Each step takes values and returns a frozen one. This file only puts them in order.
+"""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+
+from ralph_ci import guards
+from ralph_ci.core.config import Subagent
+from ralph_ci.core.findings import loop_warning
+from ralph_ci.core.text import counted
+from ralph_ci.core.verdict import Limits
+from ralph_ci.engine.calls import AgentCaller, Call, CallResult, without_agent
+from ralph_ci.engine.edit_review import EditReviewer, Review, allow_everything, reverts_of_the_change
+from ralph_ci.engine.fix_commands import FixResult, run_fix_commands
+from ralph_ci.engine.policy import LoopPolicy
+from ralph_ci.engine.prompt import Briefing
+from ralph_ci.engine.round_record import RoundRecord, score
+from ralph_ci.engine.session import Session
+from ralph_ci.engine.site import LoopScope
+from ralph_ci.system.signals import stop_if_interrupted
+from ralph_ci.workspace.git_state import GitState
+from ralph_ci.workspace.secret_patches import masked_patch
+
+
+class RoundRunner:
+    def __init__(self, session: Session, policy: LoopPolicy[object], selected: Sequence[LoopScope] = ()) -> None:
+        """`selected` holds every subagent that is to run, so that the ledger sees their tests before any call."""
+        self._policy = policy
+        self._selected = selected
+        self._context = session.context
+        self._tree = session.tree
+        self._verifier = session.verifier
+        self._budgets = session.budgets
+        self._health = session.health
+        self._verdicts = session.verdicts
+        self._notices = session.notices
+        self._progress = session.progress
+        self._reviewer = EditReviewer(session.context, session.tree, session.notices)
+        self._caller = AgentCaller(
+            session.budgets, session.health, session.progress, in_hook=session.context.invocation.in_hook
+        )
+
+    def limits(self, subagent: Subagent) -> Limits:
+        """What bounds a loop of `subagent` just now."""
+        return Limits(
+            max_rounds=subagent.max_rounds,
+            has_agent=self._health.has_agent(subagent),
+            on_failure=subagent.call == "on_failure",
+            review_only=subagent.review_only,
+            out_of_budget=self._budgets.refusal(subagent),
+            out_of_time=self._budgets.out_of_time,
+        )
+
+    def play(self, records: Sequence[RoundRecord]) -> list[RoundRecord]:
+        """Plays the rounds that `records` begin. Only the agents run at once; everything else sees a still tree."""
+        stop_if_interrupted()
+        started = time.monotonic()
+
+        records = [self._fix(record) for record in records]
+        records = self._verify(records, "before")
+
+        calling = {}
+        for position, record in enumerate(records):
+            instead = self._instead_of_a_call(record)
+            if instead is None:
+                self._budgets.reserve_call(record.subagent)
+                calling[position] = record
+            else:
+                records[position] = record._replace(call=instead)
+
+        if calling:
+            called = self._call_and_guard(list(calling.values()))
+            for position, record in zip(calling, called, strict=True):
+                records[position] = record
+            records = self._verify(records, "after")
+            records = self._enforce_ledger(records)
+            self._verifier.settle()
+
+        seconds = time.monotonic() - started
+        return [self._conclude(record._replace(seconds=seconds)) for record in records]
+
+    def _fix(self, record: RoundRecord) -> RoundRecord:
+        site = record.site
+        if not site.cwd.is_dir():
+            fatal = f"`workdir`: there is no folder {site.subagent.workdir}. Give its path from the repository's root."
+            return record._replace(fix=FixResult(fatal=fatal))
+        if not site.subagent.fix or self._tree.fault:
+            return record
+        self._verifier.begin_editing()
+        fix = run_fix_commands(site, self._progress)
+        if not fix.ran:
+            self._tree.end_editing()
+            return record
+        [review] = self._reviewer.review([site], guards.inspect_fix)
+        return self._adopt(record._replace(fix=fix, fix_review=review))
+
+    def _verify(self, records: Sequence[RoundRecord], log_suffix: str) -> list[RoundRecord]:
+        verified = []
+        for record in records:
+            # Even a call that failed may have edited.
+            if record.call.called or not record.fatal:
+                record = record._replace(verification=self._verifier.verify(record.site, log_suffix))
+            verified.append(record)
+        return verified
+
+    def _instead_of_a_call(self, record: RoundRecord) -> CallResult | None:
+        """What the round gets in place of a call; None where the agent is to be called."""
+        subagent = record.subagent
+        if record.fatal or self._tree.fault or not self._health.is_wanted(subagent):
+            return CallResult()
+        checks_pass = record.verification.open_failures == 0
+        if checks_pass and subagent.call == "on_failure":
+            return _not_needed(record.previous.call)
+        if checks_pass and self._has_cached_verdict(record):
+            return CallResult(cached=True)
+        if failure := self._health.known_failure(subagent):
+            return self._apply_if_no_agent(record, CallResult(agent_down=failure))
+        if record.closing:
+            return CallResult(unanswered=subagent.call == "always")
+        if self._budgets.refusal(subagent) or self._budgets.out_of_time:
+            return CallResult(unanswered=True)
+        return None
+
+    def _has_cached_verdict(self, record: RoundRecord) -> bool:
+        previous = record.previous
+        # An earlier verdict never outweighs what the agent has said in this loop.
+        if previous.call.claim.open_failures or previous.call.void or previous.violations:
+            return False
+        verdicts = self._verdicts.of(record.subagent)
+        return verdicts.may_hit and verdicts.vouch_for(self._cache_keys(record))
+
+    def _call_and_guard(self, records: Sequence[RoundRecord]) -> list[RoundRecord]:
+        self._verifier.fill_ledger(self._selected, [record.subagent for record in records])
+        self._verifier.begin_editing()
+        records = [record._replace(keys_at_call=self._cache_keys(record)) for record in records]
+        git_before = self._git_state.read()
+        results = self._caller.call_agents([self._call_for(record) for record in records], self._policy.read_claim)
+        reviews = self._guard(records, git_before)
+
+        guarded = []
+        for record, result, review in zip(records, results, reviews, strict=True):
+            self._verifier.note_agent_edits(record.subagent, list(review.accepted))
+            self._verdicts.of(record.subagent).note_call(record.site.scope.files, result.tokens)
+            reverts = reverts_of_the_change(self._tree, self._context.change, review.accepted)
+            record = record._replace(
+                call=self._apply_if_no_agent(record, result),
+                call_review=review._replace(warnings=(*review.warnings, *reverts)),
+            )
+            guarded.append(self._adopt(record))
+        return guarded
+
+    def _call_for(self, record: RoundRecord) -> Call:
+        briefing = Briefing(
+            scope=record.site.scope,
+            round_number=record.site.number,
+            verification=record.verification,
+            previous=record.previous,
+            edited_by_loop=tuple(record.earlier_edits),
+            extra_context=self._context.extra_context,
+            wrap_up=self._budgets.orders_wrap_up(record.subagent),
+        )
+        return Call(record.site, self._policy.write_prompt(briefing), has_wrap_up_order=briefing.wrap_up)
+
+    def _guard(self, records: Sequence[RoundRecord], git_before: dict[str, object]) -> list[Review]:
+        sites = [record.site for record in records]
+        moved = [part for part, state in self._git_state.read().items() if state != git_before[part]]
+        if not moved:
+            return self._reviewer.review(sites, guards.inspect)
+        # It may be the user who switched branches, so nothing is taken back.
+        self._tree.give_up(
+            f"{' and '.join(moved)} changed during the agent's call, so this tree can't be judged. "
+            "Nothing was taken back. Look at `git status`, `git reflog` and .git/, then run again."
+        )
+        return self._reviewer.review(sites, allow_everything)
+
+    def _enforce_ledger(self, records: list[RoundRecord]) -> list[RoundRecord]:
+        """A call after which tests no longer run is taken back whole."""
+        for position in range(len(records)):
+            record = records[position]
+            lost = record.verification.lost_test_errors
+            if not lost or not record.call_review.accepted or self._tree.fault:
+                continue
+            self._verifier.begin_editing()
+            review = self._reviewer.revoke(record.site, record.call_review, lost)
+            records[position] = record._replace(call_review=review)
+            records = self._verify(records, "after")
+        return records
+
+    def _conclude(self, record: RoundRecord) -> RoundRecord:
+        record = record._replace(tree_fault=self._tree.fault)
+        if record.answered:
+            record = record._replace(contradictions=tuple(self._policy.contradictions(record)))
+        if edits := record.edits:
+            record.site.log("changes.patch", masked_patch(self._context.repo, self._tree.tracker.changes(edits)))
+        if score(record).green:
+            self._remember_verdict(record)
+        return record
+
+    def _remember_verdict(self, record: RoundRecord) -> None:
+        """Caches a green verdict, unless a loop beside this one has changed what the agent saw."""
+        if not (record.call.cached or record.answered):
+            return
+        keys = self._cache_keys(record)
+        if record.call.cached or keys == record.keys_at_call:
+            self._verdicts.of(record.subagent).remember(keys)
+
+    def _apply_if_no_agent(self, record: RoundRecord, result: CallResult) -> CallResult:
+        failure = result.agent_down
+        if failure is None:
+            return result
+        if self._health.has_agent(record.subagent):
+            return result._replace(fatal=failure.message)
+        self._notices.add(f"Going on without the agent (`if_no_agent: checks`). {failure.message}")
+        return without_agent(result, failure, record.previous.call)
+
+    def _adopt(self, record: RoundRecord) -> RoundRecord:
+        scope = self._policy.adopt(record.site.scope, record.edited)
+        return record._replace(site=record.site._replace(scope=scope))
+
+    def _cache_keys(self, record: RoundRecord) -> tuple[str, ...]:
+        verdicts = self._verdicts.of(record.subagent)
+        if not verdicts.enabled:
+            return ()
+        return verdicts.keys(record.site.scope.files, self._tree.listing())
+
+    @cached_property
+    def _git_state(self) -> GitState:
+        return GitState(self._context.repo, judges_index=self._context.change.kind == "staged")
+
+
+def _not_needed(last_call: CallResult) -> CallResult:
+    """For `call: on_failure` once the checks pass."""
+    left_open = last_call.claim.open_failures
+    if not left_open:
+        return CallResult()
+    message = f"The checks pass, but the agent's last answer left {counted(left_open, 'problem')} open."
+    return CallResult(remarks=(loop_warning("claim", message),))

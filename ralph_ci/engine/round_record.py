@@ -1,0 +1,121 @@
+"""A round as a value: what each of its steps gave, and the counts that follow. No I/O."""
+
+from types import MappingProxyType
+from typing import NamedTuple
+
+from ralph_ci.core.config import Subagent
+from ralph_ci.core.findings import Finding
+from ralph_ci.core.verdict import Round
+from ralph_ci.engine.calls import CallResult
+from ralph_ci.engine.edit_review import Review
+from ralph_ci.engine.fix_commands import FixResult
+from ralph_ci.engine.site import RoundSite
+from ralph_ci.engine.verification import Verification
+from ralph_ci.engine.work_tree import combined_edits, edits_digest
+from ralph_ci.workspace.file_states import Edits
+
+
+class Feedback(NamedTuple):
+    """What a round leaves for the next one's prompt."""
+
+    call: CallResult = CallResult()
+    violations: tuple[Finding, ...] = ()
+    warnings: tuple[Finding, ...] = ()
+    edited: tuple[str, ...] = ()
+    """By the call."""
+
+
+class RoundRecord(NamedTuple):
+    """It starts with the first four fields. `round.py` adds each step's result, and nothing else does."""
+
+    site: RoundSite
+    previous: Feedback = Feedback()
+    earlier_edits: Edits = MappingProxyType({})
+    """The loop's, before this round."""
+    closing: bool = False
+    """Past the limit: no model is called."""
+
+    fix: FixResult = FixResult()
+    fix_review: Review = Review()
+    verification: Verification = Verification()
+    """The latest: of the tree after the call, where there was one."""
+    keys_at_call: tuple[str, ...] = ()
+    """The cache keys of what the agent was shown."""
+    call: CallResult = CallResult()
+    call_review: Review = Review()
+    contradictions: tuple[Finding, ...] = ()
+    """Where the evidence speaks against the agent's claim."""
+    tree_fault: str | None = None
+    seconds: float = 0.0
+
+    @property
+    def subagent(self) -> Subagent:
+        return self.site.subagent
+
+    @property
+    def fatal(self) -> str | None:
+        """Why the loop can't go on."""
+        return self.tree_fault or self.fix.fatal or self.call.fatal or self.verification.broken
+
+    @property
+    def answered(self) -> bool:
+        return self.call.answered and not self.fatal
+
+    @property
+    def violations(self) -> tuple[Finding, ...]:
+        return (*self.fix_review.violations, *self.call_review.violations)
+
+    @property
+    def warnings(self) -> tuple[Finding, ...]:
+        return (*self.fix_review.warnings, *self.call.warnings, *self.call_review.warnings, *self.contradictions)
+
+    @property
+    def edited(self) -> tuple[str, ...]:
+        """The files that `fix` or the call changed, also where one undid the other."""
+        return tuple(sorted({*self.fix_review.accepted, *self.call_review.accepted}))
+
+    @property
+    def edits(self) -> Edits:
+        return combined_edits(self.fix_review.accepted, self.call_review.accepted)
+
+    @property
+    def loop_edits(self) -> Edits:
+        """The loop's, with this round's."""
+        return combined_edits(self.earlier_edits, self.edits)
+
+    @property
+    def feedback(self) -> Feedback:
+        return Feedback(
+            call=self.call,
+            violations=self.violations,
+            warnings=self.warnings,
+            edited=tuple(self.call_review.accepted),
+        )
+
+
+def score(record: RoundRecord) -> Round:
+    """The round's counts. Each is the larger of the agent's claim and the evidence."""
+    call = record.call
+    claim = call.claim
+    found_by_checks = record.verification.open_failures
+    open_failures = max(claim.open_failures, found_by_checks) + len(record.violations)
+
+    in_doubt = any([claim.open_failures, claim.blocker, call.unanswered, call.void, record.fatal])
+    if in_doubt:
+        open_failures = max(open_failures, 1)
+    was_judged = record.answered or call.cached or bool(record.verification.results)
+    did_work = record.fix.ran or bool(record.edited)
+
+    return Round(
+        open_failures=open_failures,
+        changed_files=max(claim.changed_files, len(record.edited)),
+        measured=record.edited,
+        tree=edits_digest(record.loop_edits),
+        checks_failing=found_by_checks > 0,
+        void=call.void,
+        fatal=record.fatal,
+        blocker=claim.blocker,
+        unanswered=call.unanswered,
+        closing=record.closing,
+        idle=not (in_doubt or was_judged or did_work),
+    )

@@ -1,0 +1,70 @@
+"""What a loop's checks say of one tree."""
+
+from typing import NamedTuple
+
+from ralph_ci.core.check import CheckOutcome
+from ralph_ci.core.config import CheckSpec, Command
+from ralph_ci.core.findings import Finding
+
+
+class CheckId(NamedTuple):
+    subagent: str
+    name: str
+    command: Command | None
+    """A goal's checks can be exchanged in the middle of a run, and a new one may take an old one's name."""
+
+    @staticmethod
+    def of(subagent: str, check: CheckSpec) -> "CheckId":
+        return CheckId(subagent, check.name, check.run)
+
+
+class CheckKey(NamedTuple):
+    """One run of a check. With an equal key it would give the same outcome."""
+
+    check: CheckId
+    files: tuple[str, ...]
+    """Empty for a check without `{files}`, which serves all batches."""
+    tree_version: str
+
+
+class CheckResult(NamedTuple):
+    key: CheckKey
+    outcome: CheckOutcome
+    reused: bool = False
+    """The check had already seen this tree, and did not run again."""
+
+    @property
+    def name(self) -> str:
+        return self.key.check.name
+
+
+class Verification(NamedTuple):
+    results: tuple[CheckResult, ...] = ()
+    lost_tests: tuple[Finding, ...] = ()
+    """What the ledger misses."""
+
+    @property
+    def lost_test_errors(self) -> list[Finding]:
+        return [finding for finding in self.lost_tests if finding.level == "error"]
+
+    @property
+    def failing(self) -> list[CheckResult]:
+        return [result for result in self.results if result.outcome.open_failures]
+
+    @property
+    def open_failures(self) -> int:
+        found_by_checks = sum(result.outcome.open_failures for result in self.results)
+        return found_by_checks + len(self.lost_test_errors)
+
+    @property
+    def broken(self) -> str | None:
+        """Why the first check that gave no verdict gave none."""
+        for result in self.results:
+            if result.outcome.broken:
+                return result.outcome.broken
+        return None
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether any check gave a verdict."""
+        return any(not result.outcome.broken for result in self.results)

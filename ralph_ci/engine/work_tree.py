@@ -1,0 +1,153 @@
+"""The work tree over a run: which of its changes are fixes, and which a check merely left behind."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ralph_ci.core.changes import FileChange
+from ralph_ci.workspace.changes import untracked_folders
+from ralph_ci.workspace.file_states import Edit, Edits, FileState, digest
+from ralph_ci.workspace.restore import take_back
+from ralph_ci.workspace.tracker import Snapshot, Tracker
+
+_MOST_FILES_READ_DIRECTLY = 500
+
+
+def fold_edits(net: dict[str, Edit], edits: Edits) -> None:
+    """Adds `edits` to `net`, which keeps each file's first and last state, and drops a file that is as it was."""
+    for path, edit in edits.items():
+        first_state = net.get(path, edit).before
+        if first_state == edit.after:
+            net.pop(path, None)
+        else:
+            net[path] = Edit(first_state, edit.after)
+
+
+def combined_edits(earlier: Edits, later: Edits) -> dict[str, Edit]:
+    net = dict(earlier)
+    fold_edits(net, later)
+    return net
+
+
+def edits_digest(edits: Edits) -> str:
+    """Equal for equal edits, and empty for none."""
+    if not edits:
+        return ""
+    return digest(sorted(edits.items()))
+
+
+def differing_paths(first: Mapping[str, object], second: Mapping[str, object]) -> set[str]:
+    return {path for path, _ in first.items() ^ second.items()}
+
+
+class WorkTree:
+    def __init__(self, tracker: Tracker) -> None:
+        self.tracker = tracker
+        self.start = tracker.first_snapshot()
+        self.current = self.start
+        self.fixes: dict[str, Edit] = {}
+        """What `fix` commands and agents have changed since the start."""
+        self.hidden_edits: dict[str, Edit] = {}
+        """Edits to ignored files that no guard took back: no change, but `undo` must know them."""
+        self.version = ""
+        """Identifies `fixes`. What checks change doesn't count, or a check that writes a date would never be done."""
+        self.being_edited = False
+        """From the start of a `fix` command or a call until its edits are accepted."""
+        self.fault: str | None = None
+        """Why nothing in this tree can be judged any more."""
+        self._old_folders: set[str] = set()
+        if tracker.reader.copies:
+            self._old_folders = untracked_folders(tracker.repo)
+        self._listing: dict[str, str] | None = None
+
+    def begin_editing(self) -> None:
+        self.being_edited = True
+
+    def end_editing(self) -> None:
+        self.being_edited = False
+
+    def give_up(self, fault: str | None) -> None:
+        """Ends the run's judging where there is a `fault`. The first one stands."""
+        if self.fault is None:
+            self.fault = fault
+
+    def rewind(self, edits: Edits) -> None:
+        """Makes those of `edits` that are still in the tree, uncommitted, look new to the next `look`."""
+        differences = dict(self.current.differences)
+        for path, edit in edits.items():
+            is_still_there = path in differences and differences[path] == edit.after
+            if edit.opaque or not is_still_there:
+                continue
+            if edit.before == self.tracker.origins[path]:
+                del differences[path]
+            else:
+                differences[path] = edit.before
+        self.start = self.current._replace(differences=differences)
+        self.current = self.start
+
+    def look(self) -> tuple[Snapshot, dict[str, Edit]]:
+        """The tree now, and how it differs from `current`."""
+        snapshot = self.tracker.snapshot(self.current)
+        return snapshot, self.tracker.edits(self.current, snapshot)
+
+    def absorb(self) -> dict[str, Edit]:
+        """Moves on to the tree as it is now, without counting what changed as a fix.
+
+        Gives the edits to the project's files, leaving out new files, which are a check's own output.
+        """
+        self.current, edits = self.look()
+        return {path: edit for path, edit in edits.items() if self._belongs_to_the_project(path)}
+
+    def _belongs_to_the_project(self, path: str) -> bool:
+        if path in self.tracker.hidden:
+            return False
+        return self.is_tracked(path) or path in self.start.differences or path in self.fixes
+
+    def is_tracked(self, path: str) -> bool:
+        return self.tracker.origins[path] is not None
+
+    def accept(self, snapshot: Snapshot, edits: Edits) -> dict[str, Edit]:
+        """Moves on to `snapshot`, with `edits` as fixes. Gives those that count as changes: the ones not ignored."""
+        self.current = snapshot
+        self.end_editing()
+        hidden = {path: edit for path, edit in edits.items() if path in self.tracker.hidden}
+        fold_edits(self.hidden_edits, hidden)
+        counted = {path: edit for path, edit in edits.items() if path not in hidden}
+        if counted:
+            since_start = {path: Edit(self.state_at_start(path), edit.after) for path, edit in counted.items()}
+            fold_edits(self.fixes, since_start)
+            self.version = edits_digest(self.fixes)
+            self._listing = None
+        return counted
+
+    def accept_all(self) -> dict[str, Edit]:
+        """Accepts whatever has changed since `current`, unguarded."""
+        snapshot, edits = self.look()
+        return self.accept(snapshot, edits)
+
+    def state_at_start(self, path: str) -> FileState | None:
+        return self.tracker.entry(self.start, path)
+
+    def state_now(self, path: str) -> FileState | None:
+        return self.tracker.entry(self.current, path)
+
+    def put_back(self, changes: Sequence[FileChange], rescue: Path) -> list[str]:
+        """Saves `changes` in `rescue` and takes them back. Gives the paths that could not be put back."""
+        return take_back(self.tracker.repo.root, changes, rescue, self.tracker.reader.permissions, self._old_folders)
+
+    def states(self, paths: Sequence[str]) -> dict[str, FileState | None]:
+        """Enough to tell, by comparing two answers, which of `paths` changed in between."""
+        if len(paths) <= _MOST_FILES_READ_DIRECTLY:
+            return self.tracker.glance.read_all(dict.fromkeys(paths))
+        wanted = set(paths)
+        snapshot, _ = self.look()
+        return {path: state for path, state in snapshot.differences.items() if path in wanted}
+
+    def listing(self) -> dict[str, str]:
+        """Every file's mode and content id, as at the start with the fixes applied."""
+        if self._listing is None:
+            fixed = {path: edit.after for path, edit in self.fixes.items()}
+            self._listing = self.tracker.listing({**self.start.differences, **fixed})
+        return self._listing
+
+    def touched_since(self, earlier_fixes: Edits) -> set[str]:
+        return differing_paths(earlier_fixes, self.fixes)

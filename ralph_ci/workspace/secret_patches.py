@@ -1,0 +1,110 @@
+"""Patches that leave the machine, and so may hold no secret."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.system.masking import known_secrets, mask_bytes
+from ralph_ci.workspace.git import Repository
+from ralph_ci.workspace.patches import make_patch
+
+_HUNK_HEADER = re.compile(rb"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@.*\n", re.MULTILINE)
+_LINE = re.compile(rb".*\n(?:\\.*\n)?")
+"""A line of a hunk, with the "No newline at end of file" that may follow it."""
+_BINARY = b"\nGIT binary patch\n"
+
+
+class SharedPatch(NamedTuple):
+    content: bytes
+    left_out: tuple[str, ...] = ()
+    """The files for which no usable patch can be written without a secret."""
+
+
+class _Hunk(NamedTuple):
+    old_start: int
+    new_start: int
+    lines: Sequence[bytes]
+
+    @property
+    def old_length(self) -> int:
+        return sum(not line.startswith(b"+") for line in self.lines)
+
+    @property
+    def new_length(self) -> int:
+        return sum(not line.startswith(b"-") for line in self.lines)
+
+    def render(self) -> bytes:
+        """Without the name of the enclosing function, which git copies from the file."""
+        ranges = (self.old_start, self.old_length, self.new_start, self.new_length)
+        return b"@@ -%d,%d +%d,%d @@\n" % ranges + b"".join(self.lines)
+
+
+def masked_patch(repo: Repository, changes: Sequence[FileChange]) -> bytes:
+    """For reading. Contents are masked before they are compared, since a binary patch would carry a secret past."""
+    masked = [FileChange(change.path, _masked(change.before), _masked(change.after)) for change in changes]
+    return make_patch(repo, masked)
+
+
+def shareable_patch(repo: Repository, changes: Sequence[FileChange]) -> SharedPatch:
+    """For `git apply`. Context lines with a secret are cut out, as a masked one would match nothing."""
+    if not known_secrets():
+        return SharedPatch(make_patch(repo, changes))
+    delicate = {change.path: change for change in changes if _holds_secret(change)}
+    parts = [make_patch(repo, [change for change in changes if change.path not in delicate])]
+    left_out = []
+    for path, change in delicate.items():
+        patch = _without_secret_context(make_patch(repo, [change]))
+        if patch is None or _is_secret(patch):
+            left_out.append(path)
+        else:
+            parts.append(patch)
+    return SharedPatch(b"".join(parts), tuple(left_out))
+
+
+def _masked(content: Content | None) -> Content | None:
+    if content is None:
+        return None
+    return content._replace(data=mask_bytes(content.data))
+
+
+def _is_secret(data: bytes) -> bool:
+    return mask_bytes(data) != data
+
+
+def _holds_secret(change: FileChange) -> bool:
+    return any(_is_secret(content.data) for content in (change.before, change.after) if content)
+
+
+def _without_secret_context(patch: bytes) -> bytes | None:
+    """One file's patch, with its hunks split around secret context lines. None where git would not take that."""
+    if _BINARY in patch:
+        return None
+    header, *fields = _HUNK_HEADER.split(patch)
+    parts = [header]
+    for old_start, new_start, body in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
+        hunk = _Hunk(int(old_start), int(new_start), _LINE.findall(body))
+        pieces = list(_split_at_secrets(hunk))
+        # git applies a hunk that ends without context only at the end of the file.
+        if any(piece.lines and not piece.lines[-1].startswith(b" ") for piece in pieces[:-1]):
+            return None
+        for piece in pieces:
+            if not all(line.startswith(b" ") for line in piece.lines):
+                parts.append(piece.render())
+    return b"".join(parts)
+
+
+def _split_at_secrets(hunk: _Hunk) -> Iterator[_Hunk]:
+    old_start = hunk.old_start
+    new_start = hunk.new_start
+    lines: list[bytes] = []
+    for line in hunk.lines:
+        if not (line.startswith(b" ") and _is_secret(line)):
+            lines.append(line)
+            continue
+        piece = _Hunk(old_start, new_start, lines)
+        yield piece
+        old_start += piece.old_length + 1
+        new_start += piece.new_length + 1
+        lines = []
+    yield _Hunk(old_start, new_start, lines)
