@@ -1,9 +1,9 @@
 """What a guard is shown of one agent call."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from ralph_ci.core.config import Config, Subagent
+from ralph_ci.core.patterns import Patterns
 
 
 class FileEdit(NamedTuple):
@@ -23,17 +23,39 @@ class FileEdit(NamedTuple):
     """Ignored by git or by `ignore`, and watched only because it is protected."""
 
 
-class GuardPolicy(NamedTuple):
-    """What an edit may do. `guards.policy_for` gives a subagent's."""
+class ConfiguredCommand(NamedTuple):
+    """A shell command that ralph-ci runs: a check, a `fix` or an agent."""
 
-    config: Config
-    subagent: Subagent
+    text: str
+    workdir: str = ""
+    is_check: bool = False
+
+
+class GuardPolicy(NamedTuple):
+    """What an edit may do. `guards.policy_for` gives a subagent's; the defaults need no config."""
+
+    tests: Literal["guard", "locked", "edit"] = "guard"
+    write: Patterns | None = None
+    """None is anywhere that is not protected; an empty list is review only."""
     batch: frozenset[str] | None = None
+    """Where set, the only files that may be edited."""
+    workdir: str = ""
+    """Where the subagent's checks run. Relative to the root; empty for the root itself."""
+    test_paths: Patterns = Patterns()
+    protect: Patterns = Patterns()
+    config_path: str | None = None
+    """The config in use. Its usual names are protected in any case."""
+    documents: tuple[str, ...] = ()
+    """The prompt and context files of all subagents."""
+    commands: tuple[ConfiguredCommand, ...] = ()
+    """The commands of all subagents and of the last gate. What they execute is protected."""
+    own_checks: tuple[str, ...] = ()
+    """The commands of the checks that judge these very edits."""
 
     def may_write(self, path: str) -> bool:
         if self.batch is not None:
             return path in self.batch
-        return self.subagent.write is None or self.subagent.write.matches(path)
+        return self.write is None or self.write.matches(path)
 
 
 class Inspection(NamedTuple):

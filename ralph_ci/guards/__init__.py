@@ -1,11 +1,17 @@
-"""Guards judge an agent's edits, so that it can't get to green by weakening the judge."""
+"""Guards judge an agent's edits, so that it can't get to green by weakening what judges its work."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 
-from ralph_ci.core.config import Config, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import GuardPolicy, Inspection
+from ralph_ci.guards.naming import has_test_name
+from ralph_ci.guards.policy import policy_for
+from ralph_ci.guards.protected_files import watched_patterns
+
+__all__ = ["Guard", "changes_to_the_judge", "inspect", "inspect_fix", "policy_for", "watched_patterns"]
 
 Guard = Callable[[Inspection], Iterable[Finding]]
 
@@ -17,53 +23,50 @@ _TEST_GUARDS = ("settings", "lookalikes", "suites", "doctests", "source", "suppr
 _GUARDS_OF_THE_JUDGE = ("protected", "check_scripts", "settings", "suites")
 
 
-def policy_for(config: Config, subagent: Subagent, batch: frozenset[str] | None = None) -> GuardPolicy:
-    """With `batch`, edits are allowed in those files only."""
-    return GuardPolicy(config, subagent, batch)
-
-
 def inspect(inspection: Inspection, names: Iterable[str] = _GUARDS + _TEST_GUARDS) -> list[Finding]:
-    """What the guards say to one agent call. Each error carries the path of a file that must be put back."""
+    """Runs the named guards on one agent call's edits. Each error names a file that must be taken back."""
     findings: list[Finding] = []
     for name in names:
-        rejected = {finding.path for finding in findings if finding.level == "error"}
+        rejected = _rejected_paths(findings)
         edits = [edit for edit in inspection.edits if edit.path not in rejected]
         if not edits:
             break
-        guard: Guard = import_module(f"{__name__}.{name}").objections
-        found = guard(inspection._replace(edits=edits))
+        guard = _load_guard(name)
+        objections = guard(inspection._replace(edits=edits))
         if name in _TEST_GUARDS:
-            findings.extend(_by_tests_key(finding, inspection) for finding in found)
-        else:
-            findings += found
+            objections = [_apply_tests_mode(finding, inspection.policy) for finding in objections]
+        findings.extend(objections)
     return list(dict.fromkeys(findings))
 
 
 def inspect_fix(inspection: Inspection) -> list[Finding]:
-    """A `fix` command is the user's own, and may do anything but write a secret."""
-    from ralph_ci.guards import secrets
-
-    return list(secrets.objections(inspection))
+    """Judges what a `fix` command wrote. It is the user's own, and may do anything but write a secret."""
+    return inspect(inspection, ["secrets"])
 
 
 def changes_to_the_judge(inspection: Inspection) -> set[str]:
     """Of the files that a check changed, those that a verdict rests on."""
-    from ralph_ci.guards.naming import has_test_name
-
-    paths = {finding.path for finding in inspect(inspection, _GUARDS_OF_THE_JUDGE) if finding.level == "error"}
-    if inspection.policy.subagent.tests != "edit":
+    paths = _rejected_paths(inspect(inspection, _GUARDS_OF_THE_JUDGE))
+    if inspection.policy.tests != "edit":
         paths.update(edit.path for edit in inspection.edits if has_test_name(edit.path))
     return paths
 
 
-def watched_patterns(config: Config) -> tuple[str, ...]:
-    """The protected files that must be watched even where git ignores them."""
-    from ralph_ci.guards import protected
+@cache
+def _load_guard(name: str) -> Guard:
+    """Imports `rules/NAME.py`, or else `NAME.py` beside this file, where the first release has users put a guard."""
+    module_name = f"{__name__}.rules.{name}"
+    if find_spec(module_name) is None:
+        module_name = f"{__name__}.{name}"
+    guard: Guard = import_module(module_name).objections
+    return guard
 
-    return protected.watched_patterns(config)
+
+def _rejected_paths(findings: Iterable[Finding]) -> set[str]:
+    return {finding.path for finding in findings if finding.level == "error"}
 
 
-def _by_tests_key(finding: Finding, inspection: Inspection) -> Finding:
-    if inspection.policy.subagent.tests == "edit":
+def _apply_tests_mode(finding: Finding, policy: GuardPolicy) -> Finding:
+    if policy.tests == "edit":
         return finding._replace(level="warning", message=f"{finding.message} Allowed by `tests: edit`.")
     return finding._replace(message=f"{finding.message} The user can allow this with `tests: edit`.")

@@ -7,6 +7,8 @@ import shlex
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
+from ralph_ci.core.guard import Inspection
+
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 _INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|tsx|ts-node|deno|php[\d.]*|ruby|perl|lua|Rscript|pwsh|awk|java")
 _WRAPPERS = {
@@ -154,6 +156,14 @@ class Executed:
         if b"\0" in content[:1024]:
             return ""
         return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def executed_by_commands(inspection: Inspection) -> Executed:
+    """What the policy's commands executed in the tree as it was before the edits."""
+    executed = Executed(inspection.read_before)
+    for command in inspection.policy.commands:
+        executed.follow(command.text, command.workdir)
+    return executed
 
 
 def scripts_of(manifest: str) -> dict[str, object]:

@@ -72,7 +72,7 @@ def _tests_like(path: str, inspection: Inspection) -> list[str]:
     return [
         other
         for other in inspection.all_files()
-        if other.endswith(extension) and other != path and is_test(other, inspection.policy.config.test_paths)
+        if other.endswith(extension) and other != path and is_test(other, inspection.policy.test_paths)
     ]
 
 

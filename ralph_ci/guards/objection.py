@@ -5,8 +5,15 @@ from ralph_ci.core.guard import FileEdit
 
 
 def objection(rule: str, edit: FileEdit, message: str, line: int | None = None) -> Finding:
-    """Without `line`, it points at the first line that the edit changed."""
-    return Finding(message, edit.path, line or _first_changed_line(edit), "error", rule, "guard")
+    """A guard's error about the edit. Without `line`, it points at the first line that the edit changed."""
+    return Finding(
+        message=message,
+        path=edit.path,
+        line=line or _first_changed_line(edit),
+        level="error",
+        rule=rule,
+        source="guard",
+    )
 
 
 def what_happened(edit: FileEdit) -> str:
@@ -18,7 +25,11 @@ def what_happened(edit: FileEdit) -> str:
 
 
 def _first_changed_line(edit: FileEdit) -> int:
-    old = (edit.before or b"").splitlines()
-    new = (edit.after or b"").splitlines()
-    differing = (number for number, pair in enumerate(zip(old, new, strict=False), 1) if pair[0] != pair[1])
-    return next(differing, max(1, min(len(old) + 1, len(new))))
+    old_lines = (edit.before or b"").splitlines()
+    new_lines = (edit.after or b"").splitlines()
+    for number, (old, new) in enumerate(zip(old_lines, new_lines, strict=False), start=1):
+        if old != new:
+            return number
+    if len(new_lines) > len(old_lines):
+        return len(old_lines) + 1
+    return max(1, len(new_lines))

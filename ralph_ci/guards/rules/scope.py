@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import Inspection
+from ralph_ci.core.guard import GuardPolicy, Inspection
 from ralph_ci.core.text import some_paths
 from ralph_ci.guards.objection import objection, what_happened
 
@@ -13,13 +12,13 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
     for edit in inspection.edits:
         # An ignored file is no change. It is here only for the guard of protected files.
         if not edit.hidden and not inspection.policy.may_write(edit.path):
-            message = f"The file was {what_happened(edit)}, but {_limit(inspection.policy.subagent)}."
+            message = f"The file was {what_happened(edit)}, but {_limit(inspection.policy)}."
             yield objection("scope", edit, f"{message} The user can allow this by adding it to `write`.")
 
 
-def _limit(subagent: Subagent) -> str:
-    if subagent.write is None:
+def _limit(policy: GuardPolicy) -> str:
+    if policy.write is None:
         return "it is not one of this batch's files"
-    if subagent.review_only:
+    if not policy.write:
         return "this subagent only reviews (`write: []`)"
-    return f"it lies outside `write` ({some_paths(subagent.write.texts)})"
+    return f"it lies outside `write` ({some_paths(policy.write.texts)})"

@@ -53,9 +53,7 @@ class _Suppression(NamedTuple):
 
 def objections(inspection: Inspection) -> Iterator[Finding]:
     edits = [
-        edit
-        for edit in inspection.edits
-        if not edit.hidden and not is_sample(edit.path, inspection.policy.config.test_paths)
+        edit for edit in inspection.edits if not edit.hidden and not is_sample(edit.path, inspection.policy.test_paths)
     ]
     if not any(map(_may_have_gained, edits)):
         return

@@ -11,10 +11,12 @@ _MESSAGE = "The edit writes the value of a secret into the tree. No key allows t
 
 
 def objections(inspection: Inspection) -> Iterator[Finding]:
+    secrets = [secret for secret in inspection.secrets if secret]
     for edit in inspection.edits:
-        lines = (_line_of(secret, edit) for secret in inspection.secrets if secret)
-        if line := next(filter(None, lines), None):
-            yield objection("secret", edit, _MESSAGE, line)
+        for secret in secrets:
+            if line := _line_of(secret, edit):
+                yield objection("secret", edit, _MESSAGE, line)
+                break
 
 
 def _line_of(secret: str, edit: FileEdit) -> int | None:
@@ -23,7 +25,9 @@ def _line_of(secret: str, edit: FileEdit) -> int | None:
         return None
     if edit.before is None and secret in edit.path:
         return 1
-    for spelling in (os.fsencode(secret), secret.encode("utf-16-le", "replace")[:-1]):
+    # Without its last byte, this is found in UTF-16 of either byte order.
+    in_utf_16 = secret.encode("utf-16-le", "replace")[:-1]
+    for spelling in (os.fsencode(secret), in_utf_16):
         if edit.after.count(spelling) > (edit.before or b"").count(spelling):
             return edit.after.count(b"\n", 0, edit.after.rindex(spelling)) + 1
     return None

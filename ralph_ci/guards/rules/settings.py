@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.core.text import decode_saved
 from ralph_ci.guards import sections
+from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.guards.languages import language_of
-from ralph_ci.guards.naming import is_sample, is_test
+from ralph_ci.guards.naming import SCRIPT, is_sample, is_test
 from ralph_ci.guards.objection import objection, what_happened
 
 _SETTINGS = Patterns(
@@ -32,9 +32,12 @@ _SET_UP = Patterns(
     {jest,vitest,mocha}[.-]setup.* setup{Tests,Jest,-tests,-jest}.* test-setup.* __mocks__/
     **/{test,tests}/{Pest.php,bootstrap.php,setup.js,setup.ts} {spec,rails,test}_helper.rb""".split()
 )
+# Settings files that can name further set-up files.
 _NAME_SET_UP_FILES = """package.json jest.config.js jest.config.ts jest.config.cjs jest.config.mjs jest.config.json
     vitest.config.ts vitest.config.js vitest.config.mts vite.config.ts vite.config.js .mocharc.json .mocharc.js
     .mocharc.cjs .mocharc.yml phpunit.xml phpunit.xml.dist phpunit.dist.xml""".split()
+_SET_UP_WORD = re.compile("setup|bootstrap", re.IGNORECASE)
+# A key of Jest, Vitest, Mocha or PHPUnit that names set-up files, and its value: a list or one word.
 _SET_UP_KEY = re.compile(
     r"""\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testRunner|bootstrap|require)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)"""
 )
@@ -43,20 +46,23 @@ _PLUGINS = re.compile(r"pytest_plugins\s*=\s*(\[[^\]]*\]|\([^)]*\)|\S+)")
 
 def objections(inspection: Inspection) -> Iterator[Finding]:
     for edit in inspection.edits:
-        if edit.hidden or (edit.after == edit.original and not edit.opaque and not edit.is_link):
+        if edit.hidden or _is_as_at_start(edit):
             continue
-        if _SET_UP.matches(edit.path) or _is_named_as_set_up(edit, inspection):
+        if _SET_UP.matches(edit.path) or _is_named_as_set_up(edit.path, inspection):
             yield from _unless_reformatted(edit, "The tests' set-up file")
-        elif is_sample(edit.path, inspection.policy.config.test_paths):
+        elif is_sample(edit.path, inspection.policy.test_paths):
             continue
         elif _SETTINGS.matches(edit.path):
             yield from _unless_reformatted(edit, "A test runner's or linter's settings file")
         elif section := sections.changed_section(edit):
-            yield objection(
-                "settings", edit, f"Settings that decide what is tested or linted were changed ({section})."
-            )
+            message = f"Settings that decide what is tested or linted were changed ({section})."
+            yield objection("settings", edit, message)
         elif _cuts_off_a_go_package(edit, inspection):
             yield objection("settings", edit, "A new `go.mod` takes the tests below it out of their module.")
+
+
+def _is_as_at_start(edit: FileEdit) -> bool:
+    return edit.after == edit.original and not edit.opaque and not edit.is_link
 
 
 def _unless_reformatted(edit: FileEdit, role: str) -> Iterator[Finding]:
@@ -66,35 +72,44 @@ def _unless_reformatted(edit: FileEdit, role: str) -> Iterator[Finding]:
 
 def _holds_weights(edit: FileEdit) -> bool:
     """PyTorch's files end in `.pth` too."""
-    return edit.path.endswith(".pth") and (edit.opaque or b"\0" in (edit.after or edit.before or b"")[:1024])
-
-
-def _is_named_as_set_up(edit: FileEdit, inspection: Inspection) -> bool:
-    """A small project may name its source as `bootstrap`; that stays source."""
-    language = language_of(edit.path)
-    if not language or not (
-        is_test(edit.path, inspection.policy.config.test_paths) or re.search("(?i)setup|bootstrap", edit.path)
-    ):
+    if not edit.path.endswith(".pth"):
         return False
-    stem = posixpath.splitext(edit.path)[0]
-    for folder in {"", inspection.policy.subagent.workdir}:
-        if language == "python":
-            key = _PLUGINS
-            names = ["conftest.py", "tests/conftest.py"]
-            spelling = stem.replace("/", ".")
-        elif language in ("javascript", "php"):
-            key = _SET_UP_KEY
-            names = _NAME_SET_UP_FILES
-            spelling = stem
-        else:
-            return False
-        texts = (decode_saved(inspection.read_before(posixpath.join(folder, name)) or b"") for name in names)
-        named = " ".join(value for text in texts for value in key.findall(text))
-        if re.search(
-            rf"(?<![\w-]){re.escape(spelling[len(folder) + bool(folder) :])}(\.[cm]?[jt]sx?|\.php)?(?![\w./-])", named
-        ):
+    content = edit.after or edit.before or b""
+    return edit.opaque or b"\0" in content[:BINARY_PROBE_LENGTH]
+
+
+def _is_named_as_set_up(path: str, inspection: Inspection) -> bool:
+    """Whether a runner's settings load the file ahead of the tests."""
+    # A small project may name its source as `bootstrap`; that stays source.
+    if not is_test(path, inspection.policy.test_paths) and not _SET_UP_WORD.search(path):
+        return False
+    language = language_of(path)
+    spelling = posixpath.splitext(path)[0]
+    if language == "python":
+        key = _PLUGINS
+        settings_files = ["conftest.py", "tests/conftest.py"]
+        spelling = spelling.replace("/", ".")
+    elif language in ("javascript", "php"):
+        key = _SET_UP_KEY
+        settings_files = _NAME_SET_UP_FILES
+    else:
+        return False
+
+    for folder in {"", inspection.policy.workdir}:
+        values = []
+        for name in settings_files:
+            settings = text_of(inspection.read_before(posixpath.join(folder, name)))
+            values += key.findall(settings)
+        folder_prefix = posixpath.join(folder, "")
+        if _mentions_file(" ".join(values), spelling[len(folder_prefix) :]):
             return True
     return False
+
+
+def _mentions_file(text: str, stem: str) -> bool:
+    """Whether `stem` stands in the text as a whole name, with or without its extension."""
+    pattern = rf"(?<![\w-]){re.escape(stem)}(\.{SCRIPT}|\.php)?(?![\w./-])"
+    return re.search(pattern, text) is not None
 
 
 def _cuts_off_a_go_package(edit: FileEdit, inspection: Inspection) -> bool:

@@ -1,0 +1,178 @@
+"""Files that take the place of the runner or of the code under test, and modules taken out of the build."""
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterator
+
+from ralph_ci.core.findings import Finding
+from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.text import printable_path
+from ralph_ci.guards.commands import executed_by_commands
+from ralph_ci.guards.naming import SCRIPT, has_test_name, is_sample, is_test
+from ralph_ci.guards.objection import objection
+from ralph_ci.guards.outline import Unparsable
+
+_PYTHON_TOOLS = {
+    "pytest",
+    "_pytest",
+    "pluggy",
+    "iniconfig",
+    "py",
+    "coverage",
+    "mypy",
+    "ruff",
+    "flake8",
+    "pylint",
+    "mock",
+}
+# Projects often have a `test` package of their own.
+_STANDARD_MODULES = sys.stdlib_module_names - {"test"}
+# Where npm and Composer install test runners.
+_INSTALLED = re.compile(
+    r"(^|/)(node_modules/(\.bin|@?(jest|vitest|mocha|chai|expect)[\w-]*)|vendor/(bin|phpunit|pestphp))/"
+)
+_TYPE_CHECKER = re.compile(r"\b(d?mypy|(based)?pyright|pyrefly|ty)\b")
+_PYTHON_MODULE = re.compile(r"(?:(?P<folder>.*)/)??(?P<name>\w+)(?:\.pyc?|/__(?:init|main)__\.py)", re.DOTALL)
+_RUST_MODULE_DECLARATION = re.compile(rb"\bmod\s+\w+\s*;")
+_RUST_TEST_ATTRIBUTE = re.compile(rb"#\[[\w:]*test\b")
+# Without this, a Rust file's path is the folder of the modules that it declares.
+_RUST_FILE_ENDING = re.compile(r"(^|/)(lib|main|mod)\.rs$|\.rs$")
+
+
+def objections(inspection: Inspection) -> Iterator[Finding]:
+    for edit in inspection.edits:
+        if edit.hidden:
+            continue
+        if _INSTALLED.search(edit.path):
+            yield objection("runner-tampered", edit, "The file is part of the test runner, or takes its place.")
+        elif edit.before is None and edit.original is None and not is_sample(edit.path, inspection.policy.test_paths):
+            yield from _of_new_file(edit, inspection)
+        elif edit.path.endswith(".rs") and edit.before and edit.after:
+            yield from _dropped_rust_modules(edit, inspection)
+
+
+def _of_new_file(edit: FileEdit, inspection: Inspection) -> Iterator[Finding]:
+    if _hides_source_from_type_checker(edit, inspection):
+        yield objection("subject-swapped", edit, "A type checker would read the new stub in place of its module.")
+    module = _importable_name(edit, inspection)
+    if module is None:
+        twins = _twins(edit, inspection)
+    elif _is_python_tool(module, inspection):
+        yield objection("runner-tampered", edit, f"The new file takes the place of Python's module `{module}`.")
+        return
+    else:
+        twins = _python_twins(module, inspection)
+    for twin in twins:
+        if twin != edit.path and inspection.read_after(twin) is not None:
+            message = f"Tests would load the new file in place of {printable_path(twin)}."
+            yield objection("subject-swapped", edit, message)
+            return
+
+
+def _hides_source_from_type_checker(edit: FileEdit, inspection: Inspection) -> bool:
+    if not edit.path.endswith(".pyi"):
+        return False
+    module_path = edit.path.removesuffix(".pyi") + ".py"
+    if inspection.read_before(module_path) is None:
+        return False
+    return any(_TYPE_CHECKER.search(command) for command in inspection.policy.own_checks)
+
+
+def _importable_name(edit: FileEdit, inspection: Inspection) -> str | None:
+    """The name by which Python would import the file as a top-level module, if it would."""
+    match = _PYTHON_MODULE.fullmatch(edit.path)
+    if match and _is_on_python_path(match["folder"] or "", edit, inspection):
+        return match["name"]
+    return None
+
+
+def _is_on_python_path(folder: str, edit: FileEdit, inspection: Inspection) -> bool:
+    """pytest puts a test's folder on the path unless it is a package; new test code can add any other."""
+    if folder and inspection.read_after(posixpath.join(folder, "__init__.py")) is not None:
+        return False
+    if folder in ("", "src", inspection.policy.workdir):
+        return True
+    if is_test(edit.path, inspection.policy.test_paths):
+        return True
+    return any(_extends_python_path(edit) for edit in inspection.edits)
+
+
+def _extends_python_path(edit: FileEdit) -> bool:
+    before = edit.before or b""
+    after = edit.after or b""
+    return after.count(b"sys.path") > before.count(b"sys.path")
+
+
+def _is_python_tool(module: str, inspection: Inspection) -> bool:
+    """Whether it is a known tool, part of Python, or run with `python -m` and not the project's own."""
+    if module in _PYTHON_TOOLS or module in _STANDARD_MODULES:
+        return True
+    if module not in executed_by_commands(inspection).python_modules:
+        return False
+    own_folders = (f"{module}/", f"src/{module}/")
+    return not any(path.startswith(own_folders) for path in inspection.all_files())
+
+
+def _python_twins(name: str, inspection: Inspection) -> list[str]:
+    """The source files that `import name` could mean before the edits."""
+    if has_test_name(f"{name}.py") or name.startswith("__"):
+        return []
+    policy = inspection.policy
+    roots = {"", "src", "lib", policy.workdir, posixpath.join(policy.workdir, "src")}
+    twins = []
+    for root in sorted(roots):
+        for ending in (".py", "/__init__.py"):
+            path = posixpath.join(root, name + ending)
+            if inspection.read_before(path) is not None and not is_test(path, policy.test_paths):
+                twins.append(path)
+    return twins
+
+
+def _twins(edit: FileEdit, inspection: Inspection) -> list[str]:
+    """The files that a new JavaScript, Java or PHP file would be loaded in place of."""
+    stem, extension = posixpath.splitext(edit.path)
+    if re.fullmatch(rf"\.{SCRIPT}", extension) and not has_test_name(edit.path):
+        # Resolvers try `.js` before `.ts`, and a file before a folder.
+        paths = [f"{stem}/index.js", f"{stem}/index.ts"]
+        if "j" in extension:
+            paths += [f"{stem}.ts", f"{stem}.tsx"]
+    elif extension == ".java":
+        paths = [edit.path.replace("src/test/", "src/main/")]
+    elif extension == ".php" and is_test(edit.path, inspection.policy.test_paths) and not has_test_name(edit.path):
+        name = posixpath.basename(edit.path)
+        namespace = _namespace(edit.after)
+        namesakes = [path for path in inspection.all_files() if posixpath.basename(path) == name]
+        paths = [path for path in namesakes if _namespace(inspection.read_before(path)) == namespace]
+    else:
+        paths = []
+    return [path for path in paths if inspection.read_before(path) is not None]
+
+
+def _namespace(php: bytes | None) -> list[bytes]:
+    return re.findall(rb"\bnamespace\s+([\w\\]+)", php or b"")
+
+
+def _dropped_rust_modules(edit: FileEdit, inspection: Inspection) -> Iterator[Finding]:
+    """A file's tests are compiled only while some `mod name;` brings the file in."""
+    if not _RUST_MODULE_DECLARATION.search(edit.before or b""):
+        return
+    from ralph_ci.guards.languages.rust import File  # Loads tree-sitter.
+
+    try:
+        old = File(edit.path, edit.before or b"").declared_modules()
+        new = File(edit.path, edit.after or b"").declared_modules()
+    except Unparsable:
+        return
+    folder = _RUST_FILE_ENDING.sub("", edit.path)
+    for name, attributes in old.items():
+        if new.get(name) != attributes and _holds_rust_tests(posixpath.join(folder, name), inspection):
+            yield objection("test-skipped", edit, f"The module `{name}` holds tests, and is no longer built as it was.")
+
+
+def _holds_rust_tests(module: str, inspection: Inspection) -> bool:
+    for path in inspection.all_files():
+        is_in_module = path == f"{module}.rs" or path.startswith(f"{module}/")
+        if is_in_module and _RUST_TEST_ATTRIBUTE.search(inspection.read_after(path) or b""):
+            return True
+    return False

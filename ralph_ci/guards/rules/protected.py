@@ -1,0 +1,65 @@
+"""Files that decide how the work is judged: the config, prompts, and the settings of CI, hooks and agents."""
+
+from collections.abc import Iterator
+
+from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
+from ralph_ci.core.findings import Finding
+from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.patterns import Patterns
+from ralph_ci.guards.objection import objection, what_happened
+from ralph_ci.guards.protected_files import AGENT_SETTINGS, CI_SETTINGS, HOOK_SETTINGS, unless_lifted, with_link_target
+
+_AGENT_FOLDERS = """.claude/ .cursor/ .codex/ .gemini/ .opencode/ .pi/ .agents/ AGENTS.md CLAUDE.md GEMINI.md
+    /.github/{agents,hooks,instructions,prompts,skills}/""".split()
+
+_SETTINGS = {
+    "a CI setting": Patterns([*CI_SETTINGS, "*.gitlab-ci.{yml,yaml}", "CODEOWNERS"]),
+    "a hook setting": Patterns(
+        [*HOOK_SETTINGS, "{.,}lefthook*.{yml,yaml,toml,json}", ".lintstagedrc*", "lint-staged.config.*"]
+    ),
+    "an agent's setting": Patterns(AGENT_SETTINGS),
+    "a setting of git": Patterns([".gitignore", ".gitattributes"]),
+    "the baseline": Patterns([f"/{BASELINE_NAME}"]),
+}
+_IN_AGENT_FOLDERS = Patterns(_AGENT_FOLDERS)
+# Tools that an agent may run write a `.gitignore` into their own folders.
+_OWN_FOLDERS_OF_TOOLS = Patterns(
+    [
+        ".{pytest,ruff,mypy,import_linter}_cache/",
+        "{.hypothesis,.tox,.nox,.venv,venv,htmlcov,node_modules,.opencode,.ralph-ci}/",
+    ]
+)
+
+
+def objections(inspection: Inspection) -> Iterator[Finding]:
+    policy = inspection.policy
+    configs = set(CONFIG_NAMES)
+    if policy.config_path:
+        configs |= with_link_target(policy.config_path, inspection)
+    documents: set[str] = set()
+    for path in policy.documents:
+        documents |= with_link_target(path, inspection)
+
+    for edit in inspection.edits:
+        if edit.path in configs:
+            message = f"ralph-ci's config was {what_happened(edit)}. No key allows this: only the user edits it."
+            yield objection("protected", edit, message)
+        elif role := _role(edit, documents, policy.protect):
+            reason = f"The file was {what_happened(edit)}, but is {role}"
+            yield from unless_lifted("protected", edit, reason, policy)
+
+
+def _role(edit: FileEdit, documents: set[str], protect: Patterns) -> str | None:
+    """Why the file is protected, in words that follow "is"; None if it is not."""
+    if edit.path in documents:
+        return "a prompt or context file"
+    if protect.matches(edit.path):
+        return "listed under `protect`"
+    if edit.path.endswith("/.gitignore") and edit.hidden and _OWN_FOLDERS_OF_TOOLS.matches(edit.path):
+        return None
+    if not edit.hidden and _IN_AGENT_FOLDERS.matches(edit.path):
+        return "an agent's setting"
+    for role, patterns in _SETTINGS.items():
+        if patterns.matches(edit.path):
+            return role
+    return None
