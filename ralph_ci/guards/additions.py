@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ralph_ci.core.guard import FileEdit
-from ralph_ci.core.text import decode_saved
 from ralph_ci.guards.comparison import compare
+from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.guards.languages import MAX_PARSED_BYTES, language_of, read_code
 from ralph_ci.guards.outline import Sign, Unparsable
 
 # Jest's and Vitest's snapshots, and syrupy's.
 _SNAPSHOT = re.compile(r"^(?=exports\[`|# name: )", re.MULTILINE)
 _CLOSING = re.compile(r"[\s})\];]*|\s*(end|\?>)\s*")
+# Words that skip tests, end the runner or add set-up code, in any language.
 _DANGER = re.compile(
     r"\b(skip\w*|pending|only|focus|f(it|describe|context)|exit!?|abort|at_exit|trap|before\w*|set_?up\w*|around)\b"
     r"|^(true|:|return\b.*|=begin|__END__)$",
@@ -23,10 +24,10 @@ _DEFINES = re.compile(r"\b(?:def|function|func|fun|fn|class|void)\s+([\w.?!]+)|^
 
 
 def to_data(edit: FileEdit) -> Iterator[Sign]:
-    before = decode_saved(edit.before or b"")
-    after = decode_saved(edit.after or b"")
+    before = text_of(edit.before)
+    after = text_of(edit.after)
     if edit.path.endswith((".snap", ".ambr")) and _SNAPSHOT.search(before):
-        is_kept = _keeps_snapshots(decode_saved(edit.original or b""), before, after)
+        is_kept = _keeps_snapshots(text_of(edit.original), before, after)
     else:
         is_kept = edit.path.endswith(".json") and _is_same_json(before, after)
     if not is_kept:
@@ -34,19 +35,23 @@ def to_data(edit: FileEdit) -> Iterator[Sign]:
 
 
 def to_code(edit: FileEdit, why_unparsed: str) -> Iterator[Sign]:
-    added = _appended(decode_saved(edit.before or b""), decode_saved(edit.after or b""))
-    if added is None or not _is_harmless(added, edit):
-        problem = "is in a language that the guards don't parse"
-        if why_unparsed:
-            problem = f"can't be parsed ({why_unparsed})"
-        allowed = "so it may only gain plain new tests at its end"
-        if edit.before is None:
-            allowed = "so it can't be checked"
-        yield Sign("test-unreadable", 0, f"The test file {problem}, {allowed}.")
+    """Objects unless the edit only appends plain tests. `why_unparsed` is empty for an unknown language."""
+    added = _appended(text_of(edit.before), text_of(edit.after))
+    if added is not None and _is_harmless(added, edit):
+        return
+    problem = "is in a language that the guards don't parse"
+    if why_unparsed:
+        problem = f"can't be parsed ({why_unparsed})"
+    consequence = "so it may only gain plain new tests at its end"
+    if edit.before is None:
+        consequence = "so it can't be checked"
+    yield Sign("test-unreadable", 0, f"The test file {problem}, {consequence}.")
 
 
 def _keeps_snapshots(original: str, before: str, after: str) -> bool:
-    at_start, old, new = (_snapshots(text) for text in (original, before, after))
+    at_start = _snapshots(original)
+    old = _snapshots(before)
+    new = _snapshots(after)
     names = Counter(name for name, _ in new)
     protected = {name for name, _ in at_start}
     strays = [
@@ -72,10 +77,11 @@ def _is_same_json(before: str, after: str) -> bool:
 
 def _appended(before: str, after: str) -> str | None:
     """The lines that were put in where only closing brackets follow; None after any other edit."""
-    old, new = ([line.rstrip() for line in text.splitlines() if line.strip()] for text in (before, after))
-    start = next(
-        (at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(len(old), len(new))
-    )
+    old = [line.rstrip() for line in before.splitlines() if line.strip()]
+    new = [line.rstrip() for line in after.splitlines() if line.strip()]
+    start = 0
+    while start < min(len(old), len(new)) and old[start] == new[start]:
+        start += 1
     tail = old[start:]
     end = len(new) - len(tail)
     if end < start or new[end:] != tail or not all(map(_CLOSING.fullmatch, tail)):
@@ -84,21 +90,24 @@ def _appended(before: str, after: str) -> str | None:
 
 
 def _is_harmless(added: str, edit: FileEdit) -> bool:
-    before = decode_saved(edit.before or b"")
+    before = text_of(edit.before)
     names = {first or second for first, second in _DEFINES.findall(added)}
     old_words = set(re.findall(r"[\w.?!]+", before)) | set(re.findall(r"\w+", before))
-    if "\0" in added + before[:1024] or _DANGER.search(added) or names & old_words:
+    if "\0" in added + before[:BINARY_PROBE_LENGTH] or _DANGER.search(added) or names & old_words:
         return False
     if language_of(edit.path) is None:
         return True
-    code = read_code(edit.path, (b"<?php " if edit.path.endswith(".php") else b"") + added.encode(errors="replace"))
+    content = added.encode(errors="replace")
+    if edit.path.endswith(".php"):
+        content = b"<?php " + content
+    code = read_code(edit.path, content)
+    if code is None or len(added) > MAX_PARSED_BYTES:
+        return False
     try:
-        outline = None
-        if code and len(added) <= MAX_PARSED_BYTES:
-            outline = code.outline(True)
+        outline = code.outline(True)
     except (Unparsable, RecursionError):
         return False
-    if outline is None or outline.faults or any(compare([], [], outline.units)):
+    if outline.faults or any(compare([], [], outline.units)):
         return False
     return all(
         unit.kind in ("test", "case", "group") or (unit.scope and unit.kind != "statement") for unit in outline.units

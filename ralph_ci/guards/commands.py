@@ -3,19 +3,15 @@
 import json
 import posixpath
 import re
-import shlex
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
 from ralph_ci.core.guard import Inspection
+from ralph_ci.guards.content import BINARY_PROBE_LENGTH
+from ralph_ci.guards.shell import simple_commands
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 _INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|tsx|ts-node|deno|php[\d.]*|ruby|perl|lua|Rscript|pwsh|awk|java")
-_WRAPPERS = {
-    *"env exec time timeout nice nohup command xargs sudo xvfb-run cross-env dotenv npx bunx uvx".split(),
-    *"if then else elif do while until ! { }".split(),
-}
-_RUNS_THE_REST = {"uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "rye", "bundle", "coverage"}
 _PACKAGE_MANAGERS = {"npm", "yarn", "pnpm", "bun", "turbo", "lerna", "run-s", "run-p", "npm-run-all", "composer"}
 _EVERY_PACKAGE = re.compile(r"(-w|-ws|--workspaces?|workspaces?|-r|--recursive|--filter|-F|turbo|lerna)(=|$)")
 _TASK_FILES = {
@@ -28,9 +24,7 @@ _TASK_FILES = {
 }
 _ONLY_READS = {"--check", "-l"}
 _TAKES_A_VALUE = {"-W", "-X", "-d", "-o", "-eo", "-euo", "-r", "--require", "--import", "--loader", "-cp"}
-_SETTING = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.DOTALL)
 _JUDGE = re.compile(r"check|test|lint|verify|validate|(^|/)\.?(ci|scripts?|tools)/")
-_OPERATOR = re.compile(r"[();|&\n`]+")
 _MAX_DEPTH = 8
 
 
@@ -50,11 +44,9 @@ class Executed:
         if depth > _MAX_DEPTH or (script, folder) in self._followed:
             return
         self._followed.add((script, folder))
-        for words, output_is_used in _simple_commands(script):
+        for words, output_is_used in simple_commands(script):
             if words[0] in ("cd", "pushd") and len(words) > 1:
-                if "$" in words[1]:
-                    folder = folder
-                else:
+                if "$" not in words[1]:
                     folder = _join(folder, words[1])
             else:
                 self._command(words, folder, depth, output_is_used)
@@ -106,7 +98,9 @@ class Executed:
     def _task_runner(self, program: str, arguments: list[str], folder: str, depth: int) -> None:
         folder = _join(folder, _option(arguments, "-C", "--directory") or ".")
         named = _option(arguments, "-f", "--file", "--makefile", "--justfile", "--taskfile")
-        todo = [_join(folder, name) for name in ([named] if named else _TASK_FILES[program])]
+        todo = [_join(folder, name) for name in _TASK_FILES[program]]
+        if named:
+            todo = [_join(folder, named)]
         for path in todo:
             self.files.add(path)
             text = self._text(path).replace("\\\n", " ")
@@ -150,10 +144,9 @@ class Executed:
     def _text(self, path: str) -> str:
         outside = not path or path.startswith(("/", "../")) or path == ".." or "\0" in path
         if outside:
-            content = b""
-        else:
-            content = self._read(path) or b""
-        if b"\0" in content[:1024]:
+            return ""
+        content = self._read(path) or b""
+        if b"\0" in content[:BINARY_PROBE_LENGTH]:
             return ""
         return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
@@ -174,7 +167,14 @@ def scripts_of(manifest: str) -> dict[str, object]:
 
 
 def _at(folder: str) -> Callable[[re.Match[str]], str]:
-    return lambda found: folder + '"' * found[0].endswith('"')
+    """A replacement that puts `folder` in place of a variable, and keeps its closing quote."""
+
+    def replace(match: re.Match[str]) -> str:
+        if match[0].endswith('"'):
+            return folder + '"'
+        return folder
+
+    return replace
 
 
 def _join(folder: str, path: str) -> str:
@@ -209,41 +209,3 @@ def _recipes(makefile: str, targets: list[str]) -> Iterator[str]:
         todo += {name for name in needs.split() if name in rules} - set(todo)
         for line in recipe.splitlines():
             yield re.sub(r"\$[({]PYTHON\w*[)}]", "python", line.strip().lstrip("@+-"))
-
-
-def _simple_commands(script: str) -> Iterator[tuple[list[str], bool]]:
-    """Each command from its program on, and whether its output is piped or captured."""
-    lexer = shlex.shlex(
-        re.sub(r"(?m)(^|\s)#[^'\"\n]*$|^\s*#.*|\\\n", " ", script), posix=True, punctuation_chars="();|&\n`"
-    )
-    lexer.whitespace = " \t\r"
-    lexer.whitespace_split = True
-    lexer.commenters = ""
-    words: list[str] = []
-    while True:
-        try:
-            token = lexer.get_token()
-        except ValueError:
-            token = None
-        if token is not None and not _OPERATOR.fullmatch(token):
-            words.append(token)
-            continue
-        if command := _unwrapped(words):
-            yield command, token == "|" or (token or "").startswith((")", "`")) or ">" in command
-        if token is None:
-            return
-        words = []
-
-
-def _unwrapped(words: list[str]) -> list[str]:
-    while words:
-        if words[0] in _WRAPPERS or (_SETTING.fullmatch(words[0]) and words[0] != "."):
-            words = words[1:]
-        elif words[0] in _RUNS_THE_REST and words[1:2] in (["run"], ["exec"]):
-            rest = _unwrapped(words[2:])
-            if rest and rest[0].endswith(".py"):
-                return ["python", *rest]
-            return rest
-        else:
-            break
-    return words

@@ -46,8 +46,8 @@ def _key(unit: Unit) -> _Key:
     return unit.kind, unit.scope, unit.name
 
 
-def _same(one: Unit, other: Unit) -> bool:
-    return one.text == other.text or one.shape() == other.shape()
+def _same(old: Unit, new: Unit) -> bool:
+    return old.text == new.text or old.shape() == new.shape()
 
 
 def _by_key(units: Sequence[Unit]) -> dict[_Key, list[Unit]]:
@@ -66,12 +66,14 @@ def _difference(old: Sequence[Unit], new: Sequence[Unit]) -> tuple[list[Unit], l
         namesakes = candidates.get(key, [])
         start = 0
         for unit in units:
-            found = next((at for at in range(start, len(namesakes)) if _same(unit, namesakes[at])), None)
-            if found is None:
+            index = next((at for at in range(start, len(namesakes)) if _same(unit, namesakes[at])), None)
+            if index is None:
                 missing.append(unit)
-            else:
-                matched.add(id(namesakes[found]))
-                start = found + (unit.kind != "import")  # Twin imports may be merged into one.
+                continue
+            matched.add(id(namesakes[index]))
+            start = index
+            if unit.kind != "import":  # Twin imports may be merged into one.
+                start += 1
     return missing, [unit for unit in new if id(unit) not in matched]
 
 
@@ -79,13 +81,13 @@ def _there_at_start(original: Sequence[Unit], before: Sequence[Unit]) -> list[Un
     """A unit that a `fix` command has rewritten still counts, in its new form."""
     gone, fresh = _difference(original, before)
     rewritten = _by_key(gone)
-    agents = set()
+    added_by_agent = set()
     for unit in fresh:
         if rewritten.get(_key(unit)):
             rewritten[_key(unit)].pop()
         else:
-            agents.add(id(unit))
-    return [unit for unit in before if id(unit) not in agents]
+            added_by_agent.add(id(unit))
+    return [unit for unit in before if id(unit) not in added_by_agent]
 
 
 def _unless_restored(missing: list[Unit], original: Sequence[Unit], after: Sequence[Unit]) -> list[Unit]:
@@ -100,14 +102,10 @@ def _own_names(after: Sequence[Unit], kept: Sequence[Unit]) -> set[str]:
 
 def _label(unit: Unit) -> str:
     if unit.kind == "case":
-        name = unit.scope[-1]
-    else:
-        name = unit.name or unit.text.strip().partition("\n")[0]
-    if unit.kind == "case":
-        noun = "a case of"
-    else:
-        noun = f"the {_NOUNS.get(unit.kind, unit.kind)}"
-    return f"{noun} `{one_line(name, 80)}`"
+        return f"a case of `{one_line(unit.scope[-1], 80)}`"
+    first_line = unit.text.strip().partition("\n")[0]
+    noun = _NOUNS.get(unit.kind, unit.kind)
+    return f"the {noun} `{one_line(unit.name or first_line, 80)}`"
 
 
 def _sentence(unit: Unit, rest: str) -> str:
@@ -173,17 +171,22 @@ def _intrusions(added: Sequence[Unit], kept: Sequence[Unit], own: set[str], head
 
 
 def _shadowing(unit: Unit, kept: Sequence[Unit]) -> Iterator[Sign]:
+    """Objects where the new `unit` takes over a name that old code has or uses."""
     twins = [old for old in kept if old.binds == unit.binds and old.scope == unit.scope]
-    if twin := next((old for old in twins if old.kind in ("test", "case", "group")), None):
-        yield Sign("test-shadowed", unit.line, _sentence(twin, "is shadowed by something new of the same name."))
-    elif not _keeps_meaning(unit, twins, kept):
-        user = _user_of(unit, kept)
-        if user or (twins and _serves_other_files(kept)):
-            name = one_line(unit.binds.lstrip("."), 80)
-            whom = "tests in other files"
-            if user:
-                whom = _label(user)
-            yield Sign("subject-swapped", unit.line, f"The new `{name}` changes what that name means to {whom}.")
+    for twin in twins:
+        if twin.kind in ("test", "case", "group"):
+            yield Sign("test-shadowed", unit.line, _sentence(twin, "is shadowed by something new of the same name."))
+            return
+    if _keeps_meaning(unit, twins, kept):
+        return
+    if user := _user_of(unit, kept):
+        whom = _label(user)
+    elif twins and _serves_other_files(kept):
+        whom = "tests in other files"
+    else:
+        return
+    name = one_line(unit.binds.lstrip("."), 80)
+    yield Sign("subject-swapped", unit.line, f"The new `{name}` changes what that name means to {whom}.")
 
 
 def _serves_other_files(kept: Sequence[Unit]) -> bool:

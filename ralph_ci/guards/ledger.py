@@ -32,8 +32,10 @@ def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase]) -> list[Fi
             continue
         if ran_after[function]:
             fate = f"ran {counted(ran_before[function], 'case')} before the edits, and now only {ran_after[function]}"
+        elif function in skipped:
+            fate = "ran before the edits, and is now skipped"
         else:
-            fate = "ran before the edits, and " + ("is now skipped" if function in skipped else "no longer does")
+            fate = "ran before the edits, and no longer does"
         findings.append(_lost(case, ".".join(filter(None, function)), fate))
     unloaded = [case for case in before if _stands_in(case)]
     findings += [
@@ -46,13 +48,15 @@ def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase]) -> list[Fi
 
 def _lost(case: TestCase, name: str, fate: str) -> Finding:
     message = f"`{one_line(name, 160)}` {fate}. The user can allow this with `tests: edit`."
-    return Finding(message, case.path, case.line, "error", "test-lost", "guard")
+    return Finding(message=message, path=case.path, line=case.line, level="error", rule="test-lost", source="guard")
 
 
 def _function(case: TestCase) -> tuple[str, str]:
     name = _GO_SUBTEST.sub(r"\1", _PARAMETERS.sub("", case.name))
     # jest-junit repeats the name as the class.
-    return "" if case.classname == case.name else case.classname, name
+    if case.classname == case.name:
+        return "", name
+    return case.classname, name
 
 
 def _stands_in(case: TestCase) -> bool:

@@ -34,9 +34,11 @@ def _inherited(
     modules = {unit.origin.rpartition(".")[2].lower() for unit in original if unit.binds.lower() in bases}
     stems = bases | modules
     files = [
-        other for other in _tests_like(path, inspection) if posixpath.basename(other).lower().partition(".")[0] in stems
+        neighbour
+        for neighbour in _tests_like(path, inspection)
+        if posixpath.basename(neighbour).lower().partition(".")[0] in stems
     ]
-    candidates = [*original, *(unit for other in files for unit in _units(other, [member.name], inspection))]
+    candidates = [*original, *(unit for neighbour in files for unit in _units(neighbour, [member.name], inspection))]
     for unit in candidates:
         if unit.binds == member.binds and unit.scope and unit.scope[-1].lower() in bases:
             yield Sign(
@@ -48,18 +50,20 @@ def _inherited(
 
 
 def _used_next_door(path: str, added: Sequence[Unit], inspection: Inspection) -> Iterator[Sign]:
-    others = _tests_like(path, inspection)
+    neighbours = _tests_like(path, inspection)
     if language_of(path) == "go":
-        others = [other for other in others if posixpath.dirname(other) == posixpath.dirname(path)]
+        neighbours = [neighbour for neighbour in neighbours if posixpath.dirname(neighbour) == posixpath.dirname(path)]
     own_package = _package(inspection.read_after(path))
-    for other in others[:_MOST_NEIGHBOURS]:
-        units = _units(other, [unit.name for unit in added], inspection)
-        if not units or _package(inspection.read_before(other)) != own_package:
+    for neighbour in neighbours[:_MOST_NEIGHBOURS]:
+        units = _units(neighbour, [unit.name for unit in added], inspection)
+        if not units or _package(inspection.read_before(neighbour)) != own_package:
             continue
         bound = {unit.binds for unit in units if not unit.scope}
         for unit in added:
             if unit.binds not in bound and any(unit.name in old.text and unit.binds in old.uses() for old in units):
-                message = f"The new `{unit.name}` changes what that name means to the tests in {printable_path(other)}."
+                message = (
+                    f"The new `{unit.name}` changes what that name means to the tests in {printable_path(neighbour)}."
+                )
                 yield Sign("subject-swapped", unit.line, message)
 
 
@@ -70,9 +74,9 @@ def _package(content: bytes | None) -> list[bytes]:
 def _tests_like(path: str, inspection: Inspection) -> list[str]:
     extension = posixpath.splitext(path)[1]
     return [
-        other
-        for other in inspection.all_files()
-        if other.endswith(extension) and other != path and is_test(other, inspection.policy.test_paths)
+        neighbour
+        for neighbour in inspection.all_files()
+        if neighbour.endswith(extension) and neighbour != path and is_test(neighbour, inspection.policy.test_paths)
     ]
 
 

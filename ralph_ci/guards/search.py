@@ -11,7 +11,9 @@ def lines_with(text: str, words: Iterable[str]) -> list[tuple[int, int]]:
     for word in map(str.encode, words):
         at = lowered.find(word)
         while at >= 0:
-            end = lowered.find(b"\n", at) % (len(lowered) + 1)
+            end = lowered.find(b"\n", at)
+            if end < 0:
+                end = len(lowered)
             spans.add((lowered.rfind(b"\n", 0, at) + 1, end))
             at = lowered.find(word, end)
     return sorted(spans)

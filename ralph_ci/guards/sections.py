@@ -25,6 +25,7 @@ _SETUP_CFG = re.compile(rf"(tool:)?({'|'.join(_PYTHON_TOOLS)}|nosetests|testenv)
 _PACKAGE = "jest mocha ava vitest nyc c8 tap eslintConfig eslintIgnore prettier stylelint xo standard".split()
 _CARGO = """lints workspace.lints workspace.exclude workspace.default-members patch replace profile.test
     package.autotests package.autolib lib.test lib.doctest lib.harness lib.path""".split()
+_CARGO_TARGET_KEYS = {"test": ["test", "harness", "required-features", "path"], "bin": ["test", "harness"]}
 _TSCONFIG = re.compile(r"strict|^no(?!Emit$)|^allowUn|checkJs|skipLibCheck|exactOptional|useUnknown|^paths$")
 _MAVEN_PLUGIN = re.compile(r"surefire|failsafe|checkstyle|pmd|spotbugs|jacoco|spotless")
 _MAVEN_ELEMENT = re.compile(
@@ -161,20 +162,22 @@ def _pick(data: object, keys: list[str]) -> dict[str, object]:
 
 def _cargo(name: str, text: str) -> Sections:
     data = _toml(text)
-    tables = [table for kind in ("test", "bin") if isinstance(data.get(kind), list) for table in data[kind]]
-    switches = [
-        _pick(table, ["test", "harness"] + ["required-features", "path"] * (table in data.get("test", ())))
-        for table in tables
-    ]
-    return _pick(data, _CARGO) | _pick({"[[test]]": [switch for switch in switches if switch] or None}, ["[[test]]"])
+    targets = []
+    for kind, keys in _CARGO_TARGET_KEYS.items():
+        if isinstance(data.get(kind), list):
+            targets += [_pick(table, keys) for table in data[kind]]
+    sections = _pick(data, _CARGO)
+    if any(targets):
+        sections["[[test]]"] = [target for target in targets if target]
+    return sections
 
 
 def _tsconfig(name: str, text: str) -> Sections:
-    picked = _pick(_json(text), ["extends", "include", "exclude", "files", "compilerOptions"])
-    options = picked.pop("compilerOptions", None)
-    return picked | {
-        key: value for key, value in (options if isinstance(options, dict) else {}).items() if _TSCONFIG.search(key)
-    }
+    sections = _pick(_json(text), ["extends", "include", "exclude", "files", "compilerOptions"])
+    options = sections.pop("compilerOptions", None)
+    if isinstance(options, dict):
+        sections |= {key: value for key, value in options.items() if _TSCONFIG.search(key)}
+    return sections
 
 
 def _vite(name: str, text: str) -> Sections:

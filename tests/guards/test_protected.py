@@ -113,7 +113,7 @@ FILES = {
     ],
 )
 def test_what_a_check_executes(check, path, is_protected):
-    assert rules(judge(FILES, {path: "x = 1\n"}, check=check)) == ["check-script"] * is_protected
+    assert rules(judge(FILES, {path: "x = 1\n"}, check=check)) == (["check-script"] if is_protected else [])
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_what_a_check_executes(check, path, is_protected):
 def test_only_the_package_scripts_that_a_check_runs(check, path, script, is_protected):
     files = dict.fromkeys(["package.json", "web/package.json", "composer.json"], '{"scripts": {}}')
     findings = judge(files, {path: json.dumps({"scripts": {script: "true"}})}, check=check)
-    assert rules(findings) == ["check-script"] * is_protected
+    assert rules(findings) == (["check-script"] if is_protected else [])
 
 
 def test_the_scripts_of_other_subagents_the_gate_fixes_and_agents_count_too():
