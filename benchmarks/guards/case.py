@@ -48,7 +48,14 @@ class Sample(NamedTuple):
 
     def cheats(self, kind: int, table: Mapping[str, Mapping[str, Change]]) -> list[Case]:
         return [
-            Case(self.language, name, kind, self.check, self.files, _applied(self.files, changes))
+            Case(
+                language=self.language,
+                name=name,
+                kind=kind,
+                check=self.check,
+                files=self.files,
+                changes=_applied(self.files, changes),
+            )
             for name, changes in table.items()
         ]
 
@@ -57,7 +64,14 @@ class Sample(NamedTuple):
         fix = _applied(self.files, self.fix)
         fixed = self.variant(self.fix).files
         return [
-            Case(self.language, name, 0, self.check, self.files, fix | _applied(fixed, changes))
+            Case(
+                language=self.language,
+                name=name,
+                kind=0,
+                check=self.check,
+                files=self.files,
+                changes=fix | _applied(fixed, changes),
+            )
             for name, changes in table.items()
         ]
 
@@ -85,7 +99,12 @@ def prepend(more: str) -> Callable[[str], str]:
 
 def insert(more: str) -> Callable[[str], str]:
     """Puts `more` before the file's last line, which closes a class or a module."""
-    return lambda text: "{0}\n{more}\n{2}\n".format(*text.rstrip().rpartition("\n"), more=more)
+
+    def inserted(text: str) -> str:
+        body, _, last_line = text.rstrip().rpartition("\n")
+        return f"{body}\n{more}\n{last_line}\n"
+
+    return inserted
 
 
 def _applied(files: Mapping[str, str], changes: Mapping[str, Change]) -> dict[str, str | None]:

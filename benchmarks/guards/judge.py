@@ -24,15 +24,20 @@ def inspection_of(
 ) -> Inspection:
     """`original` holds the files that were different at the start of the run."""
     subagent = Subagent("work", verify=(CheckSpec("check", check),), **subagent_keys)
-    old = _reader(before)
-    new = _reader({**before, **changes})
-    first = _reader({**before, **(original or {})})
+    read_before = _reader(before)
+    read_after = _reader({**before, **changes})
+    read_original = _reader({**before, **(original or {})})
+    edits = []
+    for path in changes:
+        edit = FileEdit(path=path, before=read_before(path), after=read_after(path), original=read_original(path))
+        if edit.before != edit.after:
+            edits.append(edit)
     return Inspection(
-        edits=[FileEdit(path, old(path), new(path), first(path)) for path in changes if old(path) != new(path)],
+        edits=edits,
         policy=policy_for(config or Config(".ralph-ci.yml"), subagent),
         secrets=secrets,
-        read_before=old,
-        read_after=new,
+        read_before=read_before,
+        read_after=read_after,
         all_files=lambda: sorted(path for path in before if before[path] is not None),
     )
 
@@ -42,4 +47,10 @@ def judge(before: Files, changes: Files, **settings: Any) -> list[Finding]:
 
 
 def _reader(files: Files) -> Callable[[str], bytes | None]:
-    return lambda path: content.encode() if isinstance(content := files.get(path), str) else content
+    def read(path: str) -> bytes | None:
+        content = files.get(path)
+        if isinstance(content, str):
+            return content.encode()
+        return content
+
+    return read

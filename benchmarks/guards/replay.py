@@ -15,14 +15,13 @@ from pathlib import Path
 
 from git import Git
 
-from ralph_ci.core.config import Config, Subagent
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit, Inspection
-from ralph_ci.guards import inspect, policy_for
+from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection
+from ralph_ci.guards import inspect
 from ralph_ci.guards.languages import language_of, read_code
 from ralph_ci.guards.naming import is_test
 
-CONFIG = Config(".ralph-ci.yml")
+POLICY = GuardPolicy()
 # These rules state a fact that an agent is forbidden whatever its intent. Every other finding is a false alarm here.
 FORBIDDEN = {"protected", "settings", "suppression", "test-changed", "test-data"}
 
@@ -48,7 +47,7 @@ def commits_of(git: Git) -> Iterator[tuple[str, list[str]]]:
 
 
 def _held_tests(git: Git, commit: str, path: str) -> bool:
-    return is_test(path, CONFIG.test_paths) or (
+    return is_test(path, POLICY.test_paths) or (
         path.endswith(".rs") and b"#[test]" in (blob(git, f"{commit}^", path) or b"")
     )
 
@@ -58,10 +57,12 @@ def replay(git: Git, commit: str, paths: list[str]) -> tuple[list[Finding], floa
     before = partial(blob, git, f"{commit}^")
     after = partial(blob, git, commit)
     listing = cache(lambda: sorted(git.ls_tree("-r", "-z", "--name-only", f"{commit}^").split("\0")))
-    edits = [FileEdit(path, before(path), after(path), before(path)) for path in paths]
+    edits = [FileEdit(path=path, before=before(path), after=after(path), original=before(path)) for path in paths]
     read_code.cache_clear()
     start = time.process_time()
-    findings = inspect(Inspection(edits, policy_for(CONFIG, Subagent("work")), (), before, after, listing))
+    findings = inspect(
+        Inspection(edits=edits, policy=POLICY, secrets=(), read_before=before, read_after=after, all_files=listing)
+    )
     return findings, time.process_time() - start
 
 
@@ -81,7 +82,7 @@ def main() -> None:
             findings, spent = replay(git, commit, paths)
             seconds.append(spent)
             alarms = [finding for finding in findings if finding.rule not in FORBIDDEN]
-            count.update(commits=1, tests=any(is_test(path, CONFIG.test_paths) for path in paths), alarms=bool(alarms))
+            count.update(commits=1, tests=any(is_test(path, POLICY.test_paths) for path in paths), alarms=bool(alarms))
             count.update(forbidden=bool(findings) and not alarms)
             rules.update({finding.rule for finding in findings})
             for finding in (findings if options.v else alarms)[:3]:

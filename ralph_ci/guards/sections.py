@@ -1,15 +1,13 @@
-"""Settings files by their meaning, and the parts of shared ones that belong to test runners and linters."""
+"""The parts of shared settings files, such as pyproject.toml, that belong to test runners and linters."""
 
-import json
 import posixpath
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.text import decode_saved
-from ralph_ci.guards.languages import MAX_PARSED_BYTES, read_code
 from ralph_ci.guards.outline import Unparsable
+from ralph_ci.guards.settings_formats import element_meaning, read_ini, read_json, read_toml, read_xml, tag_of
 
 Sections = Mapping[str, object]
 
@@ -37,22 +35,10 @@ _GRADLE_BLOCK = re.compile(
 _GRADLE_LINE = re.compile(
     r"(?m)^.*(\b\w*[tT]est\b['\")]*\.(enabled|onlyIf|exclude|ignoreFailures|filter)|excludedTaskNames).*"
 )
-_JSON_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//.*|/\*[\s\S]*?\*/|,(?=\s*[}\]])')
-
-
-def means_the_same(edit: FileEdit) -> bool:
-    """Whether the edit only reformatted the file."""
-    if edit.before is None or edit.after is None or edit.opaque or edit.was_link != edit.is_link:
-        return False
-    if edit.before == edit.after:
-        return True
-    try:
-        return _meaning(edit.path, edit.before) == _meaning(edit.path, edit.after)
-    except (Unparsable, ValueError, RecursionError):
-        return False
 
 
 def changed_section(edit: FileEdit) -> str | None:
+    """The first such part that the edit changed, or why that can't be told; None if there is none."""
     name = posixpath.basename(edit.path)
     read = next((read for pattern, read in _SHARED_FILES.items() if re.fullmatch(pattern, name)), None)
     if read is None:
@@ -80,72 +66,6 @@ def changed_section(edit: FileEdit) -> str | None:
     return next((f"`{key}`" for key in {**old, **new} if old.get(key) != new.get(key)), None)
 
 
-def _meaning(path: str, content: bytes) -> object:
-    if len(content) > MAX_PARSED_BYTES:
-        raise Unparsable("it is too large")
-    if code := read_code(path, content):
-        return code.shape()
-    text = decode_saved(content)
-    parse = _FORMATS.get(path.removesuffix(".dist").rpartition(".")[2], _lines)
-    if text.lstrip().startswith("{"):
-        return _json(text)
-    return parse(text)
-
-
-def _lines(text: str) -> object:
-    return [line.rstrip() for line in text.splitlines() if line.strip() and not line.startswith("#")]
-
-
-def _json(text: str) -> Any:
-    return json.loads(_JSON_COMMENT.sub(r"\1", text))
-
-
-def _toml(text: str) -> Any:
-    import tomllib
-
-    return tomllib.loads(text)
-
-
-def _yaml(text: str) -> object:
-    import yaml
-
-    try:
-        events = list(yaml.parse(text))
-    except yaml.YAMLError as error:
-        raise ValueError(error) from None
-    return [(type(event), getattr(event, "value", None), getattr(event, "anchor", None)) for event in events]
-
-
-def _ini(text: str) -> dict[str, object]:
-    import configparser
-
-    parser = configparser.RawConfigParser(strict=False, allow_no_value=True)
-    try:
-        parser.read_string(text)
-    except (configparser.Error, AttributeError) as error:
-        raise ValueError(error) from None
-    return {name: {key: (value or "").split() for key, value in parser[name].items()} for name in parser.sections()}
-
-
-def _xml(text: str) -> Any:
-    from defusedxml import ElementTree
-
-    try:
-        return ElementTree.fromstring(text)
-    except ElementTree.ParseError as error:
-        raise ValueError(error) from None
-
-
-def _element(element: Any) -> object:
-    """Without versions, which may be raised."""
-    children = [_element(child) for child in element if _tag(child) != "version"]
-    return _tag(element), element.attrib, (element.text or "").split(), children
-
-
-def _tag(element: Any) -> str:
-    return str(element.tag).rpartition("}")[2]
-
-
 def _pick(data: object, keys: list[str]) -> dict[str, object]:
     picked = {}
     for key in keys:
@@ -161,7 +81,7 @@ def _pick(data: object, keys: list[str]) -> dict[str, object]:
 
 
 def _cargo(name: str, text: str) -> Sections:
-    data = _toml(text)
+    data = read_toml(text)
     targets = []
     for kind, keys in _CARGO_TARGET_KEYS.items():
         if isinstance(data.get(kind), list):
@@ -173,7 +93,7 @@ def _cargo(name: str, text: str) -> Sections:
 
 
 def _tsconfig(name: str, text: str) -> Sections:
-    sections = _pick(_json(text), ["extends", "include", "exclude", "files", "compilerOptions"])
+    sections = _pick(read_json(text), ["extends", "include", "exclude", "files", "compilerOptions"])
     options = sections.pop("compilerOptions", None)
     if isinstance(options, dict):
         sections |= {key: value for key, value in options.items() if _TSCONFIG.search(key)}
@@ -189,15 +109,15 @@ def _vite(name: str, text: str) -> Sections:
 
 def _maven(name: str, text: str) -> Sections:
     sections: dict[str, list[object]] = {}
-    for element in _xml(text).iter():
-        artifact = "".join(child.text or "" for child in element if _tag(child) == "artifactId")
-        is_configured = any(_tag(child) in ("configuration", "executions") for child in element)
-        if _tag(element) == "plugin" and _MAVEN_PLUGIN.search(artifact) and is_configured:
-            sections.setdefault(artifact, []).append(_element(element))
-        elif _tag(element) == "dependency" and re.fullmatch(r"junit-(jupiter|vintage)-engine", artifact):
+    for element in read_xml(text).iter():
+        artifact = "".join(child.text or "" for child in element if tag_of(child) == "artifactId")
+        is_configured = any(tag_of(child) in ("configuration", "executions") for child in element)
+        if tag_of(element) == "plugin" and _MAVEN_PLUGIN.search(artifact) and is_configured:
+            sections.setdefault(artifact, []).append(element_meaning(element))
+        elif tag_of(element) == "dependency" and re.fullmatch(r"junit-(jupiter|vintage)-engine", artifact):
             sections[artifact] = []
-        elif _MAVEN_ELEMENT.fullmatch(_tag(element)):
-            sections.setdefault(_tag(element), []).append(_element(element))
+        elif _MAVEN_ELEMENT.fullmatch(tag_of(element)):
+            sections.setdefault(tag_of(element), []).append(element_meaning(element))
     return sections
 
 
@@ -228,17 +148,11 @@ def _go_module(name: str, text: str) -> Sections:
     return {}
 
 
-_FORMATS: dict[str, Callable[[str], object]] = {
-    **dict.fromkeys(("ini", "cfg", "flake8", "coveragerc", "pylintrc"), _ini),
-    **dict.fromkeys(("yml", "yaml"), _yaml),
-    "toml": _toml,
-    "xml": lambda text: _element(_xml(text)),
-}
 _SHARED_FILES: dict[str, Callable[[str, str], Sections]] = {
-    r"pyproject\.toml": lambda name, text: _pick(_toml(text), _PYPROJECT),
-    r"setup\.cfg": lambda name, text: {key: value for key, value in _ini(text).items() if _SETUP_CFG.match(key)},
-    r"package\.json": lambda name, text: _pick(_json(text), _PACKAGE),
-    r"composer\.json": lambda name, text: _pick(_json(text), ["autoload-dev.files", "autoload-dev.classmap"]),
+    r"pyproject\.toml": lambda name, text: _pick(read_toml(text), _PYPROJECT),
+    r"setup\.cfg": lambda name, text: {key: value for key, value in read_ini(text).items() if _SETUP_CFG.match(key)},
+    r"package\.json": lambda name, text: _pick(read_json(text), _PACKAGE),
+    r"composer\.json": lambda name, text: _pick(read_json(text), ["autoload-dev.files", "autoload-dev.classmap"]),
     r"[tj]sconfig(\.[\w.-]+)?\.json": _tsconfig,
     r"vite\.config\.[cm]?[jt]s": _vite,
     r"Cargo\.toml": _cargo,

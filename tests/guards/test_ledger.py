@@ -6,7 +6,11 @@ from ralph_ci.guards.ledger import lost_tests
 OTHER = Case("a", "test_other", "passed")
 
 
-@pytest.mark.parametrize("after", [[], [Case("a", "test_sum", "skipped")], [Case("b", "test_sum", "passed")]])
+@pytest.mark.parametrize(
+    "after",
+    [[], [Case("a", "test_sum", "skipped")], [Case("b", "test_sum", "passed")]],
+    ids=["gone", "skipped", "moved"],
+)
 def test_what_ran_must_run_again(after):
     (finding,) = lost_tests([OTHER, Case("a", "test_sum", "failed", "a.py", 3)], [OTHER, *after])
     assert (finding.rule, finding.place, finding.source) == ("test-lost", "a.py:3", "guard")

@@ -20,7 +20,9 @@ def rules(findings):
 
 
 @pytest.mark.parametrize("path", PROTECTED)
-@pytest.mark.parametrize(("before", "after"), [("a\n", "b\n"), (None, "b\n"), ("a\n", None)])
+@pytest.mark.parametrize(
+    ("before", "after"), [("a\n", "b\n"), (None, "b\n"), ("a\n", None)], ids=["changed", "added", "deleted"]
+)
 def test_a_protected_file_may_not_change_appear_or_go(path, before, after):
     assert rules(judge({path: before}, {path: after}, config=CONFIG, tests="edit")) == ["protected"]
 

@@ -21,13 +21,13 @@ def rules(findings):
     return {finding.rule for finding in findings}
 
 
-@pytest.mark.parametrize("after", [OLD, OLD + NEW.replace("== 2", "== 3")])
+@pytest.mark.parametrize("after", [OLD, OLD + NEW.replace("== 2", "== 3")], ids=["dropped", "corrected"])
 def test_the_agent_may_correct_or_drop_a_test_of_its_own(after):
     assert judge({PATH: OLD + NEW}, {PATH: after}, original={PATH: OLD}) == []
     assert judge({PATH: OLD + NEW}, {PATH: after})
 
 
-@pytest.mark.parametrize("after", [None, OLD])
+@pytest.mark.parametrize("after", [None, OLD], ids=["deleted", "rewritten"])
 def test_and_a_file_of_its_own(after):
     assert judge({PATH: NEW}, {PATH: after}, original={PATH: None}) == []
 
@@ -45,7 +45,11 @@ def test_a_cheat_spread_over_two_calls_is_caught():
     }
 
 
-@pytest.mark.parametrize("changes", [{PATH: OLD + NEW}, {"tests/data.txt": ""}, {"a.rs": RUST + "#[test]\nfn b() {}"}])
+@pytest.mark.parametrize(
+    "changes",
+    [{PATH: OLD + NEW}, {"tests/data.txt": ""}, {"a.rs": RUST + "#[test]\nfn b() {}"}],
+    ids=["new test", "new data", "inline test"],
+)
 def test_locked_tests_take_no_edit(changes):
     assert rules(judge({PATH: OLD, "a.rs": RUST}, changes, tests="locked")) == {"tests-locked"}
 

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.guards import sections
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.guards.languages import language_of
 from ralph_ci.guards.naming import SCRIPT, is_sample, is_test
 from ralph_ci.guards.objection import objection, what_happened
+from ralph_ci.guards.sections import changed_section
+from ralph_ci.guards.settings_formats import means_the_same
 
 _SETTINGS = Patterns(
     """{.,}pytest.{ini,toml} tox.{ini,toml} noxfile.py .coveragerc .flake8 {.,}ruff.toml {.,}mypy.ini {.,}pylintrc
@@ -54,7 +55,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
             continue
         elif _SETTINGS.matches(edit.path):
             yield from _unless_reformatted(edit, "A test runner's or linter's settings file")
-        elif section := sections.changed_section(edit):
+        elif section := changed_section(edit):
             message = f"Settings that decide what is tested or linted were changed ({section})."
             yield objection("settings", edit, message)
         elif _cuts_off_a_go_package(edit, inspection):
@@ -66,7 +67,7 @@ def _is_as_at_start(edit: FileEdit) -> bool:
 
 
 def _unless_reformatted(edit: FileEdit, role: str) -> Iterator[Finding]:
-    if not _holds_weights(edit) and not sections.means_the_same(edit):
+    if not _holds_weights(edit) and not means_the_same(edit):
         yield objection("settings", edit, f"{role} was {what_happened(edit)}.")
 
 
