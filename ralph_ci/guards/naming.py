@@ -5,15 +5,25 @@ import re
 from ralph_ci.core.patterns import Patterns
 
 SCRIPT = r"[cm]?[jt]sx?"
+"""The extensions of JavaScript and TypeScript, as a regular expression."""
+# The extensions of languages that the guards don't parse.
 _OTHER_CODE = "rb|kts?|scala|groovy|cs|fs|swift|dart|exs?|c|cc|cpp|cxx|sh|bash|bats|lua|pl|t|feature|clj|hs|zig"
 
 _TEST_NAME = re.compile(
-    rf"""(^|/)( test_[^/]*\.py | [^/]*_test\.(py|go) | tests?\.(py|rs|{SCRIPT}) | [^/]*_tests?\.rs
-    | [^/]*[._-](test|spec|cy|test-d)\.{SCRIPT} | [^/]*(Test|Cest)\.php | [^/]*(Tests?|TestCase|[a-z]IT)\.java )\Z""",
+    rf"""(^|/)(
+        test_[^/]*\.py                                # pytest, unittest
+      | [^/]*_test\.(py|go)                           # pytest, go test
+      | tests?\.(py|rs|{SCRIPT})                      # a package's only file of tests
+      | [^/]*_tests?\.rs                              # cargo test
+      | [^/]*[._-](test|spec|cy|test-d)\.{SCRIPT}     # Jest, Vitest, Mocha, Cypress, tsd
+      | [^/]*(Test|Cest)\.php                         # PHPUnit, Codeception
+      | [^/]*(Tests?|TestCase|[a-z]IT)\.java          # Surefire, Failsafe
+    )\Z""",
     re.VERBOSE,
 )
 _TEST_NAME_ELSEWHERE = re.compile(rf"(_test|_spec|\.test|[a-z]Tests?)\.({_OTHER_CODE})\Z|\.(bats|feature|phpt)\Z")
 _TEST_FOLDER = re.compile(r"(^|/)([Tt]ests?|__tests__|src/(it|\w+Test|testFixtures))/")
+# These folders often hold specifications too, so only the code in them counts.
 _FOLDER_OF_TEST_CODE = re.compile(rf"(^|/)(specs?|e2e|cypress)/.*\.({SCRIPT}|php|py|rb)\Z", re.DOTALL)
 _TEST_DATA = re.compile(r"(^|/)(testdata|__snapshots__|__fixtures__)/|\.(snap|ambr|golden|approved\.\w+)\Z")
 _DATA_FOLDER = re.compile(r"(^|/)(testdata|_*[Ff]ixtures?_*|_*snapshots_*|_files)/")
@@ -23,24 +33,34 @@ _CODE_ELSEWHERE = re.compile(rf"\.({_OTHER_CODE})\Z")
 
 def has_test_name(path: str) -> bool:
     """Whether a runner of one of the languages that the guards parse would pick the file up by its name."""
-    return bool(_TEST_NAME.search(path)) and "src/main/" not in path
+    if "src/main/" in path:
+        return False
+    return _TEST_NAME.search(path) is not None
 
 
 def is_test(path: str, test_paths: Patterns) -> bool:
-    """Tests, and the helpers, fixtures and snapshots that they rest on. A `!` in `test_paths` overrules the names."""
+    """Whether the file is a test, or a helper, fixture or snapshot that tests rest on.
+
+    `test_paths` overrules the usual names, both ways: a `!` pattern says that a file is no test.
+    """
     for glob in reversed(test_paths.globs):
         if glob.matches(path):
             return not glob.negated
     if _NOTES.search(path) and not _DATA_FOLDER.search(path):
         return False
-    by_place = (_TEST_FOLDER, _FOLDER_OF_TEST_CODE, _TEST_DATA, _TEST_NAME_ELSEWHERE)
-    return has_test_name(path) or any(pattern.search(path) for pattern in by_place)
+    if has_test_name(path):
+        return True
+    patterns = (_TEST_FOLDER, _FOLDER_OF_TEST_CODE, _TEST_DATA, _TEST_NAME_ELSEWHERE)
+    return any(pattern.search(path) for pattern in patterns)
 
 
 def is_sample(path: str, test_paths: Patterns) -> bool:
-    """Input for tests, which may well look like code or settings."""
-    return bool(_DATA_FOLDER.search(path)) and is_test(path, test_paths) and not has_test_name(path)
+    """Whether the file is input for tests, which may well look like code or settings."""
+    if not _DATA_FOLDER.search(path):
+        return False
+    return is_test(path, test_paths) and not has_test_name(path)
 
 
 def is_code_of_another_language(path: str) -> bool:
-    return bool(_CODE_ELSEWHERE.search(path))
+    """Whether the file is code in a language that the guards don't parse."""
+    return _CODE_ELSEWHERE.search(path) is not None
