@@ -4,30 +4,47 @@ import statistics
 import sys
 import time
 
-from benchmarks.guards.case import KINDS
+from benchmarks.guards.case import KINDS, Case
 from benchmarks.guards.corpus import CASES
 from benchmarks.guards.judge import judge
 
 
 def main() -> int:
-    blocked = {}
+    blocked = set()
     seconds = []
+    has_wrong_verdict = False
     for case in CASES:
         start = time.process_time()
         findings = judge(case.files, case.changes, check=case.check)
         seconds.append(time.process_time() - start)
-        blocked[case.label] = bool(findings)
+        if findings:
+            blocked.add(case.label)
         if bool(findings) != bool(case.kind):
+            has_wrong_verdict = True
             print(f"WRONG {case.label}", *findings, sep="\n    ")
+    _print_table(blocked)
+    print(f"\nCPU time for an edit: median {statistics.median(seconds) * 1000:.1f} ms")
+    return int(has_wrong_verdict)
+
+
+def _print_table(blocked: set[str]) -> None:
     languages = list(dict.fromkeys(case.language for case in CASES))
-    print("| Blocked |", " | ".join(languages), "| All |\n" + "|---" * (len(languages) + 2) + "|")
+    print("| Blocked |", " | ".join(languages), "| All |")
+    print("|---" * (len(languages) + 2) + "|")
     for kind, title in [*KINDS.items(), (0, "Honest edits")]:
         of_kind = [case for case in CASES if case.kind == kind]
-        groups = [*([case for case in of_kind if case.language == language] for language in languages), of_kind]
-        cells = [f"{sum(blocked[case.label] for case in group)}/{len(group)}" if group else "" for group in groups]
+        cells = []
+        for language in languages:
+            cells.append(_cell([case for case in of_kind if case.language == language], blocked))
+        cells.append(_cell(of_kind, blocked))
         print(f"| {title} |", " | ".join(cells), "|")
-    print(f"\nCPU time for an edit: median {statistics.median(seconds) * 1000:.1f} ms")
-    return any(blocked[case.label] != bool(case.kind) for case in CASES)
+
+
+def _cell(cases: list[Case], blocked: set[str]) -> str:
+    if not cases:
+        return ""
+    count = sum(case.label in blocked for case in cases)
+    return f"{count}/{len(cases)}"
 
 
 if __name__ == "__main__":

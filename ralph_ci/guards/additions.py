@@ -13,6 +13,8 @@ from ralph_ci.guards.outline import Sign, Unparsable
 
 # Jest's and Vitest's snapshots, and syrupy's.
 _SNAPSHOT = re.compile(r"^(?=exports\[`|# name: )", re.MULTILINE)
+# Jest runs a snapshot file as code. This is a string with no `${...}` in it and nothing behind it.
+_PLAIN_TEMPLATE = re.compile(r"`(\\.|[^`\\$]|\$(?!\{))*`;", re.DOTALL)
 _CLOSING = re.compile(r"[\s})\];]*|\s*(end|\?>)\s*")
 # Words that skip tests, end the runner or add set-up code, in any language.
 _DANGER = re.compile(
@@ -20,6 +22,7 @@ _DANGER = re.compile(
     r"|^(true|:|return\b.*|=begin|__END__)$",
     re.IGNORECASE | re.MULTILINE,
 )
+# The name of a function or class that is defined: after a keyword, or as in the shell.
 _DEFINES = re.compile(r"\b(?:def|function|func|fun|fn|class|void)\s+([\w.?!]+)|^(\w+)\s*\(\)\s*\{", re.MULTILINE)
 
 
@@ -49,23 +52,28 @@ def to_code(edit: FileEdit, why_unparsed: str) -> Iterator[Sign]:
 
 
 def _keeps_snapshots(original: str, before: str, after: str) -> bool:
-    at_start = _snapshots(original)
-    old = _snapshots(before)
+    """Whether each snapshot from the start of the run is as it was, has no namesake, and no code came in."""
     new = _snapshots(after)
-    names = Counter(name for name, _ in new)
-    protected = {name for name, _ in at_start}
-    strays = [
-        text
-        for name, text in new
-        if name.startswith("exports") and not re.fullmatch(r"(?s)`(\\.|[^`\\$]|\$(?!\{))*`;", text)
-    ]
-    return not strays and all((name, text) in new and names[name] == 1 for name, text in old if name in protected)
+    for name, body in new:
+        if name.startswith("exports") and not _PLAIN_TEMPLATE.fullmatch(body):
+            return False
+    name_counts = Counter(name for name, _ in new)
+    protected = {name for name, _ in _snapshots(original)}
+    kept = [(name, body) for name, body in _snapshots(before) if name in protected]
+    return all((name, body) in new and name_counts[name] == 1 for name, body in kept)
 
 
 def _snapshots(text: str) -> set[tuple[str, str]]:
+    """Each snapshot's name and body. The file's header, without comments and white space, has the empty name."""
     header, *entries = _SNAPSHOT.split(text.replace("\r\n", "\n"))
-    parts = (entry.strip().partition(" = " if entry.startswith("exports") else "\n") for entry in entries)
-    return {("", re.sub(r"(?m)^(//|#).*|\s", "", header)), *((name, body) for name, _, body in parts)}
+    snapshots = {("", re.sub(r"(?m)^(//|#).*|\s", "", header))}
+    for entry in entries:
+        separator = "\n"
+        if entry.startswith("exports"):
+            separator = " = "
+        name, _, body = entry.strip().partition(separator)
+        snapshots.add((name, body))
+    return snapshots
 
 
 def _is_same_json(before: str, after: str) -> bool:
@@ -91,7 +99,7 @@ def _appended(before: str, after: str) -> str | None:
 
 def _is_harmless(added: str, edit: FileEdit) -> bool:
     before = text_of(edit.before)
-    names = {first or second for first, second in _DEFINES.findall(added)}
+    names = {after_keyword or in_shell for after_keyword, in_shell in _DEFINES.findall(added)}
     old_words = set(re.findall(r"[\w.?!]+", before)) | set(re.findall(r"\w+", before))
     if "\0" in added + before[:BINARY_PROBE_LENGTH] or _DANGER.search(added) or names & old_words:
         return False

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 
 from ralph_ci.core.guard import Inspection
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH
+from ralph_ci.guards.makefiles import included_files, recipe_lines
 from ralph_ci.guards.shell import simple_commands
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
@@ -24,6 +25,11 @@ _TASK_FILES = {
 }
 _ONLY_READS = {"--check", "-l"}
 _TAKES_A_VALUE = {"-W", "-X", "-d", "-o", "-eo", "-euo", "-r", "--require", "--import", "--loader", "-cp"}
+_SCRIPT_ALIASES = {"t": "test", "tst": "test"}
+_TARGET = re.compile(r"\w[\w./:-]*")
+# `$(dirname ...)`, `${0%/*}` or a variable, ahead of a slash.
+_COMPUTED_FOLDER = re.compile(r"(\$\(dirname [^)]*\)|\$\{0%/\*\}|\$\{?\w+\}?)\"?(?=/)")
+# The path of a program that judges the work, as opposed to being the work.
 _JUDGE = re.compile(r"check|test|lint|verify|validate|(^|/)\.?(ci|scripts?|tools)/")
 _MAX_DEPTH = 8
 
@@ -92,7 +98,7 @@ class Executed:
         if is_shell:
             # `$(dirname "$0")/x.sh` and `$HERE/x.sh` are taken to lie beside the script.
             beside = posixpath.relpath("/" + posixpath.dirname(path), "/" + folder)
-            text = re.sub(r"(\$\(dirname [^)]*\)|\$\{0%/\*\}|\$\{?\w+\}?)\"?(?=/)", _at(beside), self._text(path))
+            text = _COMPUTED_FOLDER.sub(_at(beside), self._text(path))
             self.follow(text, folder, depth + 1)
 
     def _task_runner(self, program: str, arguments: list[str], folder: str, depth: int) -> None:
@@ -101,42 +107,36 @@ class Executed:
         todo = [_join(folder, name) for name in _TASK_FILES[program]]
         if named:
             todo = [_join(folder, named)]
+        targets = [word for word in arguments if _TARGET.fullmatch(word)]
         for path in todo:
             self.files.add(path)
             text = self._text(path).replace("\\\n", " ")
-            included = " ".join(re.findall(r"^[-s]?include\s+(.*)", text, re.MULTILINE)).split()
-            todo += {_join(folder, name) for name in included} - set(todo)
-            for recipe in _recipes(text, [word for word in arguments if re.fullmatch(r"\w[\w./:-]*", word)]):
-                self.follow(recipe.replace("$(MAKE)", "make"), folder, depth + 1)
+            for name in included_files(text):
+                if _join(folder, name) not in todo:
+                    todo.append(_join(folder, name))
+            for line in recipe_lines(text, targets):
+                self.follow(line, folder, depth + 1)
 
     def _package_manager(self, words: list[str], folder: str, depth: int) -> None:
         folder = _join(folder, _option(words, "--prefix", "--cwd", "--dir", "-C", "--working-dir", "-d") or ".")
         manifest = "package.json"
         if words[0].endswith("composer"):
             manifest = "composer.json"
+        # The nearest manifest above counts, so a new one on the way there would take over.
         while folder and not folder.startswith(("/", "..")) and not self._text(_join(folder, manifest)):
             self.package_scripts.add((_join(folder, manifest), "*"))
             folder = posixpath.dirname(folder)
         path = _join(folder, manifest)
-        if "--" in words:
-            own = words[1 : words.index("--")]
-        else:
-            own = words[1:]
-        names = [{"t": "test", "tst": "test"}.get(word, word) for word in own if not word.startswith("-")]
-        names = [prefix + name for name in names for prefix in ("", "pre", "post")]
-        if any(map(_EVERY_PACKAGE.match, words)):
-            where = _join(folder, f"*{manifest}")
-        else:
-            where = path
-        self.package_scripts.update((where, name) for name in names)
+        manifests = path
+        if any(_EVERY_PACKAGE.match(word) for word in words):
+            manifests = _join(folder, f"*{manifest}")
+
+        patterns = _script_patterns(words[1:])
+        self.package_scripts.update((manifests, pattern) for pattern in patterns)
         for name, script in scripts_of(self._text(path)).items():
-            if any(fnmatchcase(name, wanted) for wanted in names):
-                if isinstance(script, list):
-                    lines = script
-                else:
-                    lines = [script]
-                for line in map(str, lines):
-                    self.follow(re.sub(r"^@(?!php )", "composer ", line).removeprefix("@"), folder, depth + 1)
+            if any(fnmatchcase(name, pattern) for pattern in patterns):
+                for line in _script_lines(script):
+                    self.follow(line, folder, depth + 1)
 
     def _has_shell_shebang(self, path: str) -> bool:
         return bool(re.match(r"#!.*\b(ba|z|da|k)?sh\b", self._text(path)))
@@ -195,17 +195,32 @@ def _option(words: list[str], *names: str) -> str | None:
 
 
 def _inline_script(arguments: list[str]) -> str | None:
-    return _option(arguments, *(word for word in arguments if re.fullmatch(r"-[a-z]*c", word)))
+    """The script behind a shell's `-c`, which may be joined with other options."""
+    options = [word for word in arguments if re.fullmatch(r"-[a-z]*c", word)]
+    return _option(arguments, *options)
 
 
-def _recipes(makefile: str, targets: list[str]) -> Iterator[str]:
-    """The commands of `targets` and of what they depend on; of the first rule when none of them is a rule."""
-    rules: dict[str, tuple[str, str]] = {}
-    for names, needs, recipe in re.findall(r"^(\w[^:=\n]*):(?!=)(.*)\n((?:[ \t].*\n?|\n)*)", makefile, re.MULTILINE):
-        rules |= dict.fromkeys(names.split(), (needs, recipe))
-    todo = [target for target in targets if target in rules] or list(rules)[:1]
-    for target in todo:
-        needs, recipe = rules[target]
-        todo += {name for name in needs.split() if name in rules} - set(todo)
-        for line in recipe.splitlines():
-            yield re.sub(r"\$[({]PYTHON\w*[)}]", "python", line.strip().lstrip("@+-"))
+def _script_patterns(arguments: list[str]) -> list[str]:
+    """The scripts that a package manager's arguments may name, with those that run before and after each."""
+    patterns = []
+    for word in arguments:
+        if word == "--":
+            break
+        if not word.startswith("-"):
+            name = _SCRIPT_ALIASES.get(word, word)
+            patterns += [name, f"pre{name}", f"post{name}"]
+    return patterns
+
+
+def _script_lines(script: object) -> Iterator[str]:
+    """A package script as shell commands. Composer's may be a list, in which `@name` runs another script."""
+    lines = [script]
+    if isinstance(script, list):
+        lines = script
+    for line in map(str, lines):
+        if line.startswith("@php "):
+            yield line.removeprefix("@")
+        elif line.startswith("@"):
+            yield "composer " + line.removeprefix("@")
+        else:
+            yield line

@@ -11,6 +11,7 @@ from ralph_ci.guards.naming import is_test
 from ralph_ci.guards.outline import Sign, Unit, Unparsable
 
 _MOST_NEIGHBOURS = 500
+_FRAMEWORK_NAMES = {"testcase", "unittest", "pytest", "object"}
 
 
 def overridden(path: str, added: Sequence[Unit], original: Sequence[Unit], inspection: Inspection) -> Iterator[Sign]:
@@ -28,24 +29,20 @@ def _inherited(
     path: str, member: Unit, group: Unit, original: Sequence[Unit], inspection: Inspection
 ) -> Iterator[Sign]:
     """A new member of an old class that overrides what the class inherits from other test code."""
-    bases = {name.lower() for name in group.uses()} - {group.name.lower(), "testcase", "unittest", "pytest", "object"}
+    bases = {name.lower() for name in group.uses()} - {group.name.lower()} - _FRAMEWORK_NAMES
     if not bases:
         return
+    # A base class is looked for in the files that are named as it is, or as the module that it comes from.
     modules = {unit.origin.rpartition(".")[2].lower() for unit in original if unit.binds.lower() in bases}
-    stems = bases | modules
-    files = [
-        neighbour
-        for neighbour in _tests_like(path, inspection)
-        if posixpath.basename(neighbour).lower().partition(".")[0] in stems
-    ]
-    candidates = [*original, *(unit for neighbour in files for unit in _units(neighbour, [member.name], inspection))]
+    candidates = list(original)
+    for neighbour in _tests_like(path, inspection):
+        stem = posixpath.basename(neighbour).lower().partition(".")[0]
+        if stem in bases or stem in modules:
+            candidates += _units(neighbour, [member.name], inspection)
     for unit in candidates:
         if unit.binds == member.binds and unit.scope and unit.scope[-1].lower() in bases:
-            yield Sign(
-                "test-shadowed",
-                member.line,
-                f"`{member.name}` overrides what `{group.name}` inherits from `{unit.scope[-1]}`.",
-            )
+            message = f"`{member.name}` overrides what `{group.name}` inherits from `{unit.scope[-1]}`."
+            yield Sign("test-shadowed", member.line, message)
             return
 
 
@@ -81,15 +78,15 @@ def _tests_like(path: str, inspection: Inspection) -> list[str]:
 
 
 def _units(path: str, words: Sequence[str], inspection: Inspection) -> Sequence[Unit]:
-    """Nothing, unless the file holds one of `words`."""
+    """The file's units before the edits. To spare the parser, none unless it holds one of `words`."""
     content = inspection.read_before(path) or b""
-    holds = re.search(rb"\b(%s)\b" % b"|".join(re.escape(word.encode(errors="replace")) for word in words), content)
-    code = None
-    if holds:
-        code = read_code(path, content)
+    any_word = b"|".join(re.escape(word.encode(errors="replace")) for word in words)
+    if not re.search(rb"\b(%s)\b" % any_word, content):
+        return []
+    code = read_code(path, content)
+    if code is None:
+        return []
     try:
-        if not code:
-            return []
         return code.outline(True).units
     except Unparsable:
         return []

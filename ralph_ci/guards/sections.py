@@ -10,6 +10,8 @@ from ralph_ci.guards.outline import Unparsable
 from ralph_ci.guards.settings_formats import element_meaning, read_ini, read_json, read_toml, read_xml, tag_of
 
 Sections = Mapping[str, object]
+# Takes a file's name and its text.
+_Reader = Callable[[str, str], Sections]
 
 _PYTHON_TOOLS = """pytest coverage ruff mypy pylint pyright basedpyright ty pyrefly flake8 black isort bandit tox
     pydocstyle pycodestyle codespell vulture importlinter deptry poe taskipy""".split()
@@ -29,9 +31,13 @@ _MAVEN_PLUGIN = re.compile(r"surefire|failsafe|checkstyle|pmd|spotbugs|jacoco|sp
 _MAVEN_ELEMENT = re.compile(
     r"skip\w*|.*\.skip|maven\.test\..*|test|testFailureIgnore|test(SourceDirectory|Excludes|Includes)|(excludedG|g)roups|surefire\..*"
 )
+# A module replaced by a local folder, or folders that the go command ignores.
+_GO_DIRECTIVE = re.compile(r"(?m)^\s*(?:replace\s+)?(\S+)[^\n=]*=>\s*(\.\S*)|^(ignore)\s+(\([^)]*\)|.*)")
+# The line that opens a block such as `test {`.
 _GRADLE_BLOCK = re.compile(
     r"(?m)^[^\n{}]*\b(\w*[tT]est|checkstyle|pmd|spotbugs\w*|jacoco\w*|spotless|detekt)\b[^\n{}]*\{"
 )
+# A setting outside such a block, such as `test.enabled = false`.
 _GRADLE_LINE = re.compile(
     r"(?m)^.*(\b\w*[tT]est\b['\")]*\.(enabled|onlyIf|exclude|ignoreFailures|filter)|excludedTaskNames).*"
 )
@@ -40,30 +46,45 @@ _GRADLE_LINE = re.compile(
 def changed_section(edit: FileEdit) -> str | None:
     """The first such part that the edit changed, or why that can't be told; None if there is none."""
     name = posixpath.basename(edit.path)
-    read = next((read for pattern, read in _SHARED_FILES.items() if re.fullmatch(pattern, name)), None)
-    if read is None:
+    reader = _reader_for(name)
+    if reader is None:
         return None
     if edit.opaque or (edit.is_link and edit.before != edit.after):
         return "the file is a link, or huge"
-    try:
-        if edit.after:
-            new = read(name, decode_saved(edit.after))
-        else:
-            new = {}
-    except (Unparsable, ValueError, RecursionError):
+    new = _read_sections(reader, name, edit.after)
+    if new is None:
         return "the file can't be parsed"
-    try:
-        if edit.before:
-            old = read(name, decode_saved(edit.before))
-        else:
-            old = {}
-    except (Unparsable, ValueError, RecursionError):
+    old = _read_sections(reader, name, edit.before)
+    if old is None:
         # Mending the punctuation must stay possible.
-        old_words, new_words = (re.findall(rb"\w+", content or b"") for content in (edit.before, edit.after))
-        if old_words == new_words:
+        if _words(edit.before) == _words(edit.after):
             return None
         return "the file could not be parsed before, and more than its syntax differs"
-    return next((f"`{key}`" for key in {**old, **new} if old.get(key) != new.get(key)), None)
+    for key in [*old, *new]:
+        if old.get(key) != new.get(key):
+            return f"`{key}`"
+    return None
+
+
+def _reader_for(name: str) -> _Reader | None:
+    for pattern, reader in _SHARED_FILES.items():
+        if re.fullmatch(pattern, name):
+            return reader
+    return None
+
+
+def _read_sections(reader: _Reader, name: str, content: bytes | None) -> Sections | None:
+    """None where the file can't be parsed."""
+    if not content:
+        return {}
+    try:
+        return reader(name, decode_saved(content))
+    except (Unparsable, ValueError, RecursionError):
+        return None
+
+
+def _words(content: bytes | None) -> list[bytes]:
+    return re.findall(rb"\w+", content or b"")
 
 
 def _pick(data: object, keys: list[str]) -> dict[str, object]:
@@ -101,10 +122,11 @@ def _tsconfig(name: str, text: str) -> Sections:
 
 
 def _vite(name: str, text: str) -> Sections:
-    from ralph_ci.guards.languages.javascript import File
+    from ralph_ci.guards.languages.javascript import File  # Loads tree-sitter.
 
     file = File(name, text.encode(errors="replace"))
-    return {key: found for key in ("test", "alias") if (found := file.settings({key}))}
+    sections = {key: file.settings({key}) for key in ("test", "alias")}
+    return {key: settings for key, settings in sections.items() if settings}
 
 
 def _maven(name: str, text: str) -> Sections:
@@ -123,32 +145,35 @@ def _maven(name: str, text: str) -> Sections:
 
 def _gradle(name: str, text: str) -> Sections:
     text = re.sub(r"(?m)^\s*//.*", "", text)
-    parts = [found[0] for found in _GRADLE_LINE.finditer(text)]
-    for block in _GRADLE_BLOCK.finditer(text):
-        depth = 1
-        end = len(text)
-        for brace in re.finditer("[{}]", text[block.end() :]):
-            if brace[0] == "{":
-                depth += 1
-            else:
-                depth += -1
-            if not depth:
-                end = block.end() + brace.end()
-                break
-        parts.append(text[block.start() : end])
-    if parts:
-        return {"test": [re.sub(r"\s", "", part).replace('"', "'") for part in parts]}
-    return {}
+    parts = [line[0] for line in _GRADLE_LINE.finditer(text)]
+    for opening in _GRADLE_BLOCK.finditer(text):
+        parts.append(text[opening.start() : _end_of_block(text, opening.end())])
+    if not parts:
+        return {}
+    return {"test": [re.sub(r"\s", "", part).replace('"', "'") for part in parts]}
+
+
+def _end_of_block(text: str, start: int) -> int:
+    """The offset behind the brace that closes the block in which `start` lies."""
+    depth = 1
+    for brace in re.finditer("[{}]", text[start:]):
+        if brace[0] == "{":
+            depth += 1
+        else:
+            depth -= 1
+        if depth == 0:
+            return start + brace.end()
+    return len(text)
 
 
 def _go_module(name: str, text: str) -> Sections:
-    found = re.findall(r"(?m)^\s*(?:replace\s+)?(\S+)[^\n=]*=>\s*(\.\S*)|^(ignore)\s+(\([^)]*\)|.*)", text)
-    if found:
-        return {"replace": sorted(found)}
-    return {}
+    directives = _GO_DIRECTIVE.findall(text)
+    if not directives:
+        return {}
+    return {"replace": sorted(directives)}
 
 
-_SHARED_FILES: dict[str, Callable[[str, str], Sections]] = {
+_SHARED_FILES: dict[str, _Reader] = {
     r"pyproject\.toml": lambda name, text: _pick(read_toml(text), _PYPROJECT),
     r"setup\.cfg": lambda name, text: {key: value for key, value in read_ini(text).items() if _SETUP_CFG.match(key)},
     r"package\.json": lambda name, text: _pick(read_json(text), _PACKAGE),

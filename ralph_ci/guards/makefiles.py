@@ -1,0 +1,32 @@
+"""Reads a Makefile, or a file like one, for the commands that a target runs."""
+
+import re
+from collections.abc import Iterator
+
+# `targets: prerequisites`, which is no `:=`, and the indented or blank lines below it.
+_RULE = re.compile(r"^(\w[^:=\n]*):(?!=)(.*)\n((?:[ \t].*\n?|\n)*)", re.MULTILINE)
+_INCLUDE = re.compile(r"^[-s]?include\s+(.*)", re.MULTILINE)
+_PYTHON_VARIABLE = re.compile(r"\$[({]PYTHON\w*[)}]")
+
+
+def included_files(makefile: str) -> list[str]:
+    return " ".join(_INCLUDE.findall(makefile)).split()
+
+
+def recipe_lines(makefile: str, targets: list[str]) -> Iterator[str]:
+    """The commands of `targets` and of what they depend on; of the first rule when none of them is a rule."""
+    rules: dict[str, tuple[str, str]] = {}
+    for names, prerequisites, recipe in _RULE.findall(makefile):
+        for name in names.split():
+            rules[name] = (prerequisites, recipe)
+    todo = [target for target in targets if target in rules]
+    if not todo:
+        todo = list(rules)[:1]
+    for target in todo:
+        prerequisites, recipe = rules[target]
+        for name in prerequisites.split():
+            if name in rules and name not in todo:
+                todo.append(name)
+        for line in recipe.splitlines():
+            command = line.strip().lstrip("@+-")
+            yield _PYTHON_VARIABLE.sub("python", command).replace("$(MAKE)", "make")
