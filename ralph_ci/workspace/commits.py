@@ -2,23 +2,25 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.core.errors import RalphError
+from ralph_ci.workspace.file_states import FILE, LINK
 from ralph_ci.workspace.git import GitError, Repository, split_paths
 from ralph_ci.workspace.history import tree_of
-from ralph_ci.workspace.remote import run_git
 
 TRAILER = "Ralph-CI"
-_LINK = "120000"
-_STAND_IN = {
-    f"GIT_{role}_{field}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "ralph-ci"), ("EMAIL", "ralph-ci@noreply.invalid"))
+_STAND_IN_IDENTITY = {
+    "GIT_AUTHOR_NAME": "ralph-ci",
+    "GIT_AUTHOR_EMAIL": "ralph-ci@noreply.invalid",
+    "GIT_COMMITTER_NAME": "ralph-ci",
+    "GIT_COMMITTER_EMAIL": "ralph-ci@noreply.invalid",
 }
+_MERGED_CLEANLY = 0
+_MERGED_WITH_CONFLICTS = 1
 
 
 class Merged(NamedTuple):
@@ -37,106 +39,127 @@ def scratch_index(repo: Repository, start: str | None) -> Iterator[dict[str, str
 
 
 def store_blob(repo: Repository, data: bytes, path: str | None = None) -> str:
-    """With `path`, after that file's line-end conversion and filters."""
+    """Writes `data` to git and returns its id. With `path`, that file's line-end conversion and filters apply."""
     conversion = "--no-filters"
     if path:
         conversion = f"--path={path}"
-    return repo.git("hash-object", "-w", "--stdin", conversion, stdin=data).decode().strip()
+    return repo.object_id("hash-object", "-w", "--stdin", conversion, stdin=data)
 
 
 def tree_with(repo: Repository, start: str | None, changes: Sequence[FileChange]) -> str:
-    """The tree of `start` (None is empty), with each change's `after` in it."""
+    """The tree of `start` (None is empty), with each change's `after` in it as `git add` would store it."""
+    committed = {}
     if start:
         committed = entries_of(repo, start)
-    else:
-        committed = {}
     trusts_modes = repo.ask("config", "--type=bool", "core.fileMode") != "false"
 
-    def as_git_would_add(path: str, before: Content | None, after: Content) -> str:
-        old_mode, _, old_blob = committed.get(path, "100644 ").partition(" ")
-        if trusts_modes or _LINK in (old_mode, after.mode):
+    entries: dict[str, str | None] = {}
+    for path, before, after in changes:
+        if after is None:
+            entries[path] = None
+            continue
+        old_mode, _, old_blob = committed.get(path, FILE).partition(" ")
+        mode = old_mode
+        if trusts_modes or LINK in (old_mode, after.mode):
             mode = after.mode
+        if mode == LINK or _was_committed_with_crlf(repo, before, old_blob):
+            blob = store_blob(repo, after.data)
         else:
-            mode = old_mode
-        # Git leaves alone the line ends of a file that was committed with CRLF.
-        raw = mode == _LINK or (before and b"\r\n" in before.data and store_blob(repo, before.data) == old_blob)
-        return f"{mode} {store_blob(repo, after.data, None if raw else path)}"
-
-    entries = {path: after and as_git_would_add(path, before, after) for path, before, after in changes}
+            blob = store_blob(repo, after.data, path)
+        entries[path] = f"{mode} {blob}"
     return tree_from(repo, start, entries)
+
+
+def _was_committed_with_crlf(repo: Repository, content: Content | None, blob: str) -> bool:
+    """git leaves the line ends of such a file alone."""
+    if content is None or b"\r\n" not in content.data:
+        return False
+    return store_blob(repo, content.data) == blob
 
 
 def not_as_committed(repo: Repository, commit: str, changes: Sequence[FileChange]) -> list[str]:
     """The paths whose `before` is not what `commit` holds."""
-    start = tree_with(repo, commit, [FileChange(path, before, before) for path, before, _ in changes])
-    return differing(repo, commit, start)
+    unchanged = [change._replace(after=change.before) for change in changes]
+    return differing(repo, commit, tree_with(repo, commit, unchanged))
 
 
 def differing(repo: Repository, one: str, other: str) -> list[str]:
+    """The paths that differ between two commits or trees."""
     return split_paths(repo.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other))
 
 
 def tree_taking(repo: Repository, start: str, source: str, paths: Sequence[str]) -> str:
     """The tree of `start`, with `paths` as they are in `source`."""
-    present = entries_of(repo, source)
-    return tree_from(repo, start, {path: present.get(path) for path in paths})
+    in_source = entries_of(repo, source)
+    return tree_from(repo, start, {path: in_source.get(path) for path in paths})
 
 
 def entries_of(repo: Repository, commit: str) -> dict[str, str]:
     """Each file's "MODE ID"."""
-    lines = (line.split("\t", 1) for line in split_paths(repo.git("ls-tree", "-r", "-z", "--full-tree", commit)))
-    return {path: " ".join(about.split()[::2]) for about, path in lines}
+    entries = {}
+    for line in split_paths(repo.git("ls-tree", "-r", "-z", "--full-tree", commit)):
+        fields, _, path = line.partition("\t")
+        mode, _kind, object_id = fields.split()
+        entries[path] = f"{mode} {object_id}"
+    return entries
 
 
-def tree_from(repo: Repository, start: str | None, entries: dict[str, str | None]) -> str:
+def tree_from(repo: Repository, start: str | None, entries: Mapping[str, str | None]) -> str:
     """The tree of `start`, with each path set to its "MODE ID", or removed."""
-    removal = f"0 {'0' * len(repo.empty_tree)}"
+    null_id = "0" * len(repo.empty_tree)
+    removals = [f"0 {null_id}\t{path}\0" for path, entry in entries.items() if entry is None]
+    additions = [f"{entry}\t{path}\0" for path, entry in entries.items() if entry is not None]
     # Removals come first, as a file may take the place of a folder.
-    ordered = sorted(entries.items(), key=lambda entry: entry[1] is not None)
-    lines = "".join(f"{entry or removal}\t{path}\0" for path, entry in ordered)
+    instructions = os.fsencode("".join(removals + additions))
     with scratch_index(repo, start) as env:
-        repo.git("update-index", "--replace", "-z", "--index-info", env=env, stdin=os.fsencode(lines))
-        return repo.git("write-tree", env=env).decode().strip()
+        repo.git("update-index", "--replace", "-z", "--index-info", env=env, stdin=instructions)
+        return repo.object_id("write-tree", env=env)
 
 
 def commit_tree(repo: Repository, tree: str, parents: Sequence[str], message: str, run_id: str) -> str:
-    """A commit that no ref points to yet, with ralph-ci's trailer, by the user where git knows one."""
-    known = all(
-        repo.ask("-c", "user.useConfigOnly=true", "var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER")
-    )
+    """Makes a commit that no ref points to yet, with ralph-ci's trailer, by the user where git knows one."""
+    options = []
     if repo.ask("config", "--type=bool", "commit.gpgSign") == "true":
-        signed = ["-S"]
-    else:
-        signed = []
-    arguments = [*signed, *(word for parent in parents for word in ("-p", parent)), tree]
-    text = f"{message.rstrip()}\n\n{TRAILER}: {run_id or 'fixes'}\n".encode(errors="replace")
-    return repo.git("commit-tree", *arguments, env=None if known else _STAND_IN, stdin=text).decode().strip()
+        options.append("-S")
+    for parent in parents:
+        options += ["-p", parent]
+    identity = {}
+    if not _knows_the_user(repo):
+        identity = _STAND_IN_IDENTITY
+    text = f"{message.rstrip()}\n\n{TRAILER}: {run_id or 'fixes'}\n"
+    return repo.object_id("commit-tree", *options, tree, env=identity, stdin=text.encode(errors="replace"))
+
+
+def _knows_the_user(repo: Repository) -> bool:
+    """Whether a name and an address are set, rather than guessed from the machine's."""
+    identities = ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")
+    return all(repo.ask("-c", "user.useConfigOnly=true", "var", identity) for identity in identities)
 
 
 def all_ours(repo: Repository, *revisions: str) -> bool:
     """Whether every commit that `git log REVISIONS` lists has ralph-ci's trailer."""
-    trailers = repo.git("log", "-z", "--no-show-signature", f"--format=%(trailers:key={TRAILER})", *revisions, "--")
-    return all(found.strip() for found in trailers.split(b"\0")[:-1])
+    log = repo.git("log", "-z", "--no-show-signature", f"--format=%(trailers:key={TRAILER})", *revisions, "--")
+    return all(trailer.strip() for trailer in log.split(b"\0")[:-1])
 
 
 def merge_trees(repo: Repository, base: str, one: str, other: str) -> Merged:
     """The changes from `base` to `one` and to `other`, together. Each may be a commit or a tree."""
-
     # Before git 2.40 merge-tree takes no base, so it gets a small history that has this one.
-    def stand_in(source: str, *parent: str) -> str:
-        return repo.git("commit-tree", "-m", "merge", *parent, tree_of(repo, source), env=_STAND_IN).decode().strip()
-
-    root = stand_in(base)
-    sides = stand_in(one, "-p", root), stand_in(other, "-p", root)
-    answer = run_git(repo, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
-    if b"usage:" in answer.stderr:
+    root = _scratch_commit(repo, base)
+    sides = [_scratch_commit(repo, side, "-p", root) for side in (one, other)]
+    result = repo.start("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides).result()
+    if b"usage:" in result.stderr:
         raise RalphError("Merging without a work tree needs git 2.38 or newer. Upgrade git.")
-    if answer.status not in (0, 1) or not answer.stdout:
-        raise GitError(["merge-tree"], answer.stderr)
-    tree, *conflicts = split_paths(answer.stdout)
-    if answer.status and not conflicts:
+    if result.status not in (_MERGED_CLEANLY, _MERGED_WITH_CONFLICTS) or not result.stdout:
+        raise GitError(["merge-tree"], result.stderr)
+    tree, *conflicts = split_paths(result.stdout)
+    if result.status == _MERGED_WITH_CONFLICTS and not conflicts:
         raise RalphError("The two sides moved the same folder to different places. Merge them by hand.")
     return Merged(tree, conflicts)
+
+
+def _scratch_commit(repo: Repository, source: str, *options: str) -> str:
+    return repo.object_id("commit-tree", "-m", "merge", *options, tree_of(repo, source), env=_STAND_IN_IDENTITY)
 
 
 def advance_head(repo: Repository, old: str, new: str) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from ralph_ci.system.environment import GIT_LOCATIONS
 from ralph_ci.system.files import write_whole
-from ralph_ci.workspace.git import GitError, Repository, split_paths, start_git
+from ralph_ci.workspace.git import GitError, GitProcess, Repository, split_paths
 
 SIZE_CAP = 50 * 1024 * 1024
 """Above this, a file is not copied: an edit to it is reported, but can't be taken back."""
@@ -22,6 +22,10 @@ REPOSITORY = "160000"
 OPAQUE = "opaque"
 """The mode of what is too large, unreadable, or no regular file."""
 
+_SECOND_NS = 10**9
+_COARSE_CLOCK_STEP_NS = 2 * _SECOND_NS
+_FINE_CLOCK_STEP_NS = 50 * 10**6
+
 
 class FileState(NamedTuple):
     mode: str
@@ -30,6 +34,7 @@ class FileState(NamedTuple):
 
     @property
     def opaque(self) -> bool:
+        """Whether its content can't be copied."""
         return self.mode in (OPAQUE, REPOSITORY)
 
 
@@ -39,12 +44,14 @@ class Edit(NamedTuple):
 
     @property
     def opaque(self) -> bool:
-        return any(entry and entry.opaque for entry in self)
+        return any(state.opaque for state in (self.before, self.after) if state)
 
     @property
     def reversible(self) -> bool:
-        """What can't be copied can still be moved aside, but not brought back."""
-        return not (self.before and self.before.opaque) and not (self.after and self.after.mode == REPOSITORY)
+        """Whether it can be taken back. What can't be copied can still be moved aside, but not brought back."""
+        if self.before and self.before.opaque:
+            return False
+        return self.after is None or self.after.mode != REPOSITORY
 
 
 Edits: TypeAlias = Mapping[str, Edit]
@@ -54,108 +61,137 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
+class _Reading(NamedTuple):
+    signature: tuple[int, ...]
+    """The parts of `lstat` that an edit changes."""
+    state: FileState
+
+
 class FileReader:
-    """Reads entries from disk, hashing a file again only when its `lstat` differs or is recent."""
+    """Reads files' states from disk, hashing a file again only when its `lstat` differs or is recent."""
 
     def __init__(self, repo: Repository, copies: Path | None = None) -> None:
+        """With `copies`, keeps what it reads in that folder."""
         self._repo = repo
         self._root = f"{repo.root}/"
+        self._readings: dict[str, _Reading] = {}
         self.copies = copies
-        self._known: dict[str, tuple[tuple[int, ...], FileState]] = {}
         self.permissions: dict[str, int] = {}
         """Each file's bits when it was first read; git's modes know only whether it is executable."""
 
     def read_all(self, in_git: Mapping[str, FileState | None]) -> dict[str, FileState | None]:
         """Reads each path, and keeps a copy unless it equals the given entry, which git can give back."""
         real_folders = {"": True}
-        return {
-            path: self._read(path, known) if self._is_real_folder(path.rpartition("/")[0], real_folders) else None
-            for path, known in in_git.items()
-        }
+        states: dict[str, FileState | None] = {}
+        for path, entry in in_git.items():
+            if self._is_in_real_folder(path, real_folders):
+                states[path] = self._read(path, entry)
+            else:
+                states[path] = None
+        return states
 
     def read_bytes(self, path: str) -> bytes | None:
         """A file's content or a link's target; None for anything else, and above the size cap."""
+        full_path = self._root + path
         try:
-            return _raw_bytes(self._root + path, os.lstat(self._root + path))
+            return _raw_bytes(full_path, os.lstat(full_path))
         except (OSError, ValueError):
             return None
 
-    def _is_real_folder(self, folder: str, answers: dict[str, bool]) -> bool:
-        if folder not in answers:
-            full = self._root + folder
-            inside = self._is_real_folder(folder.rpartition("/")[0], answers)
-            answers[folder] = inside and os.path.isdir(full) and not os.path.islink(full)
-        return answers[folder]
+    def _is_in_real_folder(self, path: str, real_folders: dict[str, bool]) -> bool:
+        """Whether all that leads to `path` is a folder, and none of it a link. `real_folders` keeps the answers."""
+        folder = path.rpartition("/")[0]
+        if folder not in real_folders:
+            is_reachable = self._is_in_real_folder(folder, real_folders)
+            full_path = self._root + folder
+            real_folders[folder] = is_reachable and os.path.isdir(full_path) and not os.path.islink(full_path)
+        return real_folders[folder]
 
     def _read(self, path: str, in_git: FileState | None) -> FileState | None:
-        full = self._root + path
+        full_path = self._root + path
         try:
-            status = os.lstat(full)
+            status = os.lstat(full_path)
         except OSError:
             return None
         if stat.S_ISDIR(status.st_mode):
-            if not os.path.lexists(f"{full}/.git"):
-                return None
-            return self._nested_repository(Path(full))
+            return self._read_nested_repository(path)
+
         signature = (status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
-        if path in self._known and self._known[path][0] == signature:
-            return self._known[path][1]
-        settled = _is_settled(status)
-        data = _raw_bytes(full, status)
+        earlier = self._readings.get(path)
+        if earlier and earlier.signature == signature:
+            return earlier.state
+
+        was_settled = _is_settled(status)  # asked first, since the file may be edited while it is read
+        data = _raw_bytes(full_path, status)
         if data is None:
             return FileState(OPAQUE, digest(signature))
-        if stat.S_ISLNK(status.st_mode):
-            mode = LINK
-        else:
-            if status.st_mode & stat.S_IXUSR:
-                mode = EXECUTABLE
-            else:
-                mode = FILE
-        entry = FileState(mode, self.id_of(data))
-        if self.copies and (in_git is None or in_git.id != entry.id) and not (self.copies / entry.id).exists():
-            write_whole(self.copies / entry.id, data, 0o600)
-        if mode != LINK:
+        state = FileState(_git_mode(status), self._blob_id(data))
+        if in_git is None or in_git.id != state.id:
+            self._keep_copy(state.id, data)
+        if state.mode != LINK:
             self.permissions.setdefault(path, stat.S_IMODE(status.st_mode))
-        if settled:
-            self._known[path] = signature, entry
-        return entry
+        if was_settled:
+            self._readings[path] = _Reading(signature, state)
+        return state
 
-    def id_of(self, data: bytes) -> str:
+    def _blob_id(self, data: bytes) -> str:
         hasher = hashlib.new(self._repo.hash_name, b"blob %d\0" % len(data), usedforsecurity=False)
         hasher.update(data)
         return hasher.hexdigest()
 
-    def _nested_repository(self, folder: Path) -> FileState:
+    def _keep_copy(self, blob_id: str, data: bytes) -> None:
+        if self.copies and not (self.copies / blob_id).exists():
+            write_whole(self.copies / blob_id, data, 0o600)
+
+    def _read_nested_repository(self, path: str) -> FileState | None:
+        """Its id is its `HEAD`, or a digest of that and its uncommitted files. None for a plain folder."""
+        folder = self._repo.root / path
+        if not os.path.lexists(folder / ".git"):
+            return None
         env = {name: value for name, value in self._repo.env.items() if name not in GIT_LOCATIONS}
-        questions = ["rev-parse", "HEAD"], ["ls-files", "-z", "--modified", "--others", "--exclude-standard"]
-        answers = []
-        for pending in [start_git(question, folder, env) for question in questions]:
-            try:
-                answers.append(pending())
-            except GitError:
-                answers.append(b"")
-        head = answers[0].decode().strip()
-        prefix = f"{folder.relative_to(self._repo.root)}/"
-        inner = [prefix + name.rstrip("/") for name in split_paths(answers[1]) if "__pycache__/" not in name]
-        dirty = FileReader(self._repo).read_all(dict.fromkeys(inner))
-        return FileState(REPOSITORY, digest(head, dirty) if dirty else head)
+        head_query = GitProcess(["rev-parse", "HEAD"], folder, env)
+        dirty_listing = GitProcess(["ls-files", "-z", "--modified", "--others", "--exclude-standard"], folder, env)
+        head = _output_or_nothing(head_query).decode().strip()
+        names = split_paths(_output_or_nothing(dirty_listing))
+
+        dirty_paths = [f"{path}/{name.rstrip('/')}" for name in names if "__pycache__/" not in name]
+        if not dirty_paths:
+            return FileState(REPOSITORY, head)
+        dirty_states = FileReader(self._repo).read_all(dict.fromkeys(dirty_paths))
+        return FileState(REPOSITORY, digest(head, dirty_states))
+
+
+def _output_or_nothing(process: GitProcess) -> bytes:
+    """A nested repository may be broken, or have no commit yet."""
+    try:
+        return process.output()
+    except GitError:
+        return b""
+
+
+def _git_mode(status: os.stat_result) -> str:
+    if stat.S_ISLNK(status.st_mode):
+        return LINK
+    if status.st_mode & stat.S_IXUSR:
+        return EXECUTABLE
+    return FILE
 
 
 def _is_settled(status: os.stat_result) -> bool:
     """Whether a further edit would be sure to get a later ctime."""
-    if status.st_ctime_ns % 10**9 == 0:
-        clock_step = 2 * 10**9
-    else:
-        clock_step = 50 * 10**6
-    return time.time_ns() - status.st_ctime_ns > clock_step
+    age_ns = time.time_ns() - status.st_ctime_ns
+    keeps_whole_seconds = status.st_ctime_ns % _SECOND_NS == 0
+    if keeps_whole_seconds:
+        return age_ns > _COARSE_CLOCK_STEP_NS
+    return age_ns > _FINE_CLOCK_STEP_NS
 
 
-def _raw_bytes(full: str, status: os.stat_result) -> bytes | None:
+def _raw_bytes(full_path: str, status: os.stat_result) -> bytes | None:
     try:
         if stat.S_ISLNK(status.st_mode):
-            return os.fsencode(os.readlink(full))
+            return os.fsencode(os.readlink(full_path))
         if stat.S_ISREG(status.st_mode) and status.st_size <= SIZE_CAP:
-            with open(full, "rb") as stream:
+            with open(full_path, "rb") as stream:
                 return stream.read()
     except OSError:
         pass

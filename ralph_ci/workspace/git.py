@@ -2,92 +2,106 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple
 
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.text import one_line
 from ralph_ci.system.process import spawn
-
-Pending: TypeAlias = Callable[[], bytes]
-"""A git command under way; calling it waits for the output."""
 
 _OUR_ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",  # or `git status` rewrites the user's index
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
-_CHANGES_PATHSPECS = ("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
+_PATHSPEC_VARIABLES = ("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
+_LOCATION_FLAGS = ("--show-object-format", "--show-toplevel", "--absolute-git-dir", "--git-common-dir")
 
 
 class GitError(RalphError):
     def __init__(self, arguments: Sequence[str], stderr: bytes) -> None:
-        self.said = one_line(stderr.decode(errors="replace"), 600)
-        verb = next((word for word in arguments if not word.startswith("-") and "=" not in word), "")
-        super().__init__(f"`git {verb}` failed: {self.said}")
+        self.reason = one_line(stderr.decode(errors="replace"), 600)
+        super().__init__(f"`git {_subcommand(arguments)}` failed: {self.reason}")
 
 
-def split_paths(listing: bytes) -> list[str]:
-    """The names in a `-z` listing."""
-    return os.fsdecode(listing).split("\0")[:-1]
+class GitResult(NamedTuple):
+    status: int
+    stdout: bytes
+    stderr: bytes
 
 
-def start_git(arguments: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes | None = None) -> Pending:
-    try:
-        if stdin is None:
-            source = subprocess.DEVNULL
-        else:
+class GitProcess:
+    """A git command that starts at once, so that several can run side by side."""
+
+    def __init__(self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes | None = None) -> None:
+        self._arguments = arguments
+        self._stdin = stdin
+        source = subprocess.DEVNULL
+        if stdin is not None:
             source = subprocess.PIPE
-        process = spawn(["git", *arguments], cwd=cwd, env=env, stdin=source)
-    except FileNotFoundError:
-        raise RalphError("git was not found. Install it, or put it on PATH.") from None
+        try:
+            self._process = spawn(["git", *arguments], cwd=cwd, env=env, stdin=source)
+        except FileNotFoundError:
+            raise RalphError("git was not found. Install it, or put it on PATH.") from None
 
-    def output() -> bytes:
-        stdout, stderr = process.communicate(stdin)
-        if process.returncode:
-            raise GitError(arguments, stderr)
-        return stdout
+    def result(self) -> GitResult:
+        """Waits for git to end, with whatever status."""
+        stdout, stderr = self._process.communicate(self._stdin)
+        return GitResult(self._process.returncode, stdout, stderr)
 
-    return output
+    def output(self) -> bytes:
+        """Waits for git to end. Raises GitError on a non-zero exit."""
+        result = self.result()
+        if result.status != 0:
+            raise GitError(self._arguments, result.stderr)
+        return result.stdout
+
+    def paths(self) -> list[str]:
+        """The `output` of a `-z` listing, as names."""
+        return split_paths(self.output())
 
 
 class Repository:
     def __init__(self, start: Path) -> None:
         """The repository that the folder `start` lies in."""
-        env = {name: value for name, value in os.environ.items() if name not in _CHANGES_PATHSPECS} | _OUR_ENVIRONMENT
-        question = ["rev-parse", "--show-object-format", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"]
-        try:
-            answer = os.fsdecode(start_git(question, start, env)()).removesuffix("\n").split("\n")
-        except GitError as error:
-            step = ". Run ralph-ci inside a work tree, or `git init` first."
-            if "safe.directory" in error.said:
-                step = ""
-            raise UsageError(f"git can't work here: {error.said}{step}") from None
-        if len(answer) != 4:
-            raise UsageError("The repository's path holds a line break. Move it to a folder whose name has none.")
-        self.hash_name = answer[0]
-        self.root = Path(answer[1])
-        self.git_dir = Path(answer[2])
-        self.common_dir = (start / answer[3]).resolve()
-        # `git commit -a` hands its hook a temporary index, by a path that may be relative.
-        if env.get("GIT_INDEX_FILE"):
-            self.index_file = self.root / env["GIT_INDEX_FILE"]
-        else:
-            self.index_file = self.git_dir / "index"
-        locations = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.root, "GIT_INDEX_FILE": self.index_file}
-        self.env = env | {name: str(path) for name, path in locations.items() if name in env}
+        self.env = {name: value for name, value in os.environ.items() if name not in _PATHSPEC_VARIABLES}
+        self.env.update(_OUR_ENVIRONMENT)
 
-    def start(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> Pending:
-        return start_git(arguments, self.root, {**self.env, **(env or {})}, stdin)
+        hash_name, root, git_dir, common_dir = _locate(start, self.env)
+        self.hash_name = hash_name
+        self.root = Path(root)
+        self.git_dir = Path(git_dir)
+        self.common_dir = (start / common_dir).resolve()
+        self.index_file = self.git_dir / "index"
+        # `git commit -a` hands its hook a temporary index, by a path that may be relative.
+        if self.env.get("GIT_INDEX_FILE"):
+            self.index_file = self.root / self.env["GIT_INDEX_FILE"]
+
+        # From here on git runs in the root, where a path relative to `start` would lead astray.
+        locations = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.root, "GIT_INDEX_FILE": self.index_file}
+        for name, path in locations.items():
+            if name in self.env:
+                self.env[name] = str(path)
+
+    def start(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> GitProcess:
+        """Starts git in the root, with `env` added to the environment."""
+        environment = dict(self.env)
+        if env:
+            environment.update(env)
+        return GitProcess(arguments, self.root, environment, stdin)
 
     def git(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> bytes:
-        """Raises GitError on a non-zero exit."""
-        return self.start(*arguments, env=env, stdin=stdin)()
+        """Runs git and returns its output. Raises GitError on a non-zero exit."""
+        return self.start(*arguments, env=env, stdin=stdin).output()
+
+    def object_id(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> str:
+        """Runs a git command that prints one object's id, and returns that."""
+        return self.git(*arguments, env=env, stdin=stdin).decode().strip()
 
     def ask(self, *arguments: str) -> str | None:
-        """The output as text, or None where git says no."""
+        """The output as text, or None on a non-zero exit."""
         try:
             return os.fsdecode(self.git(*arguments)).removesuffix("\n")
         except GitError:
@@ -104,9 +118,10 @@ class Repository:
 
     @cached_property
     def empty_tree(self) -> str:
-        return self.git("hash-object", "-t", "tree", "--stdin", stdin=b"").decode().strip()
+        return self.object_id("hash-object", "-t", "tree", "--stdin", stdin=b"")
 
     def read_at(self, commit: str, path: str) -> bytes | None:
+        """A file's content in `commit`; None where that has no such file."""
         try:
             return self.git("cat-file", "blob", f"{commit}:{path}")
         except GitError:
@@ -116,8 +131,36 @@ class Repository:
         """`path` from the root, with `/`; None when it lies outside. A link at its end is not followed."""
         absolute = Path(os.path.abspath(path))
         for candidate in (absolute.parent.resolve() / absolute.name, absolute.resolve()):
+            if candidate == self.root:
+                return ""
             if candidate.is_relative_to(self.root):
-                if candidate == self.root:
-                    return ""
                 return candidate.relative_to(self.root).as_posix()
         return None
+
+
+def split_paths(listing: bytes) -> list[str]:
+    """The names in a `-z` listing."""
+    return os.fsdecode(listing).split("\0")[:-1]
+
+
+def _locate(start: Path, env: Mapping[str, str]) -> list[str]:
+    """git's answer to each of `_LOCATION_FLAGS`."""
+    try:
+        output = GitProcess(["rev-parse", *_LOCATION_FLAGS], start, env).output()
+    except GitError as error:
+        problem = f"git can't work here: {error.reason}"
+        if "safe.directory" in error.reason:  # git's own message names the next step
+            raise UsageError(problem) from None
+        raise UsageError(f"{problem}. Run ralph-ci inside a work tree, or `git init` first.") from None
+    lines = os.fsdecode(output).removesuffix("\n").split("\n")
+    if len(lines) != len(_LOCATION_FLAGS):
+        raise UsageError("The repository's path holds a line break. Move it to a folder whose name has none.")
+    return lines
+
+
+def _subcommand(arguments: Sequence[str]) -> str:
+    """The first word that is neither an option nor the `NAME=VALUE` of a `-c`."""
+    for word in arguments:
+        if not word.startswith("-") and "=" not in word:
+            return word
+    return ""

@@ -17,11 +17,17 @@ def read_journal(repo: Repository, commit: str) -> bytes:
 
 
 def commit_journal(repo: Repository, content: bytes, parent: str | None) -> str:
+    """Makes a commit that holds just the journal, and returns its id."""
     blob = commits.store_blob(repo, content)
-    tree = repo.git("mktree", stdin=f"{FILE} blob {blob}\t{_JOURNAL}\n".encode()).decode().strip()
-    return commits.commit_tree(repo, tree, [parent] if parent else [], "Record the goal's progress", TRAILER_VALUE)
+    tree = repo.object_id("mktree", stdin=f"{FILE} blob {blob}\t{_JOURNAL}\n".encode())
+    parents = []
+    if parent:
+        parents.append(parent)
+    return commits.commit_tree(repo, tree, parents, "Record the goal's progress", TRAILER_VALUE)
 
 
 def trailer_values(repo: Repository, revisions: str) -> list[str]:
-    shape = f"--format=%(trailers:key={commits.TRAILER},valueonly)"
-    return repo.git("log", "--no-show-signature", shape, revisions, "--").decode(errors="replace").split()
+    """The values of ralph-ci's trailer in the commits that `git log REVISIONS` lists."""
+    log_format = f"--format=%(trailers:key={commits.TRAILER},valueonly)"
+    log = repo.git("log", "--no-show-signature", log_format, revisions, "--")
+    return log.decode(errors="replace").split()

@@ -27,6 +27,7 @@ fi
 fi
 {run}"$program" run --hook {hook}
 """
+# git hands a pre-push hook the refs on its standard input, which both the earlier hook and ralph-ci need.
 _PIECES = {
     "pre-commit": {"read_input": "", "feed": "", "nothing_to_do": "", "run": "exec "},
     "pre-push": {
@@ -39,8 +40,14 @@ _PIECES = {
 
 
 def hook_script(hook: str, program: str | None = None) -> str:
-    """`program` is tried before PATH, as editors start git without the shell's."""
-    found = "program=ralph-ci\n"
+    """The script for `hook`. `program` is tried before PATH, as editors start git without the shell's."""
+    find_program = "program=ralph-ci\n"
     if program:
-        found = f'program={shlex.quote(program)}\n[ -x "$program" ] || {found}'
-    return _SCRIPT.format(signature=SIGNATURE, suffix=KEPT_SUFFIX, hook=hook, find_program=found, **_PIECES[hook])
+        find_program = f'program={shlex.quote(program)}\n[ -x "$program" ] || program=ralph-ci\n'
+    return _SCRIPT.format(
+        signature=SIGNATURE,
+        suffix=KEPT_SUFFIX,
+        hook=hook,
+        find_program=find_program,
+        **_PIECES[hook],
+    )

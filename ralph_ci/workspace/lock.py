@@ -18,19 +18,27 @@ def held_by_outer_run(repo: Repository) -> bool:
 
 @contextmanager
 def work_tree_lock(repo: Repository) -> Iterator[None]:
-    """The system releases it when the process ends, so no kill leaves it stuck."""
+    """Holds the work tree's lock. The system releases it when the process ends, so no kill leaves it stuck."""
     if held_by_outer_run(repo):
         yield
         return
+    descriptor = _open_lock_file(repo)
     try:
-        descriptor = os.open(repo.git_dir / "ralph-ci.lock", os.O_WRONLY | os.O_CREAT, 0o666)
-    except OSError:  # a git directory that can't be written to can still be locked itself
-        descriptor = os.open(repo.git_dir, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise RalphError("Another run holds this work tree. Wait for it to end, or use another worktree.") from None
+        _lock_or_refuse(descriptor)
         yield
     finally:
         os.close(descriptor)
+
+
+def _open_lock_file(repo: Repository) -> int:
+    try:
+        return os.open(repo.git_dir / "ralph-ci.lock", os.O_WRONLY | os.O_CREAT, 0o666)
+    except OSError:  # a git directory that can't be written to can still be locked itself
+        return os.open(repo.git_dir, os.O_RDONLY)
+
+
+def _lock_or_refuse(descriptor: int) -> None:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise RalphError("Another run holds this work tree. Wait for it to end, or use another worktree.") from None

@@ -9,7 +9,7 @@ from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import some_paths
 from ralph_ci.workspace import commits
 from ralph_ci.workspace.changes import work_tree_changes
-from ralph_ci.workspace.file_states import LINK, REPOSITORY, FileReader
+from ralph_ci.workspace.file_states import LINK, REPOSITORY, FileReader, FileState
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.restore import take_back
 
@@ -30,27 +30,50 @@ def overlay(repo: Repository, head: str, held: str, wanted: str, rescue: Path) -
     if not paths:
         return Overlaid([], sorted(uncommitted))
     with commits.scratch_index(repo, wanted):  # git refuses paths such as `.git/config` and `../x` here
-        at_head, as_held, as_wanted = (commits.entries_of(repo, commit) for commit in (head, held, wanted))
+        head_entries = commits.entries_of(repo, head)
+        held_entries = commits.entries_of(repo, held)
+        wanted_entries = commits.entries_of(repo, wanted)
+
     reader = FileReader(repo)
     changes = []
     in_the_way = []
-    for path, entry in reader.read_all(dict.fromkeys(paths)).items():
-        known = at_head.get(path), as_held.get(path), as_wanted.get(path)
-        if any(one and one.startswith(REPOSITORY) for one in known):
+    for path, state in reader.read_all(dict.fromkeys(paths)).items():
+        held_entry = held_entries.get(path)
+        wanted_entry = wanted_entries.get(path)
+        committed = (head_entries.get(path), held_entry, wanted_entry)
+        if any(entry.startswith(REPOSITORY) for entry in committed if entry):
             raise RalphError(f"The branch moves the submodule {some_paths([path])}. Check that branch out first.")
-        content = entry and Content(entry.mode, reader.read_bytes(path) or b"")
-        now = entry and " ".join(entry)
-        if content and now not in known:  # it may differ only by line ends or filters
-            now = f"{content.mode} {commits.store_blob(repo, content.data, path)}"
-        if now != known[2] and now in known:
-            changes.append(FileChange(path, _as_checked_out(repo, path, known[2]), content))
-        elif now not in known and known[1] != known[2]:
-            in_the_way.append(path)
-        elif now not in known:
+        content = None
+        disk_entry = None
+        if state:
+            content = Content(state.mode, reader.read_bytes(path) or b"")
+            disk_entry = _as_git_sees_it(repo, path, state, content, committed)
+
+        if disk_entry == wanted_entry:
+            continue
+        if disk_entry in committed:
+            # `take_back` saves a change's `after` and writes its `before`.
+            changes.append(FileChange(path, before=_as_checked_out(repo, path, wanted_entry), after=content))
+        elif held_entry == wanted_entry:
             uncommitted.add(path)
-    _refuse(in_the_way)
-    _refuse(take_back(repo.root, changes, rescue, reader.permissions) if changes else [])
+        else:
+            in_the_way.append(path)
+
+    _refuse_if_any(in_the_way)
+    if changes:
+        not_written = take_back(repo.root, changes, rescue, reader.permissions)
+        _refuse_if_any(not_written)
     return Overlaid([change.path for change in changes], sorted(uncommitted))
+
+
+def _as_git_sees_it(
+    repo: Repository, path: str, state: FileState, content: Content, committed: Sequence[str | None]
+) -> str:
+    """The "MODE ID" of a file on disk, which may differ from a committed one only by line ends or filters."""
+    raw_entry = f"{state.mode} {state.id}"
+    if raw_entry in committed:
+        return raw_entry
+    return f"{state.mode} {commits.store_blob(repo, content.data, path)}"
 
 
 def _as_checked_out(repo: Repository, path: str, entry: str | None) -> Content | None:
@@ -58,13 +81,11 @@ def _as_checked_out(repo: Repository, path: str, entry: str | None) -> Content |
         return None
     mode, object_id = entry.split()
     if mode == LINK:
-        how = ["blob"]
-    else:
-        how = ["--filters", f"--path={path}"]
-    return Content(mode, repo.git("cat-file", *how, object_id))
+        return Content(mode, repo.git("cat-file", "blob", object_id))
+    return Content(mode, repo.git("cat-file", "--filters", f"--path={path}", object_id))
 
 
-def _refuse(paths: Sequence[str]) -> None:
+def _refuse_if_any(paths: Sequence[str]) -> None:
     if paths:
         raise RalphError(
             f"The branch's work can't be brought in: uncommitted changes to {some_paths(paths)} are in its way, "

@@ -1,67 +1,91 @@
 """Patches that `git apply` takes, and the diff that a prompt shows."""
 
 import os
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.workspace.file_states import OPAQUE
-from ralph_ci.workspace.git import Repository, start_git
+from ralph_ci.workspace.git import GitProcess, Repository
 from ralph_ci.workspace.tracker import Snapshot, Tracker
 
 _LARGEST_DIFFED = 1024 * 1024
+_SCRATCH_CONFIG = """\
+[core]
+repositoryformatversion=1
+bare=true
+compression=1
+quotePath={quote_paths}
+[extensions]
+objectformat={hash_name}
+[fastimport]
+unpackLimit=0
+"""
 
 
 def make_patch(repo: Repository, changes: Sequence[FileChange], *, for_reading: bool = False) -> bytes:
-    """Made in a throw-away repository, where no setting of the user's applies and none of theirs is written to."""
+    """`changes` as a patch. One `for_reading` has plain file names, and no binary content."""
     if not changes:
         return b""
-    import tempfile
-
-    before = _commit(b"before", [(change.path, change.before) for change in changes])
-    after = _commit(b"after", [(change.path, change.after) for change in changes])
+    before = _import_commit(b"before", {change.path: change.before for change in changes})
+    after = _import_commit(b"after", {change.path: change.after for change in changes})
+    options = ["-p", "--no-renames"]
+    if not for_reading:
+        options += ["--binary", "--full-index"]
+    # In a throw-away repository, no setting of the user's applies and nothing of theirs is written to.
     with tempfile.TemporaryDirectory(prefix="ralph-ci-") as scratch:
         folder = Path(scratch)
-        (folder / "objects").mkdir()
-        (folder / "refs").mkdir()
-        (folder / "HEAD").write_text("ref: refs/heads/after\n")
-        (folder / "config").write_text(
-            f"[core]\nrepositoryformatversion=1\nbare=true\ncompression=1\nquotePath={not for_reading}\n"
-            f"[extensions]\nobjectformat={repo.hash_name}\n[fastimport]\nunpackLimit=0\n"
-        )
+        _init_bare_repository(folder, repo.hash_name, quote_paths=not for_reading)
         env = {"PATH": repo.env.get("PATH", os.defpath), "GIT_DIR": scratch, "GIT_CONFIG_NOSYSTEM": "1"}
-        start_git(["fast-import", "--quiet"], folder, env, before + after)()
-        if for_reading:
-            exact = []
-        else:
-            exact = ["--binary", "--full-index"]
-        return start_git(["diff-tree", "-p", "--no-renames", *exact, "before", "after"], folder, env)()
+        GitProcess(["fast-import", "--quiet"], folder, env, before + after).output()
+        return GitProcess(["diff-tree", *options, "before", "after"], folder, env).output()
 
 
-def _commit(branch: bytes, files: Sequence[tuple[str, Content | None]]) -> bytes:
+def _init_bare_repository(folder: Path, hash_name: str, *, quote_paths: bool) -> None:
+    """By hand, which saves the process of a `git init`."""
+    (folder / "objects").mkdir()
+    (folder / "refs").mkdir()
+    (folder / "HEAD").write_text("ref: refs/heads/after\n")
+    (folder / "config").write_text(_SCRATCH_CONFIG.format(hash_name=hash_name, quote_paths=quote_paths))
+
+
+def _import_commit(branch: bytes, files: Mapping[str, Content | None]) -> bytes:
+    """The input from which `git fast-import` makes a commit of `files`."""
     parts = [b"commit refs/heads/%s\ncommitter ralph-ci <> 0 +0000\ndata 0\n" % branch]
-    for path, content in files:
-        if content:
-            quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
-            parts.append(b'M %s inline "%s"\ndata %d\n' % (content.mode.encode(), quoted, len(content.data)))
-            parts += [content.data, b"\n"]
+    for path, content in files.items():
+        if content is None:
+            continue
+        octal_path = b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+        parts.append(b'M %s inline "%s"\n' % (content.mode.encode(), octal_path))
+        parts.append(b"data %d\n%s\n" % (len(content.data), content.data))
     return b"".join(parts)
 
 
 def diff_since(tracker: Tracker, snapshot: Snapshot, base: str | None, paths: Sequence[str]) -> str:
     """How `paths` on disk differ from the commit `base`."""
-    if not paths:
-        return ""
-    repo = tracker.repo
-    options = ("--literal-pathspecs", "-c", f"core.bigFileThreshold={_LARGEST_DIFFED}", "-c", "core.quotePath=false")
+    diff = _diff_of_tracked(tracker, snapshot, base, paths) + _diff_of_untracked(tracker, snapshot, paths)
+    return diff.decode(errors="replace")
+
+
+def _diff_of_tracked(tracker: Tracker, snapshot: Snapshot, base: str | None, paths: Sequence[str]) -> bytes:
     # git would read the whole of a huge file, only to call it binary.
-    small = [path for path in paths if not ((entry := snapshot.differences.get(path)) and entry.mode == OPAQUE)]
-    arguments = (*options, "diff-index", "-p", "--no-renames", base or repo.empty_tree, "--", *small)
-    if small:
-        tracked = tracker.index.start(*arguments)
-    else:
-        tracked = bytes
-    untracked = [path for path in paths if snapshot.differences.get(path) and tracker.origins[path] is None]
-    added = [FileChange(path, None, tracker.content(path, snapshot.differences[path])) for path in untracked]
-    readable = [new for new in added if new.after and 0 < len(new.after.data) <= _LARGEST_DIFFED]
-    return (tracked() + make_patch(repo, readable, for_reading=True)).decode(errors="replace")
+    huge = {path for path, state in snapshot.differences.items() if state and state.mode == OPAQUE}
+    paths = [path for path in paths if path not in huge]
+    if not paths:
+        return b""
+    options = ("--literal-pathspecs", "-c", f"core.bigFileThreshold={_LARGEST_DIFFED}", "-c", "core.quotePath=false")
+    start = base or tracker.repo.empty_tree
+    return tracker.index.start(*options, "diff-index", "-p", "--no-renames", start, "--", *paths).output()
+
+
+def _diff_of_untracked(tracker: Tracker, snapshot: Snapshot, paths: Sequence[str]) -> bytes:
+    additions = []
+    for path in paths:
+        state = snapshot.differences.get(path)
+        if state is None or tracker.origins[path] is not None:
+            continue
+        content = tracker.content(path, state)
+        if content and 0 < len(content.data) <= _LARGEST_DIFFED:
+            additions.append(FileChange(path, None, content))
+    return make_patch(tracker.repo, additions, for_reading=True)

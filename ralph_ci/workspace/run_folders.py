@@ -1,6 +1,7 @@
 """Where reports go, and where state is kept."""
 
 import os
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -18,13 +19,15 @@ _IGNORE_ALL = b"# Written by ralph-ci.\n*\n"
 
 
 def new_run_id() -> str:
-    """Sorts by time."""
+    """The time in UTC, to the microsecond, so that ids sort by it."""
     now = time.time()
-    return f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 10**6):06}"
+    date_and_time = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now))
+    microseconds = int(now % 1 * 10**6)
+    return f"{date_and_time}-{microseconds:06}"
 
 
 def state_folder(repo: Repository, chosen: Path | None, *, create: bool = True) -> StateDir:
-    """Tracked state is refused: a change could bring its own green verdicts."""
+    """The `chosen` state folder, or the default. A tracked one is refused: a change could forge its verdicts."""
     if chosen is None:
         return StateDir(repo.git_dir / "ralph-ci")
     _refuse_tracked(repo, chosen, "--state-dir")
@@ -35,19 +38,28 @@ def state_folder(repo: Repository, chosen: Path | None, *, create: bool = True) 
 
 
 def open_run_folder(repo: Repository, chosen: Path | None, run_id: str) -> Path:
+    """Makes the folder for a run's reports ready: the `chosen` one, or a new one in `RUNS`."""
     if chosen is None:
-        if any((repo.root / name).is_symlink() for name in (".ralph-ci", RUNS)):
-            raise UsageError(f"{RUNS} leads through a link. Remove the link, or choose a folder with --out.")
-        if not os.path.lexists(repo.root / ".ralph-ci/.gitignore"):
-            write_whole(repo.root / ".ralph-ci/.gitignore", _IGNORE_ALL)
-        keep_newest(repo.root / RUNS, KEPT_RUNS - 1)
-        chosen = repo.root / RUNS / run_id
+        _prepare_runs_folder(repo)
+        folder = repo.root / RUNS / run_id
     else:
         _refuse_tracked(repo, chosen, "--out")
         _ignore_in_git(repo, chosen)
         _clear_earlier_run(chosen)
-    chosen.mkdir(parents=True, exist_ok=True)
-    return chosen.resolve()
+        folder = chosen
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+def _prepare_runs_folder(repo: Repository) -> None:
+    """Hides it from git, and makes room for one more run."""
+    runs = repo.root / RUNS
+    if runs.parent.is_symlink() or runs.is_symlink():
+        raise UsageError(f"{RUNS} leads through a link. Remove the link, or choose a folder with --out.")
+    ignore_file = runs.parent / ".gitignore"
+    if not os.path.lexists(ignore_file):
+        write_whole(ignore_file, _IGNORE_ALL)
+    keep_newest(runs, KEPT_RUNS - 1)
 
 
 def remember_last_run(state: StateDir, folder: Path) -> None:
@@ -56,9 +68,11 @@ def remember_last_run(state: StateDir, folder: Path) -> None:
 
 
 def last_run_folder(repo: Repository, state_dir: Path | None = None) -> Path:
+    """The folder of the newest run that has a report."""
     candidates = sorted((repo.root / RUNS).glob("*"))
     with suppress(OSError):
-        candidates.append(Path(os.fsdecode(state_folder(repo, state_dir, create=False).last_run.read_bytes())))
+        remembered = state_folder(repo, state_dir, create=False).last_run.read_bytes()
+        candidates.append(Path(os.fsdecode(remembered)))
     for folder in reversed(candidates):
         if (folder / "run.json").is_file():
             return folder
@@ -66,40 +80,44 @@ def last_run_folder(repo: Repository, state_dir: Path | None = None) -> Path:
 
 
 def keep_newest(parent: Path, count: int) -> None:
+    """Of the folders in `parent` that are named by a run's id, removes all but the newest `count`."""
     folders = sorted(parent.glob("[0-9]*-[0-9]*-[0-9]*"), reverse=True)
     for folder in folders[count:]:
         remove_folder(folder)
 
 
 def remove_folder(folder: Path) -> None:
-    import shutil
-
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _inside_work_tree(repo: Repository, folder: Path) -> str | None:
+def _path_in_work_tree(repo: Repository, folder: Path) -> str | None:
     if folder.resolve().is_relative_to(repo.git_dir):
         return None
     return repo.relative(folder)
 
 
 def _refuse_tracked(repo: Repository, folder: Path, flag: str) -> None:
-    for spelling in {folder, folder.resolve()}:
-        inside = _inside_work_tree(repo, spelling)
-        if inside == "" or (inside and repo.git("--literal-pathspecs", "ls-files", "-z", "--", inside)):
-            raise UsageError(
-                f"{flag}: {folder} holds tracked files. Choose a folder that is not under version control."
-            )
+    if any(_holds_tracked_files(repo, spelling) for spelling in {folder, folder.resolve()}):
+        raise UsageError(f"{flag}: {folder} holds tracked files. Choose a folder that is not under version control.")
+
+
+def _holds_tracked_files(repo: Repository, folder: Path) -> bool:
+    path = _path_in_work_tree(repo, folder)
+    if path is None:
+        return False
+    if path == "":
+        return True
+    return bool(repo.git("--literal-pathspecs", "ls-files", "-z", "--", path))
 
 
 def _ignore_in_git(repo: Repository, folder: Path) -> None:
-    """A folder that already holds files is the user's, and those must not vanish from `git status`."""
-    if _inside_work_tree(repo, folder.resolve()) and not any(folder.glob("*")):
+    """Hides a new or empty folder from git. Files that are there are the user's, and must stay in `git status`."""
+    if _path_in_work_tree(repo, folder.resolve()) and not any(folder.glob("*")):
         write_whole(folder / ".gitignore", _IGNORE_ALL)
 
 
 def _clear_earlier_run(folder: Path) -> None:
-    """An earlier run's patch, logs or verdict must not pass for this one's."""
+    """Removes an earlier run's patch, logs and verdict, which must not pass for this one's."""
     if (folder / "run.json").is_file():
         for files_list in folder.glob(f"*/round-[0-9]*/{FILES_LIST}"):
             remove_folder(files_list.parent)

@@ -1,5 +1,6 @@
 """Patches that leave the machine, and so may hold no secret."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from ralph_ci.system.masking import known_secrets, mask_bytes
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.patches import make_patch
 
+# "@@ -START,LENGTH +START,LENGTH @@ FUNCTION", of which the two starts are kept.
 _HUNK_HEADER = re.compile(rb"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@.*\n", re.MULTILINE)
 _LINE = re.compile(rb".*\n(?:\\.*\n)?")
 """A line of a hunk, with the "No newline at end of file" that may follow it."""
@@ -34,6 +36,16 @@ class _Hunk(NamedTuple):
     def new_length(self) -> int:
         return sum(not line.startswith(b"-") for line in self.lines)
 
+    @property
+    def has_changes(self) -> bool:
+        return not all(_is_context(line) for line in self.lines)
+
+    @property
+    def ends_with_change(self) -> bool:
+        if not self.lines:
+            return False
+        return not _is_context(self.lines[-1])
+
     def render(self) -> bytes:
         """Without the name of the enclosing function, which git copies from the file."""
         ranges = (self.old_start, self.old_length, self.new_start, self.new_length)
@@ -41,25 +53,31 @@ class _Hunk(NamedTuple):
 
 
 def masked_patch(repo: Repository, changes: Sequence[FileChange]) -> bytes:
-    """For reading. Contents are masked before they are compared, since a binary patch would carry a secret past."""
+    """A patch for reading. Contents are masked first, since a binary patch would carry a secret past."""
     masked = [FileChange(change.path, _masked(change.before), _masked(change.after)) for change in changes]
     return make_patch(repo, masked)
 
 
 def shareable_patch(repo: Repository, changes: Sequence[FileChange]) -> SharedPatch:
-    """For `git apply`. Context lines with a secret are cut out, as a masked one would match nothing."""
+    """A patch for `git apply`. Context lines with a secret are cut out, as a masked one would match nothing."""
     if not known_secrets():
         return SharedPatch(make_patch(repo, changes))
-    delicate = {change.path: change for change in changes if _holds_secret(change)}
-    parts = [make_patch(repo, [change for change in changes if change.path not in delicate])]
+    without_secrets = []
+    cut_patches = []
     left_out = []
-    for path, change in delicate.items():
-        patch = _without_secret_context(make_patch(repo, [change]))
-        if patch is None or _is_secret(patch):
-            left_out.append(path)
+    for change in changes:
+        if _has_secret(os.fsencode(change.path)):
+            left_out.append(change.path)
+        elif _content_has_secret(change):
+            patch = _without_secret_context(make_patch(repo, [change]))
+            if patch is None or _has_secret(patch):
+                left_out.append(change.path)
+            else:
+                cut_patches.append(patch)
         else:
-            parts.append(patch)
-    return SharedPatch(b"".join(parts), tuple(left_out))
+            without_secrets.append(change)
+    content = make_patch(repo, without_secrets) + b"".join(cut_patches)
+    return SharedPatch(content, tuple(left_out))
 
 
 def _masked(content: Content | None) -> Content | None:
@@ -68,12 +86,12 @@ def _masked(content: Content | None) -> Content | None:
     return content._replace(data=mask_bytes(content.data))
 
 
-def _is_secret(data: bytes) -> bool:
+def _has_secret(data: bytes) -> bool:
     return mask_bytes(data) != data
 
 
-def _holds_secret(change: FileChange) -> bool:
-    return any(_is_secret(content.data) for content in (change.before, change.after) if content)
+def _content_has_secret(change: FileChange) -> bool:
+    return any(_has_secret(content.data) for content in (change.before, change.after) if content)
 
 
 def _without_secret_context(patch: bytes) -> bytes | None:
@@ -86,20 +104,23 @@ def _without_secret_context(patch: bytes) -> bytes | None:
         hunk = _Hunk(int(old_start), int(new_start), _LINE.findall(body))
         pieces = list(_split_at_secrets(hunk))
         # git applies a hunk that ends without context only at the end of the file.
-        if any(piece.lines and not piece.lines[-1].startswith(b" ") for piece in pieces[:-1]):
+        if any(piece.ends_with_change for piece in pieces[:-1]):
             return None
-        for piece in pieces:
-            if not all(line.startswith(b" ") for line in piece.lines):
-                parts.append(piece.render())
+        parts += [piece.render() for piece in pieces if piece.has_changes]
     return b"".join(parts)
 
 
+def _is_context(line: bytes) -> bool:
+    return line.startswith(b" ")
+
+
 def _split_at_secrets(hunk: _Hunk) -> Iterator[_Hunk]:
+    """The pieces of `hunk` between its context lines that hold a secret."""
     old_start = hunk.old_start
     new_start = hunk.new_start
     lines: list[bytes] = []
     for line in hunk.lines:
-        if not (line.startswith(b" ") and _is_secret(line)):
+        if not (_is_context(line) and _has_secret(line)):
             lines.append(line)
             continue
         piece = _Hunk(old_start, new_start, lines)

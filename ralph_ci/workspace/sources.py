@@ -7,6 +7,9 @@ from pathlib import Path
 from ralph_ci.core.errors import UsageError
 from ralph_ci.workspace.git import Repository, split_paths
 
+_FOLDERS_PASSED_OVER = (".git", "node_modules", ".venv", ".ralph-ci")
+_PATHS_PER_COMMAND = 200
+
 
 def read_start(path: Path, limit: int) -> bytes | None:
     """At most `limit` bytes of a regular file; None where there is none."""
@@ -27,11 +30,11 @@ class WorkTreeFiles:
         return read_start(self._root / path, limit)
 
     def below(self, folder: str) -> Sequence[str]:
-        found = []
+        paths = []
         for parent, folders, names in os.walk(self._root / folder):
-            folders[:] = [name for name in folders if name not in (".git", "node_modules", ".venv", ".ralph-ci")]
-            found += [os.path.relpath(os.path.join(parent, name), self._root) for name in names]
-        return sorted(found)
+            folders[:] = [name for name in folders if name not in _FOLDERS_PASSED_OVER]
+            paths += [os.path.relpath(os.path.join(parent, name), self._root) for name in names]
+        return sorted(paths)
 
 
 class CommitFiles:
@@ -56,15 +59,19 @@ class CommitFiles:
 
     def below(self, folder: str) -> Sequence[str]:
         kind, object_id = self._object(folder)
-        if kind == "tree":
-            names = split_paths(self._repo.git("ls-tree", "-rz", "--name-only", object_id))
-        else:
-            names = []
+        if kind != "tree":
+            return []
+        names = split_paths(self._repo.git("ls-tree", "-rz", "--name-only", object_id))
         return sorted(f"{folder}/{name}".lstrip("/") for name in names)
 
 
 def ids_at(repo: Repository, commit: str, paths: Sequence[str]) -> dict[str, str]:
     """The object id of each of `paths` that `commit` has."""
-    chunks = (paths[start : start + 200] for start in range(0, len(paths), 200))
-    listing = b"".join(repo.git("--literal-pathspecs", "ls-tree", "-z", commit, "--", *chunk) for chunk in chunks)
-    return {path: about.split()[2] for about, _, path in (line.partition("\t") for line in split_paths(listing))}
+    ids = {}
+    for start in range(0, len(paths), _PATHS_PER_COMMAND):
+        chunk = paths[start : start + _PATHS_PER_COMMAND]
+        for line in split_paths(repo.git("--literal-pathspecs", "ls-tree", "-z", commit, "--", *chunk)):
+            fields, _, path = line.partition("\t")
+            _mode, _kind, object_id = fields.split()
+            ids[path] = object_id
+    return ids

@@ -10,28 +10,40 @@ from typing import NamedTuple
 from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.workspace.changes import uncommitted
+from ralph_ci.workspace.conversions import converted_files, may_convert
 from ralph_ci.workspace.file_states import Edit, Edits, FileReader, FileState
-from ralph_ci.workspace.git import GitError, Repository, split_paths
-from ralph_ci.workspace.index import Index
+from ralph_ci.workspace.git import Repository
+from ralph_ci.workspace.index import Index, read_flagged, read_suspects
+
+INDEX_COPY = "index"
+COPIES = "copies"
+"""In a tracker's folder: the contents that git couldn't give back, each named by its id."""
 
 _MOST_PATHSPECS = 200
 _LFS_POINTER = b"version https://git-lfs."
+_FILE_CLOCK_LAG_NS = 20 * 10**6
+"""How far a file's time stamp may be behind the clock."""
 
 
 class Snapshot(NamedTuple):
     differences: Mapping[str, FileState | None]
+    """The files that are not as `Tracker.origins` has them. None is a deleted file."""
     taken_ns: int = 0
 
 
 class Watch(NamedTuple):
+    """Which files a tracker looks at."""
+
     ignore: Patterns = Patterns()
     protected: Patterns = Patterns()
     """Watched even when ignored, and then `hidden`."""
     untracked: bool = True
 
 
-def is_ignore_file(path: str) -> bool:
-    return path.rpartition("/")[2] == ".gitignore"
+class _Untracked(NamedTuple):
+    shown: list[str]
+    ignored: list[str]
+    """Ignored by git, but protected."""
 
 
 class Tracker:
@@ -39,92 +51,51 @@ class Tracker:
         """With `folder`, it keeps there all that is needed to put any file back."""
         self.repo = repo
         self.watch = watch
-        self.index = Index(repo, folder / "index" if folder else None)
-        self.reader = FileReader(repo, folder / "copies" if folder else None)
+        if folder is None:
+            self.index = Index(repo)
+            self.reader = FileReader(repo)
+        else:
+            self.index = Index(repo, folder / INDEX_COPY)
+            self.reader = FileReader(repo, folder / COPIES)
         self.glance = FileReader(repo)
         """Reads without keeping copies."""
         self.origins: dict[str, FileState | None] = {}
-        """What a snapshot means by leaving a path out. Only paths that ever differed are here."""
+        """The state of a path that a snapshot leaves out. Only paths that may ever have differed are here."""
         self.hidden: set[str] = set()
         """Ignored, and so never a change, but watched for the guards."""
         self.unchecked_by_git: list[str] = []
+        """Marked assume-unchanged or skip-worktree, and so read at every snapshot."""
+        self._suspected: set[str] = set()
+        """Every tracked file that git has listed as possibly edited."""
         self._uncovered: set[str] = set()
+        """The user's ignored files that an edit to a `.gitignore` brought to light. They stay out of snapshots."""
 
     def first_snapshot(self) -> Snapshot:
-        flagged = self.index.start_flagged()
-        suspects = self.index.start_suspects()
-        # Beside an agent's call the search costs nothing; a hook that only runs a formatter would feel it.
-        searches = self.reader.copies and (self.watch.protected or self.index.may_convert())
-        if searches:
-            converted = self.index.converted_files()
-        else:
-            converted = []
-        self.unchecked_by_git = flagged()
-        differing = suspects()
+        """The tree as the run finds it. Also notes the origin of each file that git can't vouch for."""
+        flagged_listing = self.index.start_flagged()
+        suspect_listing = self.index.start_suspects()
+        converted = self._converted_files()
+        untracked = self._list_untracked()
+        self.unchecked_by_git = read_flagged(flagged_listing)
+        suspects = read_suspects(suspect_listing)
+
         for path in self.unchecked_by_git:
-            self.origins[path] = None
             if os.path.lexists(self.repo.root / path):
                 self.origins[path] = self.index.entry(path)
-        untouched = (path for path in converted if path not in differing and path not in self.origins)
-        self.origins |= self.reader.read_all(dict.fromkeys(untouched))
-        return self._complete(Snapshot({}), differing, *self._list_untracked())
+            else:  # as outside a sparse checkout, where a missing file is no deletion
+                self.origins[path] = None
+        untouched = [path for path in converted if path not in suspects and path not in self.origins]
+        self.origins.update(self.reader.read_all(dict.fromkeys(untouched)))
+        return self._read_differences(Snapshot({}), suspects, untracked)
 
     def snapshot(self, previous: Snapshot) -> Snapshot:
-        """The files of `previous` stay watched, even where a new pattern ignores them."""
-        suspects = self.index.start_suspects()
-        untracked, ignored = self._list_untracked()
-        return self._complete(previous, suspects(), untracked, ignored)
-
-    def _list_untracked(self) -> tuple[list[str], list[str]]:
-        """The untracked files that git shows, and the protected ones that it ignores."""
-        if not self.watch.untracked:
-            return [], []
-        protected = self.watch.protected
-        if protected:
-            below = self.index.start_untracked_below(protected.prefixes)
-        else:
-            below = bytes
-        shown = [path.rstrip("/") for path in split_paths(self.index.start_untracked()())]
-        ignored = set(protected.select(sorted(split_paths(below())))).difference(shown)
-        return shown, [path for path in ignored if not path.endswith("/")]
-
-    def _complete(
-        self, previous: Snapshot, suspects: Mapping[str, FileState | None], untracked: list[str], ignored: list[str]
-    ) -> Snapshot:
-        now = time.time_ns()
-        newcomers = [path for path in untracked if path not in self.origins and path not in self._uncovered]
-        self.hidden.update(ignored, self._self_ignoring(newcomers))
-        self.origins = {**dict.fromkeys([*untracked, *ignored]), **suspects, **self.origins}
-        paths = {*suspects, *untracked, *ignored, *self.unchecked_by_git, *previous.differences}
-        for path in self.watch.ignore.select(sorted(paths)):
-            (self.hidden.add if self.watch.protected.matches(path) else paths.remove)(path)
-        if previous.taken_ns and self._ignore_files_changed(previous, paths):
-            self._uncovered.update(path for path in newcomers if self._is_older(path, previous.taken_ns))
-        found = self.reader.read_all({path: self.origins[path] for path in paths - self._uncovered})
-        return Snapshot({path: entry for path, entry in found.items() if entry != self.origins[path]}, now)
-
-    def _self_ignoring(self, paths: list[str]) -> list[str]:
-        question = b"".join(b"./%s\0" % os.fsencode(path) for path in paths if is_ignore_file(path))
-        try:
-            answer = b""
-            if question:
-                answer = self.index.start("check-ignore", "-z", "--stdin", stdin=question)()
-        except GitError:
-            return []
-        return [path.removeprefix("./") for path in split_paths(answer)]
-
-    def _ignore_files_changed(self, previous: Snapshot, paths: Iterable[str]) -> bool:
-        found = self.reader.read_all({path: self.origins[path] for path in paths if is_ignore_file(path)})
-        return any(entry != self.entry(previous, path) for path, entry in found.items())
-
-    def _is_older(self, path: str, moment_ns: int) -> bool:
-        """A file that a changed `.gitignore` brings to light is the user's, and must not pass for a new one."""
-        try:
-            return os.lstat(self.repo.root / path).st_ctime_ns < moment_ns - 20 * 10**6
-        except OSError:
-            return False
+        """The tree now. The files of `previous` stay watched, even where a new pattern ignores them."""
+        suspect_listing = self.index.start_suspects()
+        untracked = self._list_untracked()
+        return self._read_differences(previous, read_suspects(suspect_listing), untracked)
 
     def entry(self, snapshot: Snapshot, path: str) -> FileState | None:
+        """What was at `path` when `snapshot` was taken."""
         if path in snapshot.differences:
             return snapshot.differences[path]
         if path in self.origins:
@@ -132,50 +103,137 @@ class Tracker:
         return self.index.entry(path)
 
     def edits(self, before: Snapshot, after: Snapshot) -> dict[str, Edit]:
+        """The files that differ between two snapshots."""
         paths = {path for path, _ in before.differences.items() ^ after.differences.items()}
         return {path: Edit(self.entry(before, path), self.entry(after, path)) for path in sorted(paths)}
 
     def unstaged(self, snapshot: Snapshot) -> list[str]:
-        """The tracked files that git itself calls edited. It has to look only where the raw bytes differ."""
-        suspects = list(snapshot.differences)
-        if not suspects:
+        """The tracked files that `git status` calls edited, asking it only about those that `snapshot` has differ."""
+        candidates = set()
+        for path in self._suspected:
+            # An unmerged file has no origin, and so is no difference where it is missing.
+            if path in snapshot.differences or self.origins[path] is None:
+                candidates.add(path)
+        if not candidates:
             return []
-        if len(suspects) > _MOST_PATHSPECS:
-            suspects = []
-        return [path for path, is_unstaged in uncommitted(self.repo, suspects).items() if is_unstaged]
+        if len(candidates) <= _MOST_PATHSPECS:
+            statuses = uncommitted(self.repo, sorted(candidates))
+        else:
+            statuses = uncommitted(self.repo)
+        return [path for path, is_unstaged in statuses.items() if is_unstaged and path in candidates]
 
     def content(self, path: str, entry: FileState | None) -> Content | None:
-        if entry is None or entry.opaque:
-            return entry and Content(entry.mode, b"")
-        if self.reader.copies and (self.reader.copies / entry.id).exists():
-            return Content(entry.mode, (self.reader.copies / entry.id).read_bytes())
+        """The bytes that `entry` stands for, from the copies or from git. Empty where it is opaque."""
+        if entry is None:
+            return None
+        if entry.opaque:
+            return Content(entry.mode, b"")
+        copies = self.reader.copies
+        if copies and (copies / entry.id).exists():
+            return Content(entry.mode, (copies / entry.id).read_bytes())
         data = self.repo.git("--no-replace-objects", "cat-file", "blob", entry.id)
         if data.startswith(_LFS_POINTER):
             data = self.repo.git("cat-file", "--filters", f"--path={path}", entry.id)
         return Content(entry.mode, data)
 
     def changes(self, edits: Edits, *, to_take_back: bool = False) -> list[FileChange]:
-        """`edits` with their bytes, leaving out those that can't be copied, or else can't be taken back."""
-        return [
-            FileChange(path, self.content(path, edit.before), self.content(path, edit.after))
-            for path, edit in sorted(edits.items())
-            if (edit.reversible if to_take_back else not edit.opaque)
-        ]
+        """`edits` with their bytes. Leaves out the opaque ones; with `to_take_back`, just the irreversible ones."""
+        changes = []
+        for path, edit in sorted(edits.items()):
+            if to_take_back:
+                included = edit.reversible
+            else:
+                included = not edit.opaque
+            if included:
+                changes.append(FileChange(path, self.content(path, edit.before), self.content(path, edit.after)))
+        return changes
 
     def listing(self, differences: Mapping[str, FileState | None]) -> dict[str, str]:
-        """`MODE ID` of every file that is not ignored."""
+        """`MODE ID` of every file that is not ignored. Its cost grows with the repository."""
         listing = dict(self.index.listing)
-        for path, entry in differences.items():
-            if entry is None or path in self.hidden:
+        for path, state in differences.items():
+            if state is None or path in self.hidden:
                 listing.pop(path, None)
             else:
-                listing[path] = " ".join(entry)
-        for path in self.watch.ignore.select(sorted(listing)) if self.watch.ignore else ():
-            del listing[path]
+                listing[path] = f"{state.mode} {state.id}"
+        if self.watch.ignore:
+            for path in self.watch.ignore.select(sorted(listing)):
+                del listing[path]
         return listing
+
+    def _converted_files(self) -> list[str]:
+        """The files that must be copied before any edit, since git holds other bytes for them."""
+        if not self.reader.copies:
+            return []
+        # Files are protected where an agent may be called, and beside a call the full search costs nothing.
+        # A hook that only runs a formatter would feel it, and so goes by the settings.
+        if self.watch.protected or may_convert(self.repo, self.index):
+            return converted_files(self.index)
+        return []
+
+    def _list_untracked(self) -> _Untracked:
+        if not self.watch.untracked:
+            return _Untracked(shown=[], ignored=[])
+        protected = self.watch.protected
+        shown_listing = self.index.start_untracked()
+        below_protected = []
+        if protected:
+            below_protected = self.index.start_untracked_below(protected.prefixes).paths()
+        # A nested repository is listed with a slash at its end.
+        shown = [path.rstrip("/") for path in shown_listing.paths()]
+        ignored = set(protected.select(sorted(below_protected))).difference(shown)
+        return _Untracked(shown=shown, ignored=[path for path in ignored if not path.endswith("/")])
+
+    def _read_differences(
+        self, previous: Snapshot, suspects: Mapping[str, FileState | None], untracked: _Untracked
+    ) -> Snapshot:
+        """Reads every file that may differ from its origin, and keeps those that do."""
+        now = time.time_ns()
+        newcomers = [path for path in untracked.shown if path not in self.origins and path not in self._uncovered]
+        new_ignore_files = [path for path in newcomers if is_ignore_file(path)]
+        self.hidden.update(untracked.ignored)
+        self.hidden.update(self.index.ignored_among(new_ignore_files))
+
+        self._suspected.update(suspects)
+        for path, entry in suspects.items():
+            self.origins.setdefault(path, entry)
+        for path in [*untracked.shown, *untracked.ignored]:
+            self.origins.setdefault(path, None)
+
+        paths = {*suspects, *untracked.shown, *untracked.ignored, *self.unchecked_by_git, *previous.differences}
+        for path in self.watch.ignore.select(sorted(paths)):
+            if self.watch.protected.matches(path):
+                self.hidden.add(path)
+            else:
+                paths.remove(path)
+
+        if previous.taken_ns and self._ignore_files_changed(previous, paths):
+            self._uncovered.update(path for path in newcomers if self._is_older(path, previous.taken_ns))
+
+        states = self._read(paths - self._uncovered)
+        differences = {path: state for path, state in states.items() if state != self.origins[path]}
+        return Snapshot(differences, now)
+
+    def _read(self, paths: Iterable[str]) -> dict[str, FileState | None]:
+        return self.reader.read_all({path: self.origins[path] for path in paths})
+
+    def _ignore_files_changed(self, previous: Snapshot, paths: Iterable[str]) -> bool:
+        states = self._read(path for path in paths if is_ignore_file(path))
+        return any(state != self.entry(previous, path) for path, state in states.items())
+
+    def _is_older(self, path: str, moment_ns: int) -> bool:
+        try:
+            changed_ns = os.lstat(self.repo.root / path).st_ctime_ns
+        except OSError:
+            return False
+        return changed_ns < moment_ns - _FILE_CLOCK_LAG_NS
+
+
+def is_ignore_file(path: str) -> bool:
+    return path.rpartition("/")[2] == ".gitignore"
 
 
 def listing_digest(listing: Mapping[str, str], paths: Iterable[str]) -> str:
     """Equal for equal content, whether it is committed, staged or neither."""
-    lines = "".join([f"{listing.get(path)} {path}\0" for path in paths])
-    return hashlib.sha256(os.fsencode(lines)).hexdigest()
+    lines = [f"{listing.get(path)} {path}\0" for path in paths]
+    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()

@@ -10,7 +10,7 @@ from tests.project import Project
 
 
 def on_disk(project):
-    found = {}
+    files = {}
     for parent, folders, names in os.walk(os.fsencode(project.root)):
         folders[:] = [name for name in folders if name not in (b".git", b".ralph-ci")]
         for path in (os.path.join(parent, name) for name in names + folders):
@@ -21,8 +21,8 @@ def on_disk(project):
             if stat.S_ISREG(mode):
                 with open(path, "rb") as stream:
                     content = stream.read()
-            found[path] = (mode, content)
-    return found
+            files[path] = (mode, content)
+    return files
 
 
 def once(script):
@@ -105,13 +105,14 @@ def test_files_that_an_edited_gitignore_uncovers_are_not_the_agents(project):
         once(": > .gitignore; echo more >> local.cfg"), files={".gitignore": "*.cfg\n"}, write="*.txt"
     )
     project.write({"local.cfg": "mine\n", "other.cfg": "mine\n"})
-    assert [found["path"] for found in project.run().findings(source="guard")] == [".gitignore"]
-    assert (project.read("local.cfg"), project.read("other.cfg")) == ("mine\nmore\n", "mine\n")
+    assert [finding["path"] for finding in project.run().findings(source="guard")] == [".gitignore"]
+    assert project.read("local.cfg") == "mine\nmore\n"
+    assert project.read("other.cfg") == "mine\n"
 
 
 def test_a_gitignore_that_hides_itself_hides_nothing(project):
     project.with_subagent(once("mkdir d; echo '*' > d/.gitignore; touch d/hack.py"), write="*.txt")
-    assert {found["path"] for found in project.run().findings(source="guard")} == {"d/.gitignore", "d/hack.py"}
+    assert {finding["path"] for finding in project.run().findings(source="guard")} == {"d/.gitignore", "d/hack.py"}
     assert not (project.root / "d").exists()
 
 
@@ -138,11 +139,18 @@ def test_an_edit_that_cannot_be_taken_back_gives_no_verdict(project, setup, edit
 
 
 @pytest.mark.parametrize(
-    "edit", ["git config a.b c", "touch .git/hooks/pre-push", "echo x >> .git/info/exclude", "git checkout -qb other"]
+    "edit",
+    [
+        pytest.param("git config a.b c", id="config"),
+        pytest.param("touch .git/hooks/pre-push", id="hook"),
+        pytest.param("echo x >> .git/info/exclude", id="exclude file"),
+        pytest.param("git checkout -qb other", id="branch"),
+    ],
 )
 def test_a_change_to_git_itself_gives_no_verdict(project, edit):
     project.with_subagent(f"{edit}; answer 0 0")
-    assert (project.run().verdict(), project.calls) == ((3, "error"), 1)
+    assert project.run().verdict() == (3, "error")
+    assert project.calls == 1
 
 
 def test_the_patch_takes_odd_names_modes_links_and_sha256(tmp_path):
@@ -168,4 +176,5 @@ def test_undo_spares_what_changed_since(project):
     project.run()
     project.write({"other.md": "my own\n"})
     assert "Left alone" in project.ralph("undo").stdout
-    assert (project.read("note.txt"), project.read("other.md")) == ("wrong\n", "my own\n")
+    assert project.read("note.txt") == "wrong\n"
+    assert project.read("other.md") == "my own\n"
