@@ -15,6 +15,7 @@ class RalphError(Exception):
 
     @staticmethod
     def of(error: "RalphError | OSError") -> "RalphError":
+        """`error` itself, or an operating system's error with its next step."""
         if isinstance(error, RalphError):
             return error
         place = ""

@@ -1,7 +1,7 @@
 """The marker lines of an answer: reading them, and keeping them out of a prompt."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.findings import Finding
@@ -18,10 +18,17 @@ GOAL_CONTROL = "RALPH_GOAL_CONTROL"
 MAX_FINDINGS = 20_000
 
 _NAMES = (OPEN_FAILURES, CHANGED_FILES, CHANGED_FILE_LIST, FINDING, BLOCKED, TOKENS, GOAL_CONTROL)
+# What Markdown may put before a marker: blanks, emphasis, quoting, a heading, a bullet, a number or a checkbox.
 _DECORATION = r"(?:[^\S\n]|[*_`>#+\-•\ufeff]|[0-9]{1,3}[.)]|\[[ xX]\])*+"
+# Markdown may also escape each underscore.
 _ANY_NAME = "|".join(name.replace("_", r"\\?_") for name in _NAMES)
 _MARKER = re.compile(rf"^{_DECORATION}({_ANY_NAME})[*_` \t]*+[=:](.*)$", re.MULTILINE)
 _AROUND_VALUE = "*` \t"
+_LONGEST_TEXT = 2_000
+# `path:line: message`, where a column or a last line may follow the line.
+_FINDING_WITH_LINE = re.compile(r"(?P<path>[^:]+):(?P<line>[0-9]{1,9})(?:[-:][0-9]+)?`?: ?(?P<message>.+)")
+# `path: message`, where a dot or a slash tells the path from a word such as "Note".
+_FINDING_WITH_PATH = re.compile(r"(?P<path>[^\s:]*[./][^\s:`]+)`?: (?P<message>.+)")
 
 
 class Claim(NamedTuple):
@@ -44,28 +51,41 @@ def marker_lines(answer: str) -> Iterator[tuple[str, str]]:
 
 
 def read_claim(answer: str) -> Claim:
+    """Every finding counts. Of each other marker, the last line does."""
     last: dict[str, str] = {}
     findings: list[Finding] = []
     for name, value in marker_lines(answer):
         last[name] = value.strip(_AROUND_VALUE)
         if name == FINDING and len(findings) < MAX_FINDINGS and not _is_none(value):
             findings.append(_finding(value))
-    counts = {name: _whole_number(last.get(name, "")) for name in (OPEN_FAILURES, CHANGED_FILES)}
-    faults = [
-        f"{name} is `{one_line(last[name], 60)}`, not a whole number" if name in last else f"it has no {name} line"
-        for name, count in counts.items()
-        if count is None
-    ]
-    blocker = last.get(BLOCKED, "")
+    changed_file_list = None
+    if CHANGED_FILE_LIST in last:
+        changed_file_list = _file_list(last[CHANGED_FILE_LIST])
     return Claim(
-        open_failures=counts[OPEN_FAILURES] or 0,
-        changed_files=counts[CHANGED_FILES] or 0,
-        changed_file_list=_file_list(last[CHANGED_FILE_LIST]) if CHANGED_FILE_LIST in last else None,
+        open_failures=_whole_number(last.get(OPEN_FAILURES, "")) or 0,
+        changed_files=_whole_number(last.get(CHANGED_FILES, "")) or 0,
+        changed_file_list=changed_file_list,
         findings=tuple(findings),
-        blocker=None if _is_none(blocker) else one_line(blocker, 2_000),
+        blocker=_blocker(last.get(BLOCKED, "")),
         tokens=_whole_number(last.get(TOKENS, "")),
-        fault=" and ".join(faults) or None,
+        fault=_fault_in_counts(last),
     )
+
+
+def _fault_in_counts(values: Mapping[str, str]) -> str | None:
+    faults = []
+    for name in (OPEN_FAILURES, CHANGED_FILES):
+        if name not in values:
+            faults.append(f"it has no {name} line")
+        elif _whole_number(values[name]) is None:
+            faults.append(f"{name} is `{one_line(values[name], 60)}`, not a whole number")
+    return " and ".join(faults) or None
+
+
+def _blocker(value: str) -> str | None:
+    if _is_none(value):
+        return None
+    return one_line(value, _LONGEST_TEXT)
 
 
 def defuse(text: str) -> str:
@@ -90,18 +110,19 @@ def _is_none(value: str) -> bool:
 
 
 def _file_list(value: str) -> tuple[str, ...]:
-    names = (name.strip(_AROUND_VALUE).removeprefix("./") for name in value.split(","))
     if _is_none(value):
         return ()
-    return tuple(filter(None, names))
+    names = (name.strip(_AROUND_VALUE).removeprefix("./") for name in value.split(","))
+    return tuple(name for name in names if name)
 
 
 def _finding(value: str) -> Finding:
-    text = one_line(value, 2_000).lstrip(_AROUND_VALUE)
-    if text.count("`") % 2:
+    text = one_line(value, _LONGEST_TEXT).lstrip(_AROUND_VALUE)
+    if text.count("`") % 2:  # the whole marker stood in backticks
         text = text.removesuffix("`")
-    if placed := re.match(r"([^:]+):([0-9]{1,9})(?:[-:][0-9]+)?`?: ?(.+)", text):
-        return Finding(placed[3], placed[1].removeprefix("./"), int(placed[2]) or None, source="agent")
-    if placed := re.match(r"([^\s:]*[./][^\s:`]+)`?: (.+)", text):
-        return Finding(placed[2], placed[1].removeprefix("./"), source="agent")
+    if match := _FINDING_WITH_LINE.match(text):
+        line = int(match["line"]) or None
+        return Finding(match["message"], path=match["path"].removeprefix("./"), line=line, source="agent")
+    if match := _FINDING_WITH_PATH.match(text):
+        return Finding(match["message"], path=match["path"].removeprefix("./"), source="agent")
     return Finding(text, source="agent")

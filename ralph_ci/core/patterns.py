@@ -8,11 +8,18 @@ from functools import cached_property
 
 MAX_ALTERNATIVES = 1_000
 MAX_LENGTH = 4_096
+_MOST_STARS = 12
 
+# An unescaped `{a,b}` with no braces inside.
 _INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{},]*(?:,[^{},]*)+)\}")
+# A set, an escape, `**` with its slashes, or a single wildcard.
 _NOT_LITERAL = re.compile(r"\[.*\]|\\.|/?\*\*+/?|[*?\[]")
+# Such as `*.py`.
 _ENDING = re.compile(r"\*[\w.-]+")
+# Such as `/src/app/`.
 _PLAIN_PATH = re.compile(r"/?[\w.-]+(/[\w.-]+)*/?")
+# Such as `a, b`, `*.js *.ts`, `*.js,*.ts` or `src/ lib/`.
+_SEVERAL_PATTERNS = re.compile(r",\s|\s\*\.|,\*\.|/ +\S|[\n\t]")
 
 
 def expand_braces(pattern: str) -> list[str]:
@@ -23,7 +30,10 @@ def expand_braces(pattern: str) -> list[str]:
     while todo:
         text = todo.pop()
         if braces := _INNERMOST_BRACES.search(text):
-            todo += [text[: braces.start()] + choice + text[braces.end() :] for choice in braces[1].split(",")[::-1]]
+            before = text[: braces.start()]
+            after = text[braces.end() :]
+            for choice in reversed(braces[1].split(",")):
+                todo.append(before + choice + after)
         else:
             done.append(text)
         if len(done) + len(todo) > MAX_ALTERNATIVES:
@@ -36,27 +46,31 @@ def literal_pattern(path: str) -> str:
     return "/" + re.sub(r"([*?\[\]{}\\ ])", r"\\\1", path)
 
 
+def _normalize(body: str) -> str:
+    """Gives one spelling to patterns that mean the same."""
+    if body.startswith("./"):
+        body = body.removeprefix(".")
+    if body == "/":
+        return "**"
+    body = re.sub(r"(?<!\\) +$", "", body)  # git drops unescaped blanks at the end
+    return re.sub(r"\*\*/$", "**/*/", body)  # a last `**/` stands for at least one folder
+
+
 class Glob:
     """One pattern, without braces."""
 
     def __init__(self, text: str) -> None:
         self.negated = text.startswith("!")
-        body = text.removeprefix("!")
-        if body.startswith("./"):
-            self.body = body[1:]
-        else:
-            self.body = body
-        if self.body == "/":
-            self.body = "**"
-        else:
-            self.body = re.sub(r"\*\*/$", "**/*/", re.sub(r"(?<!\\) +$", "", self.body))
+        self.body = _normalize(text.removeprefix("!"))
         literals = _NOT_LITERAL.split(self.body.strip("/"))
-        self.lead = literals[0] + "/" * (len(literals) == 1 and self.body.endswith("/"))
+        self.lead = literals[0]
         """Its text up to the first wildcard."""
+        if len(literals) == 1 and self.body.endswith("/"):
+            self.lead += "/"
         self.prefix = ""
+        """What every matching path starts with."""
         if "/" in self.body.rstrip("/"):
             self.prefix = literals[0]
-        """What every matching path starts with."""
         self.fragment = max(literals, key=len)
         """What every matching path holds. Most paths are ruled out by it, before any regex is built."""
 
@@ -66,13 +80,21 @@ class Glob:
         if _ENDING.fullmatch(self.body):
             return re.compile(rf"{re.escape(self.body[1:])}(?:/|\Z)")
         if _PLAIN_PATH.fullmatch(self.body):
+            return self._plain_path_regex()
+        return self._pathspec_regex()
+
+    def _plain_path_regex(self) -> re.Pattern[str]:
+        if self.prefix:
+            start = "^"
+        else:
             start = "(?:^|/)"
-            if self.prefix:
-                start = "^"
+        if self.body.endswith("/"):
+            end = "/"
+        else:
             end = r"(?:/|\Z)"
-            if self.body.endswith("/"):
-                end = "/"
-            return re.compile(start + re.escape(self.body.strip("/")) + end)
+        return re.compile(start + re.escape(self.body.strip("/")) + end)
+
+    def _pathspec_regex(self) -> re.Pattern[str]:
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
         # A leading `#` would make the pattern a comment, and a second `!` a negation.
@@ -117,7 +139,10 @@ class Patterns:
         return bool(self.texts)
 
     def matches(self, path: str) -> bool:
-        return next((not glob.negated for glob in reversed(self.globs) if glob.matches(path)), False)
+        for glob in reversed(self.globs):
+            if glob.matches(path):
+                return not glob.negated
+        return False
 
     def select(self, sorted_paths: Sequence[str]) -> list[str]:
         """The matching paths, still sorted. Much quicker than `matches` on each."""
@@ -125,7 +150,10 @@ class Patterns:
             return self.globs[0].select(sorted_paths)
         chosen: set[str] = set()
         for glob in self.globs:
-            (chosen.difference_update if glob.negated else chosen.update)(glob.select(sorted_paths))
+            if glob.negated:
+                chosen.difference_update(glob.select(sorted_paths))
+            else:
+                chosen.update(glob.select(sorted_paths))
         return sorted(chosen)
 
     def names_exactly(self, path: str) -> bool:
@@ -147,7 +175,7 @@ def check_pattern(text: str) -> str:
         raise ValueError(f"it holds the invisible character U+{ord(invisible[0]):04X}; type it again, or write `?`")
     if text.startswith(("“", "‘", "„")):
         raise ValueError("it stands in typographic quotes; use plain ones")
-    if re.search(r",\s|\s\*\.|,\*\.|/ +\S|[\n\t]", _INNERMOST_BRACES.sub("", text)):
+    if _SEVERAL_PATTERNS.search(_INNERMOST_BRACES.sub("", text)):
         raise ValueError('it looks like several patterns; write them as a list, such as ["*.js", "*.ts"]')
     if re.search(r"\{[^{}]*,\s[^{}]*\}", text):
         raise ValueError("a blank after a comma in braces would be part of the name; leave it out")
@@ -163,8 +191,8 @@ def _check_glob(glob: Glob) -> None:
         raise ValueError("write `/` between folders; a backslash only escapes a special character")
     if re.search(r"\[.*\[:\w+:\]", glob.body):
         raise ValueError("classes such as `[:digit:]` are not known here; write a range, such as `[0-9]`")
-    if glob.body.count("*") > 12:
-        raise ValueError("a pattern may hold at most 12 `*`")
+    if glob.body.count("*") > _MOST_STARS:
+        raise ValueError(f"a pattern may hold at most {_MOST_STARS} `*`")
     if "[" in glob.body or "\\" in glob.body:
         try:
             _ = glob.regex

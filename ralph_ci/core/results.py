@@ -126,16 +126,15 @@ class RunResult(NamedTuple):
 
 
 def to_json(result: RunResult) -> dict[str, Any]:
-    subagents = [
-        {
-            **entry._asdict(),
-            "findings": [finding._asdict() for finding in entry.findings],
-            "rounds": [played._asdict() for played in entry.rounds],
-        }
-        for entry in result.subagents
-    ]
+    subagents = [_subagent_to_json(subagent) for subagent in result.subagents]
     criteria = [criterion._asdict() for criterion in result.criteria]
     return {"format": FORMAT, **result._asdict(), "subagents": subagents, "criteria": criteria}
+
+
+def _subagent_to_json(subagent: SubagentResult) -> dict[str, Any]:
+    findings = [finding._asdict() for finding in subagent.findings]
+    rounds = [round_result._asdict() for round_result in subagent.rounds]
+    return {**subagent._asdict(), "findings": findings, "rounds": rounds}
 
 
 def from_json(data: object) -> RunResult:
@@ -151,15 +150,30 @@ def typed(value: object, kind: Any, where: str) -> Any:
     origin = getattr(kind, "__origin__", None)
     arguments = get_args(kind)
     if hasattr(kind, "_fields") and isinstance(value, Mapping):
-        if missing := [name for name in kind._fields if name not in value and name not in kind._field_defaults]:
-            raise ValueError(f"`{where}` has no `{missing[0]}`")
-        known = kind.__annotations__.items()
-        return kind(**{name: typed(value[name], inner, name) for name, inner in known if name in value})
+        return _typed_record(value, kind, where)
     if origin is tuple and isinstance(value, list | tuple):
         return tuple(typed(item, arguments[0], where) for item in value)
     if origin is Literal and value in arguments:
         return value
-    allowed = arguments or (kind,)
-    if origin is None and (type(value) in allowed or (type(value) is int and float in allowed)):
+    if origin is None and _is_of_type(value, arguments or (kind,)):
         return value
     raise ValueError(f"`{where}` has a value of the wrong kind")
+
+
+def _typed_record(values: Mapping[str, object], record: Any, where: str) -> Any:
+    """Builds the named tuple `record`. Keys that it doesn't know are passed over."""
+    for name in record._fields:
+        if name not in values and name not in record._field_defaults:
+            raise ValueError(f"`{where}` has no `{name}`")
+    fields = {}
+    for name, kind in record.__annotations__.items():
+        if name in values:
+            fields[name] = typed(values[name], kind, name)
+    return record(**fields)
+
+
+def _is_of_type(value: object, allowed: tuple[type, ...]) -> bool:
+    """Goes by the exact type, so that `true` is no number. JSON may write a float as a whole number."""
+    if type(value) is int and float in allowed:
+        return True
+    return type(value) in allowed

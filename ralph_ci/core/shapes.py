@@ -65,12 +65,15 @@ class Anything(NamedTuple):
     expected: str = "any value"
 
 
+_NO_LIMIT = 10**9
+# Both are a number, then perhaps a unit. They also go into the JSON Schema, so they use no flags or named groups.
 _DURATION = r"^([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([smhSMH]?)$"
 _TOKENS = r"^([0-9]{1,12}(?:\.[0-9]{1,9})?) ?([kmKM]?)$"
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def _scaled(text: str, form: str, units: Mapping[str, int], expected: str) -> float:
+    """The number in `text`, times its unit. Raises ValueError unless it has the `form` and is above 0."""
     match = re.match(form, text.strip().replace("_", ""))
     if not match or not float(match[1]):
         raise ValueError(f"expected {expected}")
@@ -112,8 +115,11 @@ def _pattern_list(texts: tuple[str, ...]) -> tuple[str, ...]:
     return texts
 
 
-def whole_number(least: int = 1, most: int = 10**9) -> Scalar:
-    expected = f"a whole number from {least} " + ("up" if most == 10**9 else f"to {most}")
+def whole_number(least: int = 1, most: int = _NO_LIMIT) -> Scalar:
+    if most == _NO_LIMIT:
+        expected = f"a whole number from {least} up"
+    else:
+        expected = f"a whole number from {least} to {most}"
 
     def convert(text: str) -> int:
         if not re.fullmatch("[0-9]{1,10}", text) or not least <= int(text) <= most:

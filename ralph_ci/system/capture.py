@@ -15,7 +15,7 @@ class Capture:
     def __init__(self, log_file: Path, limit: int = KEPT_AT_EACH_END, *, masked: bool = True) -> None:
         log_file.parent.mkdir(parents=True, exist_ok=True)
         self._log = log_file.open("ab", buffering=0)
-        self._masks = masked
+        self._should_mask = masked
         self._limit = limit
         self._head = bytearray()
         self._logged = 0
@@ -28,16 +28,22 @@ class Capture:
 
     def __exit__(self, *_error: object) -> None:
         with self._log:
-            self._log.write(self._masked(self._kept()[self._logged :]).encode())
+            self._write_log(self._kept()[self._logged :])
 
     def feed(self, chunk: bytes) -> None:
         if len(self._head) < self._limit:
-            self._head += chunk
-            if b"\n" in chunk:
-                end = self._head.rindex(b"\n") + 1
-                self._log.write(self._masked(self._head[self._logged : end]).encode())
-                self._logged = end
-            return
+            self._add_to_head(chunk)
+        else:
+            self._add_to_tail(chunk)
+
+    def _add_to_head(self, chunk: bytes) -> None:
+        self._head += chunk
+        if b"\n" in chunk:
+            end = self._head.rindex(b"\n") + 1
+            self._write_log(self._head[self._logged : end])
+            self._logged = end
+
+    def _add_to_tail(self, chunk: bytes) -> None:
         self._tail.append(chunk)
         self._tail_size += len(chunk)
         while self._tail_size - len(self._tail[0]) >= self._limit:
@@ -50,7 +56,7 @@ class Capture:
         return self._dropped > 0
 
     def text(self) -> str:
-        return self._masked(self._kept())
+        return self._decode(self._kept())
 
     def _kept(self) -> bytes:
         tail = b"".join(self._tail)
@@ -59,11 +65,16 @@ class Capture:
         # Cutting at line ends leaves no half of a secret, which masking would miss.
         head = bytes(self._head[: self._logged])
         whole_tail = tail.partition(b"\n")[2]
-        cut = self._dropped + len(self._head) - len(head) + len(tail) - len(whole_tail)
+        cut_from_head = len(self._head) - len(head)
+        cut_from_tail = len(tail) - len(whole_tail)
+        cut = cut_from_head + self._dropped + cut_from_tail
         return head + f"[... {cut:,} bytes of output cut here ...]\n".encode() + whole_tail
 
-    def _masked(self, raw: bytes | bytearray) -> str:
+    def _write_log(self, raw: bytes | bytearray) -> None:
+        self._log.write(self._decode(raw).encode())
+
+    def _decode(self, raw: bytes | bytearray) -> str:
         text = raw.decode(errors="replace")
-        if self._masks:
+        if self._should_mask:
             return mask(text)
         return text

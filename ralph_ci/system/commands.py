@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ralph_ci.core.config import Command, command_text, uses_placeholder
@@ -13,16 +13,24 @@ from ralph_ci.system.process import NOT_FOUND, ProcessExit, Sink, run_process
 
 # Linux caps one argument, and so a bash script, at 128 KiB.
 _BYTES_OF_FILES_PER_CALL = 96 * 1024
-_PLACEHOLDER = r"(?<!\$)\{(files|junit|sarif)\}"
-_SHELL_TOKEN = re.compile(rf"""(["']?){_PLACEHOLDER}\1|\\.|\$\(|(?<!\S)#|[()"'\n]""", re.DOTALL)
+# `{files}`, but not the shell's own `${files}`.
+_PLACEHOLDER = r"(?<!\$)\{(?P<name>files|junit|sarif)\}"
+# A placeholder with the quotes that hug it; an escaped character; or what opens or closes a quote, subshell or comment.
+_SHELL_TOKEN = re.compile(rf"""(?P<quote>["']?){_PLACEHOLDER}(?P=quote)|\\.|\$\(|(?<!\S)#|[()"'\n]""", re.DOTALL)
+_CLOSER_OF = {"'": "'", '"': '"', "#": "\n", "(": ")", "$(": ")"}
 
 
 def as_arguments(paths: Sequence[str], workdir: str) -> tuple[str, ...]:
     """`paths` as `{files}` gives them: relative to `workdir`, and never readable as an option."""
-    relative: Iterable[str] = paths
+    return tuple(_as_argument(path, workdir) for path in paths)
+
+
+def _as_argument(path: str, workdir: str) -> str:
     if workdir:
-        relative = (os.path.relpath(f"/{path}", f"/{workdir}") for path in paths)
-    return tuple(f"./{path}" if path.startswith(("-", "+", "@")) else path for path in relative)
+        path = os.path.relpath(f"/{path}", f"/{workdir}")
+    if path.startswith(("-", "+", "@")):
+        return f"./{path}"
+    return path
 
 
 def file_groups(command: Command, files: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -30,7 +38,8 @@ def file_groups(command: Command, files: Sequence[str]) -> Iterator[Sequence[str
     if not uses_placeholder(command, "files"):
         yield ()
         return
-    start = size = 0
+    start = 0
+    size = 0
     for index, path in enumerate(files):
         cost = len(os.fsencode(shlex.quote(path))) + 1
         if size + cost > _BYTES_OF_FILES_PER_CALL:
@@ -49,54 +58,73 @@ def argv_for(command: Command, values: Mapping[str, Sequence[str]]) -> list[str]
         return [filled for argument in command for filled in _fill_argument(argument, used)]
     # Paths travel in variables, so that no quoting in the user's script can turn a file's name into code.
     script = _fill_script(command, used)
-    variables = [f"ralph_{name}=({shlex.join(paths)}); " for name, paths in used.items()]
-    variables += [
-        f"""printf -v quoted_{name} '%q ' "${{ralph_{name}[@]}}"; quoted_{name}=${{quoted_{name}% }}; """
-        for name in used
-        if f"${{quoted_{name}}}" in script
-    ]
-    return ["bash", "--norc", "-eo", "pipefail", "-c", "".join(variables) + script]
+    variables = ""
+    for name, paths in used.items():
+        variables += f"ralph_{name}=({shlex.join(paths)}); "
+    for name in used:
+        if f"${{quoted_{name}}}" in script:
+            variables += f"""printf -v quoted_{name} '%q ' "${{ralph_{name}[@]}}"; """
+            variables += f"quoted_{name}=${{quoted_{name}% }}; "  # without the last blank
+    return ["bash", "--norc", "-eo", "pipefail", "-c", variables + script]
 
 
 def _fill_argument(argument: str, values: Mapping[str, Sequence[str]]) -> Sequence[str]:
-    if (whole := re.fullmatch(_PLACEHOLDER, argument)) and whole[1] in values:
-        return values[whole[1]]
-    return [
-        re.sub(_PLACEHOLDER, lambda found: shlex.join(values[found[1]]) if found[1] in values else found[0], argument)
-    ]
+    """A placeholder alone becomes one argument for each path. Inside a longer argument, the paths are shell-quoted."""
+    alone = re.fullmatch(_PLACEHOLDER, argument)
+    if alone and alone["name"] in values:
+        return values[alone["name"]]
+
+    def fill(placeholder: re.Match[str]) -> str:
+        if placeholder["name"] not in values:
+            return placeholder[0]
+        return shlex.join(values[placeholder["name"]])
+
+    return [re.sub(_PLACEHOLDER, fill, argument)]
 
 
 def _fill_script(script: str, values: Mapping[str, Sequence[str]]) -> str:
     """Outside quotes a placeholder is one word per path; inside, it is quoted for the shell of `sh -c "..."`."""
-    open_now: list[str] = []
+    openers: list[str] = []
 
     def fill(token: re.Match[str]) -> str:
         inside = ""
-        if open_now:
-            inside = open_now[-1]
-        quote = token[1]
-        name = token[2]
-        if name not in values:
-            _follow_quoting(open_now, inside, token[0])
-            return token[0]
-        if inside == "'" and quote != "'":
-            return f"""'"${{quoted_{name}}}"'"""
-        if inside == '"' and quote != '"':
-            return f"${{quoted_{name}}}"
-        closing = ""
-        if quote == inside:
-            closing = quote
-        return f'{closing}"${{ralph_{name}[@]}}"{closing}'
+        if openers:
+            inside = openers[-1]
+        if token["name"] in values:
+            return _variable_for(token["name"], token["quote"], inside)
+        if _closes(token[0], inside):
+            openers.pop()
+        elif _opens(token[0], inside):
+            openers.append(token[0])
+        return token[0]
 
     return _SHELL_TOKEN.sub(fill, script)
 
 
-def _follow_quoting(open_now: list[str], inside: str, token: str) -> None:
-    closer = {"'": "'", '"': '"', "#": "\n", "(": ")", "$(": ")"}
-    if token == closer.get(inside) or (inside == "'" and token == "\\'"):
-        open_now.pop()
-    elif token in closer and inside not in ("'", "#") and (inside != '"' or token == "$("):
-        open_now.append(token)
+def _variable_for(name: str, quote: str, inside: str) -> str:
+    """What stands for a placeholder that has `quote` on both sides, within the construct that `inside` opened."""
+    if inside == "'" and quote != "'":
+        return f"""'"${{quoted_{name}}}"'"""
+    if inside == '"' and quote != '"':
+        return f"${{quoted_{name}}}"
+    words = f'"${{ralph_{name}[@]}}"'
+    if quote == inside:  # these quotes end the string before it and begin the next one, so they stay
+        return f"{quote}{words}{quote}"
+    return words
+
+
+def _closes(token: str, inside: str) -> bool:
+    if inside == "'" and token == "\\'":  # a backslash escapes nothing in single quotes
+        return True
+    return token == _CLOSER_OF.get(inside)
+
+
+def _opens(token: str, inside: str) -> bool:
+    if inside in ("'", "#"):
+        return False
+    if inside == '"':
+        return token == "$("
+    return token in _CLOSER_OF
 
 
 def run_command(
@@ -116,8 +144,10 @@ def run_command(
 
 
 def why_it_did_not_start(command: Command, ending: ProcessExit, output: str) -> str:
-    said = one_line(output.strip().rpartition("\n")[2]).rstrip(".") or "it gave no reason"
-    step = "Make it executable (chmod +x)"
+    last_line = output.strip().rpartition("\n")[2]
+    reason = one_line(last_line).rstrip(".") or "it gave no reason"
     if ending.exit_code == NOT_FOUND:
         step = "Install it, or put it on PATH"
-    return f"`{one_line(command_text(command), 120)}` could not start (exit {ending.exit_code}): {said}. {step}."
+    else:
+        step = "Make it executable (chmod +x)"
+    return f"`{one_line(command_text(command), 120)}` could not start (exit {ending.exit_code}): {reason}. {step}."

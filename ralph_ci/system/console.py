@@ -1,4 +1,4 @@
-"""Printing text that may be someone else's: it can't steer a terminal or a CI runner."""
+"""Printing text that may be someone else's: it shows no secret, and can't steer a terminal or a CI runner."""
 
 import json
 import os
@@ -9,12 +9,13 @@ from typing import TextIO
 from ralph_ci.core.text import plain
 from ralph_ci.system.masking import mask, mask_values
 
+# The first character of `::` at the start of a line, or of `##[` anywhere: GitHub's runner obeys both.
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:)|#(?=#\[)", re.MULTILINE)
 
 
 def inert(text: str) -> str:
-    """GitHub's runner obeys `::` at the start of a line, and `##[` anywhere."""
-    return _WORKFLOW_COMMAND.sub(lambda found: f"{found[0]} ", mask(plain(text)))
+    """`text` without secrets and control codes, and with a blank put into every workflow command."""
+    return _WORKFLOW_COMMAND.sub(r"\g<0> ", mask(plain(text)))
 
 
 def write_raw(text: str, stream: TextIO) -> None:
@@ -45,4 +46,7 @@ def complain(error: Exception) -> str:
 
 
 def show_json(value: object, indent: int | None = 2) -> None:
-    write_raw(json.dumps(mask_values(value), indent=indent).replace("##[", "#\\u0023[") + "\n", sys.stdout)
+    """A result as JSON, on stdout. It is masked first, since escaping would hide a secret that holds a quote."""
+    text = json.dumps(mask_values(value), indent=indent)
+    without_workflow_commands = text.replace("##[", "#\\u0023[")
+    write_raw(without_workflow_commands + "\n", sys.stdout)

@@ -13,15 +13,19 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
+# psutil is slow to load, and most commands leave nothing behind: each function imports it only when it must.
 if TYPE_CHECKING:
     import psutil
 
 _TAGS = "RALPH_LOOP_PROCESS"
 _PR_SET_CHILD_SUBREAPER = 36
+_POLL_SECONDS = 0.005
+_KILL_ATTEMPTS = 50
 
 
 @cache
 def _adopt_orphans() -> None:
+    """Makes ralph-ci, and not init, the parent of a descendant whose own parent has died."""
     if sys.platform == "linux":
         with suppress(ImportError, OSError, AttributeError):
             import ctypes
@@ -49,6 +53,7 @@ def _inherited_children() -> set[int]:
 
 
 def any_left(leader: subprocess.Popen[bytes]) -> bool:
+    """Whether something that `leader` started may still be running."""
     if sys.platform == "linux":
         return _has_children()
     try:
@@ -61,17 +66,17 @@ def any_left(leader: subprocess.Popen[bytes]) -> bool:
 class Family:
     """All that one child starts. Made before the child is."""
 
-    _at_work: ClassVar[set[str]] = set()
+    _running: ClassVar[set[str]] = set()
 
     def __init__(self) -> None:
         _adopt_orphans()
-        _inherited_children()
+        _inherited_children()  # cached, so it must be asked before the first child starts
         self._name = os.urandom(8).hex()
         self.tag = {_TAGS: f"{os.environ.get(_TAGS, '')} {self._name}".strip()}
-        self._at_work.add(self._name)
+        self._running.add(self._name)
 
     def leave(self) -> None:
-        self._at_work.discard(self._name)
+        self._running.discard(self._name)
 
     def end(self, leader: subprocess.Popen[bytes], grace: float) -> None:
         """SIGTERM, then SIGKILL for what is still there after `grace` seconds."""
@@ -79,13 +84,13 @@ class Family:
         _signal(leader, members, signal.SIGTERM)
         deadline = time.monotonic() + grace
         while any(map(_alive, members)) and time.monotonic() < deadline:
-            time.sleep(0.005)
-        for _ in range(50):  # a process can fork between the scan and the signal
+            time.sleep(_POLL_SECONDS)
+        for _ in range(_KILL_ATTEMPTS):  # a process can fork between the scan and the signal
             members |= self._members(leader)
             _signal(leader, members, signal.SIGKILL)
             if not any(map(_alive, members)):
                 break
-            time.sleep(0.005)
+            time.sleep(_POLL_SECONDS)
         leader.wait()
         for process in members:
             if process.pid != leader.pid:
@@ -98,22 +103,24 @@ class Family:
         members = set()
         for child in psutil.Process().children():
             with suppress(psutil.Error, OSError):
-                if (
-                    os.getsid(child.pid) == leader.pid
-                    or self._is_stray(child)
-                    or self._name in child.environ().get(_TAGS, "")
-                ):
+                if self._owns(child, leader):
                     members |= {child, *child.children(recursive=True)}
         return members
 
-    def _is_stray(self, child: "psutil.Process") -> bool:
-        """One that has shed its tag is ended by the last family to leave.
+    def _owns(self, child: "psutil.Process", leader: subprocess.Popen[bytes]) -> bool:
+        if os.getsid(child.pid) == leader.pid or self._is_stray(child):
+            return True
+        return self._name in child.environ().get(_TAGS, "")
 
-        Not so git's own daemons, nor what a shell had started before it turned into ralph-ci.
+    def _is_stray(self, child: "psutil.Process") -> bool:
+        """Whether `child` has no tag left to tell its family by. The last family to leave ends such processes.
+
+        It spares git's own daemons, and what a shell had started before it `exec`ed ralph-ci.
         """
-        if self._at_work or child.name().startswith("git"):
+        if self._running or child.name().startswith("git"):
             return False
-        return not {child.pid, os.getsid(child.pid)} & {os.getsid(0), *_inherited_children()}
+        spared = {os.getsid(0), *_inherited_children()}
+        return child.pid not in spared and os.getsid(child.pid) not in spared
 
 
 def _signal(leader: subprocess.Popen[bytes], family: set["psutil.Process"], number: int) -> None:

@@ -31,16 +31,25 @@ MODEL_KEYS = frozenset(
     XAI_API_KEY AI_GATEWAY_API_KEY BASETEN_API_KEY FIREWORKS_API_KEY KIMI_API_KEY MINIMAX_API_KEY MOONSHOT_API_KEY
     NVIDIA_API_KEY TOGETHER_API_KEY ZAI_API_KEY""".split()
 )
+# Where pre-commit and prek keep a hook's virtualenv.
 _HOOK_VIRTUALENV = re.compile(r"/(py_env-[^/]+|hooks/python-[^/]+)/?$")
 
 
 def child_environment(*, for_agent: bool, pass_env: Collection[str] = ()) -> dict[str, str]:
-    withheld = GIT_LOCATIONS | HOST_TOKENS | _HOST_CHANNELS | (frozenset() if for_agent else MODEL_KEYS)
-    inherited = _without_hook_virtualenv(os.environ).items()
-    env = {name: value for name, value in inherited if name not in withheld and not name.startswith(_GIT_SETTINGS)}
-    handed_back = {name: os.environ[name] for name in pass_env if name in os.environ}
+    """ralph-ci's environment without git's locations and the host's tokens. Only an agent gets the model keys."""
+    withheld = GIT_LOCATIONS | HOST_TOKENS | _HOST_CHANNELS
+    if not for_agent:
+        withheld |= MODEL_KEYS
+    env = {}
+    for name, value in _without_hook_virtualenv(os.environ).items():
+        if name not in withheld and not name.startswith(_GIT_SETTINGS):
+            env[name] = value
+    for name in pass_env:
+        if name in os.environ:
+            env[name] = os.environ[name]
     # Without this, an edit of the same size within a second runs stale bytecode.
-    return {**env, **handed_back, "PYTHONDONTWRITEBYTECODE": "1"}
+    env["PYTHONDONTWRITEBYTECODE"] = "1"
+    return env
 
 
 def _without_hook_virtualenv(env: Mapping[str, str]) -> Mapping[str, str]:
@@ -48,5 +57,9 @@ def _without_hook_virtualenv(env: Mapping[str, str]) -> Mapping[str, str]:
     virtualenv = env.get("VIRTUAL_ENV", "")
     if "PRE_COMMIT" not in env or not _HOOK_VIRTUALENV.search(virtualenv):
         return env
-    folders = [folder for folder in env.get("PATH", "").split(os.pathsep) if folder != os.path.join(virtualenv, "bin")]
-    return {**{name: value for name, value in env.items() if name != "VIRTUAL_ENV"}, "PATH": os.pathsep.join(folders)}
+    hook_programs = os.path.join(virtualenv, "bin")
+    folders = env.get("PATH", "").split(os.pathsep)
+    cleaned = dict(env)
+    cleaned["PATH"] = os.pathsep.join(folder for folder in folders if folder != hook_programs)
+    del cleaned["VIRTUAL_ENV"]
+    return cleaned

@@ -5,11 +5,12 @@ from pathlib import Path
 
 
 def write_whole(path: Path, content: bytes, mode: int = 0o666, *, exact_mode: bool = False) -> None:
-    """The umask applies to `mode`, unless `exact_mode`."""
+    """Replaces `path` in one step. The umask applies to `mode`, unless `exact_mode`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".ralph-ci-draft-{os.urandom(6).hex()}")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
+        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+        with open(descriptor, "wb") as stream:
             stream.write(content)
         if exact_mode:
             draft.chmod(mode)

@@ -9,7 +9,9 @@ from ralph_ci.system.environment import HOST_TOKENS, MODEL_KEYS
 
 MASK = "***"
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|PAT)(_|$)", re.I)
-_NAMES_A_PLACE = re.compile(r"_(FILE|PATH|DIR|URL|ID|NAME)$|^GIT_CONFIG_KEY_|PUBLIC|PUBLISHABLE", re.I)
+# Names such as SSH_KEY_FILE or STRIPE_PUBLIC_KEY, which look secret and hold no secret.
+_HARMLESS_NAME = re.compile(r"_(FILE|PATH|DIR|URL|ID|NAME)$|^GIT_CONFIG_KEY_|PUBLIC|PUBLISHABLE", re.I)
+# scheme://user:password@host
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _SHORTEST = 8
 _known: list[str] = []
@@ -31,7 +33,7 @@ def known_secrets() -> Sequence[str]:
 
 
 def mask(text: str) -> str:
-    """For whatever leaves the process, and for text that is about to be cut: half a secret is not found."""
+    """Replaces every known secret. Call it before text is shortened, too: half a secret would not be found."""
     for secret in _known:
         text = text.replace(secret, MASK)
     return text
@@ -67,13 +69,19 @@ def _secrets(name: str, value: str) -> Iterator[str]:
     lines = [line.strip() for line in value.splitlines() if not line.startswith("-----")]
     if name in HOST_TOKENS or name in MODEL_KEYS:
         yield from (line for line in lines if len(line) >= _SHORTEST)
-    elif _SECRET_NAME.search(name) and not _NAMES_A_PLACE.search(name) and not value.startswith(("/", "~/", "./")):
+    elif _is_named_like_a_secret(name) and not value.startswith(("/", "~/", "./")):
         yield from filter(_hard_to_guess, lines)
+
+
+def _is_named_like_a_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name)
 
 
 def _hard_to_guess(value: str) -> bool:
     """`POSTGRES_PASSWORD=postgres` must not make an everyday word a secret."""
-    return len(value) >= 2 * _SHORTEST or (len(value) >= _SHORTEST and not value.isalpha() and not value.isdigit())
+    if value.isalpha() or value.isdigit():
+        return len(value) >= 2 * _SHORTEST
+    return len(value) >= _SHORTEST
 
 
 learn_secrets(os.environ)

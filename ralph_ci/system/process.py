@@ -16,7 +16,12 @@ NOT_FOUND = 127
 
 Sink: TypeAlias = Callable[[bytes], None]
 _POLL_SECONDS = 0.03
-# A line on its standard input dismisses it. If that closes without one, ralph-ci was killed.
+_CHUNK_BYTES = 64 * 1024
+_READS_AFTER_EXIT = 64
+_GRACE_SECONDS = 1.0
+# The pre-commit framework restores the user's files 0.3 s after a Ctrl-C: no child may outlive that.
+_GRACE_SECONDS_AFTER_A_SIGNAL = 0.05
+# A script that kills a child's process group if ralph-ci is killed: its stdin then closes with no line on it.
 _WATCHDOG = 'read -r _ || kill -s KILL -- "-$0"'
 
 
@@ -39,7 +44,10 @@ def spawn(
     stdout: int | IO[bytes] = subprocess.PIPE,
     stderr: int | IO[bytes] = subprocess.PIPE,
 ) -> subprocess.Popen[bytes]:
-    """Every process starts here, in its own session, so that a Ctrl-C reaches ralph-ci alone."""
+    """The one launcher: every process starts here, so this is the place for a sandbox to wrap.
+
+    Each gets its own session, so that a Ctrl-C reaches ralph-ci alone.
+    """
     return subprocess.Popen(argv, cwd=cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
 
 
@@ -60,10 +68,9 @@ class Child:
             stderr = subprocess.STDOUT
         else:
             stderr = subprocess.PIPE
+        tagged_env = {**env, **self._family.tag, "PWD": str(cwd)}
         try:
-            self.process = spawn(
-                argv, cwd=cwd, env={**env, **self._family.tag, "PWD": str(cwd)}, stdin=stdin, stderr=stderr
-            )
+            self.process = spawn(argv, cwd=cwd, env=tagged_env, stdin=stdin, stderr=stderr)
         except OSError:
             self._family.leave()
             raise
@@ -79,10 +86,10 @@ class Child:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        # The pre-commit framework restores the user's files 0.3 s after a Ctrl-C: no child may outlive that.
-        grace = 1.0
         if interrupted():
-            grace = 0.05
+            grace = _GRACE_SECONDS_AFTER_A_SIGNAL
+        else:
+            grace = _GRACE_SECONDS
         if self.process.poll() is None:
             self._family.end(self.process, grace)
         self._watchdog.communicate(b"\n")
@@ -107,7 +114,7 @@ class Child:
                 else:
                     time.sleep(0.001)
             # A child left in the background can hold the pipes open, and even keep writing.
-            for _ in range(64):
+            for _ in range(_READS_AFTER_EXIT):
                 if not _read_ready(selector, 0):
                     break
         return self.process.returncode
@@ -116,11 +123,19 @@ class Child:
 def _read_ready(selector: selectors.BaseSelector, seconds: float) -> bool:
     ready = selector.select(seconds)
     for key, _ in ready:
-        if chunk := os.read(key.fd, 1 << 16):
+        if chunk := os.read(key.fd, _CHUNK_BYTES):
             key.data(chunk)
         else:
             selector.unregister(key.fileobj)
     return bool(ready)
+
+
+def discard(_chunk: bytes) -> None:
+    """A sink for output that nobody reads."""
+
+
+def _never() -> bool:
+    return False
 
 
 def run_process(
@@ -132,7 +147,7 @@ def run_process(
     on_stdout: Sink,
     on_stderr: Sink | None = None,
     stdin: Path | None = None,
-    should_stop: Callable[[], bool] = bool,
+    should_stop: Callable[[], bool] = _never,
 ) -> ProcessExit:
     """Runs `argv` to its end. Without `on_stderr`, stderr joins stdout. Raises Interrupted after a signal."""
     stop_if_interrupted()
@@ -141,10 +156,17 @@ def run_process(
         try:
             child = Child(argv, cwd=cwd, env=env, stdin=source, merge_stderr=on_stderr is None)
         except OSError as error:
-            (on_stderr or on_stdout)(os.fsencode(f"{error.filename or argv[0]}: {error.strerror}\n"))
-            return ProcessExit(NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE)
+            return _report_failed_start(argv[0], error, on_stderr or on_stdout)
     with child:
         exit_code = child.pump(on_stdout, on_stderr, lambda: time.monotonic() > deadline or should_stop())
         timed_out = exit_code is None and time.monotonic() > deadline
     stop_if_interrupted()
     return ProcessExit(exit_code, timed_out)
+
+
+def _report_failed_start(program: str, error: OSError, on_output: Sink) -> ProcessExit:
+    """Gives the message and the exit code that a shell would."""
+    on_output(os.fsencode(f"{error.filename or program}: {error.strerror}\n"))
+    if isinstance(error, FileNotFoundError):
+        return ProcessExit(NOT_FOUND)
+    return ProcessExit(NOT_EXECUTABLE)

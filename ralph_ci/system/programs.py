@@ -19,12 +19,26 @@ _UNFORESEEABLE = re.compile(
     r"command|type|which|cd|pushd|source|\.|eval|export|declare|alias|function|case|for|select|\[\[|PATH=.*|-.*",
     re.DOTALL,
 )
-_WORD = re.compile(r"""#.*|\d*[<>]+&?|&>|[;&|\n]+|[()]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|<>()'"\\])+|['"]""")
+_WORD = re.compile(
+    r"""
+      \#.*                      # a comment
+    | \d*[<>]+&? | &>           # a redirection
+    | [;&|\n]+ | [()]           # an operator
+    | (?: '[^']*' | "(?:\\.|[^"\\])*" | \\. | [^\s;&|<>()'"\\] )+  # a word, of quoted and bare parts
+    | ['"]                      # a quote that is never closed
+    """,
+    re.VERBOSE,
+)
 _SEPARATOR = re.compile(r"[;&|\n]+")
+# A here-document, a subshell, an unclosed quote or a command substitution.
+_NESTED_SCRIPT = re.compile(r"""^(<<|[("']$)|`|\$\(""")
+_ASSIGNMENT = re.compile(r"\w+=")
+_NOT_A_PLAIN_NAME = re.compile(r"[$*?{<>)]")
+_FUNCTION_DEFINITION = re.compile(r"[\w-]+\s*\(\s*\)")
 
 
 def find_program(name: str, folder: Path, env: Mapping[str, str]) -> str | None:
-    """As a shell in `folder` would find it."""
+    """The path of the program `name`, as a shell in `folder` would find it."""
     if "/" in name:
         return shutil.which(str(folder / os.path.expanduser(name)))
     search = (str(folder / entry) for entry in env.get("PATH", os.defpath).split(os.pathsep))
@@ -32,7 +46,7 @@ def find_program(name: str, folder: Path, env: Mapping[str, str]) -> str | None:
 
 
 def programs_in(command: Command) -> Iterator[str]:
-    """In order, up to the first construct that only a shell can follow."""
+    """The programs that `command` starts, in order, up to the first construct that only a shell can follow."""
     if not isinstance(command, str):
         yield from command[:1]
         return
@@ -40,15 +54,20 @@ def programs_in(command: Command) -> Iterator[str]:
     for word in _words(command):
         if _SEPARATOR.fullmatch(word):
             at_start = True
-        elif re.search(r"""^(<<|[("']$)|`|\$\(""", word) or (at_start and _UNFORESEEABLE.fullmatch(word)):
+        elif _NESTED_SCRIPT.search(word):
             return
-        elif at_start and word not in _BEFORE_A_PROGRAM and not re.match(r"\w+=", word):
+        elif at_start:
+            if _UNFORESEEABLE.fullmatch(word):
+                return
+            if word in _BEFORE_A_PROGRAM or _ASSIGNMENT.match(word):
+                continue
             at_start = False
-            if word not in _NO_PROGRAM and not re.search(r"[$*?{<>)]", word):
+            if word not in _NO_PROGRAM and not _NOT_A_PLAIN_NAME.search(word):
                 yield shlex.split(word)[0]
 
 
 def _words(script: str) -> Iterator[str]:
-    """Still quoted, and only up to a function's definition, since later words may be calls of it."""
-    before_functions = re.split(r"[\w-]+\s*\(\s*\)", script.replace("\\\n", " "), maxsplit=1)[0]
+    """The script's words, still quoted, up to a function's definition: later words may be calls of it."""
+    unwrapped = script.replace("\\\n", " ")
+    before_functions = _FUNCTION_DEFINITION.split(unwrapped, maxsplit=1)[0]
     return (word for word in _WORD.findall(before_functions) if not word.startswith("#"))

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 from ralph_ci.core.errors import Interrupted
 
@@ -25,12 +26,20 @@ def repeat_lost_interrupts() -> None:
     sys.unraisablehook = on_unraisable
 
 
+def _note_signal(number: int, _frame: FrameType | None) -> None:
+    _received.append(number)
+
+
 @contextmanager
 def deferred_signals() -> Iterator[None]:
     """Within this, a signal takes effect at the next `stop_if_interrupted`."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
     # A signal that the parent ignores, as nohup does with SIGHUP, stays ignored.
-    numbers = [signal.SIGINT, signal.SIGTERM] + [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)
-    previous = {number: signal.signal(number, lambda got, _frame: _received.append(got)) for number in numbers}
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    previous = {}
+    for number in numbers:
+        previous[number] = signal.signal(number, _note_signal)
     try:
         yield
     finally:
@@ -40,7 +49,7 @@ def deferred_signals() -> Iterator[None]:
 
 @contextmanager
 def signals_set_aside() -> Iterator[None]:
-    """For what must still be done after a signal. A further one stops that too."""
+    """Hides the signals received so far, for work that must be done after one. A further signal still stops it."""
     earlier = _received[:]
     del _received[: len(earlier)]
     try:
@@ -59,6 +68,7 @@ def stop_if_interrupted() -> None:
 
 
 def pause(seconds: float) -> None:
+    """Sleeps, but raises Interrupted soon after a signal."""
     deadline = time.monotonic() + seconds
     while (left := deadline - time.monotonic()) > 0:
         stop_if_interrupted()

@@ -28,6 +28,16 @@ GLOBS = st.tuples(
         (["#notes"], "#notes", "notes"),
         (["{{name}}.txt"], "{{name}}.txt", "name.txt"),
     ],
+    ids=[
+        "ending",
+        "anchored",
+        "folder",
+        "nested braces",
+        "last match wins",
+        "newline in a path",
+        "leading hash",
+        "braces with no comma",
+    ],
 )
 def test_what_a_list_matches(patterns, matched, unmatched):
     assert Patterns(patterns).select(sorted([matched, unmatched])) == [matched]

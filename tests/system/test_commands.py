@@ -30,6 +30,16 @@ def printed(command, files):
         ("printf", r"%s\0", "{files}"),
         ("sh", "-c", r"printf '%s\0' {files}"),
     ],
+    ids=[
+        "bare",
+        "quoted",
+        "inside double quotes",
+        "inside single quotes",
+        "after a comment",
+        "in a substitution",
+        "whole argument",
+        "part of an argument",
+    ],
 )
 @settings(max_examples=12)
 @given(files=NAMES)

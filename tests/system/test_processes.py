@@ -22,7 +22,9 @@ def is_running(project, name):
         return False
 
 
-@pytest.mark.parametrize(("ending", "verdict"), [("sleep 300", (3, "error")), ("answer 0 0", (0, "passed"))])
+@pytest.mark.parametrize(
+    ("ending", "verdict"), [("sleep 300", (3, "error")), ("answer 0 0", (0, "passed"))], ids=["timed out", "answered"]
+)
 def test_nothing_that_an_agent_started_outlives_its_call(project, ending, verdict):
     bystander = subprocess.Popen(["sleep", "300"])
     try:
@@ -36,7 +38,7 @@ def test_nothing_that_an_agent_started_outlives_its_call(project, ending, verdic
         bystander.wait()
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)], ids=["SIGINT", "SIGTERM"])
 def test_a_signal_ends_the_children_and_leaves_the_tree_alone(project, number, code):
     project.with_subagent('echo x > stray.md; echo $$ > "$OUTSIDE/agent"; sleep 300', write="*.txt")
     process = project.start("run")

@@ -17,6 +17,18 @@ from ralph_ci.system.programs import programs_in
         ("echo 'never closed", []),
         (("my tool", "a; b"), ["my tool"]),
     ],
+    ids=[
+        "pipeline",
+        "assignments and comments",
+        "keywords and built-ins",
+        "cd",
+        "new PATH",
+        "variable and here-document",
+        "function",
+        "quoted separator",
+        "unclosed quote",
+        "argument list",
+    ],
 )
 def test_programs_in(command, programs):
     assert list(programs_in(command)) == programs
