@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 
+from ralph_ci.agents.command import call_command
+from ralph_ci.agents.headless import call_preset
+from ralph_ci.agents.preset import load_preset
 from ralph_ci.core.agent import AgentReply, AgentRequest
 
 PRESET_NAMES: tuple[str, ...] = ("cursor", "claude", "codex", "gemini", "opencode", "pi", "copilot", "aider")
@@ -19,10 +22,5 @@ HIDDEN_INSTRUCTIONS: Mapping[str, tuple[str, ...]] = {
 def call_agent(request: AgentRequest) -> AgentReply:
     """One call, with no retry. Safe in several threads at once; raises Interrupted after a signal."""
     if request.spec.command is not None:
-        from ralph_ci.agents.command import call_command
-
         return call_command(request.spec.command, request)
-    from ralph_ci.agents.headless import call_preset
-    from ralph_ci.agents.preset import load_preset
-
     return call_preset(load_preset(request.spec.label), request)

@@ -16,5 +16,14 @@ _SUBJECTS = ("command", "pattern", "globPattern", "query", "url", "file_path", "
 
 
 def describe(tool: str, arguments: object, root: Path) -> str:
-    subject = next((value for key in _SUBJECTS if isinstance(value := field(arguments, key), str)), "")
-    return f"{_VERBS.get(tool.lower(), tool)} {subject.replace(f'{root}/', '')}".strip()
+    verb = _VERBS.get(tool.lower(), tool)
+    subject = _subject(arguments).replace(f"{root}/", "")
+    return f"{verb} {subject}".strip()
+
+
+def _subject(arguments: object) -> str:
+    for key in _SUBJECTS:
+        value = field(arguments, key)
+        if isinstance(value, str):
+            return value
+    return ""

@@ -12,6 +12,8 @@ from ralph_ci.core.text import one_line
 
 Cause = Literal["plan_limit", "key", "busy", "connection", "request"]
 
+_CHARACTERS_SEARCHED = 4_000
+# A 4xx or 5xx at the start of a message, or behind a word such as `status`: not any number that looks like one.
 _STATUS = re.compile(r"""(?:^|\b(?:status|statusCode|HTTP|code|error)\b["':= (]{1,4})([45]\d\d)\b""", re.IGNORECASE)
 # These two come with statuses that usually mean something else: 400 and 429.
 _PLAN_LIMIT = re.compile(
@@ -25,7 +27,10 @@ _KEY = re.compile(
     r"|not (?:logged|signed) in|(?:log|sign) ?in again|missing environment variable",
     re.IGNORECASE,
 )
-_TOO_LONG = re.compile(r"too (long|large|many tokens)|context.(length|window)|token (count|limit)", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"too.(?:long|large|many tokens)|context.(?:length|window|limit|size)|token (?:count|limit)",
+    re.IGNORECASE,
+)
 _WITHOUT_STATUS: dict[Cause, re.Pattern[str]] = {
     "connection": re.compile(
         r"ECONN[A-Z]+|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|E(?:HOST|NET)UNREACH|connection.?(?:error|failed|refused|reset)"
@@ -51,8 +56,8 @@ _BAD_USAGE = re.compile(
 
 
 def cause_of(error: CliError) -> Cause | None:
-    words = error.words[:4_000]
-    status = error.status or (int(found[1]) if (found := _STATUS.search(words)) else None)
+    words = error.words[:_CHARACTERS_SEARCHED]
+    status = _status_of(error)
     if status == 402 or _PLAN_LIMIT.search(words):
         return "plan_limit"
     if status in (401, 403) or _KEY.search(words):
@@ -61,7 +66,23 @@ def cause_of(error: CliError) -> Cause | None:
         if status in (408, 409, 429) or status >= 500:
             return "busy"
         return "request"
-    return next((cause for cause, sign in _WITHOUT_STATUS.items() if sign.search(words)), None)
+    for cause, sign in _WITHOUT_STATUS.items():
+        if sign.search(words):
+            return cause
+    return None
+
+
+def _status_of(error: CliError) -> int | None:
+    """The HTTP status that the CLI gave in a field of its own, or else in its message."""
+    if error.status:
+        return error.status
+    if match := _STATUS.search(error.words[:_CHARACTERS_SEARCHED]):
+        return int(match[1])
+    return None
+
+
+def _is_too_large(error: CliError) -> bool:
+    return _status_of(error) == 413 or bool(_TOO_LONG.search(error.words[:_CHARACTERS_SEARCHED]))
 
 
 def explain(preset: Preset, error: CliError, cause: Cause | None) -> AgentFailure:
@@ -81,7 +102,7 @@ def explain(preset: Preset, error: CliError, cause: Cause | None) -> AgentFailur
         case "busy":
             message = f"{name} met a rate limit or an outage: {words}. Try again later, or lower `jobs`."
             return AgentFailure("rate_limited", message, error.retry_after)
-        case "request" if error.status == 413 or _TOO_LONG.search(words):
+        case "request" if _is_too_large(error):
             step = "The prompt is too long: set `batch`, or shorten `context`."
             return AgentFailure("request_too_large", f"{name} had its request refused: {words}. {step}")
         case "request":
@@ -92,8 +113,9 @@ def explain(preset: Preset, error: CliError, cause: Cause | None) -> AgentFailur
 
 def usage_complaint(stderr: Sequence[str]) -> str | None:
     """What a CLI said against its arguments, if that is why it ended."""
-    if complaint := next(filter(_BAD_USAGE.search, stderr), None):
-        return complaint
+    for line in stderr:
+        if _BAD_USAGE.search(line):
+            return line
     shows_help = any(re.match(r"\s*-h, --help\b", line) for line in stderr)
     if shows_help:
         return "it only printed its help"
@@ -102,10 +124,11 @@ def usage_complaint(stderr: Sequence[str]) -> str | None:
 
 def refused_arguments(preset: Preset, version: str | None, complaint: str) -> AgentFailure:
     cause = f"{preset.name} {version or '(version unknown)'} refused its arguments: {one_line(complaint).rstrip('.')}."
-    tried = "update it"
     if preset.tried_version:
-        tried = f"install {preset.tried_version}, which ralph-ci was tried with"
-    return AgentFailure("fatal", f"{cause} Check `args`; or {tried}; or update ralph-ci.")
+        step = f"install {preset.tried_version}, which ralph-ci was tried with"
+    else:
+        step = "update it"
+    return AgentFailure("fatal", f"{cause} Check `args`; or {step}; or update ralph-ci.")
 
 
 def timed_out(who: str, seconds: float) -> AgentFailure:
@@ -119,7 +142,6 @@ def exited(who: str, exit_code: int, words: str) -> AgentFailure:
         how = f"was killed by signal {-exit_code}"
     else:
         how = f"exited with {exit_code}"
-    said = ""
     if words.strip():
-        said = f": {one_line(words).rstrip('.')}"
-    return AgentFailure("failed", f"{who} {how}{said}. See {STDERR_LOG} in the round's folder.")
+        how += f": {one_line(words).rstrip('.')}"
+    return AgentFailure("failed", f"{who} {how}. See {STDERR_LOG} in the round's folder.")

@@ -3,11 +3,11 @@
 import tempfile
 from pathlib import Path
 
-from ralph_ci.agents import failures
 from ralph_ci.agents.activity import describe
+from ralph_ci.agents.failures import Cause, cause_of, exited, explain, refused_arguments, timed_out, usage_complaint
 from ralph_ci.agents.lines import LineSplitter
 from ralph_ci.agents.logs import ACTIVITY_LOG, STDERR_LOG, STDOUT_LOG, open_log
-from ralph_ci.agents.preset import Preset
+from ralph_ci.agents.preset import Launch, Preset
 from ralph_ci.agents.program import find_cli, version_of, why_missing
 from ralph_ci.agents.transcript import CliError
 from ralph_ci.agents.watch import Watch
@@ -27,12 +27,19 @@ def call_preset(preset: Preset, request: AgentRequest) -> AgentReply:
         return AgentReply(tokens=0, failure=AgentFailure("not_installed", why_missing(preset, request.spec)))
     call = _Call(preset, program, request)
     reply = call.reply()
-    if call.cause == "request" and reply.tokens == 0 and request.spec.model in _MODEL_NICKNAMES:
-        reply = _Call(preset, program, request._replace(spec=request.spec._replace(model=None))).reply()
-        if reply.failure is None:
-            warning = f"{preset.name} has no model `{request.spec.model}`, and used its default."
-            return reply._replace(warnings=(*reply.warnings, warning))
+    refused_at_once = call.cause == "request" and reply.tokens == 0
+    if refused_at_once and request.spec.model in _MODEL_NICKNAMES:
+        return _call_with_default_model(preset, program, request)
     return reply
+
+
+def _call_with_default_model(preset: Preset, program: str, request: AgentRequest) -> AgentReply:
+    spec = request.spec._replace(model=None)
+    reply = _Call(preset, program, request._replace(spec=spec)).reply()
+    if reply.failure:
+        return reply
+    warning = f"{preset.name} has no model `{request.spec.model}`, and used its default."
+    return reply._replace(warnings=(*reply.warnings, warning))
 
 
 class _Call:
@@ -43,7 +50,7 @@ class _Call:
         self._transcript = preset.transcript(self._report_tool)
         self._watch = Watch(self._transcript, request.token_cap, request.in_hook)
         self._activity_log = open_log(request, ACTIVITY_LOG)
-        self.cause: failures.Cause | None = None
+        self.cause: Cause | None = None
 
     def reply(self) -> AgentReply:
         transcript = self._transcript
@@ -51,41 +58,45 @@ class _Call:
             ending = self._run(Path(scratch))
             transcript.close(ending.exit_code, Path(scratch))
         failure = self._failure(ending)
-        spent_nothing = (
-            failure is not None and failure.kind not in ("timed_out", "failed") and not transcript.model_spoke
-        )
+        if failure:
+            failure = failure._replace(message=mask(failure.message))
         return AgentReply(
             answer=mask(transcript.answer),
-            tokens=transcript.tokens or (0 if spent_nothing else None),
+            tokens=self._tokens(failure),
             cost=transcript.cost or None,
-            failure=failure and failure._replace(message=mask(failure.message)),
-            warnings=tuple(map(mask, self._warnings())),
+            failure=failure,
+            warnings=self._warnings(),
         )
+
+    def _tokens(self, failure: AgentFailure | None) -> int | None:
+        """0 where the call is known to have cost nothing; None where its usage is unknown."""
+        if self._transcript.tokens:
+            return self._transcript.tokens
+        was_refused = failure is not None and failure.kind not in ("timed_out", "failed")
+        if was_refused and not self._transcript.model_spoke:
+            return 0
+        return None
 
     def _run(self, scratch: Path) -> ProcessExit:
         request = self._request
-        spec = self._request.spec
         transcript = self._transcript
         launch = self._preset.launch(request, scratch)
-        if launch.prompt is None:
-            prompt = request.prompt_file.read_text("utf-8")
-        else:
-            prompt = launch.prompt
-        # To the CLIs, a prompt that starts so is one of their own commands.
-        lead_in = ""
-        if prompt.lstrip().startswith(("/", "!")):
-            lead_in = "Your task:\n\n"
-        (scratch / "prompt.md").write_text(lead_in + prompt, "utf-8")
-        env = {**request.env, **launch.env, **spec.env}
+        prompt_file = scratch / "prompt.md"
+        prompt_file.write_text(_prompt(request, launch), "utf-8")
+        argv = [self._program, *launch.arguments]
+        if request.spec.model:
+            argv += ["--model", request.spec.model]
+        argv += request.spec.args
+        env = {**request.env, **launch.env, **request.spec.env}
         stdout = LineSplitter(self._read_stdout, transcript.lost_a_line)
         stderr = LineSplitter(lambda line: transcript.read_stderr(mask(line)))
         with open_log(request, STDOUT_LOG) as stdout_log, open_log(request, STDERR_LOG) as stderr_log:
             ending = run_process(
-                [self._program, *launch.arguments, *(["--model", spec.model] if spec.model else []), *spec.args],
+                argv,
                 cwd=request.cwd,
                 env={name: value for name, value in env.items() if value is not None},
                 timeout=request.timeout,
-                stdin=scratch / "prompt.md",
+                stdin=prompt_file,
                 on_stdout=_to_both(stdout_log, stdout),
                 on_stderr=_to_both(stderr_log, stderr),
                 should_stop=self._watch.should_stop,
@@ -118,7 +129,7 @@ class _Call:
         if transcript.setback and not ending.timed_out:
             return self._explain(transcript.setback.latest, "busy")  # the CLI took it for something that passes
         if ending.exit_code is None:
-            return failures.timed_out(name, self._request.timeout)
+            return timed_out(name, self._request.timeout)
         return self._failure_from_stderr(ending.exit_code, ending.could_not_start)
 
     def _failure_from_stderr(self, exit_code: int, could_not_start: bool) -> AgentFailure:
@@ -133,34 +144,46 @@ class _Call:
         elif could_not_start:
             message = f"{preset.name} could not start: {one_line(last)}. Install it again: {preset.install}"
             return AgentFailure("not_installed", message)
-        elif complaint := failures.usage_complaint(lines):
+        elif complaint := usage_complaint(lines):
             version = version_of(self._program, request.cwd, {**request.env, **request.spec.env})
-            return failures.refused_arguments(preset, version, complaint)
-        if error := next(filter(failures.cause_of, map(CliError, lines)), None):
-            return self._explain(error)
+            return refused_arguments(preset, version, complaint)
+        for line in lines:
+            error = CliError(line)
+            if cause_of(error):
+                return self._explain(error)
         if exit_code == 0:
             return self._explain(CliError("it ended without a final answer"))
-        return failures.exited(preset.name, exit_code, last)
+        return exited(preset.name, exit_code, last)
 
-    def _explain(self, error: CliError, otherwise: failures.Cause | None = None) -> AgentFailure:
-        self.cause = failures.cause_of(error) or otherwise
+    def _explain(self, error: CliError, otherwise: Cause | None = None) -> AgentFailure:
+        self.cause = cause_of(error) or otherwise
         # Masked before it is shortened, or half of a key could stay.
         masked = error._replace(words=mask(error.words))
-        return failures.explain(self._preset, masked, self.cause)
+        return explain(self._preset, masked, self.cause)
 
-    def _warnings(self) -> list[str]:
-        if not (denied := self._transcript.denied_tools):
-            return []
+    def _warnings(self) -> tuple[str, ...]:
+        denied = self._transcript.denied_tools
+        if not denied:
+            return ()
+        limits = []
         if self._request.read_only:
-            limits = ["this subagent only reviews"]
-        else:
-            limits = []
+            limits.append("this subagent only reviews")
         if not self._request.spec.shell:
             limits.append("a shell needs `shell: true`")
-        hint = ""
+        warning = f"{self._preset.name} was denied these tools: {one_line(', '.join(denied))}"
         if limits:
-            hint = f" ({'; '.join(limits)})"
-        return [f"{self._preset.name} was denied these tools: {one_line(', '.join(denied))}{hint}."]
+            warning += f" ({'; '.join(limits)})"
+        return (mask(f"{warning}."),)
+
+
+def _prompt(request: AgentRequest, launch: Launch) -> str:
+    prompt = launch.prompt
+    if prompt is None:
+        prompt = request.prompt_file.read_text("utf-8")
+    # The CLIs would take such a prompt for one of their own commands.
+    if prompt.lstrip().startswith(("/", "!")):
+        return f"Your task:\n\n{prompt}"
+    return prompt
 
 
 def _to_both(log: Capture, lines: LineSplitter) -> Sink:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ralph_ci.agents import call_agent
 from ralph_ci.agents.preset import load_preset
 from ralph_ci.agents.program import find_cli, version_of, why_missing
-from ralph_ci.core.agent import AgentRequest
+from ralph_ci.core.agent import AgentReply, AgentRequest
 from ralph_ci.core.config import AgentSpec
 from ralph_ci.core.diagnosis import Diagnosis
 from ralph_ci.core.markers import CHANGED_FILE_LIST, CHANGED_FILES, OPEN_FAILURES, read_claim
@@ -33,12 +33,12 @@ def examine_preset(spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Itera
     version = version_of(program, root, env)
     if version is None:
         yield Diagnosis("warning", f"{name}: `{program} --version` names no version. To reinstall: {preset.install}")
+    elif preset.tried_version in (None, version):
+        yield Diagnosis("ok", f"{name} {version} at {program}")
     else:
-        other = ""
-        if preset.tried_version not in (None, version):
-            other = f" (tried with {preset.tried_version})"
-        yield Diagnosis("ok", f"{name} {version} at {program}{other}")
-    if keys := sorted(key for key in MODEL_KEYS if key.startswith(preset.key_prefixes) and env.get(key)):
+        yield Diagnosis("ok", f"{name} {version} at {program} (tried with {preset.tried_version})")
+    keys = sorted(key for key in MODEL_KEYS if key.startswith(preset.key_prefixes) and env.get(key))
+    if keys:
         yield Diagnosis("ok", f"{name} may sign in with {', '.join(keys)}")
     else:
         yield Diagnosis("note", f"{name} has no key in the environment, so it needs a saved login. {preset.sign_in}")
@@ -49,15 +49,7 @@ def examine_preset(spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Itera
 def try_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str]) -> Diagnosis:
     """One tiny call, review only."""
     with tempfile.TemporaryDirectory(prefix="ralph-ci-doctor-") as folder:
-        prompt_file = Path(folder, "prompt.md")
-        file_list = Path(folder, "files.list")
-        prompt_file.write_text(_LIVE_PROMPT)
-        file_list.touch()
-        loop = {"SUBAGENT": "doctor", "ROUND": "1", "DEPTH": "1", "FILES": file_list, "PROMPT_FILE": prompt_file}
-        env = {**env, **{f"RALPH_LOOP_{name}": str(value) for name, value in loop.items()}}
-        reply = call_agent(
-            AgentRequest(spec, prompt_file, root, cwd, env, (), True, _LIVE_SECONDS, Path(folder), lambda _: None)
-        )
+        reply = _call_live(spec, root, cwd, env, Path(folder))
     name = one_line(spec.label, 60)
     if reply.failure:
         return Diagnosis("problem", f"{name}, live: {reply.failure.message}")
@@ -67,3 +59,30 @@ def try_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str]) -> 
     if reply.tokens:
         spent = counted(reply.tokens, "token")
     return Diagnosis("ok", f"{name} answered a live call ({spent})")
+
+
+def _call_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str], folder: Path) -> AgentReply:
+    prompt_file = folder / "prompt.md"
+    prompt_file.write_text(_LIVE_PROMPT)
+    file_list = folder / "files.list"
+    file_list.touch()
+    loop_variables = {
+        "RALPH_LOOP_SUBAGENT": "doctor",
+        "RALPH_LOOP_ROUND": "1",
+        "RALPH_LOOP_DEPTH": "1",
+        "RALPH_LOOP_FILES": str(file_list),
+        "RALPH_LOOP_PROMPT_FILE": str(prompt_file),
+    }
+    request = AgentRequest(
+        spec=spec,
+        prompt_file=prompt_file,
+        root=root,
+        cwd=cwd,
+        env={**env, **loop_variables},
+        files=(),
+        read_only=True,
+        timeout=_LIVE_SECONDS,
+        log_dir=folder,
+        on_activity=lambda _line: None,
+    )
+    return call_agent(request)

@@ -6,15 +6,20 @@ from pathlib import Path
 
 from ralph_ci.agents.preset import Preset
 from ralph_ci.core.config import AgentSpec
-from ralph_ci.system.process import run_process
+from ralph_ci.system.process import discard, run_process
 from ralph_ci.system.programs import find_program
+
+# Such as 1.2 or 1.2.3-beta.4, without the full stop of a sentence.
+_VERSION = re.compile(r"\d+\.\d+[\w.+-]*(?<!\.)")
 
 
 def find_cli(preset: Preset, spec: AgentSpec, root: Path, env: Mapping[str, str]) -> str | None:
-    names: tuple[str, ...] = preset.programs
     if spec.executable:
-        names = (spec.executable,)
-    return next(filter(None, (find_program(name, root, env) for name in names)), None)
+        return find_program(spec.executable, root, env)
+    for name in preset.programs:
+        if program := find_program(name, root, env):
+            return program
+    return None
 
 
 def why_missing(preset: Preset, spec: AgentSpec) -> str:
@@ -31,8 +36,8 @@ def version_of(program: str, cwd: Path, env: Mapping[str, str]) -> str | None:
     def keep(chunk: bytes) -> None:
         output.extend(chunk[: 10_000 - len(output)])
 
-    ending = run_process([program, "--version"], cwd=cwd, env=env, timeout=30, on_stdout=keep, on_stderr=lambda _: None)
-    found = re.search(r"\d+\.\d+[\w.+-]*(?<!\.)", output.decode(errors="replace"))
-    if found and ending.exit_code == 0:
-        return found[0]
+    ending = run_process([program, "--version"], cwd=cwd, env=env, timeout=30, on_stdout=keep, on_stderr=discard)
+    version = _VERSION.search(output.decode(errors="replace"))
+    if version and ending.exit_code == 0:
+        return version[0]
     return None

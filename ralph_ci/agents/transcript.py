@@ -3,7 +3,7 @@
 import json
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +31,8 @@ class Setback(NamedTuple):
 
 
 class Transcript:
+    """A subclass overrides the `read_` methods and `close`, and records what it reads with the other methods."""
+
     def __init__(self, on_tool: Callable[[str, object], None]) -> None:
         self._on_tool = on_tool
         self.answer = ""
@@ -49,30 +51,34 @@ class Transcript:
         """One JSON line of stdout. Its shape is the CLI's to change: what doesn't fit is passed over."""
 
     def read_stdout(self, line: str) -> None:
-        if isinstance(event := parse_json(line), dict):
+        event = parse_json(line)
+        if isinstance(event, dict):
             self.read_event(event)
 
     def read_stderr(self, line: str) -> None:
         self.last_stderr.append(line[:2_000])
 
     def close(self, exit_code: int | None, scratch: Path) -> None:
-        """The process has ended."""
+        """Called once the process has ended, to read what only its exit code or its files tell."""
 
     def lost_a_line(self) -> None:
-        """It may have been the final answer, so what came before must not pass for that."""
+        """A line was too long to read. It may have been the final answer, so earlier text must not pass for that."""
         if not self.finished:
             self.answer = ""
 
     def progressed(self) -> None:
+        """The model has responded, so earlier errors are over."""
         self.model_spoke = True
         self.setback = None
         self.error = None
 
     def said(self, text: str) -> None:
+        """Makes `text` the answer."""
         self.progressed()
         self.answer = text
 
     def said_more(self, text: str) -> None:
+        """Adds to the answer. Of a very long one, only the end is kept."""
         self.said(self.answer + text)
         if len(self.answer) > 2 * KEPT_AT_EACH_END:
             self.answer = self.answer[-KEPT_AT_EACH_END:].partition("\n")[2]
@@ -83,10 +89,12 @@ class Transcript:
         self._on_tool(name, arguments)
 
     def was_denied(self, tool: str) -> None:
-        if tool[:80] not in self.denied_tools and len(self.denied_tools) < _MOST_DENIED_TOOLS:
-            self.denied_tools.append(tool[:80])
+        name = tool[:80]
+        if name not in self.denied_tools and len(self.denied_tools) < _MOST_DENIED_TOOLS:
+            self.denied_tools.append(name)
 
     def is_retrying(self, error: CliError) -> None:
+        """A request has failed, and the CLI will try it again."""
         now = time.monotonic()
         if self.setback:
             attempts = self.setback.attempts
@@ -94,28 +102,28 @@ class Transcript:
         else:
             attempts = 0
             began = now
-        self.setback = Setback(error, attempts + 1, began, now - began)
+        self.setback = Setback(latest=error, attempts=attempts + 1, began=began, seconds=now - began)
 
     def failed(self, words: object, status: object = None) -> None:
-        self.error = CliError(str(words or "no reason given"), int(amount(status)) or None)
+        self.error = CliError(str(words or "no reason given"), http_status(status))
 
 
 def parse_json(text: str) -> Any:
     """None for anything but an object."""
+    if not text.lstrip().startswith("{"):
+        return None
     try:
-        if not text.lstrip().startswith("{"):
-            return None
         return json.loads(text)
     except (ValueError, RecursionError):
         return None
 
 
 def field(value: object, *keys: str) -> Any:
+    """The value under `keys` in nested objects, or None."""
     for key in keys:
-        if isinstance(value, dict):
-            value = value.get(key)
-        else:
-            value = None
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 
@@ -126,13 +134,18 @@ def amount(value: object) -> float:
     return 0
 
 
+def http_status(value: object) -> int | None:
+    return int(amount(value)) or None
+
+
 def total(usage: object, *keys: str) -> int:
+    """The sum of these fields of `usage`."""
     return sum(int(amount(field(usage, key))) for key in keys)
 
 
 def text_of(blocks: object) -> str:
     """The text in a list of content blocks."""
-    texts: Iterable[Any] = ()
-    if isinstance(blocks, list):
-        texts = (field(block, "text") for block in blocks)
+    if not isinstance(blocks, list):
+        return ""
+    texts = (field(block, "text") for block in blocks)
     return "\n".join(text for text in texts if isinstance(text, str))

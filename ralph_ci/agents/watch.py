@@ -9,9 +9,6 @@ from ralph_ci.agents.transcript import Setback, Transcript
 Reason = Literal["lingered", "over_budget", "gave_up"]
 
 SECONDS_TO_EXIT = 3.0
-# How long a CLI may go on retrying, by (in a hook, the model has spoken). Left alone, they take up to four minutes.
-# Once the model has spoken, ending the CLI throws away a conversation that was paid for.
-_PATIENCE = {(True, False): 0.0, (True, True): 4.0, (False, False): 8.0, (False, True): 60.0}
 
 
 class Watch:
@@ -34,13 +31,28 @@ class Watch:
                 return "lingered"
             return None
         self._busy_until = now
+        at_token_cap = self._token_cap is not None and transcript.tokens >= self._token_cap
         # Text that no tool call has followed yet may be the final answer, which is paid for.
-        if self._token_cap is not None and transcript.tokens >= self._token_cap and not transcript.answer:
+        if at_token_cap and not transcript.answer:
             return "over_budget"
-        patience = _PATIENCE[self._in_hook, transcript.model_spoke]
+        patience = _seconds_to_retry(in_hook=self._in_hook, model_spoke=transcript.model_spoke)
         if transcript.setback and _hopeless(transcript.setback, patience):
             return "gave_up"
         return None
+
+
+def _seconds_to_retry(*, in_hook: bool, model_spoke: bool) -> float:
+    """How long a CLI may go on retrying. Left alone, they take up to four minutes.
+
+    Once the model has spoken, ending the CLI throws away a conversation that was paid for.
+    """
+    if in_hook and model_spoke:
+        return 4.0
+    if in_hook:
+        return 0.0
+    if model_spoke:
+        return 60.0
+    return 8.0
 
 
 def _hopeless(setback: Setback, patience: float) -> bool:

@@ -15,15 +15,26 @@ def test_the_prompt_goes_to_stdin_and_stdout_is_the_answer(project):
     assert log(project, "stderr") == "aside\n"
 
 
-@pytest.mark.parametrize("command", ["printf '%s|' {files}", ("printf", "%s|", "{files}")])
+@pytest.mark.parametrize(
+    "command", ["printf '%s|' {files}", ("printf", "%s|", "{files}")], ids=["script", "argument list"]
+)
 def test_files_stay_whole_words(project, command):
     assert call(project, {"command": command}, files=("a b", "$(x)")).answer == "a b|$(x)|"
 
 
-def test_more_files_than_one_command_line_takes(project):
-    failure = call(project, {"command": "echo {files}"}, files=tuple(f"{n:0100}" for n in range(2_000))).failure
+@pytest.mark.parametrize(
+    ("command", "count"),
+    [
+        pytest.param("echo {files}", 2_000, id="too many to list once"),
+        pytest.param(("sh", "-c", "echo" + " {files}" * 30), 900, id="repeated in one argument"),
+        pytest.param('sh -c "echo' + " {files}" * 30 + '"', 900, id="repeated in a script"),
+    ],
+)
+def test_more_files_than_one_command_line_takes(project, command, count):
+    files = tuple(f"{number:0100}" for number in range(count))
+    failure = call(project, {"command": command}, files=files).failure
 
-    assert failure.kind == "fatal"
+    assert failure.kind == "request_too_large"
     assert "`batch`" in failure.message
 
 
@@ -36,6 +47,7 @@ def test_more_files_than_one_command_line_takes(project):
         ("echo '429 rate limit' >&2; exit 4", "failed", "exited with 4: 429 rate limit"),
         ("kill -KILL $$", "failed", "signal 9"),
     ],
+    ids=["missing in a script", "missing program", "not executable", "non-zero exit", "killed"],
 )
 def test_failures(project, command, kind, shown):
     failure = call(project, {"command": command}).failure

@@ -51,6 +51,7 @@ def test_the_answer_is_the_last_message_alone(project):
         ({"shell": True}, True, ["--mode", "ask"]),
         ({"model": "fast", "args": ("--sandbox", "enabled")}, False, ["--model", "fast", "--sandbox", "enabled"]),
     ],
+    ids=["default", "shell", "review only", "model and args"],
 )
 def test_arguments(project, settings, read_only, added):
     install(project, "agent", ANSWERS)
@@ -109,6 +110,16 @@ def test_a_cli_that_answers_and_never_exits_keeps_its_answer(project, monkeypatc
         ("error: unknown option '--trust'", "fatal", "cursor 9.8.7 refused its arguments: error: unknown option"),
         (f"Something odd about {KEY}", "failed", "exited with 1: Something odd about ***"),
     ],
+    ids=[
+        "no login",
+        "bad key",
+        "usage limit",
+        "rate limit",
+        "no network",
+        "unknown model",
+        "unknown flag",
+        "anything else",
+    ],
 )
 def test_failures_on_stderr_are_told_apart(project, stderr, kind, shown):
     project.env |= {"CURSOR_API_KEY": KEY, "WORDS": stderr}
@@ -140,6 +151,7 @@ def test_green_markers_of_a_call_that_went_wrong_count_for_nothing(project, scri
 @pytest.mark.parametrize(
     ("model", "words", "falls_back"),
     [("haiku", "Cannot use this model", True), ("haiku", "Usage limit", False), ("gpt-0", "Unknown model", False)],
+    ids=["refused nickname", "other failure", "refused real name"],
 )
 def test_only_a_refused_nickname_gives_way_to_the_default_model(project, model, words, falls_back):
     install(project, "cursor-agent", f'[[ "$*" != *--model* ]] || {{ echo "{words}" >&2; exit 1; }}\n{ANSWERS}')

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ralph_ci.agents import PRESET_NAMES, presets
-from ralph_ci.agents.failures import cause_of
+from ralph_ci.agents.failures import cause_of, explain
 from ralph_ci.agents.lines import LineSplitter
 from ralph_ci.agents.preset import load_preset
 from ralph_ci.agents.transcript import CliError, Setback, Transcript
@@ -71,9 +71,42 @@ def test_events_of_any_shape_break_nothing(name, tmp_path):
         ("prompt is too long: 401000 tokens", 400, "request"),
         ("    at run (file:///cli.js:401:5)", None, None),
     ],
+    ids=[
+        "401 in the message",
+        "bad key with 400",
+        "429 at the start",
+        "quota used up",
+        "quota with a retry time",
+        "usage limit",
+        "no credit",
+        "529",
+        "port like a status",
+        "connection error as server error",
+        "token count like a status",
+        "line number like a status",
+    ],
 )
 def test_causes(words, status, cause):
     assert cause_of(CliError(words, status)) == cause
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "kind"),
+    [
+        pytest.param("prompt is too long: 401000 tokens", 400, "request_too_large", id="prompt too long"),
+        pytest.param("context_length_exceeded", 400, "request_too_large", id="context length"),
+        pytest.param("input and `max_tokens` exceed context limit", 400, "request_too_large", id="context limit"),
+        pytest.param("no reason", 413, "request_too_large", id="413 as a field"),
+        pytest.param("unexpected status 413", None, "request_too_large", id="413 in the message"),
+        pytest.param("detail " * 80 + "too long", 400, "request_too_large", id="past the part that is shown"),
+        pytest.param("unknown model", 400, "fatal", id="wrong model"),
+        pytest.param("token limit per minute reached", 429, "rate_limited", id="rate limit"),
+    ],
+)
+def test_only_a_request_s_own_size_is_too_large(words, status, kind):
+    error = CliError(words, status)
+
+    assert explain(load_preset("claude"), error, cause_of(error)).kind == kind
 
 
 @pytest.mark.parametrize(
@@ -88,6 +121,17 @@ def test_causes(words, status, cause):
         (CliError("", 429, retry_after=3600), 1, 0, False, True, True),
         (CliError("usage limit reached", 429), 1, 0, False, True, True),
         (CliError("no reason"), 1, 0, True, False, False),
+    ],
+    ids=[
+        "first refusal of a key",
+        "second refusal of a key",
+        "no connection in a hook",
+        "no connection outside a hook",
+        "busy before the model spoke",
+        "busy after the model spoke",
+        "long retry-after",
+        "plan limit",
+        "first unknown error",
     ],
 )
 def test_how_long_a_cli_may_retry(error, attempts, seconds, in_hook, model_spoke, gives_up):

@@ -21,18 +21,37 @@ _HEADING = re.compile(r"(TO LLM|LLM RESPONSE) \d{4}-\d\d-\d\dT[\d:]{8}")
 
 def _launch(request: AgentRequest, scratch: Path) -> Launch:
     # Files given as arguments would move its root to their common folder, and with it every path in the answer.
-    loadable = (path for path in request.files if path.isprintable() and '"' not in path)
-    commands = (
-        f'{"/read-only" if path.startswith("../") else "/add"} "{path}"\n'
-        for path in loadable
-        if os.path.isfile(request.cwd / path)
-    )
-    (scratch / "files").write_text("".join(commands), "utf-8")
+    (scratch / "files").write_text(_load_commands(request), "utf-8")
     arguments = [*_FIXED_ARGUMENTS.split(), *_NO_COMMANDS.split(), "--load", str(scratch / "files")]
     if request.read_only:
         arguments += ["--dry-run", "--chat-mode", "ask"]
     # --yes-always also says yes to opening links; COLUMNS keeps an error on one line.
     return Launch(arguments, {"BROWSER": "true", "COLUMNS": "2000", "PYTHONUNBUFFERED": "1"})
+
+
+def _load_commands(request: AgentRequest) -> str:
+    """The script that puts the request's files into aider's chat."""
+    commands = []
+    for path in request.files:
+        can_be_quoted = path.isprintable() and '"' not in path
+        if not can_be_quoted or not os.path.isfile(request.cwd / path):
+            continue
+        if path.startswith("../"):
+            commands.append(f'/read-only "{path}"\n')
+        else:
+            commands.append(f'/add "{path}"\n')
+    return "".join(commands)
+
+
+def _cached_tokens(line: str) -> int:
+    """The sum of the cache figures in a line such as `Tokens: 9k sent, 1.2k cache write, 300 cache hit`."""
+    tokens = 0.0
+    for number, unit in re.findall(r"(\d+(?:\.\d+)?)(k?) cache", line):
+        count = float(number[:12])
+        if unit == "k":
+            count *= 1000
+        tokens += count
+    return round(tokens)
 
 
 class _Transcript(Transcript):
@@ -52,8 +71,7 @@ class _Transcript(Transcript):
     def _read_own_line(self, line: str) -> None:
         if line.startswith("Tokens: "):
             # Its count of tokens sent includes cache hits, and cache writes twice.
-            cached = re.findall(r"(\d+(?:\.\d+)?)(k?) cache", line)
-            self._not_counted = round(sum(float(number[:12]) * (1000 if unit else 1) for number, unit in cached))
+            self._not_counted = _cached_tokens(line)
         elif edit := re.match("Applied edit to (.+)", line):
             self._on_tool("edit", {"path": edit[1]})
         elif added := re.match("Added (.+) to (?:the chat|read-only files)", line):

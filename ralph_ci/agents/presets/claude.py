@@ -1,13 +1,12 @@
 """Claude Code."""
 
 import re
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from ralph_ci.agents.preset import Launch, Preset, reach_root
-from ralph_ci.agents.transcript import CliError, Transcript, amount, field, text_of, total
+from ralph_ci.agents.transcript import CliError, Transcript, amount, field, http_status, text_of, total
 from ralph_ci.core.agent import AgentRequest
 
 _COUNTED = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
@@ -16,14 +15,16 @@ _COUNTED = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
 def _launch(request: AgentRequest, _scratch: Path) -> Launch:
     if request.read_only:
         tools = ["Read", "Grep", "Glob"]
+        permission_mode = "dontAsk"
     else:
         tools = ["Read", "Edit", "Write", "Grep", "Glob"]
+        permission_mode = "acceptEdits"
     arguments = ["-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"]
     arguments += reach_root(request, "--add-dir")
     if request.spec.shell:
         tools.append("Bash")
         arguments += ["--allowedTools", "Bash"]
-    arguments += ["--tools", ",".join(tools), "--permission-mode", "dontAsk" if request.read_only else "acceptEdits"]
+    arguments += ["--tools", ",".join(tools), "--permission-mode", permission_mode]
     arguments += ["--setting-sources", "user", "--strict-mcp-config"]
     if request.token_cap is not None:
         arguments.append("--include-partial-messages")  # only these count the output before the call ends
@@ -53,13 +54,10 @@ class _Transcript(Transcript):
                 if missing := re.match(r"Error: No such tool available: (\w+)", words):
                     self.was_denied(missing[1])
             case {"type": "system", "subtype": "api_retry"}:
-                status = int(amount(event.get("error_status"))) or None
-                words = "the connection failed"
-                if status:
-                    words = str(event.get("error"))
-                self.is_retrying(CliError(words, status, amount(event.get("retry_delay_ms")) / 1000))
+                self._read_retry(event)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(moment)}}:
-                self._resets = f"{datetime.fromtimestamp(min(amount(moment), 2**32), UTC):%Y-%m-%d %H:%M} UTC"
+                reset_time = datetime.fromtimestamp(min(amount(moment), 2**32), UTC)
+                self._resets = f"{reset_time:%Y-%m-%d %H:%M} UTC"
             case {"type": "result"}:
                 self._read_result(event)
 
@@ -69,7 +67,8 @@ class _Transcript(Transcript):
             self._message_id = message_id
             self._tokens_before_message = self.tokens
             self._message_usage = (0, 0, 0)
-        self._message_usage = tuple(map(max, self._message_usage, (total(usage, key) for key in _COUNTED)))
+        reported = [total(usage, key) for key in _COUNTED]
+        self._message_usage = tuple(map(max, self._message_usage, reported))
         self.tokens = self._tokens_before_message + sum(self._message_usage)
         self.progressed()
 
@@ -80,26 +79,43 @@ class _Transcript(Transcript):
             if field(block, "type") == "tool_use":
                 self.used_tool(str(field(block, "name")), field(block, "input"))
 
+    def _read_retry(self, event: dict[str, Any]) -> None:
+        status = http_status(event.get("error_status"))
+        if status:
+            words = str(event.get("error"))
+        else:
+            words = "the connection failed"
+        self.is_retrying(CliError(words, status, retry_after=amount(event.get("retry_delay_ms")) / 1000))
+
     def _read_result(self, result: dict[str, Any]) -> None:
-        by_model: Iterable[Any] = ()
-        if isinstance(models := result.get("modelUsage"), dict):
-            by_model = models.values()
-        all_models = sum(total(usage, "inputTokens", "cacheCreationInputTokens", "outputTokens") for usage in by_model)
-        self.tokens = all_models or total(result.get("usage"), *_COUNTED) or self.tokens
+        self.tokens = _tokens_of_all_models(result) or total(result.get("usage"), *_COUNTED) or self.tokens
         self.cost = amount(result.get("total_cost_usd"))
-        for denial in denials if isinstance(denials := result.get("permission_denials"), list) else ():
-            self.was_denied(str(field(denial, "tool_name")))
+        denials = result.get("permission_denials")
+        if isinstance(denials, list):
+            for denial in denials:
+                self.was_denied(str(field(denial, "tool_name")))
+        answer = result.get("result")
         if result.get("is_error") or result.get("subtype", "success") != "success":
-            code = result.get("api_error") or self._error_code
-            if self._resets:
-                notes = [f"usage limit, resets at {self._resets}"]
-            else:
-                notes = [str(code)] * bool(code)
-            words = result.get("result") or result.get("errors") or result.get("subtype")
-            self.failed(" ".join([str(words), *(f"({note})" for note in notes)]), result.get("api_error_status"))
-        elif isinstance(answer := result.get("result"), str):
+            self.failed(self._error_message(result), result.get("api_error_status"))
+        elif isinstance(answer, str):
             self.said(answer or self.answer)
         self.finished = True
+
+    def _error_message(self, result: dict[str, Any]) -> str:
+        words = result.get("result") or result.get("errors") or result.get("subtype")
+        code = result.get("api_error") or self._error_code
+        if self._resets:
+            return f"{words} (usage limit, resets at {self._resets})"
+        if code:
+            return f"{words} ({code})"
+        return str(words)
+
+
+def _tokens_of_all_models(result: dict[str, Any]) -> int:
+    by_model = result.get("modelUsage")
+    if not isinstance(by_model, dict):
+        return 0
+    return sum(total(usage, "inputTokens", "cacheCreationInputTokens", "outputTokens") for usage in by_model.values())
 
 
 PRESET = Preset(

@@ -40,9 +40,8 @@ class _Transcript(Transcript):
                 self.finished = True
             case {"type": "turn.completed"}:
                 usage = event.get("usage")
-                self.tokens += max(
-                    0, total(usage, "input_tokens", "output_tokens") - total(usage, "cached_input_tokens")
-                )
+                spent = total(usage, "input_tokens", "output_tokens")
+                self.tokens += max(0, spent - total(usage, "cached_input_tokens"))
                 self.finished = True
 
     def _read_item(self, item: dict[str, Any]) -> None:

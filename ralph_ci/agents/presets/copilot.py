@@ -1,12 +1,11 @@
 """GitHub Copilot CLI."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ralph_ci.agents.preset import Launch, Preset, reach_root
-from ralph_ci.agents.transcript import CliError, Transcript, amount, field, parse_json, total
+from ralph_ci.agents.transcript import CliError, Transcript, field, http_status, parse_json, total
 from ralph_ci.core.agent import AgentRequest
 
 _USAGE_FILE = "usage.json"
@@ -20,10 +19,15 @@ _TRUST_THE_REPOSITORY = (
 
 def _launch(request: AgentRequest, scratch: Path) -> Launch:
     arguments = ["--output-format", "json", *reach_root(request, "--add-dir")]
-    arguments.append("--deny-tool=write" if request.read_only else "--allow-tool=write")
-    arguments.append("--allow-tool=shell" if request.spec.shell else "--deny-tool=shell")
+    if request.read_only:
+        arguments.append("--deny-tool=write")
+    else:
+        arguments.append("--allow-tool=write")
     # `task` starts the repository's custom agents, which may bring MCP servers.
-    arguments.append("--excluded-tools=task,web_fetch" + ("" if request.spec.shell else ",bash"))
+    if request.spec.shell:
+        arguments += ["--allow-tool=shell", "--excluded-tools=task,web_fetch"]
+    else:
+        arguments += ["--deny-tool=shell", "--excluded-tools=task,web_fetch,bash"]
     arguments += ["--usage-output-file", str(scratch / _USAGE_FILE)]
     arguments += ["--disable-builtin-mcps", "--no-ask-user", "--no-auto-update"]
     return Launch(arguments, dict.fromkeys(_TRUST_THE_REPOSITORY))
@@ -41,15 +45,9 @@ class _Transcript(Transcript):
                 self._last_tool = tool
                 self.used_tool(tool, field(data, "arguments"))
             case {"type": "tool.execution_complete", "data": {"error": {"message": str(words)} as error}}:
-                named = re.search(r"^Tool '(.+)' does not exist|following rules: `(.+?)`", words)
-                if named or error.get("code") == "denied":
-                    self.was_denied((named[1] or named[2]) if named else self._last_tool)
+                self._read_tool_error(words, error.get("code"))
             case {"type": "model.call_failure"}:
-                status = int(amount(field(data, "statusCode"))) or None
-                lead_in = ""
-                if field(data, "failureKind") == "transport":
-                    lead_in = "connection failed: "
-                self.is_retrying(CliError(f"{lead_in}{field(data, 'errorMessage')}", status))
+                self._read_call_failure(data)
             case {"type": "session.error"}:
                 self.failed(field(data, "message"), field(data, "statusCode"))
             case {"type": "result"}:
@@ -57,12 +55,30 @@ class _Transcript(Transcript):
                     self.failed(f"its session ended with code {event['exitCode']}")
                 self.finished = True
 
+    def _read_tool_error(self, words: str, code: object) -> None:
+        if refusal := re.search(r"^Tool '(?P<tool>.+)' does not exist|following rules: `(?P<rule>.+?)`", words):
+            self.was_denied(refusal["tool"] or refusal["rule"])
+        elif code == "denied":
+            self.was_denied(self._last_tool)
+
+    def _read_call_failure(self, failure: object) -> None:
+        words = str(field(failure, "errorMessage"))
+        if field(failure, "failureKind") == "transport":
+            words = f"connection failed: {words}"
+        self.is_retrying(CliError(words, http_status(field(failure, "statusCode"))))
+
     def close(self, exit_code: int | None, scratch: Path) -> None:
-        with suppress(OSError):
-            by_model = field(parse_json((scratch / _USAGE_FILE).read_text("utf-8", "replace")), "modelMetrics")
-            for metrics in by_model.values() if isinstance(by_model, dict) else ():
-                usage = field(metrics, "usage")
-                self.tokens += max(0, total(usage, "inputTokens", "outputTokens") - total(usage, "cacheReadTokens"))
+        try:
+            report = (scratch / _USAGE_FILE).read_text("utf-8", "replace")
+        except OSError:
+            return
+        by_model = field(parse_json(report), "modelMetrics")
+        if not isinstance(by_model, dict):
+            return
+        for metrics in by_model.values():
+            usage = field(metrics, "usage")
+            spent = total(usage, "inputTokens", "outputTokens")
+            self.tokens += max(0, spent - total(usage, "cacheReadTokens"))
 
 
 PRESET = Preset(

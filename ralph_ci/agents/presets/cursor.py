@@ -26,24 +26,31 @@ class _Transcript(Transcript):
                 for key, call in calls.items():
                     self._read_call(stage, key, call)
             case {"type": "result"}:
-                self.tokens = total(event.get("usage"), "inputTokens", "outputTokens", "cacheWriteTokens")
-                # Its `result` is every message joined with nothing between, so it is the answer only when alone.
-                if event.get("is_error") or event.get("subtype", "success") != "success":
-                    self.failed(event.get("error") or (not self.model_spoke and event.get("result")))
-                elif not self.model_spoke and isinstance(answer := event.get("result"), str):
-                    self.said(answer)
-                self.finished = True
+                self._read_result(event)
+
+    def _read_result(self, event: dict[str, Any]) -> None:
+        self.tokens = total(event.get("usage"), "inputTokens", "outputTokens", "cacheWriteTokens")
+        # Its `result` is every message joined with nothing between, so it counts only where no message came before.
+        result = None
+        if not self.model_spoke:
+            result = event.get("result")
+        if event.get("is_error") or event.get("subtype", "success") != "success":
+            self.failed(event.get("error") or result)
+        elif isinstance(result, str):
+            self.said(result)
+        self.finished = True
 
     def _read_call(self, stage: str, key: str, call: object) -> None:
-        if key != "function" and not key.endswith("ToolCall"):
-            return
         if key == "function":
             tool = str(field(call, "name"))
-        else:
+        elif key.endswith("ToolCall"):
             tool = key.removesuffix("ToolCall")
+        else:
+            return
+        outcomes = field(call, "result")
         if stage == "started":
             self.used_tool(tool, field(call, "args"))
-        elif isinstance(result := field(call, "result"), dict) and any(map(_is_refusal, result)):
+        elif isinstance(outcomes, dict) and any(map(_is_refusal, outcomes)):
             self.was_denied(tool)
 
 

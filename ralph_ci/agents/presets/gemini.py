@@ -12,38 +12,62 @@ from ralph_ci.core.agent import AgentRequest
 _RULE = '[[rule]]\ntoolName = "{}"\ndecision = "{}"\npriority = 500\n'
 _NOT_SIGNED_IN = 41
 _STATUS_BY_EXIT_CODE = {status % 256: status for status in (400, 401, 402, 403, 404, 429, 500, 502, 503, 504)}
+# An unescaped `@` before a quoted name, or before a bare one that ends at a blank or at punctuation.
 _MENTION = re.compile(r"""(?<!\\)@(?=("[^"\r\n]*"|(?:\\.|[^\s,;!?()\[\]{}."'`]|\.(?!\s|$))+))""")
+# What a mention may hold beside the name: quotes, backslashes, and a line as `:12` or `#L12`.
+_AROUND_A_NAME = re.compile(r'["\\]|(?::|#L)\d.*')
 _ESCAPE_NOTE = "In this message `\\@` stands for a plain at sign: the files have no backslash there.\n\n"
 
 
 def _launch(request: AgentRequest, scratch: Path) -> Launch:
-    # auto_edit also approves web_fetch, and leaving plan mode approves everything.
-    decisions = dict.fromkeys(("web_fetch", "google_web_search", "enter_plan_mode"), "deny")
-    decisions |= dict.fromkeys(("write_file", "replace") if request.read_only else (), "deny")
-    decisions["run_shell_command"] = "deny"
-    if request.spec.shell:
-        decisions["run_shell_command"] = "allow"
     policy = scratch / "policy.toml"
-    policy.write_text("".join(_RULE.format(tool, decision) for tool, decision in decisions.items()))
+    policy.write_text(_policy(request))
     arguments = ["--output-format", "stream-json", "--admin-policy", str(policy)]
     arguments += reach_root(request, "--include-directories")
-    arguments += ["--skip-trust", "--approval-mode", "default" if request.read_only else "auto_edit"]
+    arguments.append("--skip-trust")
+    if request.read_only:
+        arguments += ["--approval-mode", "default"]
+    else:
+        arguments += ["--approval-mode", "auto_edit"]
     # Keeps the repository's hooks and MCP servers off, also in a folder that the user once trusted.
     env = {"GEMINI_CLI_TRUST_WORKSPACE": "false"}
     return Launch(arguments, env, _without_mentions(request))
 
 
+def _policy(request: AgentRequest) -> str:
+    # auto_edit also approves web_fetch, and leaving plan mode approves everything.
+    decisions = {"web_fetch": "deny", "google_web_search": "deny", "enter_plan_mode": "deny"}
+    if request.read_only:
+        decisions["write_file"] = "deny"
+        decisions["replace"] = "deny"
+    if request.spec.shell:
+        decisions["run_shell_command"] = "allow"
+    else:
+        decisions["run_shell_command"] = "deny"
+    return "".join(_RULE.format(tool, decision) for tool, decision in decisions.items())
+
+
 def _without_mentions(request: AgentRequest) -> str:
     """If an `@word` is part of any file's name, gemini pulls that file in and puts a space before every `@`."""
     prompt = request.prompt_file.read_text("utf-8")
-    if not (words := set(_MENTION.findall(prompt))):
+    words = set(_MENTION.findall(prompt))
+    if not words:
         return prompt
     paths = _all_paths(request.root).lower()
-    names = {word: re.sub(r'["\\]|(?::|#L)\d.*', "", word) for word in words}
-    found = {word for word, name in names.items() if name.lower() in paths or os.path.exists(request.cwd / name)}
-    if not found:
+    file_mentions = set()
+    for word in words:
+        name = _AROUND_A_NAME.sub("", word)
+        if name.lower() in paths or os.path.exists(request.cwd / name):
+            file_mentions.add(word)
+    if not file_mentions:
         return prompt
-    return _ESCAPE_NOTE + _MENTION.sub(lambda mention: "\\@" if mention[1] in found else "@", prompt)
+
+    def escape(mention: re.Match[str]) -> str:
+        if mention[1] in file_mentions:
+            return "\\@"
+        return "@"
+
+    return _ESCAPE_NOTE + _MENTION.sub(escape, prompt)
 
 
 def _all_paths(root: Path) -> str:
@@ -76,8 +100,10 @@ class _Transcript(Transcript):
     def read_stderr(self, line: str) -> None:
         super().read_stderr(line)
         if re.match(r"Attempt \d+ failed", line):  # its stream is silent while it retries
-            wait = re.search(r"Retrying after (\d{1,9})ms", line)
-            self.is_retrying(CliError(line, retry_after=int(wait[1]) / 1000 if wait else None))
+            retry_after = None
+            if wait := re.search(r"Retrying after (\d{1,9})ms", line):
+                retry_after = int(wait[1]) / 1000
+            self.is_retrying(CliError(line, retry_after=retry_after))
 
     def close(self, exit_code: int | None, scratch: Path) -> None:
         if exit_code == _NOT_SIGNED_IN:

@@ -9,18 +9,21 @@ from ralph_ci.agents.preset import Launch, Preset
 from ralph_ci.agents.transcript import CliError, Transcript, amount, field, parse_json, total
 from ralph_ci.core.agent import AgentRequest
 
+# The quoted value of `error="..."` or `error.error="..."` in a line of its log.
 _LOGGED_ERROR = re.compile(r'\berror(?:\.error)?="((?:[^"\\]|\\.)*)')
 
 
 def _launch(request: AgentRequest, _scratch: Path) -> Launch:
     # Whatever is left at "ask" ends the session when it is met. The tokens of a `task` are not in the stream.
     permissions = dict.fromkeys(("webfetch", "websearch", "task", "external_directory"), "deny")
-    permissions["edit"] = "allow"
     if request.read_only:
         permissions["edit"] = "deny"
-    permissions["bash"] = "deny"
+    else:
+        permissions["edit"] = "allow"
     if request.spec.shell:
         permissions["bash"] = "allow"
+    else:
+        permissions["bash"] = "deny"
     env = {"OPENCODE_PERMISSION": json.dumps(permissions), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
     # Formatters and language servers are the repository's programs.
     own_config = parse_json(request.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
@@ -40,7 +43,9 @@ class _Transcript(Transcript):
                 self.said("")
                 self.finished = False
             case {"type": "text", "part": {"text": str(text)}}:
-                self.said_more(f"\n{text}" if self.answer else text)
+                if self.answer:
+                    text = f"\n{text}"
+                self.said_more(text)
             case {"type": "tool_use", "part": {"tool": "invalid", "state": {"input": {"tool": str(tool)} as call}}}:
                 if "unavailable tool" in str(call.get("error")):
                     self.was_denied(tool)
@@ -64,7 +69,9 @@ class _Transcript(Transcript):
 
     def read_stderr(self, line: str) -> None:
         super().read_stderr(line)
-        if " level=ERROR " in line and (logged := _LOGGED_ERROR.search(line)):
+        if " level=ERROR " not in line:
+            return
+        if logged := _LOGGED_ERROR.search(line):
             self._logged_error = logged[1]
             if 'message="stream error"' in line:  # its stream is silent while it retries
                 self.is_retrying(CliError(logged[1]))
@@ -73,7 +80,8 @@ class _Transcript(Transcript):
         if self.error and self.error.words.startswith("UnknownError") and self._logged_error:
             self.failed(self._logged_error)
         # It can exit before it has printed the end of its last step.
-        self.finished = self.finished or (exit_code == 0 and bool(self.answer))
+        if exit_code == 0 and self.answer:
+            self.finished = True
 
 
 PRESET = Preset(

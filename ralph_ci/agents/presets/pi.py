@@ -34,7 +34,8 @@ class _Transcript(Transcript):
                 self.error = None
                 self.is_retrying(CliError(words, retry_after=amount(event.get("delayMs")) / 1000))
             case {"type": "agent_settled"}:
-                self.finished = self.finished or self.error is not None
+                if self.error:
+                    self.finished = True
 
     def _read_message(self, message: dict[str, Any]) -> None:
         self.tokens += total(message.get("usage"), "input", "output", "cacheWrite")
