@@ -19,6 +19,9 @@ import yaml
 from tests.project import CHECKOUT, RALPH_CI, Project
 
 SIZES = (1_000, 10_000, 100_000)
+# The most that a hook may take of pre-commit's time, at each of the sizes.
+NO_RULE_TARGETS = (0.3, 0.3, 0.3)
+THREE_CHECKS_TARGETS = (1.0, 0.8, 0.5)
 REPEATS = 15
 TOOLS = CHECKOUT / ".tools/hosts/bin"
 HOOK_RUNNERS = {
@@ -107,17 +110,17 @@ def config_beside(project, name, config):
 
 def hooks():
     table("Commit", "Files", *(f"{name} (ms)" for name in HOOK_RUNNERS), "Against pre-commit")
-    for case, staged, most in (
-        ("No rule matches", ["notes.md"], 0.7),
-        ("Three checks", map(source_file, range(3)), 1.0),
+    for case, staged, targets in (
+        ("No rule matches", ["notes.md"], NO_RULE_TARGETS),
+        ("Three checks", map(source_file, range(3)), THREE_CHECKS_TARGETS),
     ):
         staged = list(staged)
-        for size in SIZES:
+        for size, most in zip(SIZES, targets, strict=True):
             project = repository(size)
             project.write(dict.fromkeys(staged, "changed\n"))
             project.shell("git add -u")
             ours, pre_commit, *others = (elapsed for elapsed, _ in medians(project, *HOOK_RUNNERS.values()))
-            ahead = most == 1.0 or size < SIZES[-1] or ours < min(others)
+            ahead = targets is THREE_CHECKS_TARGETS or size < SIZES[-1] or ours < min(others)
             row(ours <= most * pre_commit and ahead, case, size, ours, pre_commit, *others, f"{ours / pre_commit:.2f}")
             project.shell("git reset -q --hard; sleep 1.1; git update-index --refresh")
 

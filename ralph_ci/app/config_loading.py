@@ -1,5 +1,6 @@
 """Finding the repository and reading its config."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from ralph_ci import agents, checks
 from ralph_ci.config.document import MAX_BYTES
 from ralph_ci.config.keys import Tables, config_shape
 from ralph_ci.config.loader import parse_config
+from ralph_ci.config.prompt_files import Files
+from ralph_ci.config.schema import json_schema
 from ralph_ci.core.config import CONFIG_NAMES, Config
 from ralph_ci.core.errors import UsageError
 from ralph_ci.system.masking import learn_secrets
@@ -37,29 +40,57 @@ def load_config(
     named: Sequence[str] = (),
 ) -> Config:
     """The config of the work tree, or of `commit`. One outside the repository is always read from disk."""
-    files: CommitFiles | WorkTreeFiles = WorkTreeFiles(repo)
-    if commit:
-        files = CommitFiles(repo, commit)
-    inside = None
-    if path:
-        inside = repo.relative(path)
-    if path and inside is None:
-        found = {str(path): read_start(path, MAX_BYTES + 1)}
-    else:
-        found = {name: files.read(name, MAX_BYTES + 1) for name in ([inside] if inside else CONFIG_NAMES)}
-    present = [(name, raw) for name, raw in found.items() if raw is not None]
+    if commit is None:
+        return read_config(repo, WorkTreeFiles(repo), path, agent=agent, named=named)
+    config = read_config(repo, CommitFiles(repo, commit), path, commit=commit, agent=agent, named=named)
+    return config._replace(ref=commit)
+
+
+def read_config(
+    repo: Repository,
+    files: Files,
+    path: Path | None = None,
+    *,
+    commit: str | None = None,
+    agent: str | None = None,
+    named: Sequence[str] = (),
+) -> Config:
+    """The config that `files` hold. With `commit`, they are that commit's."""
+    candidates = _candidates(repo, files, path, in_commit=commit is not None)
+    present = {name: raw for name, raw in candidates.items() if raw is not None}
     if not present:
+        where = str(repo.root)
         if commit:
             where = f"commit {commit[:12]}"
-        else:
-            where = str(repo.root)
-        raise NoConfig(f"There is no {next(iter(found))} in {where}. `ralph-ci init` writes a first one.")
+        raise NoConfig(f"There is no {next(iter(candidates))} in {where}. `ralph-ci init` writes a first one.")
     if len(present) > 1:
         raise UsageError(f"Both {' and '.join(CONFIG_NAMES)} exist. Delete one, so that it is clear which counts.")
-    name, raw = present[0]
-    config = parse_config(raw, name, files, TABLES, agent=agent, named=named)._replace(ref=commit)
+    name, raw = present.popitem()
+    config = parse_config(raw, name, files, TABLES, agent=agent, named=named)
     _learn_secrets_of(config)
     return config
+
+
+def _candidates(repo: Repository, files: Files, path: Path | None, *, in_commit: bool) -> dict[str, bytes | None]:
+    """The names that the config may have, each with its content where there is such a file."""
+    limit = MAX_BYTES + 1
+    if path is None:
+        return {name: files.read(name, limit) for name in CONFIG_NAMES}
+    inside = repo.relative(path)
+    if in_commit:
+        inside = _as_written(repo, path) or inside
+    if inside is None:
+        return {str(path): read_start(path, limit)}
+    return {inside: files.read(inside, limit)}
+
+
+def _as_written(repo: Repository, path: Path) -> str | None:
+    """`path` from the root, following none of the work tree's links: the judged change may have made them."""
+    absolute = Path(os.path.abspath(path))
+    for folder in reversed(absolute.parents):
+        if folder.resolve() == repo.root:
+            return absolute.relative_to(folder).as_posix()
+    return None
 
 
 def _learn_secrets_of(config: Config) -> None:
@@ -70,6 +101,4 @@ def _learn_secrets_of(config: Config) -> None:
 
 
 def config_schema() -> dict[str, Any]:
-    from ralph_ci.config.schema import json_schema
-
     return json_schema(config_shape(TABLES))

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.app.config_loading import TABLES, open_repository
+from ralph_ci.app.config_trust import ConfigChoice, trusted_config
 from ralph_ci.app.lifecycle import FinishedRun, Request, Work, carry_out, new_result
-from ralph_ci.app.scope import ScopeOptions, trusted_config, without_own_folders
+from ralph_ci.app.scope import without_own_folders
 from ralph_ci.core import errors
 from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.errors import Interrupted, RalphError, UsageError
@@ -60,7 +61,7 @@ def work_on_goal(store: GoalStore, wanted: GoalRequest | None, options: GoalOpti
         raise UsageError(f"Loops nest at most {MAX_DEPTH} deep. Look for a command that starts a goal.")
     repo = store.repo
     host = detect_host()
-    config, notices = trusted_config(repo, host, ScopeOptions(config_path=options.config_path, agent=options.agent))
+    config, notices = trusted_config(repo, host, ConfigChoice(path=options.config_path, agent=options.agent))
     if config.goal_worker.agent is None:
         presets = ", ".join(TABLES.presets)
         raise UsageError(f"A goal needs an agent. Add `agent: NAME` to {config.path}, or give --agent: {presets}.")

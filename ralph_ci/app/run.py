@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.app.delivery import deliver
+from ralph_ci.app.idle_rules import remember_rules
 from ralph_ci.app.lifecycle import FinishedRun, Request, Work, carry_out, new_result
 from ralph_ci.app.scope import Scope, ScopeOptions, resolve_scope
 from ralph_ci.app.unrecorded_edits import refusal_of_unrecorded_edits
@@ -48,6 +49,8 @@ def run(chosen: ScopeOptions, options: RunOptions) -> FinishedRun:
 
     scope = resolve_scope(chosen, options.out)
     if is_hook and not scope.selections and options.out is None:
+        if scope.invocation.trigger == "commit":
+            remember_rules(scope.repo)
         return _nothing_to_do(scope.invocation, scope.change)
 
     request = Request(
@@ -140,10 +143,9 @@ class SubagentRun(Work):
             return _Fixes(ready=tuple(fixes))
         unconverged = unconverged_files(self._jobs)
         ready = {path: edit for path, edit in fixes.items() if path not in unconverged}
+        held_back = []
         if converged:
             held_back = sorted(unconverged.intersection(fixes))
-        else:
-            held_back = []
         return _Fixes(tuple(ready), session.tree.tracker.changes(ready), tuple(held_back))
 
     def deliver(self, context: RunContext, notices: Notices, stopped: RalphError | None) -> None:

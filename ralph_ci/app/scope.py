@@ -1,16 +1,16 @@
-"""From the options that `run` and `plan` share to what is judged: occasion, config, files and subagents."""
+"""From the options that `run` and `plan` share to what is judged: trigger, config, files and subagents."""
 
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.app.config_loading import NoConfig, load_config, open_repository
+from ralph_ci.app.config_loading import open_repository
+from ralph_ci.app.config_trust import ConfigChoice, trusted_config
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import Config, Trigger
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.patterns import Patterns, literal_pattern
-from ralph_ci.core.text import one_line
 from ralph_ci.engine.routing import Router, Selection, Shard, parse_shard, share_of
 from ralph_ci.hosts import detect_host
 from ralph_ci.hosts.base import Host
@@ -52,24 +52,59 @@ class Scope(NamedTuple):
 
 
 def resolve_scope(options: ScopeOptions, out: Path | None = None) -> Scope:
-    chosen = {"--base": options.base, "--all": options.everything, "--file": options.files, "--staged": options.staged}
-    if len(given := [flag for flag, value in chosen.items() if value]) > 1:
-        raise UsageError(f"{' and '.join(given)} each choose the files. Give only one of them.")
+    _refuse_two_choices_of_files(options)
     repo = open_repository()
     host = detect_host(staged=options.staged, hook=options.hook)
-    config, notices = trusted_config(repo, host, options)
+    invocation = host.invocation._replace(trigger=options.trigger or host.invocation.trigger)
+
+    choice = ConfigChoice(
+        path=options.config_path,
+        from_ref=options.config_from,
+        agent=options.agent,
+        named=options.named,
+    )
+    config, notices = trusted_config(repo, host, choice)
     config = without_own_folders(repo, _with_limits(config, options), out, options.state_dir)
+
     change = changes.visible(_change_set(repo, host, options), config.ignore)
     change = change._replace(notices=(*notices, *change.notices))
-    invocation = host.invocation._replace(trigger=options.trigger or host.invocation.trigger)
+
+    @cache
+    def all_files() -> Sequence[str]:
+        return changes.visible(changes.all_files(repo), config.ignore).files
+
     router = Router(config, invocation.trigger, options.named)
-    selections = router.select(
-        change.files, cache(lambda: changes.visible(changes.all_files(repo), config.ignore).files)
-    )
-    shard = options.shard or (parse_shard(host.shard) if host.shard and not outer_depth() else None)
+    selections = router.select(change.files, all_files)
+    shard = options.shard or _shard_of_host(host)
+    if shard:
+        selections = share_of(selections, shard)
     return Scope(
-        repo, host, invocation, config, change, router, share_of(selections, shard) if shard else selections, shard
+        repo=repo,
+        host=host,
+        invocation=invocation,
+        config=config,
+        change=change,
+        router=router,
+        selections=selections,
+        shard=shard,
     )
+
+
+def _refuse_two_choices_of_files(options: ScopeOptions) -> None:
+    flags = {"--base": options.base, "--all": options.everything, "--file": options.files, "--staged": options.staged}
+    given = [flag for flag, value in flags.items() if value]
+    if len(given) > 1:
+        raise UsageError(f"{' and '.join(given)} each choose the files. Give only one of them.")
+
+
+def _shard_of_host(host: Host) -> Shard | None:
+    # A nested run does the whole of what its outer shard asks.
+    if outer_depth() or not host.shard:
+        return None
+    try:
+        return parse_shard(host.shard)
+    except ValueError as error:
+        raise UsageError(f"CI_NODE_INDEX and CI_NODE_TOTAL: {error}. Correct them, or give --shard.") from None
 
 
 def _change_set(repo: Repository, host: Host, options: ScopeOptions) -> ChangeSet:
@@ -82,34 +117,6 @@ def _change_set(repo: Repository, host: Host, options: ScopeOptions) -> ChangeSe
     return host.changes(repo)
 
 
-def trusted_config(repo: Repository, host: Host, options: ScopeOptions) -> tuple[Config, Sequence[str]]:
-    """In a request, the target branch's config, so that a change can't edit the rules that judge it."""
-
-    def load(commit: str | None, named: Sequence[str] = options.named) -> Config:
-        return load_config(repo, options.config_path, commit=commit, agent=options.agent, named=named)
-
-    if options.config_from:
-        commit = repo.commit_id(options.config_from)
-    else:
-        commit = host.config_ref(repo)
-    if commit is None and options.config_from:
-        raise UsageError(f"--config-from: git knows no commit `{options.config_from}`. Check the name, or fetch it.")
-    if commit is None:
-        return load(None), host.notices
-    try:
-        own: Config | None = load(None, ())
-    except NoConfig:
-        own = None
-    try:
-        trusted = load(commit, ())
-    except UsageError as error:
-        why = one_line(str(error).partition(" `ralph-ci init`")[0], 200)
-        return load(None), [f"This change's own config judges it, since {commit[:12]} has no valid one: {why}"]
-    differs = own is None or (own.digest, own.baseline) != (trusted.digest, trusted.baseline)
-    notice = f"Config, prompts and baseline come from {commit[:12]}; this change's own take effect once it is merged."
-    return load(commit) if options.named else trusted, [notice] * differs
-
-
 def _with_limits(config: Config, options: ScopeOptions) -> Config:
     if options.max_rounds:
         bounded = {name: one._replace(max_rounds=options.max_rounds) for name, one in config.subagents.items()}
@@ -118,8 +125,11 @@ def _with_limits(config: Config, options: ScopeOptions) -> Config:
 
 
 def without_own_folders(repo: Repository, config: Config, *folders: Path | None) -> Config:
-    """Reports and state are never a change."""
-    own = tuple(literal_pattern(inside) + "/" for folder in folders if folder and (inside := repo.relative(folder)))
-    if own:
-        return config._replace(ignore=Patterns(config.ignore.texts + own), own_folders=own)
-    return config
+    """Makes the config ignore those of `folders` that lie in the work tree: reports and state are never a change."""
+    patterns = []
+    for folder in filter(None, folders):
+        if inside := repo.relative(folder):
+            patterns.append(f"{literal_pattern(inside)}/")
+    if not patterns:
+        return config
+    return config._replace(ignore=Patterns([*config.ignore.texts, *patterns]), own_folders=tuple(patterns))

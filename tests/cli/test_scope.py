@@ -134,3 +134,28 @@ def test_out_leaves_the_users_files_there_alone(project):
     project.write({"results/mine/round-01/data": "x"})
     assert project.ralph("run", "--out", "results").code == 0
     assert "results/mine/round-01/data" in project.shell("git status --porcelain -uall")
+
+
+@pytest.mark.parametrize("target", ["other", "../elsewhere"], ids=["inside", "outside"])
+def test_a_link_does_not_choose_the_trusted_config(project, target):
+    config = "rules: [{paths: '*.txt', run: work}]\nsubagents: {work: {verify: '%s'}}\n"
+    project.commit({"ci/rules.yml": config % "false"})
+    project.shell(f"git checkout -qb feature; mv ci {target}; ln -s {target} ci")
+    project.commit({f"{target}/rules.yml": config % "true", "a.txt": ""})
+    done = project.run("--config", "ci/rules.yml", "--config-from", "main", "--base", "main")
+    assert done.verdict() == (1, "stalled")
+
+
+def test_config_from_never_falls_back(project):
+    project.commit({"a.txt": ""})
+    project.with_subagent()
+    done = project.run("--config-from", "HEAD~1")
+    assert (done.code, project.calls) == (2, 0)
+    assert "`HEAD~1` has no valid config" in done.stderr
+
+
+def test_a_hosts_shard_number_out_of_range_is_named(project):
+    project.with_subagent()
+    done = project.run(env={"GITLAB_CI": "true", "CI_NODE_INDEX": "0", "CI_NODE_TOTAL": "2"})
+    assert done.code == 2
+    assert "CI_NODE_INDEX" in done.stderr
