@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ralph_ci import agents, checks
+from ralph_ci.checks.baseline import Baseline
 from ralph_ci.config.document import MAX_BYTES
 from ralph_ci.config.keys import Tables, config_shape
 from ralph_ci.config.loader import parse_config
@@ -44,6 +45,13 @@ def load_config(
         return read_config(repo, WorkTreeFiles(repo), path, agent=agent, named=named)
     config = read_config(repo, CommitFiles(repo, commit), path, commit=commit, agent=agent, named=named)
     return config._replace(ref=commit)
+
+
+def load_valid_config(repo: Repository, path: Path | None, agent: str | None) -> Config:
+    """The work tree's config. Unlike `load_config`, this also refuses a damaged baseline."""
+    config = load_config(repo, path, agent=agent)
+    Baseline(config.baseline)
+    return config
 
 
 def read_config(

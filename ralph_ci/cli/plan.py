@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from ralph_ci.app.scope import Scope, ScopeOptions, resolve_scope
+from ralph_ci.app.plan import Plan, make_plan
+from ralph_ci.app.scope import Scope, ScopeOptions
 from ralph_ci.cli.scope_options import scope_options
 from ralph_ci.core.text import counted, printable_path, some_paths
-from ralph_ci.engine.forecast import Forecast, forecast
+from ralph_ci.engine.forecast import Forecast
 from ralph_ci.system.console import show, show_json, tell
-from ralph_ci.workspace.run_folders import state_folder
 
 
 @click.command("plan")
@@ -23,81 +23,76 @@ def command(**chosen: Any) -> None:
       ralph-ci plan --all --trigger nightly --format json
     """
     options = ScopeOptions(**chosen)
-    scope = resolve_scope(options)
-    if options.no_cache:
-        state = None
-    else:
-        state = state_folder(scope.repo, options.state_dir, create=False)
-    forecasts = forecast(scope.repo, scope.config, scope.selections, state, options.context, options.no_agents)
-    least, most = (
-        min(scope.config.max_calls, sum(calls))
-        for calls in ([forecast.least_calls for forecast in forecasts], [forecast.most_calls for forecast in forecasts])
-    )
-    for notice in scope.change.notices:
+    plan = make_plan(options)
+    for notice in plan.scope.change.notices:
         tell(notice)
     if options.output_format == "json":
-        show_json(_as_json(scope, forecasts) | {"least_calls": least, "most_calls": most}, indent=None)
-    else:
-        show(
-            "\n".join(
-                [
-                    _heading(scope),
-                    *(line for forecast in forecasts for line in _lines(forecast)),
-                    _total(scope, least, most),
-                ]
-            )
-        )
+        show_json(_as_json(plan), indent=None)
+        return
+    lines = [_heading(plan.scope)]
+    for subagent in plan.forecasts:
+        lines.extend(_lines(subagent))
+    lines.append(_total(plan))
+    show("\n".join(lines))
 
 
-def _as_json(scope: Scope, forecasts: list[Forecast]) -> dict[str, object]:
-    change = scope.change
-    about = {
-        "trigger": scope.invocation.trigger,
+def _as_json(plan: Plan) -> dict[str, object]:
+    change = plan.scope.change
+    return {
+        "trigger": plan.scope.invocation.trigger,
         "base": change.base,
         "head": change.head,
         "changed_files": change.files,
+        "subagents": [subagent._asdict() for subagent in plan.forecasts],
+        "token_budget": plan.scope.config.tokens,
+        "least_calls": plan.least_calls,
+        "most_calls": plan.most_calls,
     }
-    return {**about, "subagents": [forecast._asdict() for forecast in forecasts], "token_budget": scope.config.tokens}
 
 
 def _heading(scope: Scope) -> str:
     change = scope.change
-    against = ""
+    kind: str = change.kind
     if change.base:
-        against = f" against {change.base[:12]}"
-    shard = ""
+        kind += f" against {change.base[:12]}"
+    heading = f"{counted(len(change.files), 'file')} ({kind}), trigger {scope.invocation.trigger}"
     if scope.shard:
-        shard = f", shard {scope.shard}"
-    return f"{counted(len(change.files), 'file')} ({change.kind}{against}), trigger {scope.invocation.trigger}{shard}"
+        heading += f", shard {scope.shard}"
+    return heading
 
 
-def _lines(one: Forecast) -> list[str]:
-    batches = ""
-    if one.loops > 1:
-        batches = f" in {one.loops:,} loops"
-    calls = "none"
-    if one.most_calls:
-        calls = f"{one.least_calls:,} to {one.most_calls:,}"
-    if one.most_calls and one.tokens_per_call:
-        calls += f", last time at {one.tokens_per_call:,} tokens a call"
-    return [
-        f"\n{printable_path(one.name)}: {counted(len(one.files), 'file')}{batches}",
-        f"  why:    {one.why}",
-        f"  files:  {some_paths(one.files) or 'none'}",
-        *([f"  cached: {counted(one.cached_files, 'file')}"] if one.cached_files else []),
-        f"  calls:  {calls}",
-    ]
+def _lines(subagent: Forecast) -> list[str]:
+    title = f"\n{printable_path(subagent.name)}: {counted(len(subagent.files), 'file')}"
+    if subagent.loops > 1:
+        title += f" in {subagent.loops:,} loops"
+    lines = [title, f"  why:    {subagent.why}", f"  files:  {some_paths(subagent.files) or 'none'}"]
+    if subagent.cached_files:
+        lines.append(f"  cached: {counted(subagent.cached_files, 'file')}")
+    lines.append(f"  calls:  {_calls(subagent)}")
+    return lines
 
 
-def _total(scope: Scope, least: int, most: int) -> str:
-    if not scope.selections:
-        if scope.change.files:
-            return "Nothing to run: no rule matches."
+def _calls(subagent: Forecast) -> str:
+    if not subagent.most_calls:
+        return "none"
+    calls = f"{subagent.least_calls:,} to {subagent.most_calls:,}"
+    if subagent.tokens_per_call:
+        calls += f", last time at {subagent.tokens_per_call:,} tokens a call"
+    return calls
+
+
+def _total(plan: Plan) -> str:
+    config = plan.scope.config
+    if not plan.forecasts and plan.scope.change.files:
+        return "Nothing to run: no rule matches."
+    if not plan.forecasts:
         return "Nothing to run. Try --base REF or --all."
-    if not most:
+    if not plan.most_calls:
         return "\nNo agent calls, unless a fix selects another subagent."
-    budget = ""
-    if scope.config.tokens:
-        budget = f", within a budget of {scope.config.tokens:,} tokens"
-    more = f" Fixes can select more work, up to `max_calls` ({scope.config.max_calls})."
-    return f"\nAgent calls: {least:,} to {most:,}{budget}.{more if most < scope.config.max_calls else ''}"
+    total = f"\nAgent calls: {plan.least_calls:,} to {plan.most_calls:,}"
+    if config.tokens:
+        total += f", within a budget of {config.tokens:,} tokens"
+    total += "."
+    if plan.most_calls < config.max_calls:
+        total += f" Fixes can select more work, up to `max_calls` ({config.max_calls})."
+    return total

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from ralph_ci.app.config_loading import load_config, open_repository
-from ralph_ci.checks.baseline import Baseline
+from ralph_ci.app.config_loading import load_valid_config, open_repository
 from ralph_ci.cli.common import agent_option, config_option
 from ralph_ci.core.text import counted
 from ralph_ci.system.console import show
@@ -22,9 +21,9 @@ def command(config_path: Path | None, agent: str | None) -> None:
       ralph-ci validate
       ralph-ci validate --config ci/nightly.yml
     """
-    config = load_config(open_repository(), config_path, agent=agent)
-    Baseline(config.baseline)
+    config = load_valid_config(open_repository(), config_path, agent)
     show(f"{config.path} is valid: {counted(len(config.rules), 'rule')}, {counted(len(config.subagents), 'subagent')}.")
     routed = {name for rule in config.rules for name in rule.run}
-    for name in (name for name in config.subagents if name not in routed):
-        show(f"No rule runs `{name}`; only `ralph-ci run {name}` does.")
+    for name in config.subagents:
+        if name not in routed:
+            show(f"No rule runs `{name}`; only `ralph-ci run {name}` does.")
