@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Protocol, cast
 
+from ralph_ci.checks.builtin import run_builtin
+from ralph_ci.checks.command import run_command_check
 from ralph_ci.core.check import CheckOutcome, CheckRequest
 from ralph_ci.core.shapes import Record
 
@@ -26,10 +28,5 @@ def settings_of(name: str) -> Record:
 def run_check(request: CheckRequest) -> CheckOutcome:
     """Raises Interrupted after a signal."""
     if request.spec.builtin:
-        from ralph_ci.checks.builtin import run_builtin
-
         return run_builtin(_builtin(request.spec.builtin).run, request)
-
-    from ralph_ci.checks.command import run_command_check
-
     return run_command_check(request)

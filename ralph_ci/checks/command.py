@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ralph_ci.core.check import CheckOutcome, CheckRequest
 from ralph_ci.core.config import Command, uses_placeholder
@@ -62,9 +63,6 @@ def _fresh_reports(command: Command) -> Iterator[Mapping[str, Path]]:
     if not names:
         yield {}
         return
-
-    from tempfile import TemporaryDirectory
-
     with TemporaryDirectory(prefix="ralph-ci-", ignore_cleanup_errors=True) as folder:
         yield {kind: Path(folder, name) for kind, name in names.items()}
 

@@ -1,19 +1,17 @@
 """Other people's bytes and text, made fit to show."""
 
-import codecs
+import difflib
+import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Za-z]|[0-_])")
 _LINE_BREAK = re.compile("\r\n|[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
+_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_NARROW_ENCODINGS = ["cp1252", "utf_16", "utf_8"]
+"""Without a NUL, a file is UTF-16 only by its mark: a short Windows-1252 text would pass for it too."""
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def plain(text: str) -> str:
@@ -39,16 +37,18 @@ def printable_path(path: str) -> str:
 
 
 def decode_saved(raw: bytes) -> str:
-    """A text file as editors save it: UTF-8, UTF-16 or UTF-32, with or without a mark, or else Windows-1252."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if raw.startswith(mark):
-            return raw.decode(encoding, "replace")
-    if len(raw) >= 4 and raw[:4].count(0) == 2 and raw[0:4:2].count(0) != 1:
-        return raw.decode("utf-16-be" if raw[0] == 0 else "utf-16-le", "replace")
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", "replace")
+    """A text file as editors save it: UTF-8, or else UTF-16, UTF-32 or Windows-1252."""
+    may_be_wide = 0 in raw[:4]
+    if not may_be_wide:
+        with suppress(UnicodeDecodeError):
+            return raw.decode("utf-8-sig")
+    from charset_normalizer import from_bytes  # slow to import, and few files need it
+
+    encodings = _WIDE_ENCODINGS if may_be_wide else _NARROW_ENCODINGS
+    match = from_bytes(raw, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False).best()
+    if match is None:
+        return raw.decode(errors="replace")
+    return str(match)
 
 
 def head_and_tail(text: str, limit: int) -> str:
@@ -83,8 +83,6 @@ def some_paths(paths: Sequence[str], limit: int = 8) -> str:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest of `known`, or all of them when none is near."""
-    import difflib
-
     names = sorted(known)
     nearest = difflib.get_close_matches(word[:100].lower(), names, n=1, cutoff=0.5)
     if nearest:

@@ -4,6 +4,7 @@ import os
 from importlib import import_module
 
 from ralph_ci.hosts.base import Host
+from ralph_ci.hosts.hooks import CommitHook, PushHook
 
 __all__ = ["Host", "detect_host"]
 
@@ -14,12 +15,8 @@ CI_HOSTS = {"GITHUB_ACTIONS": "github", "GITLAB_CI": "gitlab", "CI": "other_ci"}
 def detect_host(*, staged: bool = False, hook: str | None = None) -> Host:
     """`hook` is "pre-commit" or "pre-push". A hook, and `staged`, win over a CI system's variables."""
     if hook == "pre-push":
-        from ralph_ci.hosts.hooks import PushHook
-
         return PushHook()
     if hook or staged:
-        from ralph_ci.hosts.hooks import CommitHook
-
         # Git names the index to every pre-commit hook, so a hand-written one with `--staged` is known too.
         return CommitHook(in_hook=bool(hook) or "GIT_INDEX_FILE" in os.environ)
     for variable, module in CI_HOSTS.items():

@@ -1,26 +1,16 @@
 """What every host answers. These answers are a terminal's; each other host overrides its own."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.errors import RalphError
+from ralph_ci.core.results import RunResult
+from ralph_ci.hosts.forge import Forge
+from ralph_ci.hosts.request import Destination, Request
 from ralph_ci.workspace.changes import changes_since, work_tree_changes
 from ralph_ci.workspace.git import Repository
-
-if TYPE_CHECKING:
-    from ralph_ci.core.results import RunResult
-    from ralph_ci.hosts.ci import Request
-    from ralph_ci.hosts.forge import Forge
-    from ralph_ci.workspace.remote import Remote
-
-
-class Destination(NamedTuple):
-    """Where pushed fixes go."""
-
-    branch: str
-    commit: str | None = None
-    """Where the remote's branch must still be. None outside CI, where it may be behind."""
+from ralph_ci.workspace.history import current_branch, push_remote
+from ralph_ci.workspace.remote import Remote
 
 
 class Host:
@@ -41,27 +31,22 @@ class Host:
         """In a request, the target branch's commit, present locally."""
         return None
 
-    def announce(self, result: "RunResult", folder: Path) -> None:
+    def announce(self, result: RunResult, folder: Path) -> None:
         """Shows a finished run, whose reports are in `folder`, in the host's own ways."""
 
-    def remote(self, repo: Repository) -> "Remote":
-        from ralph_ci.workspace.history import push_remote
-        from ralph_ci.workspace.remote import Remote
-
+    def remote(self, repo: Repository) -> Remote:
         return Remote(repo, push_remote(repo))
 
     def destination(self, repo: Repository) -> Destination:
         """Raises RalphError where there is no branch to push to."""
-        from ralph_ci.workspace.history import current_branch
-
         if branch := current_branch(repo):
             return Destination(branch)
         raise RalphError("No branch is checked out. Switch to one, or name one with --branch.")
 
-    def request(self) -> "Request | None":
+    def request(self) -> Request | None:
         """The pull or merge request that this job belongs to."""
         return None
 
-    def forge(self) -> "Forge | None":
+    def forge(self) -> Forge | None:
         """That request's API."""
         return None

@@ -1,41 +1,18 @@
 """From what a CI system says about its event to a change set, a trusted config and a branch to push to."""
 
-import re
 from contextlib import suppress
 from typing import NamedTuple
 
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import Trigger
 from ralph_ci.core.errors import RalphError
-from ralph_ci.hosts.base import Destination, Host
+from ralph_ci.hosts.base import Host
+from ralph_ci.hosts.payload import commit_or_nothing
+from ralph_ci.hosts.request import Destination, Request
 from ralph_ci.workspace.changes import all_files, commit_changes
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.history import parents
 from ralph_ci.workspace.remote import Remote, RemoteError
-
-
-class Request(NamedTuple):
-    """A pull or merge request, or its entry in a queue. What the host didn't say is empty."""
-
-    source_branch: str = ""
-    source_commit: str = ""
-    target_branch: str = ""
-    target_commit: str = ""
-    diff_base: str = ""
-    """Where the host itself says that the request's own changes begin."""
-    merge_commit: str = ""
-    """The host's trial merge of source into target."""
-    unrelated_commit: str = ""
-    """What the event checks out by default, where that holds nothing of the request."""
-    fork: bool = False
-
-    def destination(self, commit: str | None = None) -> Destination:
-        """Its source branch, which must be at `commit`, or else where the host said."""
-        if self.fork:
-            raise RalphError("The request comes from a fork, which this job can't push to.")
-        if not self.source_branch or not self.source_commit:
-            raise RalphError("The host did not say which branch the request comes from.")
-        return Destination(self.source_branch, commit or self.source_commit)
 
 
 class Event(NamedTuple):
@@ -52,25 +29,6 @@ class Event(NamedTuple):
 
 class _NoBase(RalphError):
     pass
-
-
-def field(answer: object, dotted: str) -> str:
-    """A text or number in nested JSON objects; empty where any part is missing or of another kind."""
-    for key in dotted.split("."):
-        if isinstance(answer, dict):
-            answer = answer.get(key)
-        else:
-            answer = None
-    if not isinstance(answer, str | int):
-        return ""
-    return str(answer)
-
-
-def commit_or_nothing(value: object) -> str:
-    """Hosts write zeros for "none"; and only a real id may reach git's command line."""
-    if isinstance(value, str) and re.fullmatch("(?!0+$)([0-9a-f]{40}|[0-9a-f]{64})", value):
-        return value
-    return ""
 
 
 class CiHost(Host):

@@ -4,7 +4,7 @@ import hashlib
 from typing import NamedTuple, Protocol
 
 from ralph_ci.core.text import fenced
-from ralph_ci.hosts.ci import Request
+from ralph_ci.hosts.request import Request
 
 
 class Suggestion(NamedTuple):

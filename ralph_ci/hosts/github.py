@@ -1,31 +1,26 @@
-"""GitHub Actions: its event file and variables."""
+"""GitHub Actions: its variables, log and API."""
 
-import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.results import RunResult
-from ralph_ci.core.text import decode_saved
 from ralph_ci.hosts import github_log
 from ralph_ci.hosts.base import Host
-from ralph_ci.hosts.ci import CiHost, Event, Request, commit_or_nothing, field
+from ralph_ci.hosts.ci import CiHost
+from ralph_ci.hosts.forge import Forge
+from ralph_ci.hosts.github_event import event_of, read_payload
+from ralph_ci.hosts.request import Request
 from ralph_ci.workspace.remote import token_settings
-
-if TYPE_CHECKING:
-    from ralph_ci.hosts.forge import Forge
-
-_DEPENDABOT = "dependabot[bot]"
 
 
 class GitHub(CiHost):
     def __init__(self) -> None:
         env = os.environ
-        self._payload, self._problem = _read_payload(env.get("GITHUB_EVENT_PATH", ""))
+        self._payload, self._problem = read_payload(env.get("GITHUB_EVENT_PATH", ""))
         self._token = (env.get("RALPH_CI_TOKEN") or env.get("GITHUB_TOKEN") or env.get("GH_TOKEN") or "").strip()
         credentials = token_settings(env.get("GITHUB_SERVER_URL", "https://github.com"), "x-access-token", self._token)
-        super().__init__(_event(self._payload, self._problem), credentials)
+        super().__init__(event_of(self._payload, self._problem), credentials)
 
     def announce(self, result: RunResult, folder: Path) -> None:
         github_log.announce(result, folder)
@@ -38,8 +33,8 @@ class GitHub(CiHost):
             return None
         return forge.request
 
-    def forge(self) -> "Forge | None":
-        from ralph_ci.hosts.github_api import find_pull_request
+    def forge(self) -> Forge | None:
+        from ralph_ci.hosts.github_api import find_pull_request  # with it comes httpx
 
         if self._problem:
             raise RalphError(self._problem)
@@ -48,62 +43,3 @@ class GitHub(CiHost):
 
 def host() -> Host:
     return GitHub()
-
-
-def request_of(pull: object) -> Request:
-    """From a pull request as the event file and the API give it."""
-    return Request(
-        source_branch=field(pull, "head.ref"),
-        source_commit=commit_or_nothing(field(pull, "head.sha")),
-        target_branch=field(pull, "base.ref") or os.environ.get("GITHUB_BASE_REF", ""),
-        target_commit=commit_or_nothing(field(pull, "base.sha")),
-        # `head.repo.fork` is also true within a repository that is itself a fork; and a deleted fork is null.
-        fork=field(pull, "head.repo.full_name") != field(pull, "base.repo.full_name"),
-    )
-
-
-def _read_payload(path: str) -> tuple[dict[str, Any], str]:
-    """The event, or why it can't be had."""
-    try:
-        payload = json.loads(decode_saved(Path(path).read_bytes()))
-        if isinstance(payload, dict):
-            return payload, ""
-        cause = "it holds no JSON object"
-    except OSError as error:
-        cause = "the variable is not set"
-        if path:
-            cause = f"{error.strerror}"
-    except (ValueError, RecursionError) as error:
-        cause = f"it is not JSON ({error})"
-    return {}, f"The event file (GITHUB_EVENT_PATH={path}) can't be read: {cause}."
-
-
-def _event(payload: dict[str, Any], problem: str) -> Event:
-    name = os.environ.get("GITHUB_EVENT_NAME", "")
-    if name.startswith("pull_request"):
-        return _pull_request_event(name, payload.get("pull_request"), problem)
-    if name == "merge_group":
-        head, base = (commit_or_nothing(field(payload, f"merge_group.{end}_sha")) for end in ("head", "base"))
-        target = field(payload, "merge_group.base_ref").removeprefix("refs/heads/")
-        return Event("merge", request=Request("", head, target, target_commit=base, diff_base=base), problem=problem)
-    ref = (name == "push" and field(payload, "ref")) or os.environ.get("GITHUB_REF", "")
-    branch = ""
-    if ref.startswith("refs/heads/"):
-        branch = ref.removeprefix("refs/heads/")
-    if name == "push":
-        before = commit_or_nothing(payload.get("before"))
-        return Event("push", branch, field(payload, "repository.default_branch"), before, problem=problem)
-    return Event("nightly" if name == "schedule" else "manual", branch)
-
-
-def _pull_request_event(name: str, pull: object, problem: str) -> Event:
-    request = request_of(pull)
-    commit = commit_or_nothing(os.environ.get("GITHUB_SHA"))
-    if not request.source_commit:
-        problem = problem or "The event file describes no pull request."
-    elif name == "pull_request_target":
-        request = request._replace(unrelated_commit=commit)
-    else:
-        request = request._replace(merge_commit=commit)
-    by_dependabot = _DEPENDABOT in (os.environ.get("GITHUB_ACTOR"), field(pull, "user.login"))
-    return Event("pr", request=request, keyless=request.fork or by_dependabot, problem=problem)

@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import quote
 
 from ralph_ci.hosts.api import Api, ApiError
-from ralph_ci.hosts.ci import field
 from ralph_ci.hosts.forge import Forge, Suggestion, suggestion_body, suggestion_marker
-from ralph_ci.hosts.github import request_of
+from ralph_ci.hosts.github_event import request_of
+from ralph_ci.hosts.payload import field
 
 _ADVICE = (
     "Give the job a token with `pull-requests: write`. "

@@ -5,17 +5,16 @@ import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ralph_ci.core.results import RunResult
 from ralph_ci.hosts.base import Host
-from ralph_ci.hosts.ci import CiHost, Event, Request, commit_or_nothing
+from ralph_ci.hosts.ci import CiHost, Event
+from ralph_ci.hosts.forge import Forge
+from ralph_ci.hosts.payload import commit_or_nothing
+from ralph_ci.hosts.request import Request
 from ralph_ci.hosts.sections import sections
 from ralph_ci.system import console
 from ralph_ci.workspace.remote import token_settings
-
-if TYPE_CHECKING:
-    from ralph_ci.hosts.forge import Forge
 
 
 class GitLab(CiHost):
@@ -36,8 +35,8 @@ class GitLab(CiHost):
             end = f"\x1b[0Ksection_end:{now}:ralph_ci_{number}\r\x1b[0K"
             console.write_raw(f"{start}\n{console.inert(section.body)}\n{end}\n", sys.stderr)
 
-    def forge(self) -> "Forge | None":
-        from ralph_ci.hosts.gitlab_api import MergeRequest
+    def forge(self) -> Forge | None:
+        from ralph_ci.hosts.gitlab_api import MergeRequest  # with it comes httpx
 
         if not self.event.request:
             return None

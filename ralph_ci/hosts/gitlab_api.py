@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from ralph_ci.hosts.api import Api, ApiError
-from ralph_ci.hosts.ci import Request, field
 from ralph_ci.hosts.forge import Suggestion, suggestion_body, suggestion_marker
+from ralph_ci.hosts.payload import field
+from ralph_ci.hosts.request import Request
 
 _ADVICE = "Set RALPH_CI_TOKEN to an access token with the scope `api`: the job's own token may not comment."
 _MOST_LINES_ABOVE = 100

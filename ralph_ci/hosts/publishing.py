@@ -8,9 +8,10 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import counted, fenced, plain, some_paths
 from ralph_ci.hosts.api import ApiError
-from ralph_ci.hosts.ci import Request, commit_or_nothing
 from ralph_ci.hosts.forge import Forge
+from ralph_ci.hosts.payload import commit_or_nothing
 from ralph_ci.hosts.pushing import Fixes, carried_over, push_onto
+from ralph_ci.hosts.request import Request
 from ralph_ci.hosts.suggestions import suggestions_by_file
 from ralph_ci.system.masking import mask
 from ralph_ci.workspace import commits, proposals

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import counted, printable_path, some_paths
-from ralph_ci.hosts.base import Destination
+from ralph_ci.hosts.request import Destination
 from ralph_ci.workspace import commits
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.history import tree_of

@@ -1,6 +1,7 @@
 """Reading a run's folder. It may be someone else's artifact, so no path or link in it leads out of it."""
 
 import errno
+import json
 import os
 import stat
 from collections.abc import Callable
@@ -87,8 +88,6 @@ def _both_ends(stream: BinaryIO, limit: int) -> bytes:
 
 def read_run(folder: Path) -> RunResult:
     """The run that `folder` holds. Raises UsageError with the cause."""
-    import json
-
     shown = printable_path(str(folder / RUN_FILE))
     try:
         with _open_file(folder, RUN_FILE) as stream:

@@ -138,6 +138,6 @@ def test_a_hook_with_nothing_to_run_prints_one_line_and_imports_no_report():
         from ralph_ci.core.results import RunResult
         from ralph_ci.reports.terminal import show_summary
         show_summary(RunResult("green", 0), None, quiet=False)
-        assert not {"rich", "xml", "markupsafe", "json", "hashlib", "ralph_ci.reports.wording"} & set(sys.modules)
+        assert not {"rich", "xml", "markupsafe", "junit_xml", "hashlib", "ralph_ci.reports.wording"} & set(sys.modules)
     """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == f"ralph-ci: nothing to run.\n{ZEROS}"
