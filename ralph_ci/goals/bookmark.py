@@ -1,4 +1,4 @@
-"""What only this work tree knows of its goal, kept beside the journal."""
+"""The bookmark: which run and which commit of a goal this work tree holds. It is never shared."""
 
 import json
 from typing import NamedTuple
@@ -19,32 +19,41 @@ class Bookmark(NamedTuple):
     commit: str = ""
     """The work for `branch` that the work tree holds."""
     unpushed: bool = False
+    """Whether `commit` has yet to reach the remote."""
 
 
 def read_bookmark(journal: Journal) -> Bookmark:
+    """Reads the bookmark beside `journal`. Gives an empty one if there is none."""
     file = journal.folder / _NAME
     try:
         fields = json.loads(file.read_bytes())
-        if fields["format"] == FORMAT:
-            bookmark: Bookmark = typed(fields, Bookmark, _NAME)
-            return bookmark
-        cause = "a newer ralph-ci wrote it. Upgrade ralph-ci"
+        if fields["format"] != FORMAT:
+            raise RalphError(f"{file} can't be read: a newer ralph-ci wrote it. Upgrade ralph-ci.")
+        bookmark: Bookmark = typed(fields, Bookmark, _NAME)
     except FileNotFoundError:
         return Bookmark()
     except (ValueError, KeyError, TypeError):
-        cause = "it is damaged. Review the uncommitted changes, which will count as yours, and delete it"
-    raise RalphError(f"{file} can't be read: {cause}.")
-
-
-def _write(journal: Journal, bookmark: Bookmark) -> None:
-    write_whole(journal.folder / _NAME, json.dumps({"format": FORMAT, **bookmark._asdict()}).encode())
+        raise RalphError(
+            f"{file} can't be read: it is damaged. "
+            "Review the uncommitted changes, which will count as yours, and delete it."
+        ) from None
+    return bookmark
 
 
 def mark_run(journal: Journal, run_id: str) -> None:
+    """Notes the run that is under way. An empty `run_id` says that all edits have met the guards."""
     with journal.locked():
-        _write(journal, read_bookmark(journal)._replace(open_run=run_id))
+        bookmark = read_bookmark(journal)
+        _write_bookmark(journal, bookmark._replace(open_run=run_id))
 
 
 def mark_work(journal: Journal, branch: str, commit: str, *, unpushed: bool) -> None:
+    """Notes the commit for `branch` that the work tree now holds."""
     with journal.locked():
-        _write(journal, read_bookmark(journal)._replace(branch=branch, commit=commit, unpushed=unpushed))
+        bookmark = read_bookmark(journal)
+        _write_bookmark(journal, bookmark._replace(branch=branch, commit=commit, unpushed=unpushed))
+
+
+def _write_bookmark(journal: Journal, bookmark: Bookmark) -> None:
+    fields = {"format": FORMAT, **bookmark._asdict()}
+    write_whole(journal.folder / _NAME, json.dumps(fields).encode())

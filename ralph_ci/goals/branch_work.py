@@ -17,15 +17,25 @@ from ralph_ci.workspace.remote import Remote
 
 
 class Offer(NamedTuple):
-    """How the work can reach the remote."""
+    """What to push so that the work reaches the remote."""
 
     refs: Mapping[str, str]
+    """The commit for each ref."""
     moved: bool = False
-    """The branch holds commits that the work tree lacks."""
+    """Whether the branch holds commits that the work tree lacks."""
     conflict: str = ""
+    """A message for the user, if the work conflicts with those commits."""
+
+
+class _Merge(NamedTuple):
+    commit: str = ""
+    """Empty if there are conflicts."""
+    conflicts: Sequence[str] = ()
 
 
 class BranchWork:
+    """Keeps a goal's work as commits for its branch, without touching `HEAD`, the index or a local branch."""
+
     def __init__(self, remote: Remote, branch: str, journal: Journal) -> None:
         self._remote = remote
         self._repo = remote.repo
@@ -43,10 +53,11 @@ class BranchWork:
 
     @property
     def unpushed(self) -> bool:
+        """Whether the held commit has yet to reach the remote."""
         return read_bookmark(self._journal).unpushed and self.held is not None
 
     def settle(self) -> None:
-        """The work is on the remote, or will never get there."""
+        """Notes that nothing is left to push: the work is on the remote, or will never get there."""
         if self.unpushed:
             mark_work(self._journal, self.branch, self.held or "", unpushed=False)
 
@@ -54,8 +65,12 @@ class BranchWork:
         """Whether a goal has left work on the branch that `HEAD` lacks."""
         tip = self._remote.fetch_ref(self.ref)
         head = self._repo.head
-        base = tip and head and self._remote.merge_base(head, tip)
-        return bool(base) and TRAILER_VALUE in trailer_values(self._repo, f"{base}..{tip}")
+        if not tip or not head:
+            return False
+        base = self._remote.merge_base(head, tip)
+        if not base:
+            return False
+        return TRAILER_VALUE in trailer_values(self._repo, f"{base}..{tip}")
 
     def bring_in(self, rescue: Path) -> Overlaid:
         """Makes the work tree hold the branch's work together with `HEAD`'s."""
@@ -63,58 +78,57 @@ class BranchWork:
         if head is None:
             raise RalphError("The repository has no commit yet, so `--branch` has nothing to start from. Make one.")
         tip = self._remote.fetch_ref(self.ref)
-        if tip:
-            wanted, conflicts = self._joined(tip, head)
-        else:
-            wanted = head
-            conflicts = []
-        if conflicts:
+        merge = self._merge(tip, head)
+        if merge.conflicts:
             raise RalphError(
-                f"`{self.branch}` conflicts with the checked-out commit in {some_paths(conflicts)}. Both are as they "
-                f"were. Merge this commit into `{self.branch}` and push that, and the goal carries on."
+                f"`{self.branch}` conflicts with the checked-out commit in {some_paths(merge.conflicts)}. "
+                f"Both are as they were. Merge this commit into `{self.branch}` and push that, and the goal carries on."
             )
-        overlaid = overlay(self._repo, head, self.held or head, wanted, rescue)
-        mark_work(self._journal, self.branch, wanted, unpushed=False)
+        overlaid = overlay(self._repo, head, self.held or head, merge.commit, rescue)
+        mark_work(self._journal, self.branch, merge.commit, unpushed=False)
         return overlaid
 
     def commit(self, changes: Sequence[FileChange], message: str) -> None:
+        """Commits `changes` on top of the held commit, unless they leave its tree as it is."""
         held = self.held
-        if changes and held and (tree := commits.tree_with(self._repo, held, changes)) != tree_of(self._repo, held):
-            commit = commits.commit_tree(self._repo, tree, [held], message, TRAILER_VALUE)
-            mark_work(self._journal, self.branch, commit, unpushed=True)
+        if not changes or not held:
+            return
+        tree = commits.tree_with(self._repo, held, changes)
+        if tree == tree_of(self._repo, held):
+            return
+        commit = commits.commit_tree(self._repo, tree, [held], message, TRAILER_VALUE)
+        mark_work(self._journal, self.branch, commit, unpushed=True)
 
     def offer(self) -> Offer:
+        """Merges the held commit with the branch. If they conflict, it is offered for a spare branch instead."""
         held = self.held
         tip = self._remote.fetch_ref(self.ref)
         if held is None or held == tip:
             return Offer({})
-        if tip:
-            joined, conflicts = self._joined(tip, held)
-        else:
-            joined = held
-            conflicts = []
-        if not conflicts:
-            return Offer({self.ref: joined}, moved=joined != held)
-        spare = f"{self.branch}-unmerged-{held[:8]}"
+        merge = self._merge(tip, held)
+        if not merge.conflicts:
+            return Offer({self.ref: merge.commit}, moved=merge.commit != held)
+        spare_branch = f"{self.branch}-unmerged-{held[:8]}"
         conflict = (
             f"Someone pushed to `{self.branch}` meanwhile, and that conflicts with the goal's last round in "
-            f"{some_paths(conflicts)}. Their commits are untouched, and the round's work is on the branch `{spare}`. "
-            f"Merge what you want of it into `{self.branch}`."
+            f"{some_paths(merge.conflicts)}. Their commits are untouched, and the round's work is on the branch "
+            f"`{spare_branch}`. Merge what you want of it into `{self.branch}`."
         )
-        return Offer({f"refs/heads/{spare}": held}, moved=True, conflict=conflict)
+        return Offer({f"refs/heads/{spare_branch}": held}, moved=True, conflict=conflict)
 
-    def _joined(self, tip: str, ours: str) -> tuple[str, list[str]]:
-        """A commit that holds both; or the paths in which they conflict."""
-        repo = self._repo
-        base: str | None
-        if is_ancestor(repo, tip, ours):
-            base = tip
-        else:
-            base = self._remote.merge_base(ours, tip)
+    def _merge(self, tip: str | None, ours: str) -> _Merge:
+        """Finds or makes a commit that holds both. `tip` is None while the branch doesn't exist."""
+        if not tip or is_ancestor(self._repo, tip, ours):
+            return _Merge(ours)
+        base = self._remote.merge_base(ours, tip)
         if base is None:
             raise RalphError(f"`{self.branch}` shares no history with this commit. Delete it, or name another branch.")
-        if base in (tip, ours):
-            return ours if base == tip else tip, []
-        tree, conflicts = commits.merge_trees(repo, base, tip, ours)
+        if base == tip:  # a shallow clone shows this only once `merge_base` has fetched more history
+            return _Merge(ours)
+        if base == ours:
+            return _Merge(tip)
+        tree, conflicts = commits.merge_trees(self._repo, base, tip, ours)
+        if conflicts:
+            return _Merge(conflicts=conflicts)
         message = f"Merge {ours[:12]} into {self.branch}"
-        return "" if conflicts else commits.commit_tree(repo, tree, [tip, ours], message, TRAILER_VALUE), conflicts
+        return _Merge(commits.commit_tree(self._repo, tree, [tip, ours], message, TRAILER_VALUE))

@@ -1,7 +1,7 @@
 """Weighing a claim of completion: every worded criterion needs a file, and every cited file must exist."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from ralph_ci.core.text import one_line
 from ralph_ci.goals.control import LONGEST_TEXT, Evidence
 from ralph_ci.goals.model import Criterion
 
+# What may follow a cited path: `:3`, `:3-9`, `:3:14`, or as in a link, `#L3` and `#L3-L9`.
 _LINE_NUMBERS = re.compile(r"(:[0-9]+([-:][0-9]+)?|#L[0-9]+(-L?[0-9]+)?)$")
 
 
@@ -21,51 +22,82 @@ class Citable(NamedTuple):
     """ralph-ci's logs and state: an answer is no evidence for itself."""
 
     def find(self, cited: str) -> str | None:
-        """The path from the root of the project's file that `cited` names."""
-        for name in (cited, _LINE_NUMBERS.sub("", cited)):
-            for start in (self.root / self.workdir, self.root):
-                try:
-                    file = (start / name).resolve(strict=True)
-                    inside = file.relative_to(self.root)
-                except (OSError, ValueError, RuntimeError):
-                    continue
-                is_ours = any(map(file.is_relative_to, self.own_folders)) or ".git" in map(str.lower, inside.parts)
-                if file.is_file() and not is_ours:
-                    return inside.as_posix()
+        """Gives the path from the root of the file that `cited` names, or None if the project has no such file."""
+        without_line_numbers = _LINE_NUMBERS.sub("", cited)
+        for name in (cited, without_line_numbers):
+            for folder in (self.root / self.workdir, self.root):
+                if path := self._project_path(folder / name):
+                    return path
         return None
+
+    def _project_path(self, candidate: Path) -> str | None:
+        try:
+            file = candidate.resolve(strict=True)
+            path = file.relative_to(self.root)
+        except (OSError, ValueError, RuntimeError):  # missing, outside the root, or a loop of links
+            return None
+        if any(file.is_relative_to(folder) for folder in self.own_folders):
+            return None
+        if any(part.lower() == ".git" for part in path.parts):
+            return None
+        if not file.is_file():
+            return None
+        return path.as_posix()
 
 
 def weigh(
     criteria: Sequence[Criterion], claimed: Sequence[Evidence], citable: Citable
 ) -> tuple[tuple[Criterion, ...], list[str]]:
-    """The criteria, each worded one with the evidence that holds for it; and what is wrong with the rest."""
-    found = {cited: citable.find(cited) for evidence in claimed for cited in evidence.files}
+    """Gives the criteria, each worded one with the evidence that holds for it, and the faults in the claim."""
+    paths = {name: citable.find(name) for name in _cited_names(claimed)}
+    faults = list(_unknown_number_faults(claimed, len(criteria)))
     weighed = []
-    faults = list(_stray(claimed, len(criteria)))
     for number, criterion in enumerate(criteria, 1):
-        own = [evidence for evidence in claimed if evidence.criterion == number]
-        cited = list(dict.fromkeys(name for evidence in own for name in evidence.files))
-        missing = [name for name in cited if found[name] is None]
-        faults.extend(
-            f"Criterion {number} cites `{one_line(name)}`, which is no file of the project." for name in missing
-        )
-        if criterion.is_check:
+        offered = [evidence for evidence in claimed if evidence.criterion == number]
+        criterion_faults = list(_evidence_faults(number, criterion, offered, paths))
+        faults.extend(criterion_faults)
+        if criterion.is_check:  # only running it counts, whatever the agent says
             weighed.append(criterion)
-        elif cited and not missing:
-            text = one_line(" ".join(evidence.text for evidence in own), LONGEST_TEXT)
-            files = dict.fromkeys(path for name in cited if (path := found[name]))
-            weighed.append(Criterion(criterion.text, evidence=text, files=tuple(files)))
-        else:
+        elif criterion_faults:
             weighed.append(Criterion(criterion.text))
-            lack = "no evidence"
-            if own:
-                lack = "evidence that cites no file"
-            if not missing:
-                faults.append(f'Criterion {number}, "{one_line(criterion.text, 120)}", has {lack}.')
+        else:
+            weighed.append(_with_evidence(criterion, offered, paths))
     return tuple(weighed), faults
 
 
-def _stray(claimed: Sequence[Evidence], count: int) -> Iterator[str]:
+def _cited_names(offered: Sequence[Evidence]) -> list[str]:
+    """Each name once, in the order given."""
+    names = [name for evidence in offered for name in evidence.files]
+    return list(dict.fromkeys(names))
+
+
+def _unknown_number_faults(claimed: Sequence[Evidence], count: int) -> Iterator[str]:
     for number in sorted({evidence.criterion for evidence in claimed}):
         if not 1 <= number <= count:
             yield f"There is no criterion {number}: they are numbered from 1 to {count}."
+
+
+def _evidence_faults(
+    number: int, criterion: Criterion, offered: Sequence[Evidence], paths: Mapping[str, str | None]
+) -> Iterator[str]:
+    names = _cited_names(offered)
+    for name in names:
+        if paths[name] is None:
+            yield f"Criterion {number} cites `{one_line(name)}`, which is no file of the project."
+    if names or criterion.is_check:
+        return
+    subject = f'Criterion {number}, "{one_line(criterion.text, 120)}",'
+    if offered:
+        yield f"{subject} has evidence that cites no file."
+    else:
+        yield f"{subject} has no evidence."
+
+
+def _with_evidence(criterion: Criterion, offered: Sequence[Evidence], paths: Mapping[str, str | None]) -> Criterion:
+    text = " ".join(evidence.text for evidence in offered)
+    files = []
+    for name in _cited_names(offered):
+        if path := paths[name]:
+            files.append(path)
+    distinct_files = tuple(dict.fromkeys(files))
+    return Criterion(criterion.text, evidence=one_line(text, LONGEST_TEXT), files=distinct_files)

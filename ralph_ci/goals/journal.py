@@ -9,22 +9,24 @@ from typing import BinaryIO
 from ralph_ci.core.errors import RalphError
 from ralph_ci.goals.machine import apply
 from ralph_ci.goals.model import Event, Goal
-from ralph_ci.goals.records import Reader, encode, new_record
+from ralph_ci.goals.records import JournalReader, encode, new_record
 from ralph_ci.system.files import write_whole
 from ralph_ci.workspace.state_dir import StateDir
 
 
 class Journal:
+    """The file of records, and the locks that let several terminals use it."""
+
     def __init__(self, state: StateDir, warn: Callable[[str], None]) -> None:
         self.folder = state.goals
         self.file = self.folder / "journal.jsonl"
         self.warn = warn
         self._locked = False
-        self._torn_at: int | None = None
+        self._warned_of_tear_at: int | None = None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Other terminals wait while this is open. It may be opened again inside itself."""
+        """Makes other terminals wait to write. May be nested."""
         if self._locked:
             yield
             return
@@ -38,7 +40,7 @@ class Journal:
 
     @contextmanager
     def sole_runner(self) -> Iterator[None]:
-        """Several work trees may have one --state-dir."""
+        """Refuses a second run on the goal. The work tree's lock won't do: several trees may share a --state-dir."""
         with self._lock_file("runner.lock") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -51,44 +53,63 @@ class Journal:
         return (self.folder / name).open("ab")
 
     @contextmanager
-    def reading(self) -> Iterator[Reader | None]:
-        """None where there has never been a goal."""
+    def reading(self) -> Iterator[JournalReader | None]:
+        """Opens the journal for reading. Gives None where there has never been a goal."""
         if not os.path.lexists(self.file):
             yield None
             return
-        with self.file.open("rb") as stream, ExitStack() as held:
-            reader = Reader(stream, f"The journal {self.file}")
-            if reader.whole < reader.size and os.access(self.folder, os.W_OK):
-                held.enter_context(self.locked())  # the line may be being written just now
-                reader = Reader(stream, f"The journal {self.file}")
-            if 0 < reader.whole < reader.size and reader.whole != self._torn_at:
-                self._torn_at = reader.whole
-                self.warn(f"The last line of {self.file} was cut short, and is dropped. The entry before it counts.")
+        name = f"The journal {self.file}"
+        with self.file.open("rb") as stream, ExitStack() as locks:
+            reader = JournalReader(stream, name)
+            if reader.is_torn and os.access(self.folder, os.W_OK):
+                # Another terminal may be writing that line just now: wait for it, and look again.
+                locks.enter_context(self.locked())
+                reader = JournalReader(stream, name)
+            self._warn_once_if_torn(reader)
             yield reader
 
+    def _warn_once_if_torn(self, reader: JournalReader) -> None:
+        has_whole_lines = reader.intact_size > 0
+        if reader.is_torn and has_whole_lines and reader.intact_size != self._warned_of_tear_at:
+            self._warned_of_tear_at = reader.intact_size
+            self.warn(f"The last line of {self.file} was cut short, and is dropped. The entry before it counts.")
+
     def latest(self) -> Goal | None:
+        """The latest goal's state, if there has been a goal."""
         with self.reading() as reader:
-            if not reader:
+            if reader is None:
                 return None
             return reader.latest().goal
 
     def goals(self) -> list[Goal]:
+        """Each goal's last state, oldest first."""
         with self.reading() as reader:
-            if not reader:
+            if reader is None:
                 return []
             return reader.goals()
 
     def record(self, event: Event) -> Goal:
-        """Gives the state after `event`, once that is on the disk. Raises Forbidden."""
+        """Appends `event`, and gives the state after it once that is on the disk. Raises Forbidden."""
         with self.locked(), self.reading() as reader:
-            goal = apply(reader.latest().goal if reader else None, event)
-            line = encode(new_record(event, goal))
             if reader is None:
-                write_whole(self.file, line)
-            with self.file.open("ab") as stream:
-                if reader:
-                    stream.truncate(reader.whole)
-                    stream.write(b"\n" * reader.lacks_line_end + line)
-                    stream.flush()
-                os.fsync(stream.fileno())
+                goal = apply(None, event)
+                self._create(encode(new_record(event, goal)))
+            else:
+                goal = apply(reader.latest().goal, event)
+                self._append(encode(new_record(event, goal)), reader)
         return goal
+
+    def _create(self, line: bytes) -> None:
+        """Writes the file in one step, so that a kill can't leave a journal with no record."""
+        write_whole(self.file, line)
+        with self.file.open("ab") as stream:
+            os.fsync(stream.fileno())
+
+    def _append(self, line: bytes, reader: JournalReader) -> None:
+        with self.file.open("ab") as stream:
+            stream.truncate(reader.intact_size)  # drops a torn last line
+            if reader.lacks_line_end:
+                stream.write(b"\n")
+            stream.write(line)
+            stream.flush()
+            os.fsync(stream.fileno())

@@ -1,5 +1,10 @@
-"""A goal, and the things that can happen to it. The journal stores these field for field."""
+"""A goal, and the events that can happen to it.
 
+The journal stores these field for field, and an event under its class's name: renaming either changes its format.
+Events are dataclasses because named tuples of different types compare equal when their values do.
+"""
+
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from ralph_ci.core.budget import Budget
@@ -11,7 +16,7 @@ FINAL: frozenset[State] = frozenset({"complete", "budget_limited", "cancelled"})
 class Criterion(NamedTuple):
     text: str
     is_check: bool = False
-    """Then `text` is a command that ralph-ci runs itself."""
+    """Whether `text` is a command that ralph-ci runs itself. Otherwise the agent must give evidence for it."""
     evidence: str = ""
     files: tuple[str, ...] = ()
 
@@ -25,17 +30,17 @@ class Goal(NamedTuple):
     criteria: tuple[Criterion, ...] = ()
     """The worded ones, then the checks."""
     first_objective: str = ""
-    """What a scheduled job goes on calling it after an update."""
+    """The objective at the start, by which a scheduled job still names the goal after an update."""
     branch: str | None = None
     seconds: float = 0.0
     rounds: int = 0
     blocker: str | None = None
     revision: int = 0
-    """Counts the updates, so that an answer to an older objective is known as such."""
+    """Counts the updates, so that an answer to an older objective can be refused."""
     changed_from: str = ""
     """The objective before an update that the agent has not seen yet."""
     notes: tuple[str, ...] = ()
-    """One for each of the latest rounds."""
+    """A summary of each of the latest rounds, for the next prompt."""
     objections: tuple[str, ...] = ()
     """What was refused in the last round."""
 
@@ -53,44 +58,63 @@ class Goal(NamedTuple):
 
 
 def criteria_of(worded: tuple[str, ...], checks: tuple[str, ...]) -> tuple[Criterion, ...]:
-    return (*map(Criterion, worded), *(Criterion(command, is_check=True) for command in checks))
+    """Builds a goal's criteria, with no evidence yet."""
+    worded_criteria = [Criterion(text) for text in worded]
+    check_criteria = [Criterion(command, is_check=True) for command in checks]
+    return (*worded_criteria, *check_criteria)
 
 
-class Started(NamedTuple):
+@dataclass(frozen=True)
+class Started:
+    """A new goal was created."""
+
     goal: Goal
 
 
-class Copied(NamedTuple):
-    """The state as another journal has it."""
+@dataclass(frozen=True)
+class Copied:
+    """The state was taken over from another journal."""
 
     goal: Goal
 
 
-class Resumed(NamedTuple):
-    pass
+@dataclass(frozen=True)
+class Resumed:
+    """The user ran `goal resume`."""
 
 
-class Paused(NamedTuple):
-    pass
+@dataclass(frozen=True)
+class Paused:
+    """The user ran `goal pause`."""
 
 
-class Cleared(NamedTuple):
-    pass
+@dataclass(frozen=True)
+class Cleared:
+    """The user ran `goal clear`."""
 
 
-class Updated(NamedTuple):
+@dataclass(frozen=True)
+class Updated:
+    """The user changed the objective or the criteria."""
+
     objective: str
     worded: tuple[str, ...]
     checks: tuple[str, ...]
 
 
-class Spent(NamedTuple):
+@dataclass(frozen=True)
+class Spent:
+    """Tokens or time were used."""
+
     tokens: int = 0
     seconds: float = 0.0
     had_wrap_up_order: bool = False
 
 
-class Played(NamedTuple):
+@dataclass(frozen=True)
+class Played:
+    """A round was played and judged."""
+
     number: int
     revision: int
     note: str = ""
@@ -99,25 +123,37 @@ class Played(NamedTuple):
     objections: tuple[str, ...] = ()
 
 
-class CriteriaStated(NamedTuple):
+@dataclass(frozen=True)
+class CriteriaStated:
+    """The agent stated the criteria of a goal that had none."""
+
     revision: int
     slug: str
     worded: tuple[str, ...]
 
 
-class Completed(NamedTuple):
+@dataclass(frozen=True)
+class Completed:
+    """The agent's claim of completion was accepted."""
+
     revision: int
 
 
-class Blocked(NamedTuple):
+@dataclass(frozen=True)
+class Blocked:
+    """The agent reported that it can't go on."""
+
     revision: int
     reason: str
 
 
-class OutOfTokens(NamedTuple):
-    pass
+@dataclass(frozen=True)
+class OutOfTokens:
+    """The budget is spent, and the wrap-up round is over."""
 
 
 Steering: TypeAlias = Resumed | Paused | Cleared | Updated
+"""What the user does to a goal."""
 Outcome: TypeAlias = CriteriaStated | Completed | Blocked
+"""What the agent's control line brings about."""
 Event: TypeAlias = Started | Copied | Steering | Spent | Played | Outcome | OutOfTokens

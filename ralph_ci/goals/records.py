@@ -1,5 +1,6 @@
 """The journal's format: a line of JSON for each event, with the whole state after it."""
 
+import dataclasses
 import json
 import os
 import time
@@ -11,100 +12,152 @@ from ralph_ci.core.results import typed
 from ralph_ci.goals.model import Event, Goal
 
 FORMAT = 1
-_EVENTS = {kind.__name__: kind for kind in get_args(Event)}
-_BLOCK = 1 << 14
+_EVENT_TYPES = {event_type.__name__: event_type for event_type in get_args(Event)}
+_BLOCK_SIZE = 16 * 1024
 
 
 class JournalRecord(NamedTuple):
     id: str
+    """Random, so that another journal can tell whether it has this record."""
     at: str
     event: Event
     goal: Goal
+    """The state after the event."""
 
 
 class Unreadable(RalphError):
-    pass
+    """The journal is damaged, or from a newer release."""
 
 
 def new_record(event: Event, goal: Goal) -> JournalRecord:
-    return JournalRecord(os.urandom(12).hex(), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), event, goal)
+    return JournalRecord(
+        id=os.urandom(12).hex(),
+        at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        event=event,
+        goal=goal,
+    )
 
 
-def encode(entry: JournalRecord) -> bytes:
-    fields = {"id": entry.id, "at": entry.at, "event": type(entry.event).__name__, "with": _plain(entry.event)}
-    return json.dumps({"format": FORMAT, **fields, "goal": _plain(entry.goal)}).encode() + b"\n"
+def encode(record: JournalRecord) -> bytes:
+    """Gives the record's line, with its line end."""
+    fields = {
+        "format": FORMAT,
+        "id": record.id,
+        "at": record.at,
+        "event": type(record.event).__name__,
+        "with": _to_json(record.event),
+        "goal": _to_json(record.goal),
+    }
+    return json.dumps(fields).encode() + b"\n"
 
 
-def _plain(value: Any) -> Any:
+def _to_json(value: Any) -> Any:
+    """Turns events and named tuples into objects. `json` alone would write a named tuple as a list."""
+    if dataclasses.is_dataclass(value):
+        return {field.name: _to_json(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if hasattr(value, "_asdict"):
-        return {name: _plain(inner) for name, inner in value._asdict().items()}
+        return {name: _to_json(inner) for name, inner in value._asdict().items()}
     if isinstance(value, tuple):
-        return list(map(_plain, value))
+        return [_to_json(item) for item in value]
     return value
 
 
-class Reader:
-    """Reads from the end, so that the state costs the same however long the journal is."""
+def _event_from_json(event_type: Any, stored: object) -> Event:
+    """Builds an event, checking the type of each field. Raises ValueError."""
+    if not isinstance(stored, dict):
+        raise ValueError("`with` has a value of the wrong kind")
+    arguments = {}
+    for field in dataclasses.fields(event_type):
+        if field.name in stored:
+            arguments[field.name] = typed(stored[field.name], field.type, field.name)
+        elif field.default is dataclasses.MISSING:
+            raise ValueError(f"`with` has no `{field.name}`")
+    event: Event = event_type(**arguments)
+    return event
+
+
+class JournalReader:
+    """Reads a journal from its end, so that the state costs the same however long the journal is."""
 
     def __init__(self, stream: BinaryIO, name: str) -> None:
+        """`name` is what errors call this journal, at the start of a sentence."""
         self._stream = stream
         self._name = name
-        self.size = self.whole = stream.seek(0, os.SEEK_END)
-        """`whole` is where a torn last line starts."""
-        last = next(self._lines())
-        if last.strip() and not _is_json(last):
-            self.whole -= len(last)
-        self.lacks_line_end = bool(last) and self.whole == self.size
+        size = stream.seek(0, os.SEEK_END)
+        after_last_line_end = next(self._lines_backwards(size))
+
+        self.is_torn = bool(after_last_line_end.strip()) and not _is_json_object(after_last_line_end)
+        """Whether the last line was cut short, as by a kill. Such a line is not read."""
+        self.lacks_line_end = bool(after_last_line_end) and not self.is_torn
+        """Whether the last line is whole but has no line end, as some editors save it."""
+        self.intact_size = size
+        """The size without a torn last line."""
+        if self.is_torn:
+            self.intact_size -= len(after_last_line_end)
 
     def latest(self) -> JournalRecord:
         return next(self.newest_first())
 
     def newest_first(self) -> Iterator[JournalRecord]:
-        return map(self._entry, self._fields())
+        for fields in self._objects_backwards():
+            yield self._to_record(fields)
 
     def goals(self) -> list[Goal]:
         """Each goal's last state, oldest first."""
-        last: dict[str, Goal] = {}
-        for fields in self._fields():
-            goal = fields.get("goal")
-            if not isinstance(goal, dict) or str(goal.get("id")) not in last:
-                entry = self._entry(fields)
-                last[entry.goal.id] = entry.goal
-        return list(reversed(last.values()))
+        last_states: dict[str, Goal] = {}
+        for fields in self._objects_backwards():
+            stored_goal = fields.get("goal")
+            if isinstance(stored_goal, dict) and str(stored_goal.get("id")) in last_states:
+                continue  # an older state, which is not worth building
+            goal = self._to_record(fields).goal
+            last_states[goal.id] = goal
+        return list(reversed(last_states.values()))
 
-    def _lines(self) -> Iterator[bytes]:
-        end = self.whole
-        rest = b""
-        while end:
-            start = max(0, end - max(_BLOCK, len(rest)))
+    def _lines_backwards(self, end: int) -> Iterator[bytes]:
+        """Yields the lines before the offset `end`, the last one first."""
+        partial_line = b""
+        while end > 0:
+            # Blocks grow with a long line, or joining its parts would take quadratic time.
+            block_size = max(_BLOCK_SIZE, len(partial_line))
+            start = max(0, end - block_size)
             self._stream.seek(start)
-            rest, *lines = (self._stream.read(end - start) + rest).split(b"\n")
-            yield from reversed(lines)
+            block = self._stream.read(end - start)
+            partial_line, *whole_lines = (block + partial_line).split(b"\n")
+            yield from reversed(whole_lines)
             end = start
-        yield rest
+        yield partial_line
 
-    def _fields(self) -> Iterator[dict[str, Any]]:
-        fields = None
-        for line in filter(bytes.strip, self._lines()):
-            try:
-                fields = json.loads(line)
-            except (ValueError, RecursionError):
-                raise self._unreadable("a line of it is not JSON") from None
-            version = None
-            if isinstance(fields, dict):
-                version = fields.get("format")
-            if isinstance(version, int) and version > FORMAT:
-                raise Unreadable(f"{self._name} has format {version}, from a newer ralph-ci. Upgrade ralph-ci.")
-            if version != FORMAT:
-                raise self._unreadable("a line of it is no entry")
-            yield fields
-        if fields is None:  # a journal is created whole, with its first entry
+    def _objects_backwards(self) -> Iterator[dict[str, Any]]:
+        is_empty = True
+        for line in self._lines_backwards(self.intact_size):
+            if line.strip():
+                is_empty = False
+                yield self._parse_line(line)
+        if is_empty:  # a journal is created together with its first record, so this one has lost it
             raise self._unreadable("it holds no whole entry")
 
-    def _entry(self, fields: dict[str, Any]) -> JournalRecord:
+    def _parse_line(self, line: bytes) -> dict[str, Any]:
         try:
-            event = typed(fields["with"], _EVENTS[fields["event"]], "with")
-            return JournalRecord(str(fields["id"]), str(fields["at"]), event, typed(fields["goal"], Goal, "goal"))
+            fields = json.loads(line)
+        except (ValueError, RecursionError):
+            raise self._unreadable("a line of it is not JSON") from None
+        if not isinstance(fields, dict):
+            raise self._unreadable("a line of it is no entry")
+        version = fields.get("format")
+        if isinstance(version, int) and version > FORMAT:
+            raise Unreadable(f"{self._name} has format {version}, from a newer ralph-ci. Upgrade ralph-ci.")
+        if version != FORMAT:
+            raise self._unreadable("a line of it is no entry")
+        return fields
+
+    def _to_record(self, fields: dict[str, Any]) -> JournalRecord:
+        try:
+            return JournalRecord(
+                id=str(fields["id"]),
+                at=str(fields["at"]),
+                event=_event_from_json(_EVENT_TYPES[fields["event"]], fields["with"]),
+                goal=typed(fields["goal"], Goal, "goal"),
+            )
         except ValueError as error:
             raise self._unreadable(f"in one entry, {error}") from None
         except (KeyError, TypeError):
@@ -117,7 +170,7 @@ class Reader:
         )
 
 
-def _is_json(line: bytes) -> bool:
+def _is_json_object(line: bytes) -> bool:
     try:
         return isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):

@@ -4,10 +4,9 @@ Events are recorded here first. To share them is to play them again on the remot
 together with the work, without force. So of two runners that play the same round, the state machine refuses the later.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from io import BytesIO
-from itertools import takewhile
 from typing import NamedTuple
 
 from ralph_ci.core.errors import RalphError
@@ -16,7 +15,7 @@ from ralph_ci.goals.branch_work import BranchWork, Offer
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import Forbidden, apply
 from ralph_ci.goals.model import Event, Goal
-from ralph_ci.goals.records import JournalRecord, Reader, encode, new_record
+from ralph_ci.goals.records import JournalReader, JournalRecord, encode, new_record
 from ralph_ci.workspace.goal_refs import commit_journal, journal_ref, read_journal
 from ralph_ci.workspace.remote import Moved, Remote
 
@@ -24,16 +23,28 @@ _ATTEMPTS = 8
 
 
 class Shared(NamedTuple):
+    """What came of sharing."""
+
     goal: Goal | None
-    overtaken: bool = False
-    """Another runner has played the round that was played here. Its work counts, and ours doesn't."""
-    offer: Offer = Offer({})
+    """The state that both journals now have."""
+    overtaken: bool
+    """Whether another runner has played the round that was played here. Its work counts, and ours doesn't."""
+    offer: Offer
 
 
-class _Fetched(NamedTuple):
+class _RemoteJournal(NamedTuple):
     commit: str | None = None
     content: bytes = b""
-    reader: Reader | None = None
+    """Whole lines only, so that more can be appended."""
+    reader: JournalReader | None = None
+
+
+class _Replay(NamedTuple):
+    """The remote's journal as it will be with this machine's events."""
+
+    goal: Goal | None
+    new_records: tuple[JournalRecord, ...] = ()
+    overtaken: bool = False
 
 
 class SharedJournal:
@@ -44,99 +55,133 @@ class SharedJournal:
         self.branch = branch
         self.work = BranchWork(remote, branch, journal)
 
-    def read(self) -> Reader | None:
-        return self._fetch().reader
+    def latest(self) -> Goal | None:
+        """The latest goal's state as the remote has it."""
+        reader = self._fetch().reader
+        if reader is None:
+            return None
+        return reader.latest().goal
+
+    def goals(self) -> list[Goal]:
+        """Each goal's last state as the remote has it, oldest first."""
+        reader = self._fetch().reader
+        if reader is None:
+            return []
+        return reader.goals()
 
     def share(self, last: Event | None = None) -> Shared:
-        """Brings both journals to the same state. `last` happens only if the remote takes it."""
+        """Brings both journals to the same state. The event `last` happens only if the remote takes it."""
         with self._journal.locked():
             for _ in range(_ATTEMPTS):
-                with suppress(Moved):
+                with suppress(Moved):  # someone pushed between our fetch and our push
                     return self._try_to_share(last)
         raise RalphError(f"`{self.branch}` or its journal kept moving on the remote. Look for other runners of it.")
 
-    def _fetch(self) -> _Fetched:
+    def _try_to_share(self, last: Event | None) -> Shared:
+        remote_journal = self._fetch()
+        local_goal = self._journal.latest()
+        if remote_journal.reader is None:
+            replay = self._restore_missing_journal(local_goal)
+        else:
+            remote_goal = remote_journal.reader.latest().goal._replace(branch=self.branch)
+            replay = _replay(remote_goal, self._unshared_records(remote_journal.content))
+
+        completes = isinstance(last, model.Completed)
+        offer = Offer({})
+        if not replay.overtaken and (self.work.unpushed or completes):
+            offer = self.work.offer()
+
+        # A goal completes only if the branch holds exactly what the checks passed on.
+        checks_are_outdated = replay.overtaken or offer.moved or not _at_same_round(replay.goal, local_goal)
+        if completes and checks_are_outdated:
+            last = None
+        if last is not None:
+            replay = _append_if_allowed(replay, last)
+
+        self._push(remote_journal, replay.new_records, offer)
+        self.work.settle()
+        if replay.goal and replay.goal != local_goal:
+            self._journal.record(model.Copied(replay.goal))
+        return Shared(replay.goal, replay.overtaken, offer)
+
+    def _fetch(self) -> _RemoteJournal:
         commit = self._remote.fetch_ref(self._ref)
         if commit is None:
-            return _Fetched()
+            return _RemoteJournal()
         content = read_journal(self._remote.repo, commit)
-        reader = Reader(BytesIO(content), f"The journal in {self._ref} on `{self._remote.name}`")
-        return _Fetched(commit, content[: reader.whole] + b"\n" * reader.lacks_line_end, reader)
+        reader = JournalReader(BytesIO(content), f"The journal in {self._ref} on `{self._remote.name}`")
+        whole_lines = content[: reader.intact_size]
+        if reader.lacks_line_end:
+            whole_lines += b"\n"
+        return _RemoteJournal(commit, whole_lines, reader)
 
-    def _try_to_share(self, last: Event | None) -> Shared:
-        fetched = self._fetch()
-        own = self._journal.latest()
-        goal = None
-        if fetched.reader:
-            goal = fetched.reader.latest().goal._replace(branch=self.branch)
-        if goal:
-            news, overtaken = _replayed(goal, self._unshared(fetched.content))
-        else:
-            news = list(self._lost_journal(own))
-            overtaken = False
-        if news:
-            goal = news[-1].goal
-        completes = isinstance(last, model.Completed)
-        if not overtaken and (self.work.unpushed or completes):
-            offer = self.work.offer()
-        else:
-            offer = Offer({})
-        # What the checks passed on must be what the branch holds.
-        if last and not (completes and (overtaken or offer.moved or not _same(goal, own))):
-            with suppress(Forbidden):
-                goal = apply(goal, last)
-                news.append(new_record(last, goal))
+    def _push(self, remote_journal: _RemoteJournal, new_records: Sequence[JournalRecord], offer: Offer) -> None:
+        """Pushes the journal and the work together. Raises Moved."""
         refs = dict(offer.refs)
-        if news:
-            content = fetched.content + b"".join(map(encode, news))
-            refs[self._ref] = commit_journal(self._remote.repo, content, fetched.commit)
+        if new_records:
+            content = remote_journal.content + b"".join(encode(record) for record in new_records)
+            refs[self._ref] = commit_journal(self._remote.repo, content, remote_journal.commit)
         if refs:
             self._remote.push(refs)
-        self.work.settle()
-        if goal and goal != own:
-            self._journal.record(model.Copied(goal))
-        return Shared(goal, overtaken, offer)
 
-    def _unshared(self, content: bytes) -> list[JournalRecord]:
-        def is_news(entry: JournalRecord) -> bool:
-            is_ours = entry.goal.branch == self.branch and not isinstance(entry.event, model.Copied)
-            return is_ours and entry.id.encode() not in content
-
+    def _unshared_records(self, remote_content: bytes) -> list[JournalRecord]:
+        """The local records since the journals last agreed, oldest first."""
+        unshared = []
         with self._journal.reading() as reader:
-            if not reader:
+            if reader is None:
                 return []
-            return list(takewhile(is_news, reader.newest_first()))[::-1]
+            for record in reader.newest_first():
+                is_for_this_branch = record.goal.branch == self.branch
+                is_shared = isinstance(record.event, model.Copied) or record.id.encode() in remote_content
+                if is_shared or not is_for_this_branch:
+                    break
+                unshared.append(record)
+        return list(reversed(unshared))
 
-    def _lost_journal(self, own: Goal | None) -> Iterator[JournalRecord]:
-        """A missing ref must not pass for a fresh budget."""
-        if own and own.branch == self.branch:
-            # Here too, or the entries that led to this state would be played on top of it.
-            yield new_record(model.Copied(own), self._journal.record(model.Copied(own)))
-        elif self.work.was_used():
+    def _restore_missing_journal(self, local_goal: Goal | None) -> _Replay:
+        """Starts the remote's journal from the local state, since a missing ref must not pass for a fresh budget."""
+        if local_goal and local_goal.branch == self.branch:
+            event = model.Copied(local_goal)
+            # Recorded here too, or the records that led to this state would be played on top of it.
+            self._journal.record(event)
+            return _Replay(local_goal, (new_record(event, local_goal),))
+        if self.work.was_used():
             raise RalphError(
                 f"`{self.branch}` holds a goal's work, but its journal, {self._ref}, is not on `{self._remote.name}`, "
                 "so the tokens spent are unknown. Run `ralph-ci goal resume` on a machine that has worked on it; or, "
                 "to start anew, delete the branch or name another."
             )
+        return _Replay(goal=None)
 
 
-def _same(one: Goal | None, other: Goal | None) -> bool:
-    return one is not None and other is not None and (one.id, one.rounds) == (other.id, other.rounds)
-
-
-def _replayed(goal: Goal, entries: Sequence[JournalRecord]) -> tuple[list[JournalRecord], bool]:
-    """Those of `entries` that can follow the remote's `goal`, and whether a round was among the others."""
-    news = []
+def _replay(goal: Goal, records: Sequence[JournalRecord]) -> _Replay:
+    """Plays local `records` on the remote's `goal`, and leaves out those that its state forbids."""
+    accepted = []
     overtaken = False
-    for entry in entries:
-        is_round = isinstance(entry.event, model.Played)
-        if overtaken and (is_round or isinstance(entry.event, model.Outcome)):
-            continue
+    for record in records:
+        if overtaken and isinstance(record.event, model.Played | model.Outcome):
+            continue  # it rests on a round that doesn't count
         try:
-            if entry.goal.id != goal.id:
+            if record.goal.id != goal.id:
                 raise Forbidden("Another goal has taken its place.")
-            goal = apply(goal, entry.event)
-            news.append(entry._replace(goal=goal))
+            goal = apply(goal, record.event)
         except Forbidden:
-            overtaken |= is_round
-    return news, overtaken
+            if isinstance(record.event, model.Played):
+                overtaken = True
+        else:
+            accepted.append(record._replace(goal=goal))
+    return _Replay(goal, tuple(accepted), overtaken)
+
+
+def _append_if_allowed(replay: _Replay, event: Event) -> _Replay:
+    try:
+        goal = apply(replay.goal, event)
+    except Forbidden:
+        return replay
+    return replay._replace(goal=goal, new_records=(*replay.new_records, new_record(event, goal)))
+
+
+def _at_same_round(remote_goal: Goal | None, local_goal: Goal | None) -> bool:
+    if remote_goal is None or local_goal is None:
+        return False
+    return remote_goal.id == local_goal.id and remote_goal.rounds == local_goal.rounds

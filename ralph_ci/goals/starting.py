@@ -1,4 +1,4 @@
-"""From what `goal start` and `goal resume` ask for to the goal that is worked on."""
+"""Finds or creates the goal that `goal start` and `goal resume` work on."""
 
 import os
 from typing import NamedTuple
@@ -26,76 +26,109 @@ class GoalRequest(NamedTuple):
     again: bool = False
 
     def names(self, goal: Goal) -> bool:
-        """A scheduled job knows nothing of `goal update`."""
-        return self.objective == goal.objective or (goal.branch is not None and self.objective == goal.first_objective)
+        """Whether this asks for `goal`."""
+        if self.objective == goal.objective:
+            return True
+        # A scheduled job knows nothing of `goal update`, and goes on giving the first objective.
+        return goal.branch is not None and self.objective == goal.first_objective
 
     def new_goal(self) -> Goal:
-        slug = slug_of(self.objective) or "goal"
-        criteria = criteria_of(self.worded, self.checks)
-        return Goal(os.urandom(8).hex(), slug, self.objective, "active", Budget(self.tokens), criteria, self.objective)
-
-
-def start(place: GoalStore, shared: SharedJournal | None, wish: GoalRequest) -> Goal:
-    """Creates the goal or finds it. With a branch it may be in any state, so that a finished one costs nothing."""
-    journal = place.journal
-    own = journal.latest()
-    if own and own.status == "active" and own.branch is None and wish.names(own):
-        return _carry_on(journal, _move_to_branch(place, own, shared) if shared else own, wish)
-    if shared is None:
-        return journal.record(model.Started(wish.new_goal()))
-    goal = place.fetch(shared)
-    if goal and wish.names(goal) and not (goal.finished and (wish.again or place.branch is None)):
-        if goal.status == "complete" and not set(wish.checks) <= set(goal.checks):
-            raise UsageError("This goal was completed with other checks than these. Add --again to start it anew.")
-        if goal.finished:
-            journal.warn(f"This goal ended earlier as {goal.status}, so nothing ran. --again starts it anew.")
-        if goal.status == "active":
-            return _carry_on(journal, goal, wish)
-        return goal
-    refuse_a_second(goal)
-    if place.branch:
-        return _publish(wish.new_goal(), shared)
-    return journal.record(model.Started(wish.new_goal()))
-
-
-def resume(place: GoalStore, shared: SharedJournal | None) -> Goal:
-    own = place.journal.latest()
-    if shared and own and not own.finished and own.branch is None:
-        _move_to_branch(place, own, shared)
-    else:
-        place.existing(place.fetch(shared) if shared else own)
-    return place.journal.record(model.Resumed())
-
-
-def _move_to_branch(place: GoalStore, own: Goal, shared: SharedJournal) -> Goal:
-    if own.rounds and (uncommitted := work_tree_changes(place.repo).files):
-        raise UsageError(
-            f"The goal's work so far would not reach `{shared.branch}`, since it can't be told from your own "
-            f"uncommitted changes ({some_paths(uncommitted)}). Commit it first."
+        return Goal(
+            id=os.urandom(8).hex(),
+            slug=slug_of(self.objective) or "goal",
+            objective=self.objective,
+            status="active",
+            budget=Budget(self.tokens),
+            criteria=criteria_of(self.worded, self.checks),
+            first_objective=self.objective,
         )
-    reader = shared.read()
-    theirs = None
-    if reader:
-        theirs = reader.latest().goal
-    if theirs and theirs.id != own.id:
-        refuse_a_second(theirs)
-    return _publish(own, shared)
+
+
+def start(store: GoalStore, shared: SharedJournal | None, request: GoalRequest) -> Goal:
+    """Creates the goal, or finds the one that `request` names."""
+    local_goal = store.journal.latest()
+    if local_goal and _continues_local_goal(request, local_goal):
+        if shared:
+            local_goal = _move_to_branch(store, local_goal, shared)
+        return _continue_goal(store.journal, local_goal, request)
+    if shared:
+        return _start_with_shared_journal(store, shared, request)
+    return store.journal.record(model.Started(request.new_goal()))
+
+
+def resume(store: GoalStore, shared: SharedJournal | None) -> Goal:
+    """Makes the latest goal active. With `shared`, an unfinished local goal moves to that branch first."""
+    local_goal = store.journal.latest()
+    if shared is None:
+        store.existing(local_goal)
+    elif local_goal and not local_goal.finished and local_goal.branch is None:
+        _move_to_branch(store, local_goal, shared)
+    else:
+        store.existing(store.fetch(shared))
+    return store.journal.record(model.Resumed())
+
+
+def _continues_local_goal(request: GoalRequest, goal: Goal) -> bool:
+    return goal.status == "active" and goal.branch is None and request.names(goal)
+
+
+def _start_with_shared_journal(store: GoalStore, shared: SharedJournal, request: GoalRequest) -> Goal:
+    """`shared` is that of --branch, or without the flag, that of the unfinished goal's own branch."""
+    goal = store.fetch(shared)
+    if goal and request.names(goal):
+        if goal.status == "active":
+            return _continue_goal(store.journal, goal, request)
+        if not goal.finished:
+            return goal
+        # A scheduled job asks for its goal every night, which must cost nothing once the goal has ended.
+        if store.branch is not None and not request.again:
+            return _keep_finished_goal(store.journal, goal, request)
+    refuse_a_second(goal)
+    if store.branch:
+        return _publish(request.new_goal(), shared)
+    return store.journal.record(model.Started(request.new_goal()))
+
+
+def _keep_finished_goal(journal: Journal, goal: Goal, request: GoalRequest) -> Goal:
+    other_checks = set(request.checks) - set(goal.checks)
+    if goal.status == "complete" and other_checks:
+        raise UsageError("This goal was completed with other checks than these. Add --again to start it anew.")
+    journal.warn(f"This goal ended earlier as {goal.status}, so nothing ran. --again starts it anew.")
+    return goal
+
+
+def _continue_goal(journal: Journal, goal: Goal, request: GoalRequest) -> Goal:
+    """Takes over the request's checks, and warns of its other arguments that the goal doesn't follow."""
+    if request.tokens and request.tokens != goal.budget.limit:
+        journal.warn("The goal keeps the budget that it was started with; --tokens counts only for a new goal.")
+    if request.worded and request.worded != goal.worded:
+        journal.warn("The goal keeps its criteria, which differ from --criteria. `goal update` changes them.")
+    # Exit 0 must mean that the checks on this command line have passed.
+    if request.checks and request.checks != goal.checks:
+        journal.warn("The goal's checks are now those that --check gives.")
+        return journal.record(model.Updated(goal.objective, goal.worded, request.checks))
+    return goal
+
+
+def _move_to_branch(store: GoalStore, local_goal: Goal, shared: SharedJournal) -> Goal:
+    """Gives a goal that had no branch one, with its rounds and budget so far."""
+    if local_goal.rounds:
+        uncommitted = work_tree_changes(store.repo).files
+        if uncommitted:
+            raise UsageError(
+                f"The goal's work so far would not reach `{shared.branch}`, since it can't be told from your own "
+                f"uncommitted changes ({some_paths(uncommitted)}). Commit it first."
+            )
+    remote_goal = shared.latest()
+    if remote_goal and remote_goal.id != local_goal.id:
+        refuse_a_second(remote_goal)
+    return _publish(local_goal, shared)
 
 
 def _publish(goal: Goal, shared: SharedJournal) -> Goal:
-    taken = shared.share(model.Started(goal._replace(branch=shared.branch))).goal
-    if taken is None or taken.id != goal.id:
+    """Starts `goal` in the branch's journal, unless another runner gets there first."""
+    event = model.Started(goal._replace(branch=shared.branch))
+    remote_goal = shared.share(event).goal
+    if remote_goal is None or remote_goal.id != goal.id:
         raise RalphError(f"Another runner has just started a goal on `{shared.branch}`. Leave it to that one.")
-    return taken
-
-
-def _carry_on(journal: Journal, goal: Goal, wish: GoalRequest) -> Goal:
-    if wish.tokens and wish.tokens != goal.budget.limit:
-        journal.warn("The goal keeps the budget that it was started with; --tokens counts only for a new goal.")
-    if wish.worded and wish.worded != goal.worded:
-        journal.warn("The goal keeps its criteria, which differ from --criteria. `goal update` changes them.")
-    # Exit 0 must mean that the checks on this command line have passed.
-    if wish.checks and wish.checks != goal.checks:
-        journal.warn("The goal's checks are now those that --check gives.")
-        return journal.record(model.Updated(goal.objective, goal.worded, wish.checks))
-    return goal
+    return remote_goal

@@ -5,7 +5,7 @@ from typing import Any
 
 from ralph_ci.core.budget import Budget
 from ralph_ci.core.text import counted, one_line
-from ralph_ci.goals.model import Goal
+from ralph_ci.goals.model import Criterion, Goal
 from ralph_ci.goals.verdict import criterion_results
 from ralph_ci.reports.wording import criterion_label, duration
 
@@ -13,21 +13,13 @@ _BAR_WIDTH = 20
 
 
 def as_json(goal: Goal) -> dict[str, Any]:
-    criteria = [
-        {
-            "text": criterion.text,
-            "evidence": criterion.evidence or None,
-            "files": criterion.files,
-            "check": criterion.is_check,
-        }
-        for criterion in goal.criteria
-    ]
+    """The goal for `--format json`. Users rely on these fields."""
     return {
         "id": goal.id,
         "slug": goal.slug,
         "objective": goal.objective,
         "status": goal.status,
-        "criteria": criteria,
+        "criteria": [_criterion_as_json(criterion) for criterion in goal.criteria],
         "tokens_used": goal.budget.used,
         "token_budget": goal.budget.limit,
         "seconds": goal.seconds,
@@ -37,39 +29,73 @@ def as_json(goal: Goal) -> dict[str, Any]:
     }
 
 
-def status_lines(goal: Goal) -> Iterator[str]:
-    yield f"{one_line(goal.slug)}: {goal.status}"
-    yield from (f"  {line}" for line in goal.objective.splitlines())
-    yield ""
-    for number, criterion in enumerate(criterion_results(goal), 1):
-        text = one_line(criterion.text, 2_000)
-        yield f"{number}. [{criterion_label(criterion)}] " + (f"$ {text}" if criterion.verified else text)
-        if criterion.evidence:
-            yield f"   {one_line(criterion.evidence, 2_500)}"
-    if not goal.criteria:
-        yield "The agent has not stated the criteria yet."
-    yield ""
-    facts = {
-        "Tokens": _tokens(goal.budget),
-        "Time": f"{duration(goal.seconds)} in {counted(goal.rounds, 'round')}",
-        "Branch": goal.branch,
-        "Blocker": goal.blocker,
-        "Last": goal.notes[-1] if goal.notes and not goal.blocker else "",
-        "Refused": " ".join(goal.objections),
-        "Next": "" if goal.finished else "`ralph-ci goal resume` goes on, and `ralph-ci goal clear` gives it up.",
+def _criterion_as_json(criterion: Criterion) -> dict[str, Any]:
+    return {
+        "text": criterion.text,
+        "evidence": criterion.evidence or None,
+        "files": criterion.files,
+        "check": criterion.is_check,
     }
-    yield from (f"{name + ':':9}{' '.join(fact.splitlines())}" for name, fact in facts.items() if fact)
+
+
+def status_lines(goal: Goal) -> Iterator[str]:
+    """The text of `goal status`: the objective, the criteria, and a table of facts."""
+    yield f"{one_line(goal.slug)}: {goal.status}"
+    for line in goal.objective.splitlines():
+        yield f"  {line}"
+    yield ""
+    yield from _criteria_lines(goal)
+    yield ""
+    for label, fact in _facts(goal).items():
+        if fact:
+            text = " ".join(fact.splitlines())
+            yield f"{label:9}{text}"
 
 
 def history_lines(goals: Sequence[Goal]) -> Iterator[str]:
+    """The text of `goal history`: a row for each goal."""
     for goal in goals:
-        cost = f"{counted(goal.rounds, 'round'):>10}  {goal.budget.used:>11,} tokens  {duration(goal.seconds):>8}"
-        yield f"{goal.status:14}  {cost}  {one_line(goal.objective, 100)}"
+        columns = [
+            f"{goal.status:14}",
+            f"{counted(goal.rounds, 'round'):>10}",
+            f"{goal.budget.used:>11,} tokens",
+            f"{duration(goal.seconds):>8}",
+            one_line(goal.objective, 100),
+        ]
+        yield "  ".join(columns)
 
 
-def _tokens(budget: Budget) -> str:
+def _criteria_lines(goal: Goal) -> Iterator[str]:
+    if not goal.criteria:
+        yield "The agent has not stated the criteria yet."
+    for number, criterion in enumerate(criterion_results(goal), 1):
+        text = one_line(criterion.text, 2_000)
+        if criterion.verified:
+            text = f"$ {text}"
+        yield f"{number}. [{criterion_label(criterion)}] {text}"
+        if criterion.evidence:
+            yield f"   {one_line(criterion.evidence, 2_500)}"
+
+
+def _facts(goal: Goal) -> dict[str, str | None]:
+    facts = {
+        "Tokens:": _token_usage(goal.budget),
+        "Time:": f"{duration(goal.seconds)} in {counted(goal.rounds, 'round')}",
+        "Branch:": goal.branch,
+        "Blocker:": goal.blocker,
+    }
+    if goal.notes and not goal.blocker:
+        facts["Last:"] = goal.notes[-1]
+    facts["Refused:"] = " ".join(goal.objections)
+    if not goal.finished:
+        facts["Next:"] = "`ralph-ci goal resume` goes on, and `ralph-ci goal clear` gives it up."
+    return facts
+
+
+def _token_usage(budget: Budget) -> str:
     if not budget.limit:
         return f"{budget.used:,}, with no budget"
     filled = min(_BAR_WIDTH, budget.used * _BAR_WIDTH // budget.limit)
-    bar = "#" * filled + "-" * (_BAR_WIDTH - filled)
-    return f"[{bar}] {budget.used:,} of {budget.limit:,} ({budget.used * 100 // budget.limit}%)"
+    bar = ("#" * filled).ljust(_BAR_WIDTH, "-")
+    percent = budget.used * 100 // budget.limit
+    return f"[{bar}] {budget.used:,} of {budget.limit:,} ({percent}%)"

@@ -4,7 +4,7 @@ import json
 import shlex
 import time
 
-from tests.project import Project
+from tests.project import Project, wait_until
 
 WORK = 'echo "call $CALL" >> work.txt; echo RALPH_LOOP_TOKENS=100\n'
 OBJECTIVE = "Schreibe die Anleitung"
@@ -12,11 +12,15 @@ START = ("start", OBJECTIVE, "--criteria", "It has a start;It has an end")
 
 
 def control(action, **fields):
-    return f"printf '%s\\n' {shlex.quote('RALPH_GOAL_CONTROL=' + json.dumps({'action': action, **fields}))}\n"
+    """Prints a control line."""
+    line = "RALPH_GOAL_CONTROL=" + json.dumps({"action": action, **fields})
+    return f"printf '%s\\n' {shlex.quote(line)}\n"
 
 
 def complete(*numbers, files=("work.txt",)):
-    return control("complete", evidence=[{"criterion": n, "text": f"Shown for {n}.", "files": files} for n in numbers])
+    """Claims completion, with `files` as the evidence for the criteria `numbers`."""
+    evidence = [{"criterion": number, "text": f"Shown for {number}.", "files": files} for number in numbers]
+    return control("complete", evidence=evidence)
 
 
 def in_call(number, script):
@@ -29,7 +33,21 @@ def waits(name):
     return f'touch "$OUTSIDE/{name}-reached"; {wait}\n'
 
 
+def start_until_it_waits(project, *arguments):
+    """Starts a goal command, and gives its process once a script has reached `waits("gate")`."""
+    process = project.start("goal", *arguments)
+    wait_until((project.outside / "gate-reached").exists)
+    return process
+
+
+def let_finish(project, process):
+    """Ends the wait of `waits("gate")`, and gives the process's exit code."""
+    (project.outside / "gate-go").touch()
+    return process.wait(60)
+
+
 def goal(project, *arguments, **options):
+    """Runs `goal start` or `goal resume`, with a run folder of its own."""
     folder = project.outside / f"run-{time.monotonic_ns()}"
     return project.ralph("goal", *arguments, "--out", str(folder), folder=folder, **options)
 
@@ -39,8 +57,9 @@ def state(project, *arguments):
 
 
 def facts(project, *arguments):
-    found = state(project, *arguments)
-    return found["status"], found["rounds"], found["tokens_used"]
+    """The goal's status, rounds and tokens."""
+    shown = state(project, *arguments)
+    return shown["status"], shown["rounds"], shown["tokens_used"]
 
 
 def journal_of(project):

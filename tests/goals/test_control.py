@@ -18,7 +18,9 @@ def read(answer, has_criteria=True):
 
 
 @pytest.mark.parametrize(
-    "shape", ["{}", "**{}**", "- `{}`", "```\r\n{}\r\n```\r\n", "\x1b[1m{}\x1b[0m", COMPLETE + "\n{}"]
+    "shape",
+    ["{}", "**{}**", "- `{}`", "```\r\n{}\r\n```\r\n", "\x1b[1m{}\x1b[0m", COMPLETE + "\n{}"],
+    ids=["plain", "bold", "list item", "fenced with CRLF", "colour codes", "after another"],
 )
 def test_the_last_control_line_counts_however_it_is_decorated(shape):
     assert read(shape.replace("{}", BLOCKED)) == ReportBlocked("no key")
@@ -27,6 +29,10 @@ def test_the_last_control_line_counts_however_it_is_decorated(shape):
 def test_the_loops_own_blocker_marker_outweighs_a_completion():
     assert read(f"RALPH_LOOP_BLOCKED=no key\n{COMPLETE}") == ReportBlocked("no key")
     assert read(f"RALPH_LOOP_BLOCKED=none\n{COMPLETE}") == Complete((Evidence(1, "t", ("f",)),))
+
+
+def test_controls_of_different_types_differ():
+    assert ReportBlocked("no key") != Malformed("no key")
 
 
 def test_criteria_stated_and_completed_at_once_are_only_stated():
@@ -46,7 +52,17 @@ def test_criteria_stated_and_completed_at_once_are_only_stated():
         ('{"action": "complete", "evidence": [{"criterion": true, "text": "t"}]}', "number"),
         ('{"action": "complete", "evidence": [{"criterion": 1, "text": "t", "files": [1]}]}', "paths"),
     ],
-    ids=range(9),
+    ids=[
+        "single quotes",
+        "two lines",
+        "deep nesting",
+        "unknown action",
+        "no criteria",
+        "blank reason",
+        "evidence as text",
+        "boolean criterion",
+        "number as path",
+    ],
 )
 def test_a_malformed_line_names_its_cause(value, cause):
     assert cause in read(f"RALPH_GOAL_CONTROL={value}").cause
@@ -71,7 +87,9 @@ def test_any_json_is_an_action_or_malformed(action, fields):
 
 
 @pytest.mark.parametrize(
-    ("text", "slug"), [("Make ALL tests pass!", "make-all-tests-pass"), ("परीक्षण ठीक", "परीक्षण-ठीक")]
+    ("text", "slug"),
+    [("Make ALL tests pass!", "make-all-tests-pass"), ("परीक्षण ठीक", "परीक्षण-ठीक")],
+    ids=["Latin", "Devanagari"],
 )
 def test_a_slug_keeps_its_script(text, slug):
     assert slug_of(text) == slug
@@ -96,7 +114,7 @@ def test_a_file_may_be_cited_in_the_usual_ways(citable):
 @pytest.mark.parametrize(
     "cited",
     ["", ".", "app", "../outside.txt", "escape", "loop", ".git/HEAD", "logs/answer.md", "a\0b", "x" * 5000],
-    ids=range(10),
+    ids=["empty", "dot", "folder", "outside", "link to outside", "link loop", "git", "own log", "NUL", "too long"],
 )
 def test_only_a_file_of_the_project_is_evidence(citable, cited):
     [criterion], faults = weigh(criteria_of(("a",), ()), [Evidence(1, "t", ("a.txt", cited))], citable)
@@ -107,6 +125,6 @@ def test_only_a_file_of_the_project_is_evidence(citable, cited):
 def test_each_gap_is_named(citable):
     claimed = [Evidence(1, "t", ("a.txt",)), Evidence(2, "t", ()), Evidence(4, "t", ("gone",)), Evidence(0, "t", ())]
     weighed, faults = weigh(criteria_of(("a", "b", "c"), ("true",)), claimed, citable)
-    assert [one.evidence for one in weighed] == ["t", "", "", ""]
+    assert [criterion.evidence for criterion in weighed] == ["t", "", "", ""]
     for words in ("no criterion 0", "cites no file", '3, "c", has no evidence', "4 cites `gone`"):
         assert words in " ".join(faults)

@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import combinations, product
 from typing import get_args
 
 import pytest
@@ -11,9 +11,10 @@ from ralph_ci.goals.machine import Forbidden, apply
 from ralph_ci.goals.model import Goal, State, criteria_of
 
 FINAL = {"complete", "budget_limited", "cancelled"}
-ALLOWED = {("active", state) for state in get_args(State)} | set(
-    product(("paused", "blocked"), ("active", "cancelled"))
-)
+ALLOWED = {
+    *product(["active"], get_args(State)),
+    *product(["paused", "blocked"], ["active", "cancelled"]),
+}
 CAUSES = {
     "active": model.Resumed,
     "paused": model.Paused,
@@ -25,7 +26,14 @@ CAUSES = {
 
 
 def new_goal(limit=1000, worded=("a",)):
-    return Goal("1", "slug", "objective", "active", Budget(limit), criteria_of(worded, ()))
+    return Goal(
+        id="1",
+        slug="slug",
+        objective="objective",
+        status="active",
+        budget=Budget(limit),
+        criteria=criteria_of(worded, ()),
+    )
 
 
 def events_for(goal):
@@ -73,7 +81,9 @@ def checked_step(before, event):
     assert after.budget.used == before.budget.used + getattr(event, "tokens", 0)
     assert after.rounds == before.rounds + isinstance(event, model.Played)
     if before.criteria and not isinstance(event, model.Updated):
-        assert (after.worded, after.checks, after.objective) == (before.worded, before.checks, before.objective)
+        assert after.worded == before.worded
+        assert after.checks == before.checks
+        assert after.objective == before.objective
     if isinstance(event, model.Updated):
         assert before.status not in FINAL
         assert not any(criterion.evidence for criterion in after.criteria)
@@ -92,7 +102,8 @@ def checked_step(before, event):
 
 
 def test_every_sequence_of_five_events_keeps_the_rules():
-    frontier = seen = {new_goal(), new_goal(None), new_goal(worded=())}
+    frontier = {new_goal(), new_goal(None), new_goal(worded=())}
+    seen = set(frontier)
     for _ in range(5):
         frontier = {checked_step(goal, event) for goal in frontier for event in events_for(goal)} - seen
         seen = seen | frontier
@@ -111,12 +122,28 @@ def test_exactly_the_allowed_moves_can_be_made(before, after):
     ready = new_goal()._replace(
         status=before, budget=Budget(10, 10, True), criteria=(model.Criterion("a", evidence="shown"),)
     )
-    event = {"blocked": model.Blocked(0, "why"), "complete": model.Completed(0)}.get(after) or CAUSES[after]()
+    arguments = {"blocked": (0, "why"), "complete": (0,)}
+    event = CAUSES[after](*arguments.get(after, ()))
     if (before, after) in ALLOWED:
         assert apply(ready, event).status == after
     else:
         with pytest.raises(Forbidden):
             apply(ready, event)
+
+
+def test_events_of_different_types_differ():
+    goal = new_goal()
+    events = [
+        model.Resumed(),
+        model.Paused(),
+        model.Cleared(),
+        model.OutOfTokens(),
+        model.Started(goal),
+        model.Copied(goal),
+    ]
+    for first, second in combinations(events, 2):
+        assert first != second
+    assert model.Paused() == model.Paused()
 
 
 def test_time_alone_ends_nothing():

@@ -10,7 +10,9 @@ TEST = "def test_sum():\n    assert 1 + 1 == 3\n"
 def test_junit_has_a_case_for_each_criterion_and_says_what_it_rests_on(project):
     project.configure({}, WORK + complete(1, 2))
     outcome = goal(project, *START, "--check", "test -s work.txt")
-    assert (outcome.code, outcome.report["status"], outcome.report["fixed_files"]) == (0, "green", ["work.txt"])
+    assert outcome.code == 0
+    assert outcome.report["status"] == "green"
+    assert outcome.report["fixed_files"] == ["work.txt"]
     cases = outcome.junit.findall("testsuite[@name='goal criteria']/testcase")
     assert ["word alone" in case.findtext("system-out") for case in cases] == [True, True, False]
     assert not outcome.junit.findall(".//failure")
@@ -22,7 +24,8 @@ def test_junit_has_a_case_for_each_criterion_and_says_what_it_rests_on(project):
 def test_a_refusal_and_the_earlier_rounds_reach_the_next_call(project):
     project.configure({}, WORK + "echo Tried the tokenizer in vain.\n" + complete(1, files=["gone.md"]))
     outcome = goal(project, *START, "--check", "echo still broken; false", "--max-rounds", "1")
-    assert (outcome.code, len(outcome.junit.findall("testsuite[@name='goal criteria']//failure"))) == (4, 3)
+    assert outcome.code == 4
+    assert len(outcome.junit.findall("testsuite[@name='goal criteria']//failure")) == 3
     goal(project, "resume", "--max-rounds", "1")
     for words in ("Completion was refused", "`gone.md`", "has no evidence", "fails.", "tokenizer in vain", "# Round 2"):
         assert words in project.prompt(2)
@@ -31,7 +34,8 @@ def test_a_refusal_and_the_earlier_rounds_reach_the_next_call(project):
 
 def test_malformed_json_goes_back_with_its_cause(project):
     project.configure({}, WORK + in_call(1, "echo 'RALPH_GOAL_CONTROL={action: complete}'; exit") + complete(1, 2))
-    assert (goal(project, *START).code, project.calls) == (0, 2)
+    assert goal(project, *START).code == 0
+    assert project.calls == 2
     assert "double quotes" in project.prompt(2)
 
 
@@ -44,11 +48,14 @@ def test_an_echo_of_the_prompt_is_no_answer(project):
 def test_the_agent_states_the_criteria_but_not_the_objective(project):
     create = control("create", slug="guide", objective="Do nothing", successCriteria=["It exists"], tokenBudget=9)
     project.configure({}, WORK + in_call(2, create + "exit") + complete(1))
-    assert (goal(project, "start", OBJECTIVE).code, project.calls) == (0, 3)
+    assert goal(project, "start", OBJECTIVE).code == 0
+    assert project.calls == 3
     assert "no criteria yet" in project.prompt(2)
     assert "1. It exists" in project.prompt(3)
-    found = state(project)
-    assert (found["slug"], found["objective"], found["token_budget"]) == ("guide", OBJECTIVE, None)
+    shown = state(project)
+    assert shown["slug"] == "guide"
+    assert shown["objective"] == OBJECTIVE
+    assert shown["token_budget"] is None
 
 
 @pytest.mark.parametrize(
@@ -59,6 +66,7 @@ def test_the_agent_states_the_criteria_but_not_the_objective(project):
         "answer 2 0",
         "trap 'exit 1' EXIT",
     ],
+    ids=["emptied test", "edited config", "admitted failures", "failed call"],
 )
 def test_a_doubtful_round_completes_nothing(project, spoiler):
     project.configure({}, f"{spoiler}\n{WORK}{complete(1, 2)}", {"test_sum.py": TEST})
@@ -70,7 +78,8 @@ def test_a_doubtful_round_completes_nothing(project, spoiler):
 def test_work_that_empties_a_test_while_the_check_runs_completes_nothing(project):
     project.configure({}, "echo ': > test_sum.py' > helper.sh\n" + WORK + complete(1, 2), {"test_sum.py": TEST})
     outcome = goal(project, *START, "--check", "cat helper.* | sh")
-    assert (outcome.code, state(project)["status"]) == (3, "active")
+    assert outcome.code == 3
+    assert state(project)["status"] == "active"
     assert "test_sum.py changed while" in outcome.stdout
 
 
@@ -84,7 +93,8 @@ def test_checks_that_look_alike_are_told_apart(project):
     outcome = goal(
         project, "start", "x", "--check", "test -e work.txt", "--check", "test -e other", "--max-rounds", "1"
     )
-    assert (outcome.code, [one["met"] for one in outcome.report["criteria"]]) == (4, [True, False])
+    assert outcome.code == 4
+    assert [criterion["met"] for criterion in outcome.report["criteria"]] == [True, False]
 
 
 def test_the_budget_warns_orders_a_wrap_up_and_then_is_final(project):
@@ -107,7 +117,8 @@ def test_an_outage_does_not_use_up_the_wrap_up_round_which_may_complete(project)
 def test_a_runs_limits_and_defaults_do_not_end_a_goal(project):
     defaults = {"call": "on_failure", "max_rounds": 1, "tokens": 1, "required": False, "verify": "false", "batch": 1}
     project.configure({"max_calls": 1, "tokens": 1, "defaults": defaults}, WORK + in_call(4, complete(1, 2)))
-    assert (goal(project, *START).code, project.calls) == (0, 4)
+    assert goal(project, *START).code == 0
+    assert project.calls == 4
 
 
 def test_the_defaults_scope_and_context_apply(project):
@@ -127,10 +138,13 @@ def test_the_defaults_scope_and_context_apply(project):
         ("sleep 60", ("--time-limit", "3s"), 4, 1),
         (WORK, ("--check", "no-such-program"), 3, 0),
     ],
+    ids=["no edits", "failing agent", "time limit", "broken check"],
 )
 def test_a_call_ends_by_itself_and_leaves_the_goal_active(project, script, flags, code, calls):
     project.configure({"if_no_agent": "checks"}, script)
-    assert (goal(project, *START, *flags).code, project.calls, state(project)["status"]) == (code, calls, "active")
+    assert goal(project, *START, *flags).code == code
+    assert project.calls == calls
+    assert state(project)["status"] == "active"
 
 
 def test_secrets_stay_out_of_the_journal(project):
