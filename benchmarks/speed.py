@@ -5,6 +5,7 @@
 Prints Markdown tables, and exits 1 when a target is missed.
 """
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -98,7 +99,8 @@ def table(*header):
 
 
 def row(met, *cells):
-    missed.extend([cells] * (not met))
+    if not met:
+        missed.append(cells)
     shown = (f"{cell:,.0f}" if isinstance(cell, int | float) else cell for cell in cells)
     print(f"| {' | '.join(shown)} | {'yes' if met else 'NO'} |", flush=True)
 
@@ -203,6 +205,9 @@ def growth():
 
 if __name__ == "__main__":
     cases = {case.__name__: case for case in (hooks, rounds, plan, nights, jobs, growth)}
+    # pip compiled pre-commit when it installed it, but leaves an editable install as source.
+    if not compileall.compile_dir(CHECKOUT / "ralph_ci", quiet=1):
+        sys.exit("ralph_ci/ could not be byte-compiled, so the times would include compiling it.")
     with scratch:
         for name in sys.argv[1:] or cases:
             cases[name]()

@@ -8,8 +8,6 @@ import hashlib
 import json
 import os
 import re
-import subprocess
-from collections.abc import Sequence
 
 from ralph_ci import __version__
 
@@ -21,8 +19,8 @@ _HOOK_COMMANDS = (
     ["run", "--hook", "pre-commit", "--no-agents"],
     ["run", "--staged"],
 )
-# Inside a loop, and under `pre-commit run --from-ref`, the staged files are not what counts.
-_DOUBTFUL_VARIABLES = ("RALPH_LOOP_DEPTH", "PRE_COMMIT_FROM_REF")
+# Inside a loop, under `pre-commit run --from-ref` and in CI, the staged files may not be what counts.
+_DOUBTFUL_VARIABLES = ("RALPH_LOOP_DEPTH", "PRE_COMMIT_FROM_REF", "CI", "GITHUB_ACTIONS", "GITLAB_CI")
 _STAGED_FILES = "diff --cached -z --name-only --no-renames --no-ext-diff --no-relative --ignore-submodules=none"
 _NOTHING_TO_RUN = b"""\
 ralph-ci: nothing to run.
@@ -32,7 +30,7 @@ RALPH_LOOP_CHANGED_FILE_LIST=none
 """
 
 
-def end_if_idle(arguments: Sequence[str]) -> bool:
+def end_if_idle(arguments: list[str] | tuple[str, ...]) -> bool:
     """Prints a green result and gives True where the command is such a hook. Otherwise it does nothing."""
     if list(arguments) not in _HOOK_COMMANDS or any(name in os.environ for name in _DOUBTFUL_VARIABLES):
         return False
@@ -64,6 +62,8 @@ def _no_rule_matches() -> bool:
     # git starts hooks at the root. Elsewhere, a relative GIT_INDEX_FILE would name another file.
     if root != os.getcwd():
         return False
+    if os.path.exists(os.path.join(git_dir, "MERGE_HEAD")):
+        return False
     with open(os.path.join(git_dir, RULES_FILE), "rb") as stream:
         rules = json.load(stream)
     if rules["format"] != FORMAT or rules["version"] != __version__:
@@ -81,13 +81,20 @@ def _no_rule_matches() -> bool:
 
 
 def _git(arguments: str) -> str:
-    """Raises OSError where git fails."""
-    process = subprocess.run(
-        ["git", "--no-optional-locks", *arguments.split()],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )
-    if process.returncode:
-        raise OSError(process.stderr)
-    return os.fsdecode(process.stdout)
+    """Its output. Raises OSError where git fails. Importing `subprocess` would take longer than git does."""
+    reader, writer = os.pipe()
+    streams = [
+        (os.POSIX_SPAWN_DUP2, writer, 1),
+        (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
+    ]
+    command = ["git", "--no-optional-locks", *arguments.split()]
+    with open(reader, "rb") as stream:
+        try:
+            pid = os.posix_spawnp("git", command, os.environ, file_actions=streams)
+        finally:
+            os.close(writer)
+        output = stream.read()
+    _, status = os.waitpid(pid, 0)
+    if status:
+        raise OSError(f"git {arguments} failed")
+    return os.fsdecode(output)

@@ -45,6 +45,7 @@ def test_the_second_hook_says_the_same_without_the_full_program(idle):
         pytest.param("echo 'verify: [\"false\"]' >> .ralph-ci.yml", 1, id="a last gate"),
         pytest.param("rm task.md", 2, id="a prompt file that is gone"),
         pytest.param("cp .ralph-ci.yml .ralph-ci.yaml", 2, id="a second config"),
+        pytest.param("git rev-parse HEAD > .git/MERGE_HEAD", 0, id="a merge"),
         pytest.param(f"echo '[' > .git/{idle_hook.RULES_FILE}", 0, id="damaged rules"),
         pytest.param(f"sed -i 's/n\": \"/&0/' .git/{idle_hook.RULES_FILE}", 0, id="another version's rules"),
     ],
@@ -54,6 +55,13 @@ def test_it_hands_over(idle, change, code):
     done, was_quick = hook(idle)
     assert not was_quick
     assert done.code == code
+
+
+@pytest.mark.parametrize("variable", ["CI", "RALPH_LOOP_DEPTH"])
+def test_it_hands_over_in_ci_and_inside_a_loop(idle, variable):
+    done, was_quick = hook(idle, {variable: "1"})
+    assert not was_quick
+    assert done.code == 0
 
 
 def test_it_reads_the_index_that_git_hands_to_a_hook(idle):
@@ -80,5 +88,7 @@ def test_it_ends_a_hook_exactly_where_the_rule_does_not_match(project, monkeypat
     stage = 'git read-tree --empty; git update-index --add --cacheinfo 100644 $(git hash-object -w /dev/null) "$FILE"'
     project.shell(stage, env={"FILE": path})
     remember_rules(Repository(project.root))
+    for variable in ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "RALPH_LOOP_DEPTH"):
+        monkeypatch.delenv(variable, raising=False)
     monkeypatch.chdir(project.root)
     assert idle_hook.end_if_idle(HOOK) != Patterns([pattern]).matches(path)
