@@ -31,7 +31,9 @@ def deliver(
             return Delivery(True, _to_branch(repo, host, branch, fixes, changes))
         if not was_clean:
             raise RalphError("The work tree had uncommitted changes at the start. Commit or ignore those first.")
-        return Delivery(True, _push(repo, host, fixes) if on_fix == "push" else _commit(repo, host, fixes))
+        if on_fix == "push":
+            return Delivery(True, _push(repo, host, fixes))
+        return Delivery(True, _commit(repo, host, fixes))
     except Interrupted:
         raise
     except RalphError as error:

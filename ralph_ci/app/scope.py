@@ -119,7 +119,9 @@ def _change_set(repo: Repository, host: Host, options: ScopeOptions) -> ChangeSe
 
 def _with_limits(config: Config, options: ScopeOptions) -> Config:
     if options.max_rounds:
-        bounded = {name: one._replace(max_rounds=options.max_rounds) for name, one in config.subagents.items()}
+        bounded = {}
+        for name, subagent in config.subagents.items():
+            bounded[name] = subagent._replace(max_rounds=options.max_rounds)
         config = config._replace(subagents=bounded)
     return config._replace(tokens=options.tokens or config.tokens)
 

@@ -77,4 +77,4 @@ def main() -> None:
         failure = RalphError.of(error)
         complain(failure)
         exit_code = failure.exit_code
-    sys.exit(exit_code if isinstance(exit_code, int) else 0)
+    sys.exit(exit_code)  # None, from a command that returns nothing, is 0

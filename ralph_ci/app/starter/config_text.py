@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ralph_ci.app.starter.proposal import Keys, Proposal
 
 SCHEMA_NAME = ".ralph-ci.schema.json"
 _WIDTH = 100
+# Text that YAML needs no quotes for, unless it would read it as a boolean, null or a number such as `.inf`.
 _PLAIN = re.compile(r"[A-Za-z_./][\w./ {}*=+-]*(?<! )")
 _NOT_TEXT = re.compile(r"(?i)true|false|yes|no|on|off|null|\.\w+")
 
@@ -20,26 +21,42 @@ def config_text(proposals: Sequence[Proposal], agent: str | None) -> str:
         lines += ["# To have failures repaired, name an agent, and give a subagent a `prompt`.", "# agent: claude"]
     lines += ["", "# Which changed files start which subagent.", "rules:"]
     for proposal in proposals:
-        rule = list(_yaml({"paths": proposal.paths, "run": proposal.name}))
-        if not proposal.keys:
-            if agent:
-                needs = proposal.obstacle
-            else:
-                needs = f"name an agent and {proposal.obstacle}"
-            lines.append(f"  # {proposal.purpose}. First {needs}.")
-        lines += _indented([f"- {rule[0]}", *(f"  {line}" for line in rule[1:])], proposal)
+        lines += _rule_lines(proposal, agent)
     lines += ["", "subagents:"]
     for proposal in proposals:
-        if keys := (agent and proposal.keys_with_agent) or proposal.keys:
-            first = ""
-            if proposal.obstacle:
-                first = f" First {proposal.obstacle}, then uncomment this and its rule."
-            lines += [f"  # {proposal.purpose}.{first}", *_indented(list(_yaml({proposal.name: keys})), proposal)]
+        lines += _subagent_lines(proposal, agent)
     return "\n".join(lines) + "\n"
 
 
-def _indented(lines: Sequence[str], proposal: Proposal) -> list[str]:
-    return [f"  # {line}" if proposal.obstacle else f"  {line}" for line in lines]
+def _rule_lines(proposal: Proposal, agent: str | None) -> list[str]:
+    first, *rest = _yaml({"paths": proposal.paths, "run": proposal.name})
+    rule = _indented([f"- {first}", *(f"  {line}" for line in rest)], proposal)
+    if proposal.keys:
+        return rule
+    # With no entry under `subagents`, the rule itself has to say what it is for.
+    needs = proposal.obstacle
+    if not agent:
+        needs = f"name an agent and {proposal.obstacle}"
+    return [f"  # {proposal.purpose}. First {needs}.", *rule]
+
+
+def _subagent_lines(proposal: Proposal, agent: str | None) -> list[str]:
+    keys = proposal.keys
+    if agent and proposal.keys_with_agent:
+        keys = proposal.keys_with_agent
+    if not keys:
+        return []
+    comment = f"  # {proposal.purpose}."
+    if proposal.obstacle:
+        comment += f" First {proposal.obstacle}, then uncomment this and its rule."
+    return [comment, *_indented(_yaml({proposal.name: keys}), proposal)]
+
+
+def _indented(lines: Iterable[str], proposal: Proposal) -> list[str]:
+    """What can't run yet is commented out."""
+    if proposal.obstacle:
+        return [f"  # {line}" for line in lines]
+    return [f"  {line}" for line in lines]
 
 
 def _scalar(text: str) -> str:
@@ -57,10 +74,16 @@ def _yaml(keys: Keys) -> Iterator[str]:
         if isinstance(value, Mapping):
             yield f"{key}:"
             yield from (f"  {line}" for line in _yaml(value))
-        elif isinstance(value, str) or len(value) == 1:
-            yield f"{key}: {_scalar(value if isinstance(value, str) else value[0])}"
-        elif len(line := f"{key}: [{', '.join(map(_quoted, value))}]") <= _WIDTH:
-            yield line
+        elif isinstance(value, str):
+            yield f"{key}: {_scalar(value)}"
         else:
-            yield f"{key}:"
-            yield from (f"  - {_scalar(item)}" for item in value)
+            yield from _list_lines(key, value)
+
+
+def _list_lines(key: str, items: Sequence[str]) -> list[str]:
+    if len(items) == 1:
+        return [f"{key}: {_scalar(items[0])}"]
+    on_one_line = f"{key}: [{', '.join(map(_quoted, items))}]"
+    if len(on_one_line) <= _WIDTH:
+        return [on_one_line]
+    return [f"{key}:", *(f"  - {_scalar(item)}" for item in items)]

@@ -11,6 +11,9 @@ GITHUB_FILE = ".github/workflows/ralph-ci.yml"
 GITLAB_FILE = ".gitlab-ci.yml"
 PRE_COMMIT_FILE = ".pre-commit-config.yaml"
 
+# OWNER/NAME or its address on GitHub, and then perhaps @REF.
+_ORIGIN = re.compile(r"(?:https://github\.com/)?(\w[\w-]*/[\w.-]+?)(?:\.git)?(?:@(\w[\w./-]*))?", re.ASCII)
+
 
 class Origin(NamedTuple):
     """The GitHub repository that the host gets ralph-ci from."""
@@ -20,10 +23,10 @@ class Origin(NamedTuple):
 
 
 def parse_origin(text: str) -> Origin:
-    found = re.fullmatch(r"(?:https://github\.com/)?(\w[\w-]*/[\w.-]+?)(?:\.git)?(?:@(\w[\w./-]*))?", text, re.ASCII)
-    if not found:
+    match = _ORIGIN.fullmatch(text)
+    if not match:
         raise ValueError("expected a GitHub repository as OWNER/NAME, or OWNER/NAME@REF")
-    return Origin(found[1], found[2] or Origin().ref)
+    return Origin(match[1], match[2] or Origin().ref)
 
 
 def installed_origin() -> Origin:
@@ -44,10 +47,9 @@ def key_variable(agent: Preset) -> str:
 
 def github_workflow(origin: Origin, agent: Preset | None, default_branch: str) -> str:
     install = ""
-    if agent:
-        install = f"      - run: {json.dumps(agent.install)}\n"
     key = ""
     if agent:
+        install = f"      - run: {json.dumps(agent.install)}\n"
         key = f"        env:\n          {key_variable(agent)}: ${{{{ secrets.{key_variable(agent)} }}}}\n"
     return f"""\
 # Gates pull requests, the merge queue and the default branch. Fixes come back as suggestions.
@@ -88,7 +90,6 @@ def gitlab_pipeline(origin: Origin, agent: Preset | None) -> str:
     variables = ""
     if agent:
         variables = f"# Set the masked CI/CD variable {key_variable(agent)}.\n"
-    if agent:
         npm = ""
         if agent.install.startswith("npm"):
             npm = "apt-get update -qq && apt-get install -qq --yes npm && "
@@ -108,10 +109,9 @@ def gitlab_pipeline(origin: Origin, agent: Preset | None) -> str:
 
 def pre_commit_config(origin: Origin, agent: Preset | None) -> str:
     before_push = ""
-    if agent:
-        before_push = "      - id: ralph-ci-push\n"
     hook_types = ""
     if agent:
+        before_push = "      - id: ralph-ci-push\n"
         hook_types = "default_install_hook_types: [pre-commit, pre-push]\n"
     return f"""\
 # Run `pre-commit autoupdate --freeze` once to pin `rev`, then `pre-commit install`.

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -35,29 +36,43 @@ class _Settings(NamedTuple):
 
 def translations(repo: Repo) -> Iterator[Proposal]:
     """One subagent for each format."""
-    by_format: dict[str, dict[tuple[str, ...], list[_Domain]]] = {}
+    by_format = _settings_by_format(repo)
+    for format_name, all_settings in by_format.items():
+        sources = [source for settings in all_settings for source in settings.sources]
+        sources = list(dict.fromkeys(sources))
+        targets = [target for settings in all_settings for target in settings.targets]
+        keys: Keys = {"targets": targets}
+        if sources:
+            keys = {"source": sources, "targets": targets}
+        name = "translations"
+        if len(by_format) > 1:
+            name = f"{format_name}-translations"
+        yield Proposal(
+            name=name,
+            purpose="Every locale must have every message, with the same placeholders",
+            paths=_rule_paths(sources, targets),
+            keys={"verify": {"check": "translations", **keys}},
+            keys_with_agent={"uses": "check-translations", "with": keys},
+        )
+
+
+def _settings_by_format(repo: Repo) -> dict[str, list[_Settings]]:
+    """The settings for each layout of files that has something to check."""
     domains = _domains(repo)
     has_english = any(locale in ENGLISH for domain in domains for locale in domain.locales)
+    layouts_by_format: dict[str, dict[tuple[str, ...], list[_Domain]]] = {}
     for domain in domains:
-        by_format.setdefault(format_of(domain.path("x")) or "", {}).setdefault(_layout(domain), []).append(domain)
-    found = {
-        name: [_settings(repo, layout, has_english) for layout in layouts.values()]
-        for name, layouts in by_format.items()
-    }
-    usable = {
-        name: kept for name, settings in found.items() if (kept := [setting for setting in settings if setting.targets])
-    }
-    for name, settings in usable.items():
-        sources = list(dict.fromkeys(source for setting in settings for source in setting.sources))
-        targets = [target for setting in settings for target in setting.targets]
-        keys: Keys = {**({"source": sources} if sources else {}), "targets": targets}
-        yield Proposal(
-            f"{name}-translations" if len(usable) > 1 else "translations",
-            "Every locale must have every message, with the same placeholders",
-            _rule_paths(sources, targets),
-            {"verify": {"check": "translations", **keys}},
-            {"uses": "check-translations", "with": keys},
-        )
+        format_name = format_of(domain.path("x")) or ""
+        layouts = layouts_by_format.setdefault(format_name, {})
+        layouts.setdefault(_layout(domain), []).append(domain)
+
+    by_format: dict[str, list[_Settings]] = {}
+    for format_name, layouts in layouts_by_format.items():
+        for alike in layouts.values():
+            settings = _settings(repo, alike, has_english)
+            if settings.targets:
+                by_format.setdefault(format_name, []).append(settings)
+    return by_format
 
 
 def _rule_paths(sources: Sequence[str], targets: Sequence[str]) -> list[str]:
@@ -68,14 +83,15 @@ def _rule_paths(sources: Sequence[str], targets: Sequence[str]) -> list[str]:
 
 def _domains(repo: Repo) -> list[_Domain]:
     """A path may hold several things that look like a locale. The one that varies most among its neighbours is it."""
-    paths = (path for path in repo.files if format_of(path) and not _NOT_SHIPPED.search(path))
-    places = [[spot for spot in known_spots(path) if _is_whole(spot)] for path in paths if not path.endswith(".pot")]
-    variety: dict[tuple[str, str], int] = {}
-    for spot in (spot for found in places for spot in found):
-        variety[spot.before, spot.after] = variety.get((spot.before, spot.after), 0) + 1
+    spots_by_path = []
+    for path in repo.files:
+        if format_of(path) and not path.endswith(".pot") and not _NOT_SHIPPED.search(path):
+            spots_by_path.append([spot for spot in known_spots(path) if _is_whole(spot)])
+    variety = Counter((spot.before, spot.after) for spots in spots_by_path for spot in spots)
+
     domains: dict[tuple[str, str], _Domain] = {}
-    for found in filter(None, places):
-        before, locale, after = max(found, key=lambda spot: variety[spot.before, spot.after])
+    for spots in filter(None, spots_by_path):
+        before, locale, after = max(spots, key=lambda spot: variety[spot.before, spot.after])
         domains.setdefault((before, after), _Domain(before, after, [])).locales.append(locale)
     return list(domains.values())
 
@@ -131,34 +147,60 @@ def _messages(repo: Repo, path: str) -> list[Message]:
 
 
 def _settings(repo: Repo, domains: list[_Domain], has_english: bool) -> _Settings:
+    """The `translations` check's settings for domains of one layout. No targets where there is nothing to check."""
     locales = list(dict.fromkeys(locale for domain in domains for locale in domain.locales))
     english = next((locale for locale in ENGLISH if locale in locales), None)
     targets = [_pattern(domains, LOCALE)]
+    without_english = list(targets)
     if english:
-        without_english = [*targets, f"!{_pattern(domains, english)}"]
-    else:
-        without_english = targets
+        without_english.append(f"!{_pattern(domains, english)}")
     example = domains[0].path(domains[0].locales[0])
-    if format_of(example) == "gettext":
-        in_english = [domain.path(english) for domain in domains if english and english in domain.locales]
-        texts = [message.text for path in in_english for message in _messages(repo, path)]
-        # An English catalogue is mostly left empty, since its keys are the text.
-        is_blank = sum(map(bool, texts)) * 2 <= len(texts)
-        return _Settings([], [] if is_blank and locales == [english] else without_english if is_blank else targets)
+    is_gettext = format_of(example) == "gettext"
+
+    if is_gettext and english and not _is_mostly_blank(repo, domains, english):
+        return _Settings([], targets)
     if locales == [english]:
         return _Settings([], [])
-    if defaults := [path for domain in domains if (path := _default_file(repo, domain))]:
-        return _Settings([_anchored(_escaped(path)) for path in defaults], without_english)
-    if has_english:
-        source = english
-    else:
+    if is_gettext:
+        return _Settings([], without_english)
+
+    default_files = list(filter(None, (_default_file(repo, domain) for domain in domains)))
+    if default_files:
+        return _Settings([_anchored(_escaped(path)) for path in default_files], without_english)
+
+    source = english
+    if not has_english:
         source = _fullest_locale(repo, domains, locales)
-    is_telling = _TELLING_PATH.search(example)
-    if source and (is_telling or any(source in domain.locales and len(domain.locales) > 1 for domain in domains)):
-        is_readable = any(_messages(repo, domain.path(source)) for domain in domains if source in domain.locales)
-        if is_readable or (is_telling and format_of(example) != "php"):  # a broken file is for the first run to report
-            return _Settings([_pattern(domains, source)], targets)
-    return _Settings([], targets if holds_its_source(example) else [])
+    if source and _can_be_source(repo, domains, source, example):
+        return _Settings([_pattern(domains, source)], targets)
+    if holds_its_source(example):
+        return _Settings([], targets)
+    return _Settings([], [])
+
+
+def _is_mostly_blank(repo: Repo, domains: Sequence[_Domain], locale: str) -> bool:
+    """An English gettext catalogue usually is, since its keys are the text."""
+    messages = _messages_in(repo, domains, locale)
+    filled = [message for message in messages if message.text]
+    return len(filled) * 2 <= len(messages)
+
+
+def _can_be_source(repo: Repo, domains: Sequence[_Domain], locale: str, example: str) -> bool:
+    is_telling = _TELLING_PATH.search(example) is not None
+    if is_telling and format_of(example) != "php":
+        return True  # a broken file is for the first run to report
+    is_translated = any(locale in domain.locales and len(domain.locales) > 1 for domain in domains)
+    if not is_telling and not is_translated:
+        return False
+    return any(_messages(repo, domain.path(locale)) for domain in domains if locale in domain.locales)
+
+
+def _messages_in(repo: Repo, domains: Sequence[_Domain], locale: str) -> list[Message]:
+    messages = []
+    for domain in domains:
+        if locale in domain.locales:
+            messages += _messages(repo, domain.path(locale))
+    return messages
 
 
 def _default_file(repo: Repo, domain: _Domain) -> str | None:
@@ -170,8 +212,8 @@ def _default_file(repo: Repo, domain: _Domain) -> str | None:
         return path
     if format_of(path) != "xliff" or "/" in domain.after:
         return None
-    above = (file for file in repo.files if posixpath.basename(file) == posixpath.basename(path))
-    near = [one for one in above if path.startswith(posixpath.dirname(one))]
+    namesakes = [file for file in repo.files if posixpath.basename(file) == posixpath.basename(path)]
+    near = [file for file in namesakes if path.startswith(posixpath.dirname(file))]
     return max(near, key=len, default=None)
 
 
@@ -179,8 +221,4 @@ def _fullest_locale(repo: Repo, domains: Sequence[_Domain], locales: Sequence[st
     """The likeliest source where there is no English."""
     if len(locales) < 2 or not _TELLING_PATH.search(domains[0].path("")):
         return None
-
-    def size(locale: str) -> int:
-        return sum(len(_messages(repo, domain.path(locale))) for domain in domains if locale in domain.locales)
-
-    return max(locales, key=size)
+    return max(locales, key=lambda locale: len(_messages_in(repo, domains, locale)))

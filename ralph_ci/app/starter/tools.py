@@ -12,6 +12,7 @@ _PYTHON = "*.{py,pyi}"
 _SCRIPTS = "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte}"
 _SETTINGS_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "composer.json", ".pre-commit-config.yaml")
 _MYPY_SETTINGS = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
+# A `[mypy]` section that names its own files, packages or modules.
 _MYPY_FILES = re.compile(r"^\[(tool\.)?mypy\].*\n((?!\[).*\n)*?(files|packages|modules)\s*=", re.MULTILINE)
 _LOCAL_FOLDERS = (".venv/bin", "venv/bin", "node_modules/.bin", "vendor/bin")
 _RUNNERS = {"/uv.lock": "uv", "/poetry.lock": "poetry"}
@@ -28,31 +29,47 @@ class _Tool(NamedTuple):
     fix: str = ""
 
 
+class _TestCommand(NamedTuple):
+    runner: str
+    paths: Sequence[str]
+    command: str
+    obstacle: str | None
+
+
 _LINTERS = (
     _Tool(
-        "ruff",
-        [_PYTHON],
-        ["/{.,}ruff.toml"],
-        r"^\[tool\.ruff|id: ruff",
-        "check --force-exclude --output-format concise {files}",
-        "check --force-exclude --fix-only {files}",
+        program="ruff",
+        paths=[_PYTHON],
+        files=["/{.,}ruff.toml"],
+        mention=r"^\[tool\.ruff|id: ruff",
+        verify="check --force-exclude --output-format concise {files}",
+        fix="check --force-exclude --fix-only {files}",
     ),
-    _Tool("black", [_PYTHON], [], r"^\[tool\.black|id: black", "--check --quiet {files}", "--quiet {files}"),
-    _Tool("flake8", ["*.py"], ["/.flake8"], r"^\[flake8\]|id: flake8", "{files}"),
-    _Tool("mypy", ["*.py"], ["/{.,}mypy.ini"], r"^\[(tool\.)?mypy\]", "{files}"),
-    _Tool("eslint", [_SCRIPTS], ["/eslint.config.*", "/.eslintrc*"], '"eslintConfig"', "--quiet {files}"),
     _Tool(
-        "prettier",
-        [_SCRIPTS, "*.{css,scss}"],
-        ["/.prettierrc*", "/prettier.config.*"],
-        r'^  "prettier":',
-        "--check {files}",
-        "--write {files}",
+        program="black",
+        paths=[_PYTHON],
+        files=[],
+        mention=r"^\[tool\.black|id: black",
+        verify="--check --quiet {files}",
+        fix="--quiet {files}",
+    ),
+    _Tool("flake8", ["*.py"], ["/.flake8"], mention=r"^\[flake8\]|id: flake8", verify="{files}"),
+    _Tool("mypy", ["*.py"], ["/{.,}mypy.ini"], mention=r"^\[(tool\.)?mypy\]", verify="{files}"),
+    _Tool(
+        "eslint", [_SCRIPTS], ["/eslint.config.*", "/.eslintrc*"], mention='"eslintConfig"', verify="--quiet {files}"
+    ),
+    _Tool(
+        program="prettier",
+        paths=[_SCRIPTS, "*.{css,scss}"],
+        files=["/.prettierrc*", "/prettier.config.*"],
+        mention=r'^  "prettier":',
+        verify="--check {files}",
+        fix="--write {files}",
     ),
     _Tool("biome", [_SCRIPTS], ["/biome.json{,c}"], verify="check --no-errors-on-unmatched {files}"),
     _Tool("phpstan", ["*.php"], ["/phpstan*.neon*"], verify="analyse --no-progress --error-format raw"),
     _Tool("phpcs", ["*.php"], ["/{.,}phpcs.xml*"], verify="--report=emacs"),
-    _Tool("pint", ["*.php"], ["/pint.json"], '"laravel/pint"', "--test {files}", "{files}"),
+    _Tool("pint", ["*.php"], ["/pint.json"], mention='"laravel/pint"', verify="--test {files}", fix="{files}"),
     _Tool("rubocop", ["*.{rb,rake}"], ["/.rubocop.yml"], verify="--force-exclusion --format emacs {files}"),
     _Tool("golangci-lint", ["*.go"], ["/.golangci.*"], verify="run"),
 )
@@ -76,15 +93,26 @@ _PYTHON_TOOLS = ("ruff", "black", "flake8", "mypy", "pytest")
 def linters(repo: Repo) -> Iterator[Proposal]:
     settings = "\n".join(map(repo.text, _SETTINGS_FILES))
     for tool in _LINTERS:
-        is_set_up = repo.select(*tool.files) or (tool.mention and re.search(tool.mention, settings, re.MULTILINE))
-        if is_set_up and repo.select(*tool.paths):
-            program, obstacle = _locate(repo, tool.program)
-            if tool.fix:
-                fix = {"fix": f"{program} {tool.fix}"}
-            else:
-                fix = {}
-            keys = fix | {"verify": program if _knows_its_files(repo, tool) else f"{program} {tool.verify}"}
-            yield Proposal(tool.program, f"{tool.program}, with no model", tool.paths, keys, obstacle=obstacle)
+        if not _is_set_up(repo, tool, settings) or not repo.select(*tool.paths):
+            continue
+        program, obstacle = _locate(repo, tool.program)
+        keys = {}
+        if tool.fix:
+            keys["fix"] = f"{program} {tool.fix}"
+        if _knows_its_files(repo, tool):
+            keys["verify"] = program
+        else:
+            keys["verify"] = f"{program} {tool.verify}"
+        purpose = f"{tool.program}, with no model"
+        yield Proposal(name=tool.program, purpose=purpose, paths=tool.paths, keys=keys, obstacle=obstacle)
+
+
+def _is_set_up(repo: Repo, tool: _Tool, settings: str) -> bool:
+    if repo.select(*tool.files):
+        return True
+    if not tool.mention:
+        return False
+    return re.search(tool.mention, settings, re.MULTILINE) is not None
 
 
 def _knows_its_files(repo: Repo, tool: _Tool) -> bool:
@@ -92,31 +120,57 @@ def _knows_its_files(repo: Repo, tool: _Tool) -> bool:
     return tool.program == "mypy" and any(_MYPY_FILES.search(repo.text(path)) for path in _MYPY_SETTINGS)
 
 
-def test_runners(repo: Repo) -> list[Proposal]:
-    found = {tool.program: tool for tool in _TEST_RUNNERS if repo.select(*tool.files) and repo.select(tool.paths[0])}
-    if "mvn" in found:
-        found.pop("gradle", None)
-    if not repo.select("/bin/rails"):
-        found.pop("rails", None)
+def test_runners(repo: Repo) -> Iterator[Proposal]:
+    commands = _test_commands(repo)
+    for tests in commands:
+        name = "tests"
+        if len(commands) > 1:
+            name = f"{tests.runner}-tests"
+        keys: Keys = {"verify": tests.command}
+        yield Proposal(
+            name=name,
+            purpose="The tests must pass",
+            paths=tests.paths,
+            keys=keys,
+            keys_with_agent={"uses": "fix-tests", **keys},
+            obstacle=tests.obstacle,
+        )
+
+
+def _test_commands(repo: Repo) -> list[_TestCommand]:
+    runners = _runners_in_use(repo)
     commands = []
-    if "pytest" in found and repo.select("/manage.py") and not _mentions_pytest(repo):
-        python, obstacle = _locate(repo, "python" if shutil.which("python") else "python3")
-        commands.append(("django", found.pop("pytest").paths, f"{python} manage.py test", obstacle))
-    for tool in found.values():
+    if "pytest" in runners and repo.select("/manage.py") and not _mentions_pytest(repo):
+        commands.append(_django_tests(repo, runners.pop("pytest").paths))
+    for tool in runners.values():
         program, obstacle = _locate(repo, tool.program)
-        commands.append((tool.program, tool.paths, f"{program} {tool.verify}".strip(), obstacle))
+        command = f"{program} {tool.verify}".strip()
+        commands.append(_TestCommand(runner=tool.program, paths=tool.paths, command=command, obstacle=obstacle))
     commands += _package_script(repo)
     if not commands and re.search(r"^test\s*:", repo.text("Makefile"), re.MULTILINE):
-        commands.append(("make", ["*"], "make test", _locate(repo, "make")[1]))
-    return [
-        _tests(f"{name}-tests" if len(commands) > 1 else "tests", paths, command, obstacle)
-        for name, paths, command, obstacle in commands
-    ]
+        _, obstacle = _locate(repo, "make")
+        commands.append(_TestCommand(runner="make", paths=["*"], command="make test", obstacle=obstacle))
+    return commands
 
 
-def _tests(name: str, paths: Sequence[str], command: str, obstacle: str | None) -> Proposal:
-    keys: Keys = {"verify": command}
-    return Proposal(name, "The tests must pass", paths, keys, {"uses": "fix-tests", **keys}, obstacle)
+def _runners_in_use(repo: Repo) -> dict[str, _Tool]:
+    runners = {}
+    for tool in _TEST_RUNNERS:
+        if repo.select(*tool.files) and repo.select(tool.paths[0]):
+            runners[tool.program] = tool
+    if "mvn" in runners:
+        runners.pop("gradle", None)
+    if not repo.select("/bin/rails"):
+        runners.pop("rails", None)
+    return runners
+
+
+def _django_tests(repo: Repo, paths: Sequence[str]) -> _TestCommand:
+    interpreter = "python3"
+    if shutil.which("python"):
+        interpreter = "python"
+    python, obstacle = _locate(repo, interpreter)
+    return _TestCommand(runner="django", paths=paths, command=f"{python} manage.py test", obstacle=obstacle)
 
 
 def _mentions_pytest(repo: Repo) -> bool:
@@ -124,7 +178,7 @@ def _mentions_pytest(repo: Repo) -> bool:
     return bool(repo.select("/pytest.ini", "conftest.py")) or any("pytest" in repo.text(path) for path in files)
 
 
-def _package_script(repo: Repo) -> Iterator[tuple[str, Sequence[str], str, str | None]]:
+def _package_script(repo: Repo) -> Iterator[_TestCommand]:
     try:
         package: Any = json.loads(repo.text("package.json"))
         script = str(package["scripts"]["test"])
@@ -132,19 +186,23 @@ def _package_script(repo: Repo) -> Iterator[tuple[str, Sequence[str], str, str |
         return
     if "no test specified" in script:
         return
-    if repo.select("/pnpm-lock.yaml"):
-        manager = "pnpm"
-    else:
-        manager = "npm"
-        if repo.select("/yarn.lock"):
-            manager = "yarn"
-    obstacle = _locate(repo, manager)[1]
+    manager = _package_manager(repo)
+    _, obstacle = _locate(repo, manager)
     if package.keys() & {"dependencies", "devDependencies"} and not (repo.root / "node_modules").is_dir():
         obstacle = f"run `{manager} install`"
     if re.search(r"--watch(All)?(?![\w=])", script):
         obstacle = "name a test command that doesn't watch"
     # With CI set, Vitest and Create React App run once instead of watching.
-    yield manager, [_SCRIPTS, "package.json"], f"CI=true {manager} test", obstacle
+    command = f"CI=true {manager} test"
+    yield _TestCommand(runner=manager, paths=[_SCRIPTS, "package.json"], command=command, obstacle=obstacle)
+
+
+def _package_manager(repo: Repo) -> str:
+    if repo.select("/pnpm-lock.yaml"):
+        return "pnpm"
+    if repo.select("/yarn.lock"):
+        return "yarn"
+    return "npm"
 
 
 def _locate(repo: Repo, program: str) -> tuple[str, str | None]:
@@ -155,9 +213,9 @@ def _locate(repo: Repo, program: str) -> tuple[str, str | None]:
             return f"{runner} run {program}", None
     wrapper = _WRAPPERS.get(program)
     if wrapper and shutil.which(repo.root / wrapper):
-        return f"./{wrapper}", None if shutil.which("java") else "install Java"
+        return f"./{wrapper}", _advice_if_missing("java", "install Java")
     if program in _RUBY_TOOLS and repo.select("/Gemfile"):
-        return f"bundle exec {program}", None if shutil.which("bundle") else "install Bundler and the gems"
+        return f"bundle exec {program}", _advice_if_missing("bundle", "install Bundler and the gems")
     for folder in _LOCAL_FOLDERS:
         if shutil.which(repo.root / folder / program):
             return f"{folder}/{program}", None
@@ -165,4 +223,10 @@ def _locate(repo: Repo, program: str) -> tuple[str, str | None]:
         return f"node_modules/.bin/{program}", "install the project's packages"
     if program.startswith(("php", "pint")) and repo.select("/composer.lock") and not (repo.root / "vendor").is_dir():
         return f"vendor/bin/{program}", "run `composer install`"
-    return program, None if shutil.which(program) else f"install {program}"
+    return program, _advice_if_missing(program, f"install {program}")
+
+
+def _advice_if_missing(program: str, advice: str) -> str | None:
+    if shutil.which(program):
+        return None
+    return advice
