@@ -19,6 +19,10 @@ class TestCase(NamedTuple):
     line: int | None = None
 
 
+def _no_service_log() -> str:
+    return ""
+
+
 class CheckRequest(NamedTuple):
     spec: CheckSpec
     root: Path
@@ -29,7 +33,7 @@ class CheckRequest(NamedTuple):
     all_files: Callable[[], Sequence[str]]
     """Every existing file that git doesn't ignore, relative to `root` and sorted."""
     log_file: Path
-    service_log: Callable[[], str] = str
+    service_log: Callable[[], str] = _no_service_log
     """What the subagent's `service` has printed since its start."""
 
 

@@ -1,16 +1,14 @@
-"""Other people's bytes and text, made fit to show."""
+"""Decoding, cleaning and shortening text from files and other programs."""
 
+import codecs
 import difflib
 import math
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
+# A terminal's sequences: colours and cursor moves, titles and links, character sets, and two-character escapes.
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Za-z]|[0-_])")
 _LINE_BREAK = re.compile("\r\n|[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
-_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-_NARROW_ENCODINGS = ["cp1252", "utf_16", "utf_8"]
-"""Without a NUL, a file is UTF-16 only by its mark: a short Windows-1252 text would pass for it too."""
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -32,23 +30,46 @@ def printable_path(path: str) -> str:
     """A file name on one line, with control characters and stray bytes spelt out."""
     if path.isprintable():
         return path
-    spelt = (character if character.isprintable() else ascii(character)[1:-1] for character in path)
-    return "".join(spelt).replace("\\udc", "\\x")
+    return "".join(map(_escaped, path)).replace("\\udc", "\\x")
+
+
+def _escaped(character: str) -> str:
+    if character.isprintable():
+        return character
+    return ascii(character)[1:-1]
 
 
 def decode_saved(raw: bytes) -> str:
-    """A text file as editors save it: UTF-8, or else UTF-16, UTF-32 or Windows-1252."""
-    may_be_wide = 0 in raw[:4]
-    if not may_be_wide:
-        with suppress(UnicodeDecodeError):
-            return raw.decode("utf-8-sig")
+    """A text file as editors save it: UTF-8, or else UTF-16, UTF-32 or Windows-1252. Damaged bytes become U+FFFD."""
+    if raw.startswith(codecs.BOM_UTF8):
+        return raw.decode("utf-8-sig", "replace")
+    encoding = _wide_encoding(raw)
+    if encoding is None:
+        try:
+            return raw.decode()
+        except UnicodeDecodeError:
+            encoding = "cp1252"
+
     from charset_normalizer import from_bytes  # slow to import, and few files need it
 
-    encodings = _WIDE_ENCODINGS if may_be_wide else _NARROW_ENCODINGS
-    match = from_bytes(raw, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False).best()
+    # Given a choice, it takes a short text for UTF-16 of the other byte order: "aa" comes out as Chinese.
+    match = from_bytes(raw, cp_isolation=[encoding], threshold=math.inf, preemptive_behaviour=False).best()
     if match is None:
-        return raw.decode(errors="replace")
+        return raw.decode(encoding, "replace")
     return str(match)
+
+
+def _wide_encoding(raw: bytes) -> str | None:
+    """UTF-16 or UTF-32, where the first bytes are a byte order mark or two Latin characters of two bytes each."""
+    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf_32"
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf_16"
+    if re.match(rb"[^\0]\0[^\0]\0", raw):
+        return "utf_16_le"
+    if re.match(rb"\0[^\0]\0[^\0]", raw):
+        return "utf_16_be"
+    return None
 
 
 def head_and_tail(text: str, limit: int) -> str:
@@ -71,7 +92,9 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
 
 
 def some_paths(paths: Sequence[str], limit: int = 8) -> str:

@@ -152,3 +152,11 @@ def test_sarif_levels(project, exit_code, failures):
 )
 def test_a_sarif_file_that_proves_nothing_has_failed(project, report):
     assert places(reporting(project, "sarif", report)) == [NO_PLACE]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_sarif_saved_on_windows(project, encoding):
+    report = '{"runs": [{"results": [{"level": "error", "message": {"text": "Größe"}}]}]}'
+    (project.outside / "saved").write_bytes(report.encode(encoding))
+    outcome = check(project, 'cp "$OUTSIDE/saved" {sarif}')
+    assert [finding.message for finding in outcome.findings] == ["Größe"]

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urljoin
 
 from ralph_ci.checks.output import BadReport, Found
 from ralph_ci.checks.output.places import Places
+from ralph_ci.core.text import decode_saved
 
 Json: TypeAlias = dict[str, Any]
 
@@ -19,7 +20,8 @@ def read_sarif(file: Path, places: Places, *, tool_failed: bool) -> list[Found]:
     if tool_failed:
         failing_levels = ("error", "warning")
     try:
-        runs = json.loads(file.read_bytes())["runs"]
+        # Tools on Windows may write Windows-1252, which `json.loads` refuses as bytes.
+        runs = json.loads(decode_saved(file.read_bytes()))["runs"]
         if not isinstance(runs, list):
             raise BadReport("its `runs` is no list")
         found = [each for run in runs for each in _read_run(run, places, failing_levels)]

@@ -1,0 +1,48 @@
+"""Short and damaged files keep their text in every encoding that checks read."""
+
+import codecs
+import subprocess
+import sys
+
+import pytest
+
+from ralph_ci.checks.translations.formats import read_catalog
+from ralph_ci.core.text import decode_saved
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("text", ["aa", " a", "{}", "éé", "a:€a", "a:€“"], ids=ascii)
+def test_a_short_file(text, encoding):
+    assert decode_saved(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        pytest.param("Größe".encode("cp1252") + b"\x81", id="windows-1252"),
+        pytest.param(codecs.BOM_UTF8 + "Größe".encode() + b"\xe9", id="marked-utf-8"),
+        pytest.param("Größe".encode("utf-16") + b"a", id="marked-utf-16"),
+        pytest.param("Größe".encode("utf-16-be") + b"a", id="unmarked-utf-16"),
+    ],
+)
+def test_a_damaged_byte_spoils_only_itself(raw):
+    assert decode_saved(raw) == "Größe\ufffd"
+
+
+def test_xliff_in_a_multi_byte_encoding():
+    unit = '<trans-unit id="a"><source>a</source><target>設定</target></trans-unit>'
+    document = f'<?xml version="1.0" encoding="Shift_JIS"?><xliff><file><body>{unit}</body></file></xliff>'
+    catalog = read_catalog(document.encode("shift_jis"), "ja.xlf")
+    assert [message.text for message in catalog.messages] == ["設定"]
+    assert catalog.remarks == ()
+
+
+@pytest.mark.parametrize(("encoding", "is_loaded"), [("utf-8", False), ("utf-8-sig", False), ("cp1252", True)])
+def test_only_a_file_that_is_not_utf_8_loads_charset_normalizer(encoding, is_loaded):
+    script = f"""
+import sys
+from ralph_ci.core.text import decode_saved
+decode_saved({"# Prüfung".encode(encoding)!r})
+print("charset_normalizer" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == str(is_loaded)
