@@ -29,8 +29,7 @@ _KEYS = ("subagent", "check", *OldFailure._fields)
 
 def _entry(finding: Finding) -> OldFailure:
     """A failed test is known by its name alone: its message holds times, paths and random values."""
-    is_test = finding.rule == TEST_FAILED
-    if is_test:
+    if finding.rule == TEST_FAILED:
         message = failed_test_name(finding.message)
     else:
         message = re.sub(_MOVING, "N", finding.message)
@@ -63,7 +62,8 @@ class Baseline:
             return outcome
         findings = []
         for finding in outcome.findings:
-            if can_be_baselined(finding) and left[entry := _entry(finding)] > 0:
+            entry = _entry(finding)
+            if can_be_baselined(finding) and left[entry] > 0:
                 left[entry] -= 1
                 finding = finding._replace(level="warning", message=f"{finding.message} (in the baseline)")
             findings.append(finding)
@@ -95,8 +95,6 @@ class Baseline:
         renewed = Baseline(None)
         if keep_others:
             renewed._known = dict(self._known)
-        else:
-            renewed._known = {}
         for check, outcome in outcomes.items():
             if _saw_everything(outcome):
                 kept = Counter[OldFailure]()
@@ -107,7 +105,11 @@ class Baseline:
 
     def counts(self) -> Counter[tuple[str, ...]]:
         """By subagent, check, path, rule and message."""
-        return Counter({(*check, *entry): n for check, known in self._known.items() for entry, n in known.items()})
+        counts: Counter[tuple[str, ...]] = Counter()
+        for check, entries in self._known.items():
+            for entry, count in entries.items():
+                counts[(*check, *entry)] = count
+        return counts
 
     def render(self) -> bytes:
         """Sorted, with one entry a line, so that it diffs and merges well."""
@@ -123,8 +125,9 @@ def _parse(raw: bytes) -> dict[tuple[str, str], Counter[OldFailure]]:
     try:
         document = json.loads(decode_saved(raw))
     except (ValueError, RecursionError) as error:
-        conflict = re.search(rb"^<{7} ", raw, re.MULTILINE)
-        raise _unusable("it holds a merge conflict" if conflict else f"it is not JSON ({error})") from None
+        if re.search(rb"^<{7} ", raw, re.MULTILINE):
+            raise _unusable("it holds a merge conflict") from None
+        raise _unusable(f"it is not JSON ({error})") from None
     if not isinstance(document, dict) or not isinstance(document.get("format"), int):
         raise _unusable("it has no `format` number")
     if document["format"] != FORMAT:

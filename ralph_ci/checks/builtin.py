@@ -43,10 +43,11 @@ def run_builtin(run: Callable[[CheckRequest], CheckOutcome], request: CheckReque
     output = mask(outcome.output or outcome.broken or "\n".join(map(str, outcome.findings)))
     with Capture(request.log_file) as log:
         log.feed(output.encode(errors="replace"))
+    if outcome.broken:
+        outcome = outcome._replace(broken=mask(outcome.broken))
     return outcome._replace(
         findings=tuple(masked[finding] for finding in outcome.findings),
         output=output,
-        broken=outcome.broken and mask(outcome.broken),
         excerpts={masked[finding]: mask(excerpt) for finding, excerpt in outcome.excerpts.items()},
     )
 

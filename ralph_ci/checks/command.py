@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from ralph_ci.core.check import CheckOutcome, CheckRequest
 from ralph_ci.core.config import Command, uses_placeholder
@@ -51,9 +50,11 @@ def _call(request: CheckRequest, command: Command, files: Sequence[str], deadlin
         if ending.exit_code == 0 and not reports:
             return CheckOutcome(output=output), False
 
+        # The readers compile many patterns, which a hook whose checks pass need not pay for.
         from ralph_ci.checks.output.verdict import Call, judge
 
-        return judge(request, Call(ending, output, capture.was_cut, reports)), ending.timed_out
+        call = Call(ending=ending, output=output, was_cut=capture.was_cut, reports=reports)
+        return judge(request, call), ending.timed_out
 
 
 @contextmanager
@@ -63,14 +64,20 @@ def _fresh_reports(command: Command) -> Iterator[Mapping[str, Path]]:
     if not names:
         yield {}
         return
+
+    from tempfile import TemporaryDirectory  # slow to import, and most hooks write no report
+
     with TemporaryDirectory(prefix="ralph-ci-", ignore_cleanup_errors=True) as folder:
         yield {kind: Path(folder, name) for kind, name in names.items()}
 
 
 def _joined(first: CheckOutcome, second: CheckOutcome) -> CheckOutcome:
+    tests = first.tests
+    if second.tests is not None:
+        tests = (first.tests or ()) + second.tests
     return CheckOutcome(
         findings=first.findings + second.findings,
         output=head_and_tail("\n".join(filter(None, [first.output, second.output])), _OUTPUT_KEPT),
-        tests=first.tests if second.tests is None else (first.tests or ()) + second.tests,
+        tests=tests,
         excerpts={**first.excerpts, **second.excerpts},
     )

@@ -26,6 +26,7 @@ _STILL_STARTING = (502, 503, 504)
 _SECONDS_FOR_A_STRANGER = 2.0
 _SECONDS_IN_THE_BACKGROUND = 10.0
 _LOG_SHOWN = 3_000
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 class Service:
@@ -60,7 +61,10 @@ class Service:
                 return None
         log = head_and_tail(self.log().strip(), _LOG_SHOWN)
         name = one_line(mask(command_text(self._spec.run)), 120)
-        return mask(f"The service `{name}` {problem}" + (f" Its log:\n{log}" if log else ""))
+        message = f"The service `{name}` {problem}"
+        if log:
+            message += f" Its log:\n{log}"
+        return mask(message)
 
     def stop(self) -> None:
         self._running.close()
@@ -92,7 +96,8 @@ class Service:
         def is_gone() -> bool:
             """A command that ends with 0 may have left the server in the background."""
             nonlocal last_alive
-            if exit_code() is None or (exit_code() == 0 and self._reader and not self._reader.at_end):
+            log_is_open = self._reader is not None and not self._reader.at_end
+            if exit_code() is None or (exit_code() == 0 and log_is_open):
                 last_alive = time.monotonic()
             return bool(exit_code()) or time.monotonic() > last_alive + _SECONDS_IN_THE_BACKGROUND
 
@@ -136,7 +141,9 @@ class _LogReader:
 
     def _catch_up(self) -> None:
         with self._lock, suppress(BlockingIOError):
-            if not self.at_end and (chunk := os.read(self._pipe, 1 << 20)):
+            if self.at_end:
+                return
+            if chunk := os.read(self._pipe, 1 << 20):
                 self._capture.feed(chunk)
             else:
                 self.at_end = True
@@ -169,7 +176,7 @@ def _is_taken(url: str) -> bool:
             return await _answers(client, url)
 
     address = httpx.URL(url)
-    port = address.port or (443 if address.scheme == "https" else 80)
+    port = address.port or _DEFAULT_PORTS.get(address.scheme, 80)
     if not 0 < port < 1 << 16:
         raise httpx.InvalidURL("there is no such port")
     try:

@@ -1,4 +1,4 @@
-"""Waiting for the network without becoming deaf to signals or to the clock."""
+"""Runs network calls so that a signal or a deadline can end them."""
 
 import asyncio
 import time
@@ -14,15 +14,21 @@ _POLL_SECONDS = 0.03
 warnings.filterwarnings("ignore", "coroutine 'connect_tcp.* was never awaited", RuntimeWarning)
 
 
-def wait_for(work: Coroutine[Any, Any, Result], deadline: float, give_up: Callable[[], bool] = bool) -> Result:
+def _never() -> bool:
+    return False
+
+
+def wait_for(work: Coroutine[Any, Any, Result], deadline: float, give_up: Callable[[], bool] = _never) -> Result:
     """Raises Interrupted after a signal, and TimeoutError at `deadline` or once `give_up`."""
 
     async def watch() -> Result:
         task = asyncio.ensure_future(work)
-        while not (await asyncio.wait([task], timeout=_POLL_SECONDS))[0]:
+        while True:
+            await asyncio.wait([task], timeout=_POLL_SECONDS)
+            if task.done():
+                return task.result()
             stop_if_interrupted()
             if time.monotonic() > deadline or give_up():
                 raise TimeoutError
-        return task.result()
 
     return asyncio.run(watch())

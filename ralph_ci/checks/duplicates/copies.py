@@ -42,8 +42,10 @@ def find_copies(request: CheckRequest) -> CheckOutcome:
         Finding(f"This is a copy of {printable_path(original)}. {advice}", path, 1, rule="duplicate")
         for path, original in sorted(originals.items())
     )
+    if findings:
+        return CheckOutcome(findings)
     summary = f"No copy among {counted(len(own), 'file')} of {counted(len(vendor_files), 'vendor file')}."
-    return CheckOutcome(findings, "" if findings else summary)
+    return CheckOutcome(output=summary)
 
 
 def _vendor_folders(request: CheckRequest) -> list[str]:
@@ -54,10 +56,10 @@ def _vendor_folders(request: CheckRequest) -> list[str]:
         # As in a pattern, a leading slash is the root.
         spellings = dict.fromkeys([glob.escape(pattern.strip("/")), re.sub(r"/\*\*$", "", pattern).strip("/")])
         matches = (match for spelling in spellings for match in glob.glob(spelling, root_dir=root, include_hidden=True))
-        found = [os.path.normpath(match) for match in matches if (root / match).is_dir()]
-        if named and not found:
+        matching_folders = [os.path.normpath(match) for match in matches if (root / match).is_dir()]
+        if named and not matching_folders:
             raise Broken(f"There is no folder {pattern}. Install the project's dependencies, or correct `vendor`.")
-        folders += found
+        folders += matching_folders
     if not folders:
         raise Broken("There is no vendor folder. Install the project's dependencies, or name it with `vendor`.")
     return list(dict.fromkeys(folders))

@@ -51,5 +51,7 @@ def _kind(path: str) -> str:
 
 
 def _essence(code: bytes | bytearray) -> bytes:
-    preamble = _PREAMBLE.match(code)
-    return bytes(code[preamble.end() if preamble else 0 :]).translate(None, _WHITESPACE).removesuffix(b"?>")
+    """The code without its preamble, whitespace and PHP's closing tag."""
+    if preamble := _PREAMBLE.match(code):
+        code = code[preamble.end() :]
+    return bytes(code).translate(None, _WHITESPACE).removesuffix(b"?>")

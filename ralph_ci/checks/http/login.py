@@ -45,18 +45,28 @@ class _Forms(HTMLParser):
             self._has_button = False
             self.forms.append(self._open)
         elif self._open and name and tag in ("input", "button", "select", "textarea"):
-            self._open.names.add(name)
-            kind = given.get("type", "submit" if tag == "button" else "").lower()
-            if kind == "hidden" or "checked" in given or (kind == "submit" and not self._has_button):
-                self._open.preset[name] = given.get("value", "on" if "checked" in given else "")
-            self._has_button |= kind == "submit"
+            self._add_field(self._open, tag, given)
+
+    def _add_field(self, form: _Form, tag: str, attributes: Mapping[str, str]) -> None:
+        name = attributes["name"]
+        form.names.add(name)
+        kind = attributes.get("type", "").lower()
+        if tag == "button" and "type" not in attributes:
+            kind = "submit"
+        is_first_button = kind == "submit" and not self._has_button
+        if "checked" in attributes:
+            form.preset[name] = attributes.get("value", "on")
+        elif kind == "hidden" or is_first_button:
+            form.preset[name] = attributes.get("value", "")
+        if kind == "submit":
+            self._has_button = True
 
     def handle_endtag(self, tag: str) -> None:
         if tag == "form":
             self._open = None
 
     def asking_for(self, fields: Mapping[str, str]) -> _Form | None:
-        """The smallest one, since a sign-up form beside it asks for the same and more."""
+        """The smallest form with these fields, since a sign-up form beside it asks for the same and more."""
         fitting = (form for form in self.forms if form.names >= fields.keys())
         return min(fitting, key=lambda form: len(form.names - form.preset.keys()), default=None)
 

@@ -7,6 +7,8 @@ from ralph_ci.core.text import plain
 
 _PAGE_SHOWN = 1_500
 _LOG_SHOWN = 6_000
+_INLINE_TAGS = ("a", "b", "code", "em", "i", "span", "strong")
+# What PHP's server logs for each connection, and requests that were answered with 2xx or 3xx.
 _ROUTINE = re.compile(r""".* (Accepted|Closing)$|.*(\[[23]\d\d\]: [A-Z]+ |HTTP/[\d.]+" [23]\d\d\b)""")
 
 
@@ -22,13 +24,15 @@ class _Text(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._is_code = tag in ("script", "style")
-        self.pieces.append("" if tag in ("a", "b", "code", "em", "i", "span", "strong") else "\n")
+        if tag not in _INLINE_TAGS:
+            self.pieces.append("\n")
 
     def handle_endtag(self, tag: str) -> None:
         self._is_code = False
 
     def handle_data(self, data: str) -> None:
-        self.pieces.append("" if self._is_code else data)
+        if not self._is_code:
+            self.pieces.append(data)
 
     def handle_comment(self, data: str) -> None:
         self.pieces.append(f"\n{data}\n")  # Symfony puts the exception into one

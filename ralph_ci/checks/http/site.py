@@ -36,8 +36,9 @@ class Site:
         self.client.headers.update([(name.encode(), value.encode(errors="replace")) for name, value in headers.items()])
 
     def url(self, written: str) -> httpx.URL:
-        is_whole = written.lower().startswith(("http://", "https://"))
-        return self.own(_parsed(written if is_whole else f"{self.base}{written.lstrip('/')}"))
+        if written.lower().startswith(("http://", "https://")):
+            return self.own(_parsed(written))
+        return self.own(_parsed(f"{self.base}{written.lstrip('/')}"))
 
     def own(self, url: httpx.URL) -> httpx.URL:
         if (url.scheme, url.host, url.port) != (self.base.scheme, self.base.host, self.base.port):
@@ -58,7 +59,7 @@ class Site:
                     at = window.find(text)
                     if at >= 0 and (text not in seen or seen[text] in window):
                         seen[text] = window[max(at - _AROUND_A_MATCH, 0) : at + len(text) + _AROUND_A_MATCH]
-        return Page(response.status_code, response.headers.get("Location", ""), start, seen)
+        return Page(status=response.status_code, location=response.headers.get("Location", ""), start=start, seen=seen)
 
 
 def _parsed(text: str) -> httpx.URL:

@@ -42,8 +42,8 @@ def _printed(request: CheckRequest, command: Command, deadline: float) -> list[s
             if ending.could_not_start:
                 raise Broken(why_it_did_not_start(command, ending, errors.text()))
             if ending.exit_code:
-                said = head_and_tail(plain(errors.text() or mask(listing.text())).strip(), 4_000)
-                raise NoEvidence(f"`urls_command` failed with exit {ending.exit_code}.", said)
+                output = head_and_tail(plain(errors.text() or mask(listing.text())).strip(), 4_000)
+                raise NoEvidence(f"`urls_command` failed with exit {ending.exit_code}.", output)
     if listing.was_cut:
         raise NoEvidence("`urls_command` printed more than 4 MB. It must print only URLs, one a line.")
     lines = map(str.strip, plain(listing.text()).removeprefix("\ufeff").split("\n"))

@@ -64,10 +64,11 @@ class _Visit:
         async with self._site.client:
             if login := self._settings.get("login"):
                 await self._log_in(login["url"], self._expanded(login["fields"]))
-            found = await asyncio.gather(*map(self._fault, urls))
-        if not self._was_reached:
-            raise self._unreachable(found[0].finding.message if found[0] else "")
-        return list(filter(None, found))
+            results = await asyncio.gather(*map(self._fault, urls))
+        faults = [fault for fault in results if fault]
+        if not self._was_reached:  # then every URL has a fault
+            raise self._unreachable(faults[0].finding.message)
+        return faults
 
     def _expanded(self, values: Mapping[str, str]) -> dict[str, str]:
         def variable(match: re.Match[str]) -> str:
@@ -91,7 +92,7 @@ class _Visit:
         self._was_reached = True
 
     async def _fault(self, url: str) -> Found | None:
-        """One for each URL, whatever else is wrong with it."""
+        """The first thing that is wrong with the page at `url`."""
         try:
             async with self._turn:
                 texts = [*self._settings.get("contains", ()), *self._settings.get("forbid", ())]
@@ -100,7 +101,8 @@ class _Visit:
             self._was_reached = True
             return self._found(url, UNPARSED, str(error), "")
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-            self._was_reached |= not isinstance(error, httpx.ConnectError)
+            if not isinstance(error, httpx.ConnectError):
+                self._was_reached = True
             return self._found(url, UNPARSED, f"GET {url} got no answer: {_cause(error)}", "")
         self._was_reached = True
         return next((self._found(url, *fault) for fault in self._objections(url, page)), None)
@@ -132,6 +134,7 @@ class _Visit:
 
     def _listed_at(self, url: str) -> tuple[str, int | None]:
         for text in (url, self._settings["base"]):
+            # The whole of a YAML value or list item, quoted or not.
             word = re.compile(rf"""(?<![^\s\[,"']){re.escape(text)}(?![^\s\],}}"'])""")
             for name, number, line in self._config_lines:
                 if word.search(line):
@@ -140,9 +143,15 @@ class _Visit:
 
     @cached_property
     def _config_lines(self) -> list[tuple[str, int, str]]:
-        files = [file for name in CONFIG_NAMES if (file := self._request.root / name).is_file()]
-        numbered = ((file, enumerate(decode_saved(file.read_bytes()).split("\n"), 1)) for file in files)
-        return [(str(file), number, line) for file, lines in numbered for number, line in lines]
+        """File, line number and text."""
+        lines = []
+        for name in CONFIG_NAMES:
+            file = self._request.root / name
+            if not file.is_file():
+                continue
+            for number, line in enumerate(decode_saved(file.read_bytes()).split("\n"), 1):
+                lines.append((str(file), number, line))
+        return lines
 
 
 def _cause(error: Exception) -> str:

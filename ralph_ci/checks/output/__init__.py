@@ -29,7 +29,7 @@ class BadReport(Exception):
 
 
 def stopped_others(found: Found) -> Found:
-    """A baseline that forgave this failure would hide all that it kept from being checked."""
+    """Marks a failure that kept other things from being checked, so that no baseline forgives it."""
     return found._replace(finding=found.finding._replace(level="error", rule=UNPARSED))
 
 
@@ -46,5 +46,8 @@ def indent(line: str) -> int:
 
 
 def end_of(lines: Sequence[str], start: int, goes_on: Callable[[str], object]) -> int:
-    """The index of the first line after `start` with which a block doesn't go on."""
-    return next((index for index in range(start + 1, len(lines)) if not goes_on(lines[index])), len(lines))
+    """The index of the first line after `start` that is no longer part of the block."""
+    for index in range(start + 1, len(lines)):
+        if not goes_on(lines[index]):
+            return index
+    return len(lines)

@@ -21,6 +21,7 @@ _ONE_LINERS = tuple(
 _PHP_LINT = re.compile(rf"(?:PHP )?(?P<message>Parse error: .+) in (?P<path>.+) on line {_LINE}$")
 _HAS_A_LINE = re.compile(r"(?:[:(\[]|line )[0-9]")
 _TOOL_PREFIX = re.compile(r"(?:\w+:|\[\w+\]) +")
+# Notes and hints, gcc's "required from here", a traceback's "in function", and Python's warnings.
 _NO_FAILURE = re.compile(
     r"\s*(?i:note|info|help|hint|remark)(?::| -)|\s{2,}(?:required|recursively|in) |\s?in [`'<\w.>]+$|\s?\w+Warning: "
 )
@@ -30,10 +31,10 @@ _RULES = tuple(
     map(
         re.compile,
         (
-            r"^(?:warning:? )?\[?([A-Z]{1,6}[0-9]{2,5})\b",
-            r"^(?:error|warning)\[([\w:-]+)\]",
-            r"\s\[(?:identifier=|Error/|Warning/)?([\w@/.=+-]+)\]$",
-            r"^([a-z]+(?:-[a-z]+)+): ",
+            r"^(?:warning:? )?\[?([A-Z]{1,6}[0-9]{2,5})\b",  # E501, TS2322
+            r"^(?:error|warning)\[([\w:-]+)\]",  # error[E0308]
+            r"\s\[(?:identifier=|Error/|Warning/)?([\w@/.=+-]+)\]$",  # a last [arg-type]
+            r"^([a-z]+(?:-[a-z]+)+): ",  # invalid-syntax:
         ),
     )
 )
@@ -45,11 +46,13 @@ def one_liners(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     index = 0
     while index < len(lines):
         start = index
-        index = index + 1
+        index += 1
         finding = _one_liner(lines[start], places)
-        if finding and not finding.rule and (end := _end_of_wrapping(lines, start, places)):
-            finding = _one_liner(" ".join(lines[start:end]), places)
-            index = end
+        if finding and not finding.rule:
+            end = _end_of_wrapping(lines, start, places)
+            if end is not None:
+                finding = _one_liner(" ".join(lines[start:end]), places)
+                index = end
         if finding:
             while index < len(lines) and _is_context(lines[index], lines[start], places):
                 index += 1
@@ -60,10 +63,12 @@ def arrows(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     """A message, then `--> path:line:column`, then source lines up to an empty one."""
     end = 0
     for index, line in enumerate(lines):
-        if index > end and (place := "-->" in line and _ARROW.match(line)):
+        if index <= end or "-->" not in line:
+            continue
+        if place := _ARROW.match(line):
             heading = lines[index - 1].strip()
             if heading and not _NO_FAILURE.match(heading):
-                end = end_of(lines, index, bool)
+                end = end_of(lines, index, lambda source_line: source_line != "")
                 yield Spot(_finding(place["path"], place["line"], heading, places), index - 1, end)
 
 
@@ -84,7 +89,8 @@ def _parts(line: str, places: Places) -> tuple[str, str, str] | None:
     for form in (*_ONE_LINERS, _PHP_LINT):
         if match := form.match(line):
             path = re.sub(r":cell [0-9]+$", "", match["path"])
-            if not places.is_file_name(path) and (prefix := _TOOL_PREFIX.match(path)):
+            prefix = _TOOL_PREFIX.match(path)
+            if prefix and not places.is_file_name(path):
                 path = path[prefix.end() :]
             if places.is_file_name(path):
                 return path, match["line"], match["message"]
@@ -93,7 +99,9 @@ def _parts(line: str, places: Places) -> tuple[str, str, str] | None:
 
 def _end_of_wrapping(lines: Sequence[str], start: int, places: Places) -> int | None:
     """`mypy --pretty` wraps a message to the terminal's width, and ends it with its code."""
-    for index, line in enumerate(lines[start + 1 : start + 10] if ": error:" in lines[start] else (), start + 1):
+    if ": error:" not in lines[start]:
+        return None
+    for index, line in enumerate(lines[start + 1 : start + 10], start + 1):
         if not line or indent(line) or _parts(line, places):
             break
         if re.search(r"(^|  )\[[a-z-]+\]$", line):
@@ -107,8 +115,14 @@ def _is_context(line: str, first: str, places: Places) -> bool:
     return not line or indent(line) > indent(first) or bool(_SNIPPET.match(line))
 
 
-def _finding(path: str, line: str, said: str, places: Places) -> Finding:
+def _finding(path: str, line: str, printed: str, places: Places) -> Finding:
     # ruff's `[*]` says that it could fix this, which depends on its flags.
-    message = _SEVERITY.sub("", said.strip().replace(" [*] ", " ", 1))
-    rule = next((match[1] for form in _RULES if (match := form.search(message))), "")
-    return places.finding(path, int(line), message, rule)
+    message = _SEVERITY.sub("", printed.strip().replace(" [*] ", " ", 1))
+    return places.finding(path, int(line), message, _rule_in(message))
+
+
+def _rule_in(message: str) -> str:
+    for form in _RULES:
+        if match := form.search(message):
+            return match[1]
+    return ""

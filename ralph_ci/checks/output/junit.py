@@ -43,7 +43,8 @@ def _elements(file: Path) -> Iterator[Element]:
     try:
         with file.open("rb") as stream:
             for _, element in iterparse(stream):
-                tag = element.tag = element.tag.rpartition("}")[2]
+                tag = element.tag.rpartition("}")[2]  # without its namespace
+                element.tag = tag
                 if tag in ("system-out", "system-err"):
                     element.clear()
                 yield element
@@ -73,7 +74,13 @@ def _case(element: Element, has_fault: bool, places: Places) -> TestCase:
         path = places.find(file)
     else:
         path = _file_of_class(classname, places)
-    return TestCase(classname, element.get("name", ""), outcome, path or "", _number(element, "line"))
+    return TestCase(
+        classname=classname,
+        name=element.get("name", ""),
+        outcome=outcome,
+        path=path or "",
+        line=_number(element, "line"),
+    )
 
 
 def _file_of_class(classname: str, places: Places) -> str | None:
@@ -94,11 +101,15 @@ def _failure(case: TestCase, faults: list[Element], places: Places) -> Found:
     reason = next(filter(None, (fault.get("message") for fault in faults)), "")
     details = "\n".join(filter(None, ("".join(fault.itertext()).strip() for fault in faults)))
     # PHPUnit's text starts with the test's name.
-    said = (line for line in (reason or details).splitlines() if line.strip() and not line.endswith(f"::{case.name}"))
-    message = failed_test_message(name, next(said, ""))
+    reason_lines = (
+        line for line in (reason or details).splitlines() if line.strip() and not line.endswith(f"::{case.name}")
+    )
+    message = failed_test_message(name, next(reason_lines, ""))
     own_lines = (place for place in places.mentioned(details[:100_000]) if case.path in ("", place[0]))
     path, line = next(own_lines, (case.path, case.line))
-    finding = places.finding("", None, message, TEST_FAILED)._replace(path=path, line=(line or None) if path else None)
+    finding = places.finding("", None, message, TEST_FAILED)
+    if path:
+        finding = finding._replace(path=path, line=line or None)
     found = Found(finding, f"{finding}\n{details or reason}".strip())
     if reason == "collection failure":
         return stopped_others(found)

@@ -19,6 +19,7 @@ _FORMATS = (
 _LONGEST_LINE = 2_000
 _TAKEN = "\0"
 _MYPY_GAVE_UP = "(errors prevented further checking)"
+# How Python, eslint, ruff, PHP, tsc, compilers and PHPStan say that they broke down, with no place in the code.
 _CRASH = re.compile(
     r"Traceback \(most recent call last\):|Oops! Something went wrong|ruff failed|(PHP )?Fatal error: |error TS[0-9]+: "
     r"|\?:\?:"
@@ -48,8 +49,10 @@ def read_lines(output: Sequence[str], places: Places, limit: int) -> list[Found]
 
 def _with_excerpt(spot: Spot, lines: list[str]) -> Found:
     excerpt = "\n".join(lines[spot.start : spot.end]).strip("\n")
-    names_file = excerpt and spot.finding.path.rpartition("/")[2] in excerpt
-    return Found(spot.finding, excerpt if names_file else f"{spot.finding}\n{excerpt}".strip())
+    file_name = spot.finding.path.rpartition("/")[2]
+    if excerpt and file_name in excerpt:
+        return Found(spot.finding, excerpt)
+    return Found(spot.finding, f"{spot.finding}\n{excerpt}".strip())
 
 
 def _crash(unread: list[str], places: Places) -> Iterator[Found]:

@@ -27,7 +27,9 @@ class Places:
         """The file that `printed` names from the command's folder or from the root."""
         for start in (self._request.cwd, self._request.root):
             absolute = os.path.normpath(os.path.join(start, printed))
-            if os.path.isfile(absolute) and (path := self._inside(absolute)):
+            if not os.path.isfile(absolute):
+                continue
+            if path := self._inside(absolute):
                 return path
         return None
 
@@ -42,14 +44,19 @@ class Places:
 
     def finding(self, printed: str, line: int | None, message: str, rule: str = "") -> Finding:
         """A place outside the repository goes into the message."""
-        path = printed and (self.find(printed) or self._inside(os.path.normpath(self._request.cwd / printed)))
+        path = None
+        if printed:
+            path = self.find(printed) or self._inside(os.path.normpath(self._request.cwd / printed))
         if printed and not path:
             if line:
                 message = f"{printed}:{line}: {message}"
             else:
                 message = f"{printed}: {message}"
         text = one_line(self.without_root(mask(message)), _MESSAGE_LIMIT)
-        return Finding(text, path or "", (line or None) if path else None, rule=one_line(mask(rule)))
+        rule = one_line(mask(rule))
+        if not path:
+            return Finding(text, rule=rule)
+        return Finding(text, path=path, line=line or None, rule=rule)
 
     def mentioned(self, text: str) -> Iterator[tuple[str, int]]:
         """The project's own files and lines that `text` names, in order."""
@@ -59,7 +66,7 @@ class Places:
                 yield path, int(line)
 
     def without_root(self, text: str) -> str:
-        """The same text in every clone."""
+        """`text` with paths made relative to the root, so that it is the same in every clone."""
         for root in self._roots:
             if root in text:
                 text = re.sub(rf"(?<![\w./-])(?:file://)?{re.escape(root)}", "", text)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 
 from ralph_ci.checks.output import TEST_FAILED, Spot, end_of, failed_test_message, indent
 from ralph_ci.checks.output.places import Places
@@ -10,6 +9,7 @@ from ralph_ci.core.check import UNPARSED
 
 _PYTEST_PART = re.compile(r"=+ (.+?) =+$")
 _PYTEST_TEST = re.compile(r"_+ (?!_ )(.+?) _+$")
+# `FAILED file.py::test[parameters] - reason`. The groups: verdict, test, file, reason.
 _PYTEST_VERDICT = re.compile(r"(FAILED|ERROR) ((.+?\.\w+)(?:::[^\[]+?(?:\[.*?\])?)?)(?: - (.*))?$")
 _GO_VERDICT = re.compile(r"\s*--- FAIL: (\S+) \(")
 _GO_START = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
@@ -28,21 +28,20 @@ def pytest_summary(lines: Sequence[str], places: Places) -> Iterator[Spot]:
             starts.setdefault(part, index)
         elif part in tracebacks and _PYTEST_TEST.match(line):
             tracebacks[part].append(index)
-        elif part == "short test summary info" and (verdict := _PYTEST_VERDICT.match(line)):
-            verdicts[verdict[1]].append(verdict)
-    for kind, named in verdicts.items():
-        # Without a traceback for each, as with --tb=line, the first failure stands for the whole part.
-        is_paired = len(tracebacks[kind]) == len(named)
-        if is_paired:
-            goes_on = _in_traceback
+        elif part == "short test summary info":
+            verdict = _PYTEST_VERDICT.match(line)
+            if verdict:
+                verdicts[verdict[1]].append(verdict)
+    for kind, failures in verdicts.items():
+        if len(tracebacks[kind]) == len(failures):
+            spans = [(start, end_of(lines, start, _in_traceback)) for start in tracebacks[kind]]
         else:
-            goes_on = _in_part
-        for verdict, start in zip_longest(named, tracebacks[kind] if is_paired else [starts.get(kind)][: len(named)]):
-            if start is None:
-                span = (0, 0)
-            else:
-                span = (start, end_of(lines, start, goes_on))
-            yield _pytest_failure(verdict, lines, span, places)
+            # Without a traceback for each, as with --tb=line, the first failure stands for the whole part.
+            spans = [(0, 0) for _ in failures]
+            if failures and kind in starts:
+                spans[0] = (starts[kind], end_of(lines, starts[kind], _in_part))
+        for failure, span in zip(failures, spans, strict=True):
+            yield _pytest_failure(failure, lines, span, places)
 
 
 def _in_part(line: str) -> bool:
@@ -59,10 +58,10 @@ def _pytest_failure(verdict: re.Match[str], lines: Sequence[str], span: tuple[in
     why = next((line[1:].strip() for line in traceback if line.startswith("E  ")), why)
     path = places.find(file)
     line = next((line for where, line in places.mentioned("\n".join(traceback)) if where == path), None)
-    # A file that can't be collected stops every test.
-    return Spot(
-        places.finding(file, line, failed_test_message(test, why), TEST_FAILED if "::" in test else UNPARSED), *span
-    )
+    rule = TEST_FAILED
+    if "::" not in test:  # a file that can't be collected stops every test
+        rule = UNPARSED
+    return Spot(places.finding(file, line, failed_test_message(test, why), rule), *span)
 
 
 def go_test(lines: Sequence[str], places: Places) -> Iterator[Spot]:

@@ -42,12 +42,20 @@ def _read_run(run: Json, places: Places, failing_levels: tuple[str, ...]) -> Ite
             continue
         index = result.get("ruleIndex", -1)
         rule_id = result.get("ruleId") or result.get("rule", {}).get("id")
-        rule = rules_by_id.get(rule_id) or (rules[index] if 0 <= index < len(rules) else {})
+        rule = rules_by_id.get(rule_id, {})
+        if not rule and 0 <= index < len(rules):
+            rule = rules[index]
         rule_id = str(rule_id or rule.get("id", ""))
         level = result.get("level") or rule.get("defaultConfiguration", {}).get("level", "warning")
-        finding = places.finding(*_place(result, run), _message(result, rule) or rule_id or "No message", rule_id)
-        finding = finding._replace(level="error" if level in failing_levels else "warning")
-        yield Found(finding, f"{finding} [{finding.rule}]" if finding.rule else str(finding))
+        path, line = _place(result, run)
+        message = _message(result, rule) or rule_id or "No message"
+        finding = places.finding(path, line, message, rule_id)
+        if level not in failing_levels:
+            finding = finding._replace(level="warning")
+        excerpt = str(finding)
+        if finding.rule:
+            excerpt += f" [{finding.rule}]"
+        yield Found(finding, excerpt)
 
 
 def _is_open(result: Json) -> bool:
@@ -76,4 +84,6 @@ def _place(result: Json, run: Json) -> tuple[str, int | None]:
     base = (run.get("originalUriBaseIds") or {}).get(artifact.get("uriBaseId"), {}).get("uri", "")
     uri = re.sub(r"^file:(//(localhost)?)?", "", urljoin(base, artifact["uri"]))
     line = (physical.get("region") or {}).get("startLine")
-    return unquote(uri, errors="surrogateescape"), line if isinstance(line, int) and line > 0 else None
+    if not isinstance(line, int) or line <= 0:
+        line = None
+    return unquote(uri, errors="surrogateescape"), line

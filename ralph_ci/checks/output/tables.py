@@ -17,7 +17,8 @@ _PHPSTAN_ASIDE = re.compile("🪪|💡|✏️|at \\S+:[0-9]+$")
 def eslint_stylish(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     path = ""
     for index, line in enumerate(lines):
-        if row := path and _ESLINT_ROW.match(line):
+        row = _ESLINT_ROW.match(line)
+        if path and row:
             message, _, rule = row[3].rpartition("  ")
             if not message or " " in rule:
                 message = row[3]
@@ -33,28 +34,38 @@ def eslint_stylish(lines: Sequence[str], places: Places) -> Iterator[Spot]:
 
 def phpstan_table(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     for index, line in enumerate(lines[1:-1], 1):
-        head = _RULER.match(lines[index - 1]) and _RULER.match(lines[index + 1]) and _PHPSTAN_HEAD.match(line)
+        if not _RULER.match(lines[index - 1]) or not _RULER.match(lines[index + 1]):
+            continue
+        head = _PHPSTAN_HEAD.match(line)
         if not head:
             continue
         start = index + 2
         table_end = end_of(lines, index + 1, lambda row: not _RULER.match(row))
         while start < table_end:
-            end = min(end_of(lines, start, lambda row: not (_PHPSTAN_LINE.match(row) or _RULER.match(row))), table_end)
+            end = min(end_of(lines, start, _continues_phpstan_row), table_end)
             yield _phpstan_row(head["path"] or "", lines, start, end, places)
             start = end
 
 
+def _continues_phpstan_row(line: str) -> bool:
+    return not _PHPSTAN_LINE.match(line) and not _RULER.match(line)
+
+
 def _phpstan_row(path: str, lines: Sequence[str], start: int, end: int, places: Places) -> Spot:
     """The message is wrapped to the terminal's width; an identifier and tips may follow it."""
-    number = _PHPSTAN_LINE.match(lines[start])
-    cells = [lines[start][number.end() if number else 0 :].strip(), *map(str.strip, lines[start + 1 : end])]
-    message = " ".join(cells[: end_of(cells, 0, lambda cell: not _PHPSTAN_ASIDE.match(cell))])
-    identifier = re.search(r"🪪\s+(\S+)", "\n".join(cells))
-    rule = ""
-    if identifier:
-        rule = identifier[1]
+    first_cell = lines[start]
     line = None
-    if number:
+    if number := _PHPSTAN_LINE.match(first_cell):
+        first_cell = first_cell[number.end() :]
         line = max(int(number[1]), 0)
-    # The table without a file holds PHPStan's own troubles.
-    return Spot(places.finding(path, line, message, rule if path else UNPARSED), start, end)
+    cells = [cell.strip() for cell in (first_cell, *lines[start + 1 : end])]
+    message_end = end_of(cells, 0, lambda cell: not _PHPSTAN_ASIDE.match(cell))
+    message = " ".join(cells[:message_end])
+    identifier = re.search(r"🪪\s+(\S+)", "\n".join(cells))
+    if not path:  # the table without a file holds PHPStan's own troubles
+        rule = UNPARSED
+    elif identifier:
+        rule = identifier[1]
+    else:
+        rule = ""
+    return Spot(places.finding(path, line, message, rule), start, end)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from ralph_ci.checks.builtin import timed_out
 from ralph_ci.checks.output import BadReport, Found, stopped_others
+from ralph_ci.checks.output.lines import read_lines
 from ralph_ci.checks.output.places import Places
+from ralph_ci.checks.output.sarif import read_sarif
 from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest, TestCase
 from ralph_ci.core.errors import SIGNAL_BASE
 from ralph_ci.core.findings import Finding
@@ -44,7 +46,8 @@ def judge(request: CheckRequest, call: Call) -> CheckOutcome:
         printed, unclear = _read_output(call, places)
         found += printed
         doubts += unclear
-    if _was_killed(call.ending) or (call.ending.exit_code and not _has_failure(found) and not doubts):
+    is_unexplained = bool(call.ending.exit_code) and not _has_failure(found) and not doubts
+    if is_unexplained or _was_killed(call.ending):
         doubts.append(_how_it_ended(call))
     if doubts:
         found.append(_unparsed(request, call, found, doubts))
@@ -75,18 +78,18 @@ def _read_reports(call: Call, places: Places) -> tuple[list[Found], tuple[TestCa
         try:
             for file in _report_files(path):
                 if kind == "junit":
-                    from ralph_ci.checks.output.junit import read_junit
+                    from ralph_ci.checks.output.junit import read_junit  # loads the XML parser
 
                     failures, cases = read_junit(file, places)
                     found += failures
                     tests += cases
                 else:
-                    from ralph_ci.checks.output.sarif import read_sarif
-
                     found += read_sarif(file, places, tool_failed=bool(call.ending.exit_code))
         except (BadReport, OSError) as error:
             doubts.append(f"left no usable `{{{kind}}}` file (exit {call.ending.exit_code}): {error}")
-    return found, tuple(tests) if "junit" in call.reports else None, doubts
+    if "junit" not in call.reports:
+        return found, None, doubts
+    return found, tuple(tests), doubts
 
 
 def _report_files(path: Path) -> list[Path]:
@@ -104,8 +107,6 @@ def _report_files(path: Path) -> list[Path]:
 
 
 def _read_output(call: Call, places: Places) -> tuple[list[Found], list[str]]:
-    from ralph_ci.checks.output.lines import read_lines
-
     lines = call.output.split("\n", MAX_LINES)
     found = read_lines(lines[:MAX_LINES], places, MAX_FINDINGS + 1)
     if call.was_cut or len(lines) > MAX_LINES or len(found) > MAX_FINDINGS:
@@ -118,7 +119,7 @@ def _has_failure(found: list[Found]) -> bool:
 
 
 def _was_killed(ending: ProcessExit) -> bool:
-    """Then its findings are only those that it got to. A shell reports a signal as 128 plus its number."""
+    """Whether a signal ended it, leaving its findings incomplete. A shell reports 128 plus the signal's number."""
     code = ending.exit_code or 0
     return code < 0 or SIGNAL_BASE < code <= SIGNAL_BASE + _HIGHEST_SIGNAL
 
@@ -129,9 +130,9 @@ def _how_it_ended(call: Call) -> str:
         ended = f"was killed by signal {-code}"
     else:
         ended = f"failed with exit {code}"
-    said = one_line(_last_line(call.output)[:2_000], 200)
-    if said:
-        return f"{ended}: {said}"
+    last_line = one_line(_last_line(call.output)[:2_000], 200)
+    if last_line:
+        return f"{ended}: {last_line}"
     return ended
 
 

@@ -20,21 +20,28 @@ from ralph_ci.core.text import counted, decode_saved
 _PROSE = frozenset("adoc markdown md mdc mdx rst txt".split())
 _DATA = frozenset("cfg conf csv ini json lock neon po properties toml xlf xliff xml yaml yml".split())
 # Bytes that no identifier holds become spaces. All beyond ASCII stay, for names in other scripts.
-_WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
+_WORDS_ONLY = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 
 
 def find_stale_names(request: CheckRequest) -> CheckOutcome:
-    settings = request.spec.settings
+    ignored = request.spec.settings.get("ignore", ())
     docs = _matching(request, "docs")
     repository = _Repository(request, docs)
     findings = []
     for doc in in_time(docs, repository.deadline):
         document = decode_saved(read_source(f"{request.root}/{doc}"))
-        for line, span in () if "\0" in document else code_spans(document):
-            ignored = any(span == name or fnmatchcase(span, name) for name in settings.get("ignore", ()))
-            if not ignored and (fault := next(repository.faults(span, posixpath.dirname(doc)), None)):
-                findings.append(Finding(fault[1], doc, line, rule=fault[0]))
-    return CheckOutcome(tuple(findings), "" if findings else f"Every name in {counted(len(docs), 'document')} exists.")
+        if "\0" in document:  # a binary file
+            continue
+        for line, span in code_spans(document):
+            if any(span == name or fnmatchcase(span, name) for name in ignored):
+                continue
+            fault = next(repository.faults(span, posixpath.dirname(doc)), None)
+            if fault:
+                rule, message = fault
+                findings.append(Finding(message, path=doc, line=line, rule=rule))
+    if findings:
+        return CheckOutcome(tuple(findings))
+    return CheckOutcome(output=f"Every name in {counted(len(docs), 'document')} exists.")
 
 
 def _matching(request: CheckRequest, setting: str) -> list[str]:
@@ -73,7 +80,7 @@ class _Repository:
                 yield "missing-symbol", f"`{span}` is named here, but the code lacks {lacking}"
 
     def _is_meant_as_path(self, path: str, folder: str) -> bool:
-        """As against a route, a media type, a package or a host."""
+        """Whether `path` reads as a file or folder, and not as a route, a media type, a package or a host."""
         first, _, rest = path.removeprefix("./").removeprefix("/").partition("/")
         name = path.rpartition("/")[2]
         is_file = "." in name[1:] and bool(syntax_of(name) or suffix_of(name) in _PROSE | _DATA)
@@ -110,7 +117,7 @@ class _Repository:
 
     @cached_property
     def _words(self) -> set[bytes]:
-        """A name that is left only in a comment is gone. Folders count, as packages and namespaces."""
+        """Every word of the code outside comments, and the folders' names, which are packages and namespaces."""
         words: set[bytes] = set()
         for path in in_time(self._code, self.deadline):
             code = without_comments(read_source(f"{self._root}/{path}"), syntax_of(path))

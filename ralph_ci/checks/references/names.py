@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator
 
+# A fence, also in a quotation or a list item, and the rest of its line.
 _FENCE = re.compile(r"[\s>]*(?:[-*+] +|[0-9]+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _SPAN = re.compile(r"(?<![`\\])(`{1,3})(?!`)(.{1,300}?)(?<!`)\1(?!`)")
+# Names joined by `::`, `->`, `.`, `#` or a backslash; then perhaps arguments, type parameters or `[]`.
 _SYMBOL = re.compile(r"[\\$@]?([^\W\d]\w*(?:(?:::|->|[.#\\])\$?[^\W\d]\w*)*)[?!]?(\(.*\)(?::.*|;)?|<.*>|\[\])?")
+# A path; then perhaps `:12`, `:12-20`, `#anchor` or `::symbol`.
 _PATH = re.compile(r"([\w@.*/+\[\]{},-]+?)(?::[0-9]+(?:[:-][0-9]+)?|#[\w-]+|::([\w:]+)(?:\(\))?)?")
 # camelCase, snake_case, or a capital and then small letters: no plain word, and no abbreviation such as JSON.
 _SPELT_LIKE_CODE = re.compile(r"[a-z0-9][A-Z]|[A-Z][a-z]|[^\W_]_|_[^\W_]")

@@ -30,7 +30,12 @@ def audit(request: CheckRequest) -> CheckOutcome:
     if not faults and not any(pair.source for pair in pairs) and len(tests) == len(pairs):
         raise NoEvidence("The targets hold no message, so nothing was checked")
     excerpts = {fault.finding: _described(fault) for fault in faults}
-    return CheckOutcome(tuple(fault.finding for fault in faults), _listing(pairs, faults), tests, excerpts=excerpts)
+    return CheckOutcome(
+        findings=tuple(fault.finding for fault in faults),
+        output=_listing(pairs, faults),
+        tests=tests,
+        excerpts=excerpts,
+    )
 
 
 def load(root: Path, path: str) -> Catalog:
@@ -70,7 +75,8 @@ def _check_pairs(root: Path, pairs: Sequence[Pair], deadline: float) -> Iterator
             yield _unreadable(path, error)
     if not named and not any(holds_its_source(pair.target) for pair in pairs):
         raise NoEvidence("No target has a source to be compared with. Set `source` to the untranslated files")
-    if named and len(sources) == len(named) and not any(m.text for found in sources.values() for m in found):
+    has_text = any(message.text for messages in sources.values() for message in messages)
+    if named and len(sources) == len(named) and not has_text:
         yield Fault(Finding("The source holds no text, so nothing was compared", named[0], 1, rule=UNPARSED))
     for pair in in_time(pairs, deadline):
         if pair.exists and (pair.source or holds_its_source(pair.target)):
@@ -112,8 +118,10 @@ def _listing(pairs: Sequence[Pair], faults: Sequence[Fault]) -> str:
 
 
 def _described(fault: Fault) -> str:
-    finding, text = fault
-    quoted = ""
-    if text:
-        quoted = f"; source text: {json.dumps(text, ensure_ascii=False)}"
-    return plain(f"{finding} [{finding.rule}{', warning' if finding.level == 'warning' else ''}]{quoted}")
+    label = fault.finding.rule
+    if fault.finding.level == "warning":
+        label += ", warning"
+    description = f"{fault.finding} [{label}]"
+    if fault.source_text:
+        description += f"; source text: {json.dumps(fault.source_text, ensure_ascii=False)}"
+    return plain(description)

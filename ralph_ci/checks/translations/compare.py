@@ -39,11 +39,11 @@ def compare(source: Sequence[Message], target: Sequence[Message], pair: Pair) ->
     matched, extra = _match(source, target)
     line = 1
     for wanted in source:
-        found = matched.get(wanted.key)
+        translation = matched.get(wanted.key)
         # an absent key belongs behind the one before it
-        if found:
-            line = found.line
-        for rule, level, text in _faults(wanted, found, locale):
+        if translation:
+            line = translation.line
+        for rule, level, text in _faults(wanted, translation, locale):
             yield Fault(Finding(f"`{one_line(wanted.name)}` {text}", pair.target, line, level, rule), wanted.text)
     for message in extra:
         if message.text:
@@ -51,33 +51,33 @@ def compare(source: Sequence[Message], target: Sequence[Message], pair: Pair) ->
             yield Fault(Finding(text, pair.target, message.line, "warning", "extra"))
 
 
-def _faults(wanted: Message, found: Message | None, locale: str) -> Iterator[tuple[str, Level, str]]:
+def _faults(wanted: Message, translation: Message | None, locale: str) -> Iterator[tuple[str, Level, str]]:
     if not wanted.text.strip():
         return
     # A blank is a real translation of a separator such as ",", but of no word.
-    if not found or not found.text or (found.text.isspace() and any(map(str.isalnum, wanted.text))):
+    if not translation or not translation.text or (translation.text.isspace() and any(map(str.isalnum, wanted.text))):
         yield "missing", "error", "has no translation"
         return
-    if wanted.forms.keys() != {""} or found.forms.keys() != {""}:
-        required, advised = lacking_forms(wanted, found, locale)
+    if wanted.forms.keys() != {""} or translation.forms.keys() != {""}:
+        required, advised = lacking_forms(wanted, translation, locale)
         if required:
             yield "missing", "error", f"lacks the plural form {', '.join(required)}"
             return
         if advised:
             yield "plural", "warning", f"lacks the plural form {', '.join(advised)}, which its language has"
-    if found.fuzzy:
+    if translation.fuzzy:
         yield "fuzzy", "error", "is marked as unfinished. Check the translation, then remove the mark"
-    elif _is_outdated(wanted, found):
+    elif _is_outdated(wanted, translation):
         yield "fuzzy", "error", "translates another <source> than the source file has. Bring both up to date"
-    elif fault := placeholder_fault(
-        wanted.forms, {form: text for form, text in found.forms.items() if text}, wanted.name
-    ):
-        yield "placeholder", "error", one_line(fault)
+    else:
+        filled_forms = {form: text for form, text in translation.forms.items() if text}
+        if fault := placeholder_fault(wanted.forms, filled_forms, wanted.name):
+            yield "placeholder", "error", one_line(fault)
 
 
-def _is_outdated(wanted: Message, found: Message) -> bool:
+def _is_outdated(wanted: Message, translation: Message) -> bool:
     """Whether two XLIFF units share their id, but not their source."""
-    return len(wanted.aliases) == len(found.aliases) == 2 and wanted.aliases[0] != found.aliases[0]
+    return len(wanted.aliases) == len(translation.aliases) == 2 and wanted.aliases[0] != translation.aliases[0]
 
 
 def _match(source: Sequence[Message], target: Sequence[Message]) -> tuple[dict[Key, Message], list[Message]]:
@@ -93,8 +93,8 @@ def _match(source: Sequence[Message], target: Sequence[Message]) -> tuple[dict[K
             if message.key not in matched and rank < len(message.aliases):
                 keys = by_alias.get(message.aliases[rank], [])
                 while keys and message.key not in matched:
-                    if found := spare.pop(keys.pop(), None):
-                        matched[message.key] = found
+                    if translation := spare.pop(keys.pop(), None):
+                        matched[message.key] = translation
     return matched, list(spare.values())
 
 
@@ -102,7 +102,10 @@ def _root_key(messages: Sequence[Message]) -> str:
     """The one key that all others stand below, if it could be a locale."""
     roots = {message.key[0] for message in messages}
     is_nested = any(len(message.key) > 1 and message.original is None for message in messages)
-    if len(roots) == 1 and is_nested and looks_like_locale((root := roots.pop()).lstrip(":")):
+    if len(roots) != 1 or not is_nested:
+        return ""
+    root = roots.pop()
+    if looks_like_locale(root.lstrip(":")):
         return root
     return ""
 
@@ -124,7 +127,7 @@ def _below_root_keys(
     else:
         source_has_root = is_known_locale(source_locale) and (source_root != target_root or source_locale == "en")
     if not source_has_root:
-        is_own_locale = target_root and normal(target_locale) == normal(pair.locale)
+        is_own_locale = bool(target_root) and normal(target_locale) == normal(pair.locale)
         if is_own_locale and all(message.key[0] != target_root for message in source):
             target = _below(target_root, target)
         return source, target, pair.locale
@@ -132,6 +135,8 @@ def _below_root_keys(
         reason = f"its root key is `{target_root}`, as in the source. Make it the file's own locale"
         raise Unreadable(reason, max(1, target[0].line - len(target[0].key) + 1))
     own_roots = (m.key[0] for m in target if len(m.key) > 1 and normal(m.key[0]) == normal(pair.locale))
-    root = next(own_roots, target_root if is_known_locale(target_locale) else "")
+    root = next(own_roots, "")
+    if not root and is_known_locale(target_locale):
+        root = target_root
     # Keys that stand outside the locale's root are lost to the application.
     return _below(source_root, source), _below(root, target), root.lstrip(":") or pair.locale

@@ -31,7 +31,8 @@ class _Choice(NamedTuple):
             if self.kind == "choice":
                 return None
             return f"has `{self.kind}` where plural or select belongs"
-        if self.kind != "select" and (odd := [word for word in self.selectors if not _SELECTOR.fullmatch(word)]):
+        odd = [word for word in self.selectors if not _SELECTOR.fullmatch(word)]
+        if odd and self.kind != "select":
             return f"has `{odd[0]}`, which is no plural form, in {{{self.name}}}"
         if "other" in self.selectors:
             return None
@@ -44,7 +45,8 @@ def arguments(text: str) -> Arguments:
     doubles: list[int] = []
     faults: list[str | None] = []
     open_now: list[_Choice | None] = []  # None is a branch
-    position = unnamed = 0
+    position = 0
+    unnamed = 0
     while brace := _BRACE.search(text, position):
         start = brace.start()
         inside = None
@@ -53,8 +55,10 @@ def arguments(text: str) -> Arguments:
         skipped = text[position:start]
         position = brace.end()
         if brace[0] == "}":
-            if open_now and (closed := open_now.pop()):
-                faults.append(closed.fault)
+            if open_now:
+                open_now.pop()
+            if inside:
+                faults.append(inside.fault)
         elif inside and inside.kind != "choice":
             inside.selectors.extend(skipped.split()[-1:])
             open_now.append(None)
@@ -63,7 +67,8 @@ def arguments(text: str) -> Arguments:
             position = start + 2 * double[0].count("{") + len(double[0].strip("{}"))
         elif simple := _SIMPLE.match(text, start):
             names.append(simple[1] or str(unnamed))
-            unnamed += not simple[1]
+            if not simple[1]:
+                unnamed += 1
             position = simple.end()
         elif choice := _COMPLEX.match(text, start):
             names.append(choice[1])

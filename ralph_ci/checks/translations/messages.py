@@ -29,7 +29,7 @@ class Message(NamedTuple):
 def keyed_message(key: Key, line: int, text: str) -> Message:
     """Frameworks find `a.b` whether it is nested or written flat, so the dotted name is an alias."""
     name = ".".join(key)
-    return Message(key, name, line, {"": text}, (name,))
+    return Message(key=key, name=name, line=line, forms={"": text}, aliases=(name,))
 
 
 class Catalog(NamedTuple):

@@ -58,7 +58,7 @@ def find_pairs(
     """`files` is sorted. Raises NoEvidence."""
     candidates = _match_targets(files, targets, locales)
     sources = _match_sources(files, source, targets, candidates)
-    candidates = {path: found for path, found in candidates.items() if path not in sources}
+    candidates = {path: locale_spots for path, locale_spots in candidates.items() if path not in sources}
     for pattern in targets:
         _require_match(pattern, list(candidates), [*candidates, *sources])
     one_for_all = len(sources) == 1 and len(source) == 1 and _is_literal(source[0]) and is_locale_file(source[0])
@@ -78,8 +78,8 @@ def _match_targets(files: Sequence[str], targets: Sequence[str], locales: Sequen
     for path in _filled(targets, "*").select(files):
         if not is_locale_file(path) or path.endswith(".pot"):
             continue
-        if found := [spot for spot in spots(path, locales) if _fits(spot, marked)]:
-            matched[path] = found
+        if locale_spots := [spot for spot in spots(path, locales) if _fits(spot, marked)]:
+            matched[path] = locale_spots
         elif unmarked.matches(path):
             matched[path] = known_spots(path) + folder_spots(path)
     return matched
@@ -95,14 +95,16 @@ def _match_sources(
     files: Sequence[str], source: Sequence[str], targets: Sequence[str], candidates: Mapping[str, list[Spot]]
 ) -> set[str]:
     def in_locale(locale: str) -> set[str]:
-        return {path for path, found in candidates.items() if found and found[0].locale == locale}
+        return {path for path, locale_spots in candidates.items() if locale_spots and locale_spots[0].locale == locale}
 
     has_locale = any(LOCALE in pattern for pattern in targets)
     if not source:
         if not has_locale:
             return set()
         english = next(filter(None, map(in_locale, ENGLISH)), set())
-        defaults = {found[0].without_locale for found in candidates.values() if found}.intersection(files)
+        defaults = {
+            locale_spots[0].without_locale for locale_spots in candidates.values() if locale_spots
+        }.intersection(files)
         return {path for path in english | defaults if not is_gettext(path)}
     if has_locale and len(source) == 1 and is_known_locale(source[0]):
         matched = set(filter(is_locale_file, _filled([p for p in targets if LOCALE in p], source[0]).select(files)))
@@ -145,23 +147,32 @@ def _pair_up(candidates: Mapping[str, list[Spot]], sources: set[str], one_for_al
         _domain(spot): (path, spot.locale) for path in ordered for spot in (*folder_spots(path), *known_spots(path))
     }
 
-    def by_path(target: str, found: list[Spot]) -> Pair:
-        for spot in found:
+    def by_path(target: str, locale_spots: list[Spot]) -> Pair:
+        for spot in locale_spots:
             if default := by_stem.get(_stem(spot.without_locale)):
                 return Pair(target, default, spot)
             if sibling := by_domain.get(_domain(spot)):
-                return Pair(target, sibling[0], spot, sibling[1])
-        return Pair(target, None, next((spot for spot in found if is_known_locale(spot.locale)), None))
+                source, source_locale = sibling
+                return Pair(target=target, source=source, spot=spot, source_locale=source_locale)
+        return Pair(target, None, next((spot for spot in locale_spots if is_known_locale(spot.locale)), None))
 
-    pairs = [by_path(target, found) for target, found in candidates.items()]
-    spare = sorted(sources if one_for_all else sources - {pair.source for pair in pairs})
-    return [pair if pair.source else _with_nearest(pair, spare, len(sources) == 1) for pair in pairs]
+    pairs = [by_path(target, locale_spots) for target, locale_spots in candidates.items()]
+    spare = sorted(sources)
+    if not one_for_all:
+        spare = sorted(sources - {pair.source for pair in pairs})
+    return [_with_nearest(pair, spare, any_name=len(sources) == 1) for pair in pairs]
 
 
 def _with_nearest(pair: Pair, spare: Sequence[str], any_name: bool) -> Pair:
+    """Gives a pair without a source the fitting one of `spare` that shares the most folders with it."""
+    if pair.source:
+        return pair
+
     def domain(path: str) -> str:
         in_name = [spot for spot in known_spots(path) if "/" not in spot.after]
-        return _stem(posixpath.basename(in_name[0].before + in_name[0].after if in_name else path)).strip("._-")
+        if in_name:
+            path = in_name[0].before + in_name[0].after
+        return _stem(posixpath.basename(path)).strip("._-")
 
     def shared_folders(path: str) -> int:
         return len(posixpath.commonpath([path, pair.target]))
@@ -190,7 +201,9 @@ def _absent_files(pairs: list[Pair], sources: set[str], targets: Patterns, local
                 path = "".join(spot)
                 if (source, normal(locale)) not in have and path not in taken and targets.matches(path):
                     have.add((source, normal(locale)))
-                    absent[path] = Pair(path, source, spot, example.source_locale, exists=False)
+                    absent[path] = Pair(
+                        target=path, source=source, spot=spot, source_locale=example.source_locale, exists=False
+                    )
     return list(absent.values())
 
 
@@ -202,20 +215,23 @@ def _domains_beside(example: Pair, sources: set[str]) -> Iterator[tuple[str, Spo
     yield example.source or "", example.spot
     for source in sorted(path for path in sources if path.startswith(folder)):
         if example.source_locale:
-            found = [spot for spot in spots(source, [example.source_locale]) if spot.locale == example.source_locale]
+            locale_spots = [
+                spot for spot in spots(source, [example.source_locale]) if spot.locale == example.source_locale
+            ]
         elif example.spot.after == suffix and example.spot.before.endswith((".", "_", "-")):
             if _stem(source).endswith(tuple(example.spot.before[-1] + locale for locale in ENGLISH)):
                 continue
-            found = [Spot(_stem(source) + example.spot.before[-1], "", suffix)]
+            locale_spots = [Spot(_stem(source) + example.spot.before[-1], "", suffix)]
         else:
-            found = []
-        yield from ((source, spot) for spot in found[:1] if _folder(spot) == folder)
+            locale_spots = []
+        yield from ((source, spot) for spot in locale_spots[:1] if _folder(spot) == folder)
 
 
 def _only_locales(pairs: list[Pair], locales: Sequence[str]) -> list[Pair]:
     wanted = set(map(normal, locales))
-    found = {normal(locale) for pair in pairs for locale in (pair.locale, pair.source_locale)}
+    present = {normal(locale) for pair in pairs for locale in (pair.locale, pair.source_locale)}
     kept = [pair for pair in pairs if normal(pair.locale) in wanted]
-    if lacking := [locale for locale in locales if normal(locale) not in found or not kept]:
+    lacking = [locale for locale in locales if normal(locale) not in present or not kept]
+    if lacking:
         raise NoEvidence(f"`targets` matches no file for `locales: {', '.join(lacking)}`. Correct either setting")
     return kept

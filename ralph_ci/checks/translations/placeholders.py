@@ -84,7 +84,7 @@ def _holds(text: str, placeholder: Placeholder, known: Iterable[Placeholder]) ->
 
 
 def _lost(source: Mapping[str, str], target: Mapping[str, str]) -> list[str]:
-    """A plural form for one number may say that number in words. The general form may not."""
+    """The placeholders that the translation lacks. A plural form for one number may say that number in words."""
     general = placeholders(source.get("other") or list(source.values())[-1])
     lost = []
     for placeholder, spelt in general.items():
@@ -103,14 +103,18 @@ def _unknown(source: Mapping[str, str], target: Mapping[str, str]) -> list[str]:
     known = _of_all(source)
     styles = {placeholder.style for placeholder in known}
     is_plural = "" not in source or "" not in target
-    return [
-        spelt
-        for placeholder, spelt in _of_all(target).items()
-        if placeholder not in known
-        and (placeholder.style in styles or placeholder.style not in _LOOKS_LIKE_PROSE or spelt in ("%s", "%1$s"))
-        and not (placeholder.style == "colon" and any(placeholder.name.startswith(name) for _, name in known))
-        and not (is_plural and placeholder.name == "count")
-    ]
+    unknown = []
+    for placeholder, spelt in _of_all(target).items():
+        if placeholder in known:
+            continue
+        may_be_prose = placeholder.style in _LOOKS_LIKE_PROSE and placeholder.style not in styles
+        if may_be_prose and spelt not in ("%s", "%1$s"):
+            continue
+        has_word_ending = placeholder.style == "colon" and any(placeholder.name.startswith(name) for _, name in known)
+        is_count = is_plural and placeholder.name == "count"
+        if not has_word_ending and not is_count:
+            unknown.append(spelt)
+    return unknown
 
 
 def placeholder_fault(source: Mapping[str, str], target: Mapping[str, str], name: str) -> str | None:
@@ -118,14 +122,16 @@ def placeholder_fault(source: Mapping[str, str], target: Mapping[str, str], name
     if name in source.values() and _KEY_AS_TEXT.fullmatch(name):  # a key stands in for the text, which is elsewhere
         return None
     for text in target.values():
-        if "{" in text and (fault := arguments(text).fault) and not any(arguments(s).fault for s in source.values()):
+        if "{" not in text:
+            continue
+        fault = arguments(text).fault
+        if fault and not any(arguments(original).fault for original in source.values()):
             return fault
     lost = _lost(source, target)
     unknown = _unknown(source, target)
+    faults = []
     if lost:
-        faults = [f"lacks {', '.join(sorted(lost))}"]
-    else:
-        faults = []
+        faults.append(f"lacks {', '.join(sorted(lost))}")
     if unknown:
         faults.append(f"has {', '.join(sorted(unknown))}, which the source lacks")
     return " and ".join(faults) or None

@@ -22,14 +22,17 @@ def forms_of(locale: str, ordinal: bool = False) -> frozenset[str] | None:
         language = Locale(language_of(locale))
     except (UnknownLocaleError, ValueError, OSError):
         return None
-    return frozenset(map(language.ordinal_form if ordinal else language.plural_form, range(200)))
+    if ordinal:
+        return frozenset(map(language.ordinal_form, range(200)))
+    return frozenset(map(language.plural_form, range(200)))
 
 
 def _families(messages: Sequence[Message]) -> dict[str, dict[str, Message]]:
     """The keys that end like a plural form, by the name before that ending."""
     families: dict[str, dict[str, Message]] = {}
     for message in messages:
-        if "" in message.forms and (parts := _FORM.fullmatch(message.name)):
+        parts = _FORM.fullmatch(message.name)
+        if parts and "" in message.forms:
             families.setdefault(parts[1], {})[parts[3]] = message
     return families
 
@@ -57,9 +60,11 @@ def _plural_names(source: Sequence[Message], target: Sequence[Message]) -> set[s
         return has_two_forms or _counts(family)
 
     only_in_target = {name: family for name, family in in_target.items() if name in names and name not in in_source}
-    return {name for name, family in in_source.items() if in_forms(name, family)} | {
-        name for name, family in only_in_target.items() if family.keys() & {"other", "many"} or _counts(family)
-    }
+    plural_names = {name for name, family in in_source.items() if in_forms(name, family)}
+    for name, family in only_in_target.items():
+        if family.keys() & {"other", "many"} or _counts(family):
+            plural_names.add(name)
+    return plural_names
 
 
 def join_forms(source: Sequence[Message], target: Sequence[Message]) -> tuple[list[Message], list[Message]]:

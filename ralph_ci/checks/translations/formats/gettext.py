@@ -18,18 +18,30 @@ def read(text: str, path: str) -> Catalog:
         # The last line break keeps polib from taking the text for a file's name.
         parsed = polib.pofile("\n".join(tidy) + "\n", encoding="utf-8")
     except OSError as error:
-        line = re.search(r"\(line ([0-9]+)\)", str(error))
-        raise Unreadable("it is not a valid gettext file", int(line[1]) if line else 1) from None
-    declared = re.search(r"nplurals\s*=\s*([1-9])", parsed.metadata.get("Plural-Forms", ""))
+        raise Unreadable("it is not a valid gettext file", _line_of(error)) from None
+    declared_forms = _declared_forms(parsed)
     messages: dict[Key, Message] = {}
     remarks = []
     for entry in parsed:
         if entry.msgid and not entry.obsolete:
-            message = _message(entry, int(declared[1]) if declared else 0)
+            message = _message(entry, declared_forms)
             if message.key in messages:
                 remarks.append(duplicate(message.name, message.line))
             messages[message.key] = message
     return Catalog(list(messages.values()), tuple(remarks))
+
+
+def _line_of(error: OSError) -> int:
+    if match := re.search(r"\(line ([0-9]+)\)", str(error)):
+        return int(match[1])
+    return 1
+
+
+def _declared_forms(file: polib.POFile) -> int:
+    """How many plural forms the header declares; 0 when it doesn't say."""
+    if match := re.search(r"nplurals\s*=\s*([1-9])", file.metadata.get("Plural-Forms", "")):
+        return int(match[1])
+    return 0
 
 
 def _tidy(line: str, number: int) -> str:
@@ -64,4 +76,12 @@ def _message(entry: polib.POEntry, declared_forms: int) -> Message:
     else:
         name = entry.msgid
     key = (entry.msgctxt or "", entry.msgid)
-    return Message(key, name, entry.linenum or 1, forms, (name,), original, fuzzy="fuzzy" in entry.flags)
+    return Message(
+        key=key,
+        name=name,
+        line=entry.linenum or 1,
+        forms=forms,
+        aliases=(name,),
+        original=original,
+        fuzzy="fuzzy" in entry.flags,
+    )

@@ -34,7 +34,7 @@ def read(text: str, path: str) -> Catalog:
     except RecursionError:
         raise too_deep(1) from None
     line_at = line_finder(strict)
-    key_lines = (line_at(found.start()) for found in _KEY.finditer(strict) if found[1])
+    key_lines = (line_at(match.start()) for match in _KEY.finditer(strict) if match[1])
     remarks: list[Finding] = []
     root = _node(parsed, 1, key_lines, remarks, 0)
     if isinstance(root.value, dict):
@@ -51,15 +51,15 @@ def _strict(text: str, path: str) -> str:
     bare = _COMMENT.sub(_blank_comment, text)
     # Whatever loads a file with comments takes a trailing comma too. In any other file it breaks the application.
     if bare != text or path.endswith(".jsonc"):
-        return _TRAILING_COMMA.sub(lambda found: found[1] or " ", bare)
+        return _TRAILING_COMMA.sub(lambda match: match[1] or " ", bare)
     return text
 
 
-def _blank_comment(found: re.Match[str]) -> str:
-    is_unclosed = found[2] == ""
-    if found[1] or is_unclosed:
-        return found[0]
-    return " " + "\n" * found[0].count("\n")
+def _blank_comment(match: re.Match[str]) -> str:
+    is_unclosed = match[2] == ""
+    if match[1] or is_unclosed:
+        return match[0]
+    return " " + "\n" * match[0].count("\n")
 
 
 def _explained(error: json.JSONDecodeError) -> Unreadable:
@@ -83,7 +83,11 @@ def _node(value: Any, line: int, key_lines: Iterator[int], remarks: list[Finding
         return Node(line, mapping(pairs, remarks))
     if isinstance(value, list):
         return Node(line, {str(n): _node(item, line, key_lines, remarks, depth + 1) for n, item in enumerate(value)})
-    return Node(line, value if isinstance(value, str) else "" if value is None else json.dumps(value))
+    if isinstance(value, str):
+        return Node(line, value)
+    if value is None:
+        return Node(line, "")
+    return Node(line, json.dumps(value))
 
 
 def _without_metadata(entries: dict[str, Node], path: str) -> dict[str, Node]:
@@ -115,10 +119,12 @@ def _unwrapped(entries: dict[str, Node], path: str) -> dict[str, Node]:
     wrappers = [_fields(node) for node in entries.values()]
     # Elsewhere `message` and `description` are just two messages.
     is_extension = "_locales/" in path or posixpath.basename(path) in ("messages.json", "code.json")
-    for field in ("defaultMessage", "string", *(["message"] if is_extension else [])):
+    text_fields = ["defaultMessage", "string"]
+    if is_extension:
+        text_fields.append("message")
+    for field in text_fields:
         allowed = _NOTES | {field}
-        if any(field in fields for fields in wrappers) and all(
-            fields and fields.keys() <= allowed for fields in wrappers
-        ):
+        is_used = any(field in fields for fields in wrappers)
+        if is_used and all(fields and fields.keys() <= allowed for fields in wrappers):
             return {name: _fields(node).get(field, Node(node.line, "")) for name, node in entries.items()}
     return entries

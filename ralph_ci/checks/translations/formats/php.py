@@ -104,10 +104,13 @@ class _Reader:
 
     def assign(self, place: Syntax, value: Syntax) -> None:
         line = self.line(place)
-        keys = []
+        keys: list[str | None] = []  # None for the `[]` that appends
         while place.type == "subscript_expression":
             place, *index = _parts(place)
-            keys.append(_text(index[0]) if index else None)
+            if index:
+                keys.append(_text(index[0]))
+            else:
+                keys.append(None)
         node = Node(line, self.value(value, len(keys)))
         holder = self.variables
         name = _code(place)
@@ -134,7 +137,8 @@ class _Reader:
             return self.value(_parts(syntax)[0], depth + 1)
         if syntax.type == "array_creation_expression":
             return mapping(self.elements(syntax, depth + 1), self.remarks)
-        if syntax.type == "variable_name" and (known := self.variables.get(_code(syntax))):
+        if syntax.type == "variable_name" and _code(syntax) in self.variables:
+            known = self.variables[_code(syntax)]
             if isinstance(known.value, str):
                 return known.value
             return dict(known.value)

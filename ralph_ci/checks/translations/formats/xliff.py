@@ -65,7 +65,9 @@ def _parse(text: str) -> _Element:
 
 def _messages(parent: _Element, file: str, translate: bool) -> Iterator[Message]:
     for element in parent.children("file", "body", "group", "trans-unit", "unit"):
-        wanted = element.attributes.get("translate", "yes" if translate else "no") != "no"
+        wanted = translate
+        if "translate" in element.attributes:
+            wanted = element.attributes["translate"] != "no"
         if element.tag == "file":
             yield from _messages(element, element.attributes.get("original", element.attributes.get("id", "")), wanted)
         elif element.tag in ("body", "group"):
@@ -88,18 +90,22 @@ def _message(unit: _Element, file: str, translate: bool) -> Message:
     fuzzy = any(element.attributes.get("state", "").startswith(_UNFINISHED) for element in marked)
     key, name, aliases = _identity(unit, file, source)
     if not translate:
-        return Message(key, name, unit.line, {"": ""}, aliases, {"": ""})
-    return Message(key, name, unit.line, {"": target}, aliases, {"": source}, fuzzy)
+        return Message(key=key, name=name, line=unit.line, forms={"": ""}, aliases=aliases, original={"": ""})
+    return Message(
+        key=key, name=name, line=unit.line, forms={"": target}, aliases=aliases, original={"": source}, fuzzy=fuzzy
+    )
 
 
 def _identity(unit: _Element, file: str, source: str) -> tuple[Key, str, tuple[str, ...]]:
     """Angular looks a unit up by its id. Symfony goes by its name or else its source, and ids differ by file."""
     identifier = unit.attributes.get("id", "")
-    name = ""
-    if file in _ANGULAR or not source:
+    name = unit.attributes.get("resname") or unit.attributes.get("name") or ""
+    if not name and (file in _ANGULAR or not source):
         name = identifier
-    if name := unit.attributes.get("resname") or unit.attributes.get("name") or name:
-        return (file, name), source if name.isdigit() and source else name, (name,)
+    if name.isdigit() and source:  # a number would tell the reader nothing
+        return (file, name), source, (name,)
+    if name:
+        return (file, name), name, (name,)
     if not identifier or identifier.isdigit():
         return (file, identifier, source), source, (source,)
     return (file, identifier, source), identifier, (source, identifier)

@@ -22,10 +22,7 @@ def read(text: str, path: str) -> Catalog:
     try:
         documents = [root for root in builder.documents() if root.value]
     except yaml.MarkedYAMLError as error:
-        # An unclosed quote or a key without its colon is only noticed further down.
-        starts_there = re.search("expected ':'|end of stream|document indicator", error.problem or "")
-        mark = (error.context_mark if starts_there else None) or error.problem_mark
-        raise Unreadable(f"it is not valid YAML ({error.problem})", mark.line + 1 if mark else 1) from None
+        raise Unreadable(f"it is not valid YAML ({error.problem})", _error_line(error)) from None
     except (yaml.YAMLError, ValueError, OverflowError):
         raise Unreadable("it is not valid YAML") from None
     if len(documents) > 1:
@@ -33,6 +30,16 @@ def read(text: str, path: str) -> Catalog:
     if documents:
         return flatten(documents[0], builder.remarks)
     return Catalog([])
+
+
+def _error_line(error: yaml.MarkedYAMLError) -> int:
+    mark = error.problem_mark
+    # An unclosed quote or a key without its colon is only noticed further down.
+    if error.context_mark and re.search("expected ':'|end of stream|document indicator", error.problem or ""):
+        mark = error.context_mark
+    if not mark:
+        return 1
+    return mark.line + 1
 
 
 def _line(event: yaml.Event) -> int:
@@ -68,7 +75,10 @@ class _Builder:
             return Node(line, self.anchors[event.anchor].value)
         if isinstance(event, yaml.ScalarEvent):
             is_null = (event.implicit[0] and event.value in _NULLS) or event.tag == "tag:yaml.org,2002:null"
-            node = Node(line, "" if is_null else event.value)
+            if is_null:
+                node = Node(line, "")
+            else:
+                node = Node(line, event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Node(line, {str(index): self.node(item, depth + 1) for index, item in enumerate(self.children())})
         else:
@@ -88,7 +98,10 @@ class _Builder:
             if key.value.startswith("\xa0"):
                 raise Unreadable("a key is not indented as it seems", key.line)
             if key.value == "<<" and isinstance(value.value, dict):
-                for base in value.value.values() if isinstance(first, yaml.SequenceStartEvent) else [value]:
+                bases = [value]
+                if isinstance(first, yaml.SequenceStartEvent):
+                    bases = list(value.value.values())
+                for base in bases:
                     inherited = self.inherit(base) | inherited
             else:
                 if isinstance(event, yaml.ScalarEvent):
