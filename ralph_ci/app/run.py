@@ -119,7 +119,9 @@ class SubagentRun(Work):
         if self._on_fix in ("commit", "push") and scope.selections:
             uncommitted = changes.visible(changes.work_tree_changes(scope.repo), config.ignore)
             self._was_clean = not uncommitted.files
-        budgets = Budgets(max_calls=config.max_calls, tokens=config.tokens, time_limit=config.time_limit)
+        budgets = Budgets(
+            max_calls=config.max_calls, tokens=config.tokens, max_cost=config.max_cost, time_limit=config.time_limit
+        )
         selected = [selection.subagent for selection in scope.selections]
 
         with open_session(context, selected, budgets, notices, progress) as session:

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Protocol, cast
 
-from ralph_ci.checks.builtin import run_builtin
+from ralph_ci.checks.builtin import run_builtin, timed_out
 from ralph_ci.checks.command import run_command_check
 from ralph_ci.core.check import CheckOutcome, CheckRequest
 from ralph_ci.core.shapes import Record
@@ -28,5 +28,7 @@ def settings_of(name: str) -> Record:
 def run_check(request: CheckRequest) -> CheckOutcome:
     """Raises Interrupted after a signal."""
     if request.spec.builtin:
-        return run_builtin(_builtin(request.spec.builtin).run, request)
-    return run_command_check(request)
+        outcome = run_builtin(_builtin(request.spec.builtin).run, request)
+    else:
+        outcome = run_command_check(request)
+    return outcome._replace(timed_out=timed_out(request) in outcome.findings)

@@ -46,6 +46,7 @@ class CheckOutcome(NamedTuple):
     """From `{junit}`; None without it."""
     broken: str | None = None
     """Why the environment kept the check from giving any verdict, and what to do."""
+    timed_out: bool = False
     excerpts: Mapping[Finding, str] = MappingProxyType({})
     """What the check printed about each finding: all that the agent gets once a baseline forgives others."""
 

@@ -41,10 +41,18 @@ class AgentSpec(NamedTuple):
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = _NOTHING
     executable: str | None = None
+    price: float | None = None
+    """US dollars for a million counted tokens, where the agent reports no cost."""
 
     @property
     def label(self) -> str:
         return self.use or command_text(self.command or "")
+
+    def cost_of(self, tokens: int) -> float | None:
+        """An estimate; None without a `price`."""
+        if self.price is None:
+            return None
+        return tokens * self.price / 1_000_000
 
 
 class CheckSpec(NamedTuple):
@@ -55,6 +63,8 @@ class CheckSpec(NamedTuple):
     builtin: str | None = None
     settings: Mapping[str, Any] = _NOTHING
     timeout: float = DEFAULT_TIMEOUT
+    cache: bool = False
+    """Outside CI, a pass on the same tree is reused."""
 
     @property
     def takes_files(self) -> bool:
@@ -81,6 +91,7 @@ class Subagent(NamedTuple):
     """Set exactly when `task` is."""
     fix: tuple[Command, ...] = ()
     verify: tuple[CheckSpec, ...] = ()
+    retries: int = 0
     service: ServiceSpec | None = None
     call: Literal["always", "on_failure"] = "always"
     write: Patterns | None = None
@@ -126,7 +137,9 @@ class Config(NamedTuple):
     jobs: int = 4
     max_calls: int = 50
     tokens: int | None = None
+    max_cost: float | None = None
     time_limit: float | None = None
+    inherit_failures: bool = False
     if_no_agent: Literal["error", "checks"] | None = None
     ignore: Patterns = Patterns()
     protect: Patterns = Patterns()

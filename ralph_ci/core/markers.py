@@ -13,11 +13,12 @@ CHANGED_FILE_LIST = "RALPH_LOOP_CHANGED_FILE_LIST"
 FINDING = "RALPH_LOOP_FINDING"
 BLOCKED = "RALPH_LOOP_BLOCKED"
 TOKENS = "RALPH_LOOP_TOKENS"
+COST = "RALPH_LOOP_COST"
 GOAL_CONTROL = "RALPH_GOAL_CONTROL"
 
 MAX_FINDINGS = 20_000
 
-_NAMES = (OPEN_FAILURES, CHANGED_FILES, CHANGED_FILE_LIST, FINDING, BLOCKED, TOKENS, GOAL_CONTROL)
+_NAMES = (OPEN_FAILURES, CHANGED_FILES, CHANGED_FILE_LIST, FINDING, BLOCKED, TOKENS, COST, GOAL_CONTROL)
 # What Markdown may put before a marker: blanks, emphasis, quoting, a heading, a bullet, a number or a checkbox.
 _DECORATION = r"(?:[^\S\n]|[*_`>#+\-•\ufeff]|[0-9]{1,3}[.)]|\[[ xX]\])*+"
 # Markdown may also escape each underscore.
@@ -25,6 +26,8 @@ _ANY_NAME = "|".join(name.replace("_", r"\\?_") for name in _NAMES)
 _MARKER = re.compile(rf"^{_DECORATION}({_ANY_NAME})[*_` \t]*+[=:](.*)$", re.MULTILINE)
 _AROUND_VALUE = "*` \t"
 _LONGEST_TEXT = 2_000
+_LONGEST_ACCOUNT = 600
+_AMOUNT = re.compile(r"\$?([0-9]{1,9}(\.[0-9]*)?|\.[0-9]+)([eE]-[0-9]{1,2})?")
 # `path:line: message`, where a column or a last line may follow the line.
 _FINDING_WITH_LINE = re.compile(r"(?P<path>[^:]+):(?P<line>[0-9]{1,9})(?:[-:][0-9]+)?`?: ?(?P<message>.+)")
 # `path: message`, where a dot or a slash tells the path from a word such as "Note".
@@ -91,6 +94,23 @@ def _blocker(value: str) -> str | None:
 def defuse(text: str) -> str:
     """`text` with no line that is a marker, so that an echo of it is never an answer."""
     return _MARKER.sub(lambda match: f"(quoted) {match[0]}", plain(text))
+
+
+def reported_cost(answer: str) -> float | None:
+    """The dollars of the last cost marker; None without one. Raises ValueError where that is no amount."""
+    values = [value.strip(_AROUND_VALUE) for name, value in marker_lines(answer) if name == COST]
+    if not values:
+        return None
+    if not _AMOUNT.fullmatch(values[-1]):
+        raise ValueError(f"{COST} is `{one_line(values[-1], 60)}`, not an amount such as 0.42, and was ignored.")
+    return float(values[-1].removeprefix("$"))
+
+
+def account_of(answer: str) -> str:
+    """What an answer says in words: its start, on one line, without the markers and the fences around them."""
+    lines = _MARKER.sub("", plain(answer)).split("\n")
+    words = " ".join(line for line in lines if not line.lstrip().startswith("```"))
+    return one_line(words, _LONGEST_ACCOUNT)
 
 
 def marker_block(open_failures: int, changed: Sequence[str]) -> str:

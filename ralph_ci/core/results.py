@@ -54,6 +54,16 @@ class RoundResult(NamedTuple):
     """Relative to the run's folder; empty when the round wrote nothing."""
 
 
+class Repair(NamedTuple):
+    """One call of a model whose edits stayed."""
+
+    files: tuple[str, ...]
+    explanation: str = ""
+    """The agent's own short account."""
+    mended: tuple[Finding, ...] = ()
+    """The first of the failures that the checks found before the call, and not after it."""
+
+
 class SubagentResult(NamedTuple):
     name: str
     status: Status
@@ -79,6 +89,13 @@ class SubagentResult(NamedTuple):
     calls_saved: int = 0
     """Agent calls that the cache spared."""
     seconds: float = 0.0
+    cost_estimated: bool = False
+    unjudged_files: tuple[str, ...] = ()
+    """Those that a budget or the time limit left without a call."""
+    repairs: tuple[Repair, ...] = ()
+    """A fixed file that is in none of them was changed by `fix` commands alone."""
+    explanation: str = ""
+    """The repairs' accounts together."""
 
     @property
     def fails_the_run(self) -> bool:
@@ -134,7 +151,12 @@ def to_json(result: RunResult) -> dict[str, Any]:
 def _subagent_to_json(subagent: SubagentResult) -> dict[str, Any]:
     findings = [finding._asdict() for finding in subagent.findings]
     rounds = [round_result._asdict() for round_result in subagent.rounds]
-    return {**subagent._asdict(), "findings": findings, "rounds": rounds}
+    repairs = [_repair_to_json(repair) for repair in subagent.repairs]
+    return {**subagent._asdict(), "findings": findings, "rounds": rounds, "repairs": repairs}
+
+
+def _repair_to_json(repair: Repair) -> dict[str, Any]:
+    return {**repair._asdict(), "mended": [finding._asdict() for finding in repair.mended]}
 
 
 def from_json(data: object) -> RunResult:

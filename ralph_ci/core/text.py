@@ -97,6 +97,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}s"
 
 
+def dollars(amount: float) -> str:
+    if 0 < amount < 0.01:
+        return f"${amount:.4f}"
+    return f"${amount:,.2f}"
+
+
 def some_paths(paths: Sequence[str], limit: int = 8) -> str:
     shown = ", ".join(map(printable_path, paths[:limit]))
     if len(paths) <= limit:

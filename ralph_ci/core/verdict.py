@@ -19,6 +19,8 @@ class Round(NamedTuple):
     tree: str = ""
     """Identifies the loop's edits so far; empty when they add up to none."""
     checks_failing: bool = False
+    timed_out: tuple[str, ...] = ()
+    """The checks that did not end in time."""
     void: str | None = None
     fatal: str | None = None
     blocker: str | None = None
@@ -78,6 +80,9 @@ def decide(rounds: Sequence[Round], limits: Limits) -> Verdict | None:
         return Verdict("blocked", f"The agent reported a blocker: {last.blocker}")
     if _oscillates(rounds):
         return Verdict("oscillating", f"Edits to {some_paths(last.measured)} undo earlier ones.")
+    if check := _timed_out_twice(rounds):
+        step = "Raise its `timeout`, or look for what makes it hang."
+        return Verdict("stalled", f"The check `{check}` timed out in two rounds in a row. {step}")
     if _stalled(rounds, limits):
         return Verdict("stalled", f"{_what_is_left(last)}, and the last round changed nothing.")
     if spent_budget:
@@ -120,6 +125,16 @@ def _oscillates(rounds: Sequence[Round]) -> bool:
     *earlier, last = rounds
     earlier_trees = {"", *(played.tree for played in earlier)}
     return bool(last.measured) and last.tree in earlier_trees
+
+
+def _timed_out_twice(rounds: Sequence[Round]) -> str | None:
+    """A check that timed out in each of the last two rounds."""
+    if len(rounds) < 2:
+        return None
+    for check in rounds[-1].timed_out:
+        if check in rounds[-2].timed_out:
+            return check
+    return None
 
 
 def _stalled(rounds: Sequence[Round], limits: Limits) -> bool:

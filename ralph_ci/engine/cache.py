@@ -68,7 +68,7 @@ class SubagentVerdicts:
         misses.sort(key=lambda path: tried_at.get(self._attempt_key(path), 0))
         return misses, hits
 
-    def note_call(self, files: Sequence[str], tokens: int) -> None:
+    def note_call(self, files: Sequence[str], tokens: int, cost: float | None) -> None:
         """Keeps when `files` were tried, for `split`, and what it cost, for `plan`."""
         if not self.enabled:
             return
@@ -76,6 +76,15 @@ class SubagentVerdicts:
             self._store.put([self._attempt_key(path) for path in files], time.time())
         if tokens:
             self._store.put([self._tokens_key], tokens)
+        if cost:
+            self._store.put([self._cost_key], cost)
+
+    def cost_of_last_call(self) -> float | None:
+        return self._store.get([self._cost_key]).get(self._cost_key)
+
+    @property
+    def _cost_key(self) -> str:
+        return digest("cost", self._subagent.name)
 
     def tokens_of_last_call(self) -> int | None:
         tokens = self._store.get([self._tokens_key]).get(self._tokens_key)

@@ -8,7 +8,7 @@ from ralph_ci.agents import call_agent
 from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
 from ralph_ci.core.budget import estimate_tokens
 from ralph_ci.core.findings import Finding, loop_warning
-from ralph_ci.core.markers import Claim, defuse
+from ralph_ci.core.markers import Claim, defuse, reported_cost
 from ralph_ci.core.progress import Progress
 from ralph_ci.engine.agent_health import LASTING_FAILURES, AgentHealth
 from ralph_ci.engine.budgets import Bill, Budgets
@@ -38,8 +38,12 @@ class CallResult(NamedTuple):
     answer: str = ""
     claim: Claim = Claim()
     tokens: int = 0
+    cost: float | None = None
+    had_wrap_up_order: bool = False
     unanswered: bool = False
     """The round needed an answer, and a limit denied it."""
+    denied: bool = False
+    """A budget or the time limit kept the call from starting."""
     void: str | None = None
     """Why the answer doesn't count. The loop may call again."""
     fatal: str | None = None
@@ -126,35 +130,45 @@ class AgentCaller:
         subagent = call.site.subagent
         call.site.log("answer.md", reply.answer.encode(errors="replace"))
         claim = read_claim(mask(reply.answer))
-        bill = bill_for(call, reply, claim)
-        budget_warnings = self._budgets.book(subagent, bill)
+        if subagent.agent and subagent.agent.command:
+            reply = with_reported_usage(reply, claim)
+        bill = bill_for(call, reply)
+        self._budgets.book(subagent, bill)
         if reply.failure:
             self._health.note_failure(subagent, reply.failure)
         result = read_reply(reply, claim, out_of_time=self._budgets.out_of_time)
-        return result._replace(tokens=bill.tokens, remarks=tuple(budget_warnings))
+        return result._replace(tokens=bill.tokens, cost=bill.cost, had_wrap_up_order=call.has_wrap_up_order)
 
 
-def bill_for(call: Call, reply: AgentReply, claim: Claim) -> Bill:
-    """The tokens are the CLI's own count, else a `command` agent's marker, else an estimate."""
+def with_reported_usage(reply: AgentReply, claim: Claim) -> AgentReply:
+    """A `command` agent tells its tokens and its cost in markers."""
+    reply = reply._replace(tokens=claim.tokens)
+    try:
+        return reply._replace(cost=reported_cost(reply.answer))
+    except ValueError as error:
+        return reply._replace(warnings=(*reply.warnings, str(error)))
+
+
+def bill_for(call: Call, reply: AgentReply) -> Bill:
+    """What the agent didn't report is estimated: the tokens from the texts' size, and the cost from `price`."""
     failure_kind = None
     if reply.failure:
         failure_kind = reply.failure.kind
     reached_model = failure_kind not in _NEVER_REACHED_THE_MODEL
-    agent = call.site.subagent.agent
-    tokens = reply.tokens
-    if tokens is None and agent and agent.command:
-        tokens = claim.tokens
-    estimated = tokens is None and reached_model
-    if estimated:
-        tokens = estimate_tokens(call.prompt, reply.answer)
-    return Bill(
-        tokens=tokens or 0,
-        estimated=estimated,
+    bill = Bill(
+        tokens=reply.tokens or 0,
         cost=reply.cost,
+        answered=reply.failure is None,
         had_wrap_up_order=call.has_wrap_up_order and reached_model,
         cut_off=failure_kind == "over_budget",
         started=failure_kind != "not_installed",
     )
+    if reply.tokens is None and reached_model:
+        bill = bill._replace(tokens=estimate_tokens(call.prompt, reply.answer), estimated=True)
+    agent = call.site.subagent.agent
+    if bill.cost is None and reached_model and agent and agent.price is not None:
+        bill = bill._replace(cost=agent.cost_of(bill.tokens), cost_estimated=True)
+    return bill
 
 
 def read_reply(reply: AgentReply, claim: Claim, *, out_of_time: bool) -> CallResult:

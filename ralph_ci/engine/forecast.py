@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from ralph_ci.core.config import Config
+from ralph_ci.core.config import Config, Subagent
 from ralph_ci.engine.cache import SubagentVerdicts, VerdictCache
 from ralph_ci.engine.routing import Selection, batches
 from ralph_ci.workspace.git import Repository
@@ -21,6 +21,8 @@ class Forecast(NamedTuple):
     least_calls: int
     most_calls: int
     tokens_per_call: int | None
+    cost_per_call: float | None
+    """In US dollars. Like the tokens, it is that of the subagent's last call."""
 
 
 def forecast(
@@ -74,7 +76,16 @@ def _forecast(
         least_calls=least_calls,
         most_calls=most_calls,
         tokens_per_call=verdicts.tokens_of_last_call(),
+        cost_per_call=_cost_per_call(subagent, verdicts),
     )
+
+
+def _cost_per_call(subagent: Subagent, verdicts: SubagentVerdicts) -> float | None:
+    cost = verdicts.cost_of_last_call()
+    tokens = verdicts.tokens_of_last_call()
+    if cost is None and tokens and subagent.agent:
+        return subagent.agent.cost_of(tokens)
+    return cost
 
 
 def _misses_and_hits(

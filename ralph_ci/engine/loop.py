@@ -5,9 +5,10 @@ from pathlib import Path
 
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import SETTLED, RoundResult
+from ralph_ci.core.results import SETTLED, Repair, RoundResult
 from ralph_ci.core.verdict import Limits, Round, Verdict
 from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.repairs import repair_in
 from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.site import LoopScope, open_site
 from ralph_ci.engine.verification import Verification
@@ -25,6 +26,7 @@ class Loop:
         if job.subagent.batch and job.subagent.write is None:
             self.batch = frozenset(files)
         self.rounds: list[Round] = []
+        self.has_called = False
         self.last: RoundRecord | None = None
         self.verification = Verification()
         """The last round's, until the checks run again on the final tree."""
@@ -47,11 +49,18 @@ class Loop:
         """Whether it has ended with nothing open."""
         return self.verdict is not None and self.verdict.status in SETTLED
 
+    @property
+    def is_unjudged(self) -> bool:
+        """Whether a budget or the time limit left it without any call."""
+        return not self.has_called and self.last is not None and self.last.call.denied
+
     def next_round(self, context: RunContext, limits: Limits) -> RoundRecord:
         """The record with which the next round begins."""
         played = len(self.rounds)
         site = open_site(context.repo, context.folder, self.scope, number=played + 1, serial=self.job.next_serial())
-        record = RoundRecord(site, earlier_edits=self.edits, closing=limits.reached(played))
+        record = RoundRecord(
+            site, earlier_edits=self.edits, first_call=not self.has_called, closing=limits.reached(played)
+        )
         if self.last is None:
             return record
         # Where the round ends before its checks, what they found last stays open.
@@ -62,6 +71,8 @@ class Loop:
         counts = score(record)
         self.rounds.append(counts)
         self.last = record
+        if record.call.called:
+            self.has_called = True
         self.files = record.site.scope.files
         self.verification = record.verification
         log_folder = ""
@@ -97,6 +108,7 @@ class Job:
         self.remarks: dict[Finding, None] = {}
         """Warnings and guard violations, which stay in the report whatever follows."""
         self.edited: set[str] = set()
+        self.repairs: list[Repair] = []
         self.verified = False
         self.calls_saved = 0
         self.seconds = 0.0
@@ -134,6 +146,8 @@ class Job:
         self.rounds.append(result)
         self.remark([*record.call.remarks, *record.violations, *record.warnings])
         self.edited.update(record.edited)
+        if repair := repair_in(record):
+            self.repairs.append(repair)
         adopted = record.site.scope.subagent_files
         if adopted is not self.files:
             self.add_files(adopted)

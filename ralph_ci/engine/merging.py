@@ -8,6 +8,7 @@ from ralph_ci.core.errors import GREEN, NO_VERDICT, RED
 from ralph_ci.core.results import WORST_FIRST, RoundResult, RunResult, SubagentResult
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import judge_run
+from ralph_ci.engine.repairs import explanation_of
 
 _MUST_AGREE = {
     "head": "commits",
@@ -104,6 +105,7 @@ def _joined(parts: Sequence[SubagentResult]) -> SubagentResult:
     """One subagent's entries from several shards, with the status and reason of the worst."""
     worst = min(parts, key=lambda part: WORST_FIRST.index(part.status))
     costs = [part.cost for part in parts if part.cost is not None]
+    repairs = tuple(repair for part in parts for repair in part.repairs)
     return worst._replace(
         files=_all_paths(part.files for part in parts),
         verified=any(part.verified for part in parts),
@@ -119,6 +121,10 @@ def _joined(parts: Sequence[SubagentResult]) -> SubagentResult:
         fixed_files=_all_paths(part.fixed_files for part in parts),
         tokens_estimated=any(part.tokens_estimated for part in parts),
         cost=sum(costs) if costs else None,
+        cost_estimated=any(part.cost_estimated for part in parts),
+        unjudged_files=_all_paths(part.unjudged_files for part in parts),
+        repairs=repairs,
+        explanation=explanation_of(repairs),
         calls_saved=sum(part.calls_saved for part in parts),
         seconds=max(part.seconds for part in parts),
     )

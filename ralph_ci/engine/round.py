@@ -43,14 +43,14 @@ class RoundRunner:
             session.budgets, session.health, session.progress, in_hook=session.context.invocation.in_hook
         )
 
-    def limits(self, subagent: Subagent) -> Limits:
+    def limits(self, subagent: Subagent, *, first_call: bool = False) -> Limits:
         """What bounds a loop of `subagent` just now."""
         return Limits(
             max_rounds=subagent.max_rounds,
             has_agent=self._health.has_agent(subagent),
             on_failure=subagent.call == "on_failure",
             review_only=subagent.review_only,
-            out_of_budget=self._budgets.refusal(subagent),
+            out_of_budget=self._budgets.refusal(subagent, first_call=first_call),
             out_of_time=self._budgets.out_of_time,
         )
 
@@ -119,9 +119,9 @@ class RoundRunner:
         if failure := self._health.known_failure(subagent):
             return self._apply_if_no_agent(record, CallResult(agent_down=failure))
         if record.closing:
-            return CallResult(unanswered=subagent.call == "always")
-        if self._budgets.refusal(subagent) or self._budgets.out_of_time:
-            return CallResult(unanswered=True)
+            return CallResult(unanswered=subagent.call == "always", denied=self._budgets.out_of_time)
+        if self._budgets.refusal(subagent, first_call=record.first_call) or self._budgets.out_of_time:
+            return CallResult(unanswered=True, denied=True)
         return None
 
     def _has_cached_verdict(self, record: RoundRecord) -> bool:
@@ -135,15 +135,20 @@ class RoundRunner:
     def _call_and_guard(self, records: Sequence[RoundRecord]) -> list[RoundRecord]:
         self._verifier.fill_ledger(self._selected, [record.subagent for record in records])
         self._verifier.begin_editing()
-        records = [record._replace(keys_at_call=self._cache_keys(record)) for record in records]
+        records = [
+            record._replace(keys_at_call=self._cache_keys(record), failures_at_call=record.verification.failures)
+            for record in records
+        ]
         git_before = self._git_state.read()
         results = self._caller.call_agents([self._call_for(record) for record in records], self._policy.read_claim)
         reviews = self._guard(records, git_before)
 
+        self._tree.give_up(self._budgets.fault)
+
         guarded = []
         for record, result, review in zip(records, results, reviews, strict=True):
             self._verifier.note_agent_edits(record.subagent, list(review.accepted))
-            self._verdicts.of(record.subagent).note_call(record.site.scope.files, result.tokens)
+            self._verdicts.of(record.subagent).note_call(record.site.scope.files, result.tokens, result.cost)
             reverts = reverts_of_the_change(self._tree, self._context.change, review.accepted)
             record = record._replace(
                 call=self._apply_if_no_agent(record, result),
@@ -202,6 +207,9 @@ class RoundRunner:
     def _remember_verdict(self, record: RoundRecord) -> None:
         """Caches a green verdict, unless a loop beside this one has changed what the agent saw."""
         if not (record.call.cached or record.answered):
+            return
+        # An agent that was told to start nothing new may not have read the files.
+        if record.call.had_wrap_up_order:
             return
         keys = self._cache_keys(record)
         if record.call.cached or keys == record.keys_at_call:

@@ -26,12 +26,14 @@ class Feedback(NamedTuple):
 
 
 class RoundRecord(NamedTuple):
-    """It starts with the first four fields. `round.py` adds each step's result, and nothing else does."""
+    """It starts with the fields up to the blank line. `round.py` adds each step's result, and nothing else does."""
 
     site: RoundSite
     previous: Feedback = Feedback()
     earlier_edits: Edits = MappingProxyType({})
     """The loop's, before this round."""
+    first_call: bool = True
+    """No earlier round of the loop has called the agent."""
     closing: bool = False
     """Past the limit: no model is called."""
 
@@ -41,6 +43,7 @@ class RoundRecord(NamedTuple):
     """The latest: of the tree after the call, where there was one."""
     keys_at_call: tuple[str, ...] = ()
     """The cache keys of what the agent was shown."""
+    failures_at_call: tuple[Finding, ...] = ()
     call: CallResult = CallResult()
     call_review: Review = Review()
     contradictions: tuple[Finding, ...] = ()
@@ -112,6 +115,7 @@ def score(record: RoundRecord) -> Round:
         measured=record.edited,
         tree=edits_digest(record.loop_edits),
         checks_failing=found_by_checks > 0,
+        timed_out=tuple(result.name for result in record.verification.results if result.outcome.timed_out),
         void=call.void,
         fatal=record.fatal,
         blocker=claim.blocker,

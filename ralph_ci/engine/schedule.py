@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ralph_ci.core.results import SETTLED
 from ralph_ci.core.text import some_paths
-from ralph_ci.core.verdict import Verdict
+from ralph_ci.core.verdict import Limits, Verdict
 from ralph_ci.engine.loop import Job, Loop
 from ralph_ci.engine.overlap import Overlap, may_edit_anywhere
 from ralph_ci.engine.round import RoundRunner
@@ -76,7 +76,8 @@ class Schedule:
             self._fill(active, waiting, upcoming)
             if not active:
                 return
-            self._play_round(active)
+            affordable = self._session.budgets.affordable([loop.job.subagent for loop in active])
+            self._play_round(active[:affordable])
             active = [loop for loop in active if loop.verdict is None]
 
     def _fill(self, active: list[Loop], waiting: deque[Loop], upcoming: deque[Job]) -> None:
@@ -108,17 +109,20 @@ class Schedule:
     def _play_round(self, loops: Sequence[Loop]) -> None:
         context = self._session.context
         progress = self._session.progress
-        begun = [loop.next_round(context, self._rounds.limits(loop.job.subagent)) for loop in loops]
+        begun = [loop.next_round(context, self._limits_of(loop)) for loop in loops]
         records = self._rounds.play(begun)
         for job in {loop.job for loop in loops}:
             job.seconds += records[0].seconds
         for loop, record in zip(loops, records, strict=True):
             progress.round_ended(loop.job.name, loop.add_round(record, context.folder))
         for loop in loops:
-            loop.verdict = self._policy.decide(loop.rounds, self._rounds.limits(loop.job.subagent))
+            loop.verdict = self._policy.decide(loop.rounds, self._limits_of(loop))
             if loop.verdict:
                 loop.fixes_at_end = dict(self._tree.fixes)
                 progress.loop_ended(loop.job.name, loop.verdict.status)
+
+    def _limits_of(self, loop: Loop) -> Limits:
+        return self._rounds.limits(loop.job.subagent, first_call=not loop.has_called)
 
     def _check_again(self, jobs: Sequence[Job]) -> None:
         """Every check that saw an older tree runs once more. A loop whose checks now say otherwise runs again."""

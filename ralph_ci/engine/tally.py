@@ -9,6 +9,7 @@ from ralph_ci.core.results import SETTLED, WORST_FIRST, SubagentResult
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.core.verdict import Verdict
 from ralph_ci.engine.loop import Job, Loop
+from ralph_ci.engine.repairs import explanation_of, lasting_repairs
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.verification import Verification
 
@@ -58,6 +59,8 @@ def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> Sub
     for loop in job.loops:
         findings.extend(_agents_findings(loop))
     findings.extend(dict.fromkeys([*checks.lost_tests, *job.remarks, *check_warnings]))
+    findings.extend(session.budgets.warnings_for(job.subagent))
+    repairs = lasting_repairs(job.repairs, session.tree.fixes)
     output = "\n".join(f"[{result.name}]\n{result.outcome.output.strip()}\n" for result in checks.failing)
     was_denied_a_call = any(loop.last.call.unanswered for loop in open_loops if loop.last)
     return SubagentResult(
@@ -79,6 +82,10 @@ def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> Sub
         fixed_files=tuple(sorted(job.edited & session.tree.fixes.keys())),
         tokens_estimated=usage.tokens_estimated,
         cost=usage.cost,
+        cost_estimated=usage.cost_estimated,
+        unjudged_files=tuple(sorted(path for loop in open_loops if loop.is_unjudged for path in loop.files)),
+        repairs=repairs,
+        explanation=explanation_of(repairs),
         calls_saved=job.calls_saved,
         seconds=round(job.seconds, 3),
     )

@@ -52,6 +52,12 @@ class Verification(NamedTuple):
         return [result for result in self.results if result.outcome.open_failures]
 
     @property
+    def failures(self) -> tuple[Finding, ...]:
+        return tuple(
+            finding for result in self.results for finding in result.outcome.findings if finding.level == "error"
+        )
+
+    @property
     def open_failures(self) -> int:
         found_by_checks = sum(result.outcome.open_failures for result in self.results)
         return found_by_checks + len(self.lost_test_errors)

@@ -134,7 +134,9 @@ def test_a_call_is_made_read_and_booked(bench):
     [result] = caller.call_agents([Call(site, "The prompt.")], read_claim)
     assert result.claim.open_failures == 2
     assert budgets.usage_of(site.subagent).tokens == 75
-    assert [remark.message for remark in result.remarks] == ["The run has used 75 of its 100 tokens."]
+    assert [warning.message for warning in budgets.warnings_for(site.subagent)] == [
+        "The run has used 75 of its 100 tokens."
+    ]
 
 
 def test_an_edit_outside_every_scope_counts_against_each():
@@ -197,7 +199,7 @@ def test_what_a_failed_call_means(kind, field, billed):
     result = read_reply(reply, Claim(open_failures=5), out_of_time=False)
     assert getattr(result, field)
     assert result.claim == Claim()
-    assert (bill_for(Call(NOWHERE, "A prompt."), reply, Claim()).tokens > 0) == billed
+    assert (bill_for(Call(NOWHERE, "A prompt."), reply).tokens > 0) == billed
 
 
 def test_only_a_lasting_failure_takes_the_agent_from_other_subagents():
