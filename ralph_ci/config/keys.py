@@ -1,4 +1,7 @@
-"""Every key of `.ralph-ci.yml`."""
+"""Every key of `.ralph-ci.yml`. The validator and the JSON Schema are both made from these shapes.
+
+A key's value reaches `Config` through `loader.py`, and `Subagent` through `subagents.py`.
+"""
 
 import posixpath
 from collections.abc import Callable, Mapping, Sequence
@@ -26,8 +29,17 @@ from ralph_ci.core.shapes import (
     whole_number,
 )
 
-_RESERVED = {LAST_GATE, "run.json", "junit.xml", "summary.md", "fixes.patch", "codequality.json", "results.sarif"}
-_RESERVED |= {"report.html"}
+# A subagent's logs go to a folder of its name, beside the reports.
+_RESERVED = {
+    LAST_GATE,
+    "run.json",
+    "junit.xml",
+    "summary.md",
+    "fixes.patch",
+    "codequality.json",
+    "results.sarif",
+    "report.html",
+}
 _FILE_NAME = shapes.matching(r"\w[\w.+@ -]{0,99}", "a plain file name: letters, digits, `-`, `_` and `.`")
 
 
@@ -99,7 +111,9 @@ def _checks(tables: Tables) -> ListOf:
         tag = Field(choice(name), "A built-in check.", required=True)
         return Record({"check": tag, **common, **tables.check_settings(name).fields})
 
-    return ListOf(Either(TEXT, mapping=shapes.Tagged("check", tables.checks, builtin, Record({"run": _RUN, **common}))))
+    command = Record({"run": _RUN, **common})
+    check = shapes.Tagged(tag="check", names=tables.checks, record_for=builtin, untagged=command)
+    return ListOf(Either(TEXT, mapping=check))
 
 
 def subagent_shape(tables: Tables) -> Record:

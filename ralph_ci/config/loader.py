@@ -2,6 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 from ralph_ci.config.document import Pairs, read_document
 from ralph_ci.config.faults import ConfigError, Fault
@@ -15,25 +17,43 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import did_you_mean, one_line
 
 MAX_SUBAGENTS = 1_000
-_TAKEN_AS_WRITTEN = ("jobs", "max_calls", "tokens", "time_limit", "if_no_agent")
+_MAX_SUGGESTIONS = 10
+
+# To add a top-level key: describe it in `keys.config_shape`, give `Config` a field of that name with its default, and
+# list it here. A key whose value needs more work gets a keyword in `parse_config`.
+_PLAIN_KEYS = (
+    "jobs",
+    "max_calls",
+    "tokens",
+    "time_limit",
+    "if_no_agent",
+)
 
 
 def parse_config(
     raw: bytes, path: str, files: Files, tables: Tables, *, agent: str | None = None, named: Sequence[str] = ()
 ) -> Config:
-    """`agent` and `named` come from the command line. Raises ConfigError with every fault."""
+    """Reads and checks a config. Raises ConfigError with every fault.
+
+    `agent` and `named` are the preset and the subagents that the command line asks for.
+    """
     faults: list[Fault] = []
     top = read_value(read_document(raw, path), config_shape(tables), "the config", faults)
     if top is None:
         raise ConfigError(path, faults)
     if len(top.get("subagents", ())) > MAX_SUBAGENTS:
         raise ConfigError(path, [Fault(top.line_of("subagents"), f"there may be at most {MAX_SUBAGENTS:,} subagents.")])
+
     reader = SubagentReader(top, files, tables, agent, faults)
     roster = _Roster(top, files, reader, faults)
     for rule in top.get("rules", ()):
         for name in rule.get("run", ()):
             roster.require(name, rule.line_of("run", name))
-    unknown = [name for name in named if not roster.finds(name, 1) and not (name == LAST_GATE and "verify" in top)]
+    for name in named:
+        roster.load(name, line=1)
+    unknown = [name for name in named if not roster.has(name)]
+    if "verify" in top:
+        unknown = [name for name in unknown if name != LAST_GATE]
     subagents = roster.in_running_order()
     gate = reader.gate()
     goal_worker = reader.goal_worker()
@@ -41,28 +61,38 @@ def parse_config(
         raise ConfigError(path, faults)
     if unknown:
         raise UsageError(roster.no_such(unknown[0]))
-    documents = [
-        (subagent.task, subagent.context) for subagent in subagents.values() if subagent.name in roster.configured
-    ]
+
+    configured = [subagent for subagent in subagents.values() if subagent.name in roster.configured]
+    plain_values: dict[str, Any] = {key: top[key] for key in _PLAIN_KEYS if key in top}
     return Config(
-        path,
-        rules=tuple(map(_rule, top.get("rules", ()))),
+        path=path,
+        rules=tuple(_rule(rule) for rule in top.get("rules", ())),
         subagents=subagents,
         gate=gate,
         goal_worker=goal_worker,
         baseline=files.read(BASELINE_NAME, MAX_BASELINE_BYTES + 1),
-        digest=hashlib.sha256(raw + ascii(documents).encode()).hexdigest(),
+        digest=_digest(raw, configured),
         ignore=Patterns(top.get("ignore", ())),
         protect=Patterns(top.get("protect", ())),
         test_paths=Patterns(top.get("test_paths", ())),
-        **{key: top[key] for key in _TAKEN_AS_WRITTEN if key in top},
+        **plain_values,
     )
 
 
 def _rule(written: Settings) -> Rule:
-    paths = Patterns(written["paths"])
-    exclude = Patterns(written.get("exclude", ()))
-    return Rule(paths, written["run"], exclude, written.get("when", ()), written.node.line)
+    return Rule(
+        paths=Patterns(written["paths"]),
+        run=written["run"],
+        exclude=Patterns(written.get("exclude", ())),
+        when=written.get("when", ()),
+        line=written.node.line,
+    )
+
+
+def _digest(raw: bytes, subagents: Sequence[Subagent]) -> str:
+    """A hash of the config, and of the prompt and context files that it brings in."""
+    documents = [(subagent.task, subagent.context) for subagent in subagents]
+    return hashlib.sha256(raw + ascii(documents).encode()).hexdigest()
 
 
 class _Roster:
@@ -75,32 +105,36 @@ class _Roster:
         self._entries: Settings = top.get("subagents", Settings(Pairs(1, ())))
         lines = {key.text or "": key.line for key, _ in self._entries.node.pairs}
         self.configured = set(lines)
-        self._found = {name: reader.read(name, own, lines[name]) for name, own in self._entries.items()}
-        self._file_names: set[str] | None = None
+        """The names that the config itself uses, as opposed to the command line."""
+        self._subagents = {name: reader.read(name, own, lines[name]) for name, own in self._entries.items()}
 
-    def _with_files(self) -> set[str]:
-        if self._file_names is None:
-            self._file_names = subagent_file_names(self._files)
-        return self._file_names
+    @cached_property
+    def _names_with_files(self) -> set[str]:
+        return subagent_file_names(self._files)
 
-    def finds(self, name: str, line: int) -> bool:
-        if name in self.configured or name in self._found:
-            return True
-        if name == LAST_GATE or name.removeprefix("subagent-") not in self._with_files():
-            return False
-        self._found[name] = self._reader.read(name, Settings(Pairs(line, ())), line)
-        return True
+    def has(self, name: str) -> bool:
+        return name in self.configured or name in self._subagents
+
+    def load(self, name: str, line: int) -> None:
+        """Reads a subagent that has no entry from its file, if it has one. Its faults are reported at `line`."""
+        if self.has(name) or name == LAST_GATE:
+            return
+        if name.removeprefix("subagent-") in self._names_with_files:
+            self._subagents[name] = self._reader.read(name, Settings(Pairs(line, ())), line)
 
     def require(self, name: str, line: int) -> None:
-        if self.finds(name, line):
+        """Loads a subagent that the config names at `line`. It is a fault if there is none."""
+        self.load(name, line)
+        if self.has(name):
             self.configured.add(name)
         else:
             self._faults.append(Fault(line, self.no_such(name)))
 
     def no_such(self, name: str) -> str:
+        """The message for an unknown name."""
         advice = ""
-        if len(self._faults) < 10:
-            advice = did_you_mean(name, self.configured | self._with_files())
+        if len(self._faults) < _MAX_SUGGESTIONS:
+            advice = did_you_mean(name, self.configured | self._names_with_files)
         return f"there is no subagent `{one_line(name, 60)}`. {advice}"
 
     def _line_of_after(self, name: str, other: str) -> int:
@@ -108,24 +142,29 @@ class _Roster:
         return own.line_of("after", other)
 
     def in_running_order(self) -> dict[str, Subagent]:
+        """The subagents in the config's order, but each behind those that it is `after`."""
         ordered: dict[str, Subagent] = {}
-        for first in list(self._found):
-            if first in ordered:
-                trail = []
-            else:
-                trail = [first]
-            waiting = {first: list(self._found[first].after)}
-            while trail:
-                name = trail[-1]
-                if not waiting[name]:
-                    ordered[trail.pop()] = self._found[name]
-                    continue
-                other = waiting[name].pop(0)
-                self.require(other, self._line_of_after(name, other))
-                if other in trail:
-                    cycle = one_line(" -> ".join([*trail[trail.index(other) :], other]))
-                    self._faults.append(Fault(self._line_of_after(name, other), f"`after` makes a cycle: {cycle}."))
-                elif other in self._found and other not in ordered:
-                    trail.append(other)
-                    waiting[other] = list(self._found[other].after)
+        for name in list(self._subagents):
+            if name not in ordered:
+                self._add_in_order(name, ordered)
         return ordered
+
+    def _add_in_order(self, first: str, ordered: dict[str, Subagent]) -> None:
+        """Adds what `first` is `after`, and then `first`. A chain may be too long for recursion."""
+        trail = [first]
+        waits_for = {first: list(self._subagents[first].after)}
+        while trail:
+            name = trail[-1]
+            if not waits_for[name]:
+                trail.pop()
+                ordered[name] = self._subagents[name]
+                continue
+            other = waits_for[name].pop(0)
+            line = self._line_of_after(name, other)
+            self.require(other, line)
+            if other in trail:
+                cycle = [*trail[trail.index(other) :], other]
+                self._faults.append(Fault(line, f"`after` makes a cycle: {one_line(' -> '.join(cycle))}."))
+            elif other in self._subagents and other not in ordered:
+                trail.append(other)
+                waits_for[other] = list(self._subagents[other].after)

@@ -1,7 +1,7 @@
 """Subagent, rule and skill files, where Cursor and Claude Code keep them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from ralph_ci.core.config import Document
@@ -20,6 +20,9 @@ _RULES_AND_SKILLS = (
     ".agents/skills/{}/SKILL.md",
 )
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
+# Read by line, because front matter is often not valid YAML: `globs: *.ts, *.php`.
+_KEY_AND_VALUE = re.compile(r"""^(\w+):[ \t]*["']?([^"'#\n]*)""", re.MULTILINE)
+# `@name` or `@folder/name`, but not the `@` of a mail address.
 _REFERENCE = re.compile(r"(?<![\w@/])@(\w[\w.-]*(?:/\w[\w.-]*)*)")
 
 
@@ -41,31 +44,46 @@ class PromptFile(NamedTuple):
 
 
 def read_prompt_file(files: Files, path: str) -> PromptFile | None:
-    """Raises ValueError for a file that can't go into a prompt."""
+    """None where there is no such file. Raises ValueError for one that can't go into a prompt."""
     raw = files.read(path, MAX_BYTES + 1)
     if raw is None:
         return None
     text = decode_saved(raw).replace("\r\n", "\n")
     if len(raw) > MAX_BYTES or "\0" in text:
         raise ValueError(f"{path} is not a text file of at most 1 MiB")
-    front = _FRONT_MATTER.match(text)
-    # Read by line, because front matter is often not valid YAML: `globs: *.ts, *.php`.
-    keys = dict(re.findall(r"""^(\w+):[ \t]*["']?([^"'#\n]*)""", (front and front[1]) or "", re.MULTILINE))
-    model = keys.get("model", "").strip()
-    readonly = keys.get("readonly", "").strip().lower() in ("true", "yes")
-    return PromptFile(
-        path, text[front.end() if front else 0 :].strip(), model if model not in ("", "inherit") else None, readonly
-    )
+    keys, body = _split_front_matter(text)
+    model = keys.get("model")
+    if model in ("", "inherit"):
+        model = None
+    readonly = keys.get("readonly", "").lower() in ("true", "yes")
+    return PromptFile(path=path, text=body.strip(), model=model, readonly=readonly)
+
+
+def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
+    """The keys of the front matter, and the text after it."""
+    front_matter = _FRONT_MATTER.match(text)
+    if not front_matter:
+        return {}, text
+    keys = {key: value.strip() for key, value in _KEY_AND_VALUE.findall(front_matter[1] or "")}
+    return keys, text[front_matter.end() :]
 
 
 def find_subagent_file(files: Files, name: str) -> PromptFile | None:
-    paths = (f"{folder}/{prefix}{name}.md" for folder in SUBAGENT_FOLDERS for prefix in ("", "subagent-"))
-    return next(filter(None, (read_prompt_file(files, path) for path in paths)), None)
+    paths = []
+    for folder in SUBAGENT_FOLDERS:
+        paths += [f"{folder}/{name}.md", f"{folder}/subagent-{name}.md"]
+    return _first_existing(files, paths)
 
 
 def subagent_file_names(files: Files) -> set[str]:
-    names = (path[len(folder) + 1 :] for folder in SUBAGENT_FOLDERS for path in files.below(folder))
-    return {name[:-3].removeprefix("subagent-") for name in names if name.endswith(".md") and "/" not in name}
+    """The names of the subagents that have a file, without `subagent-`."""
+    names = set()
+    for folder in SUBAGENT_FOLDERS:
+        for path in files.below(folder):
+            file_name = path[len(folder) + 1 :]
+            if file_name.endswith(".md") and "/" not in file_name:
+                names.add(file_name.removesuffix(".md").removeprefix("subagent-"))
+    return names
 
 
 def find_context(files: Files, wanted: str) -> list[Document]:
@@ -73,26 +91,44 @@ def find_context(files: Files, wanted: str) -> list[Document]:
     path = wanted.replace("\\", "/").removeprefix("./").strip("/")
     if ".." in path.split("/"):
         raise ValueError(f"{wanted} lies outside the repository")
-    if found := _first(files, [path, f"{path}/SKILL.md"]) or _rule_or_skill(files, path.removeprefix("@")):
-        return found
-    patterns = Patterns([check_pattern(f"/{path}")])
-    folders = {prefix.rpartition("/")[0] if prefix != path else path for prefix in patterns.prefixes}
-    matched = patterns.select(sorted({one for folder in folders for one in files.below(folder)}))
-    return [document for one in matched for document in _first(files, [one])]
+    file = _first_existing(files, [path, f"{path}/SKILL.md"]) or _rule_or_skill(files, path.removeprefix("@"))
+    if file:
+        return _documents([file])
+    return _documents(read_prompt_file(files, match) for match in _matching_paths(files, path))
 
 
 def referenced_context(files: Files, text: str) -> list[Document]:
     """The rules and skills that `text` names with `@`. Any other `@word` is just text."""
     names = dict.fromkeys(name.rstrip(".-") for name in _REFERENCE.findall(text))
-    return [document for name in names for document in _rule_or_skill(files, name)]
+    return _documents(_rule_or_skill(files, name) for name in names)
 
 
-def _rule_or_skill(files: Files, name: str) -> list[Document]:
-    return _first(files, [place.format(re.sub(r"\.mdc?$", "", name)) for place in _RULES_AND_SKILLS])
+def _matching_paths(files: Files, pattern: str) -> Sequence[str]:
+    """Lists only the folders in which the pattern can match."""
+    patterns = Patterns([check_pattern(f"/{pattern}")])
+    folders = set()
+    for prefix in patterns.prefixes:
+        if prefix == pattern:
+            folders.add(prefix)
+        else:
+            folders.add(prefix.rpartition("/")[0])
+    candidates: set[str] = set()
+    for folder in folders:
+        candidates.update(files.below(folder))
+    return patterns.select(sorted(candidates))
 
 
-def _first(files: Files, paths: Sequence[str]) -> list[Document]:
-    found = next(filter(None, (read_prompt_file(files, path) for path in paths)), None)
-    if not found:
-        return []
-    return [Document(found.path, found.text)]
+def _rule_or_skill(files: Files, name: str) -> PromptFile | None:
+    stem = re.sub(r"\.mdc?$", "", name)
+    return _first_existing(files, [place.format(stem) for place in _RULES_AND_SKILLS])
+
+
+def _first_existing(files: Files, paths: Sequence[str]) -> PromptFile | None:
+    for path in paths:
+        if file := read_prompt_file(files, path):
+            return file
+    return None
+
+
+def _documents(prompt_files: Iterable[PromptFile | None]) -> list[Document]:
+    return [Document(file.path, file.text) for file in prompt_files if file]

@@ -21,17 +21,19 @@ def _schema(shape: Shape) -> dict[str, Any]:
             values = _schema(shape.value)
             return {"type": ["object", "null"], "propertyNames": names, "additionalProperties": values}
         case Record():
-            required = [name for name, field in shape.fields.items() if field.required]
-            return {
-                "type": "object" if required else ["object", "null"],
-                "properties": {
-                    name: {"description": one.doc, **_schema(one.shape)} for name, one in shape.fields.items()
-                },
-                "required": required,
-                "additionalProperties": False,
-            }
+            return _record_schema(shape)
         case Either():
             return {"anyOf": [_schema(option) for option in shape if option]}
         case Tagged():
-            return {"anyOf": [_schema(shape.untagged), *(_schema(shape.record_for(name)) for name in shape.names)]}
+            records = [shape.untagged, *(shape.record_for(name) for name in shape.names)]
+            return {"anyOf": [_schema(record) for record in records]}
     return {}
+
+
+def _record_schema(record: Record) -> dict[str, Any]:
+    required = [name for name, field in record.fields.items() if field.required]
+    properties = {name: {"description": field.doc, **_schema(field.shape)} for name, field in record.fields.items()}
+    json_type: str | list[str] = "object"
+    if not required:
+        json_type = ["object", "null"]  # a key with no value stands for an empty mapping
+    return {"type": json_type, "properties": properties, "required": required, "additionalProperties": False}

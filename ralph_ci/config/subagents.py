@@ -24,9 +24,33 @@ from ralph_ci.core.config import (
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import one_line
 
-_TAKEN_AS_WRITTEN = ("call", "tests", "max_rounds", "timeout", "tokens", "batch", "cache", "required", "workdir")
+# To add a subagent's key: describe it in `keys.subagent_shape`, give `Subagent` a field of that name with its default,
+# and list it here. A key whose value needs more work gets a keyword in `_without_task`.
+_PLAIN_KEYS = (
+    "call",
+    "tests",
+    "max_rounds",
+    "timeout",
+    "tokens",
+    "batch",
+    "cache",
+    "required",
+    "workdir",
+    "pass_env",
+)
 _PRESET_ONLY = ("model", "shell", "args", "executable")
-_PROMPT_KEYS = ("prompt", "prompt_file")
+_LEADING_VARIABLES = re.compile(r"^(\w+=[\w./:-]* +)+")
+_PROGRAM_AND_SUBCOMMAND = re.compile(
+    r"""
+    (?:\S*/)?                                # the program's folder
+    (
+        [\w.+-]+ (?:[ ]-m)?                  # the program, or `python -m`
+        (?:[ ]\w[\w./:-]*(?=\s|$)){0,2}      # up to two plain words
+    )
+    (?![\w=])
+    """,
+    re.VERBOSE,
+)
 
 
 class Layers:
@@ -35,20 +59,39 @@ class Layers:
     def __init__(self, *layers: Settings | None) -> None:
         self.all = [layer for layer in layers if layer is not None]
 
+    @property
+    def own(self) -> Settings:
+        """The subagent's own entry."""
+        return self.all[0]
+
     def holder(self, *keys: str) -> Settings | None:
-        return next((layer for layer in self.all if any(key in layer for key in keys)), None)
+        """The most specific layer that sets any of `keys`."""
+        for layer in self.all:
+            if any(key in layer for key in keys):
+                return layer
+        return None
 
     def get(self, key: str, default: Any = None) -> Any:
         holder = self.holder(key)
-        if holder:
-            return holder[key]
-        return default
+        if holder is None:
+            return default
+        return holder[key]
+
+    def merged(self, key: str) -> dict[str, Any]:
+        """The mappings that the layers have under `key`, as one. The most specific wins."""
+        merged: dict[str, Any] = {}
+        for layer in reversed(self.all):
+            merged.update(layer.get(key, {}))
+        return merged
 
     def line_of(self, key: str, item: str | None = None) -> int:
-        return (self.holder(key) or self.all[0]).line_of(key, item)
+        holder = self.holder(key) or self.own
+        return holder.line_of(key, item)
 
 
 class SubagentReader:
+    """Builds the subagents of one config, and adds what is wrong with them to `faults`."""
+
     def __init__(
         self, top: Settings, files: Files, tables: Tables, agent_flag: str | None, faults: list[Fault]
     ) -> None:
@@ -60,28 +103,37 @@ class SubagentReader:
         self._defaults: Settings | None = top.get("defaults")
 
     def read(self, name: str, own: Settings, line: int) -> Subagent:
+        """The subagent whose entry, `own`, stands at `line`."""
         known_faults = len(self._faults)
-        layers = Layers(own, self._bundled(Layers(own, self._defaults)), self._defaults)
+        bundled = self._bundled(Layers(own, self._defaults))
+        layers = Layers(own, bundled, self._defaults)
         subagent = self._without_task(name, layers)
         try:
             subagent = self._with_task(subagent, layers)
         except ValueError as error:
             self._faults.append(Fault(line, f"`{name}`: {error}."))
+        # After another fault, a contradiction may only follow from it.
         if len(self._faults) == known_faults and all(layer.complete for layer in layers.all):
             self._faults += self._contradictions(subagent, layers, line)
         return subagent
 
     def gate(self) -> Subagent | None:
+        """The last gate, if the config has a top-level `verify`."""
         inherited = Layers(self._defaults)
         timeout = inherited.get("timeout", DEFAULT_TIMEOUT)
         checks = read_checks(self._top.get("verify", ()), timeout)
-        env = dict(inherited.get("env", {}))
-        pass_env = inherited.get("pass_env", ())
         if not checks:
             return None
-        return Subagent(LAST_GATE, verify=checks, timeout=timeout, env=env, pass_env=pass_env)
+        return Subagent(
+            name=LAST_GATE,
+            verify=checks,
+            timeout=timeout,
+            env=inherited.merged("env"),
+            pass_env=inherited.get("pass_env", ()),
+        )
 
     def goal_worker(self) -> Subagent:
+        """What a goal starts from: `defaults` and the top-level agent, with no task."""
         layers = Layers(self._defaults)
         worker = self._without_task("goal", layers)._replace(agent=self._agent(layers))
         try:
@@ -91,90 +143,110 @@ class SubagentReader:
             return worker
 
     def _bundled(self, layers: Layers) -> Settings | None:
-        user = layers.holder("uses", "with")
-        if user is not None and "uses" in user:
-            node = expand_bundled(user, self._faults)
-            return node and read_value(node, subagent_shape(self._tables), user["uses"], self._faults)
-        if user is not None and user.complete:
-            self._faults.append(Fault(user.line_of("with"), "`with` sets up a bundled subagent. Name one with `uses`."))
-        return None
+        """The keys that `uses` brings in."""
+        entry = layers.holder("uses", "with")
+        if entry is None:
+            return None
+        if "uses" not in entry:
+            if entry.complete:
+                message = "`with` sets up a bundled subagent. Name one with `uses`."
+                self._faults.append(Fault(entry.line_of("with"), message))
+            return None
+        node = expand_bundled(entry, self._faults)
+        if node is None:
+            return None
+        bundled: Settings | None = read_value(node, subagent_shape(self._tables), entry["uses"], self._faults)
+        return bundled
 
     def _without_task(self, name: str, layers: Layers) -> Subagent:
-        write = layers.get("write")
-        service = layers.get("service")
-        inherited_after = layers.holder("after") is self._defaults
+        plain_values: dict[str, Any] = {key: layers.get(key) for key in _PLAIN_KEYS if layers.holder(key)}
         return Subagent(
-            name,
-            fix=tuple(fix if isinstance(fix, str) else fix.get("run", "") for fix in layers.get("fix", ())),
+            name=name,
+            fix=tuple(_fix_command(entry) for entry in layers.get("fix", ())),
             verify=read_checks(layers.get("verify", ()), layers.get("timeout", DEFAULT_TIMEOUT)),
-            service=ServiceSpec(**service) if service and service.complete else None,
-            write=None if write is None else Patterns(write),
+            service=_service(layers.get("service")),
+            write=_write_scope(layers.get("write")),
             per_file=bool(layers.get("per_file") or layers.get("batch")),
             inputs=Patterns(layers.get("inputs", ())),
-            after=tuple(other for other in layers.get("after", ()) if other != name or not inherited_after),
-            env={key: value for layer in reversed(layers.all) for key, value in layer.get("env", {}).items()},
-            pass_env=layers.get("pass_env", ()),
-            **{key: layers.get(key) for key in _TAKEN_AS_WRITTEN if layers.holder(key)},
+            after=self._after(name, layers),
+            env=layers.merged("env"),
+            **plain_values,
         )
 
+    def _after(self, name: str, layers: Layers) -> tuple[str, ...]:
+        after: tuple[str, ...] = layers.get("after", ())
+        if layers.holder("after") is self._defaults:  # what `defaults` puts first doesn't wait for itself
+            return tuple(other for other in after if other != name)
+        return after
+
     def _with_task(self, subagent: Subagent, layers: Layers) -> Subagent:
-        file, prompt = self._task(subagent.name, layers)
-        if not file and not prompt:
+        """Adds the task, its agent and its context, if there is a task. Raises ValueError for an unusable file."""
+        file, prompt = self._task_sources(subagent.name, layers)
+        if file is None and not prompt:
             return subagent
         if file and not file.text and not prompt:
             raise ValueError(f"{file.path} holds no task")
-        task = "\n\n".join(filter(None, [file and file.text, prompt]))
+        task = prompt or ""
         agent = self._agent(layers)
-        if file and agent and agent.use:
-            agent = agent._replace(model=agent.model or file.model)
-        if file and file.readonly and "write" not in layers.all[0]:
-            subagent = subagent._replace(write=Patterns())
-        context = self._context(layers, task, agent)
-        return subagent._replace(task=task, prompt_file=file.path if file else None, agent=agent, context=context)
+        if file:
+            task = "\n\n".join(part for part in (file.text, prompt) if part)
+            subagent = subagent._replace(prompt_file=file.path)
+            if agent and agent.use:
+                agent = agent._replace(model=agent.model or file.model)
+            if file.readonly and "write" not in layers.own:
+                subagent = subagent._replace(write=Patterns())
+        return subagent._replace(task=task, agent=agent, context=self._context(layers, task, agent))
 
-    def _task(self, name: str, layers: Layers) -> tuple[PromptFile | None, str | None]:
-        holder = layers.holder(*_PROMPT_KEYS)
-        if (holder is None or holder is self._defaults) and (
-            found := prompt_files.find_subagent_file(self._files, name)
-        ):
-            return found, None
-        if holder is None or "prompt_file" not in holder:
-            return None, holder["prompt"] if holder else None
-        file = prompt_files.read_prompt_file(self._files, holder["prompt_file"])
+    def _task_sources(self, name: str, layers: Layers) -> tuple[PromptFile | None, str | None]:
+        """The prompt file and the `prompt`. A file named after the subagent goes before those of `defaults`."""
+        holder = layers.holder("prompt", "prompt_file")
+        if holder is None or holder is self._defaults:
+            file = prompt_files.find_subagent_file(self._files, name)
+            if file:
+                return file, None
+        if holder is None:
+            return None, None
+        if "prompt_file" not in holder:
+            return None, holder["prompt"]
+        path = holder["prompt_file"]
+        file = prompt_files.read_prompt_file(self._files, path)
         if file is None:
-            message = (
-                f"`prompt_file`: there is no file {holder['prompt_file']}. Give its path from the repository's root."
-            )
+            message = f"`prompt_file`: there is no file {path}. Give its path from the repository's root."
             self._faults.append(Fault(holder.line_of("prompt_file"), message))
         return file, holder.get("prompt")
 
     def _context(self, layers: Layers, task: str, agent: AgentSpec | None) -> tuple[Document, ...]:
+        """What `context` lists, what the task names, and the instruction files that the preset won't read itself."""
         documents = []
         for wanted in layers.get("context", ()):
-            found = prompt_files.find_context(self._files, wanted)
-            if not found:
+            matches = prompt_files.find_context(self._files, wanted)
+            if not matches:
                 message = f"`context`: there is no file, rule or skill `{one_line(wanted)}`. Give a path from the root."
                 self._faults.append(Fault(layers.line_of("context", wanted), message))
-            documents += found
+            documents += matches
         documents += prompt_files.referenced_context(self._files, task)
-        for path in self._tables.hidden_instructions.get((agent and agent.use) or "", ()):
-            if file := prompt_files.read_prompt_file(self._files, path):
-                documents.append(Document(path, file.text))
+        if agent and agent.use:
+            for path in self._tables.hidden_instructions.get(agent.use, ()):
+                if file := prompt_files.read_prompt_file(self._files, path):
+                    documents.append(Document(path, file.text))
         return tuple(dict.fromkeys(documents))
 
     def _agent(self, layers: Layers) -> AgentSpec | None:
+        """The configured agent, unless `--agent` names another."""
         written = layers.get("agent", self._top.get("agent"))
         spec = None
         if isinstance(written, str):
             spec = AgentSpec(use=written)
-        if isinstance(written, Settings):
+        elif isinstance(written, Settings):
             self._faults += _agent_faults(written)
-            spec = AgentSpec(**{**written, "env": dict(written.get("env", {}))})
+            spec = AgentSpec(**written)  # its fields are named as the keys are
+            spec = spec._replace(env=dict(spec.env))
         if self._agent_flag and (spec is None or spec.use != self._agent_flag):
             return AgentSpec(use=self._agent_flag)
         return spec
 
     def _contradictions(self, subagent: Subagent, layers: Layers, line: int) -> list[Fault]:
+        """Faults in keys that are each valid, but make no sense together."""
         name = subagent.name
         faults = []
         if subagent.task and not subagent.agent and self._top.node.get("agent") is None:
@@ -185,46 +257,79 @@ class SubagentReader:
                 f"`{name}` has nothing to do. Give it `prompt`, `fix` or `verify`, or write .cursor/agents/{name}.md."
             )
             faults.append(Fault(line, message))
-        elif subagent.call == "on_failure" and not subagent.verify and (subagent.task or "call" in layers.all[0]):
+        elif subagent.call == "on_failure" and not subagent.verify and (subagent.task or "call" in layers.own):
             message = f"`{name}` has `call: on_failure` but no `verify` that could fail. Add a check, or remove `call`."
             faults.append(Fault(layers.line_of("call"), message))
-        elif subagent.service and not subagent.verify and "service" in layers.all[0]:
+        elif subagent.service and not subagent.verify and "service" in layers.own:
             faults.append(Fault(layers.line_of("service"), f"`{name}` has a `service` but no `verify` that uses it."))
         return faults
+
+
+def _fix_command(entry: str | Settings) -> Command:
+    if isinstance(entry, str):
+        return entry
+    command: Command = entry.get("run", "")
+    return command
+
+
+def _service(written: Settings | None) -> ServiceSpec | None:
+    if not written or not written.complete:
+        return None
+    return ServiceSpec(**written)
+
+
+def _write_scope(patterns: Sequence[str] | None) -> Patterns | None:
+    if patterns is None:
+        return None
+    return Patterns(patterns)
 
 
 def _agent_faults(agent: Settings) -> list[Fault]:
     if agent.complete and ("use" in agent) == ("command" in agent):
         return [Fault(agent.node.line, "`agent` takes either `use`, with a preset's name, or `command`.")]
-    misplaced = [key for key in _PRESET_ONLY if key in agent and "command" in agent]
-    return [
-        Fault(agent.line_of(key), f"`{key}` is for presets. Put it into the `command` itself.") for key in misplaced
-    ]
+    if "command" not in agent:
+        return []
+    faults = []
+    for key in _PRESET_ONLY:
+        if key in agent:
+            faults.append(Fault(agent.line_of(key), f"`{key}` is for presets. Put it into the `command` itself."))
+    return faults
 
 
 def read_checks(written: Sequence[str | Mapping[str, Any]], timeout: float) -> tuple[CheckSpec, ...]:
+    """The entries of a `verify`. Each gets a name of its own, by which reports and the baseline tell them apart."""
     checks: dict[str, CheckSpec] = {}
     for entry in written:
-        settings: dict[str, Any] = {"run": entry} if isinstance(entry, str) else dict(entry)
-        builtin = settings.pop("check", None)
-        if builtin:
-            run = None
-        else:
-            run = settings.pop("run", "")
-        name = stem = one_line(settings.pop("name", builtin or _short_name(run or "")), 80)
+        check = _read_check(entry, timeout)
+        name = check.name
         number = 1
-        while name in checks:  # reports and the baseline tell checks apart by name
+        while name in checks:
             number += 1
-            name = f"{stem} ({number})"
-        own_timeout = settings.pop("timeout", timeout)
-        checks[name] = CheckSpec(name, run, builtin, settings, own_timeout)
+            name = f"{check.name} ({number})"
+        checks[name] = check._replace(name=name)
     return tuple(checks.values())
+
+
+def _read_check(entry: str | Mapping[str, Any], default_timeout: float) -> CheckSpec:
+    if isinstance(entry, str):
+        entry = {"run": entry}
+    settings = dict(entry)
+    builtin = settings.pop("check", None)
+    if builtin:
+        run = None
+        default_name = builtin
+    else:
+        run = settings.pop("run", "")
+        default_name = _short_name(run)
+    name = settings.pop("name", default_name)
+    timeout = settings.pop("timeout", default_timeout)
+    return CheckSpec(name=one_line(name, 80), run=run, builtin=builtin, settings=settings, timeout=timeout)
 
 
 def _short_name(command: Command) -> str:
     """The program and its subcommand, such as `ruff check`: a new flag then renames nothing in the baseline."""
-    without_variables = re.sub(r"^(\w+=[\w./:-]* +)+", "", command_text(command).strip())
-    words = re.match(r"(?:\S*/)?([\w.+-]+(?: -m)?(?: \w[\w./:-]*(?=\s|$)){0,2})(?![\w=])", without_variables)
+    without_variables = _LEADING_VARIABLES.sub("", command_text(command).strip())
+    words = _PROGRAM_AND_SUBCOMMAND.match(without_variables)
     if not words:
         return "check"
     return words[1]

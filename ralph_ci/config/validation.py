@@ -2,10 +2,13 @@
 
 from typing import Any
 
-from ralph_ci.config.document import Items, Node, Pairs, Text
+from ralph_ci.config.document import Items, Node, Pairs, Text, as_list
 from ralph_ci.config.faults import Fault
 from ralph_ci.core.shapes import Anything, Either, ListOf, MapOf, Record, Scalar, Shape, Tagged
 from ralph_ci.core.text import did_you_mean, one_line
+
+# Suggestions are slow, and past a screenful of faults nobody reads them.
+_MAX_SUGGESTIONS = 100
 
 
 class Settings(dict[str, Any]):
@@ -18,13 +21,15 @@ class Settings(dict[str, Any]):
         """False when a key was dropped for a fault, so that its absence proves nothing."""
 
     def line_of(self, key: str, item: str | None = None) -> int:
+        """The line of `item` in the key's list; failing that, of the key; failing that, of the mapping."""
         for name, value in self.node.pairs:
-            if name.text == key:
-                if isinstance(value, Items):
-                    items = value.items
-                else:
-                    items = ()
-                return next((one.line for one in items if isinstance(one, Text) and one.text == item), name.line)
+            if name.text != key:
+                continue
+            if isinstance(value, Items):
+                for listed in value.items:
+                    if isinstance(listed, Text) and listed.text == item:
+                        return listed.line
+            return name.line
         return self.node.line
 
 
@@ -42,8 +47,9 @@ def read_value(node: Node, shape: Shape, key: str, faults: list[Fault]) -> Any:
             return _scalar(node.line, text, shape, key, faults)
         case ListOf(), _:
             return _list(node, shape, key, faults)
-        case Either(), _ if chosen := {Text: shape.scalar, Items: shape.sequence, Pairs: shape.mapping}[type(node)]:
-            return read_value(node, chosen, key, faults)
+        case Either(), _:
+            if option := _option_for(node, shape):
+                return read_value(node, option, key, faults)
         case Tagged(), Pairs():
             return _tagged(node, shape, key, faults)
         case Record() | MapOf(), Pairs():
@@ -54,6 +60,14 @@ def read_value(node: Node, shape: Shape, key: str, faults: list[Fault]) -> Any:
         advice = " Put a value that holds `: ` or starts with `{` in quotes."
     faults.append(Fault(node.line, f"`{key}` takes {_expected(shape)}, not {written}.{advice}"))
     return None
+
+
+def _option_for(node: Node, shape: Either) -> "Shape | None":
+    if isinstance(node, Items):
+        return shape.sequence
+    if isinstance(node, Pairs):
+        return shape.mapping
+    return shape.scalar
 
 
 def _expected(shape: Shape) -> str:
@@ -76,12 +90,15 @@ def _scalar(line: int, text: str, shape: Scalar, key: str, faults: list[Fault]) 
 
 
 def _list(node: Node, shape: ListOf, key: str, faults: list[Fault]) -> Any:
-    values = [read_value(item, shape.item, key, faults) for item in (node.items if isinstance(node, Items) else [node])]
+    values = [read_value(item, shape.item, key, faults) for item in as_list(node)]
     if None in values:
-        return tuple(value for value in values if isinstance(value, Settings)) or None
+        # The mappings among them are kept, so that their own faults are found in the same go.
+        mappings = tuple(value for value in values if isinstance(value, Settings))
+        return mappings or None
+    if not values and not shape.may_be_empty:
+        faults.append(Fault(node.line, f"`{key}`: the list is empty; add to it, or remove the key"))
+        return None
     try:
-        if not values and not shape.may_be_empty:
-            raise ValueError("the list is empty; add to it, or remove the key")
         return shape.convert(tuple(values))
     except ValueError as error:
         faults.append(Fault(node.line, f"`{key}`: {error}"))
@@ -92,7 +109,9 @@ def _tagged(node: Pairs, shape: Tagged, key: str, faults: list[Fault]) -> Any:
     tag = node.get(shape.tag)
     if tag is None:
         return read_value(node, shape.untagged, key, faults)
-    name = (isinstance(tag, Text) and tag.text) or ""
+    name = ""
+    if isinstance(tag, Text):
+        name = tag.text or ""
     if name not in shape.names:
         faults.append(Fault(tag.line, f"there is no {shape.tag} `{one_line(name)}`. {did_you_mean(name, shape.names)}"))
         return None
@@ -107,20 +126,25 @@ def _mapping(node: Pairs, shape: Record | MapOf, where: str, faults: list[Fault]
         name = key.text or ""
         if name in first_lines:
             faults.append(Fault(key.line, f"`{name}` stands twice, first on line {first_lines[name]}. Keep one."))
-        elif (inner := _shape_of(key, shape, where, faults)) and (
-            read := read_value(value, inner, name, faults)
-        ) is not None:
-            settings[name] = read
-        first_lines.setdefault(name, key.line)
-    settings.complete = len(faults) == known_faults
+            continue
+        first_lines[name] = key.line
+        value_shape = _shape_of_value(key, shape, where, faults)
+        if value_shape is None:
+            continue
+        setting = read_value(value, value_shape, name, faults)
+        if setting is not None:
+            settings[name] = setting
+    # An unknown key may be a required one, misspelt.
     if isinstance(shape, Record) and first_lines.keys() <= shape.fields.keys():
-        for name in (name for name, field in shape.fields.items() if field.required and name not in first_lines):
-            faults.append(Fault(node.line, f"`{where}` needs `{name}`. {shape.fields[name].doc}"))
-            settings.complete = False
+        for name, field in shape.fields.items():
+            if field.required and name not in first_lines:
+                faults.append(Fault(node.line, f"`{where}` needs `{name}`. {field.doc}"))
+    settings.complete = len(faults) == known_faults
     return settings
 
 
-def _shape_of(key: Text, shape: Record | MapOf, where: str, faults: list[Fault]) -> "Shape | None":
+def _shape_of_value(key: Text, shape: Record | MapOf, where: str, faults: list[Fault]) -> "Shape | None":
+    """What the key's value must look like, or None after adding a fault for the key."""
     name = key.text or ""
     if isinstance(shape, MapOf):
         if not _scalar(key.line, name, shape.key, where, faults):
@@ -132,10 +156,9 @@ def _shape_of(key: Text, shape: Record | MapOf, where: str, faults: list[Fault])
         advice = "It holds a non-breaking space; use plain spaces."
     elif " " in name and name.replace(" ", "_").lower() not in shape.fields:
         advice = "If this is a command that holds `: `, put it in quotes."
+    elif len(faults) < _MAX_SUGGESTIONS:
+        advice = did_you_mean(name, shape.fields)
     else:
-        # Suggestions are slow, and past a screenful of faults nobody reads them.
         advice = ""
-        if len(faults) < 100:
-            advice = did_you_mean(name, shape.fields)
     faults.append(Fault(key.line, f"`{one_line(name, 60)}` is not a key of `{where}`. {advice}"))
     return None

@@ -45,7 +45,9 @@ CASES = {
 
 def use(project, name, settings, files, repair, **keys):
     """The agent repairs in its first call, and finds nothing more in later ones."""
-    subagent = {"uses": name, **({"with": settings} if settings else {}), **keys}
+    subagent = {"uses": name, **keys}
+    if settings:
+        subagent["with"] = settings
     config = {"rules": [{"paths": "*", "run": "work"}], "subagents": {"work": subagent}}
     project.configure(config, f'if [ "$CALL" = 1 ]; then\n{repair}\nanswer 0 1; else answer 0 0; fi')
     project.write(files)
@@ -94,6 +96,7 @@ def test_deep_check_works_in_batches_of_ten(project):
         {"source": "en", "targets": "locales/{locale}.json"},
         {"targets": "locales/{locale}.json"},
     ],
+    ids=["source-file", "source-locale", "no-source"],
 )
 def test_check_translations_may_edit_the_targets_and_not_the_source(project, settings):
     use(project, "check-translations", settings, LOCALES, "", max_rounds=1)
@@ -105,7 +108,8 @@ def test_check_translations_may_edit_the_targets_and_not_the_source(project, set
 def test_a_copy_cannot_be_hidden_by_editing_the_original(project):
     files = {"third/steps.py": LIBRARY, "steps.py": LIBRARY}
     use(project, "check-vendor-duplicates", {"vendor": "third"}, files, "echo x >> third/steps.py", max_rounds=1)
-    assert (project.run().code, project.read("third/steps.py")) == (1, LIBRARY)
+    assert project.run().code == 1
+    assert project.read("third/steps.py") == LIBRARY
 
 
 def test_any_key_can_be_overridden(project):
@@ -119,7 +123,8 @@ def test_every_setting_is_documented():
     for name in bundled_names():
         section = manual.split(f"### `{name}`")[1].split("\n#")[0]
         settings = yaml.safe_load((CATALOG / f"{name}.yml").read_text())["with"]
-        assert all(f"`{setting}`" in section for setting in settings), name
+        for setting in settings:
+            assert f"`{setting}`" in section, name
 
 
 def test_the_example_for_cursor(project):

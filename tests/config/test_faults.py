@@ -20,7 +20,9 @@ class NoFiles:
 
 
 def parse(text):
-    return parse_config(text if isinstance(text, bytes) else text.encode(), "c.yml", NoFiles(), TABLES)
+    if isinstance(text, str):
+        text = text.encode()
+    return parse_config(text, "c.yml", NoFiles(), TABLES)
 
 
 def refusal(text):
@@ -29,39 +31,44 @@ def refusal(text):
     return str(caught.value)
 
 
-@pytest.mark.parametrize(
-    ("text", "line", "says"),
-    [
-        (VALID.replace("verify", "verfy"), 6, "Did you mean `verify`?"),
-        (VALID.replace("run: lint", "run:\n      - lint\n      - lnt"), 5, "Did you mean `lint`?"),
-        (VALID + "agent: claud\n", 7, "Did you mean `claude`?"),
-        (VALID + "    prompt: Look.\n", 5, "no agent"),
-        (VALID + "    agent: {use: claude, command: x}\n    prompt: Look.\n", 7, "either `use`"),
-        (VALID + "    agent: {command: x, model: m}\n    prompt: Look.\n", 7, "`model` is for presets"),
-        (VALID + "  idle: {}\n", 7, "nothing to do"),
-        (VALID + "  f: {fix: x, call: on_failure}\n", 7, "no `verify`"),
-        (VALID + "    after: b\n  b: {fix: x, after: lint}\n", 8, "lint -> b -> lint"),
-        (VALID + "  verify: {fix: x}\n", 7, "taken"),
-        (VALID + "  ../up: {fix: x}\n", 7, "plain file name"),
-        (VALID + "    timeout: 1:30\n", 7, "15m"),
-        (VALID + "    tokens: 500.000\n", 7, "500k"),
-        (VALID + "    batch: true\n", 7, "whole number"),
-        (VALID + "    write:\n", 7, "no value"),
-        (VALID + "    workdir: ../elsewhere\n", 7, "inside the repository"),
-        (VALID + "    with: {a: b}\n", 7, "`uses`"),
-        (VALID + "    fix:\n      - echo a: b\n", 8, "quotes"),
-        (VALID + "    fix: ! grep x\n", 7, "quotes"),
-        (VALID + "    write: [src/, !src/gen]\n", 7, "quotes"),
-        (VALID + "version: 2\n", 7, "upgrade"),
-        (VALID + "---\njobs: 1\n", 7, "second YAML document"),
-        (VALID + "<<<<<<< HEAD\njobs: 1\n", 7, "merge conflict"),
-        (VALID + '    fix: "never closed\n\njobs: 1\n', 7, "closing quotes"),
-        (VALID.replace("ruff check", "{check: htp}"), 6, "Did you mean `http`?"),
-        ("- a list\n", 1, "a mapping"),
-        ("# only a comment\n", 1, "empty"),
-        ("jobs: 1\n\0", 2, "U+0000"),
-    ],
-)
+# The config, the line of its one fault, and what the message says.
+FAULTS = {
+    "misspelt-key": (VALID.replace("verify", "verfy"), 6, "Did you mean `verify`?"),
+    "misspelt-subagent": (VALID.replace("run: lint", "run:\n      - lint\n      - lnt"), 5, "Did you mean `lint`?"),
+    "misspelt-preset": (VALID + "agent: claud\n", 7, "Did you mean `claude`?"),
+    "prompt-without-agent": (VALID + "    prompt: Look.\n", 5, "no agent"),
+    "preset-and-command": (VALID + "    agent: {use: claude, command: x}\n    prompt: Look.\n", 7, "either `use`"),
+    "model-for-a-command": (
+        VALID + "    agent: {command: x, model: m}\n    prompt: Look.\n",
+        7,
+        "`model` is for presets",
+    ),
+    "nothing-to-do": (VALID + "  idle: {}\n", 7, "nothing to do"),
+    "on-failure-without-verify": (VALID + "  f: {fix: x, call: on_failure}\n", 7, "no `verify`"),
+    "cycle": (VALID + "    after: b\n  b: {fix: x, after: lint}\n", 8, "lint -> b -> lint"),
+    "reserved-name": (VALID + "  verify: {fix: x}\n", 7, "taken"),
+    "path-as-name": (VALID + "  ../up: {fix: x}\n", 7, "plain file name"),
+    "clock-time": (VALID + "    timeout: 1:30\n", 7, "15m"),
+    "dotted-tokens": (VALID + "    tokens: 500.000\n", 7, "500k"),
+    "flag-for-a-number": (VALID + "    batch: true\n", 7, "whole number"),
+    "no-value": (VALID + "    write:\n", 7, "no value"),
+    "workdir-outside": (VALID + "    workdir: ../elsewhere\n", 7, "inside the repository"),
+    "with-without-uses": (VALID + "    with: {a: b}\n", 7, "`uses`"),
+    "unquoted-colon": (VALID + "    fix:\n      - echo a: b\n", 8, "quotes"),
+    "unquoted-tag": (VALID + "    fix: ! grep x\n", 7, "quotes"),
+    "unquoted-negation": (VALID + "    write: [src/, !src/gen]\n", 7, "quotes"),
+    "newer-version": (VALID + "version: 2\n", 7, "upgrade"),
+    "second-document": (VALID + "---\njobs: 1\n", 7, "second YAML document"),
+    "merge-conflict": (VALID + "<<<<<<< HEAD\njobs: 1\n", 7, "merge conflict"),
+    "unclosed-quote": (VALID + '    fix: "never closed\n\njobs: 1\n', 7, "closing quotes"),
+    "misspelt-check": (VALID.replace("ruff check", "{check: htp}"), 6, "Did you mean `http`?"),
+    "list-at-the-top": ("- a list\n", 1, "a mapping"),
+    "empty": ("# only a comment\n", 1, "empty"),
+    "control-character": ("jobs: 1\n\0", 2, "U+0000"),
+}
+
+
+@pytest.mark.parametrize(("text", "line", "says"), FAULTS.values(), ids=FAULTS)
 def test_a_fault_has_its_line_its_cause_and_no_followers(text, line, says):
     message = refusal(text)
     assert message.startswith(f"c.yml:{line}: ")

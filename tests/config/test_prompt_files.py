@@ -21,8 +21,10 @@ def test_a_subagent_file_needs_no_entry_and_brings_what_it_names(project, path):
     project.write({"note.txt": "x\n"})
     assert project.run().verdict("tone") == (0, "passed")
     prompt = project.prompt(1)
-    assert all(text in prompt for text in ("Mind the tone", "Short sentences.", "Active voice."))
-    assert not any(text in prompt for text in ("name: tone", "globs", "Never asked for"))
+    for text in ("Mind the tone", "Short sentences.", "Active voice."):
+        assert text in prompt
+    for text in ("name: tone", "globs", "Never asked for"):
+        assert text not in prompt
 
 
 def test_readonly_makes_a_review(project):
