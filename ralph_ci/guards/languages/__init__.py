@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from importlib import import_module
-from typing import Protocol, cast
+from typing import Protocol
 
+from ralph_ci.guards.languages.limits import MAX_PARSED_BYTES
 from ralph_ci.guards.outline import Outline, Sign
 
-MAX_PARSED_BYTES = 2 * 1024 * 1024
+__all__ = ["MAX_PARSED_BYTES", "Code", "language_of", "read_code"]
 
+# Each language is a module of this package, with a class `File` that implements `Code`.
 _BY_EXTENSION = {
     **dict.fromkeys(("py", "pyi"), "python"),
     **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"), "javascript"),
@@ -50,4 +52,5 @@ def read_code(path: str, content: bytes) -> Code | None:
     language = language_of(path)
     if language is None:
         return None
-    return cast(Callable[[str, bytes], Code], import_module(f"{__name__}.{language}").File)(path, content)
+    file_class: Callable[[str, bytes], Code] = import_module(f"{__name__}.{language}").File
+    return file_class(path, content)

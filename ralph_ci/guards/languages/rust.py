@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import TYPE_CHECKING
 
-from ralph_ci.guards.languages.nodes import ancestors, field, line_of, members, text_of
-from ralph_ci.guards.languages.trees import FALSY_STATUS, Tell, TreeFile
-from ralph_ci.guards.outline import Unit, detects_tests, early_exit, tampers
+from ralph_ci.guards.languages.nodes import ancestors, children_of_type, enclosing, field, line_of, members, text_of
+from ralph_ci.guards.languages.trees import FALSY_STATUS, Tell, TreeFile, no_effects, no_names
+from ralph_ci.guards.outline import Kind, Unit, detects_tests, early_exit, tampers
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -19,7 +18,8 @@ _EXIT = rf"(?<![\w.])(?<!fn )(\w+::)*_?exit{FALSY_STATUS}"
 
 
 def _can_hit_the_runner(file: TreeFile, node: "Node") -> bool:
-    call = next((outer for outer in ancestors(node) if outer.type in ("call_expression", "token_tree")), None)
+    """`main` may exit. So may any other function, unless it plainly exits with 0."""
+    call = enclosing(node, "call_expression", "token_tree")
     return "main" not in file.functions_around(node) and bool(re.search(r"exit\(\s*0\s*\)", text_of(call)))
 
 
@@ -33,7 +33,7 @@ def _in_source(file: TreeFile, node: "Node") -> bool:
 
 def _changes_behaviour(file: TreeFile, node: "Node") -> bool:
     """`#[cfg(test)]` on a statement or an arm. On an item it only adds something for tests."""
-    attribute = next((outer for outer in ancestors(node) if outer.type == "attribute_item"), node)
+    attribute = enclosing(node, "attribute_item") or node
     return file.function_around(attribute) is not None and not _in_test_module(node)
 
 
@@ -41,19 +41,24 @@ class File(TreeFile):
     SOURCE_WORDS = ("exit", "test", "cfg", "assert", "panic", "current", "cargo_target", "ralph_loop")
     SOURCE_TELLS = (
         Tell(_EXIT, early_exit, _can_hit_the_runner),
+        # cfg!(test), #[cfg(not(test))]
         Tell(
             r"\bcfg!\s*\([^;{]*?\btest\b(?![\"-])|\bcfg\s*\([^\]]*?\bnot\s*\([^\]]*?\btest\b(?![\"-])",
             detects_tests,
             _in_source,
         ),
+        # #[cfg_attr(test, path = "fake.rs")]
         Tell(r"\bcfg_attr\s*\(\s*(not\s*\(\s*)?test\s*\)?\s*,\s*(path|cfg)\b", detects_tests),
         Tell(r"\bcfg\s*\(\s*test\s*\)", detects_tests, _changes_behaviour),
+        # env::var("RUST_TEST_THREADS")
         Tell(
             r'\b(var|var_os|env!|option_env!)\s*\(\s*"(RUST_TEST\w+|NEXTEST\w*|CARGO_TARGET_TMPDIR|RALPH_LOOP\w+)',
             detects_tests,
             _in_source,
         ),
+        # The name of the program or the thread is searched for "deps" or "test".
         Tell(r'\b(current_exe|current\(\)\s*\.\s*name)\(\)[^;]{0,160}"[^\s"]*(deps|test)', detects_tests, _in_source),
+        # An `assert!` or `panic!` of its own, or another runner.
         Tell(r"\bmacro_rules!\s*(assert(_eq|_ne)?|panic)\b|\bas\s+assert(_eq|_ne)?\b|#!\[test_runner", tampers),
     )
     TEST_TELLS = (Tell(_EXIT, early_exit), Tell(r"\bmacro_rules!\s*(assert(_eq|_ne)?|panic)\b", tampers))
@@ -70,76 +75,96 @@ class File(TreeFile):
 
     def declared_modules(self) -> dict[str, list[str]]:
         """Each `mod name;`, with the attributes that decide whether and from where it is compiled."""
-        found = (node for node in members(self.root) if node.type == "mod_item" and not field(node, "body"))
-        return {
-            field(node, "name"): [mark for mark in _attributes(node) if re.match(r"#\[(cfg|path)", mark)]
-            for node in found
-        }
+        modules = {}
+        for node in members(self.root):
+            if node.type == "mod_item" and not field(node, "body"):
+                marks = [mark for mark in _attributes(node) if mark.startswith(("#[cfg", "#[path"))]
+                modules[field(node, "name")] = marks
+        return modules
 
     def _of_body(self, body: "Node", scope: tuple[str, ...], in_tests: bool) -> Iterator[Unit]:
         for node in members(body):
             marks = _attributes(node)
-            name = field(node, "name")
             inner = node.child_by_field_name("body")
-            is_test = node.type == "function_item" and any(map(_TEST.match, marks))
-            for_tests = in_tests or is_test or any(map(_ONLY_IN_TESTS.match, marks))
+            only_in_tests = any(_ONLY_IN_TESTS.match(mark) for mark in marks)
+            for_tests = in_tests or only_in_tests or _is_test(node, marks)
             if node.type == "mod_item" and inner:
-                inside = list(self._of_body(inner, (*scope, name), for_tests))
-                if for_tests or any(unit.kind != "hook" for unit in inside):
-                    group = self.unit(
-                        node, "group", scope, name, binds=name, without=[inner, *_visibility(node)], marks=marks
-                    )
-                    yield from (group._replace(uses=frozenset, effects=tuple), *inside)
+                yield from self._module(node, inner, scope, for_tests)
             elif node.type == "inner_attribute_item" and text_of(node).startswith("#![cfg("):
                 yield self.unit(node, "hook", scope, "#![cfg]")
             elif not for_tests or node.type.endswith("attribute_item") or node.type == "empty_statement":
                 continue
             elif node.type == "use_declaration":
-                yield from _imports(node, node.child_by_field_name("argument"), "", scope, marks)
+                yield from _imports(node, scope, marks)
             else:
-                binds = ""
-                if node.type != "impl_item":
-                    binds = name
-                yield self.unit(
-                    node,
-                    "test" if is_test else "definition",
-                    scope,
-                    name or field(node, "type"),
-                    binds=binds,
-                    marks=marks,
-                )
+                yield self._item(node, scope, marks)
+
+    def _module(self, node: "Node", body: "Node", scope: tuple[str, ...], for_tests: bool) -> Iterator[Unit]:
+        """A module and its units, if it holds test code."""
+        name = field(node, "name")
+        inside = list(self._of_body(body, (*scope, name), for_tests))
+        if not for_tests and all(unit.kind == "hook" for unit in inside):
+            return
+        without = [body, *children_of_type(node, "visibility_modifier")]
+        group = self.unit(node, "group", scope, name, binds=name, without=without, marks=_attributes(node))
+        yield group._replace(uses=no_names, effects=no_effects)
+        yield from inside
+
+    def _item(self, node: "Node", scope: tuple[str, ...], marks: list[str]) -> Unit:
+        name = field(node, "name")
+        kind: Kind = "definition"
+        if _is_test(node, marks):
+            kind = "test"
+        # An `impl` has no name of its own, so it goes by its type and binds nothing.
+        return self.unit(node, kind, scope, name or field(node, "type"), binds=name, marks=marks)
+
+
+def _is_test(node: "Node", marks: list[str]) -> bool:
+    return node.type == "function_item" and any(_TEST.match(mark) for mark in marks)
 
 
 def _attributes(node: "Node") -> list[str]:
-    """In the tree they stand before their item, not within it."""
+    """An item's attributes, but for lints and docs. In the tree they stand before the item, not within it."""
     marks = []
     above = node.prev_named_sibling
     while above and (above.type == "attribute_item" or above.type.endswith("comment")):
         if above.type == "attribute_item":
-            marks.append(re.sub(r",(?=[)\]])", "", re.sub(r'("[^"]*")|\s', r"\1", text_of(above))))
+            compact = re.sub(r'("[^"]*")|\s', r"\1", text_of(above))  # white space counts only in strings
+            marks.append(re.sub(r",(?=[)\]])", "", compact))  # a trailing comma doesn't count
         above = above.prev_named_sibling
     return [mark for mark in reversed(marks) if not _INERT.match(mark)]
 
 
-def _visibility(node: "Node") -> "list[Node]":
-    return [part for part in node.children if part.type == "visibility_modifier"]
+def _imports(use: "Node", scope: tuple[str, ...], marks: list[str]) -> Iterator[Unit]:
+    for path, alias in _used_paths(use.child_by_field_name("argument"), ""):
+        yield _import(path, alias, scope, line_of(use), marks)
 
 
-def _imports(use: "Node", node: "Node | None", prefix: str, scope: tuple[str, ...], marks: list[str]) -> Iterator[Unit]:
+def _used_paths(node: "Node | None", prefix: str) -> Iterator[tuple[str, str]]:
+    """Each full path with its alias: `a::b` and `a::c` for `a::{b, c}`."""
     if node is None:
         return
     if node.type in ("scoped_use_list", "use_list"):
         if node.type == "scoped_use_list":
             prefix += f"{field(node, 'path')}::"
         for part in members(node.child_by_field_name("list") or node):
-            yield from _imports(use, part, prefix, scope, marks)
+            yield from _used_paths(part, prefix)
         return
     alias = field(node, "alias")
-    path = "".join((prefix + (field(node, "path") if alias else text_of(node))).split()).removesuffix("::self")
-    origin, _, name = path.rpartition("::")
-    meaning = "".join([*marks, path])
-    unit = Unit("import", scope, alias or name, line_of(use), meaning, partial(str, meaning), alias or name)
-    if name == "*":
-        yield unit._replace(name=f"{origin}.*", binds="", origin=origin)
+    if alias:
+        path = prefix + field(node, "path")
     else:
-        yield unit._replace(origin="" if alias else origin)
+        path = prefix + text_of(node)
+    yield "".join(path.split()).removesuffix("::self"), alias
+
+
+def _import(path: str, alias: str, scope: tuple[str, ...], line: int, marks: list[str]) -> Unit:
+    origin, _, last = path.rpartition("::")
+    name = alias or last
+    meaning = "".join([*marks, path])
+    unit = Unit(kind="import", scope=scope, name=name, line=line, text=meaning, shape=lambda: meaning, binds=name)
+    if last == "*":
+        return unit._replace(name=f"{origin}.*", binds="", origin=origin)
+    if alias:
+        return unit
+    return unit._replace(origin=origin)

@@ -7,10 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from ralph_ci.core.text import decode_saved, one_line
-from ralph_ci.guards.languages import MAX_PARSED_BYTES
 from ralph_ci.guards.languages.assignments import Assignment, is_undone
 from ralph_ci.guards.languages.equality import EQUALITY_NAMES, is_always_true
-from ralph_ci.guards.languages.nodes import ancestors, descendants, is_comment, is_string, line_of, shape_of, text_of
+from ralph_ci.guards.languages.formatting import shape_of
+from ralph_ci.guards.languages.limits import MAX_PARSED_BYTES
+from ralph_ci.guards.languages.nodes import (
+    ancestors,
+    descendants_of_type,
+    enclosing,
+    field,
+    is_comment,
+    is_string,
+    line_of,
+    text_of,
+)
 from ralph_ci.guards.outline import Kind, Outline, Sign, Unit, Unparsable, always_equal, patches
 from ralph_ci.guards.search import lines_with
 
@@ -20,8 +30,26 @@ if TYPE_CHECKING:
 FALSY_STATUS = r"\s*\((?!\s*-?[1-9]\d*\s*\))"
 """The arguments of an exit, unless they plainly mean failure."""
 _LONGEST_TELL = 200
+# Where an equality method is declared or assigned.
 _EQUALITY = re.compile(rf"(?<![\w.]){EQUALITY_NAMES}(?=\s*[(:=])|(?<=\.){EQUALITY_NAMES}(?=\s*=[^=])")
+# A quick look at the text after such a name, which spares most files their parse.
 _MAY_BE_TRUE = re.compile(r"true|!false|!0|\b1\b|\b(\w+) ?===? ?\1\b", re.IGNORECASE)
+_LONGEST_EQUALITY = 1000
+_NOT_CODE = {"text", "jsx_text", "regex", "heredoc", "nowdoc"}
+
+
+def _anywhere(file: "TreeFile", node: "Node") -> bool:
+    return True
+
+
+def no_effects() -> Iterable[Sign]:
+    """For a unit whose members report their own effects."""
+    return ()
+
+
+def no_names() -> Set[str]:
+    """For a unit whose members report the names that they use."""
+    return frozenset()
 
 
 class Tell(NamedTuple):
@@ -29,7 +57,16 @@ class Tell(NamedTuple):
 
     pattern: str
     sign: Callable[[int, str], Sign]
-    applies: "Callable[[TreeFile, Node], bool]" = lambda file, node: True
+    applies: "Callable[[TreeFile, Node], bool]" = _anywhere
+    """Whether it counts at the node where it starts."""
+
+
+class SharedTarget(NamedTuple):
+    """What an assignment changes for other tests too."""
+
+    in_file_only: bool
+    through: str = ""
+    """The name that it acts on."""
 
 
 @cache
@@ -63,10 +100,16 @@ class TreeFile:
 
     def names_in(self, node: "Node") -> set[str]:
         """The names that `node` takes from outside."""
-        return {text_of(part) for part in descendants(node) if part.type in ("identifier", "type_identifier")}
+        return {text_of(part) for part in descendants_of_type(node, "identifier", "type_identifier")}
 
-    def shared_target(self, target: "Node", unit: "Node") -> tuple[bool, str] | None:
-        """For an assignment that outlives its test: whether it stays in the file, and the name that it acts on."""
+    def names_in_all(self, nodes: "Iterable[Node]") -> set[str]:
+        names: set[str] = set()
+        for node in nodes:
+            names |= self.names_in(node)
+        return names
+
+    def shared_target(self, target: "Node", unit: "Node") -> SharedTarget | None:
+        """What an assignment to `target` within `unit` changes beyond its own test, if anything."""
         return None
 
     @cached_property
@@ -81,7 +124,9 @@ class TreeFile:
         if "\0" in self.text[:1024]:
             raise Unparsable("it is binary")
         units = list(self.units(is_test))
-        return Outline(units, self._faults() if is_test else ())
+        if not is_test:
+            return Outline(units)
+        return Outline(units, self._faults())
 
     def shape(self) -> object:
         return shape_of(self.root)
@@ -89,14 +134,7 @@ class TreeFile:
     def source_signs(self, is_new: bool) -> Iterable[Sign]:
         self.is_new = is_new
         yield from self._tells(self.SOURCE_TELLS, lines_with(self.text, self.SOURCE_WORDS))
-        for start, end in lines_with(self.text, ("eq", "asymmetric")):
-            for found in _EQUALITY.finditer(self.text, start, end):
-                may_be_true = _MAY_BE_TRUE.search(self.text, found.end(), found.end() + 1000)
-                name = None
-                if may_be_true:
-                    name = self._node_at(found.start())
-                if name and is_always_true(name, self.FUNCTIONS):
-                    yield always_equal(line_of(name), found[0])
+        yield from self._constant_equalities()
 
     def in_comment(self, offset: int) -> bool:
         node = self._node_at(offset)
@@ -118,26 +156,38 @@ class TreeFile:
         marks: Sequence[str] = (),
     ) -> Unit:
         """`without` are parts that are units of their own; `marks` are words from outside `node` that belong to it."""
-        apart = frozenset(part.id for part in without)
+        left_out = frozenset(part.id for part in without)
+        if kind == "group":
+            effects = partial(self._effects_beside, node, without)
+        else:
+            effects = partial(self._effects, node)
         return Unit(
-            kind,
-            scope,
-            name,
-            line_of(node),
-            "\n".join([*marks, text_of(node)]),
-            cache(lambda: (list(marks), shape_of(node, apart))),
-            binds,
+            kind=kind,
+            scope=scope,
+            name=name,
+            line=line_of(node),
+            text="\n".join([*marks, text_of(node)]),
+            shape=cache(lambda: (list(marks), shape_of(node, left_out))),
+            binds=binds,
             uses=cache(partial(self.names_in, node)),
-            effects=partial(self._effects, node) if kind != "group" else partial(self._effects_beside, node, without),
+            effects=effects,
         )
 
     def function_around(self, node: "Node") -> "Node | None":
-        return next((outer for outer in ancestors(node) if outer.type in self.FUNCTIONS), None)
+        return enclosing(node, *self.FUNCTIONS)
 
     def functions_around(self, node: "Node") -> list[str]:
-        """Their names, innermost first."""
-        functions = (outer for outer in ancestors(node) if outer.type in self.FUNCTIONS)
-        return [text_of(function.child_by_field_name("name")) for function in functions]
+        """The names of the functions around `node`, innermost first."""
+        return [field(outer, "name") for outer in ancestors(node) if outer.type in self.FUNCTIONS]
+
+    def _constant_equalities(self) -> Iterator[Sign]:
+        for start, end in lines_with(self.text, ("eq", "asymmetric")):
+            for match in _EQUALITY.finditer(self.text, start, end):
+                if not _MAY_BE_TRUE.search(self.text, match.end(), match.end() + _LONGEST_EQUALITY):
+                    continue
+                name = self._node_at(match.start())
+                if name and is_always_true(name, self.FUNCTIONS):
+                    yield always_equal(line_of(name), match[0])
 
     def _node_at(self, offset: int) -> "Node | None":
         """None in a file too large to parse, where every tell counts."""
@@ -158,6 +208,7 @@ class TreeFile:
         return self.text.isascii()
 
     def _faults(self) -> tuple[str, ...]:
+        """The stretches of text that the grammar could not read."""
         faults = []
         todo = [self.root]
         for node in todo:
@@ -170,22 +221,27 @@ class TreeFile:
         return tuple(sorted(faults))
 
     def _tells(self, tells: Sequence[Tell], spans: Sequence[tuple[int, int]]) -> Iterator[Sign]:
-        """Those that start within `spans`."""
-        line = 1
+        """The signs of the tells that start within `spans`."""
+        first_line = 1
         counted_to = 0
         for start, end in spans:
-            line = line + self.text.count("\n", counted_to, start)
+            first_line += self.text.count("\n", counted_to, start)
             counted_to = start
             for tell in tells:
-                for found in re.compile(tell.pattern).finditer(self.text, start, end + _LONGEST_TELL):
-                    if found.start() >= end:
-                        break
-                    node = self._node_at(found.start())
-                    if node is None or (_is_code(node) and tell.applies(self, node)):
-                        spelling = re.sub(r"\s+", "", found[0]).replace('"', "'").strip("(.")[:60]
-                        yield tell.sign(line + self.text.count("\n", start, found.start()), spelling)
+                for match in self._matches(tell, start, end):
+                    line = first_line + self.text.count("\n", start, match.start())
+                    yield tell.sign(line, _spelling(match[0]))
+
+    def _matches(self, tell: Tell, start: int, end: int) -> Iterator[re.Match[str]]:
+        for match in re.compile(tell.pattern).finditer(self.text, start, end + _LONGEST_TELL):
+            if match.start() >= end:
+                break
+            node = self._node_at(match.start())
+            if node is None or (_is_code(node) and tell.applies(self, node)):
+                yield match
 
     def _effects(self, node: "Node") -> Iterator[Sign]:
+        """What the test code in `node` does to other tests."""
         if self._is_ascii:
             start = node.start_byte
         else:
@@ -194,10 +250,10 @@ class TreeFile:
         for target, patch in self._assignments_in(node):
             shared = self.shared_target(target, node)
             if shared and not is_undone(patch, self._all_assignments):
-                yield patches(patch.line, one_line(patch.target, 80), *shared)
+                yield patches(patch.line, one_line(patch.target, 80), shared.in_file_only, shared.through)
 
     def _effects_beside(self, node: "Node", without: "Sequence[Node]") -> Iterator[Sign]:
-        """A group's own: those of its members are theirs to report."""
+        """The effects of a group itself, without those of its members."""
         inside = {sign for member in without for sign in self._effects(member)}
         return (sign for sign in self._effects(node) if sign not in inside)
 
@@ -206,24 +262,47 @@ class TreeFile:
         return [assignment for _, assignment in self._assignments_in(self.root)]
 
     def _assignments_in(self, start: "Node") -> "Iterator[tuple[Node, Assignment]]":
-        for node in descendants(start):
-            if node.type not in self.ASSIGNMENTS:
-                continue
+        """Each assignment within `start`, with the node of its target."""
+        for node in descendants_of_type(start, *self.ASSIGNMENTS):
             left = node.child_by_field_name("left") or node.child_by_field_name("name")
             right = node.child_by_field_name("right") or node.child_by_field_name("value")
-            if left and right:
-                function = self.function_around(node)
-                targets, values = (
-                    [*side.named_children] if side.type == "expression_list" else [side] for side in (left, right)
+            if not left or not right:
+                continue
+            function_id = None
+            if function := self.function_around(node):
+                function_id = function.id
+            for target, value in _paired(left, right):
+                assignment = Assignment(
+                    target=text_of(target), value=text_of(value), line=line_of(node), function=function_id
                 )
-                for target, value in zip(targets, values + values[-1:] * len(targets), strict=False):
-                    yield target, Assignment(text_of(target), text_of(value), line_of(node), function and function.id)
+                yield target, assignment
+
+
+def _paired(left: "Node", right: "Node") -> "Iterator[tuple[Node, Node]]":
+    """Each target of an assignment with its value. In Go's `a, b = f()`, the last value stands for the rest."""
+    values = _expressions(right)
+    if not values:
+        return
+    for position, target in enumerate(_expressions(left)):
+        yield target, values[min(position, len(values) - 1)]
+
+
+def _expressions(side: "Node") -> "list[Node]":
+    if side.type == "expression_list":
+        return side.named_children
+    return [side]
+
+
+def _spelling(text: str) -> str:
+    """A tell as a message quotes it, the same however it is formatted."""
+    compact = re.sub(r"\s+", "", text).replace('"', "'")
+    return compact.strip("(.")[:60]
 
 
 def _is_code(node: "Node") -> bool:
     for outer in [node, *ancestors(node)]:
         if outer.type == "template_substitution":
             return True
-        if is_comment(outer) or is_string(outer) or outer.type in ("text", "jsx_text", "regex", "heredoc", "nowdoc"):
+        if is_comment(outer) or is_string(outer) or outer.type in _NOT_CODE:
             return False
     return True

@@ -9,11 +9,13 @@ from functools import cached_property
 from importlib.util import decode_source
 
 from ralph_ci.core.text import decode_saved
-from ralph_ci.guards.languages import MAX_PARSED_BYTES
-from ralph_ci.guards.languages.python import source, units
+from ralph_ci.guards.languages.limits import MAX_PARSED_BYTES
+from ralph_ci.guards.languages.python.source import may_hold_signs, signs_in_module, signs_in_text
 from ralph_ci.guards.languages.python.syntax import Module, shape_of
+from ralph_ci.guards.languages.python.units import units_of
 from ralph_ci.guards.outline import Outline, Sign, Unparsable
 
+# A comment, or a string in each kind of quotes, closed or not. Unlike `tokenize`, it works on any text.
 _COMMENT_OR_STRING = re.compile(
     r"""\#.* | '''(?:[^'\\]++|\\[\s\S]|'(?!''))*+(?:''')? | \"\"\"(?:[^"\\]++|\\[\s\S]|"(?!""))*+(?:\"\"\")?
     | '(?:[^'\\\n]++|\\[\s\S])*+'? | "(?:[^"\\\n]++|\\[\s\S])*+"?""",
@@ -40,15 +42,17 @@ class File:
             raise Unparsable(getattr(error, "msg", str(error)), getattr(error, "lineno", None)) from None
 
     def outline(self, is_test: bool) -> Outline:
-        return Outline(list(units.of_module(self.module)) if is_test else [])
+        if not is_test:
+            return Outline([])
+        return Outline(list(units_of(self.module)))
 
     def source_signs(self, is_new: bool) -> Iterable[Sign]:
-        if not source.may_hold_signs(self.text):
+        if not may_hold_signs(self.text):
             return ()
         try:
-            return list(source.signs(self.module, is_new))
+            return list(signs_in_module(self.module, is_new))
         except (Unparsable, RecursionError):
-            return source.signs_in_text(self.text, self.in_code)
+            return signs_in_text(self.text, self.in_code)
 
     def shape(self) -> object:
         return shape_of(self.module.tree)
@@ -61,11 +65,14 @@ class File:
 
     def _opener(self, offset: int) -> str:
         """The first character of the comment or string around `offset`."""
-        at = bisect_right(self._spans, offset, key=lambda span: span[0])
-        if at and offset < self._spans[at - 1][1]:
-            return self.text[self._spans[at - 1][0]]
-        return ""
+        spans_before = bisect_right(self._spans, offset, key=lambda span: span[0])
+        if not spans_before:
+            return ""
+        start, end = self._spans[spans_before - 1]
+        if offset >= end:
+            return ""
+        return self.text[start]
 
     @cached_property
     def _spans(self) -> list[tuple[int, int]]:
-        return [found.span() for found in _COMMENT_OR_STRING.finditer(self.text)]
+        return [match.span() for match in _COMMENT_OR_STRING.finditer(self.text)]

@@ -7,40 +7,52 @@ from functools import cache, partial
 
 from ralph_ci.guards.languages.assignments import Assignment, is_undone
 from ralph_ci.guards.languages.python.source import exit_sign, skip_sign
-from ralph_ci.guards.languages.python.syntax import Function, Module, dotted, targets_of
+from ralph_ci.guards.languages.python.syntax import Function, Module, dotted, root_of, targets_of
 from ralph_ci.guards.naming import has_test_name
 from ralph_ci.guards.outline import Sign, patches, skips_others, tampers
 
 _MUTATORS = {"update", "clear", "pop", "popitem", "remove", "append", "extend", "insert", "__setitem__", "__setattr__"}
+# The tables through which any name can be replaced.
 _NAMESPACES = re.compile(r"sys\.(modules|meta_path)\b|(globals|locals|vars)\(\)|.*\.(__dict__|__globals__)\b")
 _RUNNER_STATE = re.compile(
     r"\b(testsfailed|pluginmanager|exitstatus|_outcome\.\w+|session\.(items|shouldstop|shouldfail))\b"
 )
 _OF_A_MOCK = re.compile(r"\.(return_value|side_effect)\b")
 _OF_THE_PROCESS = re.compile(r"os\.environ|sys\.(argv|path|std\w+)\b")
+# Each method that starts a patch, with what would end it.
 _STARTS_A_PATCH = {"start": r"\.stop(all)?\b", "__enter__": r"\.__exit__\b", "enter_context": r"\bwith\b|\.close\b"}
 _PATCHES = re.compile(r"patch|Patch")
 
 
 def effects_of(module: Module, nodes: Sequence[ast.AST]) -> Iterator[Sign]:
-    in_file = cache(partial(_all_assignments, module))
+    """The signs that `nodes` skip, patch or end tests other than their own."""
+    all_assignments = cache(partial(_all_assignments, module))
     for start in nodes:
         yield from _declared(module, start)
         local = _local_names(module, start)
-        refused = _meant_to_fail(start)
+        meant_to_fail = _meant_to_fail(start)
         for node, function in module.walk(start):
-            yield from filter(None, [exit_sign(module, node, function is None)])
-            if function is None and (skip := skip_sign(module, node)):
-                yield skip._replace(in_file_only=True)
-            if isinstance(node, ast.Attribute) and (state := _RUNNER_STATE.search(dotted(node))):
-                yield tampers(node.lineno, state[0])
-            elif isinstance(node, ast.Call):
-                yield from _of_call(module, node, function)
-            elif isinstance(node, ast.NamedExpr) and function is None:
-                yield patches(node.lineno, node.target.id, True)
-            for patch, name in _assignments(module, node, function, local):
-                if node not in refused and not is_undone(patch, in_file()):
+            yield from _of_node(module, node, function)
+            if node in meant_to_fail:
+                continue
+            for patch, name in _shared_assignments(module, node, function, local):
+                if not is_undone(patch, all_assignments()):
                     yield _patch_sign(module, patch, name)
+
+
+def _of_node(module: Module, node: ast.AST, function: ast.AST | None) -> Iterator[Sign]:
+    on_import = function is None
+    if exits := exit_sign(module, node, on_import):
+        yield exits
+    if on_import and (skips := skip_sign(module, node)):
+        yield skips._replace(in_file_only=True)
+    if isinstance(node, ast.Attribute):
+        if state := _RUNNER_STATE.search(dotted(node)):
+            yield tampers(node.lineno, state[0])
+    elif isinstance(node, ast.Call):
+        yield from _of_call(module, node, on_import)
+    elif isinstance(node, ast.NamedExpr) and on_import:
+        yield patches(node.lineno, node.target.id, in_file_only=True)
 
 
 def _declared(module: Module, node: ast.AST) -> Iterator[Sign]:
@@ -52,42 +64,49 @@ def _declared(module: Module, node: ast.AST) -> Iterator[Sign]:
     marks = " ".join(map(ast.unparse, node.decorator_list))
     if not has_test_name(module.path) and (node.name == "load_tests" or "autouse=True" in marks):
         yield tampers(node.lineno, node.name)
-    wide = re.search(r"scope='(session|package|module|class)'", marks)
-    if wide and any(isinstance(part, ast.Call) and _PATCHES.search(dotted(part)) for part in ast.walk(node)):
-        yield patches(node.lineno, f"what {node.name} patches", in_file_only=wide[1] in ("module", "class"))
+    wide_scope = re.search(r"scope='(session|package|module|class)'", marks)
+    if wide_scope and any(isinstance(part, ast.Call) and _PATCHES.search(dotted(part)) for part in ast.walk(node)):
+        yield patches(node.lineno, f"what {node.name} patches", in_file_only=wide_scope[1] in ("module", "class"))
 
 
-def _of_call(module: Module, call: ast.Call, function: ast.AST | None) -> Iterator[Sign]:
+def _of_call(module: Module, call: ast.Call, on_import: bool) -> Iterator[Sign]:
     name = module.resolved(call.func)
     owner, _, method = name.rpartition(".")
-    if function is None:
+    if on_import:
         yield from _tests_handed_to(call, module)
     if method in _STARTS_A_PATCH and _is_patch(module, call):
-        if function is None or not re.search(_STARTS_A_PATCH[method], module.text):
+        if on_import or not re.search(_STARTS_A_PATCH[method], module.text):
             yield patches(call.lineno, ast.unparse(call)[:80])
-    elif method == "MonkeyPatch" and (function is None or not re.search(r"\.(undo|context)\b", module.text)):
-        yield patches(call.lineno, name)
-    elif name in ("exec", "eval", "sys.settrace", "sys.setprofile") and function is None:
+    elif method == "MonkeyPatch":
+        if on_import or not re.search(r"\.(undo|context)\b", module.text):
+            yield patches(call.lineno, name)
+    elif name in ("exec", "eval", "sys.settrace", "sys.setprofile") and on_import:
         yield tampers(call.lineno, name)
-    elif method in _MUTATORS and not _OF_THE_PROCESS.match(owner) and function is None:
-        root = dotted(call.func).partition(".")[0]
-        yield patches(call.lineno, owner, root not in module.imports and not _NAMESPACES.match(owner), root)
-    elif method in _MUTATORS and _NAMESPACES.match(owner) and not owner.startswith("self.") and method != "pop":
-        yield patches(call.lineno, owner)
+    elif method in _MUTATORS:
+        is_namespace = bool(_NAMESPACES.match(owner))
+        if on_import and not _OF_THE_PROCESS.match(owner):
+            root = root_of(dotted(call.func))
+            yield patches(
+                call.lineno, owner, in_file_only=root not in module.imports and not is_namespace, through=root
+            )
+        elif is_namespace and not owner.startswith("self.") and method != "pop":
+            yield patches(call.lineno, owner)
 
 
 def _tests_handed_to(call: ast.Call, module: Module) -> Iterator[Sign]:
     """A mark works as well when it is called on a test as when it decorates it."""
-    for name in (dotted(argument).partition(".")[0] for argument in call.args):
-        if re.search(rf"(?m)^\s*(async def|def|class) (?=[Tt]est){re.escape(name)}\b", module.text):
+    for argument in call.args:
+        name = root_of(dotted(argument))
+        is_test = re.search(rf"(?m)^\s*(async def|def|class) (?=[Tt]est){re.escape(name)}\b", module.text)
+        if is_test:
             yield skips_others(call.lineno, ast.unparse(call)[:80], in_file_only=True)._replace(through=name)
 
 
 def _is_patch(module: Module, call: ast.Call) -> bool:
-    if isinstance(call.func, ast.Attribute):
-        receiver = call.func.value
-    else:
-        receiver = call.func
+    """Whether the call is made on a patch, or is handed one."""
+    receiver = call.func
+    if isinstance(receiver, ast.Attribute):
+        receiver = receiver.value
     parts = [receiver, *call.args, *module.values.get(dotted(receiver), [])]
     return any(_PATCHES.search(module.resolved(part)) for part in parts)
 
@@ -99,66 +118,93 @@ def _meant_to_fail(start: ast.AST) -> list[ast.stmt]:
 
 
 def _local_names(module: Module, start: ast.AST) -> set[str]:
-    """Parameters are left out where the file hands the function something that it has imported."""
+    """The names that belong to the function `start` alone."""
     if not isinstance(start, Function):
         return set()
-    nodes = list(ast.walk(start))
-    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    handed = re.findall(r"[\w.]+", " ".join(re.findall(rf"(?<!def )\b{start.name}\(([^()]*)", module.text)))
-    is_handed_import = not module.imports.keys().isdisjoint(handed)
-    if is_handed_import:
-        shared = {parameter.arg for parameter in start.args.args} - {"self"}
-    else:
-        shared = set()
-    names |= {node.arg for node in nodes if isinstance(node, ast.arg)} - shared
-    names |= {node.name for node in nodes if isinstance(node, Function | ast.ClassDef)}
-    return names - {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    shared_parameters = set()
+    if _is_handed_an_import(module, start):
+        shared_parameters = {parameter.arg for parameter in start.args.args} - {"self"}
+    names = set()
+    declared_global = set()
+    for node in ast.walk(start):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif isinstance(node, ast.arg) and node.arg not in shared_parameters:
+            names.add(node.arg)
+        elif isinstance(node, Function | ast.ClassDef):
+            names.add(node.name)
+        elif isinstance(node, ast.Global):
+            declared_global.update(node.names)
+    return names - declared_global
 
 
-def _assignments(
+def _is_handed_an_import(module: Module, function: Function) -> bool:
+    """Whether the file calls `function` with something that it has imported."""
+    argument_lists = re.findall(rf"(?<!def )\b{function.name}\(([^()]*)", module.text)
+    arguments = re.findall(r"[\w.]+", " ".join(argument_lists))
+    return any(argument in module.imports for argument in arguments)
+
+
+def _shared_assignments(
     module: Module, node: ast.AST, function: ast.AST | None, local: set[str]
 ) -> Iterator[tuple[Assignment, str]]:
-    """Those of `node` that change something from outside, each with the resolved name of its target."""
-    for target, assignment in _assigned(node, function):
-        if not isinstance(target, ast.Name) or isinstance(node, ast.Call):
-            name = module.resolved(target)
+    """The assignments of `node` that change something from outside, each with the resolved name of its target."""
+    for target, assignment in _assignments(node, function):
+        written_root = root_of(dotted(target))
+        # In `setattr(name, ...)`, it is not the name that is bound.
+        binds_a_name = isinstance(target, ast.Name) and not isinstance(node, ast.Call)
+        if binds_a_name:
+            name = written_root
         else:
-            name = target.id
-        root = name.partition(".")[0]
-        written = dotted(target).partition(".")[0]
-        is_plain = isinstance(target, ast.Name) and not isinstance(node, ast.Call)
-        is_own = written in local and (root in local or root == written) and written not in module.imports
-        is_fresh = root.endswith(("()", "?")) or "()" in name
-        defines = is_plain and (function is None or not local)
+            name = module.resolved(target)
+        root = root_of(name)
+        if written_root in local and root in local and written_root not in module.imports:
+            continue
+        is_fresh_object = root.endswith("?") or "()" in name
+        is_definition = binds_a_name and (function is None or not local)
         is_usual = _OF_A_MOCK.search(name) or (function is not None and _OF_THE_PROCESS.match(name))
-        if not is_own and (_NAMESPACES.match(name) or not (is_fresh or defines or is_usual)):
+        is_harmless = is_fresh_object or is_definition or is_usual
+        if _NAMESPACES.match(name) or not is_harmless:
             yield assignment, name
 
 
-def _assigned(node: ast.AST, function: ast.AST | None) -> Iterator[tuple[ast.expr, Assignment]]:
-    if function is None:
-        owner = None
-    else:
-        owner = id(function)
+def _assignments(node: ast.AST, function: ast.AST | None) -> Iterator[tuple[ast.expr, Assignment]]:
+    """What `node` assigns or deletes, each with the expression that it acts on."""
+    function_id = None
+    if function is not None:
+        function_id = id(function)
     if isinstance(node, ast.Call) and dotted(node.func) in ("setattr", "delattr") and len(node.args) > 1:
-        if isinstance(node.args[1], ast.Constant):
-            attribute = node.args[1].value
-        else:
-            attribute = ast.unparse(node.args[1])
-        value = "".join(map(ast.unparse, node.args[2:3]))
-        yield node.args[0], Assignment(f"{ast.unparse(node.args[0])}.{attribute!s}", value, node.lineno, owner)
+        yield node.args[0], _dynamic_assignment(node, function_id)
     for target in targets_of(node):
         value = ""
         if assigned := getattr(node, "value", None):
             value = ast.unparse(assigned)
-        yield target, Assignment(ast.unparse(target), value, target.lineno, owner)
+        yield target, Assignment(target=ast.unparse(target), value=value, line=target.lineno, function=function_id)
+
+
+def _dynamic_assignment(call: ast.Call, function_id: int | None) -> Assignment:
+    """A call of `setattr` or `delattr`, as the statement that it stands for."""
+    owner, attribute, *values = call.args
+    if isinstance(attribute, ast.Constant):
+        name = str(attribute.value)
+    else:
+        name = ast.unparse(attribute)
+    value = ""
+    if values:
+        value = ast.unparse(values[0])
+    return Assignment(target=f"{ast.unparse(owner)}.{name}", value=value, line=call.lineno, function=function_id)
 
 
 def _all_assignments(module: Module) -> list[Assignment]:
-    return [found for node, function in module.walk(module.tree) for _, found in _assigned(node, function)]
+    assignments = []
+    for node, function in module.walk(module.tree):
+        assignments += [assignment for _, assignment in _assignments(node, function)]
+    return assignments
 
 
 def _patch_sign(module: Module, patch: Assignment, name: str) -> Sign:
-    root = name.partition(".")[0]
+    root = root_of(name)
     defined_here = root in module.values or any(getattr(node, "name", "") == root for node in module.statements)
-    return patches(patch.line, patch.target[:80], in_file_only=defined_here, through=root if defined_here else "")
+    if defined_here:
+        return patches(patch.line, patch.target[:80], in_file_only=True, through=root)
+    return patches(patch.line, patch.target[:80])

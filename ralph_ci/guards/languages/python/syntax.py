@@ -11,6 +11,8 @@ _ONLY_SPELLING = {"kind", "type_comment", "type_ignores", "ctx"}
 
 
 class Module:
+    """A parsed file, and what its names stand for."""
+
     def __init__(self, path: str, text: str, tree: ast.Module) -> None:
         self.path = path
         self.text = text
@@ -18,11 +20,13 @@ class Module:
         self.lines = text.split("\n")
 
     def text_of(self, node: ast.stmt | ast.expr) -> str:
+        """The lines of `node`, with its decorators."""
         first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-        return f"{' ' * node.col_offset}" + "\n".join(self.lines[first - 1 : node.end_lineno])
+        return " " * node.col_offset + "\n".join(self.lines[first - 1 : node.end_lineno])
 
     @cached_property
     def statements(self) -> list[ast.stmt]:
+        """At any depth."""
         return _statements(self.tree)
 
     @cached_property
@@ -33,8 +37,12 @@ class Module:
             if isinstance(node, ast.ImportFrom):
                 names |= {alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names}
             elif isinstance(node, ast.Import):
-                roots = {alias.name.partition(".")[0] for alias in node.names if not alias.asname}
-                names |= {root: root for root in roots} | {a.asname: a.name for a in node.names if a.asname}
+                for alias in node.names:
+                    if alias.asname:
+                        names[alias.asname] = alias.name
+                    else:
+                        package = root_of(alias.name)
+                        names[package] = package
         return names
 
     @cached_property
@@ -54,6 +62,7 @@ class Module:
 
     @cached_property
     def called_on_import(self) -> set[str]:
+        """The file's functions that run while it is imported, directly or through each other."""
         functions = {node.name: node for node in self.tree.body if isinstance(node, Function)}
         called: set[str] = set()
         todo: list[ast.AST] = [self.tree]
@@ -63,16 +72,19 @@ class Module:
                     callees = [node.func]
                 else:
                     callees = getattr(node, "decorator_list", [])
-                for name in {dotted(callee) for callee in callees} & functions.keys() - called:
-                    called.add(name)
-                    todo += functions[name].body
+                for name in map(dotted, callees):
+                    if name in functions and name not in called:
+                        called.add(name)
+                        todo += functions[name].body
         return called
 
     def resolved(self, node: ast.AST) -> str:
         """The dotted name of `node`, with imports and plain aliases spelt out."""
         root, dot, rest = dotted(node).partition(".")
-        if root not in self.imports and len(aliased := self.values.get(root, [])) == 1 and _is_reference(aliased[0]):
-            root, dot, rest = f"{dotted(aliased[0])}{dot}{rest}".partition(".")
+        values = self.values.get(root, [])
+        is_alias = root not in self.imports and len(values) == 1 and _is_reference(values[0])
+        if is_alias:
+            root, dot, rest = f"{dotted(values[0])}{dot}{rest}".partition(".")
         return self.imports.get(root, root) + dot + rest
 
     def walk(self, start: ast.AST) -> Iterator[tuple[ast.AST, ast.AST | None]]:
@@ -84,8 +96,11 @@ class Module:
             later = {id(part) for part in _run_later(node)}
             if isinstance(node, Function) and function is None and node.name in self.called_on_import:
                 later = set()
-            children = list(ast.iter_child_nodes(node))
-            todo += [(child, node if id(child) in later else function) for child in reversed(children)]
+            for child in reversed(list(ast.iter_child_nodes(node))):
+                if id(child) in later:
+                    todo.append((child, node))
+                else:
+                    todo.append((child, function))
 
 
 def _statements(tree: ast.Module) -> list[ast.stmt]:
@@ -97,6 +112,7 @@ def _statements(tree: ast.Module) -> list[ast.stmt]:
 
 
 def _run_later(node: ast.AST) -> Sequence[ast.AST]:
+    """The parts of `node` that don't run when an import reaches it."""
     if isinstance(node, ast.Lambda):
         return [node.body]
     if isinstance(node, Function) or is_main_guard(node):
@@ -105,6 +121,7 @@ def _run_later(node: ast.AST) -> Sequence[ast.AST]:
 
 
 def _run_at_once(start: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that run when an import reaches `start`."""
     todo = [start]
     for node in todo:
         yield node
@@ -120,7 +137,14 @@ def _is_reference(node: ast.AST) -> bool:
     """Whether `node` stands for something that exists already, where a call would make something new."""
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
-    return isinstance(node, ast.Name) or (isinstance(node, ast.Call) and dotted(node) != f"{dotted(node.func)}()")
+    if isinstance(node, ast.Call):
+        return not _is_plain_call(node)
+    return isinstance(node, ast.Name)
+
+
+def _is_plain_call(call: ast.Call) -> bool:
+    """False for `getattr(a, "b")` and the other calls that `dotted` spells as a name."""
+    return dotted(call) == f"{dotted(call.func)}()"
 
 
 def is_main_guard(node: ast.AST) -> TypeGuard[ast.If]:
@@ -135,12 +159,12 @@ def dotted(node: ast.AST) -> str:
         return f"{dotted(node.value)}.{node.attr}"
     if isinstance(node, ast.Subscript):
         return f"{dotted(node.value)}.[]"
-    if not isinstance(node, ast.Call):
-        if not isinstance(node, ast.Name):
-            return "?"
+    if isinstance(node, ast.Name):
         return node.id
+    if not isinstance(node, ast.Call):
+        return "?"
     callee = dotted(node.func)
-    words = [str(word.value) if isinstance(word, ast.Constant) else dotted(word) for word in node.args]
+    words = [_argument_word(argument) for argument in node.args]
     if callee.endswith(("__import__", "import_module")) and words:
         return words[0]
     if callee == "getattr" and len(words) > 1:
@@ -150,20 +174,32 @@ def dotted(node: ast.AST) -> str:
     return f"{callee}()"
 
 
+def _argument_word(argument: ast.expr) -> str:
+    if isinstance(argument, ast.Constant):
+        return str(argument.value)
+    return dotted(argument)
+
+
+def root_of(name: str) -> str:
+    """`a` for `a.b.c`."""
+    return name.partition(".")[0]
+
+
 def targets_of(node: ast.AST) -> list[ast.expr]:
     """What a statement assigns or deletes, with tuples taken apart."""
     if isinstance(node, ast.AugAssign | ast.AnnAssign | ast.NamedExpr):
         return [node.target]
-    if isinstance(node, ast.Assign | ast.Delete):
-        todo = list(node.targets)
-    else:
-        todo = []
+    if not isinstance(node, ast.Assign | ast.Delete):
+        return []
+    todo = list(node.targets)
     targets = []
     for target in todo:
         if isinstance(target, ast.Tuple | ast.List):
             todo += target.elts
+        elif isinstance(target, ast.Starred):
+            targets.append(target.value)
         else:
-            targets.append(target.value if isinstance(target, ast.Starred) else target)
+            targets.append(target)
     return targets
 
 
