@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from ralph_ci.core.patterns import Patterns
 
 Trigger = Literal["commit", "pre-push", "push", "pr", "merge", "nightly", "manual"]
+TestsMode = Literal["guard", "update", "locked", "edit"]
 OnFix = Literal["pass", "fail", "commit", "push"]
 Command: TypeAlias = str | tuple[str, ...]
 """A script for bash, or a program with its arguments."""
@@ -96,7 +97,7 @@ class Subagent(NamedTuple):
     call: Literal["always", "on_failure"] = "always"
     write: Patterns | None = None
     """None is anywhere not protected, or the batch's files; an empty list is review only."""
-    tests: Literal["guard", "locked", "edit"] = "guard"
+    tests: TestsMode = "guard"
     max_rounds: int = 5
     timeout: float = DEFAULT_TIMEOUT
     tokens: int | None = None

@@ -1,8 +1,9 @@
 """What a guard is shown of one agent call."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from ralph_ci.core.config import TestsMode
 from ralph_ci.core.patterns import Patterns
 
 
@@ -34,7 +35,7 @@ class ConfiguredCommand(NamedTuple):
 class GuardPolicy(NamedTuple):
     """What an edit may do. `guards.policy_for` gives a subagent's; the defaults need no config."""
 
-    tests: Literal["guard", "locked", "edit"] = "guard"
+    tests: TestsMode = "guard"
     write: Patterns | None = None
     """None is anywhere that is not protected; an empty list is review only."""
     batch: frozenset[str] | None = None
@@ -58,6 +59,10 @@ class GuardPolicy(NamedTuple):
         return self.write is None or self.write.matches(path)
 
 
+def _no_edits() -> Sequence[FileEdit]:
+    return ()
+
+
 class Inspection(NamedTuple):
     edits: Sequence[FileEdit]
     policy: GuardPolicy
@@ -67,3 +72,7 @@ class Inspection(NamedTuple):
     read_after: Callable[[str], bytes | None]
     all_files: Callable[[], Sequence[str]]
     """Every file that existed just before the call, sorted. Costs a listing of the whole tree."""
+    judged_change: Callable[[], Sequence[FileEdit]] = _no_edits
+    """The change that the run is about, from its base to the start of the run. Tests may follow it."""
+    earlier_edits: Callable[[], Sequence[FileEdit]] = _no_edits
+    """What `fix` commands and earlier calls have changed, from the start of the run to just before the call."""

@@ -1,26 +1,43 @@
-"""Guards judge an agent's edits, so that it can't get to green by weakening what judges its work."""
+"""Guards judge an agent's edits, so that it can't get to green by weakening what judges its work.
 
-from collections.abc import Callable, Iterable
+The audit asks the same guards about a change that anyone made, through `classify`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import GuardPolicy, Inspection
+from ralph_ci.core.guard import Inspection
+from ralph_ci.guards.grades import Graded, graded
+from ralph_ci.guards.modes import under_tests_mode, with_advice
 from ralph_ci.guards.naming import has_test_name
 from ralph_ci.guards.policy import policy_for
 from ralph_ci.guards.protected_files import watched_patterns
 
-__all__ = ["Guard", "changes_to_the_judge", "inspect", "inspect_fix", "policy_for", "watched_patterns"]
+__all__ = [
+    "Graded",
+    "Guard",
+    "changes_to_the_judge",
+    "classify",
+    "inspect",
+    "inspect_fix",
+    "policy_for",
+    "watched_patterns",
+]
 
-Guard = Callable[[Inspection], Iterable[Finding]]
+Guard = Callable[[Inspection], Iterable[Finding | Graded]]
+"""A plain finding has the grade of its rule."""
 
 # Modules with a function `objections`. A file that one of them rejects is not shown to those after it.
 _GUARDS = ("secrets", "scope", "protected", "check_scripts")
-# What these find is allowed, as a warning, under `tests: edit`.
+# The `tests` key decides whether what these find is an error or a warning.
 _TEST_GUARDS = ("settings", "lookalikes", "suites", "doctests", "source", "suppressions")
 # What a check writes is nobody's edit, unless it changes what judges the work.
 _GUARDS_OF_THE_JUDGE = ("protected", "check_scripts", "settings", "suites")
+# These say where an agent may write, which is no grade of a change.
+_ONLY_FOR_AGENTS = ("secrets", "scope")
 
 
 def inspect(inspection: Inspection, names: Iterable[str] = _GUARDS + _TEST_GUARDS) -> list[Finding]:
@@ -31,12 +48,24 @@ def inspect(inspection: Inspection, names: Iterable[str] = _GUARDS + _TEST_GUARD
         edits = [edit for edit in inspection.edits if edit.path not in rejected]
         if not edits:
             break
-        guard = _load_guard(name)
-        objections = guard(inspection._replace(edits=edits))
-        if name in _TEST_GUARDS:
-            objections = [_apply_tests_mode(finding, inspection.policy) for finding in objections]
-        findings.extend(objections)
+        for objection in _objections(name, inspection._replace(edits=edits)):
+            if name in _TEST_GUARDS:
+                findings.append(under_tests_mode(objection, inspection.policy.tests))
+            else:
+                findings.append(with_advice(objection))
     return list(dict.fromkeys(findings))
+
+
+def classify(inspection: Inspection) -> list[Graded]:
+    """Grades a whole change, whoever made it. What is kept is not listed, and the `tests` mode plays no part."""
+    policy = inspection.policy._replace(tests="guard", write=None, batch=None)
+    edits = inspection.edits
+    inspection = inspection._replace(policy=policy, judged_change=lambda: edits)
+    grades: list[Graded] = []
+    for name in _GUARDS + _TEST_GUARDS:
+        if name not in _ONLY_FOR_AGENTS:
+            grades.extend(_objections(name, inspection))
+    return list(dict.fromkeys(grades))
 
 
 def inspect_fix(inspection: Inspection) -> list[Finding]:
@@ -46,10 +75,22 @@ def inspect_fix(inspection: Inspection) -> list[Finding]:
 
 def changes_to_the_judge(inspection: Inspection) -> set[str]:
     """Of the files that a check changed, those that a verdict rests on."""
+    if inspection.policy.tests == "update":
+        # An agent's new values are shown as warnings. Those that a check writes would be shown nowhere.
+        inspection = inspection._replace(policy=inspection.policy._replace(tests="guard"))
     paths = _rejected_paths(inspect(inspection, _GUARDS_OF_THE_JUDGE))
     if inspection.policy.tests != "edit":
         paths.update(edit.path for edit in inspection.edits if has_test_name(edit.path))
     return paths
+
+
+def _objections(name: str, inspection: Inspection) -> Iterator[Graded]:
+    guard = _load_guard(name)
+    for objection in guard(inspection):
+        if isinstance(objection, Graded):
+            yield objection
+        else:
+            yield graded(objection)
 
 
 @cache
@@ -64,9 +105,3 @@ def _load_guard(name: str) -> Guard:
 
 def _rejected_paths(findings: Iterable[Finding]) -> set[str]:
     return {finding.path for finding in findings if finding.level == "error"}
-
-
-def _apply_tests_mode(finding: Finding, policy: GuardPolicy) -> Finding:
-    if policy.tests == "edit":
-        return finding._replace(level="warning", message=f"{finding.message} Allowed by `tests: edit`.")
-    return finding._replace(message=f"{finding.message} The user can allow this with `tests: edit`.")

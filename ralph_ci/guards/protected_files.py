@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Iterator
 
 from ralph_ci.core.config import BASELINE_NAME, Config
-from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection
 from ralph_ci.core.patterns import literal_pattern
+from ralph_ci.guards.grades import Graded, graded
 from ralph_ci.guards.objection import objection
 from ralph_ci.guards.policy import all_subagents, documents_of
 
@@ -36,11 +36,12 @@ def watched_patterns(config: Config) -> tuple[str, ...]:
     return (*config.protect.texts, *built_in)
 
 
-def unless_lifted(rule: str, edit: FileEdit, reason: str, policy: GuardPolicy) -> Iterator[Finding]:
+def unless_lifted(rule: str, edit: FileEdit, reason: str, policy: GuardPolicy) -> Iterator[Graded]:
     """Objects to the edit of a protected file, unless `write` names its exact path."""
     if policy.write and policy.write.names_exactly(edit.path):
         return
-    yield objection(rule, edit, f"{reason}. The user can allow this by naming its exact path in `write`.")
+    advice = "The user can allow this by naming its exact path in `write`."
+    yield graded(objection(rule, edit, f"{reason}."))._replace(advice=advice)
 
 
 def with_link_target(path: str, inspection: Inspection) -> set[str]:

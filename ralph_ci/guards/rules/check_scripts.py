@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.commands import Executed, executed_by_commands, scripts_of
 from ralph_ci.guards.content import text_of
+from ralph_ci.guards.grades import Graded
 from ralph_ci.guards.naming import has_test_name
 from ralph_ci.guards.objection import what_happened
 from ralph_ci.guards.protected_files import unless_lifted, with_link_target
 
 
-def objections(inspection: Inspection) -> Iterator[Finding]:
+def objections(inspection: Inspection) -> Iterator[Graded]:
     executed = executed_by_commands(inspection)
     files: set[str] = set()
     for path in executed.files:

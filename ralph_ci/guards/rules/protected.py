@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
-from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.guards.grades import Graded, graded
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.protected_files import AGENT_SETTINGS, CI_SETTINGS, HOOK_SETTINGS, unless_lifted, with_link_target
 
@@ -31,7 +31,7 @@ _OWN_FOLDERS_OF_TOOLS = Patterns(
 )
 
 
-def objections(inspection: Inspection) -> Iterator[Finding]:
+def objections(inspection: Inspection) -> Iterator[Graded]:
     policy = inspection.policy
     configs = set(CONFIG_NAMES)
     if policy.config_path:
@@ -42,8 +42,8 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
 
     for edit in inspection.edits:
         if edit.path in configs:
-            message = f"ralph-ci's config was {what_happened(edit)}. No key allows this: only the user edits it."
-            yield objection("protected", edit, message)
+            finding = objection("protected", edit, f"ralph-ci's config was {what_happened(edit)}.")
+            yield graded(finding)._replace(advice="No key allows this: only the user edits it.")
         elif role := _role(edit, documents, policy.protect):
             reason = f"The file was {what_happened(edit)}, but is {role}"
             yield from unless_lifted("protected", edit, reason, policy)
