@@ -21,6 +21,6 @@ def detect_host(*, staged: bool = False, hook: str | None = None) -> Host:
         return CommitHook(in_hook=bool(hook) or "GIT_INDEX_FILE" in os.environ)
     for variable, module in CI_HOSTS.items():
         if os.environ.get(variable, "").lower() not in ("", "0", "false"):
-            found: Host = import_module(f"{__name__}.{module}").host()
-            return found
+            ci_host: Host = import_module(f"{__name__}.{module}").host()
+            return ci_host
     return Host()

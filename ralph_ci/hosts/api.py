@@ -9,6 +9,7 @@ import httpx
 from ralph_ci import __version__
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import one_line
+from ralph_ci.system.masking import mask
 from ralph_ci.system.signals import pause
 
 _ATTEMPTS = 4
@@ -26,8 +27,10 @@ class ApiError(RalphError):
 class Api:
     def __init__(self, base: str, token: str, *, headers: Mapping[str, str], advice: str) -> None:
         """`advice` is the next step when the token is missing or refused."""
-        if not token or not (token.isascii() and token.isprintable()):
-            raise ApiError(f"RALPH_CI_TOKEN is {'no valid token' if token else 'not set'}. {advice}")
+        if not token:
+            raise ApiError(f"RALPH_CI_TOKEN is not set. {advice}")
+        if not (token.isascii() and token.isprintable()):
+            raise ApiError(f"RALPH_CI_TOKEN is no valid token. {advice}")
         self._base = base.rstrip("/")
         self._advice = advice
         self._client = httpx.Client(headers={**headers, "User-Agent": f"ralph-ci/{__version__}"}, timeout=30)
@@ -39,7 +42,12 @@ class Api:
         return {}
 
     def pages(self, path: str) -> Iterator[dict[str, Any]]:
-        url = f"{self._base}{path}{'&' if '?' in path else '?'}per_page=100"
+        """Every object of a list that the API gives in pages."""
+        address, _, query = f"{self._base}{path}".partition("?")
+        if query:
+            url = f"{address}?{query}&per_page=100"
+        else:
+            url = f"{address}?per_page=100"
         for _ in range(_MOST_PAGES):
             response = self._send("GET", url, None)
             items = _json(response)
@@ -48,7 +56,7 @@ class Api:
             yield from (item for item in items if isinstance(item, dict))
             # Only the query of the link is taken, so that the token stays with this server.
             if link := response.links.get("next"):
-                url = f"{self._base}{path.partition('?')[0]}?{link['url'].partition('?')[2]}"
+                url = f"{address}?{link['url'].partition('?')[2]}"
             elif page := response.headers.get("x-next-page"):
                 url = str(httpx.URL(url).copy_set_param("page", page))
             else:
@@ -59,7 +67,8 @@ class Api:
             try:
                 response = self._client.request(method, url, json=body)
             except (httpx.HTTPError, httpx.InvalidURL) as error:
-                raise ApiError(f"{self._base} can't be reached: {one_line(str(error))}. Try again later.") from None
+                cause = one_line(mask(str(error)))
+                raise ApiError(f"{self._base} can't be reached: {cause}. Try again later.") from None
             if response.is_success:
                 return response
             wait = _rate_limit_wait(response)
@@ -72,15 +81,22 @@ class Api:
         raise self._refusal(response)
 
     def _refusal(self, response: httpx.Response) -> ApiError:
-        answer = _json(response)
         status = response.status_code
-        said = None
-        if isinstance(answer, dict):
-            said = answer.get("message") or answer.get("error")
-        cause = f"The API answered {status} ({one_line(str(said or response.reason_phrase), 200)})."
-        if (wait := _rate_limit_wait(response)) is not None:
+        cause = f"The API answered {status} ({one_line(mask(_explanation(response)), 200)})."
+        wait = _rate_limit_wait(response)
+        if wait is not None:
             return ApiError(f"{cause} That is its rate limit: try again in {max(wait, 1):.0f} s.", 429)
-        return ApiError(f"{cause} {self._advice if status in (401, 403, 404) else 'Try again later.'}", status)
+        if status in (401, 403, 404):
+            return ApiError(f"{cause} {self._advice}", status)
+        return ApiError(f"{cause} Try again later.", status)
+
+
+def _explanation(response: httpx.Response) -> str:
+    """The API's own words for a refusal."""
+    answer = _json(response)
+    if isinstance(answer, dict):
+        return str(answer.get("message") or answer.get("error") or response.reason_phrase)
+    return response.reason_phrase
 
 
 def _json(response: httpx.Response) -> Any:
@@ -91,14 +107,17 @@ def _json(response: httpx.Response) -> Any:
 
 
 def _rate_limit_wait(response: httpx.Response) -> float | None:
+    """The seconds to wait; None where the answer is no rate limit."""
     headers = response.headers
     if response.status_code not in (403, 429):
         return None
     if headers.get("retry-after", "").isdecimal():
         return int(headers["retry-after"])
     for prefix in ("x-ratelimit", "ratelimit"):
-        if headers.get(f"{prefix}-remaining") == "0" and headers.get(f"{prefix}-reset", "").isdecimal():
-            return max(int(headers[f"{prefix}-reset"]) - time.time(), 0) + 1
+        remaining = headers.get(f"{prefix}-remaining")
+        reset = headers.get(f"{prefix}-reset", "")
+        if remaining == "0" and reset.isdecimal():
+            return max(int(reset) - time.time(), 0) + 1
     if response.status_code == 429 or "rate limit" in response.text.lower():
         return 60
     return None

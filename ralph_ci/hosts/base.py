@@ -16,15 +16,16 @@ from ralph_ci.workspace.remote import Remote
 class Host:
     invocation = Invocation("manual")
     shard: str | None = None
-    """`I/N`, where the CI system splits the job by itself."""
+    """`I/N`, where the CI system splits the job by itself. It is checked where it is used."""
     notices: tuple[str, ...] = ()
     """Warnings that `config_ref` left for the run to show."""
 
     def changes(self, repo: Repository) -> ChangeSet:
+        """The files to judge when no flag chooses them."""
         return work_tree_changes(repo)
 
     def changes_since(self, repo: Repository, ref: str) -> ChangeSet:
-        """For `--base`."""
+        """The files to judge for `--base`."""
         return changes_since(repo, ref)
 
     def config_ref(self, repo: Repository) -> str | None:
@@ -32,13 +33,13 @@ class Host:
         return None
 
     def announce(self, result: RunResult, folder: Path) -> None:
-        """Shows a finished run, whose reports are in `folder`, in the host's own ways."""
+        """Shows a finished run, whose reports are in `folder`, in the host's own ways, with secrets masked."""
 
     def remote(self, repo: Repository) -> Remote:
         return Remote(repo, push_remote(repo))
 
     def destination(self, repo: Repository) -> Destination:
-        """Raises RalphError where there is no branch to push to."""
+        """Where `--on-fix push` pushes. Raises RalphError where there is no branch to push to."""
         if branch := current_branch(repo):
             return Destination(branch)
         raise RalphError("No branch is checked out. Switch to one, or name one with --branch.")

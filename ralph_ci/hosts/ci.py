@@ -14,21 +14,30 @@ from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.history import parents
 from ralph_ci.workspace.remote import Remote, RemoteError
 
+_NOTHING_OF_THE_REQUEST = (
+    "What is checked out holds nothing of the request, so there is nothing to judge. "
+    "Check out its merge commit or its head; on GitHub, run on `pull_request`."
+)
+
 
 class Event(NamedTuple):
+    """What started a CI job, in terms that all hosts share."""
+
     trigger: Trigger
     branch: str = ""
     """Empty for a tag."""
     default_branch: str = ""
     before: str = ""
+    """Where the branch was before a push."""
     request: Request | None = None
     keyless: bool = False
+    """The host gives this job no secrets, as for a fork."""
     problem: str = ""
     """Why the host's description of the event is unusable, as a sentence."""
 
 
 class _NoBase(RalphError):
-    pass
+    """There is no commit to compare with. The message says why."""
 
 
 class CiHost(Host):
@@ -50,13 +59,7 @@ class CiHost(Host):
         if self.event.trigger in ("nightly", "manual") or repo.head is None:
             return all_files(repo)
         try:
-            if self.event.problem:
-                raise _NoBase(self.event.problem)
-            request = self.event.request
-            if request:
-                base = self._request_base(repo, repo.head, request)
-            else:
-                base = self._push_base(repo, repo.head)
+            base = self._base(repo, repo.head)
         except (_NoBase, RemoteError) as error:
             return all_files(repo, f"All files are judged, as there is no base to compare with. {error}")
         change = commit_changes(repo, base, repo.head)
@@ -65,29 +68,17 @@ class CiHost(Host):
         return change._replace(notices=(f"No file differs from the base, {base[:12]}.",))
 
     def changes_since(self, repo: Repository, ref: str) -> ChangeSet:
-        """A CI checkout seldom holds the base, or enough history."""
+        """Fetches `ref` and the history back to it first, since a CI checkout seldom holds them."""
         remote = self.remote(repo)
         commit = repo.commit_id(ref)
         try:
-            commit = commit or self._fetch_named(remote, ref)
+            if not commit:
+                commit = _fetch_named(remote, ref)
             if commit and repo.head:
-                remote.merge_base(repo.head, commit)
+                remote.merge_base(repo.head, commit)  # deepens a shallow checkout
         except RemoteError as error:
             return all_files(repo, f"All files are judged, as `{ref}` can't be fetched. {error}")
         return super().changes_since(repo, commit or ref)
-
-    @staticmethod
-    def _fetch_named(remote: Remote, ref: str) -> str | None:
-        if commit_or_nothing(ref):
-            remote.fetch_commit(ref)
-            return ref
-        name = ref.removeprefix("refs/remotes/").removeprefix(f"{remote.name}/")
-        if name.startswith("refs/"):
-            spellings = [name]
-        else:
-            spellings = [f"refs/heads/{name}", f"refs/tags/{name}"]
-        found = next(filter(None, map(remote.fetch_ref, spellings)), None)
-        return found and remote.repo.commit_id(found)
 
     def config_ref(self, repo: Repository) -> str | None:
         if self.event.request is None or repo.head is None:
@@ -106,48 +97,49 @@ class CiHost(Host):
             if not self.event.branch:
                 raise RalphError("This job runs on no branch. Name one with --branch.")
             return Destination(self.event.branch, repo.head)
-        return request.destination(None if repo.head and self._merged_into(repo, repo.head, request) else repo.head)
+        if repo.head and _trial_merge_target(repo, repo.head, request):
+            return request.destination()
+        return request.destination(repo.head)
 
-    @staticmethod
-    def _merged_into(repo: Repository, head: str, request: Request) -> str | None:
-        """The first parent, if `head` is the host's trial merge and not a merge that the request itself holds."""
-        found = parents(repo, head)
-        if len(found) != 2 or head == request.source_commit:
-            return None
-        if head == request.merge_commit or found[1] == request.source_commit:
-            return found[0]
-        return None
+    def _base(self, repo: Repository, head: str) -> str:
+        """The commit that `head` is compared with, fetched. Raises _NoBase or RemoteError."""
+        if self.event.problem:
+            raise _NoBase(self.event.problem)
+        if self.event.request:
+            return self._request_base(repo, head, self.event.request)
+        return self._push_base(repo, head)
 
     def _target_commit(self, repo: Repository, head: str, request: Request) -> str:
-        if self._target is None:
-            remote = self.remote(repo)
-            ref = f"refs/heads/{request.target_branch}"
-            target = self._merged_into(repo, head, request)
-            if target is None and self.event.trigger == "pr" and request.target_branch:
-                # What the event names may be old, and so may its rules.
-                with suppress(RemoteError):
-                    target = remote.fetch_ref(ref)
-            target = target or request.target_commit or request.diff_base
-            if not target:
-                raise _NoBase(self.event.problem or "The host names no target commit.")
-            remote.fetch_commit(target, ref)
-            self._target = target
-        return self._target
+        """The commit of the request's target branch. It is fetched once."""
+        if self._target is not None:
+            return self._target
+        remote = self.remote(repo)
+        ref = f"refs/heads/{request.target_branch}"
+        target = _trial_merge_target(repo, head, request)
+        if target is None and self.event.trigger == "pr" and request.target_branch:
+            # What the event names may be old, and so may its rules.
+            with suppress(RemoteError):
+                target = remote.fetch_ref(ref)
+        target = target or request.target_commit or request.diff_base
+        if not target:
+            raise _NoBase(self.event.problem or "The host names no target commit.")
+        remote.fetch_commit(target, ref)
+        self._target = target
+        return target
 
     def _request_base(self, repo: Repository, head: str, request: Request) -> str:
-        if self._merged_into(repo, head, request):
+        if _trial_merge_target(repo, head, request):
             return self._target_commit(repo, head, request)
-        if request.diff_base and head == request.source_commit:
+        at_source = head == request.source_commit
+        if at_source and request.diff_base:
             self.remote(repo).fetch_commit(request.diff_base, f"refs/heads/{request.target_branch}")
             return request.diff_base
-        if head != request.unrelated_commit or head == request.source_commit:
-            base = self._merge_base(repo, head, self._target_commit(repo, head, request))
-            if head == request.source_commit or base != head:
-                return base
-        raise RalphError(
-            "What is checked out holds nothing of the request, so there is nothing to judge. "
-            "Check out its merge commit or its head; on GitHub, run on `pull_request`."
-        )
+        if not at_source and head == request.unrelated_commit:
+            raise RalphError(_NOTHING_OF_THE_REQUEST)
+        base = self._merge_base(repo, head, self._target_commit(repo, head, request))
+        if not at_source and base == head:
+            raise RalphError(_NOTHING_OF_THE_REQUEST)
+        return base
 
     def _push_base(self, repo: Repository, head: str) -> str:
         event = self.event
@@ -175,6 +167,35 @@ class CiHost(Host):
         return tip
 
     def _merge_base(self, repo: Repository, head: str, other: str) -> str:
-        if base := self.remote(repo).merge_base(head, other):
-            return base
-        raise _NoBase(f"HEAD shares no history with {other[:12]}.")
+        base = self.remote(repo).merge_base(head, other)
+        if not base:
+            raise _NoBase(f"HEAD shares no history with {other[:12]}.")
+        return base
+
+
+def _fetch_named(remote: Remote, ref: str) -> str | None:
+    """Fetches a commit, branch or tag as a user names it, and gives its commit. None where the remote has none."""
+    if commit_or_nothing(ref):
+        remote.fetch_commit(ref)
+        return ref
+    name = ref.removeprefix("refs/remotes/").removeprefix(f"{remote.name}/")
+    if name.startswith("refs/"):
+        spellings = [name]
+    else:
+        spellings = [f"refs/heads/{name}", f"refs/tags/{name}"]
+    for spelling in spellings:
+        tip = remote.fetch_ref(spelling)
+        if tip:
+            return remote.repo.commit_id(tip)
+    return None
+
+
+def _trial_merge_target(repo: Repository, head: str, request: Request) -> str | None:
+    """The first parent, if `head` is the host's trial merge and not a merge that the request itself holds."""
+    head_parents = parents(repo, head)
+    if len(head_parents) != 2 or head == request.source_commit:
+        return None
+    target, source = head_parents
+    if head == request.merge_commit or source == request.source_commit:
+        return target
+    return None

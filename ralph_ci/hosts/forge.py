@@ -21,7 +21,7 @@ class Suggestion(NamedTuple):
 
 
 class Forge(Protocol):
-    """The methods raise RalphError with the cause and the next step."""
+    """One request on GitHub or GitLab. The methods raise RalphError with the cause and the next step."""
 
     name: str
     """Such as "pull request #7"."""
@@ -37,6 +37,7 @@ class Forge(Protocol):
 
 def suggestion_marker(suggestion: Suggestion, commit: str) -> str:
     """Hidden in a suggestion's comment, so that publishing again doesn't repeat it."""
+    # The digest covers the record's field names too. With others, suggestions that stand would be posted again.
     digest = hashlib.sha256(ascii((commit, suggestion)).encode()).hexdigest()
     return f"<!-- ralph-ci suggestion {digest[:16]} -->"
 

@@ -1,4 +1,4 @@
-"""GitHub Actions: its variables, log and API."""
+"""GitHub Actions as a host."""
 
 import os
 from pathlib import Path
@@ -18,9 +18,11 @@ class GitHub(CiHost):
     def __init__(self) -> None:
         env = os.environ
         self._payload, self._problem = read_payload(env.get("GITHUB_EVENT_PATH", ""))
-        self._token = (env.get("RALPH_CI_TOKEN") or env.get("GITHUB_TOKEN") or env.get("GH_TOKEN") or "").strip()
-        credentials = token_settings(env.get("GITHUB_SERVER_URL", "https://github.com"), "x-access-token", self._token)
-        super().__init__(event_of(self._payload, self._problem), credentials)
+        token = env.get("RALPH_CI_TOKEN") or env.get("GITHUB_TOKEN") or env.get("GH_TOKEN", "")
+        self._token = token.strip()
+        server = env.get("GITHUB_SERVER_URL", "https://github.com")
+        git_env = token_settings(server, "x-access-token", self._token)
+        super().__init__(event_of(self._payload, self._problem), git_env)
 
     def announce(self, result: RunResult, folder: Path) -> None:
         github_log.announce(result, folder)
@@ -28,13 +30,14 @@ class GitHub(CiHost):
     def request(self) -> Request | None:
         if "workflow_run" not in self._payload and not self._problem:
             return super().request()
+        # Only the API knows which request a `workflow_run` belongs to.
         forge = self.forge()
-        if not forge:
+        if forge is None:
             return None
         return forge.request
 
     def forge(self) -> Forge | None:
-        from ralph_ci.hosts.github_api import find_pull_request  # with it comes httpx
+        from ralph_ci.hosts.github_api import find_pull_request  # loads httpx, which only `publish` needs
 
         if self._problem:
             raise RalphError(self._problem)

@@ -9,6 +9,7 @@ from ralph_ci.hosts.api import Api, ApiError
 from ralph_ci.hosts.forge import Forge, Suggestion, suggestion_body, suggestion_marker
 from ralph_ci.hosts.github_event import request_of
 from ralph_ci.hosts.payload import field
+from ralph_ci.system.masking import mask
 
 _ADVICE = (
     "Give the job a token with `pull-requests: write`. "
@@ -25,20 +26,21 @@ class PullRequest:
 
     def comment(self, marker: str, body: str) -> str:
         path = f"{_repository()}/issues/{self._number}/comments"
-        ours = [it for it in self._api.pages(path) if field(it, "body").startswith(marker) and self._is_ours(it)]
+        content = {"body": mask(body)}
+        ours = [comment for comment in self._api.pages(path) if self._is_ours(comment, marker)]
         if ours:
             try:
-                self._api.call("PATCH", f"{_repository()}/issues/comments/{field(ours[-1], 'id')}", {"body": body})
+                self._api.call("PATCH", f"{_repository()}/issues/comments/{field(ours[-1], 'id')}", content)
                 return "Updated"
             except ApiError as error:
                 if error.status not in (403, 404):  # another app's, or deleted just now
                     raise
-        self._api.call("POST", path, {"body": body})
+        self._api.call("POST", path, content)
         return "Posted"
 
     def suggest(self, suggestion: Suggestion) -> bool:
         commit = self.request.source_commit
-        if suggestion_marker(suggestion, commit) in self._review_comments:
+        if suggestion_marker(suggestion, commit) in self._review_markers:
             return True
         place = {"commit_id": commit, "path": suggestion.path, "line": suggestion.last, "side": "RIGHT"}
         if suggestion.first < suggestion.last:
@@ -53,9 +55,10 @@ class PullRequest:
         return True
 
     @cached_property
-    def _review_comments(self) -> set[str]:
+    def _review_markers(self) -> set[str]:
+        """The first line of each review comment."""
         comments = self._api.pages(f"{_repository()}/pulls/{self._number}/comments")
-        return {field(it, "body").partition("\n")[0].strip() for it in comments}
+        return {field(comment, "body").partition("\n")[0].strip() for comment in comments}
 
     @cached_property
     def _login(self) -> str:
@@ -67,27 +70,35 @@ class PullRequest:
                 raise
             return ""
 
-    def _is_ours(self, comment: dict[str, Any]) -> bool:
-        """Anyone can write the marker."""
+    def _is_ours(self, comment: dict[str, Any], marker: str) -> bool:
+        """Anyone can write the marker, so the author counts too."""
+        if not field(comment, "body").startswith(marker):
+            return False
         author = field(comment, "user.login")
+        if author == self._login:
+            return True
         is_bot = author.endswith("[bot]") or field(comment, "user.type") == "Bot"
-        return author == self._login or (not self._login and is_bot)
+        return is_bot and not self._login
 
 
 def find_pull_request(payload: dict[str, Any], token: str) -> Forge | None:
+    """The request that an event belongs to; None for an event of another kind."""
     if field(payload, "pull_request.number").isdecimal():
         return PullRequest(_api(token), payload["pull_request"])
-    if not field(payload, "workflow_run.event").startswith("pull_request"):
-        return None
-    # The event lists no request from a fork, and a number out of the artifact could be anyone's.
-    api = _api(token)
-    source = field(payload, "workflow_run.head_repository.full_name")
-    head = quote(f"{source.partition('/')[0]}:{field(payload, 'workflow_run.head_branch')}", safe="")
+    if field(payload, "workflow_run.event").startswith("pull_request"):
+        return _pull_request_of_workflow_run(_api(token), payload["workflow_run"])
+    return None
+
+
+def _pull_request_of_workflow_run(api: Api, workflow_run: object) -> PullRequest:
+    """Asks the API: the event lists no request from a fork, and a number out of the artifact could be anyone's."""
+    source = field(workflow_run, "head_repository.full_name")
+    owner = source.partition("/")[0]
+    branch = field(workflow_run, "head_branch")
+    commit = field(workflow_run, "head_sha")
+    head = quote(f"{owner}:{branch}", safe="")
     for pull in api.pages(f"{_repository()}/pulls?state=open&head={head}"):
-        if (field(pull, "head.sha"), field(pull, "head.repo.full_name")) == (
-            field(payload, "workflow_run.head_sha"),
-            source,
-        ):
+        if field(pull, "head.sha") == commit and field(pull, "head.repo.full_name") == source:
             return PullRequest(api, pull)
     raise ApiError("No open pull request is at the commit that was judged: it has moved on, or was closed.")
 
@@ -98,4 +109,5 @@ def _repository() -> str:
 
 def _api(token: str) -> Api:
     headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
-    return Api(os.environ.get("GITHUB_API_URL") or "https://api.github.com", token, headers=headers, advice=_ADVICE)
+    base = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+    return Api(base, token, headers=headers, advice=_ADVICE)

@@ -1,4 +1,4 @@
-"""GitHub's event file."""
+"""What started a job of GitHub Actions, from its event file and variables."""
 
 import json
 import os
@@ -12,29 +12,18 @@ from ralph_ci.hosts.request import Request
 _DEPENDABOT = "dependabot[bot]"
 
 
-def request_of(pull: object) -> Request:
-    """From a pull request as the event file and the API give it."""
-    return Request(
-        source_branch=field(pull, "head.ref"),
-        source_commit=commit_or_nothing(field(pull, "head.sha")),
-        target_branch=field(pull, "base.ref") or os.environ.get("GITHUB_BASE_REF", ""),
-        target_commit=commit_or_nothing(field(pull, "base.sha")),
-        # `head.repo.fork` is also true within a repository that is itself a fork; and a deleted fork is null.
-        fork=field(pull, "head.repo.full_name") != field(pull, "base.repo.full_name"),
-    )
-
-
 def read_payload(path: str) -> tuple[dict[str, Any], str]:
-    """The event, or why it can't be had."""
+    """The event file's content, and a sentence that says why where it can't be had."""
     try:
         payload = json.loads(Path(path).read_bytes())
         if isinstance(payload, dict):
             return payload, ""
         cause = "it holds no JSON object"
     except OSError as error:
-        cause = "the variable is not set"
         if path:
             cause = f"{error.strerror}"
+        else:
+            cause = "the variable is not set"
     except (ValueError, RecursionError) as error:
         cause = f"it is not JSON ({error})"
     return {}, f"The event file (GITHUB_EVENT_PATH={path}) can't be read: {cause}."
@@ -45,17 +34,38 @@ def event_of(payload: dict[str, Any], problem: str) -> Event:
     if name.startswith("pull_request"):
         return _pull_request_event(name, payload.get("pull_request"), problem)
     if name == "merge_group":
-        head, base = (commit_or_nothing(field(payload, f"merge_group.{end}_sha")) for end in ("head", "base"))
-        target = field(payload, "merge_group.base_ref").removeprefix("refs/heads/")
-        return Event("merge", request=Request("", head, target, target_commit=base, diff_base=base), problem=problem)
-    ref = (name == "push" and field(payload, "ref")) or os.environ.get("GITHUB_REF", "")
-    branch = ""
-    if ref.startswith("refs/heads/"):
-        branch = ref.removeprefix("refs/heads/")
+        return _merge_queue_event(payload.get("merge_group"), problem)
+    ref = os.environ.get("GITHUB_REF", "")
     if name == "push":
-        before = commit_or_nothing(payload.get("before"))
-        return Event("push", branch, field(payload, "repository.default_branch"), before, problem=problem)
-    return Event("nightly" if name == "schedule" else "manual", branch)
+        return Event(
+            trigger="push",
+            branch=_branch_of(field(payload, "ref") or ref),
+            default_branch=field(payload, "repository.default_branch"),
+            before=commit_or_nothing(payload.get("before")),
+            problem=problem,
+        )
+    if name == "schedule":
+        return Event("nightly", _branch_of(ref))
+    return Event("manual", _branch_of(ref))
+
+
+def request_of(pull: object) -> Request:
+    """Reads a pull request as the event file and the API give it."""
+    return Request(
+        source_branch=field(pull, "head.ref"),
+        source_commit=commit_or_nothing(field(pull, "head.sha")),
+        target_branch=field(pull, "base.ref") or os.environ.get("GITHUB_BASE_REF", ""),
+        target_commit=commit_or_nothing(field(pull, "base.sha")),
+        # `head.repo.fork` is also true within a repository that is itself a fork; and a deleted fork is null.
+        fork=field(pull, "head.repo.full_name") != field(pull, "base.repo.full_name"),
+    )
+
+
+def _branch_of(ref: str) -> str:
+    """Empty for a tag."""
+    if ref.startswith("refs/heads/"):
+        return ref.removeprefix("refs/heads/")
+    return ""
 
 
 def _pull_request_event(name: str, pull: object, problem: str) -> Event:
@@ -68,4 +78,15 @@ def _pull_request_event(name: str, pull: object, problem: str) -> Event:
     else:
         request = request._replace(merge_commit=commit)
     by_dependabot = _DEPENDABOT in (os.environ.get("GITHUB_ACTOR"), field(pull, "user.login"))
-    return Event("pr", request=request, keyless=request.fork or by_dependabot, problem=problem)
+    return Event(trigger="pr", request=request, keyless=request.fork or by_dependabot, problem=problem)
+
+
+def _merge_queue_event(group: object, problem: str) -> Event:
+    base = commit_or_nothing(field(group, "base_sha"))
+    request = Request(
+        source_commit=commit_or_nothing(field(group, "head_sha")),
+        target_branch=field(group, "base_ref").removeprefix("refs/heads/"),
+        target_commit=base,
+        diff_base=base,
+    )
+    return Event(trigger="merge", request=request, problem=problem)

@@ -4,99 +4,145 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import RunResult
+from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.core.text import counted, plain, printable_path
 from ralph_ci.hosts.sections import Section, sections
 from ralph_ci.system import console
+from ralph_ci.system.masking import mask_values
 
 _PER_LEVEL = 10
+_TITLE_LENGTH = 200
 _MESSAGE_LENGTH = 4000
 _SUMMARY_BYTES = 1024 * 1024
 # Linux refuses a variable over 128 KiB, and outputs usually end up in one.
 _LIST_LENGTH = 30_000
+_UNDELIVERED = "ralph-ci fixed this file, but the commit doesn't hold the fix. Apply fixes.patch from the run's folder."
+
+
+class _Annotation(NamedTuple):
+    level: str
+    finding: Finding
+    title: str = "ralph-ci"
 
 
 def announce(result: RunResult, folder: Path) -> None:
-    lines = [*(line for section in sections(result) for line in _group(section)), *annotations(result)]
+    # First of all, since a secret that has been cut or escaped would not be found.
+    result = mask_values(result)
+    folder = folder.absolute()
+    lines = []
+    for section in sections(result):
+        lines += _group(section)
+    lines += annotations(result)
     console.write_raw("".join(f"{line}\n" for line in lines), sys.stderr)
+
     for variable, write in (("GITHUB_STEP_SUMMARY", _write_summary), ("GITHUB_OUTPUT", _write_outputs)):
+        path = os.environ.get(variable)
+        if not path:
+            continue
         try:
-            if path := os.environ.get(variable):
-                write(Path(path), result, folder.absolute())
+            write(Path(path), result, folder)
         except OSError as error:
             console.tell(f"Warning: {variable} could not be written: {error}")
 
 
 def annotations(result: RunResult) -> Iterator[str]:
-    """Worst first, and no more than GitHub shows for one step."""
-    errors: list[tuple[str, Finding]] = []
-    warnings = [("ralph-ci", Finding(notice)) for notice in result.notices]
+    """The workflow commands for a masked result: worst first, and no more than GitHub shows for one step."""
+    candidates = list(_all_annotations(result))
+    for level in ("error", "warning"):
+        of_level = [annotation for annotation in candidates if annotation.level == level]
+        for annotation in of_level[:_PER_LEVEL]:
+            yield _command(annotation)
+        if len(of_level) > _PER_LEVEL:
+            left_out = counted(len(of_level) - _PER_LEVEL, f"more {level}")
+            yield _command(_Annotation("notice", Finding(f"{left_out} left out here: see the run's report.html.")))
+
+
+def _all_annotations(result: RunResult) -> Iterator[_Annotation]:
+    if result.reason and result.exit_code == GOAL_UNFINISHED:  # which is no failure
+        yield _Annotation("warning", Finding(result.reason))
+    elif result.reason and result.exit_code:
+        yield _Annotation("error", Finding(result.reason))
+    for notice in result.notices:
+        yield _Annotation("warning", Finding(notice))
     for entry in result.subagents:
-        title = f"ralph-ci: {entry.name}"
-        failed = entry.fails_the_run
-        for finding in entry.findings:
-            (errors if failed and finding.level == "error" else warnings).append((title, finding))
-        if failed and not any(finding.level == "error" for finding in entry.findings):
-            errors.append((title, Finding(f"{entry.status}: {entry.reason}")))
-    if result.exit_code and result.reason:
-        # An unfinished goal is no failure.
-        (warnings if result.exit_code == GOAL_UNFINISHED else errors).insert(0, ("ralph-ci", Finding(result.reason)))
-    fix = "ralph-ci fixed this file, but the commit doesn't hold the fix. Apply fixes.patch from the run's folder."
-    errors += [("ralph-ci", Finding(fix, path)) for path in result.undelivered_files]
-    for level, found in (("error", errors), ("warning", warnings)):
-        yield from (_annotation(level, title, finding) for title, finding in found[:_PER_LEVEL])
-        if len(found) > _PER_LEVEL:
-            left_out = counted(len(found) - _PER_LEVEL, f"more {level}")
-            yield _annotation("notice", "ralph-ci", Finding(f"{left_out} left out here: see the run's report.html."))
+        yield from _subagent_annotations(entry)
+    for path in result.undelivered_files:
+        yield _Annotation("error", Finding(_UNDELIVERED, path))
 
 
-def _annotation(level: str, title: str, finding: Finding) -> str:
+def _subagent_annotations(entry: SubagentResult) -> Iterator[_Annotation]:
+    title = f"ralph-ci: {entry.name}"
+    for finding in entry.findings:
+        if entry.fails_the_run and finding.level == "error":
+            yield _Annotation("error", finding, title)
+        else:
+            yield _Annotation("warning", finding, title)
+    has_error = any(finding.level == "error" for finding in entry.findings)
+    if entry.fails_the_run and not has_error:
+        yield _Annotation("error", Finding(f"{entry.status}: {entry.reason}"), title)
+
+
+def _command(annotation: _Annotation) -> str:
+    finding = annotation.finding
+    properties = {}
     if finding.path:
-        place = {"file": printable_path(finding.path), "line": str(finding.line or "")}
+        properties["file"] = printable_path(finding.path)
+        if finding.line:
+            properties["line"] = str(finding.line)
+    if finding.rule:
+        properties["title"] = f"{annotation.title} ({finding.rule})"[:_TITLE_LENGTH]
     else:
-        place = {}
-    properties = {**place, "title": f"{title} ({finding.rule})"[:200] if finding.rule else title}
-    listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items() if value)
-    return f"::{level} {listed}::{_data(finding.message[:_MESSAGE_LENGTH])}"
+        properties["title"] = annotation.title
+    listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
+    return f"::{annotation.level} {listed}::{_data(finding.message[:_MESSAGE_LENGTH])}"
 
 
 def _data(text: str) -> str:
+    """Escapes the message of a workflow command."""
     return plain(text).replace("%", "%25").replace("\n", "%0A").replace("##[", "# #[")
 
 
 def _property(text: str) -> str:
+    """Escapes a property of a workflow command."""
     return _data(text).replace(":", "%3A").replace(",", "%2C")
 
 
 def _group(section: Section) -> list[str]:
+    """A folded part of the log, within which the runner obeys no command."""
     token = os.urandom(16).hex()
     body = console.inert(section.body)
     return [f"::group::{_data(section.title)}", f"::stop-commands::{token}", body, f"::{token}::", "::endgroup::"]
 
 
 def _write_summary(path: Path, _result: RunResult, folder: Path) -> None:
-    """GitHub drops a summary over its limit whole."""
+    """Appends as much of summary.md as fits, since GitHub drops a summary over its limit whole."""
     summary = (folder / "summary.md").read_bytes()
     with path.open("ab") as stream:
         room = _SUMMARY_BYTES - stream.tell() - 200
         if len(summary) > room:
-            summary = summary[: max(room, 0)].rpartition(b"\n")[0] + b"\n\nCut here: see summary.md in the artifact.\n"
+            whole_lines = summary[: max(room, 0)].rpartition(b"\n")[0]
+            summary = whole_lines + b"\n\nCut here: see summary.md in the artifact.\n"
         stream.write(summary + b"\n")
 
 
 def _write_outputs(path: Path, result: RunResult, folder: Path) -> None:
-    listed = ",".join(map(printable_path, result.undelivered_files)) or "none"
-    patch = folder / "fixes.patch"
+    file_list = ",".join(map(printable_path, result.undelivered_files)) or "none"
+    if len(file_list) > _LIST_LENGTH:
+        file_list = file_list[:_LIST_LENGTH].rpartition(",")[0]
+    patch = ""
+    if (folder / "fixes.patch").exists():
+        patch = str(folder / "fixes.patch")
     outputs = {
         "status": result.status,
         "open-failures": str(result.open_failures),
         "changed-files": str(len(result.undelivered_files)),
-        "changed-file-list": listed if len(listed) <= _LIST_LENGTH else listed[:_LIST_LENGTH].rpartition(",")[0],
+        "changed-file-list": file_list,
         "junit": str(folder / "junit.xml"),
-        "patch": str(patch) if patch.exists() else "",
+        "patch": patch,
         "log-dir": str(folder),
     }
     with path.open("a", encoding="utf-8") as stream:

@@ -8,6 +8,7 @@ from ralph_ci.hosts.api import Api, ApiError
 from ralph_ci.hosts.forge import Suggestion, suggestion_body, suggestion_marker
 from ralph_ci.hosts.payload import field
 from ralph_ci.hosts.request import Request
+from ralph_ci.system.masking import mask
 
 _ADVICE = "Set RALPH_CI_TOKEN to an access token with the scope `api`: the job's own token may not comment."
 _MOST_LINES_ABOVE = 100
@@ -25,11 +26,12 @@ class MergeRequest:
         self._path = f"/projects/{project}/merge_requests/{number}"
 
     def comment(self, marker: str, body: str) -> str:
+        content = {"body": mask(body)}
         for note in self._notes:
             if field(note, "body").startswith(marker) and self._is_ours(note):
-                self._api.call("PUT", f"{self._path}/notes/{field(note, 'id')}", {"body": body})
+                self._api.call("PUT", f"{self._path}/notes/{field(note, 'id')}", content)
                 return "Updated"
-        self._api.call("POST", f"{self._path}/notes", {"body": body})
+        self._api.call("POST", f"{self._path}/notes", content)
         return "Posted"
 
     def suggest(self, suggestion: Suggestion) -> bool:
@@ -40,15 +42,16 @@ class MergeRequest:
             return True
         if above > _MOST_LINES_ABOVE or self._diff_refs["head_sha"] != commit:
             return False
-        position = {
+        position: dict[str, str | int] = {
             **self._diff_refs,
             "position_type": "text",
             "old_path": suggestion.old_path,
             "new_path": suggestion.path,
             "new_line": suggestion.last,
-            # A line that the request left alone needs both numbers, and one that it added only the new.
-            **({"old_line": suggestion.old_line} if suggestion.old_line else {}),
         }
+        # A line that the request left alone needs both numbers, and one that it added only the new.
+        if suggestion.old_line:
+            position["old_line"] = suggestion.old_line
         body = suggestion_body(suggestion, commit, f"suggestion:-{above}+0")
         try:
             self._api.call("POST", f"{self._path}/discussions", {"body": body, "position": position})

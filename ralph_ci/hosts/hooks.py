@@ -17,8 +17,10 @@ class CommitHook(Host):
         self.invocation = Invocation("commit", in_hook=in_hook)
 
     def changes(self, repo: Repository) -> ChangeSet:
+        # `pre-commit run` typed at a terminal, and not called by git.
         by_hand = "PRE_COMMIT" in os.environ and "GIT_INDEX_FILE" not in os.environ
-        if by_hand and (since := os.environ.get("PRE_COMMIT_FROM_REF")):
+        since = os.environ.get("PRE_COMMIT_FROM_REF")
+        if by_hand and since:
             _require_checked_out(repo, os.environ.get("PRE_COMMIT_TO_REF", "HEAD"))
             return changes_since(repo, since)
         change = staged_changes(repo)
@@ -44,46 +46,70 @@ class PushHook(Host):
         updates = [update for update in _updates() if _brings_code(repo, update)]
         if any(repo.commit_id(update.local_id) == repo.head for update in updates):
             # An older tag that goes along is covered as every other commit of the push is.
-            updates = [it for it in updates if not (_is_tag(it) and _lies_behind_head(repo, it))]
+            updates = [update for update in updates if not _is_older_tag(repo, update)]
         for update in updates:
             _require_checked_out(repo, update.local_id, update.local_ref)
         if repo.head is None or not updates:
-            return ChangeSet((), "commits", repo.head, repo.head)
+            return ChangeSet(files=(), kind="commits", base=repo.head, head=repo.head)
         bases = list(dict.fromkeys(_base_of(repo, repo.head, update) for update in updates))
-        files = {path for base in bases for path in commit_changes(repo, base or repo.empty_tree, repo.head).files}
-        return ChangeSet(tuple(sorted(files)), "commits", bases[0], repo.head)
+        files: set[str] = set()
+        for base in bases:
+            files.update(commit_changes(repo, base or repo.empty_tree, repo.head).files)
+        return ChangeSet(files=tuple(sorted(files)), kind="commits", base=bases[0], head=repo.head)
 
 
 def _updates() -> list[_Update]:
+    """What is being pushed. Where nothing says so, as in a call by hand, that is HEAD."""
+    if "PRE_COMMIT" in os.environ:
+        return [_update_from_pre_commit()]
+    updates = _updates_from_stdin()
+    if updates:
+        return updates
+    return [_Update(local_ref="HEAD", local_id="HEAD", remote_ref="refs/heads/", remote_id="")]
+
+
+def _update_from_pre_commit() -> _Update:
+    """The framework has read stdin, and names no commits on a first push to an empty remote."""
     env = os.environ
-    if "PRE_COMMIT" in env:
-        # The framework has read stdin, and names no commits on a first push to an empty remote.
-        local = env.get("PRE_COMMIT_LOCAL_BRANCH") or env.get("PRE_COMMIT_TO_REF") or "HEAD"
-        remote = env.get("PRE_COMMIT_REMOTE_BRANCH") or "refs/heads/"
-        return [_Update(local, env.get("PRE_COMMIT_TO_REF") or local, remote, env.get("PRE_COMMIT_FROM_REF", ""))]
+    local_ref = env.get("PRE_COMMIT_LOCAL_BRANCH") or env.get("PRE_COMMIT_TO_REF") or "HEAD"
+    return _Update(
+        local_ref=local_ref,
+        local_id=env.get("PRE_COMMIT_TO_REF") or local_ref,
+        remote_ref=env.get("PRE_COMMIT_REMOTE_BRANCH") or "refs/heads/",
+        remote_id=env.get("PRE_COMMIT_FROM_REF", ""),
+    )
+
+
+def _updates_from_stdin() -> list[_Update]:
     if sys.stdin is None or sys.stdin.isatty():
-        text = ""
-    else:
-        text = os.fsdecode(sys.stdin.buffer.read())
-    # The local ref is as it was typed, so it may hold blanks.
-    fields = (line.rsplit(" ", 3) for line in text.splitlines())
-    return [_Update(*found) for found in fields if len(found) == 4] or [_Update("HEAD", "HEAD", "refs/heads/", "")]
+        return []
+    updates = []
+    for line in os.fsdecode(sys.stdin.buffer.read()).splitlines():
+        # The local ref is as it was typed, so it may hold blanks.
+        fields = line.rsplit(" ", 3)
+        if len(fields) == 4:
+            updates.append(_Update._make(fields))
+    return updates
 
 
 def _brings_code(repo: Repository, update: _Update) -> bool:
-    """Not so a deletion, notes, ralph-ci's own refs, or a tag on a commit that a remote has already."""
+    """False for a deletion, notes, ralph-ci's own refs, or a tag on a commit that a remote has already."""
     commit = repo.commit_id(update.local_id)
     if commit is None or update.remote_ref.startswith(("refs/notes/", "refs/ralph-ci/")):
         return False
-    return not _is_tag(update) or newest_published(repo, commit) != commit
+    if _is_tag(update):
+        return newest_published(repo, commit) != commit
+    return True
 
 
 def _is_tag(update: _Update) -> bool:
     return update.remote_ref.startswith("refs/tags/")
 
 
-def _lies_behind_head(repo: Repository, update: _Update) -> bool:
-    return repo.commit_id(update.local_id) != repo.head and is_ancestor(repo, update.local_id, "HEAD")
+def _is_older_tag(repo: Repository, update: _Update) -> bool:
+    if not _is_tag(update) or repo.commit_id(update.local_id) == repo.head:
+        return False
+    return is_ancestor(repo, update.local_id, "HEAD")
 
 
 def _require_checked_out(repo: Repository, revision: str, name: str = "") -> None:
@@ -97,12 +123,14 @@ def _require_checked_out(repo: Repository, revision: str, name: str = "") -> Non
 
 
 def _base_of(repo: Repository, head: str, update: _Update) -> str | None:
-    known = None
+    """The commit after which this push's own commits begin. None where all of the history is new."""
+    remote_tip = None
     if update.remote_id:
-        known = repo.commit_id(update.remote_id)
-    if known and is_ancestor(repo, known, head):
-        return known
+        remote_tip = repo.commit_id(update.remote_id)
+    if remote_tip and is_ancestor(repo, remote_tip, head):
+        return remote_tip
     published = newest_published(repo, head)
-    if known and published == head:
-        return known
+    # A forced push to a commit that is published already still changes the branch.
+    if remote_tip and published == head:
+        return remote_tip
     return published

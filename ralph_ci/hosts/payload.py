@@ -1,21 +1,25 @@
-"""Reading what a host sends, where anything may be missing or of another kind."""
+"""Reading values out of what a host sends: its event file, its variables and its API's answers."""
 
 import re
 
+# A full SHA-1 or SHA-256 that is not all zeros.
+_COMMIT_ID = re.compile("(?!0+$)([0-9a-f]{40}|[0-9a-f]{64})")
 
-def field(answer: object, dotted: str) -> str:
+
+def field(payload: object, dotted: str) -> str:
     """A text or number in nested JSON objects; empty where any part is missing or of another kind."""
+    value = payload
     for key in dotted.split("."):
-        if not isinstance(answer, dict):
+        if not isinstance(value, dict):
             return ""
-        answer = answer.get(key)
-    if not isinstance(answer, str | int):
+        value = value.get(key)
+    if not isinstance(value, str | int):
         return ""
-    return str(answer)
+    return str(value)
 
 
 def commit_or_nothing(value: object) -> str:
-    """Hosts write zeros for "none"; and only a real id may reach git's command line."""
-    if isinstance(value, str) and re.fullmatch("(?!0+$)([0-9a-f]{40}|[0-9a-f]{64})", value):
+    """`value` if it is a commit's id. Hosts write zeros for "none", and only a real id may reach git's command line."""
+    if isinstance(value, str) and _COMMIT_ID.fullmatch(value):
         return value
     return ""

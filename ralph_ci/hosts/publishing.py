@@ -8,13 +8,14 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import counted, fenced, plain, some_paths
 from ralph_ci.hosts.api import ApiError
-from ralph_ci.hosts.forge import Forge
+from ralph_ci.hosts.forge import Forge, Suggestion
 from ralph_ci.hosts.payload import commit_or_nothing
 from ralph_ci.hosts.pushing import Fixes, carried_over, push_onto
 from ralph_ci.hosts.request import Request
 from ralph_ci.hosts.suggestions import suggestions_by_file
 from ralph_ci.system.masking import mask
 from ralph_ci.workspace import commits, proposals
+from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.history import parents
 from ralph_ci.workspace.remote import Remote
 
@@ -32,7 +33,10 @@ class Suggested(NamedTuple):
 
 
 def fixes_of(remote: Remote, request: Request, result: RunResult, patch: bytes) -> Fixes:
-    """Raises RalphError unless the run judged this request as it was when the pipeline started."""
+    """Applies `patch` to the judged commit.
+
+    Raises RalphError unless the run judged this request as it was when the pipeline started.
+    """
     repo = remote.repo
     head = commit_or_nothing(result.head)
     source = request.source_commit
@@ -40,57 +44,83 @@ def fixes_of(remote: Remote, request: Request, result: RunResult, patch: bytes) 
         raise RalphError("The run or the host names no commit.")
     remote.fetch_commit(source, f"refs/heads/{request.source_branch}")
     remote.fetch_commit(head)
-    if head != source and parents(repo, head)[1:] != [source]:
+    if head != source and not _is_merge_of(repo, head, source):
         raise RalphError(f"The run judged {head[:12]}, but the request is at {source[:12]}. Publish its own run.")
     tree = proposals.tree_after_patch(repo, head, patch)
     paths = commits.differing(repo, head, tree)
-    if unlisted := sorted(set(paths) - set(result.fixed_files)):
+    unlisted = sorted(set(paths) - set(result.fixed_files))
+    if unlisted:
         raise RalphError(f"fixes.patch changes {some_paths(unlisted)}, which the run does not list as fixed.")
-    return Fixes(head, tree, paths, "".join(filter(str.isalnum, result.id))[:40])
+    run_id = "".join(filter(str.isalnum, mask(result.id)))[:40]
+    return Fixes(base=head, tree=tree, paths=paths, run_id=run_id)
+
+
+def _is_merge_of(repo: Repository, commit: str, source: str) -> bool:
+    return parents(repo, commit)[1:] == [source]
 
 
 def push(remote: Remote, request: Request, result: RunResult, patch: bytes) -> str:
-    if (
-        result.open_failures
-        or result.status not in ("green", "red")
-        or any(it.fails_the_run for it in result.subagents)
-    ):
+    """Pushes a converged run's fixes to the request's branch, and gives a sentence that says so."""
+    has_verdict = result.status in ("green", "red")
+    has_failures = result.open_failures or any(entry.fails_the_run for entry in result.subagents)
+    if has_failures or not has_verdict:
         raise RalphError("The run did not converge, so nothing vouches for them.")
     destination = request.destination()
     fixes = fixes_of(remote, request, result, patch)
-    if guarded := _RUNS_WITH_SECRETS.select(fixes.paths):
+    guarded = _RUNS_WITH_SECRETS.select(fixes.paths)
+    if guarded:
         raise RalphError(f"They change {some_paths(guarded)}, which an artifact may not. Apply fixes.patch yourself.")
-    return f"The fixes were pushed as {push_onto(remote, destination, fixes)[:12]}."
+    commit = push_onto(remote, destination, fixes)
+    return f"The fixes were pushed as {commit[:12]}."
 
 
 def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes) -> Suggested:
+    """Posts the fixes as suggestions, file by file, until the API refuses one."""
     repo = remote.repo
     request = forge.request
     head = request.source_commit
     fixed = carried_over(repo, fixes_of(remote, request, result, patch), head)
-    count = 0
+    by_file = suggestions_by_file(repo, _diff_base(remote, request), head, fixed)
+    total = 0
     diffs = {}
     problem = ""
-    for path, suggestions in suggestions_by_file(repo, _diff_base(remote, request), head, fixed).items():
+    for path, suggestions in by_file.items():
         diff = proposals.readable_diff(repo, head, fixed, path)
+        has_room = total + len(suggestions) <= MOST_SUGGESTIONS
+        # A masked suggestion would write the mask into the file.
+        holds_secret = mask(diff) != diff
         posted = 0
-        if not problem and count + len(suggestions) <= MOST_SUGGESTIONS and mask(diff) == diff:
+        if has_room and not holds_secret and not problem:
             try:
-                posted = sum(map(forge.suggest, suggestions))
+                posted = _post(forge, suggestions)
             except ApiError as error:
                 problem = str(error)
-        count += posted
-        if not posted or posted < len(suggestions):
+        total += posted
+        if not suggestions or posted < len(suggestions):
             diffs[path] = diff
-    return Suggested(count, diffs, problem)
+    return Suggested(total, diffs, problem)
+
+
+def _post(forge: Forge, suggestions: list[Suggestion]) -> int:
+    """Gives how many of them the host took."""
+    posted = 0
+    for suggestion in suggestions:
+        if forge.suggest(suggestion):
+            posted += 1
+    return posted
 
 
 def _diff_base(remote: Remote, request: Request) -> str:
-    target = request.diff_base or request.target_commit
-    if target:
-        remote.fetch_commit(target, f"refs/heads/{request.target_branch}")
-    if base := request.diff_base or (target and remote.merge_base(request.source_commit, target)):
-        return base
+    """The commit that the host's own diff of the request starts from."""
+    target_ref = f"refs/heads/{request.target_branch}"
+    if request.diff_base:
+        remote.fetch_commit(request.diff_base, target_ref)
+        return request.diff_base
+    if request.target_commit:
+        remote.fetch_commit(request.target_commit, target_ref)
+        base = remote.merge_base(request.source_commit, request.target_commit)
+        if base:
+            return base
     raise RalphError("The request's base is unknown.")
 
 
@@ -98,9 +128,11 @@ def folded_diffs(title: str, diffs: list[str], room: int) -> str:
     """Markdown of about `room` characters at most. Each file's diff is shown whole or not at all."""
     shown = []
     for diff in diffs:
-        if len(block := fenced(plain(diff), "diff")) < room:
+        block = fenced(mask(plain(diff)), "diff")
+        if len(block) < room:
             shown.append(block)
             room -= len(block) + 2
-    if len(shown) < len(diffs):
-        shown.append(f"Too long to show: {counted(len(diffs) - len(shown), 'file')}. All are in `fixes.patch`.")
+    left_out = len(diffs) - len(shown)
+    if left_out:
+        shown.append(f"Too long to show: {counted(left_out, 'file')}. All are in `fixes.patch`.")
     return "\n\n".join([f"<details><summary>{title}</summary>", *shown, "</details>"])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import counted, printable_path, some_paths
 from ralph_ci.hosts.request import Destination
+from ralph_ci.system.masking import mask
 from ralph_ci.workspace import commits
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.history import tree_of
@@ -23,13 +24,14 @@ class Fixes(NamedTuple):
     run_id: str
 
     def commit(self, repo: Repository, tree: str, *parents: str) -> str:
-        listed = [f"- {printable_path(path)}" for path in self.paths[:_PATHS_IN_MESSAGE]]
+        """Makes a commit of `tree` whose message lists the fixed files, and gives its id."""
+        listed = [f"- {printable_path(mask(path))}" for path in self.paths[:_PATHS_IN_MESSAGE]]
         message = "\n".join([f"Apply ralph-ci's fixes to {counted(len(self.paths), 'file')}", "", *listed])
         return commits.commit_tree(repo, tree, parents, message, self.run_id)
 
 
 def push_onto(remote: Remote, destination: Destination, fixes: Fixes) -> str:
-    """One commit on the destination's tip, which lacks the rest of a trial merge. Gives its id."""
+    """Pushes the fixes alone, without the rest of a trial merge, as one commit on the destination. Gives its id."""
     repo = remote.repo
     ref = f"refs/heads/{destination.branch}"
     parent = destination.commit or fixes.base
@@ -71,17 +73,26 @@ def push_to_side_branch(remote: Remote, branch: str, fixes: Fixes) -> str | None
     elif fork_point is None:
         raise RalphError(f"`{branch}` shares no history with this commit. Delete it, or name another branch.")
     else:
-        tree, conflicts = commits.merge_trees(repo, fork_point, tip, fixes.tree)
-        if conflicts and not commits.all_ours(repo, f"{fixes.base}..{tip}"):
-            raise RalphError(
-                f"Someone has committed to `{branch}`, and it conflicts with this run in {some_paths(conflicts)}. "
-                "Merge or delete that branch."
-            )
-        if conflicts:
-            # The newer fix wins over an earlier run's, which stays in the branch's history.
-            tree = commits.tree_taking(repo, tree, fixes.tree, conflicts)
+        tree = _merged_with_side_branch(repo, fixes, branch, tip, fork_point)
         if tree == tree_of(repo, tip):
             return None
-        commit = fixes.commit(repo, tree, tip, *([] if fork_point == fixes.base else [fixes.base]))
+        parents = [tip]
+        if fork_point != fixes.base:
+            parents.append(fixes.base)
+        commit = fixes.commit(repo, tree, *parents)
     remote.push({ref: commit})
     return commit
+
+
+def _merged_with_side_branch(repo: Repository, fixes: Fixes, branch: str, tip: str, fork_point: str) -> str:
+    """The tree that holds both what waits on `branch` and the new fixes."""
+    tree, conflicts = commits.merge_trees(repo, fork_point, tip, fixes.tree)
+    if not conflicts:
+        return tree
+    if not commits.all_ours(repo, f"{fixes.base}..{tip}"):
+        raise RalphError(
+            f"Someone has committed to `{branch}`, and it conflicts with this run in {some_paths(conflicts)}. "
+            "Merge or delete that branch."
+        )
+    # The newer fix wins over an earlier run's, which stays in the branch's history.
+    return commits.tree_taking(repo, tree, fixes.tree, conflicts)

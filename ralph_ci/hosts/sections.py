@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ralph_ci.core.results import RunResult
+from ralph_ci.core.results import RoundResult, RunResult
 from ralph_ci.core.text import counted, head_and_tail, one_line
 
 _BODY_LENGTH = 60_000
@@ -15,12 +15,22 @@ class Section(NamedTuple):
 
 
 def sections(result: RunResult) -> Iterator[Section]:
+    """`result` must be masked already, since long texts are cut here."""
     for entry in result.subagents:
-        lines = [
-            f"round {played.number}: {counted(played.open_failures, 'open failure')}, "
-            f"{counted(played.changed_files, 'changed file')}{' (void)' if played.void else ''}"
-            for played in entry.rounds
-        ]
+        lines = [entry.reason]
+        lines += [_round_line(played) for played in entry.rounds]
         lines += [f"{finding.level}: {finding}" for finding in entry.findings]
-        if body := "\n".join(filter(None, [entry.reason, *lines, entry.check_output.strip("\n")])):
-            yield Section(one_line(f"{entry.name}: {entry.status}"), head_and_tail(body, _BODY_LENGTH))
+        lines.append(entry.check_output.strip("\n"))
+        body = "\n".join(line for line in lines if line)
+        if body:
+            title = one_line(f"{entry.name}: {entry.status}")
+            yield Section(title, head_and_tail(body, _BODY_LENGTH))
+
+
+def _round_line(played: RoundResult) -> str:
+    failures = counted(played.open_failures, "open failure")
+    files = counted(played.changed_files, "changed file")
+    line = f"round {played.number}: {failures}, {files}"
+    if played.void:
+        line += " (void)"
+    return line

@@ -6,6 +6,7 @@ from pathlib import Path
 from ralph_ci.core.results import RunResult
 from ralph_ci.reports.folder import PAGE_FILE, RUN_FILE, Logs, read_run
 from ralph_ci.system.files import write_whole
+from ralph_ci.system.masking import mask_values
 
 __all__ = ["FORMATS", "read_run", "render", "write_reports"]
 
@@ -21,11 +22,19 @@ FORMATS = {
 
 
 def render(name: str, result: RunResult, folder: Path) -> bytes:
-    """`result` in the format `name`. `folder` is read only for the logs that a format shows."""
-    content: bytes = import_module(f"{__name__}.formats.{name}").render(result, Logs(folder))
-    return content
+    """`result` in the format `name`, with secrets masked. `folder` is read only for the logs that a format shows."""
+    return _render_masked(name, mask_values(result), folder)
 
 
 def write_reports(result: RunResult, folder: Path) -> None:
+    """Writes `result` into `folder` in every format, with secrets masked."""
+    masked = mask_values(result)
     for name, file in FORMATS.items():
-        write_whole(folder / file, render(name, result, folder))
+        write_whole(folder / file, _render_masked(name, masked, folder))
+
+
+def _render_masked(name: str, masked: RunResult, folder: Path) -> bytes:
+    """Formats cut and escape text, after which a secret would not be found. So they only ever see a masked result."""
+    module = import_module(f"{__name__}.formats.{name}")
+    content: bytes = module.render(masked, Logs(folder))
+    return content

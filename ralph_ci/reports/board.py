@@ -6,6 +6,8 @@ from ralph_ci.core.results import WORST_FIRST, RoundResult, Status
 
 
 class Row:
+    """One subagent, summed over its loops."""
+
     def __init__(self) -> None:
         self.loops = 0
         self.loops_ended = 0
@@ -35,7 +37,9 @@ class Row:
 
     @property
     def seconds(self) -> float:
-        return self._earlier_seconds + (0 if self._began is None else time.monotonic() - self._began)
+        if self._began is None:
+            return self._earlier_seconds
+        return self._earlier_seconds + time.monotonic() - self._began
 
     def queue(self, loops: int) -> None:
         if self.done:  # a later pass judges afresh

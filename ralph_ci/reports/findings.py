@@ -18,6 +18,8 @@ _LONGEST_MESSAGE = 4_000
 
 
 class Weighed(NamedTuple):
+    """A finding, with what it means for the verdict."""
+
     finding: Finding
     weight: Weight
     subagent: str
@@ -42,10 +44,17 @@ class Weighed(NamedTuple):
 
 def weigh(entry: SubagentResult) -> list[Weighed]:
     """The subagent's findings, worst first and otherwise in the checks' order."""
-    of_errors: Weight = "mended" if entry.status in SETTLED else "failure" if entry.required else "advisory"
-    return worst_first(
-        Weighed(finding, of_errors if finding.level == "error" else "warning", entry.name) for finding in entry.findings
-    )
+    return worst_first(Weighed(finding, _weight(finding, entry), entry.name) for finding in entry.findings)
+
+
+def _weight(finding: Finding, entry: SubagentResult) -> Weight:
+    if finding.level != "error":
+        return "warning"
+    if entry.status in SETTLED:
+        return "mended"
+    if entry.required:
+        return "failure"
+    return "advisory"
 
 
 def worst_first(findings: Iterable[Weighed]) -> list[Weighed]:
@@ -71,23 +80,30 @@ def fitting(findings: Iterable[Weighed], *, count: int, characters: int) -> list
 
 def for_code_hosts(result: RunResult) -> list[Weighed]:
     """All findings, worst first, each on a file and line: GitHub and GitLab drop those that have none."""
-    return worst_first(_placed(item) for entry in result.subagents for item in _with_stand_in(entry))
+    findings = []
+    for entry in result.subagents:
+        findings += [_placed(item) for item in _with_stand_in(entry)]
+    return worst_first(findings)
 
 
 def _with_stand_in(entry: SubagentResult) -> list[Weighed]:
-    """A subagent that failed with no finding, such as a blocked one, must not look clean."""
+    """Its findings. One that failed with none, such as a blocked one, gets a stand-in so as not to look clean."""
     findings = weigh(entry)
     if entry.status in SETTLED or any(item.is_open for item in findings):
         return findings
     stand_in = Finding(f"{entry.name}: {entry.status}. {entry.reason}", rule=entry.status, source="loop")
-    return [*weigh(entry._replace(findings=(stand_in,))), *findings]
+    return [Weighed(stand_in, _weight(stand_in, entry), entry.name), *findings]
 
 
 def _placed(item: Weighed) -> Weighed:
+    """Gives the finding a line. One with no file, or one outside the repository, is put on the config."""
     finding = item.finding
-    if {"", ".."} & set(finding.path.split("/")):  # no file, or one outside the repository
-        return item._replace(finding=finding._replace(message=str(finding), path=CONFIG_NAMES[0], line=1))
-    return item._replace(finding=finding._replace(line=max(finding.line or 1, 1)))
+    path_parts = finding.path.split("/")
+    if "" in path_parts or ".." in path_parts:
+        finding = finding._replace(message=str(finding), path=CONFIG_NAMES[0], line=1)
+    elif finding.line is None or finding.line < 1:
+        finding = finding._replace(line=1)
+    return item._replace(finding=finding)
 
 
 def fingerprinted(findings: Iterable[Weighed]) -> Iterator[tuple[Weighed, str]]:
@@ -96,4 +112,5 @@ def fingerprinted(findings: Iterable[Weighed]) -> Iterator[tuple[Weighed, str]]:
     for item in findings:
         key = (item.subagent, item.finding.path, item.rule, item.message)
         seen[key] += 1
-        yield item, hashlib.sha256(ascii((*key, seen[key])).encode()).hexdigest()[:32]
+        identity = ascii((*key, seen[key]))
+        yield item, hashlib.sha256(identity.encode()).hexdigest()[:32]

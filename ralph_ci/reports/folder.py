@@ -11,6 +11,7 @@ from typing import BinaryIO
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.results import RunResult, from_json
 from ralph_ci.core.text import one_line, printable_path
+from ralph_ci.system.masking import mask
 
 RUN_FILE = "run.json"
 PATCH_FILE = "fixes.patch"
@@ -30,10 +31,10 @@ class Logs:
         return bool(self.read(PATCH_FILE, 2))
 
     def read(self, relative: str, limit: int) -> str:
-        """About `limit` bytes from the file's two ends."""
+        """About `limit` bytes from the file's two ends, with secrets masked."""
         try:
             with _open_file(self._folder, relative) as stream:
-                return _both_ends(stream, limit).decode(errors="replace")
+                return mask(_both_ends(stream, limit).decode(errors="replace"))
         except OSError:
             return ""
 
@@ -43,17 +44,21 @@ class Logs:
             descriptor = _descend(self._folder, relative)
             try:
                 with os.scandir(descriptor) as entries:
-                    return sorted(it.name for it in entries if it.is_file(follow_symlinks=False) and it.stat().st_size)
+                    return sorted(entry.name for entry in entries if _has_content(entry))
             finally:
                 os.close(descriptor)
         except OSError:
             return []
 
 
+def _has_content(entry: os.DirEntry[str]) -> bool:
+    return entry.is_file(follow_symlinks=False) and entry.stat().st_size > 0
+
+
 def _descend(folder: Path, relative: str) -> int:
     """A descriptor of `relative`. Raises OSError unless it lies below `folder` and is reached through no link."""
     names = relative.split("/")
-    if not relative.isprintable() or {"", ".."} & set(names):
+    if not relative.isprintable() or "" in names or ".." in names:
         raise OSError(errno.EINVAL, "it is not a path inside the folder")
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     for name in names:
@@ -81,6 +86,7 @@ def _both_ends(stream: BinaryIO, limit: int) -> bytes:
     head = stream.read(limit // 2)
     stream.seek(size - limit // 2)
     tail = stream.read(limit // 2)
+    # Whole lines, where there are any.
     head = head.rpartition(b"\n")[0] or head
     tail = tail.partition(b"\n")[2] or tail
     return head + f"\n[... {size - len(head) - len(tail):,} bytes cut here ...]\n".encode() + tail
@@ -93,17 +99,19 @@ def read_run(folder: Path) -> RunResult:
         with _open_file(folder, RUN_FILE) as stream:
             if os.fstat(stream.fileno()).st_size > LARGEST_RUN_FILE:
                 raise ValueError(f"it is larger than {LARGEST_RUN_FILE >> 20} MiB")
-            real = _bounded(float)
-            return from_json(json.loads(stream.read(), parse_int=_bounded(int), parse_float=real, parse_constant=real))
+            content = stream.read()
+        parse_float = _bounded(float)
+        data = json.loads(content, parse_int=_bounded(int), parse_float=parse_float, parse_constant=parse_float)
+        return from_json(data)
     except (FileNotFoundError, NotADirectoryError):
         raise UsageError(
             f"There is no {shown}. Name the folder that a run wrote: its `--out`, or one under .ralph-ci/runs/."
         ) from None
     except OSError as error:
-        cause = None
+        cause = error.strerror
         if error.errno == errno.ELOOP:
             cause = "it is a link, and links in a run's folder are not followed"
-        raise UsageError(f"{shown} can't be read: {cause or error.strerror}. Copy the run's folder again.") from None
+        raise UsageError(f"{shown} can't be read: {cause}. Copy the run's folder again.") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(
             f"{shown} is not a run of ralph-ci: {one_line(str(error))}. Download the folder again, or run again."
@@ -111,7 +119,7 @@ def read_run(folder: Path) -> RunResult:
 
 
 def _bounded(convert: Callable[[str], float]) -> Callable[[str], float]:
-    """No report can add up or print an infinity."""
+    """A parser of JSON numbers that refuses huge ones, since no report can add up or print an infinity."""
 
     def parse(text: str) -> float:
         number = convert(text)

@@ -14,6 +14,7 @@ from ralph_ci.core.results import SETTLED
 from ralph_ci.core.text import one_line
 from ralph_ci.reports.board import Row
 from ralph_ci.reports.wording import duration
+from ralph_ci.system.console import inert
 
 _COUNTS = ("round", "open", "changed", "tokens", "time")
 
@@ -23,7 +24,10 @@ class Display:
 
     def __init__(self) -> None:
         console = Console(stderr=True, markup=False, emoji=False, highlight=False)
-        self._spinner = Spinner("dots" if console.encoding.startswith("utf") else "line", style="cyan")
+        if console.encoding.startswith("utf"):
+            self._spinner = Spinner("dots", style="cyan")
+        else:
+            self._spinner = Spinner("line", style="cyan")
         self._live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
         with suppress(OSError):
             self._live.start()
@@ -47,20 +51,30 @@ class Display:
         if batched:
             table.add_column("batches", no_wrap=True)
         table.add_column(ratio=1, no_wrap=True)
+        names = list(rows)
         # Where the screen is too low for all, those at work must be the ones that show.
-        crowded = len(rows) >= self._live.console.height - 1
-        for name, row in sorted(rows.items(), key=lambda item: crowded and not item[1].doing):
-            counts = [f"{count:,}" for count in (row.round_number, row.open_failures, row.changed_files, row.tokens)]
-            if row.round_number:
-                cells = [*counts, duration(row.seconds)]
-            else:
-                cells = [""] * len(_COUNTS)
+        if len(rows) >= self._live.console.height - 1:
+            names.sort(key=lambda name: not rows[name].doing)
+        for name in names:
+            row = rows[name]
+            cells = [self._sign(row), Text(one_line(inert(name)), "bold"), *_counts(row)]
             if batched:
-                bar = [_bar(row)]
-            else:
-                bar = []
-            table.add_row(self._spinner if row.doing else "", Text(one_line(name), "bold"), *cells, *bar, _state(row))
+                cells.append(_bar(row))
+            table.add_row(*cells, _state(row))
         return table
+
+    def _sign(self, row: Row) -> RenderableType:
+        if row.doing:
+            return self._spinner
+        return ""
+
+
+def _counts(row: Row) -> list[str]:
+    """The cells below `_COUNTS`, which are empty until the first round."""
+    if not row.round_number:
+        return ["" for _title in _COUNTS]
+    counts = (row.round_number, row.open_failures, row.changed_files, row.tokens)
+    return [*(f"{count:,}" for count in counts), duration(row.seconds)]
 
 
 def _bar(row: Row) -> RenderableType:
@@ -72,8 +86,10 @@ def _bar(row: Row) -> RenderableType:
 
 
 def _state(row: Row) -> Text:
+    if row.done and row.status in SETTLED:
+        return Text(str(row.status), "green")
     if row.done:
-        return Text(row.status or "", "green" if row.status in SETTLED else "red")
+        return Text(str(row.status), "red")
     if row.doing:
         return Text(row.activity or row.doing)
     return Text("waiting", "dim")

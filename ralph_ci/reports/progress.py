@@ -11,8 +11,7 @@ from ralph_ci.core.text import one_line
 from ralph_ci.reports.board import Row
 from ralph_ci.reports.terminal import colour_allowed
 from ralph_ci.reports.wording import duration, round_label
-from ralph_ci.system.console import tell
-from ralph_ci.system.masking import mask
+from ralph_ci.system.console import inert, tell
 
 _TICK = 0.1
 _DISPLAY_AFTER = 0.7
@@ -23,17 +22,21 @@ _SIGN_OF_LIFE = 60.0
 
 def open_progress(*, verbosity: int, live: bool) -> Progress:
     """`verbosity` is -1 for `-q` and 1 for `-v`. `live` allows a display, if stderr is a terminal that takes one."""
-    return Watcher(verbosity, live=live and sys.stderr.isatty() and colour_allowed())
+    shows_display = live and sys.stderr.isatty() and colour_allowed()
+    return Watcher(verbosity, live=shows_display)
 
 
 class Watcher:
+    """Takes the engine's events from any thread. Their text goes through `inert`, which masks it, before it is cut."""
+
     def __init__(self, verbosity: int, *, live: bool, sign_of_life: float = _SIGN_OF_LIFE) -> None:
         self._verbosity = verbosity
         self._live = live
         self._sign_of_life = sign_of_life
         self._rows: defaultdict[str, Row] = defaultdict(Row)
         self._unannounced: set[str] = set()
-        self._began = self._last_line = time.monotonic()
+        self._began = time.monotonic()
+        self._last_line = self._began
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="progress", daemon=True)
@@ -46,16 +49,17 @@ class Watcher:
 
     def step(self, name: str, round_number: int, doing: str) -> None:
         with self._lock:
-            self._rows[name].step(round_number, one_line(mask(doing)))
+            self._rows[name].step(round_number, one_line(inert(doing)))
             self._unannounced.add(name)
             if self._verbosity > 0:
                 self._announce(name)
 
     def activity(self, name: str, line: str) -> None:
+        shown = one_line(inert(line))
         with self._lock:
-            self._rows[name].activity = one_line(mask(line))
+            self._rows[name].activity = shown
             if self._verbosity > 0:
-                self._say(name, f"  {one_line(mask(line))}")
+                self._say(name, f"  {shown}")
 
     def round_ended(self, name: str, played: RoundResult) -> None:
         with self._lock:
@@ -76,7 +80,7 @@ class Watcher:
 
     def notice(self, text: str) -> None:
         with self._lock:
-            self._say("ralph-ci", one_line(mask(text), 2_000))
+            self._say("ralph-ci", one_line(inert(text), 2_000))
 
     def close(self) -> None:
         self._closed.set()
@@ -85,7 +89,7 @@ class Watcher:
 
     def _say(self, name: str, text: str) -> None:
         if self._verbosity >= 0:
-            tell(f"{one_line(name)} | {text}")
+            tell(f"{one_line(inert(name))} | {text}")
             self._last_line = time.monotonic()
 
     def _announce(self, name: str) -> None:
@@ -102,7 +106,7 @@ class Watcher:
     def _keep_display(self) -> None:
         if self._closed.wait(_DISPLAY_AFTER):
             return
-        from ralph_ci.reports.live import Display
+        from ralph_ci.reports.live import Display  # loads rich
 
         with self._lock:
             display = Display()
@@ -115,10 +119,11 @@ class Watcher:
                 display.close()
 
     def _break_silence(self, now: float) -> None:
-        """Names each step that takes a while; and CI ends a job that prints nothing for too long."""
+        """Names each step that takes a while, and gives a sign of life, since CI ends a job that stays silent."""
         for name in sorted(self._unannounced):
             if now - self._rows[name].step_began >= _SLOW_STEP:
                 self._announce(name)
         if now - self._last_line >= self._sign_of_life:
             busy = [f"{name}: {row.activity or row.doing}" for name, row in self._rows.items() if row.doing]
-            self._say("ralph-ci", one_line(f"still running after {duration(now - self._began)}. {'; '.join(busy)}"))
+            sign_of_life = f"still running after {duration(now - self._began)}. {'; '.join(busy)}"
+            self._say("ralph-ci", one_line(inert(sign_of_life)))

@@ -7,17 +7,22 @@ from pathlib import Path
 from ralph_ci.core.markers import defuse, marker_block
 from ralph_ci.core.results import RunResult
 from ralph_ci.system.console import inert, show, write_raw
+from ralph_ci.system.masking import mask_values
 
 
 def show_summary(result: RunResult, folder: Path | None, *, quiet: bool) -> None:
     """`folder` is None for a hook with nothing to run. The markers come last, and no other line is one."""
+    # First of all, since a secret that has been cut or escaped would not be found.
+    result = mask_values(result)
     if folder is not None or result.exit_code:
-        from ralph_ci.reports.text_summary import summary_lines
+        from ralph_ci.reports.text_summary import summary_lines  # a hook with nothing to run loads no report
 
         coloured = sys.stdout.isatty() and colour_allowed()
         for line in summary_lines(result, folder, quiet=quiet):
             text = inert(defuse(line.text))
-            write_raw(f"\x1b[{line.colour}m{text}\x1b[0m\n" if coloured and line.colour else f"{text}\n", sys.stdout)
+            if coloured and line.colour:
+                text = f"\x1b[{line.colour}m{text}\x1b[0m"
+            write_raw(f"{text}\n", sys.stdout)
     elif not quiet:
         show(defuse("\n".join([*result.notices, "ralph-ci: nothing to run."])))
     show(marker_block(result.open_failures, result.undelivered_files))

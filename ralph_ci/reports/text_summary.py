@@ -29,20 +29,20 @@ class Line(NamedTuple):
 
 def summary_lines(result: RunResult, folder: Path | None, *, quiet: bool) -> Iterator[Line]:
     """With `quiet`, only the verdict, what makes the run fail, and what concerns the run as a whole."""
-    has_patch = folder is not None and Logs(folder).has_patch
-    paragraphs = [
-        [] if quiet else list(_table(result.subagents)),
-        *(list(_what_is_open(entry)) for entry in result.subagents if entry.required or not quiet),
-        list(_criteria(result)),
-        list(_warnings(result, () if quiet else result.subagents)),
-    ]
-    for paragraph in filter(None, paragraphs):
-        yield from (*paragraph, Line())
-    yield Line(wording.headline(result), f"{_BOLD};{_RED if result.exit_code else _GREEN}")
+    for paragraph in _paragraphs(result, quiet=quiet):
+        if paragraph:
+            yield from paragraph
+            yield Line()
+    yield _headline(result)
     yield from map(Line, wording.remarks(result))
-    for index, step in enumerate(wording.next_steps(result, has_patch=has_patch)):
-        yield Line(f"{'' if index else 'Next:':9}{step}")
-    if not quiet and (usage := wording.usage(result.subagents)):
+
+    has_patch = folder is not None and Logs(folder).has_patch
+    label = "Next:"
+    for step in wording.next_steps(result, has_patch=has_patch):
+        yield Line(f"{label:9}{step}")
+        label = ""
+    usage = wording.usage(result.subagents)
+    if usage and not quiet:
         yield Line(f"Agents:  {usage}")
     if folder and has_patch:
         yield Line(f"Patch:   {_from_here(folder / PATCH_FILE)}")
@@ -50,24 +50,49 @@ def summary_lines(result: RunResult, folder: Path | None, *, quiet: bool) -> Ite
         yield Line(f"Report:  {_from_here(folder / PAGE_FILE)}")
 
 
+def _paragraphs(result: RunResult, *, quiet: bool) -> Iterator[list[Line]]:
+    """What stands above the verdict. A paragraph may be empty."""
+    if not quiet:
+        yield list(_table(result.subagents))
+    for entry in result.subagents:
+        if entry.required or not quiet:
+            yield list(_what_is_open(entry))
+    yield list(_criteria(result))
+    if quiet:
+        yield list(_warnings(result, ()))
+    else:
+        yield list(_warnings(result, result.subagents))
+
+
+def _headline(result: RunResult) -> Line:
+    if result.exit_code:
+        return Line(wording.headline(result), f"{_BOLD};{_RED}")
+    return Line(wording.headline(result), f"{_BOLD};{_GREEN}")
+
+
 def _table(entries: Sequence[SubagentResult]) -> Iterator[Line]:
     names = [one_line(entry.name, 40) for entry in entries]
     labels = [wording.status_label(entry) for entry in entries]
-    name_width, label_width = (max(map(len, column), default=0) for column in (names, labels))
+    name_width = max(map(len, names), default=0)
+    label_width = max(map(len, labels), default=0)
     for entry, name, label in zip(entries, names, labels, strict=True):
-        facts = [
-            f"{entry.open_failures:,} open" if entry.open_failures else "",
-            counted(len(entry.files), "file"),
-            f"{len(entry.fixed_files):,} changed" if entry.fixed_files else "",
-            counted(len(entry.rounds), "round"),
-            wording.usage([entry]),
-            wording.duration(entry.seconds),
-        ]
-        if entry.status == "skipped":
-            detail = one_line(entry.reason)
-        else:
-            detail = ", ".join(filter(None, facts))
-        yield Line(f"{name:{name_width}}  {label:{label_width}}  {detail}", _COLOURS[wording.tone(entry)])
+        yield Line(f"{name:{name_width}}  {label:{label_width}}  {_details(entry)}", _COLOURS[wording.tone(entry)])
+
+
+def _details(entry: SubagentResult) -> str:
+    if entry.status == "skipped":
+        return one_line(entry.reason)
+    facts = []
+    if entry.open_failures:
+        facts.append(f"{entry.open_failures:,} open")
+    facts.append(counted(len(entry.files), "file"))
+    if entry.fixed_files:
+        facts.append(f"{len(entry.fixed_files):,} changed")
+    facts.append(counted(len(entry.rounds), "round"))
+    if usage := wording.usage([entry]):
+        facts.append(usage)
+    facts.append(wording.duration(entry.seconds))
+    return ", ".join(facts)
 
 
 def _what_is_open(entry: SubagentResult) -> Iterator[Line]:
@@ -88,7 +113,9 @@ def _criteria(result: RunResult) -> Iterator[Line]:
 
 
 def _warnings(result: RunResult, entries: Sequence[SubagentResult]) -> Iterator[Line]:
-    findings = [item for entry in entries for item in weigh(entry) if not item.is_open]
+    findings = []
+    for entry in entries:
+        findings += [item for item in weigh(entry) if not item.is_open]
     # What the loop and the guards noticed comes before what may be thousands of baselined findings.
     findings.sort(key=lambda item: item.finding.source in ("check", "agent"))
     general = [one_line(text, 1_000) for text in (*wording.unverified(result), *result.notices)]
@@ -98,7 +125,9 @@ def _warnings(result: RunResult, entries: Sequence[SubagentResult]) -> Iterator[
 
 
 def _warning(item: Weighed) -> str:
-    return one_line(f"{item.subagent}: {'(put back) ' if item.weight == 'mended' else ''}{item}", 400)
+    if item.weight == "mended":
+        return one_line(f"{item.subagent}: (put back) {item}", 400)
+    return one_line(f"{item.subagent}: {item}", 400)
 
 
 def _listed(shown: Sequence[str], total: int) -> Iterator[Line]:

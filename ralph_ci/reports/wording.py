@@ -28,7 +28,11 @@ def verdict(result: RunResult) -> str:
         if unverified(result):
             return "Green, unverified"
         return "Green"
-    return {"error": "No verdict", "interrupted": "Interrupted"}.get(result.status, "Red")
+    if result.status == "error":
+        return "No verdict"
+    if result.status == "interrupted":
+        return "Interrupted"
+    return "Red"
 
 
 def headline(result: RunResult) -> str:
@@ -38,14 +42,16 @@ def headline(result: RunResult) -> str:
 
 def explanation(result: RunResult) -> str:
     if result.criteria:
-        return f"{sum(criterion.met for criterion in result.criteria)} of {len(result.criteria)} criteria met"
+        met = [criterion for criterion in result.criteria if criterion.met]
+        return f"{len(met)} of {len(result.criteria)} criteria met"
     if result.exit_code == 0:
         return _why_green(result)
     if result.exit_code == GOAL_UNFINISHED:
         return "the goal is not complete"
     if result.status == "interrupted":
         return "the run has no verdict"
-    if failing := [entry for entry in result.subagents if entry.fails_the_run]:
+    failing = [entry for entry in result.subagents if entry.fails_the_run]
+    if failing:
         if result.status == "error":
             return f"{_names(failing)} could not be judged"
         if any(entry.open_failures for entry in failing):
@@ -84,18 +90,28 @@ def next_steps(result: RunResult, *, has_patch: bool) -> list[str]:
     """What a person should do, most pressing first; empty for a green run that changed nothing."""
     if result.exit_code == GOAL_UNFINISHED:
         return ["Go on with `ralph-ci goal resume`."]
-    alike: dict[str, list[SubagentResult]] = {}
+    steps = []
+    if not is_goal(result):
+        steps += _steps_for_failures(result)
+    if step := _step_for_changes(result, has_patch):
+        steps.append(step)
+    return steps
+
+
+def _steps_for_failures(result: RunResult) -> list[str]:
+    """One step for all the subagents that need the same."""
+    by_advice: dict[str, list[SubagentResult]] = {}
     for entry in result.subagents:
-        if entry.fails_the_run and entry.status != "interrupted" and not is_goal(result):
-            alike.setdefault(_advice(entry), []).append(entry)
-    steps = [advice.format(_names(entries)) for advice, entries in alike.items()]
-    if result.status == "interrupted" and not is_goal(result):
+        if entry.fails_the_run and entry.status != "interrupted":
+            by_advice.setdefault(_advice_template(entry), []).append(entry)
+    steps = [template.format(_names(entries)) for template, entries in by_advice.items()]
+    if result.status == "interrupted":
         steps.append("Run again for a verdict.")
-    return [*steps, *filter(None, [_step_for_changes(result, has_patch)])]
+    return steps
 
 
 def is_goal(result: RunResult) -> bool:
-    """A goal's `reason` holds its own next step."""
+    """Whether this is a call of a goal, whose `reason` holds its own next step."""
     return bool(result.criteria) or result.exit_code == GOAL_UNFINISHED
 
 
@@ -108,7 +124,8 @@ def fails_for_delivery(result: RunResult) -> bool:
 def _step_for_changes(result: RunResult, has_patch: bool) -> str:
     files = some_paths(result.undelivered_files or result.fixed_files, 3)
     local = result.trigger in _LOCAL_TRIGGERS
-    if not files or (result.delivery and not result.undelivered_files):
+    all_delivered = bool(result.delivery) and not result.undelivered_files
+    if not files or all_delivered:
         return ""
     if not has_patch:
         return f"Look at {files} in the work tree: the run left changes there that no patch holds."
@@ -119,15 +136,17 @@ def _step_for_changes(result: RunResult, has_patch: bool) -> str:
     where = "`fixes.patch` in this job's artifact holds them"
     if local:
         where = "`ralph-ci undo` takes them back"
-    return f"Review the changes {'made so far ' if result.exit_code else ''}to {files}; {where}."
+    if result.exit_code:
+        return f"Review the changes made so far to {files}; {where}."
+    return f"Review the changes to {files}; {where}."
 
 
 def advice(entry: SubagentResult) -> str:
     """The next step for one subagent that did not converge."""
-    return _advice(entry).format(_names([entry]))
+    return _advice_template(entry).format(_names([entry]))
 
 
-def _advice(entry: SubagentResult) -> str:
+def _advice_template(entry: SubagentResult) -> str:
     if entry.status in ("stalled", "exhausted") and entry.open_failures and not entry.agent_calls:
         return _ADVICE_WITHOUT_AGENT
     return _ADVICE.get(entry.status, "Run {} again.")
@@ -136,10 +155,13 @@ def _advice(entry: SubagentResult) -> str:
 def unverified(result: RunResult) -> list[str]:
     """A sentence for each kind of green that rests on an agent's word alone."""
     if result.criteria:
-        worded = [str(number) for number, it in enumerate(result.criteria, 1) if it.met and not it.verified]
-        if not worded:
+        numbers = []
+        for number, criterion in enumerate(result.criteria, 1):
+            if criterion.met and not criterion.verified:
+                numbers.append(str(number))
+        if not numbers:
             return []
-        return [f"Met on the agent's word alone: criterion {', '.join(worded)}."]
+        return [f"Met on the agent's word alone: criterion {', '.join(numbers)}."]
     entries = [entry for entry in result.subagents if is_unverified(entry) and entry.required]
     if not entries:
         return []
@@ -151,11 +173,24 @@ def is_unverified(entry: SubagentResult) -> bool:
 
 
 def status_label(entry: SubagentResult) -> str:
-    marks = {"advisory": not entry.required, "unverified": is_unverified(entry), "cached": entry.cached}
-    shown = ", ".join(mark for mark, applies in marks.items() if applies)
-    if shown:
-        return f"{entry.status} ({shown})"
+    marks = []
+    if not entry.required:
+        marks.append("advisory")
+    if is_unverified(entry):
+        marks.append("unverified")
+    if entry.cached:
+        marks.append("cached")
+    if marks:
+        return f"{entry.status} ({', '.join(marks)})"
     return entry.status
+
+
+def run_tone(result: RunResult) -> Tone:
+    if result.exit_code and result.status == "red":
+        return "bad"
+    if result.exit_code == 0 and not unverified(result):
+        return "good"
+    return "unsure"
 
 
 def tone(entry: SubagentResult) -> Tone:
@@ -197,22 +232,34 @@ def usage(entries: Sequence[SubagentResult]) -> str:
     """What the agents cost and what the cache saved; empty when no agent was needed."""
     parts = []
     if calls := sum(entry.agent_calls for entry in entries):
-        parts += [counted(calls, "agent call"), counted(sum(entry.tokens for entry in entries), "token")]
-        if any(entry.tokens_estimated for entry in entries):
-            parts[-1] += " (estimated)"
+        tokens = sum(entry.tokens for entry in entries)
+        estimated = any(entry.tokens_estimated for entry in entries)
+        parts.append(counted(calls, "agent call"))
+        parts.append(token_count(tokens, estimated=estimated))
     parts.append(cost(entries))
     if saved := sum(entry.calls_saved for entry in entries):
         parts.append(f"the cache saved {counted(saved, 'agent call')}")
     return ", ".join(filter(None, parts))
 
 
+def token_count(tokens: int, *, estimated: bool) -> str:
+    if estimated:
+        return f"{counted(tokens, 'token')} (estimated)"
+    return counted(tokens, "token")
+
+
 def cost(entries: Sequence[SubagentResult]) -> str:
-    """Empty where no agent's CLI gave one."""
+    """The agents' cost in dollars; empty where no agent's CLI gave one."""
     dollars = sum(entry.cost or 0 for entry in entries)
-    partial = any(entry.agent_calls and entry.cost is None for entry in entries)
     if not dollars:
         return ""
-    return f"{'at least ' if partial else ''}${dollars:,.{2 if dollars >= 0.01 else 4}f}"
+    if dollars >= 0.01:
+        amount = f"${dollars:,.2f}"
+    else:
+        amount = f"${dollars:,.4f}"
+    if any(entry.agent_calls and entry.cost is None for entry in entries):
+        return f"at least {amount}"
+    return amount
 
 
 def duration(seconds: float) -> str:

@@ -104,7 +104,9 @@ def test_pushes(stage, host):
 
 @pytest.mark.parametrize("host", ["github", "gitlab"])
 @pytest.mark.parametrize(
-    ("ref", "before"), [("refs/heads/main", ZEROS), ("refs/heads/main", "1" * 40), ("refs/tags/v1", ZEROS)]
+    ("ref", "before"),
+    [("refs/heads/main", ZEROS), ("refs/heads/main", "1" * 40), ("refs/tags/v1", ZEROS)],
+    ids=["new branch", "lost commit", "tag"],
 )
 def test_a_push_with_no_base_is_all_files_with_a_warning(stage, host, ref, before):
     stage.remote("tag v1 main")
@@ -133,7 +135,9 @@ def test_schedules_manual_starts_and_unknown_systems_get_all_files(stage):
 
 
 @pytest.mark.parametrize(
-    "content", [None, b"{broken", b"[]", b"{}", b'{"pull_request": {"head": 5}}', b"[" * 100_000], ids=range(6)
+    "content",
+    [None, b"{broken", b"[]", b"{}", b'{"pull_request": {"head": 5}}', b"[" * 100_000],
+    ids=["missing", "no JSON", "a list", "empty", "wrong kinds", "nested too deep"],
 )
 def test_a_broken_event_file_means_all_files_under_the_targets_rules(stage, content):
     stage.open_request({"new.txt": "broken\n", ".ralph-ci.yml": "rules: []\n"})

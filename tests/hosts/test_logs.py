@@ -20,7 +20,8 @@ def test_annotations_are_bounded_with_failures_first():
     lines = list(annotations(RunResult("red", 1, subagents=entries)))
     assert [line.split()[0] for line in lines] == ["::error"] * 10 + ["::notice"] + ["::warning"] * 10 + ["::notice"]
     assert "15 more errors" in lines[10]
-    assert all("gate" in line and len(line) < 4096 for line in lines[:10])
+    assert all("gate" in line for line in lines[:10])
+    assert all(len(line) < 4096 for line in lines[:10])
 
 
 def test_a_green_run_has_no_error_annotation_and_a_red_one_always_has():

@@ -224,3 +224,15 @@ def test_outside_a_request_there_is_nothing_to_publish(stage, forge):
     folder = str(runner.run().folder)
     assert "no pull or merge request" in runner.ralph("publish", folder, env=forge.env).stdout
     assert stage.dev.ralph("publish", folder).code == runner.ralph("publish", "missing").code == 2
+
+
+@both_hosts
+def test_a_secret_in_the_artifact_is_posted_neither_whole_nor_cut(stage, forge, host):
+    secret = "Zq7`Zq7|Zq7-Zq7"
+    stage.open_request({"new.txt": f"wrong {secret}\n"})
+    pipeline = Pipeline(stage, forge, host)
+    pipeline.tamper(reason=secret * 500, notices=[secret])
+    assert "0 suggestions" in pipeline.publish("--comment", "--suggest", DEPLOY_TOKEN=secret).stdout
+    (comment,) = forge.comments
+    assert "+right ***" in comment["body"]
+    assert "Zq7" not in comment["body"]

@@ -47,7 +47,7 @@ def green(*entries, **fields):
 
 
 def red(*entries, **fields):
-    return RunResult("red", 1, subagents=entries, open_failures=sum(it.open_failures for it in entries), **fields)
+    return RunResult("red", 1, subagents=entries, open_failures=sum(entry.open_failures for entry in entries), **fields)
 
 
 def filled_with(text):
@@ -59,9 +59,17 @@ def filled_with(text):
     )
     rounds = (RoundResult(1, 1, 1, (text,), folder=text), RoundResult(2, 1, folder="lint/round-01"))
     entry = SubagentResult(
-        text, "blocked", text, (text,), open_failures=1, findings=findings, rounds=rounds, check_output=text
+        name=text,
+        status="blocked",
+        reason=text,
+        files=(text,),
+        open_failures=1,
+        findings=findings,
+        rounds=rounds,
+        check_output=text,
+        fixed_files=(text,),
     )
-    texts = dict.fromkeys("trigger base head reason delivery id version started shard".split(), text)
+    texts = dict.fromkeys("trigger base head reason delivery id version started config_digest shard".split(), text)
     lists = dict.fromkeys("changed_files fixed_files undelivered_files notices".split(), (text,))
     fixed = FIXED._replace(name=f"{text}2", verified=False, fixed_files=(text,))
     return red(entry, fixed, criteria=(CriterionResult(text, False, False, text),), **texts, **lists)

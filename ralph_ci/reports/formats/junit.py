@@ -10,7 +10,7 @@ from junit_xml import TestCase, TestSuite
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import counted, head_and_tail, one_line, plain, printable_path, some_paths
 from ralph_ci.reports import wording
-from ralph_ci.reports.findings import fitting, weigh
+from ralph_ci.reports.findings import Weighed, fitting, weigh
 from ralph_ci.reports.folder import RUN_FILE, Logs
 
 _Outcome = Literal["passed", "failure", "error", "skipped"]
@@ -31,20 +31,43 @@ class _Case(NamedTuple):
     seconds: float = 0.0
 
 
+class _Suite(NamedTuple):
+    name: str
+    cases: Sequence[_Case]
+
+
 def render(result: RunResult, logs: Logs) -> bytes:
     steps = [*wording.remarks(result), *wording.next_steps(result, has_patch=logs.has_patch)]
-    shares = max(1, sum(entry.status not in SETTLED for entry in result.subagents))
-    suites = [(entry.name, list(_subagent_cases(entry, result, steps, shares))) for entry in result.subagents]
+    unsettled = [entry for entry in result.subagents if entry.status not in SETTLED]
+    shares = max(1, len(unsettled))
+    suites = []
+    for entry in result.subagents:
+        suites.append(_Suite(entry.name, list(_subagent_cases(entry, result, steps, shares))))
     if result.criteria:
-        suites.append(("goal criteria", list(_criterion_cases(result))))
-    explained = any(case.outcome in ("failure", "error") for _name, cases in suites for case in cases)
-    own_cause = result.reason and not (wording.is_goal(result) and result.subagents)
+        suites.append(_Suite("goal criteria", list(_criterion_cases(result))))
+    if _needs_run_case(result, suites):
+        suites.append(_Suite(_WHOLE_RUN, [_run_case(result, steps)]))
+    return _document(suites, result)
+
+
+def _needs_run_case(result: RunResult, suites: Sequence[_Suite]) -> bool:
+    """Whether the run as a whole needs a case, beside those of its subagents and criteria."""
     # Several readers take a file with no case at all for a broken one.
-    if not suites or (result.exit_code and (own_cause or not explained)):
-        suites.append((_WHOLE_RUN, [_run_case(result, steps)]))
+    if not suites:
+        return True
+    if result.exit_code == 0:
+        return False
+    reason_is_shown = wording.is_goal(result) and bool(result.subagents)
+    if result.reason and not reason_is_shown:
+        return True
+    outcomes = {case.outcome for suite in suites for case in suite.cases}
+    return outcomes.isdisjoint({"failure", "error"})
+
+
+def _document(suites: Sequence[_Suite], result: RunResult) -> bytes:
     # junit-xml's own serialiser costs more than all six reports together, to clean text that is clean already.
     root = ElementTree.Element("testsuites", name="ralph-ci", time=f"{result.seconds:.3f}")
-    root.extend([_suite(name, cases, result).build_xml_doc() for name, cases in suites])
+    root.extend([_test_suite(suite, result).build_xml_doc() for suite in suites])
     for total in ("tests", "failures", "errors"):
         root.set(total, str(sum(int(suite.attrib[total]) for suite in root)))
     ElementTree.indent(root)
@@ -56,24 +79,36 @@ def _subagent_cases(entry: SubagentResult, result: RunResult, steps: Sequence[st
     findings = weigh(entry)
     still_open = [item for item in findings if item.is_open]
     listed = fitting(still_open, count=_MOST_FINDINGS // shares, characters=_MOST_CHARACTERS // shares)
-    warnings = [f"{item.weight}: {one_line(str(item))}" for item in findings[len(still_open) :][:_MOST_WARNINGS]]
+    warnings = [item for item in findings if not item.is_open][:_MOST_WARNINGS]
     left_out = len(findings) - len(listed) - len(warnings)
-    story = [
-        f"{wording.status_label(entry)}. {one_line(entry.reason, 2_500)}".strip(),
-        *(steps if wording.is_goal(result) else [wording.advice(entry)] if entry.fails_the_run else []),
-        *(f"round {played.number}: {wording.round_label(played)}" for played in entry.rounds[-20:]),
-        wording.usage([entry]),
-        *warnings,
-        f"{RUN_FILE} has {counted(left_out, 'more finding')}." if left_out else "",
-        head_and_tail(entry.check_output, 20_000),
-    ]
-    yield _Case("converges", _loop_outcome(entry), "\n".join(filter(None, story)), seconds=entry.seconds)
+
+    lines = [f"{wording.status_label(entry)}. {one_line(entry.reason, 2_500)}".strip()]
+    if wording.is_goal(result):
+        lines += steps
+    elif entry.fails_the_run:
+        lines.append(wording.advice(entry))
+    lines += [f"round {played.number}: {wording.round_label(played)}" for played in entry.rounds[-20:]]
+    lines.append(wording.usage([entry]))
+    lines += [f"{item.weight}: {one_line(str(item))}" for item in warnings]
+    if left_out:
+        lines.append(f"{RUN_FILE} has {counted(left_out, 'more finding')}.")
+    lines.append(head_and_tail(entry.check_output, 20_000))
+    text = "\n".join(filter(None, lines))
+    yield _Case(name="converges", outcome=_loop_outcome(entry), text=text, seconds=entry.seconds)
+
     for item in listed:
-        own: _Outcome = "failure" if item.weight == "failure" else "skipped"
-        yield _Case(str(item), own, str(item), item.finding.path, item.finding.line)
+        yield _finding_case(item)
     if entry.fixed_files and entry.required and wording.fails_for_delivery(result):
         text = f"The fixes to {some_paths(entry.fixed_files)} are not in the commit that was judged."
         yield _Case("fixes are committed", "failure", "\n".join([text, *steps]))
+
+
+def _finding_case(item: Weighed) -> _Case:
+    outcome: _Outcome = "skipped"
+    if item.weight == "failure":
+        outcome = "failure"
+    text = str(item)
+    return _Case(name=text, outcome=outcome, text=text, path=item.finding.path, line=item.finding.line)
 
 
 def _loop_outcome(entry: SubagentResult) -> _Outcome:
@@ -89,28 +124,37 @@ def _loop_outcome(entry: SubagentResult) -> _Outcome:
 def _criterion_cases(result: RunResult) -> Iterator[_Case]:
     for number, criterion in enumerate(result.criteria, 1):
         text = f"{wording.criterion_label(criterion)}\n{head_and_tail(criterion.evidence, 20_000)}".strip()
-        name = f"{number}. {one_line(criterion.text, 160)}{'' if criterion.verified else ' (unverified)'}"
-        yield _Case(name, "passed" if criterion.met else "failure", text)
+        name = f"{number}. {one_line(criterion.text, 160)}"
+        if not criterion.verified:
+            name += " (unverified)"
+        if criterion.met:
+            yield _Case(name, "passed", text)
+        else:
+            yield _Case(name, "failure", text)
 
 
 def _run_case(result: RunResult, steps: Sequence[str]) -> _Case:
     text = "\n".join([wording.headline(result), *steps, *result.notices])
     if result.exit_code == 0:
         return _Case("verdict", "passed", text)
-    return _Case("verdict", "error" if result.status in ("error", "interrupted") else "failure", text)
+    if result.status in ("error", "interrupted"):
+        return _Case("verdict", "error", text)
+    return _Case("verdict", "failure", text)
 
 
-def _suite(name: str, cases: Sequence[_Case], result: RunResult) -> TestSuite:
-    suite_name = one_line(name) or "?"
+def _test_suite(suite: _Suite, result: RunResult) -> TestSuite:
+    suite_name = one_line(suite.name) or "?"
     seen: Counter[str] = Counter()
-    built = []
-    for case in cases:
+    tests = []
+    for case in suite.cases:
         title = one_line(case.name, 200)
         text = plain(case.text)
         seen[title] += 1
         if seen[title] > 1:  # GitLab drops a case whose name it has seen
             title += f" ({seen[title]})"
-        test = TestCase(title, suite_name, case.seconds, file=printable_path(case.path), line=case.line)
+        test = TestCase(
+            name=title, classname=suite_name, elapsed_sec=case.seconds, file=printable_path(case.path), line=case.line
+        )
         message = one_line(text.partition("\n")[0], 200) or case.outcome
         # GitLab shows the text and not the message, so the text holds both.
         if case.outcome == "passed":
@@ -121,6 +165,6 @@ def _suite(name: str, cases: Sequence[_Case], result: RunResult) -> TestSuite:
             test.add_error_info(message, text)
         else:
             test.add_failure_info(message, text)
-        built.append(test)
+        tests.append(test)
     # The usual schema for JUnit takes a time without zone or fraction.
-    return TestSuite(suite_name, built, timestamp=one_line(result.started[:19]))
+    return TestSuite(suite_name, tests, timestamp=one_line(result.started[:19]))

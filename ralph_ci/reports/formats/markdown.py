@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
+from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult
 from ralph_ci.core.text import counted, fenced, head_and_tail, one_line, plain, some_paths
 from ralph_ci.reports import wording
 from ralph_ci.reports.findings import Weighed, fitting, weigh
@@ -13,10 +13,17 @@ LARGEST = 50_000
 """In bytes. With room to spare, that fits GitHub's comment of 65,536 characters."""
 _MOST_LISTED = 30
 _MOST_ROWS = 100
-_WORD = r"""[("']*(?:[0-9]+(?:[.,][0-9]+)*[%s]?|[^\W_]+(?:['-][^\W\d_]+)*)[)"'.,:;?!]*(?!\S)"""
-_SPAN = r"(\(?)`([^`]+)`([).,:;?!]*)(?!\S)"
-# A code span as its writer meant it; or a plain word; or all up to the next word that starts with a letter.
-_PIECE = rf"{_SPAN}|({_WORD})|\S+(?: (?!\(?`|(?![0-9]){_WORD})\S+)*"
+
+# A word that no host reads as markup: a number such as 1,200, 5% or 0.3s, or letters and digits such as "doesn't" or
+# "built-in". Brackets, quotes and punctuation may stand around it.
+_NUMBER = r"[0-9]+(?:[.,][0-9]+)*[%s]?"
+_LETTERS = r"[^\W_]+(?:['-][^\W\d_]+)*"
+_WORD = rf"""[("']*(?:{_NUMBER}|{_LETTERS})[)"'.,:;?!]*(?!\S)"""
+# A code span as its writer meant it, with the punctuation around it.
+_SPAN = r"(?P<before>\(?)`(?P<code>[^`]+)`(?P<after>[).,:;?!]*)(?!\S)"
+# Anything else, up to the next code span or the next word that starts with a letter.
+_OTHER = rf"\S+(?: (?!\(?`|(?![0-9]){_WORD})\S+)*"
+_PIECE = rf"{_SPAN}|(?P<word>{_WORD})|{_OTHER}"
 
 
 def render(result: RunResult, logs: Logs) -> bytes:
@@ -32,59 +39,73 @@ def render(result: RunResult, logs: Logs) -> bytes:
 
 
 def _blocks(result: RunResult, logs: Logs) -> Iterator[str]:
-    if result.exit_code == 0:
-        sign = "✅"
-    else:
-        sign = "⚠️"
-        if result.status == "red":
-            sign = "❌"
-    yield f"## {sign} ralph-ci · {_text(wording.headline(result))}"
+    yield f"## {_sign(result)} ralph-ci · {_text(wording.headline(result))}"
     yield from map(_text, wording.remarks(result))
     if steps := wording.next_steps(result, has_patch=logs.has_patch):
         yield "**What to do**"
         yield _bullets([_text(step) for step in steps])
-    yield _bullets(
-        [
-            f"**{wording.criterion_label(criterion)}**: {_text(criterion.text)}"
-            + (f" — {_text(criterion.evidence, 500)}" if criterion.evidence else "")
-            for criterion in result.criteria
-        ]
-    )
+    yield _bullets([_criterion(criterion) for criterion in result.criteria])
     yield _table(result.subagents)
     yield _bullets([_text(note) for note in (*wording.unverified(result), *result.notices)])
     for entry in wording.failing_first(result.subagents):
         yield from _section(entry)
     if result.fixed_files:
         yield f"**Changed by this run:** {_code(some_paths(result.fixed_files, _MOST_LISTED), 3_000)}"
-    facts = [
-        f"Exit code {result.exit_code}",
-        _text(result.trigger, 40),
-        f"shard {_code(result.shard, 20)}" if result.shard else "",
+    yield _footer(result)
+
+
+def _sign(result: RunResult) -> str:
+    if result.exit_code == 0:
+        return "✅"
+    if result.status == "red":
+        return "❌"
+    return "⚠️"
+
+
+def _criterion(criterion: CriterionResult) -> str:
+    line = f"**{wording.criterion_label(criterion)}**: {_text(criterion.text)}"
+    if criterion.evidence:
+        line += f" — {_text(criterion.evidence, 500)}"
+    return line
+
+
+def _footer(result: RunResult) -> str:
+    facts = [f"Exit code {result.exit_code}", _text(result.trigger, 40)]
+    if result.shard:
+        facts.append(f"shard {_code(result.shard, 20)}")
+    facts += [
         counted(len(result.changed_files), "file"),
         wording.usage(result.subagents),
         wording.duration(result.seconds),
         f"logs and diffs are in `{PAGE_FILE}`",
     ]
-    yield f"<sub>{' · '.join(filter(None, facts))}</sub>"
+    return f"<sub>{' · '.join(filter(None, facts))}</sub>"
 
 
 def _table(entries: Sequence[SubagentResult]) -> str:
-    rows = ["| Subagent | Status | Files | Open | Changed | Rounds | Tokens |", "|---|---|--:|--:|--:|--:|--:|"]
-    for entry in wording.failing_first(entries)[:_MOST_ROWS]:
-        counts = (len(entry.files), entry.open_failures, len(entry.fixed_files), len(entry.rounds), entry.tokens)
-        name = _code(entry.name.replace("|", "¦"), 80)  # a bar ends a cell even in a code span
-        cells = [name, wording.status_label(entry), *(f"{count:,}" for count in counts)]
-        rows.append(f"| {' | '.join(cells)}{' (estimated)' if entry.tokens_estimated else ''} |")
-    if len(entries) > _MOST_ROWS:
-        rows.append(f"| and {len(entries) - _MOST_ROWS:,} more |")
     if not entries:
         return ""
+    rows = ["| Subagent | Status | Files | Open | Changed | Rounds | Tokens |", "|---|---|--:|--:|--:|--:|--:|"]
+    rows += [_table_row(entry) for entry in wording.failing_first(entries)[:_MOST_ROWS]]
+    if len(entries) > _MOST_ROWS:
+        rows.append(f"| and {len(entries) - _MOST_ROWS:,} more |")
     return "\n".join(rows)
+
+
+def _table_row(entry: SubagentResult) -> str:
+    name = _code(entry.name.replace("|", "¦"), 80)  # a bar ends a cell even in a code span
+    counts = (len(entry.files), entry.open_failures, len(entry.fixed_files), len(entry.rounds))
+    tokens = f"{entry.tokens:,}"
+    if entry.tokens_estimated:
+        tokens += " (estimated)"
+    cells = [name, wording.status_label(entry), *(f"{count:,}" for count in counts), tokens]
+    return f"| {' | '.join(cells)} |"
 
 
 def _section(entry: SubagentResult) -> Iterator[str]:
     findings = weigh(entry)
-    if entry.status in SETTLED and not findings and not (entry.status == "skipped" and entry.reason):
+    explains_a_skip = entry.status == "skipped" and bool(entry.reason)
+    if entry.status in SETTLED and not findings and not explains_a_skip:
         return
     yield f"### {_code(entry.name, 80)}: {wording.status_label(entry)}"
     yield _text(entry.reason)
@@ -98,10 +119,12 @@ def _section(entry: SubagentResult) -> Iterator[str]:
 def _listing(findings: Sequence[Weighed]) -> str:
     items = []
     for item in fitting(findings, count=_MOST_LISTED, characters=10_000):
-        place = ""
+        line = _text(item.message, 400)
         if item.finding.path:
-            place = f"{_code(item.finding.place)} "
-        items.append(f"{'(put back) ' if item.weight == 'mended' else ''}{place}{_text(item.message, 400)}")
+            line = f"{_code(item.finding.place)} {line}"
+        if item.weight == "mended":
+            line = f"(put back) {line}"
+        items.append(line)
     if len(findings) > len(items):
         items.append(f"and {len(findings) - len(items):,} more, in `{PAGE_FILE}`")
     return _bullets(items)
@@ -118,24 +141,27 @@ def _folded(title: str, body: str) -> str:
 def _text(text: str, limit: int = 2_500) -> str:
     """Foreign text, with all but plain words in code spans: no escape stops a mention, a link or a quick action."""
 
-    def piece(found: re.Match[str]) -> str:
-        if found[2] and found[2].strip():
-            return f"{found[1]}{_code(found[2], limit)}{found[3]}"
-        if found[4]:
-            return found[0]
-        word = found[0].rstrip(".,:;") or found[0]
-        return _code(word, limit) + found[0][len(word) :]
+    def quote(piece: re.Match[str]) -> str:
+        if piece["code"] and piece["code"].strip():
+            return piece["before"] + _code(piece["code"], limit) + piece["after"]
+        if piece["word"]:
+            return piece["word"]
+        quoted = piece[0].rstrip(".,:;") or piece[0]
+        punctuation = piece[0].removeprefix(quoted)
+        return _code(quoted, limit) + punctuation
 
     line = one_line(text, limit)
     # A green commit has only plain words, and so never pays for compiling the pattern.
     if all(word.rstrip(".,:").isalpha() for word in line.split()):
         return line
-    return re.sub(_PIECE, piece, line)
+    return re.sub(_PIECE, quote, line)
 
 
 def _code(text: str, limit: int = 300) -> str:
+    """A code span that no backtick in `text` can end."""
     line = one_line(text, limit) or "?"
-    ticks = "`" * max([1, *(len(run) + 1 for run in re.findall("`+", line))])
-    if "`" in line:
-        return f"{ticks} {line} {ticks}"
-    return f"`{line}`"
+    if "`" not in line:
+        return f"`{line}`"
+    longest_run = max(len(run) for run in re.findall("`+", line))
+    ticks = "`" * (longest_run + 1)
+    return f"{ticks} {line} {ticks}"

@@ -61,7 +61,7 @@ def _rule_id(item: Weighed) -> str:
 
 
 def _message(text: str) -> dict[str, str]:
-    """Even in SARIF's plain text, `[words](address)` is a link."""
+    """A message with no links: even in SARIF's plain text, `[words](address)` is one."""
     return {"text": text.replace("](", "] (")}
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from ralph_ci.core.results import RunResult, SubagentResult
+from ralph_ci.core.results import CriterionResult, RunResult, SubagentResult
 from ralph_ci.core.text import one_line
 from ralph_ci.reports import wording
 from ralph_ci.reports.folder import PATCH_FILE, Logs
-from ralph_ci.reports.formats.html.markup import diff, file_list, fill, join, link, prose, wrapped
+from ralph_ci.reports.formats.html.markup import NOTHING, diff, file_list, fill, join, link, prose, wrapped
 from ralph_ci.reports.formats.html.subagent import badge, sections
 
 _LARGEST_PATCH = 400_000
@@ -39,10 +39,12 @@ _FILTER = Markup(
 
 
 def render(result: RunResult, logs: Logs) -> bytes:
-    style, script = (Path(__file__).with_name(name).read_text("utf-8") for name in ("page.css", "page.js"))
+    style = Path(__file__).with_name("page.css").read_text("utf-8")
+    script = Path(__file__).with_name("page.js").read_text("utf-8")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     title = one_line(wording.headline(result)).replace("`", "")
-    return fill(_PAGE, script_hash, title, Markup(style), join(_body(result, logs)), Markup(script)).encode()
+    body = join(_body(result, logs))
+    return fill(_PAGE, script_hash, title, Markup(style), body, Markup(script)).encode()
 
 
 def _body(result: RunResult, logs: Logs) -> Iterator[Markup]:
@@ -65,26 +67,21 @@ def _body(result: RunResult, logs: Logs) -> Iterator[Markup]:
 
 def _header(result: RunResult) -> Markup:
     commits = "..".join(dict.fromkeys(commit[:8] for commit in (result.base, result.head) if commit))
-    facts = [
-        result.trigger,
-        commits,
-        f"shard {result.shard}" if result.shard else "",
-        f"{result.started[:16].replace('T', ' ')} UTC" if result.started else "",
-        wording.duration(result.seconds),
-    ]
+    facts = [result.trigger, commits]
+    if result.shard:
+        facts.append(f"shard {result.shard}")
+    if result.started:
+        to_the_minute = result.started[:16].replace("T", " ")
+        facts.append(f"{to_the_minute} UTC")
+    facts.append(wording.duration(result.seconds))
     return fill("<header><b>ralph-ci</b><span>{}</span></header>\n", one_line(" · ".join(filter(None, facts))))
 
 
 def _verdict(result: RunResult, logs: Logs) -> Markup:
-    tone = "unsure"
-    if result.exit_code and result.status == "red":
-        tone = "bad"
-    if result.exit_code == 0 and not wording.unverified(result):
-        tone = "good"
     notes = (*wording.unverified(result), *result.notices)
     return fill(
         '<section class="card verdict {}"><h1><b>{}:</b> {}</h1>{}{}{}</section>\n',
-        tone,
+        wording.run_tone(result),
         wording.verdict(result),
         prose(wording.explanation(result)),
         join(fill("<p>{}</p>", prose(remark)) for remark in wording.remarks(result)),
@@ -98,53 +95,62 @@ def _items(texts: Sequence[str]) -> Iterator[Markup]:
 
 
 def _criteria(result: RunResult) -> Markup:
-    items = (
-        fill(
-            '<li>{} <span class="badge {}">{}</span><div class="muted">{}</div></li>',
-            prose(criterion.text),
-            wording.criterion_tone(criterion),
-            wording.criterion_label(criterion),
-            prose(one_line(criterion.evidence, 2_500)),
-        )
-        for criterion in result.criteria
-    )
+    items = [_criterion(criterion) for criterion in result.criteria]
     return wrapped('<section class="card"><h2>Criteria</h2><ol>{}</ol></section>\n', items)
+
+
+def _criterion(criterion: CriterionResult) -> Markup:
+    return fill(
+        '<li>{} <span class="badge {}">{}</span><div class="muted">{}</div></li>',
+        prose(criterion.text),
+        wording.criterion_tone(criterion),
+        wording.criterion_label(criterion),
+        prose(one_line(criterion.evidence, 2_500)),
+    )
 
 
 def _figures(result: RunResult) -> Iterator[Markup]:
     entries = result.subagents
-    figures: dict[str, int | str] = {
-        "Open failures": result.open_failures,
-        "Files in the change set": len(result.changed_files),
-        "Files changed by the run": len(result.fixed_files),
-        "Agent calls": sum(entry.agent_calls for entry in entries),
-    }
-    estimated = any(entry.tokens_estimated for entry in entries)
-    if_any: dict[str, int | str] = {
-        "Tokens (estimated)" if estimated else "Tokens": sum(entry.tokens for entry in entries),
-        "Cost": wording.cost(entries),
-        "Calls saved by the cache": sum(entry.calls_saved for entry in entries),
-    }
-    for label, value in (figures | {label: value for label, value in if_any.items() if value}).items():
-        yield fill("<div><dt>{}</dt><dd>{}</dd></div>", label, value)
+    yield _figure("Open failures", result.open_failures)
+    yield _figure("Files in the change set", len(result.changed_files))
+    yield _figure("Files changed by the run", len(result.fixed_files))
+    yield _figure("Agent calls", sum(entry.agent_calls for entry in entries))
+    if tokens := sum(entry.tokens for entry in entries):
+        label = "Tokens"
+        if any(entry.tokens_estimated for entry in entries):
+            label += " (estimated)"
+        yield _figure(label, tokens)
+    if cost := wording.cost(entries):
+        yield _figure("Cost", cost)
+    if calls_saved := sum(entry.calls_saved for entry in entries):
+        yield _figure("Calls saved by the cache", calls_saved)
+
+
+def _figure(label: str, value: int | str) -> Markup:
+    return fill("<div><dt>{}</dt><dd>{}</dd></div>", label, value)
 
 
 def _overview(entries: Sequence[SubagentResult]) -> Markup:
-    rows = (
-        fill(
-            '<tr><th><a href="#subagent-{}">{}</a></th><td>{}</td>' + "<td>{}</td>" * 6 + "</tr>",
-            str(index),
-            one_line(entry.name),
-            badge(entry),
-            len(entry.files),
-            entry.open_failures,
-            len(entry.fixed_files),
-            len(entry.rounds),
-            f"{'~' if entry.tokens_estimated else ''}{entry.tokens:,}",
-            wording.duration(entry.seconds),
-        )
-        for index, entry in enumerate(entries)
-    )
+    if not entries:
+        return NOTHING
     titles = ("Subagent", "Status", "Files", "Open", "Changed", "Rounds", "Tokens", "Time")
-    head = "".join(f"<th>{title}</th>" for title in titles)
-    return wrapped(f'<nav class="card"><table><thead><tr>{head}</tr></thead><tbody>{{}}</tbody></table></nav>\n', rows)
+    head = join(fill("<th>{}</th>", title) for title in titles)
+    rows = join(_overview_row(index, entry) for index, entry in enumerate(entries))
+    return fill('<nav class="card"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></nav>\n', head, rows)
+
+
+def _overview_row(index: int, entry: SubagentResult) -> Markup:
+    tokens = f"{entry.tokens:,}"
+    if entry.tokens_estimated:
+        tokens = f"~{tokens}"
+    values = [
+        badge(entry),
+        len(entry.files),
+        entry.open_failures,
+        len(entry.fixed_files),
+        len(entry.rounds),
+        tokens,
+        wording.duration(entry.seconds),
+    ]
+    cells = join(fill("<td>{}</td>", value) for value in values)
+    return fill('<tr><th><a href="#subagent-{}">{}</a></th>{}</tr>', str(index), one_line(entry.name), cells)

@@ -13,6 +13,8 @@ from markupsafe import Markup, escape
 from ralph_ci.core.text import plain, printable_path
 
 NOTHING = Markup()
+_HUNK_LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
+_HIDDEN_HEADERS = ("index ", "--- ", "+++ ", "literal ", "delta ")
 
 
 def fill(template: str, *values: object) -> Markup:
@@ -46,11 +48,13 @@ def prose(text: str) -> Markup:
 
 
 def folded(title: object, body: Markup, *, shown: bool = False) -> Markup:
-    return fill("<details{}><summary>{}</summary>{}</details>\n", " open" if shown else "", title, body)
+    if shown:
+        return fill("<details open><summary>{}</summary>{}</details>\n", title, body)
+    return fill("<details><summary>{}</summary>{}</details>\n", title, body)
 
 
 def link(relative: str, label: str) -> Markup:
-    """To a file in the run's folder."""
+    """A link to a file in the run's folder."""
     return fill('<a href="./{}">{}</a>', quote(relative, errors="replace"), label)
 
 
@@ -59,30 +63,41 @@ def preformatted(text: str) -> Markup:
 
 
 def diff(patch: str) -> Markup:
+    """A git patch, coloured, without the lines that only git needs."""
     lines = []
     in_hunk = False
     for line in patch.removesuffix("\n").split("\n"):
-        # Within a hunk, `--- x` is a removed line and no header.
-        in_hunk = line.startswith("@@") or (in_hunk and not line.startswith("diff "))
-        if in_hunk:
-            kind = {"+": "added", "-": "removed", "@": "hunk"}.get(line[:1], "same")
-        elif line.startswith("diff "):
-            kind = "file"
-        elif " " in line and not line.startswith(("index ", "--- ", "+++ ", "literal ", "delta ")):
-            kind = "hunk"  # a new mode, a deleted file; the data of a binary patch has no blanks
-        else:
-            continue
-        same_name = None
-        if kind == "file" and len(line) < 2_000:
-            same_name = re.fullmatch(r"diff --git a/(.+) b/\1", line)
-        lines.append(fill('<span class="{}">{}\n</span>', kind, same_name[1] if same_name else line.removesuffix("\r")))
+        if line.startswith("diff "):
+            in_hunk = False
+            lines.append(_diff_line("file", _file_title(line)))
+        elif in_hunk or line.startswith("@@"):
+            # Within a hunk, `--- x` is a removed line and no header.
+            in_hunk = True
+            lines.append(_diff_line(_HUNK_LINE_KINDS.get(line[:1], "same"), line))
+        elif " " in line and not line.startswith(_HIDDEN_HEADERS):
+            # A new mode, or a deleted file. The data of a binary patch has no blanks.
+            lines.append(_diff_line("hunk", line))
     return fill('<pre class="diff">{}</pre>', join(lines))
 
 
+def _diff_line(kind: str, text: str) -> Markup:
+    return fill('<span class="{}">{}\n</span>', kind, text.removesuffix("\r"))
+
+
+def _file_title(header: str) -> str:
+    """The path alone where `diff --git` names the same one twice, and otherwise the whole line."""
+    if len(header) >= 2_000:  # the pattern is slow on a long line
+        return header
+    same_path = re.fullmatch(r"diff --git a/(.+) b/\1", header)
+    if same_path:
+        return same_path[1]
+    return header
+
+
 def file_list(title: str, paths: Sequence[str], limit: int = 500) -> Markup:
-    names = [*map(printable_path, paths[:limit])]
+    if not paths:
+        return NOTHING
+    names = [printable_path(path) for path in paths[:limit]]
     if len(paths) > limit:
         names.append(f"... and {len(paths) - limit:,} more, in run.json")
-    if paths:
-        return folded(f"{title} ({len(paths):,})", preformatted("\n".join(names)))
-    return NOTHING
+    return folded(f"{title} ({len(paths):,})", preformatted("\n".join(names)))

@@ -1,6 +1,6 @@
 """A subagent's rounds, each with its diff, rejected edits, answer, prompt and logs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from markupsafe import Markup
@@ -32,34 +32,48 @@ _ROUNDS_IN_VIEW = 12
 def round_list(entry: SubagentResult, logs: Logs, room: int) -> Markup:
     """`room` is how many characters of logs may go into the page."""
     rounds = entry.rounds
-    last = {played.loop: played for played in rounds}
-    unfinished = {loop for loop, played in last.items() if played.open_failures or played.changed_files or played.void}
-    # Room goes first to the loops that did not converge, then to rounds that changed something, the latest first.
-    by_interest = sorted(rounds, key=lambda it: (it.loop not in unfinished, not it.changed_files, -it.number))
-    built = {}
-    for played in by_interest[:_MOST_ROUNDS]:
-        body = join(_files(played, logs, room)) or Markup('<p class="muted">This round left no logs.</p>')
+    if not rounds:
+        return NOTHING
+    loops = len({played.loop for played in rounds})
+    by_number = {}
+    for played in _most_telling_first(rounds)[:_MOST_ROUNDS]:
+        body = join(_files(played, logs, room))
+        if not body:
+            body = Markup('<p class="muted">This round left no logs.</p>')
         room -= len(body)
-        built[played.number] = folded(_title(played, len(last) > 1, entry.tokens_estimated), body)
-    items = join(built[number] for number in sorted(built))
+        title = _title(played, several_loops=loops > 1, estimated=entry.tokens_estimated)
+        by_number[played.number] = folded(title, body)
+    items = join(by_number[number] for number in sorted(by_number))
     if len(rounds) > _MOST_ROUNDS:
         items += fill('<p class="muted">{} more rounds are in the run\'s folder.</p>', len(rounds) - _MOST_ROUNDS)
     if len(rounds) > _ROUNDS_IN_VIEW:
-        items = folded(f"{counted(len(rounds), 'round')} in {counted(len(last), 'loop')}", items)
-    if rounds:
-        return fill('<h4>Rounds</h4><div class="rounds">{}</div>', items)
-    return NOTHING
+        items = folded(f"{counted(len(rounds), 'round')} in {counted(loops, 'loop')}", items)
+    return fill('<h4>Rounds</h4><div class="rounds">{}</div>', items)
 
 
-def _title(played: RoundResult, several_loops: bool, estimated: bool) -> Markup:
-    tokens = counted(played.tokens, "token") + (" (estimated)" if estimated else "")
-    facts = [
-        f"loop {played.loop}" if several_loops else "",
-        f"agent called, {tokens}" if played.agent_called else "no agent call",
-        wording.duration(played.seconds),
-    ]
+def _most_telling_first(rounds: Sequence[RoundResult]) -> list[RoundResult]:
+    """The rounds of loops that did not converge, then those that changed something, the latest first."""
+    last_rounds = {played.loop: played for played in rounds}
+
+    def rank(played: RoundResult) -> tuple[bool, bool, int]:
+        last = last_rounds[played.loop]
+        converged = not (last.open_failures or last.changed_files or last.void)
+        return converged, not played.changed_files, -played.number
+
+    return sorted(rounds, key=rank)
+
+
+def _title(played: RoundResult, *, several_loops: bool, estimated: bool) -> Markup:
+    facts = []
+    if several_loops:
+        facts.append(f"loop {played.loop}")
+    if played.agent_called:
+        facts.append(f"agent called, {wording.token_count(played.tokens, estimated=estimated)}")
+    else:
+        facts.append("no agent call")
+    facts.append(wording.duration(played.seconds))
     template = '<b>Round {}</b> {} <span class="muted">{}</span>'
-    return fill(template, played.number, wording.round_label(played), " · ".join(filter(None, facts)))
+    return fill(template, played.number, wording.round_label(played), " · ".join(facts))
 
 
 def _files(played: RoundResult, logs: Logs, room: int) -> Iterator[Markup]:
@@ -69,11 +83,15 @@ def _files(played: RoundResult, logs: Logs, room: int) -> Iterator[Markup]:
             if room > 0 and fnmatchcase(name, pattern):
                 text = logs.read(f"{played.folder}/{name}", min(max(room, 2_000), _LARGEST_LOG))
                 room -= len(text)
-                is_patch = name.endswith(".patch")
-                if is_patch:
-                    body = diff(text)
-                else:
-                    body = preformatted(text)
-                yield folded(title.format(*name.split("-")[1:]), body, shown=is_patch or name == "answer.md")
+                yield _log(name, title, text)
     links = (fill(" {}", link(f"{played.folder}/{name}", printable_path(name))) for name in names)
     yield wrapped('<p class="links">Whole files:{}</p>', links)
+
+
+def _log(name: str, title: str, text: str) -> Markup:
+    if name.endswith(".patch"):
+        return folded(title, diff(text), shown=True)
+    if name.startswith("check-"):
+        check_number = name.split("-")[1]
+        title = title.format(check_number)
+    return folded(title, preformatted(text), shown=name == "answer.md")

@@ -29,25 +29,34 @@ _TAGS = {"failure": "open", "advisory": "advisory", "warning": "warning", "mende
 
 
 def sections(entries: Sequence[SubagentResult], logs: Logs) -> Iterator[Markup]:
-    with_findings = max(1, sum(bool(entry.findings) for entry in entries))
+    with_findings = [entry for entry in entries if entry.findings]
+    finding_shares = max(1, len(with_findings))
     for index, entry in enumerate(entries):
         findings = weigh(entry)
         body = [
             fill('<div class="outline"><div>{}</div>{}</div>', join(_outline(entry)), chart(entry.rounds)),
-            _findings(findings, with_findings),
+            _findings(findings, finding_shares),
             _check_output(entry, findings),
             round_list(entry, logs, _MOST_LOG_CHARACTERS // len(entries)),
         ]
-        yield fill(
-            '<details class="card subagent" id="subagent-{}"{}><summary><h3>{}</h3>{}<span class="muted">{}</span>'
-            "</summary>{}</details>\n",
-            str(index),
-            "" if entry.status in ("passed", "skipped") and not findings else " open",
-            one_line(entry.name),
-            badge(entry),
-            " · ".join(filter(None, [wording.usage([entry]), wording.duration(entry.seconds)])),
-            join(body),
-        )
+        yield _card(index, entry, join(body))
+
+
+def _card(index: int, entry: SubagentResult, body: Markup) -> Markup:
+    open_attribute = " open"
+    if entry.status in ("passed", "skipped") and not entry.findings:
+        open_attribute = ""
+    facts = [wording.usage([entry]), wording.duration(entry.seconds)]
+    return fill(
+        '<details class="card subagent" id="subagent-{}"{}><summary><h3>{}</h3>{}<span class="muted">{}</span>'
+        "</summary>{}</details>\n",
+        str(index),
+        open_attribute,
+        one_line(entry.name),
+        badge(entry),
+        " · ".join(filter(None, facts)),
+        body,
+    )
 
 
 def badge(entry: SubagentResult) -> Markup:
@@ -67,14 +76,19 @@ def _findings(findings: Sequence[Weighed], shares: int) -> Markup:
     listed = fitting(findings, count=_MOST_FINDINGS // shares, characters=_MOST_FINDING_CHARACTERS // shares)
     rows = join(map(_row, listed[:_FINDINGS_IN_VIEW]))
     if rest := listed[_FINDINGS_IN_VIEW:]:
-        blocks = (join(map(_row, rest[start : start + _BLOCK])) for start in range(0, len(rest), _BLOCK))
-        more = folded(f"{len(rest):,} more", join(fill('<div class="block">{}</div>', block) for block in blocks))
+        more = folded(f"{len(rest):,} more", join(_blocks(rest)))
         by_rule = _most_frequent("rules", (item.rule for item in findings))
         by_file = _most_frequent("files", (item.finding.path for item in findings if item.finding.path))
         rows = by_rule + by_file + rows + more
     if left_out := len(findings) - len(listed):
         rows += fill('<p class="muted">{} has {}.</p>', RUN_FILE, counted(left_out, "more finding"))
     return fill('<h4>Findings ({})</h4><div class="findings">{}</div>', len(findings), rows)
+
+
+def _blocks(findings: Sequence[Weighed]) -> Iterator[Markup]:
+    for start in range(0, len(findings), _BLOCK):
+        rows = join(map(_row, findings[start : start + _BLOCK]))
+        yield fill('<div class="block">{}</div>', rows)
 
 
 def _most_frequent(title: str, names: Iterable[str]) -> Markup:
