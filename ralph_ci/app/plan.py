@@ -19,6 +19,20 @@ class Plan(NamedTuple):
     def most_calls(self) -> int:
         return min(self.scope.config.max_calls, sum(subagent.most_calls for subagent in self.forecasts))
 
+    @property
+    def cost_range(self) -> tuple[float, float] | None:
+        """The least and the most dollars, by earlier calls. None unless each subagent that may call has made one."""
+        least = 0.0
+        most = 0.0
+        for subagent in self.forecasts:
+            if not subagent.most_calls:
+                continue
+            if subagent.cost_per_call is None:
+                return None
+            least += min(subagent.least_calls, self.least_calls) * subagent.cost_per_call
+            most += min(subagent.most_calls, self.most_calls) * subagent.cost_per_call
+        return least, most
+
 
 def make_plan(options: ScopeOptions) -> Plan:
     scope = resolve_scope(options)

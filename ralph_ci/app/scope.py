@@ -34,6 +34,7 @@ class ScopeOptions(NamedTuple):
     no_agents: bool = False
     max_rounds: int | None = None
     tokens: int | None = None
+    max_cost: float | None = None
     shard: Shard | None = None
     no_cache: bool = False
     state_dir: Path | None = None
@@ -123,6 +124,8 @@ def _with_limits(config: Config, options: ScopeOptions) -> Config:
         for name, subagent in config.subagents.items():
             bounded[name] = subagent._replace(max_rounds=options.max_rounds)
         config = config._replace(subagents=bounded)
+    if options.max_cost is not None:
+        config = config._replace(max_cost=options.max_cost)
     return config._replace(tokens=options.tokens or config.tokens)
 
 

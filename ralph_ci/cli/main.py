@@ -11,6 +11,7 @@ from ralph_ci import __version__
 from ralph_ci.core.errors import SIGNAL_BASE, RalphError
 from ralph_ci.core.text import did_you_mean
 from ralph_ci.system.console import complain
+from ralph_ci.system.crash import crash_error
 
 COMMANDS = (
     "run",
@@ -75,6 +76,10 @@ def main() -> None:
         exit_code = SIGNAL_BASE + signal.SIGINT
     except (RalphError, OSError) as error:
         failure = RalphError.of(error)
+        complain(failure)
+        exit_code = failure.exit_code
+    except Exception as error:  # Python would exit 1, which reads as red
+        failure = crash_error(error)
         complain(failure)
         exit_code = failure.exit_code
     sys.exit(exit_code)  # None, from a command that returns nothing, is 0

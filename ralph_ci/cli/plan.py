@@ -7,7 +7,7 @@ import click
 from ralph_ci.app.plan import Plan, make_plan
 from ralph_ci.app.scope import Scope, ScopeOptions
 from ralph_ci.cli.scope_options import scope_options
-from ralph_ci.core.text import counted, printable_path, some_paths
+from ralph_ci.core.text import counted, dollars, printable_path, some_paths
 from ralph_ci.engine.forecast import Forecast
 from ralph_ci.system.console import show, show_json, tell
 
@@ -45,6 +45,8 @@ def _as_json(plan: Plan) -> dict[str, object]:
         "changed_files": change.files,
         "subagents": [subagent._asdict() for subagent in plan.forecasts],
         "token_budget": plan.scope.config.tokens,
+        "max_cost": plan.scope.config.max_cost,
+        "estimated_cost": plan.cost_range,
         "least_calls": plan.least_calls,
         "most_calls": plan.most_calls,
     }
@@ -95,4 +97,9 @@ def _total(plan: Plan) -> str:
     total += "."
     if plan.most_calls < config.max_calls:
         total += f" Fixes can select more work, up to `max_calls` ({config.max_calls})."
+    if plan.cost_range:
+        least, most = plan.cost_range
+        total += f"\nEstimated cost, by each subagent's last call: {dollars(least)} to {dollars(most)}."
+    if config.max_cost is not None:
+        total += f"\nNo call starts once {dollars(config.max_cost)} are spent (`max_cost`)."
     return total

@@ -7,6 +7,7 @@ import click
 
 from ralph_ci.cli import common
 from ralph_ci.core.config import Trigger
+from ralph_ci.core.shapes import parse_dollars
 from ralph_ci.engine.routing import parse_shard
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -35,6 +36,7 @@ _OPTIONS = (
     click.option("--no-agents", is_flag=True, help="Run only `fix` and `verify`."),
     click.option("--max-rounds", type=click.IntRange(1), metavar="N", help="Bound every loop at N rounds."),
     click.option("--tokens", type=common.TOKENS, help="A budget for the whole run, such as 500k."),
+    click.option("--max-cost", type=common.Parsed("dollars", parse_dollars), help="US dollars for the whole run."),
     click.option("--shard", type=common.Parsed("I/N", parse_shard), help="Do only this share of the work."),
     click.option("--no-cache", is_flag=True, help="Neither use nor keep cached verdicts."),
     common.state_dir_option,

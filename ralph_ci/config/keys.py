@@ -100,6 +100,7 @@ def _agent(tables: Tables) -> Either:
         "args": Field(ListOf(MAYBE_EMPTY_TEXT), "More arguments for the preset's CLI."),
         "env": Field(_ENV, "More environment variables for the agent."),
         "executable": Field(TEXT, "The preset's program, where it is not on PATH."),
+        "price": Field(shapes.DOLLARS, "US dollars for a million counted tokens, where the agent reports no cost."),
     }
     return Either(preset, mapping=Record(settings))
 
@@ -111,7 +112,8 @@ def _checks(tables: Tables) -> ListOf:
         tag = Field(choice(name), "A built-in check.", required=True)
         return Record({"check": tag, **common, **tables.check_settings(name).fields})
 
-    command = Record({"run": _RUN, **common})
+    cache = Field(FLAG, "Outside CI, reuse its pass for a day on the same tree.")
+    command = Record({"run": _RUN, **common, "cache": cache})
     check = shapes.Tagged(tag="check", names=tables.checks, record_for=builtin, untagged=command)
     return ListOf(Either(TEXT, mapping=check))
 
@@ -127,6 +129,7 @@ def subagent_shape(tables: Tables) -> Record:
             "agent": Field(_agent(tables), "Who does the task; by default the top-level agent."),
             "fix": Field(_FIXES, "Commands that repair without a model."),
             "verify": Field(_checks(tables), "Checks: commands, or built-in ones."),
+            "retries": Field(whole_number(0, 10), "How many more times a failing command check runs; 0 by default."),
             "service": Field(_SERVICE, "A server that is kept up while the checks run."),
             "call": Field(choice("always", "on_failure"), "on_failure calls the agent only while a check fails."),
             "write": Field(PATTERNS, "Where the agent may edit; [] is review only."),
@@ -160,6 +163,8 @@ def config_shape(tables: Tables) -> Record:
             "jobs": Field(whole_number(most=256), "How many agents may be called at once; 4 by default."),
             "max_calls": Field(whole_number(0), "The most agent calls in one run; 50 by default."),
             "tokens": Field(TOKENS, "A budget for the whole run."),
+            "max_cost": Field(shapes.DOLLARS, "US dollars for the whole run."),
+            "inherit_failures": Field(FLAG, "What also fails on the default branch is only a warning."),
             "time_limit": Field(DURATION, "For the whole run."),
             "if_no_agent": Field(choice("error", "checks"), "What to do when the agent can't be had."),
             "ignore": Field(PATTERNS, "Files that are never a change."),

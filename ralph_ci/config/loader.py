@@ -25,6 +25,8 @@ _PLAIN_KEYS = (
     "jobs",
     "max_calls",
     "tokens",
+    "max_cost",
+    "inherit_failures",
     "time_limit",
     "if_no_agent",
 )

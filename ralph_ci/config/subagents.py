@@ -32,6 +32,7 @@ _PLAIN_KEYS = (
     "max_rounds",
     "timeout",
     "tokens",
+    "retries",
     "batch",
     "cache",
     "required",
@@ -127,6 +128,7 @@ class SubagentReader:
         return Subagent(
             name=LAST_GATE,
             verify=checks,
+            retries=inherited.get("retries", 0),
             timeout=timeout,
             env=inherited.merged("env"),
             pass_env=inherited.get("pass_env", ()),
@@ -323,7 +325,8 @@ def _read_check(entry: str | Mapping[str, Any], default_timeout: float) -> Check
         default_name = _short_name(run)
     name = settings.pop("name", default_name)
     timeout = settings.pop("timeout", default_timeout)
-    return CheckSpec(name=one_line(name, 80), run=run, builtin=builtin, settings=settings, timeout=timeout)
+    cache = settings.pop("cache", False)
+    return CheckSpec(name=one_line(name, 80), run=run, builtin=builtin, settings=settings, timeout=timeout, cache=cache)
 
 
 def _short_name(command: Command) -> str:

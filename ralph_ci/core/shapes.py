@@ -69,6 +69,7 @@ _NO_LIMIT = 10**9
 # Both are a number, then perhaps a unit. They also go into the JSON Schema, so they use no flags or named groups.
 _DURATION = r"^([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([smhSMH]?)$"
 _TOKENS = r"^([0-9]{1,12}(?:\.[0-9]{1,9})?) ?([kmKM]?)$"
+_DOLLARS = r"^\$?([0-9]{1,9}(?:\.[0-9]{1,9})?|\.[0-9]{1,9})$"
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -89,6 +90,13 @@ def parse_tokens(text: str) -> int:
     if "." in text and text.strip()[-1] not in "kmKM":  # 500.000 is a half million to some and 500 to others
         raise ValueError(f"expected {expected}")
     return max(1, round(_scaled(text, _TOKENS, {"k": 10**3, "m": 10**6}, expected)))
+
+
+def parse_dollars(text: str) -> float:
+    match = re.match(_DOLLARS, text.strip())
+    if not match:
+        raise ValueError("expected US dollars, such as 5 or 0.50")
+    return float(match[1])
 
 
 def _any_text(text: str) -> str:
@@ -153,6 +161,9 @@ MAYBE_EMPTY_TEXT = Scalar("text", _any_text, _ANY_SCALAR)
 FLAG = Scalar("true or false", _flag, {"enum": [True, False, *_FLAGS]})
 DURATION = Scalar("a time", parse_duration, {"type": ["number", "string"], "exclusiveMinimum": 0, "pattern": _DURATION})
 TOKENS = Scalar("a number of tokens", parse_tokens, {"type": ["integer", "string"], "minimum": 1, "pattern": _TOKENS})
+
+
+DOLLARS = Scalar("US dollars", parse_dollars, {"type": ["number", "string"], "minimum": 0, "pattern": _DOLLARS})
 PATTERN = Scalar("a pattern", lambda text: check_pattern(_text(text)), {"type": ["string", "number"]})
 PATTERNS = ListOf(PATTERN, convert=_pattern_list)
 SOME_PATTERNS = PATTERNS._replace(may_be_empty=False)

@@ -1,11 +1,13 @@
 """Printing text that may be someone else's: it shows no secret, and can't steer a terminal or a CI runner."""
 
+import errno
 import json
 import os
 import re
 import sys
 from typing import TextIO
 
+from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import plain
 from ralph_ci.system.masking import mask, mask_values
 
@@ -24,8 +26,13 @@ def write_raw(text: str, stream: TextIO) -> None:
     try:
         stream.write(text.encode(encoding, "replace").decode(encoding))
         stream.flush()
-    except OSError:
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # A reader that has left wants no more. But a file that lacks the result must not pass for one that has it.
+        if stream is sys.stdout and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise RalphError(
+                f"The output can't be written: {error.strerror}. Make room, or send it elsewhere."
+            ) from None
 
 
 def show(text: str) -> None:

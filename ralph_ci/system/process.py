@@ -48,7 +48,26 @@ def spawn(
 
     Each gets its own session, so that a Ctrl-C reaches ralph-ci alone.
     """
-    return subprocess.Popen(argv, cwd=cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
+    encoded_env = None
+    if env is not None:
+        encoded_env = {_encoded(name): _encoded(value) for name, value in env.items()}
+    return subprocess.Popen(
+        [_encoded(argument) for argument in argv],
+        cwd=cwd,
+        env=encoded_env,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        start_new_session=True,
+    )
+
+
+def _encoded(text: str | bytes) -> bytes:
+    """A config's text reaches its command also in a locale that lacks its letters."""
+    try:
+        return os.fsencode(text)
+    except UnicodeEncodeError:
+        return str(text).encode(errors="surrogateescape")
 
 
 class Child:
