@@ -27,7 +27,7 @@ class OldFailure(NamedTuple):
 _KEYS = ("subagent", "check", *OldFailure._fields)
 
 
-def _entry(finding: Finding) -> OldFailure:
+def old_failure(finding: Finding) -> OldFailure:
     """A failed test is known by its name alone: its message holds times, paths and random values."""
     if finding.rule == TEST_FAILED:
         message = failed_test_name(finding.message)
@@ -41,7 +41,7 @@ def can_be_baselined(finding: Finding) -> bool:
 
 
 def _entries(outcome: CheckOutcome) -> Counter[OldFailure]:
-    return Counter(map(_entry, filter(can_be_baselined, outcome.findings)))
+    return Counter(map(old_failure, filter(can_be_baselined, outcome.findings)))
 
 
 def _saw_everything(outcome: CheckOutcome) -> bool:
@@ -62,7 +62,7 @@ class Baseline:
             return outcome
         findings = []
         for finding in outcome.findings:
-            entry = _entry(finding)
+            entry = old_failure(finding)
             if can_be_baselined(finding) and left[entry] > 0:
                 left[entry] -= 1
                 finding = finding._replace(level="warning", message=f"{finding.message} (in the baseline)")

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ralph_ci.core.patterns import Patterns
 
-Trigger = Literal["commit", "pre-push", "push", "pr", "merge", "nightly", "manual"]
+Trigger = Literal["stop", "commit", "pre-push", "push", "pr", "merge", "nightly", "manual"]
 TestsMode = Literal["guard", "update", "locked", "edit"]
 OnFix = Literal["pass", "fail", "commit", "push"]
 Command: TypeAlias = str | tuple[str, ...]

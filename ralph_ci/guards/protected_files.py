@@ -22,7 +22,8 @@ AGENT_SETTINGS = """
     /.claude/rules/ /.claude/skills/ /.cursor/agents/ /.cursor/rules/ /.cursor/skills/ /.cursor/cli.json
     /.cursor/hooks.json /.cursor/mcp.json /.cursorrules /.cursorignore /.codex/config.toml /.gemini/settings.json
     /.pi/settings.json /.pi/extensions/ /opencode.json /opencode.jsonc /.aider.conf.yml /.aiderignore /.mcp.json
-    /AGENTS.md /AGENTS.override.md /CLAUDE.md /CLAUDE.local.md /GEMINI.md /.github/copilot-instructions.md""".split()
+    /AGENTS.md /AGENTS.override.md /CLAUDE.md /CLAUDE.local.md /GEMINI.md /.github/copilot-instructions.md
+    /.github/copilot/settings.json /.github/copilot/settings.local.json /.github/hooks/ /.codex/hooks.json""".split()
 
 _MAX_LINK_BYTES = 1024
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from ralph_ci.core.errors import Interrupted
+from ralph_ci.core.errors import Interrupted, RalphError
 
 _received: list[int] = []
 
@@ -56,6 +56,24 @@ def signals_set_aside() -> Iterator[None]:
         yield
     finally:
         _received[:0] = earlier
+
+
+@contextmanager
+def time_limit(seconds: float, message: str) -> Iterator[None]:
+    """Stops the work after `seconds`, as a signal would, but with a RalphError. For the main thread."""
+    previous = signal.signal(signal.SIGALRM, _note_signal)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    except Interrupted:
+        if _received[:1] == [signal.SIGALRM]:
+            raise RalphError(message) from None
+        raise
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+        if signal.SIGALRM in _received:
+            _received.remove(signal.SIGALRM)
 
 
 def interrupted() -> bool:
