@@ -10,7 +10,7 @@ from ralph_ci.agents.transcript import CliError
 from ralph_ci.core.agent import AgentFailure
 from ralph_ci.core.text import one_line
 
-Cause = Literal["plan_limit", "key", "busy", "connection", "request"]
+Cause = Literal["plan_limit", "key", "busy", "connection", "request", "forbidden_mode"]
 
 _CHARACTERS_SEARCHED = 4_000
 # A 4xx or 5xx at the start of a message, or behind a word such as `status`: not any number that looks like one.
@@ -18,15 +18,18 @@ _STATUS = re.compile(r"""(?:^|\b(?:status|statusCode|HTTP|code|error)\b["':= (]{
 # These two come with statuses that usually mean something else: 400 and 429.
 _PLAN_LIMIT = re.compile(
     r"usage.?limit|hit your [\w -]{0,30}limit|insufficient.quota|quota_exceeded|credit balance is too low|billing_error"
-    r"|out of (?:credits|usage)|TerminalQuota|exhausted your|check your plan(?!.*retry in)",
+    r"|out of (?:credits|usage)|TerminalQuota|exhausted your|check your plan(?!.*retry in)"
+    r"|not included in your \w+ usage",
     re.IGNORECASE | re.DOTALL,
 )
 _KEY = re.compile(
     r"api.?key (?:is |was )?(?:not valid|invalid|missing|expired)|(?:invalid|incorrect|no) (?:x-)?api.?key"
     r"|authentication.?(?:failed|required|error)|no authentication|unauthenticated|unauthorized|ProviderAuthError"
-    r"|not (?:logged|signed) in|(?:log|sign) ?in again|missing environment variable",
+    r"|not (?:logged|signed) in|(?:log|sign) ?in again|missing environment variable|keychain is locked",
     re.IGNORECASE,
 )
+# Cursor's word for what passes, unless there is no network at all; and its race with a call beside it.
+_PASSES = re.compile(r"\bRetriableError\b(?!.*(?:ENOTFOUND|EAI_AGAIN|ECONNREFUSED))|ENOENT.*rename.*cli-config\.json")
 _TOO_LONG = re.compile(
     r"too.(?:long|large|many tokens)|context.(?:length|window|limit|size)|token (?:count|limit)",
     re.IGNORECASE,
@@ -62,6 +65,17 @@ def cause_of(error: CliError) -> Cause | None:
         return "plan_limit"
     if status in (401, 403) or _KEY.search(words):
         return "key"
+    if "Run Everything" in words:
+        return "forbidden_mode"
+    if _PASSES.search(words):
+        return "busy"
+    cause = _cause_by_status_or_words(status, words)
+    if "NonRetriableError" in words and cause in ("busy", "connection"):
+        return None
+    return cause
+
+
+def _cause_by_status_or_words(status: int | None, words: str) -> Cause | None:
     if status and status >= 400:
         if status in (408, 409, 429) or status >= 500:
             return "busy"
@@ -96,6 +110,9 @@ def explain(preset: Preset, error: CliError, cause: Cause | None) -> AgentFailur
             return AgentFailure("fatal", f"{name} has reached a usage limit of its plan or account: {words}. {step}")
         case "key":
             return AgentFailure("key_refused", f"{name} has no valid key or login: {words}. {preset.sign_in}")
+        case "forbidden_mode":
+            step = "Remove `shell: true`, which passes --force, or ask your team's admin to allow it."
+            return AgentFailure("fatal", f"{name} may not run commands freely: {words}. {step}")
         case "connection":
             step = "Check the network, the proxy and the endpoint."
             return AgentFailure("unreachable", f"{name} has no connection to its model: {words}. {step}")

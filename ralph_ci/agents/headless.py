@@ -27,15 +27,20 @@ def call_preset(preset: Preset, request: AgentRequest) -> AgentReply:
         return AgentReply(tokens=0, failure=AgentFailure("not_installed", why_missing(preset, request.spec)))
     call = _Call(preset, program, request)
     reply = call.reply()
+    if call.refused_flag:
+        call = _Call(preset, program, request, without_flag=call.refused_flag)
+        reply = call.reply()
     refused_at_once = call.cause == "request" and reply.tokens == 0
     if refused_at_once and request.spec.model in _MODEL_NICKNAMES:
-        return _call_with_default_model(preset, program, request)
+        return _call_with_default_model(preset, program, request, call.without_flag)
     return reply
 
 
-def _call_with_default_model(preset: Preset, program: str, request: AgentRequest) -> AgentReply:
+def _call_with_default_model(
+    preset: Preset, program: str, request: AgentRequest, without_flag: str | None
+) -> AgentReply:
     spec = request.spec._replace(model=None)
-    reply = _Call(preset, program, request._replace(spec=spec)).reply()
+    reply = _Call(preset, program, request._replace(spec=spec), without_flag).reply()
     if reply.failure:
         return reply
     warning = f"{preset.name} has no model `{request.spec.model}`, and used its default."
@@ -43,14 +48,18 @@ def _call_with_default_model(preset: Preset, program: str, request: AgentRequest
 
 
 class _Call:
-    def __init__(self, preset: Preset, program: str, request: AgentRequest) -> None:
+    def __init__(self, preset: Preset, program: str, request: AgentRequest, without_flag: str | None = None) -> None:
         self._preset = preset
         self._program = program
         self._request = request
         self._transcript = preset.transcript(self._report_tool)
         self._watch = Watch(self._transcript, request.token_cap, request.in_hook)
         self._activity_log = open_log(request, ACTIVITY_LOG)
+        self._optional_flag: str | None = None
+        self.without_flag = without_flag
         self.cause: Cause | None = None
+        self.refused_flag: str | None = None
+        """The launch's optional flag, if that is why the CLI ended."""
 
     def reply(self) -> AgentReply:
         transcript = self._transcript
@@ -83,7 +92,10 @@ class _Call:
         launch = self._preset.launch(request, scratch)
         prompt_file = scratch / "prompt.md"
         prompt_file.write_text(_prompt(request, launch), "utf-8")
+        self._optional_flag = launch.optional_flag
         argv = [self._program, *launch.arguments]
+        if self.without_flag:
+            argv.remove(self.without_flag)
         if request.spec.model:
             argv += ["--model", request.spec.model]
         argv += request.spec.args
@@ -145,6 +157,8 @@ class _Call:
             message = f"{preset.name} could not start: {one_line(last)}. Install it again: {preset.install}"
             return AgentFailure("not_installed", message)
         elif complaint := usage_complaint(lines):
+            if self._optional_flag and self._optional_flag in complaint:
+                self.refused_flag = self._optional_flag
             version = version_of(self._program, request.cwd, {**request.env, **request.spec.env})
             return refused_arguments(preset, version, complaint)
         for line in lines:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ralph_ci.agents import call_agent
-from ralph_ci.agents.preset import load_preset
+from ralph_ci.agents.preset import Preset, load_preset
 from ralph_ci.agents.program import find_cli, version_of, why_missing
 from ralph_ci.core.agent import AgentReply, AgentRequest
 from ralph_ci.core.config import AgentSpec
@@ -19,6 +19,11 @@ _LIVE_PROMPT = (
     f"`{OPEN_FAILURES}=0`, then `{CHANGED_FILES}=0`, then `{CHANGED_FILE_LIST}=none`.\n"
 )
 _LIVE_SECONDS = 120
+# Unlike a model's key, these are not withheld from checks, which may need them too.
+_CLOUD_CREDENTIALS = {
+    "Bedrock": ("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FILE"),
+    "Vertex": ("GOOGLE_APPLICATION_CREDENTIALS",),
+}
 
 
 def examine_preset(spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Iterator[Diagnosis]:
@@ -37,13 +42,28 @@ def examine_preset(spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Itera
         yield Diagnosis("ok", f"{name} {version} at {program}")
     else:
         yield Diagnosis("ok", f"{name} {version} at {program} (tried with {preset.tried_version})")
-    keys = sorted(key for key in MODEL_KEYS if key.startswith(preset.key_prefixes) and env.get(key))
-    if keys:
-        yield Diagnosis("ok", f"{name} may sign in with {', '.join(keys)}")
-    else:
-        yield Diagnosis("note", f"{name} has no key in the environment, so it needs a saved login. {preset.sign_in}")
+    yield from _sign_in(preset, env)
     if preset.caveat:
         yield Diagnosis("note", f"{name} {preset.caveat}")
+
+
+def _sign_in(preset: Preset, env: Mapping[str, str]) -> list[Diagnosis]:
+    name = preset.name
+    ways = []
+    keys = sorted(key for key in MODEL_KEYS if key.startswith(preset.key_prefixes) and env.get(key))
+    if keys:
+        ways.append(Diagnosis("ok", f"{name} may sign in with {', '.join(keys)}"))
+    for cloud, switch in preset.clouds.items():
+        if switch and env.get(switch, "").lower() in ("", "0", "false"):
+            continue
+        credentials = ", ".join(variable for variable in _CLOUD_CREDENTIALS[cloud] if env.get(variable))
+        if credentials:
+            ways.append(Diagnosis("ok", f"{name} may sign in to {cloud} with {credentials}, which checks see too"))
+        elif switch:
+            ways.append(Diagnosis("ok", f"{name} uses {cloud} ({switch}), with a key or this machine's login there"))
+    if ways:
+        return ways
+    return [Diagnosis("note", f"{name} has no key in the environment, so it needs a saved login. {preset.sign_in}")]
 
 
 def try_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str]) -> Diagnosis:

@@ -17,6 +17,8 @@ class Launch(NamedTuple):
     """None takes a variable away. The agent's `env` in the config has the last word."""
     prompt: str | None = None
     """Given in place of the prompt, where the CLI would misread that."""
+    optional_flag: str | None = None
+    """One of `arguments` that some versions lack. Where the CLI refuses it, the call is repeated without it."""
 
 
 class Preset(NamedTuple):
@@ -32,6 +34,10 @@ class Preset(NamedTuple):
     """Which of the known model keys it reads."""
     caveat: str | None = None
     """What the CLI may run although ralph-ci didn't allow it: a sentence that goes on from its name."""
+    home_folder: str | None = None
+    """Where its installer puts it, from the user's home. It is looked for there too, since PATH may lack that."""
+    clouds: Mapping[str, str | None] = MappingProxyType({})
+    """Of "Bedrock" and "Vertex", those that it can use, each with the variable that turns that on, if one must."""
 
 
 def load_preset(name: str) -> Preset:

@@ -19,6 +19,10 @@ def find_cli(preset: Preset, spec: AgentSpec, root: Path, env: Mapping[str, str]
     for name in preset.programs:
         if program := find_program(name, root, env):
             return program
+        if preset.home_folder and env.get("HOME"):
+            in_home = Path(env["HOME"], preset.home_folder, name)
+            if program := find_program(str(in_home), root, env):
+                return program
     return None
 
 

@@ -1,6 +1,7 @@
 """`ralph-ci doctor`: what would keep a run from its verdict, found without running any check."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,9 +15,24 @@ from ralph_ci.system.signals import deferred_signals
 from ralph_ci.workspace.changes import all_files, visible
 from ralph_ci.workspace.git import Repository
 
+LOWEST_GIT = (2, 31)
+"""Older ones ignore settings in the environment, which is how a token reaches git."""
+_GIT_THAT_MERGES = (2, 38)
+
 
 def examine_git(repo: Repository) -> Diagnosis:
-    return Diagnosis("ok", f"{repo.ask('--version')}, in {repo.root}")
+    banner = repo.ask("--version") or "git"
+    text = f"{banner}, in {repo.root}"
+    numbers = re.search(r"(\d+)\.(\d+)", banner)
+    if numbers is None:
+        return Diagnosis("warning", f"{text}: its version is unknown, and ralph-ci needs 2.31 or newer.")
+    version = (int(numbers[1]), int(numbers[2]))
+    if version < LOWEST_GIT:
+        return Diagnosis("problem", f"{text}: ralph-ci needs 2.31 or newer, or no token reaches the host. Upgrade git.")
+    if version < _GIT_THAT_MERGES:
+        needs = "Pushing fixes from a merge commit, adding to a --branch and merging a goal need 2.38."
+        return Diagnosis("warning", f"{text}. {needs}")
+    return Diagnosis("ok", text)
 
 
 def examine(repo: Repository, config: Config, *, live: bool) -> Iterator[Diagnosis]:

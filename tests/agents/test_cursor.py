@@ -11,6 +11,7 @@ from tests.agents.stand_in import arguments, cursor_result, cursor_says, emit, i
 
 CURSOR = {"use": "cursor"}
 ANSWERS = emit(cursor_says(GREEN), cursor_result(GREEN))
+NO_ALLOWLIST = "--disable-project-configs"
 KEY = "key_0123456789abcdef"
 
 
@@ -46,10 +47,14 @@ def test_the_answer_is_the_last_message_alone(project):
 @pytest.mark.parametrize(
     ("settings", "read_only", "added"),
     [
-        ({}, False, []),
+        ({}, False, [NO_ALLOWLIST]),
         ({"shell": True}, False, ["--force"]),
-        ({"shell": True}, True, ["--mode", "ask"]),
-        ({"model": "fast", "args": ("--sandbox", "enabled")}, False, ["--model", "fast", "--sandbox", "enabled"]),
+        ({"shell": True}, True, ["--mode", "ask", NO_ALLOWLIST]),
+        (
+            {"model": "fast", "args": ("--sandbox", "enabled")},
+            False,
+            [NO_ALLOWLIST, "--model", "fast", "--sandbox", "enabled"],
+        ),
     ],
     ids=["default", "shell", "review only", "model and args"],
 )
@@ -58,7 +63,52 @@ def test_arguments(project, settings, read_only, added):
     project.env["PATH"] = str(project.outside / "bin")
     call(project, CURSOR | settings, read_only=read_only)
 
-    assert arguments(project) == ["-p", "--trust", "--output-format", "stream-json", *added]
+    assert arguments(project) == [
+        "-p",
+        "--trust",
+        "--output-format",
+        "stream-json",
+        "--workspace",
+        str(project.root),
+        *added,
+    ]
+
+
+def test_it_is_found_where_its_installer_puts_it_and_gets_the_root_from_a_workdir(project):
+    (project.outside / ".local/bin").mkdir(parents=True)
+    install(project, "cursor-agent", ANSWERS).rename(project.outside / ".local/bin/cursor-agent")
+    (project.root / "app").mkdir()
+    project.env["PATH"] = "/usr/bin:/bin"
+
+    assert call(project, CURSOR, cwd=project.root / "app").answer == GREEN
+    assert arguments(project)[4:6] == ["--workspace", str(project.root)]
+
+
+def test_a_version_without_the_hidden_switch_is_called_without_it(project):
+    refusal = f"""[[ "$*" != *{NO_ALLOWLIST}* ]] || {{ echo "error: unknown option '{NO_ALLOWLIST}'" >&2; exit 1; }}"""
+    install(project, "cursor-agent", f"{refusal}\n{ANSWERS}")
+    reply = call(project, CURSOR)
+
+    assert (reply.answer, reply.failure) == (GREEN, None)
+    assert NO_ALLOWLIST not in arguments(project)
+
+
+@pytest.mark.parametrize(
+    ("stderr", "kind"),
+    [
+        pytest.param("RetriableError: [aborted] read ECONNRESET", "rate_limited", id="reset"),
+        pytest.param("RetriableError: Connection stalled", "rate_limited", id="stalled"),
+        pytest.param("RetriableError: [canceled] http/2 stream closed", "rate_limited", id="stream closed"),
+        pytest.param("RetriableError: [unavailable] getaddrinfo ENOTFOUND a.invalid", "unreachable", id="offline"),
+        pytest.param("NonRetriableError: [aborted] read ECONNRESET", "failed", id="not retriable"),
+        pytest.param("ActionRequiredError: opus is not included in your weekly usage", "fatal", id="plan"),
+    ],
+)
+@pytest.mark.parametrize("before", ["", emit(cursor_says("I'll look."))], ids=["at once", "midway"])
+def test_its_own_errors(project, before, stderr, kind):
+    install(project, "cursor-agent", f"{before}printf '%s\\n' '{stderr}' '    at run (index.js:1:2)' >&2; exit 1")
+
+    assert call(project, CURSOR).failure.kind == kind
 
 
 def test_a_prompt_file_s_model_and_readonly_reach_the_cli(project):
@@ -70,7 +120,7 @@ def test_a_prompt_file_s_model_and_readonly_reach_the_cli(project):
 
     assert outcome.verdict() == (0, "passed")
     assert outcome.entry()["tokens"] > 0
-    assert arguments(project)[4:] == ["--mode", "ask", "--model", "gpt-5"]
+    assert arguments(project)[6:] == ["--mode", "ask", NO_ALLOWLIST, "--model", "gpt-5"]
 
 
 def test_executable_is_relative_to_the_root_and_env_reaches_it(project):
@@ -109,6 +159,9 @@ def test_a_cli_that_answers_and_never_exits_keeps_its_answer(project, monkeypatc
         ("Cannot use this model: gpt-0. Available models: auto", "fatal", "`model`"),
         ("error: unknown option '--trust'", "fatal", "cursor 9.8.7 refused its arguments: error: unknown option"),
         (f"Something odd about {KEY}", "failed", "exited with 1: Something odd about ***"),
+        ("Error: ENOENT: no such file, rename 'cli-config.json.tmp' -> 'cli-config.json'", "rate_limited", "again"),
+        ("Error: Your macOS login keychain is locked.\nUnlock it and try again.", "key_refused", "CURSOR_API_KEY"),
+        ("Error: Your team administrator has disabled the 'Run Everything' option.", "fatal", "`shell: true`"),
     ],
     ids=[
         "no login",
@@ -119,6 +172,9 @@ def test_a_cli_that_answers_and_never_exits_keeps_its_answer(project, monkeypatc
         "unknown model",
         "unknown flag",
         "anything else",
+        "race for its settings",
+        "locked keychain",
+        "--force forbidden",
     ],
 )
 def test_failures_on_stderr_are_told_apart(project, stderr, kind, shown):

@@ -110,5 +110,6 @@ PRESET = Preset(
     sign_in="Set your provider's key, such as ANTHROPIC_API_KEY or OPENAI_API_KEY.",
     launch=_launch,
     transcript=_Transcript,
+    clouds={"Bedrock": None, "Vertex": None},
     caveat="never has a shell. It obeys the repository's `.aider.conf.yml` and `.env`, with no switch for that.",
 )

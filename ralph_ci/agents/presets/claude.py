@@ -127,4 +127,5 @@ PRESET = Preset(
     launch=_launch,
     transcript=_Transcript,
     key_prefixes=("ANTHROPIC_", "CLAUDE_", "AWS_"),
+    clouds={"Bedrock": "CLAUDE_CODE_USE_BEDROCK", "Vertex": "CLAUDE_CODE_USE_VERTEX"},
 )

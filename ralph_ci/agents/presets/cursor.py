@@ -7,17 +7,35 @@ from ralph_ci.agents.preset import Launch, Preset
 from ralph_ci.agents.transcript import Transcript, field, text_of, total
 from ralph_ci.core.agent import AgentRequest
 
+_NO_PROJECT_CONFIGS = "--disable-project-configs"  # not in its help
+_OWN_ERRORS = ("RetriableError: ", "NonRetriableError: ", "ActionRequiredError: ")
+
 
 def _launch(request: AgentRequest, _scratch: Path) -> Launch:
-    arguments = ["-p", "--trust", "--output-format", "stream-json"]
+    # It writes only inside its workspace, which would otherwise be the `workdir`.
+    arguments = ["-p", "--trust", "--output-format", "stream-json", "--workspace", str(request.root)]
     if request.read_only:
         arguments += ["--mode", "ask"]
     elif request.spec.shell:
-        arguments.append("--force")
-    return Launch(arguments)
+        # Every command is allowed now, so the repository's `.cursor/cli.json` can only forbid some. It may.
+        return Launch([*arguments, "--force"])
+    # That file's allowlist would let commands run.
+    return Launch([*arguments, _NO_PROJECT_CONFIGS], optional_flag=_NO_PROJECT_CONFIGS)
 
 
 class _Transcript(Transcript):
+    _logged_error = ""
+
+    def read_stderr(self, line: str) -> None:
+        super().read_stderr(line)
+        if line.startswith(_OWN_ERRORS):
+            self._logged_error = line
+
+    def close(self, exit_code: int | None, scratch: Path) -> None:
+        # Its stream just ends, or names no cause, when a request fails in the middle of a call.
+        if exit_code and self._logged_error:
+            self.failed(self._logged_error)
+
     def read_event(self, event: dict[str, Any]) -> None:
         match event:
             case {"type": "assistant", "message": {"content": blocks}}:
@@ -67,5 +85,6 @@ PRESET = Preset(
     launch=_launch,
     transcript=_Transcript,
     key_prefixes=("CURSOR_",),
-    caveat="has no documented switch for the repository's hooks and permissions (`.cursor/hooks.json`, `cli.json`).",
+    caveat="runs the repository's hooks, and sandboxed or allowlisted commands even without `shell`.",
+    home_folder=".local/bin",
 )

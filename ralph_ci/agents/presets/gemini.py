@@ -121,4 +121,5 @@ PRESET = Preset(
     launch=_launch,
     transcript=_Transcript,
     key_prefixes=("GEMINI_", "GOOGLE_"),
+    clouds={"Vertex": "GOOGLE_GENAI_USE_VERTEXAI"},
 )

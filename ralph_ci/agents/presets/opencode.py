@@ -92,5 +92,6 @@ PRESET = Preset(
     sign_in="Run `opencode auth login`, or set your provider's key, such as ANTHROPIC_API_KEY.",
     launch=_launch,
     transcript=_Transcript,
+    clouds={"Bedrock": None, "Vertex": None},
     caveat="runs the repository's own plugins (`.opencode/plugins/`), and has no switch for that.",
 )

@@ -58,4 +58,5 @@ PRESET = Preset(
     sign_in="Run `pi` and then /login, or set your provider's key, such as ANTHROPIC_API_KEY.",
     launch=_launch,
     transcript=_Transcript,
+    clouds={"Bedrock": None, "Vertex": None},
 )
