@@ -9,6 +9,7 @@ from ralph_ci.app.idle_rules import remember_rules
 from ralph_ci.app.lifecycle import FinishedRun, Request, Work, carry_out, new_result
 from ralph_ci.app.scope import Scope, ScopeOptions, resolve_scope
 from ralph_ci.app.unrecorded_edits import refusal_of_unrecorded_edits
+from ralph_ci.app.unseen_files import ForgottenFiles, refusal_of_sparse_files
 from ralph_ci.core.changes import ChangeSet, Delivery, FileChange, Invocation
 from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import Interrupted, RalphError, UsageError
@@ -124,9 +125,13 @@ class SubagentRun(Work):
         )
         selected = [selection.subagent for selection in scope.selections]
 
+        forgotten = ForgottenFiles(scope)
         with open_session(context, selected, budgets, notices, progress) as session:
             self._session = session
             session.tree.give_up(refusal_of_unrecorded_edits(scope, session.tree))
+            session.tree.give_up(refusal_of_sparse_files(scope, session.tree))
+            if warning := forgotten.warning():
+                notices.add(warning)
             if not session.tree.fault:
                 self._schedule = Schedule(session, scope.router, scope.selections)
                 self._schedule.run()

@@ -13,11 +13,12 @@ from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.site import LoopScope, RoundSite
-from ralph_ci.engine.work_tree import WorkTree, combined_edits
+from ralph_ci.engine.work_tree import Look, WorkTree, combined_edits
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.signals import stop_if_interrupted
-from ralph_ci.workspace.file_states import SIZE_CAP, Edit, Edits, FileState
+from ralph_ci.workspace.file_states import LINK, SIZE_CAP, Edit, Edits, FileState
 from ralph_ci.workspace.patches import make_patch
+from ralph_ci.workspace.restore import save
 from ralph_ci.workspace.secret_patches import masked_patch
 from ralph_ci.workspace.sources import ids_at
 from ralph_ci.workspace.tracker import is_ignore_file
@@ -46,6 +47,10 @@ class EditReviewer:
 
     def review(self, sites: Sequence[RoundSite], inspect: Inspect) -> list[Review]:
         """Judges what has changed since the tree was last accepted, and gives a review for each of `sites`."""
+        return self._review(sites, inspect, self._tree.look())
+
+    def _review(self, sites: Sequence[RoundSite], inspect: Inspect, first_look: Look) -> list[Review]:
+        snapshot, edits = first_look
         scopes = [site.scope for site in sites]
         violations: list[list[Finding]] = [[] for _ in sites]
         taken_back: set[str] = set()
@@ -53,14 +58,14 @@ class EditReviewer:
 
         # Taking a file back can change what the guards say of the others, so they look until they reject nothing.
         while True:
-            snapshot, edits = self._tree.look()
             repairable = {path: edit for path, edit in edits.items() if path not in beyond_repair}
             shares = share_out(scopes, repairable)
             findings = [
                 self._inspect(scope, share, edits, inspect) for scope, share in zip(scopes, shares, strict=True)
             ]
             rejected = _paths_to_take_back(findings)
-            if not rejected:
+            # What came with a branch switch is not ours to take back, and the guards took their time.
+            if not rejected or self._tree.look_at_head():
                 break
             for own_violations, own_findings in zip(violations, findings, strict=True):
                 own_violations.extend(_errors_in(own_findings, rejected))
@@ -70,8 +75,14 @@ class EditReviewer:
                 editors = [site for site, share in zip(sites, shares, strict=True) if not rejected.isdisjoint(share)]
                 beyond_repair |= self._take_back(editors, with_obstacles(rejected, edits))
             taken_back |= rejected
+            snapshot, edits = self._tree.look()
 
+        if self._tree.head_has_moved:
+            findings = [[] for _ in sites]
+        if self._tree.fault:
+            self._tree.unjudged.update(edits)
         if beyond_repair:
+            self._tree.unjudged.update(beyond_repair)
             self._tree.give_up(
                 f"A rejected edit to {some_paths(sorted(beyond_repair))} could not be taken back: it is over "
                 f"{SIZE_CAP >> 20} MiB, in a nested repository, or not writable. Look at it, and restore it yourself."
@@ -81,6 +92,16 @@ class EditReviewer:
             Review(own_edits, tuple(own_violations), tuple(own_warnings))
             for own_edits, own_violations, own_warnings in zip(accepted, violations, findings, strict=True)
         ]
+
+    def review_fix(self, site: RoundSite, inspect: Inspect) -> Review:
+        """The same for `fix` commands. A link that one turned into a file, as `sed -i` does, is put back first."""
+        look = self._tree.look()
+        broken_links = {path: edit for path, edit in look.edits.items() if _turns_link_into_file(edit)}
+        if broken_links and not self._tree.fault:
+            self._take_back([site], broken_links)
+            look = self._tree.look()
+        [review] = self._review([site], inspect, look)
+        return review
 
     def revoke(self, site: RoundSite, review: Review, reasons: Sequence[Finding]) -> Review:
         """Takes back all the edits that `review` had accepted."""
@@ -97,20 +118,35 @@ class EditReviewer:
     def _take_back(self, editors: Sequence[RoundSite], edits: Edits) -> set[str]:
         """Saves `edits`, then takes them back. Gives the paths where that was impossible."""
         changes = self._tree.tracker.changes(edits, to_take_back=True)
-        if not changes:
-            return set(edits)
         context = self._context
         rescue = context.state.rescue(context.run_id, editors[0].folder.relative_to(context.folder))
         self._write_patches([change for change in changes if not edits[change.path].opaque], editors, rescue)
         stop_if_interrupted()
-        failed = self._tree.put_back(changes, rescue)
-        names = some_paths([change.path for change in changes])
-        self._notices.add(f"Took back edits to {names}. They are saved in {rescue}")
-        irreversible = [path for path, edit in edits.items() if not edit.reversible]
-        return {*failed, *irreversible}
+        if self._tree.look_at_head():
+            return set()
+        failed = {path for path, edit in edits.items() if not edit.reversible}
+        if changes:
+            failed.update(self._tree.put_back(changes, rescue))
+        restored = [change.path for change in changes if change.path not in failed]
+        if restored:
+            self._notices.add(f"Took back edits to {some_paths(restored)}. They are saved in {rescue}")
+        self._save_originals({path: edits[path] for path in failed}, rescue / "not-restored")
+        return failed
+
+    def _save_originals(self, edits: Edits, rescue: Path) -> None:
+        """Saves what `edits` overwrote, since it could not be put back."""
+        originals = self._tree.tracker.changes({path: Edit(None, edit.before) for path, edit in edits.items()})
+        originals = [change for change in originals if change.after]
+        if not originals:
+            return
+        save(self._context.repo.root, originals, rescue)
+        names = some_paths([change.path for change in originals])
+        self._notices.add(f"{names} could not be put back. What was there before is saved in {rescue}")
 
     def _write_patches(self, changes: Sequence[FileChange], editors: Sequence[RoundSite], rescue: Path) -> None:
         """An exact one beside the rescued files, and a masked one among each editor's logs."""
+        if not changes:
+            return
         repo = self._context.repo
         patch_file = rescue / "rejected.patch"
         patch = make_patch(repo, changes)
@@ -121,6 +157,12 @@ class EditReviewer:
         shown = masked_patch(repo, [change for change in changes if change.path not in self._tree.tracker.hidden])
         for site in editors:
             site.log("rejected.patch", shown)
+
+
+def _turns_link_into_file(edit: Edit) -> bool:
+    if edit.before is None or edit.after is None:
+        return False
+    return edit.before.mode == LINK and edit.after.mode != LINK and edit.reversible
 
 
 def share_out(scopes: Sequence[LoopScope], edits: Edits) -> list[dict[str, Edit]]:

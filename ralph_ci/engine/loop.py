@@ -33,6 +33,8 @@ class Loop:
         self.verdict: Verdict | None = None
         self.fixes_at_end: Edits = {}
         """The run's fixes when the verdict came, to tell what was touched since."""
+        self.outside_edits_seen: Edits = {}
+        """What checks and people had changed when its last round began."""
 
     @property
     def scope(self) -> LoopScope:

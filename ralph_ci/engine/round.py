@@ -77,7 +77,9 @@ class RoundRunner:
                 records[position] = record
             records = self._verify(records, "after")
             records = self._enforce_ledger(records)
-            self._verifier.settle()
+            if self._verifier.settle():
+                records = self._verify(records, "again")
+                self._verifier.settle()
 
         seconds = time.monotonic() - started
         return [self._conclude(record._replace(seconds=seconds)) for record in records]
@@ -94,7 +96,7 @@ class RoundRunner:
         if not fix.ran:
             self._tree.end_editing()
             return record
-        [review] = self._reviewer.review([site], guards.inspect_fix)
+        review = self._reviewer.review_fix(site, guards.inspect_fix)
         return self._adopt(record._replace(fix=fix, fix_review=review))
 
     def _verify(self, records: Sequence[RoundRecord], log_suffix: str) -> list[RoundRecord]:
@@ -174,10 +176,10 @@ class RoundRunner:
         moved = [part for part, state in self._git_state.read().items() if state != git_before[part]]
         if not moved:
             return self._reviewer.review(sites, guards.inspect)
-        # It may be the user who switched branches, so nothing is taken back.
+        # It may be the user's doing, so nothing is taken back.
         self._tree.give_up(
             f"{' and '.join(moved)} changed during the agent's call, so this tree can't be judged. "
-            "Nothing was taken back. Look at `git status`, `git reflog` and .git/, then run again."
+            "Nothing was taken back. Look at `git status`, `git config --list` and .git/, then run again."
         )
         return self._reviewer.review(sites, allow_everything)
 

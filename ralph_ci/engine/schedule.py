@@ -14,6 +14,7 @@ from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.subagent_policy import SubagentPolicy
 from ralph_ci.engine.tally import verdict_of
+from ralph_ci.engine.work_tree import differing_paths
 
 MORE_PASSES = 3
 _WORTH_CHECKING_AGAIN = ("passed", "fixed", "stalled", "exhausted")
@@ -110,6 +111,8 @@ class Schedule:
         context = self._session.context
         progress = self._session.progress
         begun = [loop.next_round(context, self._limits_of(loop)) for loop in loops]
+        for loop in loops:
+            loop.outside_edits_seen = dict(self._tree.outside_edits)
         records = self._rounds.play(begun)
         for job in {loop.job for loop in loops}:
             job.seconds += records[0].seconds
@@ -181,12 +184,21 @@ class Schedule:
     def _files_to_judge_again(self, loop: Loop) -> Sequence[str]:
         if loop in self._outdated:
             return loop.files
-        if not loop.settled or loop.fixes_at_end == self._tree.fixes:
+        if not loop.settled:
             return ()
-        touched = self._tree.touched_since(loop.fixes_at_end)
+        touched = self._touched_since_verdict(loop)
         if any(loop.job.subagent.inputs.matches(path) for path in touched):
             return loop.files
         return [path for path in loop.files if path in touched]
+
+    def _touched_since_verdict(self, loop: Loop) -> set[str]:
+        touched = set()
+        if loop.fixes_at_end != self._tree.fixes:
+            touched = self._tree.touched_since(loop.fixes_at_end)
+        # The verifier repeats a check when a file was saved meanwhile. An agent's word needs a new loop.
+        if loop.last and (loop.last.answered or loop.last.call.cached):
+            touched |= differing_paths(loop.outside_edits_seen, self._tree.outside_edits)
+        return touched
 
     def _start_loops(self, job: Job) -> list[Loop]:
         files = self._due_files(job)

@@ -20,7 +20,9 @@ from ralph_ci.engine.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.system.files import write_whole
 from ralph_ci.workspace import undo_records
+from ralph_ci.workspace.file_states import Edit
 from ralph_ci.workspace.lock import held_by_outer_run
+from ralph_ci.workspace.restore import save
 from ralph_ci.workspace.run_folders import remove_folder
 from ralph_ci.workspace.secret_patches import shareable_patch
 from ralph_ci.workspace.tracker import Tracker, Watch
@@ -73,9 +75,9 @@ def open_session(
         except Interrupted:
             if tree.being_edited:
                 tree.accept_all()
-            _write_patch(context, tree, notices)
+            _account_for_edits(context, tree, notices)
             raise
-        _write_patch(context, tree, notices)
+        _account_for_edits(context, tree, notices)
 
 
 def _may_edit(context: RunContext, selected: Sequence[Subagent]) -> bool:
@@ -130,9 +132,28 @@ def _undoable_tree(context: RunContext, watch: Watch) -> Iterator[WorkTree]:
         try:
             yield tree
         except Interrupted:
-            undo_records.close_record(tree.tracker, tree.fixes | tree.hidden_edits, folder, judged=False)
+            edits = tree.undoable_edits
+            undo_records.close_record(tree.tracker, edits, folder, unjudged=edits)
             raise
-    undo_records.close_record(tree.tracker, tree.fixes | tree.hidden_edits, folder, judged=True)
+    undo_records.close_record(tree.tracker, tree.undoable_edits, folder, unjudged=tree.unjudged)
+
+
+def _account_for_edits(context: RunContext, tree: WorkTree, notices: Notices) -> None:
+    """Settles which edits are the run's fixes, and writes their patch."""
+    if tree.look_at_head():
+        tree.drop_head_move()
+    if tree.undone_by_git:
+        notices.add(
+            f"The edits to {some_paths(sorted(tree.undone_by_git))} are no fixes, since git's line-end conversion or "
+            "filters undo them. Look at .gitattributes and core.autocrlf."
+        )
+    displaced = tree.tracker.changes({path: Edit(None, state) for path, state in tree.displaced.items()})
+    if displaced:
+        rescue = context.state.rescue(context.run_id, "overwritten")
+        save(context.repo.root, displaced, rescue)
+        names = some_paths([change.path for change in displaced])
+        notices.add(f"Uncommitted work in {names} was overwritten during the run. It is saved in {rescue}")
+    _write_patch(context, tree, notices)
 
 
 def _write_patch(context: RunContext, tree: WorkTree, notices: Notices) -> None:

@@ -11,7 +11,7 @@ from ralph_ci.system.commands import as_arguments
 from ralph_ci.system.environment import child_environment
 from ralph_ci.system.masking import mask_bytes
 from ralph_ci.workspace import lock
-from ralph_ci.workspace.changes import existing
+from ralph_ci.workspace.changes import without_inner_links
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.run_folders import FILES_LIST, remove_folder
 
@@ -65,8 +65,8 @@ class RoundSite(NamedTuple):
         return self.repo.root / self.subagent.workdir
 
     def arguments(self, files: Sequence[str]) -> tuple[str, ...]:
-        """What `{files}` stands for: those of `files` that exist, as seen from `cwd`."""
-        return as_arguments(existing(self.repo, files), self.subagent.workdir)
+        """What `{files}` stands for: those of `files` that exist and are no link to another, as seen from `cwd`."""
+        return as_arguments(without_inner_links(self.repo, files), self.subagent.workdir)
 
     def prepare_environment(self, arguments: Sequence[str], *, for_agent: bool = False) -> dict[str, str]:
         """Writes the list of files that a command can read, and gives the command's environment."""

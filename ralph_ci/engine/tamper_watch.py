@@ -52,7 +52,7 @@ class TamperWatch:
             return None
         self._unexamined = {}
         changed = self._tree.absorb()
-        if not changed:
+        if not changed or self._tree.head_has_moved:
             return None
 
         culprit = " or ".join(dict.fromkeys(f"`{key.check.name}`" for key in ran))
@@ -79,6 +79,7 @@ class TamperWatch:
             paths.update(guards.changes_to_the_judge(inspection))
         if not paths:
             return None
+        self._tree.unjudged.update(paths)
         return (
             f"{some_paths(sorted(paths))} changed while {culprit} ran an agent's edits, so this tree can't be judged. "
             "Look at `git diff`, restore what was there, then run again."

@@ -26,9 +26,8 @@ class Verifier:
         self._ledger = TestLedger(context.config.test_paths)
         self._watch = TamperWatch(context, tree, notices)
         self._warnings: dict[str, list[Finding]] = {}
-        self._overtaken: set[CheckKey] = set()
-        """The checks that ran before another one changed a file of the project."""
         self._repeated: set[CheckKey] = set()
+        """The checks that had to run again, since a file of the project changed during or after their run."""
 
     def warnings_for(self, subagent: Subagent) -> Sequence[Finding]:
         """About files that changed while its checks ran."""
@@ -41,11 +40,10 @@ class Verifier:
     def verify_final(self, sites: Sequence[RoundSite]) -> list[Verification]:
         """The same for loops that have ended, where what checks changed meanwhile counts too."""
         self.settle()
-        # Each is repeated once only, or two checks that write a date would never be done.
-        self._checks.forget(self._overtaken - self._repeated)
-        self._repeated |= self._overtaken
         verifications = [self.verify(site, "final") for site in sites]
-        self.settle()
+        if self.settle():
+            verifications = [self.verify(site, "again") for site in sites]
+            self.settle()
         return verifications
 
     def fill_ledger(self, scopes: Sequence[LoopScope], callers: Sequence[Subagent]) -> None:
@@ -71,18 +69,24 @@ class Verifier:
         self._ledger.note_agent_edits(editor, paths)
         self._watch.note_agent_edits(paths)
 
-    def settle(self) -> None:
-        """Takes in what changed while checks ran. That looks at every file, so it waits until something rests on it."""
+    def settle(self) -> bool:
+        """Takes in what changed while checks ran, and tells whether any of them has to run again for it.
+
+        That looks at every file, so it waits until something rests on it.
+        """
         tampering = self._watch.look()
         if tampering is None:
-            return
-        overtaken = self._checks.remembered
-        if len(tampering.checks) == 1:
-            overtaken -= set(tampering.checks)
-        self._overtaken |= overtaken
+            return False
         for name in {key.check.subagent for key in tampering.checks}:
             self._warnings.setdefault(name, []).extend(tampering.warnings)
         self._tree.give_up(tampering.fault)
+        if self._tree.fault:
+            return False
+        # Each is repeated once only, or a check that writes a date would never be done.
+        overtaken = self._checks.remembered - self._repeated
+        self._checks.forget(overtaken)
+        self._repeated |= overtaken
+        return bool(overtaken)
 
     def _verify(self, site: RoundSite, checks: Sequence[CheckSpec], log_suffix: str) -> Verification:
         verification = self._checks.run_checks(site, checks, log_suffix)

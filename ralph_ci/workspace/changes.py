@@ -1,6 +1,7 @@
 """Finding the changed files. What `ignore` names is taken out later, by `visible`, once the config is known."""
 
 import os
+import stat
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -138,6 +139,21 @@ def existing(repo: Repository, paths: Sequence[str]) -> list[str]:
     """Those of `paths` that are on disk."""
     root = f"{repo.root}/"
     return [path for path in paths if os.path.lexists(root + path)]
+
+
+def without_inner_links(repo: Repository, paths: Sequence[str]) -> list[str]:
+    """Those of `paths` that are on disk, but for links to a file of the repository, which has a name of its own."""
+    root = f"{repo.root}/"
+    kept = []
+    for path in paths:
+        try:
+            is_link = stat.S_ISLNK(os.lstat(root + path).st_mode)
+        except (OSError, ValueError):
+            continue
+        if is_link and os.path.isfile(root + path) and os.path.realpath(root + path).startswith(root):
+            continue
+        kept.append(path)
+    return kept
 
 
 def untracked_folders(repo: Repository) -> set[str]:

@@ -167,7 +167,8 @@ def advance_head(repo: Repository, old: str, new: str) -> None:
     repo.git("read-tree", "-m", "-i", old, new)
     try:
         repo.git("update-ref", "-m", "ralph-ci: commit fixes", "HEAD", new, old)
-    except GitError:
-        repo.git("read-tree", "-m", "-i", new, old)
+    except RalphError:
+        if repo.commit_id("HEAD") != new:
+            repo.git("read-tree", "-m", "-i", new, old)
         raise
     repo.ask("update-index", "-q", "--refresh")

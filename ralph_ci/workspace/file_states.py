@@ -4,13 +4,16 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from ralph_ci.core.changes import Content
 from ralph_ci.system.environment import GIT_LOCATIONS
 from ralph_ci.system.files import write_whole
-from ralph_ci.workspace.git import GitError, GitProcess, Repository, split_paths
+from ralph_ci.workspace.git import GitError, GitProcess, Repository
+from ralph_ci.workspace.permissions import Permissions, folder_key
 
 SIZE_CAP = 50 * 1024 * 1024
 """Above this, a file is not copied: an edit to it is reported, but can't be taken back."""
@@ -22,6 +25,7 @@ REPOSITORY = "160000"
 OPAQUE = "opaque"
 """The mode of what is too large, unreadable, or no regular file."""
 
+_NESTED_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
 _SECOND_NS = 10**9
 _COARSE_CLOCK_STEP_NS = 2 * _SECOND_NS
 _FINE_CLOCK_STEP_NS = 50 * 10**6
@@ -76,8 +80,8 @@ class FileReader:
         self._root = f"{repo.root}/"
         self._readings: dict[str, _Reading] = {}
         self.copies = copies
-        self.permissions: dict[str, int] = {}
-        """Each file's bits when it was first read; git's modes know only whether it is executable."""
+        self.permissions: dict[str, Permissions] = {}
+        """Of each file and folder when it was first seen. git knows only whether a file is executable."""
 
     def read_all(self, in_git: Mapping[str, FileState | None]) -> dict[str, FileState | None]:
         """Reads each path, and keeps a copy unless it equals the given entry, which git can give back."""
@@ -98,14 +102,46 @@ class FileReader:
         except (OSError, ValueError):
             return None
 
+    def note_permissions(self, paths: Iterable[str]) -> None:
+        """Notes the permissions of `paths` and of their folders, before anything can change or delete them."""
+        real_folders = {"": True}
+        for path in paths:
+            if not self._is_in_real_folder(path, real_folders):
+                continue
+            try:
+                self._note_permissions(path, os.lstat(self._root + path))
+            except OSError:
+                continue
+
+    def _note_permissions(self, path: str, status: os.stat_result) -> None:
+        if stat.S_ISDIR(status.st_mode):
+            self.permissions.setdefault(folder_key(path), Permissions.of(status))
+        elif stat.S_ISREG(status.st_mode):
+            self.permissions.setdefault(path, Permissions.of(status))
+
     def _is_in_real_folder(self, path: str, real_folders: dict[str, bool]) -> bool:
         """Whether all that leads to `path` is a folder, and none of it a link. `real_folders` keeps the answers."""
+        unknown = []
         folder = path.rpartition("/")[0]
-        if folder not in real_folders:
-            is_reachable = self._is_in_real_folder(folder, real_folders)
-            full_path = self._root + folder
-            real_folders[folder] = is_reachable and os.path.isdir(full_path) and not os.path.islink(full_path)
-        return real_folders[folder]
+        while folder not in real_folders:
+            unknown.append(folder)
+            folder = folder.rpartition("/")[0]
+        is_real = real_folders[folder]
+        for folder in reversed(unknown):
+            if is_real:
+                is_real = self._is_folder(folder)
+            real_folders[folder] = is_real
+        return is_real
+
+    def _is_folder(self, path: str) -> bool:
+        try:
+            status = os.lstat(self._root + path)
+        except OSError:
+            return False
+        if not stat.S_ISDIR(status.st_mode):
+            return False
+        self._note_permissions(path, status)
+        return True
 
     def _read(self, path: str, in_git: FileState | None) -> FileState | None:
         full_path = self._root + path
@@ -116,7 +152,7 @@ class FileReader:
         if stat.S_ISDIR(status.st_mode):
             return self._read_nested_repository(path)
 
-        signature = (status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+        signature = _signature(status)
         earlier = self._readings.get(path)
         if earlier and earlier.signature == signature:
             return earlier.state
@@ -128,8 +164,7 @@ class FileReader:
         state = FileState(_git_mode(status), self._blob_id(data))
         if in_git is None or in_git.id != state.id:
             self._keep_copy(state.id, data)
-        if state.mode != LINK:
-            self.permissions.setdefault(path, stat.S_IMODE(status.st_mode))
+        self._note_permissions(path, status)
         if was_settled:
             self._readings[path] = _Reading(signature, state)
         return state
@@ -149,24 +184,52 @@ class FileReader:
         if not os.path.lexists(folder / ".git"):
             return None
         env = {name: value for name, value in self._repo.env.items() if name not in GIT_LOCATIONS}
-        head_query = GitProcess(["rev-parse", "HEAD"], folder, env)
-        dirty_listing = GitProcess(["ls-files", "-z", "--modified", "--others", "--exclude-standard"], folder, env)
-        head = _output_or_nothing(head_query).decode().strip()
-        names = split_paths(_output_or_nothing(dirty_listing))
+        # Or git would take a folder whose `.git` is broken for a part of the outer repository.
+        env["GIT_CEILING_DIRECTORIES"] = str(folder.parent)
+        head_query = GitProcess(["rev-parse", "--verify", "--quiet", "HEAD"], folder, env)
+        status = GitProcess(_NESTED_STATUS, folder, env)
+        head = head_query.result().stdout.decode().strip()
+        try:
+            # A line is "XY PATH". Staged edits are listed too.
+            names = [line[3:].rstrip("/") for line in status.paths()]
+        except GitError:
+            return FileState(REPOSITORY, _digest_of_folder(folder))
 
-        dirty_paths = [f"{path}/{name.rstrip('/')}" for name in names if "__pycache__/" not in name]
+        dirty_paths = [f"{path}/{name}" for name in names if "__pycache__/" not in name]
         if not dirty_paths:
             return FileState(REPOSITORY, head)
         dirty_states = FileReader(self._repo).read_all(dict.fromkeys(dirty_paths))
         return FileState(REPOSITORY, digest(head, dirty_states))
 
 
-def _output_or_nothing(process: GitProcess) -> bytes:
-    """A nested repository may be broken, or have no commit yet."""
+def content_at(path: Path) -> Content | None:
+    """What is at `path` just now. None for nothing and for a folder; opaque for what can't be read."""
     try:
-        return process.output()
-    except GitError:
-        return b""
+        status = os.lstat(path)
+    except OSError:
+        return None
+    if stat.S_ISDIR(status.st_mode):
+        return None
+    data = _raw_bytes(str(path), status)
+    if data is None:
+        return Content(OPAQUE, b"")
+    return Content(_git_mode(status), data)
+
+
+def _digest_of_folder(folder: Path) -> str:
+    """Changes with any file in `folder`. For a nested repository that git refuses to read."""
+    signatures = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
+        for name in names:
+            path = os.path.join(parent, name)
+            with suppress(OSError):
+                signatures[path] = _signature(os.lstat(path))
+    return digest(sorted(signatures.items()))
+
+
+def _signature(status: os.stat_result) -> tuple[int, ...]:
+    return (status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _git_mode(status: os.stat_result) -> str:

@@ -1,15 +1,20 @@
 """The repository, and plain git for every listing: GitPython is slow to import and trips over odd file names."""
 
 import os
+import signal
 import subprocess
+import tempfile
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.text import one_line
 from ralph_ci.system.process import spawn
+from ralph_ci.system.signals import interrupted, stop_if_interrupted
 
 _OUR_ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",  # or `git status` rewrites the user's index
@@ -18,6 +23,11 @@ _OUR_ENVIRONMENT = {
 }
 _PATHSPEC_VARIABLES = ("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
 _LOCATION_FLAGS = ("--show-object-format", "--show-toplevel", "--absolute-git-dir", "--git-common-dir")
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 1.5
+"""How long a signal lets a git command go on that was under way."""
+_CLOSING_SECONDS = 15.0
+"""For one that starts after the signal, to record what the run has changed."""
 
 
 class GitError(RalphError):
@@ -37,19 +47,41 @@ class GitProcess:
 
     def __init__(self, arguments: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: bytes | None = None) -> None:
         self._arguments = arguments
-        self._stdin = stdin
-        source = subprocess.DEVNULL
-        if stdin is not None:
-            source = subprocess.PIPE
-        try:
-            self._process = spawn(["git", *arguments], cwd=cwd, env=env, stdin=source)
-        except FileNotFoundError:
-            raise RalphError("git was not found. Install it, or put it on PATH.") from None
+        with ExitStack() as opened:
+            source: int | IO[bytes] = subprocess.DEVNULL
+            if stdin is not None:
+                # Not a pipe, since `communicate` doesn't go on writing after a time-out.
+                source = opened.enter_context(tempfile.TemporaryFile())
+                source.write(stdin)
+                source.seek(0)
+            try:
+                self._process = spawn(["git", *arguments], cwd=cwd, env=env, stdin=source)
+            except FileNotFoundError:
+                raise RalphError("git was not found. Install it, or put it on PATH.") from None
 
     def result(self) -> GitResult:
-        """Waits for git to end, with whatever status."""
-        stdout, stderr = self._process.communicate(self._stdin)
+        """Waits for git to end, with whatever status. Raises Interrupted where it keeps a signal waiting."""
+        try:
+            stdout, stderr = self._wait()
+        except BaseException:
+            # With it goes whatever it waits for, such as a prompt for a passphrase.
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGTERM)
+            raise
         return GitResult(self._process.returncode, stdout, stderr)
+
+    def _wait(self) -> tuple[bytes, bytes]:
+        grace = _GRACE_SECONDS
+        if interrupted():
+            grace = _CLOSING_SECONDS
+        last_without_signal = time.monotonic()
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                return self._process.communicate(timeout=_POLL_SECONDS)
+            if not interrupted():
+                last_without_signal = time.monotonic()
+            elif time.monotonic() - last_without_signal > grace:
+                stop_if_interrupted()
 
     def output(self) -> bytes:
         """Waits for git to end. Raises GitError on a non-zero exit."""

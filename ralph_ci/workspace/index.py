@@ -20,6 +20,7 @@ _STRICT_SETTINGS = [
     "core.fsmonitor=false",
     "core.ignoreStat=false",
     "core.untrackedCache=false",
+    "status.showUntrackedFiles=normal",  # by which git tells whether a submodule has changed
 ]
 if sys.platform == "linux":
     _STRICT_SETTINGS.append("core.ignoreCase=false")

@@ -9,12 +9,14 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple, cast
 
-from ralph_ci.core.errors import RalphError
-from ralph_ci.core.text import one_line
+from ralph_ci.core.errors import Interrupted, RalphError
+from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.system.signals import stop_if_interrupted
+from ralph_ci.workspace import lfs
 from ralph_ci.workspace.git import GitResult, Repository
 
 _SECONDS_ALLOWED = 600
+_NO_ANSWER = f"no answer in {_SECONDS_ALLOWED} seconds"
 _DEEPER = ("--deepen=50", "--deepen=1000", "--unshallow")
 # With an empty refmap, no ref is updated: what was fetched is known by its id.
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--refmap=")
@@ -102,7 +104,32 @@ class Remote(NamedTuple):
         if len(commits) > 1:
             flags.append("--atomic")
         refspecs = [f"{commit}:{ref}" for ref, commit in commits.items()]
-        self._git("push", *flags, "--", self.name, *refspecs)
+        for commit in commits.values():
+            self._push_lfs_objects(commit)
+        stop_if_interrupted()
+        try:
+            self._git("push", *flags, "--", self.name, *refspecs)
+        except Interrupted as signal:
+            refs = ", ".join(f"`{ref.removeprefix('refs/heads/')}`" for ref in commits)
+            signal.args = (f"{signal} The push to {refs} was under way, and may have landed. Look at `{self.name}`.",)
+            raise
+
+    def _push_lfs_objects(self, commit: str) -> None:
+        """Git LFS does this in a hook, and no hook runs here."""
+        paths = lfs.unpublished_lfs_files(self.repo, commit)
+        if not paths:
+            return
+        if not lfs.is_set_up(self.repo):
+            raise RemoteError(
+                f"{some_paths(paths)} must go through Git LFS, which is not set up here. "
+                "Install git-lfs, and run `git lfs install` before ralph-ci."
+            )
+        self._git("lfs", "push", "--", self.name, commit)
+
+    def deepen(self, commit: str, generations: int) -> None:
+        """Gives a shallow clone that many more ancestors of `commit`."""
+        if self._shallow_commits():
+            self._fetch(commit, depth=f"--deepen={generations}")
 
     def _shallow_commits(self) -> set[str]:
         """The commits whose parents this clone lacks."""
@@ -128,6 +155,7 @@ class Remote(NamedTuple):
     def _git(self, verb: str, *arguments: str) -> bytes:
         result = _run_with_remote(self.repo, [verb, *arguments], self.env)
         if result.status != 0:
+            stop_if_interrupted()  # a Ctrl-C reaches this git too
             raise self._error(verb, _failure_reason(result))
         return result.stdout
 
@@ -140,6 +168,8 @@ class Remote(NamedTuple):
                 access = "write to"
             advice = f"Use a token that may {access} the repository."
             return RemoteError(f"`{self.name}` refused access ({reason}). {advice}")
+        if verb == "push" and reason == _NO_ANSWER:
+            reason += ". The push may have landed all the same"
         return RemoteError(f"`git {verb}` with `{self.name}` failed: {reason}.")
 
 
@@ -165,7 +195,7 @@ def _run_with_remote(repo: Repository, arguments: Sequence[str], env: Mapping[st
                 stop_if_interrupted()
     finally:
         process.terminate()
-    return GitResult(1, b"", f"no answer in {_SECONDS_ALLOWED} seconds".encode())
+    return GitResult(1, b"", _NO_ANSWER.encode())
 
 
 def _failure_reason(result: GitResult) -> str:

@@ -28,13 +28,27 @@ def new_run_id() -> str:
 
 def state_folder(repo: Repository, chosen: Path | None, *, create: bool = True) -> StateDir:
     """The `chosen` state folder, or the default. A tracked one is refused: a change could forge its verdicts."""
+    default = repo.git_dir / "ralph-ci"
     if chosen is None:
-        return StateDir(repo.git_dir / "ralph-ci")
+        return StateDir(default)
     _refuse_tracked(repo, chosen, "--state-dir")
     if create:
         with suppress(OSError):
             _ignore_in_git(repo, chosen)
-    return StateDir(chosen.resolve())
+    state = StateDir(chosen.resolve())
+    if _path_in_work_tree(repo, state.path) is None or not os.access(repo.git_dir, os.W_OK):
+        return state
+    sheltered = state._replace(shelter=default)
+    _move_undo_records(state, sheltered)
+    return sheltered
+
+
+def _move_undo_records(source: StateDir, target: StateDir) -> None:
+    """Release 0.1.0 kept them in the state folder wherever that was."""
+    for record in source.undo_records.glob("*"):
+        if not target.undo_record(record.name).exists():
+            target.undo_records.mkdir(parents=True, exist_ok=True)
+            shutil.move(record, target.undo_record(record.name))
 
 
 def open_run_folder(repo: Repository, chosen: Path | None, run_id: str) -> Path:

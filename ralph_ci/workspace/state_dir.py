@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 class StateDir(NamedTuple):
     path: Path
+    shelter: Path | None = None
+    """Holds the only copies of people's files instead, where `git clean` could take `path`."""
 
     @property
     def cache(self) -> Path:
@@ -22,11 +24,11 @@ class StateDir(NamedTuple):
 
     @property
     def undo_records(self) -> Path:
-        return self.path / "undo"
+        return (self.shelter or self.path) / "undo"
 
     def undo_record(self, run_id: str) -> Path:
         return self.undo_records / run_id
 
     def rescue(self, run_id: str, occasion: str | Path) -> Path:
         """Where a run saves what it overwrites or takes back."""
-        return self.path / "rescued" / run_id / occasion
+        return (self.shelter or self.path) / "rescued" / run_id / occasion

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.workspace import filters
 from ralph_ci.workspace.changes import uncommitted
 from ralph_ci.workspace.conversions import converted_files, may_convert
-from ralph_ci.workspace.file_states import Edit, Edits, FileReader, FileState
+from ralph_ci.workspace.file_states import EXECUTABLE, FILE, OPAQUE, Edit, Edits, FileReader, FileState
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.index import Index, read_flagged, read_suspects
 
@@ -65,8 +66,10 @@ class Tracker:
         """Ignored, and so never a change, but watched for the guards."""
         self.unchecked_by_git: list[str] = []
         """Marked assume-unchanged or skip-worktree, and so read at every snapshot."""
-        self._suspected: set[str] = set()
-        """Every tracked file that git has listed as possibly edited."""
+        self._suspected: dict[str, FileState | None] = {}
+        """Every tracked file that git has listed as possibly edited, with its entry in the index."""
+        self._lfs_verdicts: dict[tuple[str, Edit], bool] = {}
+        """Whether what looks like that edit is only a Git LFS pointer and its own content."""
         self._uncovered: set[str] = set()
         """The user's ignored files that an edit to a `.gitignore` brought to light. They stay out of snapshots."""
 
@@ -86,6 +89,8 @@ class Tracker:
                 self.origins[path] = None
         untouched = [path for path in converted if path not in suspects and path not in self.origins]
         self.origins.update(self.reader.read_all(dict.fromkeys(untouched)))
+        if self.reader.copies and self.watch.protected:  # an agent may delete or replace any file
+            self.reader.note_permissions(self.index.listing)
         return self._read_differences(Snapshot({}), suspects, untracked)
 
     def snapshot(self, previous: Snapshot) -> Snapshot:
@@ -121,6 +126,37 @@ class Tracker:
         else:
             statuses = uncommitted(self.repo)
         return [path for path, is_unstaged in statuses.items() if is_unstaged and path in candidates]
+
+    def not_checked_out(self) -> set[str]:
+        """The tracked files that a sparse checkout keeps off the disk."""
+        return {path for path in self.unchecked_by_git if self.origins[path] is None}
+
+    def undone_by_git(self, edits: Edits) -> set[str]:
+        """Those of `edits` after which git would store the same as before, through its filters and line ends."""
+        candidates = {path: edit for path, edit in edits.items() if _changes_only_content(edit)}
+        rewritten = filters.rewritten_by_git(self.repo, candidates)
+        return {path for path, edit in candidates.items() if self._is_undone(path, edit, path in rewritten)}
+
+    def _is_undone(self, path: str, edit: Edit, is_rewritten: bool) -> bool:
+        indexed = self._suspected.get(path)
+        after = self._data(path, edit.after)
+        if edit.before and edit.before == indexed:
+            may_be_undone = is_rewritten or b"\r" in after
+            return may_be_undone and filters.stored_id(self.repo, path, after) == edit.before.id
+
+        before = self._data(path, edit.before)
+        if not is_rewritten and before.replace(b"\r", b"") != after.replace(b"\r", b""):
+            return False
+        if not is_rewritten and b"\r\n" in self._data(path, indexed):
+            return False  # git leaves alone the line ends of a file that was committed with CRLF
+        id_after = filters.stored_id(self.repo, path, after)
+        return id_after is not None and id_after == filters.stored_id(self.repo, path, before)
+
+    def _data(self, path: str, state: FileState | None) -> bytes:
+        content = self.content(path, state)
+        if content is None:
+            return b""
+        return content.data
 
     def content(self, path: str, entry: FileState | None) -> Content | None:
         """The bytes that `entry` stands for, from the copies or from git. Empty where it is opaque."""
@@ -212,7 +248,29 @@ class Tracker:
 
         states = self._read(paths - self._uncovered)
         differences = {path: state for path, state in states.items() if state != self.origins[path]}
+        for path in self._unchanged_in_lfs(differences):
+            del differences[path]
         return Snapshot(differences, now)
+
+    def _unchanged_in_lfs(self, differences: Mapping[str, FileState | None]) -> list[str]:
+        """The origin of a file in Git LFS is its pointer, so it seems to differ as soon as it is touched."""
+        candidates = {}
+        for path, state in differences.items():
+            indexed = self._suspected.get(path)
+            if state and indexed and indexed == self.origins[path] and state.mode in (indexed.mode, OPAQUE):
+                candidates[path] = Edit(indexed, state)
+        unknown = [path for path, edit in candidates.items() if (path, edit) not in self._lfs_verdicts]
+        lfs_files = filters.in_lfs(self.repo, unknown)
+        for path in unknown:
+            edit = candidates[path]
+            self._lfs_verdicts[path, edit] = path in lfs_files and self._matches_its_pointer(path, edit)
+        return [path for path, edit in candidates.items() if self._lfs_verdicts[path, edit]]
+
+    def _matches_its_pointer(self, path: str, edit: Edit) -> bool:
+        if edit.before is None or filters.stored_id_of_file(self.repo, path) != edit.before.id:
+            return False
+        # It may have been saved between our reading it and git's.
+        return self._read([path])[path] == edit.after
 
     def _read(self, paths: Iterable[str]) -> dict[str, FileState | None]:
         return self.reader.read_all({path: self.origins[path] for path in paths})
@@ -227,6 +285,12 @@ class Tracker:
         except OSError:
             return False
         return changed_ns < moment_ns - _FILE_CLOCK_LAG_NS
+
+
+def _changes_only_content(edit: Edit) -> bool:
+    if edit.before is None or edit.after is None or edit.before == edit.after:
+        return False
+    return edit.before.mode == edit.after.mode and edit.after.mode in (FILE, EXECUTABLE)
 
 
 def is_ignore_file(path: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from ralph_ci.core.errors import RalphError
 from ralph_ci.system.files import write_whole
 from ralph_ci.workspace.file_states import Edit, FileState
+from ralph_ci.workspace.permissions import Permissions, PermissionsByPath
 
 FORMAT = 1
 
@@ -16,7 +17,7 @@ PENDING = "pending.json"
 RECORD = "edits.json"
 """What the run changed."""
 UNJUDGED = "unjudged"
-"""An empty file: the run was cut short, and no later one has said so yet."""
+"""An empty file: edits that no guard has judged may still be in the tree. The record lists them, or it means all."""
 UNDONE = "undone"
 """An empty file: all the edits were taken back."""
 
@@ -44,6 +45,19 @@ def read_record(file: Path) -> dict[str, Any]:
     if "edits" not in fields and "start" not in fields:
         raise damaged
     return fields
+
+
+def encode_permissions(permissions: PermissionsByPath) -> dict[str, object]:
+    """The two fields of a record that hold them."""
+    return {
+        "permissions": {path: entry.bits for path, entry in permissions.items()},
+        "owners": {path: (entry.owner, entry.group) for path, entry in permissions.items()},
+    }
+
+
+def decode_permissions(record: Mapping[str, Any]) -> dict[str, Permissions]:
+    owners = record.get("owners", {})  # release 0.1.0 kept none
+    return {path: Permissions(bits, *owners.get(path, ())) for path, bits in record["permissions"].items()}
 
 
 def decode_edits(record: Mapping[str, Any]) -> dict[str, Edit]:

@@ -2,18 +2,23 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ralph_ci.core.errors import RalphError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import some_paths
 from ralph_ci.system.files import write_whole
 from ralph_ci.workspace.file_states import Edit, Edits
 from ralph_ci.workspace.git import GitError, Repository
+from ralph_ci.workspace.head import without_head_move
+from ralph_ci.workspace.permissions import PermissionsByPath, folder_key
 from ralph_ci.workspace.restore import save, take_back
-from ralph_ci.workspace.run_folders import KEPT_RUNS, keep_newest, new_run_id, remove_folder
+from ralph_ci.workspace.run_folders import KEPT_RUNS, new_run_id, remove_folder
 from ralph_ci.workspace.state_dir import StateDir
 from ralph_ci.workspace.tracker import COPIES, INDEX_COPY, Snapshot, Tracker, Watch
 from ralph_ci.workspace.undo_format import (
@@ -23,12 +28,16 @@ from ralph_ci.workspace.undo_format import (
     UNJUDGED,
     DamagedRecord,
     decode_edits,
+    decode_permissions,
     decode_states,
+    encode_permissions,
     read_record,
     write_record,
 )
+from ralph_ci.workspace.unjudged import still_unjudged
 
 _HEARTBEAT_SECONDS = 0.5
+_DAY_SECONDS = 24 * 60 * 60
 
 
 class Undone(NamedTuple):
@@ -49,8 +58,8 @@ def pending_record(tracker: Tracker, start: Snapshot, folder: Path) -> Iterator[
         "unchecked_by_git": tracker.unchecked_by_git,
         "ignore": tracker.watch.ignore.texts,
         "protected": tracker.watch.protected.texts,
-        "permissions": tracker.reader.permissions,
         "taken_ns": start.taken_ns,
+        **encode_permissions(_noteworthy_permissions(tracker)),
     }
     write_record(folder / PENDING, pending)
     closed = threading.Event()
@@ -61,6 +70,13 @@ def pending_record(tracker: Tracker, start: Snapshot, folder: Path) -> Iterator[
         closed.set()
 
 
+def _noteworthy_permissions(tracker: Tracker) -> PermissionsByPath:
+    """Without the many committed files that have the commonest ones, which a new file is likely to get anyway."""
+    permissions = tracker.reader.permissions
+    commonest = [entry for entry, _ in Counter(permissions.values()).most_common(1)]
+    return {path: entry for path, entry in permissions.items() if path in tracker.origins or entry not in commonest}
+
+
 def _touch_until(file: Path, closed: threading.Event) -> None:
     """The file's mtime then tells when the run died, and so which later edits are the user's."""
     while not closed.wait(_HEARTBEAT_SECONDS):
@@ -68,22 +84,61 @@ def _touch_until(file: Path, closed: threading.Event) -> None:
             os.utime(file)
 
 
-def close_record(tracker: Tracker, edits: Edits, folder: Path, *, judged: bool) -> None:
-    """Records `edits` in `folder`, and removes from there whatever `undo` won't need."""
+def close_record(tracker: Tracker, edits: Edits, folder: Path, *, unjudged: Collection[str]) -> None:
+    """Records `edits` in `folder`, and removes from there whatever `undo` won't need.
+
+    Later runs name those of them that are in `unjudged`.
+    """
     if not edits:
         remove_folder(folder)
         return
     needed_copies = _copy_originals(tracker, edits, folder / COPIES)
-    permissions = {path: bits for path, bits in tracker.reader.permissions.items() if path in edits}
-    if not judged:
+    record = {
+        "root": str(tracker.repo.root),
+        "head": tracker.repo.commit_id("HEAD"),
+        "edits": edits,
+        "unjudged": sorted(edits.keys() & unjudged),
+        **encode_permissions(_permissions_to_restore(tracker, edits)),
+    }
+    if record["unjudged"]:
         (folder / UNJUDGED).touch()
-    write_record(folder / RECORD, {"root": str(tracker.repo.root), "edits": edits, "permissions": permissions})
+    write_record(folder / RECORD, record)
 
     (folder / PENDING).unlink(missing_ok=True)
     (folder / INDEX_COPY).unlink(missing_ok=True)
     for copy in set(folder.glob(f"{COPIES}/*")) - needed_copies:
         copy.unlink(missing_ok=True)
-    keep_newest(folder.parent, KEPT_RUNS)
+    _remove_old_records(tracker.repo, folder.parent)
+
+
+def _permissions_to_restore(tracker: Tracker, edits: Edits) -> PermissionsByPath:
+    wanted = set(edits)
+    for path in edits:
+        wanted.update(folder_key(str(folder)) for folder in Path(path).parents)
+    return {path: entry for path, entry in tracker.reader.permissions.items() if path in wanted}
+
+
+def _remove_old_records(repo: Repository, records: Path) -> None:
+    """Keeps this work tree's newest ones, and leaves alone those of other work trees that share the folder."""
+    folders = sorted(records.glob("[0-9]*-[0-9]*-[0-9]*"), reverse=True)
+    if len(folders) <= KEPT_RUNS:
+        return
+    own_folders = [folder for folder in folders if _may_be_removed(repo, folder)]
+    for folder in own_folders[KEPT_RUNS:]:
+        remove_folder(folder)
+
+
+def _may_be_removed(repo: Repository, folder: Path) -> bool:
+    if (folder / PENDING).exists() or (folder / UNJUDGED).exists():
+        return False
+    try:
+        if not (folder / RECORD).exists():  # its run is just starting, or was killed before it could edit
+            return time.time() - folder.stat().st_mtime > _DAY_SECONDS
+        root = read_record(folder / RECORD)["root"]
+    except (RalphError, OSError):
+        return False
+    has_moved_here = folder.is_relative_to(repo.git_dir) and not os.path.exists(root)
+    return root == str(repo.root) or has_moved_here
 
 
 def _copy_originals(tracker: Tracker, edits: Edits, copies: Path) -> set[Path]:
@@ -103,9 +158,9 @@ def _copy_originals(tracker: Tracker, edits: Edits, copies: Path) -> set[Path]:
 
 
 def recover(repo: Repository, state: StateDir, except_run: str = "") -> list[str]:
-    """Closes the records of killed runs, and gives a notice, once, of edits that were never judged.
+    """Closes the records of killed runs, and gives notices of the edits in the tree that no guard has judged.
 
-    The caller holds the lock.
+    The run `except_run` is left out, as its edits are about to be judged. The caller holds the lock.
     """
     markers = [*state.undo_records.glob(f"*/{PENDING}"), *state.undo_records.glob(f"*/{UNJUDGED}")]
     notices = []
@@ -113,19 +168,35 @@ def recover(repo: Repository, state: StateDir, except_run: str = "") -> list[str
         run_id = folder.name
         try:
             notices += _close_if_killed(repo, state, folder)
-            record = _unjudged_record(repo, folder)
+            if run_id == except_run:
+                (folder / UNJUDGED).unlink(missing_ok=True)
+            paths = _unjudged_paths(repo, folder)
         except (DamagedRecord, GitError, KeyError, TypeError):
             notices.append(_set_aside_damaged(state, folder))
             continue
-        if record is None:
-            continue
-        (folder / UNJUDGED).unlink()
-        if run_id != except_run:
+        if paths:
             notices.append(
-                f"Run {run_id} was cut short, and its edits to {some_paths(sorted(record['edits']))} were never "
-                f"judged. They now count as yours; `ralph-ci undo {run_id}` takes them back."
+                f"Run {run_id} was cut short, and its edits to {some_paths(paths)} were never judged. "
+                f"Look at them: `ralph-ci undo {run_id}` takes them back, and a commit makes them yours."
             )
     return notices
+
+
+def _unjudged_paths(repo: Repository, folder: Path) -> list[str]:
+    """A record's unjudged edits that are still in the tree. The others are struck off it for good."""
+    if not (folder / UNJUDGED).exists():
+        return []
+    record = _own_record(repo, folder)
+    if record is None:
+        return []
+    edits = decode_edits(record)
+    listed = record.get("unjudged", sorted(edits))
+    paths = still_unjudged(repo, {path: edits[path] for path in listed}, record.get("head", repo.head))
+    if not paths:
+        (folder / UNJUDGED).unlink()
+    elif paths != listed or "head" not in record:
+        write_record(folder / RECORD, {"head": repo.head, **record, "unjudged": paths})
+    return paths
 
 
 def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[str]:
@@ -139,17 +210,18 @@ def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[st
     start = Snapshot(decode_states(pending["start"]), pending["taken_ns"])
     died_by = (folder / PENDING).stat().st_mtime + 2 * _HEARTBEAT_SECONDS
 
+    edits = tracker.edits(start, tracker.snapshot(start))
     by_the_run = {}
-    doubtful = []
-    for path, edit in tracker.edits(start, tracker.snapshot(start)).items():
+    for path, edit in edits.items():
         if edit.after:
             is_the_runs = os.lstat(repo.root / path).st_ctime <= died_by
         else:  # a deletion leaves no time stamp, and may have come with another commit
             is_the_runs = repo.head == pending["head"]
         if is_the_runs:
             by_the_run[path] = edit
-        else:
-            doubtful.append(path)
+    if repo.head != pending["head"]:
+        by_the_run = without_head_move(repo, pending["head"], by_the_run)
+    doubtful = [path for path, edit in edits.items() if by_the_run.get(path) != edit]
 
     notices = []
     if doubtful:
@@ -159,7 +231,7 @@ def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[st
             f"Run {folder.name} was cut short, and {some_paths(doubtful)} changed since it began, by it or by you. "
             f"What was uncommitted in them before it is saved in {rescue}"
         )
-    close_record(tracker, by_the_run, folder, judged=False)
+    close_record(tracker, by_the_run, folder, unjudged=by_the_run)
     return notices
 
 
@@ -169,7 +241,7 @@ def _resume_tracker(repo: Repository, folder: Path, pending: Mapping[str, Any]) 
     tracker = Tracker(repo, watch, folder)
     tracker.origins = decode_states(pending["origins"])
     tracker.unchecked_by_git = pending["unchecked_by_git"]
-    tracker.reader.permissions = pending["permissions"]
+    tracker.reader.permissions = decode_permissions(pending)
     return tracker
 
 
@@ -220,19 +292,13 @@ def undo(repo: Repository, state: StateDir, run_id: str) -> Undone | None:
     rescue = state.rescue(run_id, f"undo-{new_run_id()}")
     failed = []
     if changes:
-        failed = take_back(repo.root, changes, rescue, record["permissions"])
+        failed = take_back(repo.root, changes, rescue, decode_permissions(record))
     restored = [change.path for change in changes if change.path not in failed]
     not_restored = sorted(edits.keys() - restored)
     left = [path for path in not_restored if on_disk[path] != edits[path].before]
     if not left:
         (folder / UNDONE).touch()
     return Undone(restored, left, rescue)
-
-
-def _unjudged_record(repo: Repository, folder: Path) -> dict[str, Any] | None:
-    if not (folder / UNJUDGED).exists():
-        return None
-    return _own_record(repo, folder)
 
 
 def _own_record(repo: Repository, folder: Path) -> dict[str, Any] | None:

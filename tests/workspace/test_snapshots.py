@@ -141,7 +141,7 @@ def test_an_edit_that_cannot_be_taken_back_gives_no_verdict(project, setup, edit
 @pytest.mark.parametrize(
     "edit",
     [
-        pytest.param("git config a.b c", id="config"),
+        pytest.param("git config core.fsmonitor false", id="config"),
         pytest.param("touch .git/hooks/pre-push", id="hook"),
         pytest.param("echo x >> .git/info/exclude", id="exclude file"),
         pytest.param("git checkout -qb other", id="branch"),
