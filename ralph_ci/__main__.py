@@ -14,7 +14,7 @@ def start() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # There is nothing to clean up yet, so a Ctrl-C may end the process at once, with no traceback.
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if end_if_idle(sys.argv[1:]):
+    if end_if_idle(sys.argv[1:]) or _end_if_agent_hook(sys.argv[1:]):
         gc.freeze()
         return
     from ralph_ci.cli.main import main
@@ -26,6 +26,20 @@ def start() -> None:
         main()
     finally:
         gc.freeze()
+
+
+def _end_if_agent_hook(arguments: list[str]) -> bool:
+    """Answers a well-formed `agent-hook` without click, since it runs at every prompt."""
+    if len(arguments) != 3 or arguments[0] != "agent-hook":
+        return False
+    from ralph_ci.app.agent_hooks.adapters import ADAPTERS, EVENTS
+    from ralph_ci.app.agent_hooks.entry import answer_hook
+
+    _, agent, event = arguments
+    if agent not in ADAPTERS or event not in EVENTS:
+        return False
+    answer_hook(agent, event)
+    return True
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ralph_ci.agents.health import examine_preset, try_live
+from ralph_ci.app.agent_hooks.health import examine_agent_hooks
 from ralph_ci.core.config import Command, Config, Subagent
 from ralph_ci.core.diagnosis import Diagnosis
 from ralph_ci.core.text import counted, some_paths
@@ -40,6 +41,7 @@ def examine(repo: Repository, config: Config, *, live: bool) -> Iterator[Diagnos
     with deferred_signals():
         yield from _config_and_rules(repo, config)
         yield from _programs(repo, _subagents_and_gate(config))
+        yield from examine_agent_hooks(repo.root, config)
         yield from _agents(repo, [*_subagents_and_gate(config), config.goal_worker], live)
 
 

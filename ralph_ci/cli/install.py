@@ -5,6 +5,8 @@ import sys
 
 import click
 
+from ralph_ci.app.agent_hooks.adapters import ADAPTERS
+from ralph_ci.app.agent_hooks.settings import install_agent_hooks
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.core.config import CONFIG_NAMES
 from ralph_ci.system.console import show, tell
@@ -13,16 +15,24 @@ from ralph_ci.workspace.hook_scripts import HOOKS
 
 
 @click.command("install")
-@click.option("--hook", "hooks", type=click.Choice(HOOKS), multiple=True, default=HOOKS[:1], show_default=True)
-def command(hooks: tuple[str, ...]) -> None:
-    """Install plain git hooks that run ralph-ci. A hook that is there is kept, and runs first.
+@click.option("--hook", "hooks", type=click.Choice(HOOKS), multiple=True, help="A git hook.  [default: pre-commit]")
+@click.option(
+    "--agent", "agents", type=click.Choice(list(ADAPTERS)), multiple=True, help="An agent's stop hook instead."
+)
+def command(hooks: tuple[str, ...], agents: tuple[str, ...]) -> None:
+    """Install plain git hooks that run ralph-ci, or an agent's stop hook. Hooks that are there are kept.
 
     \b
     Examples:
       ralph-ci install
       ralph-ci install --hook pre-commit --hook pre-push
+      ralph-ci install --agent claude
     """
     repo = open_repository()
+    for agent in dict.fromkeys(agents):
+        show(install_agent_hooks(repo.root, ADAPTERS[agent]))
+    if not hooks and not agents:
+        hooks = HOOKS[:1]
     program = None
     if os.path.basename(sys.argv[0]) == "ralph-ci":
         program = os.path.abspath(sys.argv[0])

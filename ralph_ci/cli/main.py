@@ -25,6 +25,7 @@ COMMANDS = (
     "baseline",
     "install",
     "uninstall",
+    "agent-hook",
     "merge",
     "publish",
     "goal",
@@ -39,7 +40,8 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
-            command: click.Command = importlib.import_module(f"ralph_ci.cli.{cmd_name}").command
+            module_name = cmd_name.replace("-", "_")
+            command: click.Command = importlib.import_module(f"ralph_ci.cli.{module_name}").command
             return command
         if not ctx.resilient_parsing and not cmd_name.startswith("-"):
             ctx.fail(f"There is no command `{cmd_name}`. {did_you_mean(cmd_name, COMMANDS)}")

@@ -2,6 +2,8 @@
 
 import click
 
+from ralph_ci.app.agent_hooks.adapters import ADAPTERS
+from ralph_ci.app.agent_hooks.settings import uninstall_agent_hooks
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.system.console import show
 from ralph_ci.workspace.hook_files import hooks_folder, uninstall_hook
@@ -9,15 +11,23 @@ from ralph_ci.workspace.hook_scripts import HOOKS
 
 
 @click.command("uninstall")
-@click.option("--hook", "hooks", type=click.Choice(HOOKS), multiple=True, default=HOOKS[:1], show_default=True)
-def command(hooks: tuple[str, ...]) -> None:
-    """Remove ralph-ci's git hooks, and put back those that were there before. Other hooks are left alone.
+@click.option("--hook", "hooks", type=click.Choice(HOOKS), multiple=True, help="A git hook.  [default: pre-commit]")
+@click.option(
+    "--agent", "agents", type=click.Choice(list(ADAPTERS)), multiple=True, help="An agent's stop hook instead."
+)
+def command(hooks: tuple[str, ...], agents: tuple[str, ...]) -> None:
+    """Remove ralph-ci's hooks, and put back the git hooks that were there before. Other hooks are left alone.
 
     \b
     Examples:
       ralph-ci uninstall
       ralph-ci uninstall --hook pre-commit --hook pre-push
+      ralph-ci uninstall --agent claude
     """
     repo = open_repository()
+    for agent in dict.fromkeys(agents):
+        show(uninstall_agent_hooks(repo.root, ADAPTERS[agent]))
+    if not hooks and not agents:
+        hooks = HOOKS[:1]
     for hook in dict.fromkeys(hooks):
         show(uninstall_hook(repo, hook) or f"ralph-ci has no {hook} hook in {hooks_folder(repo)}.")

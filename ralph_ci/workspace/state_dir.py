@@ -14,6 +14,11 @@ class StateDir(NamedTuple):
         return self.path / "cache"
 
     @property
+    def conversations(self) -> Path:
+        """The stop hook's marks."""
+        return self.path / "conversations"
+
+    @property
     def goals(self) -> Path:
         return self.path / "goals"
 
