@@ -1,6 +1,6 @@
 """`make bench`: ralph-ci beside pre-commit, prek and lefthook, and against its own targets.
 
-    python -m benchmarks.speed [CASE]...     # hooks, rounds, plan, nights, jobs, growth
+    python -m benchmarks.speed [CASE]...     # hooks, stop_hook, rounds, plan, nights, jobs, growth
 
 Prints Markdown tables, and exits 1 when a target is missed.
 """
@@ -127,6 +127,21 @@ def hooks():
             project.shell("git reset -q --hard; sleep 1.1; git update-index --refresh")
 
 
+def stop_hook():
+    """With one uncommitted file, and no edit between the mark and the stop."""
+    table("Files", "git status (ms)", "`agent-hook … start` (ms)", "`agent-hook … stop` (ms)", "Allowed (ms)")
+    for size in (SIZES[0], SIZES[-1]):
+        project = repository(size)
+        project.write({"notes.md": "changed\n"})
+        calls = [[RALPH_CI, "agent-hook", "claude", event] for event in ("start", "stop")]
+        status, start, stop = (elapsed for elapsed, _ in medians(project, GIT_STATUS, *calls))
+        # The hook exits 0 even where it fails, so its answer must be looked at.
+        assert project.execute(*calls[1]).stdout == "{}\n"
+        allowed = status + 150
+        row(max(start, stop) <= allowed, size, status, start, stop, allowed)
+        project.shell("git reset -q --hard")
+
+
 def rounds():
     """The difference between runs of 11 rounds and of 1, in each of which the agent edits and a check runs."""
     table("Files", "git status (ms)", "A round (ms)", "Allowed (ms)", "A whole run of one round (ms)")
@@ -204,7 +219,7 @@ def growth():
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (hooks, rounds, plan, nights, jobs, growth)}
+    cases = {case.__name__: case for case in (hooks, stop_hook, rounds, plan, nights, jobs, growth)}
     # pip compiled pre-commit when it installed it, but leaves an editable install as source.
     if not compileall.compile_dir(CHECKOUT / "ralph_ci", quiet=1):
         sys.exit("ralph_ci/ could not be byte-compiled, so the times would include compiling it.")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.project import RALPH_CI
 from tests.real.model_server import Say, Write, connected
 
 # How a person would start each one, with the project trusted and edits allowed.
@@ -17,6 +18,14 @@ echo >> "$HOME/ran"
 ls {files} >> "$HOME/seen"
 [ -e repair.md ] || { echo draft.md:1: greets nobody; false; }
 """
+
+
+def log_hook_calls(project):
+    wrapper = project.outside / "logging/ralph-ci"
+    wrapper.parent.mkdir()
+    wrapper.write_text(f'#!/bin/sh\necho "$*" >> "$HOME/hook-calls"\nexec "{RALPH_CI}" "$@"\n')
+    wrapper.chmod(0o755)
+    project.env["PATH"] = f"{wrapper.parent}:{project.env['PATH']}"
 
 
 def converse(project, name, installed):
@@ -43,6 +52,7 @@ def converse(project, name, installed):
         if name == "codex":
             with open(project.outside / ".codex/config.toml", "a") as settings:
                 settings.write(f'[projects."{project.root}"]\ntrust_level = "trusted"\n')
+        log_hook_calls(project)
         done = project.execute(agent["executable"], "--model", agent["model"], *arguments, "Write a greeting.", env=env)
     assert done.code == 0, done
     return server.asked
@@ -61,5 +71,8 @@ def test_a_faulty_edit_is_blocked_and_repaired(project, name, installed):
     assert "tell the person" in asked[-1].text
     assert project.read("repair.md") == "right\n"
     assert (project.outside / "ran").read_text() == "\n\n"
-    assert "own.md" not in (project.outside / "seen").read_text()
+    # Both stops were judged against the first mark, which holds the person's own file.
+    assert (project.outside / "seen").read_text().split() == ["draft.md", "draft.md", "repair.md"]
+    before_the_first_stop = (project.outside / "hook-calls").read_text().partition(" stop")[0]
+    assert before_the_first_stop.count(f"agent-hook {name} start") == 2  # the session's, and the prompt's
     assert project.json_of_last_run()["status"] == "green"
