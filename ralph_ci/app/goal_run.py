@@ -43,6 +43,9 @@ class GoalOptions(NamedTuple):
     time_limit: float | None = None
     agent: str | None = None
     context: str = ""
+    """For this call's prompts."""
+    answer: str = ""
+    """The `--context` of `resume`, which stays with the goal."""
     config_path: Path | None = None
     out: Path | None = None
     state_dir: Path | None = None
@@ -100,7 +103,7 @@ class GoalRun(Work):
             if self._wanted:
                 goal = starting.start(self._store, shared, self._wanted)
             else:
-                goal = starting.resume(self._store, shared)
+                goal = starting.resume(self._store, shared, self._options.answer)
             if shared and goal.branch and goal.status == "active":
                 self._shared = shared
                 # A record is pushed at once, so that a refusal comes before any call is paid for.
@@ -181,6 +184,8 @@ class GoalRun(Work):
             criteria=criteria,
             config_digest=request.config.digest,
         )
+        if self._goal:
+            result = result._replace(goal_tokens=self._goal.budget.used, goal_budget=self._goal.budget.limit)
         if self._pursuit is None:
             return result
         fixed_files = tuple(sorted(self._pursuit.session.tree.fixes))
@@ -209,7 +214,9 @@ def _share_at_the_end(shared: SharedJournal, verdict: GoalVerdict, notices: Noti
 
 def _entry_of(pursuit: Pursuit, verdict: GoalVerdict, unmet_criteria: int) -> SubagentResult:
     entry = tally(pursuit.job, pursuit.session, Verdict(verdict.status))
+    gate_findings = [finding for result in pursuit.gate_verification.results for finding in result.outcome.findings]
     return entry._replace(
+        findings=(*entry.findings, *gate_findings),
         open_failures=unmet_criteria,
         changed_files=0,
         tokens=pursuit.meter.tokens,

@@ -8,15 +8,16 @@ import click
 from ralph_ci.app.goal_run import GoalOptions, open_goal_store, work_on_goal
 from ralph_ci.cli import common
 from ralph_ci.cli.goal_options import (
+    OBJECTIVE,
     all_criteria,
+    answer_option,
     branch_option,
     checks_option,
     criteria_option,
-    objective_argument,
     work_options,
 )
 from ralph_ci.cli.output import show_result, verbosity_of
-from ralph_ci.core.errors import GREEN, UsageError
+from ralph_ci.core.errors import GOAL_UNFINISHED, GREEN, UsageError
 from ralph_ci.goals import model, status_text
 from ralph_ci.goals.model import Goal
 from ralph_ci.goals.starting import GoalRequest
@@ -38,11 +39,13 @@ def command() -> None:
 
 
 @command.command()
-@objective_argument
+@click.argument("objective", type=OBJECTIVE)
 @criteria_option
 @checks_option
 @click.option("--tokens", type=common.TOKENS, help="A budget for the goal's whole life, such as 2m.  [default: none]")
 @click.option("--again", is_flag=True, help="Start anew although this goal has ended on --branch.")
+@click.option("--no-verify", is_flag=True, help="Let the goal complete although the top-level `verify` fails.")
+@click.option("--context", metavar="TEXT", default="", help="Add TEXT to this call's prompts.")
 @work_options
 def start(
     objective: str,
@@ -50,6 +53,7 @@ def start(
     checks: tuple[str, ...],
     tokens: int | None,
     again: bool,
+    no_verify: bool,
     **options: Any,
 ) -> int:
     """Create a goal and work on it, or carry on with the active goal of this OBJECTIVE.
@@ -72,21 +76,30 @@ def start(
         checks=tuple(dict.fromkeys(checks)),
         tokens=tokens,
         again=again,
+        verify=not no_verify,
     )
     return _work(wanted, **options)
 
 
 @command.command()
+@answer_option
+@click.option("--no-work", is_flag=True, help="Only make the goal active, for a later call or a scheduled job.")
 @work_options
-def resume(**options: Any) -> int:
+def resume(no_work: bool, **options: Any) -> int:
     """Go on with the active, paused or blocked goal. The exit codes are those of `start`.
 
     \b
     Examples:
       ralph-ci goal resume --time-limit 2h
-      ralph-ci goal resume --branch ralph/types --context "The database is up now."
+      ralph-ci goal resume --branch ralph/types --no-work --context "The database is up now."
     """
-    return _work(None, **options)
+    if not no_work:
+        return _work(None, **options)
+    store = _open_store(options["state_dir"], options["branch"])
+    store.refuse_from_inside_a_loop()
+    goal = store.steer(lambda _goal: model.Resumed(options["answer"]))
+    _show_goal(goal, options["output_format"])
+    return GOAL_UNFINISHED
 
 
 def _work(
@@ -113,10 +126,8 @@ def status(branch: str | None, state_dir: Path | None, output_format: str) -> in
         show_json(None)
     elif goal is None:
         show(_no_goal(branch))
-    elif output_format == "json":
-        show_json(status_text.as_json(goal))
     else:
-        show("\n".join(status_text.status_lines(goal)))
+        _show_goal(goal, output_format)
     return GREEN
 
 
@@ -133,7 +144,7 @@ def history(branch: str | None, state_dir: Path | None, output_format: str) -> i
     """
     goals = _open_store(state_dir, branch).goals()
     if output_format == "json":
-        show_json([status_text.as_json(goal) for goal in goals])
+        show_json(status_text.history_as_json(goals))
     else:
         show("\n".join(status_text.history_lines(goals)) or _no_goal(branch))
     return GREEN
@@ -170,39 +181,54 @@ def clear(branch: str | None, state_dir: Path | None) -> int:
 
 
 @command.command()
-@objective_argument
+@click.argument("objective", type=OBJECTIVE, required=False)
 @criteria_option
 @checks_option
+@click.option("--tokens", type=common.TOKENS, help="A new budget for the goal's whole life.")
 @branch_option
 @common.state_dir_option
 def update(
-    objective: str,
+    objective: str | None,
     criteria: tuple[tuple[str, ...], ...],
     checks: tuple[str, ...],
+    tokens: int | None,
     branch: str | None,
     state_dir: Path | None,
 ) -> int:
     """Reshape the unfinished goal. --criteria replaces the worded criteria, and --check the checks.
 
-    The budget and what was spent stay; all evidence must be given again.
+    What was spent stays. All evidence must be given again, unless only --tokens is changed.
 
     \b
-    Example:
+    Examples:
       ralph-ci goal update "Document the public API only" --criteria "Every public endpoint has a page"
+      ralph-ci goal update --tokens 5m
     """
+    if objective is None and tokens is None:
+        raise UsageError("Give the goal's OBJECTIVE, or --tokens to change only its budget.")
 
     def updated(goal: Goal) -> model.Updated:
         return model.Updated(
-            objective=objective,
+            objective=objective or goal.objective,
             worded=all_criteria(criteria) or goal.worded,
             checks=tuple(dict.fromkeys(checks)) or goal.checks,
         )
 
     store = _open_store(state_dir, branch)
     store.refuse_from_inside_a_loop()
-    goal = store.steer(updated)
-    show("\n".join(status_text.status_lines(goal)))
+    if objective or criteria or checks:
+        goal = store.steer(updated)
+    if tokens:
+        goal = store.steer(lambda _goal: model.BudgetChanged(tokens))
+    _show_goal(goal, "text")
     return GREEN
+
+
+def _show_goal(goal: Goal, output_format: str) -> None:
+    if output_format == "json":
+        show_json(status_text.as_json(goal))
+    else:
+        show("\n".join(status_text.status_lines(goal)))
 
 
 def _open_store(state_dir: Path | None, branch: str | None) -> GoalStore:

@@ -39,8 +39,15 @@ def _parse_check(text: str) -> str:
     return text
 
 
-objective_argument = click.argument(
-    "objective", type=common.Parsed("text", lambda text: _parse_words(text, LONGEST_OBJECTIVE))
+def _parse_answer(text: str) -> str:
+    if not text.strip():
+        return ""
+    return _parse_words(text, LONGEST_OBJECTIVE)
+
+
+OBJECTIVE = common.Parsed("text", lambda text: _parse_words(text, LONGEST_OBJECTIVE))
+answer_option = click.option(
+    "--context", "answer", type=common.Parsed("TEXT", _parse_answer), default="", help="Add TEXT to every later prompt."
 )
 criteria_option = click.option(
     "--criteria", type=common.Parsed('"A;B"', _parse_criteria), multiple=True, help="What must be true in the end."
@@ -60,7 +67,6 @@ _WORK_OPTIONS = (
     click.option("--max-rounds", type=click.IntRange(1), default=20, metavar="N", help="For this call.  [default: 20]"),
     click.option("--time-limit", type=common.DURATION, help="For this call, such as 90m."),
     common.agent_option,
-    click.option("--context", metavar="TEXT", default="", help="Add TEXT to this call's prompts."),
     common.config_option,
     common.out_option,
     common.state_dir_option,

@@ -19,6 +19,8 @@ Status = Literal[
     "exhausted",
     "skipped",
     "interrupted",
+    "active",
+    "paused",
 ]
 RunStatus = Literal["green", "red", "error", "interrupted"]
 SETTLED: frozenset[Status] = frozenset({"passed", "fixed", "skipped"})
@@ -30,6 +32,8 @@ WORST_FIRST: tuple[Status, ...] = (
     "stalled",
     "budget_limited",
     "exhausted",
+    "active",
+    "paused",
     "error",
     "fixed",
     "passed",
@@ -140,6 +144,9 @@ class RunResult(NamedTuple):
     config_digest: str = ""
     shard: str = ""
     """`I/N`, or empty."""
+    goal_tokens: int | None = None
+    """What a goal has used in its whole life; None for a run."""
+    goal_budget: int | None = None
 
 
 def to_json(result: RunResult) -> dict[str, Any]:

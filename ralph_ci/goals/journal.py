@@ -9,7 +9,7 @@ from typing import BinaryIO
 from ralph_ci.core.errors import RalphError
 from ralph_ci.goals.machine import apply
 from ralph_ci.goals.model import Event, Goal
-from ralph_ci.goals.records import JournalReader, encode, new_record
+from ralph_ci.goals.records import DatedGoal, JournalReader, encode, new_record
 from ralph_ci.system.files import write_whole
 from ralph_ci.workspace.state_dir import StateDir
 
@@ -81,7 +81,7 @@ class Journal:
                 return None
             return reader.latest().goal
 
-    def goals(self) -> list[Goal]:
+    def goals(self) -> list[DatedGoal]:
         """Each goal's last state, oldest first."""
         with self.reading() as reader:
             if reader is None:

@@ -1,6 +1,6 @@
 """What a round means for the goal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core import markers
@@ -27,12 +27,17 @@ class _Ruling(NamedTuple):
     objections: tuple[str, ...] = ()
 
 
-def judge(goal: Goal, record: RoundRecord, citable: Citable) -> Judgement:
-    """`goal` is what the round's prompt was written from."""
+def judge(goal: Goal, record: RoundRecord, citable: Citable, ask_gate: Callable[[], Sequence[str]]) -> Judgement:
+    """`goal` is what the round's prompt was written from.
+
+    `ask_gate` gives the last gate's objections. It may be slow, so it is called only when nothing else is missing.
+    """
     control = None
     if record.answered:
         control = read_control(record.call.answer, has_criteria=bool(goal.criteria))
     ruling = _rule_on(control, goal, record, citable)
+    if isinstance(ruling.outcome, Completed) and (faults := ask_gate()):
+        ruling = _refused_completion(ruling.criteria, faults)
     number = goal.rounds + 1
     played = Played(
         number=number,
@@ -65,9 +70,13 @@ def _rule_on(control: Control | None, goal: Goal, record: RoundRecord, citable: 
             weighed, faults = weigh(criteria, control.evidence, citable)
             faults.extend(_against_completion(weighed, record))
             if faults:
-                return _Ruling(weighed, objections=("Completion was refused.", *faults[:_MOST_OBJECTIONS]))
+                return _refused_completion(weighed, faults)
             return _Ruling(weighed, Completed(goal.revision))
     return _Ruling(criteria)
+
+
+def _refused_completion(criteria: tuple[Criterion, ...], faults: Sequence[str]) -> _Ruling:
+    return _Ruling(criteria, objections=("Completion was refused.", *faults[:_MOST_OBJECTIONS]))
 
 
 def _with_check_results(goal: Goal, record: RoundRecord) -> tuple[Criterion, ...]:

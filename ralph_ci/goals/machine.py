@@ -39,7 +39,7 @@ def apply(goal: Goal | None, event: Event) -> Goal:
             return _with_status(goal, "budget_limited")
         case model.CriteriaStated() | model.Completed() | model.Blocked():
             return _after_outcome(goal, event)
-        case model.Resumed() | model.Paused() | model.Cleared() | model.Updated():
+        case model.Resumed() | model.Paused() | model.Cleared() | model.Updated() | model.BudgetChanged():
             return _after_steering(goal, event)
 
 
@@ -80,7 +80,12 @@ def _after_spending(goal: Goal, event: model.Spent) -> Goal:
 def _after_steering(goal: Goal, event: model.Steering) -> Goal:
     match event:
         case model.Resumed():
-            return _with_status(goal, "active")._replace(blocker=None)
+            return _with_status(goal, "active")._replace(blocker=None, answers=_with_answer(goal, event.context))
+        case model.BudgetChanged():
+            _refuse_finished(goal)
+            budget = goal.budget._replace(limit=event.limit)
+            # A raised budget gets a wrap-up round of its own.
+            return goal._replace(budget=budget._replace(wrapped_up=budget.wrapped_up and budget.orders_wrap_up))
         case model.Paused():
             return _with_status(goal, "paused")
         case model.Cleared():
@@ -94,6 +99,13 @@ def _after_steering(goal: Goal, event: model.Steering) -> Goal:
                 changed_from=goal.changed_from or goal.objective,
                 objections=(),
             )
+
+
+def _with_answer(goal: Goal, text: str) -> tuple[model.Answer, ...]:
+    answer = model.Answer(text, goal.blocker or "")
+    if not text or answer in goal.answers:
+        return goal.answers
+    return (*goal.answers, answer)
 
 
 def _after_round(goal: Goal, event: model.Played) -> Goal:

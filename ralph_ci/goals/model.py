@@ -21,6 +21,14 @@ class Criterion(NamedTuple):
     files: tuple[str, ...] = ()
 
 
+class Answer(NamedTuple):
+    """What the user gave as `goal resume --context`."""
+
+    text: str
+    blocker: str = ""
+    """The blocker that it answers, if the goal had one."""
+
+
 class Goal(NamedTuple):
     id: str
     slug: str
@@ -43,6 +51,11 @@ class Goal(NamedTuple):
     """A summary of each of the latest rounds, for the next prompt."""
     objections: tuple[str, ...] = ()
     """What was refused in the last round."""
+    verify: bool = False
+    """Whether the last gate must pass. It need not for a goal that the first release started."""
+    base: str = ""
+    """The commit that was checked out at the start."""
+    answers: tuple[Answer, ...] = ()
 
     @property
     def finished(self) -> bool:
@@ -82,6 +95,8 @@ class Copied:
 class Resumed:
     """The user ran `goal resume`."""
 
+    context: str = ""
+
 
 @dataclass(frozen=True)
 class Paused:
@@ -100,6 +115,13 @@ class Updated:
     objective: str
     worded: tuple[str, ...]
     checks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BudgetChanged:
+    """The user ran `goal update --tokens`."""
+
+    limit: int
 
 
 @dataclass(frozen=True)
@@ -152,7 +174,7 @@ class OutOfTokens:
     """The budget is spent, and the wrap-up round is over."""
 
 
-Steering: TypeAlias = Resumed | Paused | Cleared | Updated
+Steering: TypeAlias = Resumed | Paused | Cleared | Updated | BudgetChanged
 """What the user does to a goal."""
 Outcome: TypeAlias = CriteriaStated | Completed | Blocked
 """What the agent's control line brings about."""

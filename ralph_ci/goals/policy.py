@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim
 from ralph_ci.core.verdict import Limits, Round
@@ -14,12 +15,13 @@ from ralph_ci.goals.verdict import GoalVerdict
 
 
 class GoalPolicy:
-    def __init__(self, goal: Goal) -> None:
+    def __init__(self, goal: Goal, gate: Subagent | None = None) -> None:
+        self.gate = gate
         self.goal = goal
         """As the journal had it when last read or written."""
 
     def write_prompt(self, briefing: Briefing) -> str:
-        return prompt.write_prompt(self.goal, briefing)
+        return prompt.write_prompt(self.goal, briefing, self.gate)
 
     def read_claim(self, answer: str) -> Claim:
         return control.read_claim(answer)

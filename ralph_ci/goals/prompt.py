@@ -1,5 +1,6 @@
 """A goal's prompt. What stays the same between rounds comes first, so that providers can cache it."""
 
+from ralph_ci.core.config import Subagent
 from ralph_ci.core.markers import GOAL_CONTROL
 from ralph_ci.core.text import counted, fenced, one_line
 from ralph_ci.engine.prompt import WRAP_UP, Briefing, evidence_sections, join_sections, standing_sections
@@ -44,14 +45,16 @@ Claim completion only if every criterion is really met. Otherwise say what is do
 who takes over. Running out of tokens is neither completion nor a blocker."""
 
 
-def write_prompt(goal: Goal, briefing: Briefing) -> str:
+def write_prompt(goal: Goal, briefing: Briefing, gate: Subagent | None) -> str:
     sections = [
         _OPENING,
         f"# Objective\n\n{goal.objective}",
         _criteria(goal),
+        _last_gate(gate),
+        _answers(goal),
         *standing_sections(briefing),
         _ACCOUNT,
-        _COMPLETE if goal.criteria else _CREATE,
+        _control_line(goal),
         _BLOCKED,
         f"# Round {goal.rounds + 1}",
         _budget(goal),
@@ -74,6 +77,30 @@ def _criteria(goal: Goal) -> str:
         else:
             lines.append(f"{number}. {criterion.text}")
     return "# Success criteria\n\nAll must be met, and you can't change them.\n\n" + "\n".join(lines)
+
+
+def _last_gate(gate: Subagent | None) -> str:
+    if gate is None:
+        return ""
+    checks = ", ".join(f"`{check.name}`" for check in gate.verify)
+    return f"When you claim completion, the project's own checks must pass as well: {checks}."
+
+
+def _answers(goal: Goal) -> str:
+    if not goal.answers:
+        return ""
+    parts = ["# From the user", "These hold for the rest of the goal. Where two conflict, the later one counts."]
+    for answer in goal.answers:
+        if answer.blocker:
+            parts.append(f'In answer to the blocker "{one_line(answer.blocker, 1_000)}":')
+        parts.append(answer.text)
+    return join_sections(parts)
+
+
+def _control_line(goal: Goal) -> str:
+    if goal.criteria:
+        return _COMPLETE
+    return _CREATE
 
 
 def _budget(goal: Goal) -> str:

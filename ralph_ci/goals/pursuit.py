@@ -13,10 +13,12 @@ from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope, open_site
+from ralph_ci.engine.verification import Verification
 from ralph_ci.goals import model
 from ralph_ci.goals.evidence import Citable
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.judging import Judgement, judge
+from ralph_ci.goals.last_gate import gate_objections, gate_of, gate_scope, run_gate
 from ralph_ci.goals.machine import Forbidden
 from ralph_ci.goals.meter import Meter
 from ralph_ci.goals.model import Goal
@@ -48,8 +50,15 @@ class Pursuit:
         self._journal = journal
         self._shared = shared
         self._loop = self.job.start_loop(())
-        self._policy = GoalPolicy(goal)
-        self._rounds = RoundRunner(session, self._policy)
+        self._gate = gate_of(goal, session.context.config)
+        self.gate_verification = Verification()
+        """What the last gate said when it was last asked."""
+        self._policy = GoalPolicy(goal, self._gate)
+        # The ledger must see the gate's tests before the agent can switch one off.
+        later_scopes = []
+        if self._gate:
+            later_scopes.append(gate_scope(self._gate, goal, session))
+        self._rounds = RoundRunner(session, self._policy, later_scopes)
 
     def run(self) -> GoalVerdict:
         self.session.progress.queued(self.job.name, 1)
@@ -112,16 +121,33 @@ class Pursuit:
         came_to_nothing = record.fatal and not record.call.tokens and not record.call_review.accepted
         if not record.call.called or came_to_nothing:
             return None
-        judgement = judge(self._policy.goal, record, self._citable())
+        judgement = judge(self._policy.goal, record, self._citable(), lambda: self._ask_gate(record))
         if judgement.played.objections:
             self.session.progress.notice(" ".join(judgement.played.objections))
         try:
             with self._journal.locked():
-                return self._record(judgement, record.call_review.accepted)
+                verdict = self._record(judgement, record.call_review.accepted)
         except Interrupted:
             raise
         except RalphError as error:  # the round is judged, so the session can close in order, with its patch
             return no_verdict(str(error))
+        if verdict is None and self._gate_fault:
+            return no_verdict(self._gate_fault)
+        return verdict
+
+    def _ask_gate(self, record: RoundRecord) -> list[str]:
+        if self._gate is None:
+            return []
+        self.gate_verification = run_gate(self._gate, self._policy.goal, self.session, record.site.serial)
+        if self._gate_fault:
+            return ["The project's own checks gave no verdict."]
+        return gate_objections(self.gate_verification)
+
+    @property
+    def _gate_fault(self) -> str | None:
+        if not self.gate_verification.results:
+            return None
+        return self.session.tree.fault or self.gate_verification.broken
 
     def _citable(self) -> Citable:
         context = self.session.context

@@ -14,6 +14,8 @@ from ralph_ci.goals.model import Event, Goal
 FORMAT = 1
 _EVENT_TYPES = {event_type.__name__: event_type for event_type in get_args(Event)}
 _BLOCK_SIZE = 16 * 1024
+# Fields that the first release lacks. They are written only where they say something, so its lines stay as they are.
+_OPTIONAL_FIELDS = frozenset({"verify", "base", "answers", "context"})
 
 
 class JournalRecord(NamedTuple):
@@ -23,6 +25,14 @@ class JournalRecord(NamedTuple):
     event: Event
     goal: Goal
     """The state after the event."""
+
+
+class DatedGoal(NamedTuple):
+    """A goal's last state, with the times of its first and last record."""
+
+    goal: Goal
+    started: str
+    updated: str
 
 
 class Unreadable(RalphError):
@@ -54,12 +64,16 @@ def encode(record: JournalRecord) -> bytes:
 def _to_json(value: Any) -> Any:
     """Turns events and named tuples into objects. `json` alone would write a named tuple as a list."""
     if dataclasses.is_dataclass(value):
-        return {field.name: _to_json(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return _fields_to_json(vars(value))
     if hasattr(value, "_asdict"):
-        return {name: _to_json(inner) for name, inner in value._asdict().items()}
+        return _fields_to_json(value._asdict())
     if isinstance(value, tuple):
         return [_to_json(item) for item in value]
     return value
+
+
+def _fields_to_json(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: _to_json(value) for name, value in fields.items() if value or name not in _OPTIONAL_FIELDS}
 
 
 def _event_from_json(event_type: Any, stored: object) -> Event:
@@ -102,16 +116,19 @@ class JournalReader:
         for fields in self._objects_backwards():
             yield self._to_record(fields)
 
-    def goals(self) -> list[Goal]:
+    def goals(self) -> list[DatedGoal]:
         """Each goal's last state, oldest first."""
-        last_states: dict[str, Goal] = {}
+        goals: dict[str, DatedGoal] = {}
         for fields in self._objects_backwards():
-            stored_goal = fields.get("goal")
-            if isinstance(stored_goal, dict) and str(stored_goal.get("id")) in last_states:
-                continue  # an older state, which is not worth building
-            goal = self._to_record(fields).goal
-            last_states[goal.id] = goal
-        return list(reversed(last_states.values()))
+            goal_id = None
+            if isinstance(fields.get("goal"), dict):
+                goal_id = str(fields["goal"].get("id"))
+            if goal_id in goals:  # an older state, of which only the time is needed
+                goals[goal_id] = goals[goal_id]._replace(started=str(fields.get("at", "")))
+            else:
+                record = self._to_record(fields)
+                goals[record.goal.id] = DatedGoal(record.goal, started=record.at, updated=record.at)
+        return list(reversed(goals.values()))
 
     def _lines_backwards(self, end: int) -> Iterator[bytes]:
         """Yields the lines before the offset `end`, the last one first."""

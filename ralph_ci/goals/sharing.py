@@ -15,7 +15,7 @@ from ralph_ci.goals.branch_work import BranchWork, Offer
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import Forbidden, apply
 from ralph_ci.goals.model import Event, Goal
-from ralph_ci.goals.records import JournalReader, JournalRecord, encode, new_record
+from ralph_ci.goals.records import DatedGoal, JournalReader, JournalRecord, encode, new_record
 from ralph_ci.workspace.goal_refs import commit_journal, journal_ref, read_journal
 from ralph_ci.workspace.remote import Moved, Remote
 
@@ -62,7 +62,7 @@ class SharedJournal:
             return None
         return reader.latest().goal
 
-    def goals(self) -> list[Goal]:
+    def goals(self) -> list[DatedGoal]:
         """Each goal's last state as the remote has it, oldest first."""
         reader = self._fetch().reader
         if reader is None:

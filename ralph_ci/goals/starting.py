@@ -24,6 +24,7 @@ class GoalRequest(NamedTuple):
     checks: tuple[str, ...] = ()
     tokens: int | None = None
     again: bool = False
+    verify: bool = True
 
     def names(self, goal: Goal) -> bool:
         """Whether this asks for `goal`."""
@@ -32,7 +33,7 @@ class GoalRequest(NamedTuple):
         # A scheduled job knows nothing of `goal update`, and goes on giving the first objective.
         return goal.branch is not None and self.objective == goal.first_objective
 
-    def new_goal(self) -> Goal:
+    def new_goal(self, base: str | None) -> Goal:
         return Goal(
             id=os.urandom(8).hex(),
             slug=slug_of(self.objective) or "goal",
@@ -41,6 +42,8 @@ class GoalRequest(NamedTuple):
             budget=Budget(self.tokens),
             criteria=criteria_of(self.worded, self.checks),
             first_objective=self.objective,
+            verify=self.verify,
+            base=base or "",
         )
 
 
@@ -53,10 +56,10 @@ def start(store: GoalStore, shared: SharedJournal | None, request: GoalRequest) 
         return _continue_goal(store.journal, local_goal, request)
     if shared:
         return _start_with_shared_journal(store, shared, request)
-    return store.journal.record(model.Started(request.new_goal()))
+    return store.journal.record(model.Started(request.new_goal(store.repo.head)))
 
 
-def resume(store: GoalStore, shared: SharedJournal | None) -> Goal:
+def resume(store: GoalStore, shared: SharedJournal | None, context: str) -> Goal:
     """Makes the latest goal active. With `shared`, an unfinished local goal moves to that branch first."""
     local_goal = store.journal.latest()
     if shared is None:
@@ -65,7 +68,7 @@ def resume(store: GoalStore, shared: SharedJournal | None) -> Goal:
         _move_to_branch(store, local_goal, shared)
     else:
         store.existing(store.fetch(shared))
-    return store.journal.record(model.Resumed())
+    return store.journal.record(model.Resumed(context))
 
 
 def _continues_local_goal(request: GoalRequest, goal: Goal) -> bool:
@@ -85,8 +88,8 @@ def _start_with_shared_journal(store: GoalStore, shared: SharedJournal, request:
             return _keep_finished_goal(store.journal, goal, request)
     refuse_a_second(goal)
     if store.branch:
-        return _publish(request.new_goal(), shared)
-    return store.journal.record(model.Started(request.new_goal()))
+        return _publish(request.new_goal(store.repo.head), shared)
+    return store.journal.record(model.Started(request.new_goal(store.repo.head)))
 
 
 def _keep_finished_goal(journal: Journal, goal: Goal, request: GoalRequest) -> Goal:
@@ -100,7 +103,9 @@ def _keep_finished_goal(journal: Journal, goal: Goal, request: GoalRequest) -> G
 def _continue_goal(journal: Journal, goal: Goal, request: GoalRequest) -> Goal:
     """Takes over the request's checks, and warns of its other arguments that the goal doesn't follow."""
     if request.tokens and request.tokens != goal.budget.limit:
-        journal.warn("The goal keeps the budget that it was started with; --tokens counts only for a new goal.")
+        journal.warn("The goal keeps the budget that it has. `goal update --tokens` changes it.")
+    if goal.verify and not request.verify:
+        journal.warn("The goal keeps its last gate; --no-verify counts only for a new goal.")
     if request.worded and request.worded != goal.worded:
         journal.warn("The goal keeps its criteria, which differ from --criteria. `goal update` changes them.")
     # Exit 0 must mean that the checks on this command line have passed.

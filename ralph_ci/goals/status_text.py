@@ -6,6 +6,7 @@ from typing import Any
 from ralph_ci.core.budget import Budget
 from ralph_ci.core.text import counted, one_line
 from ralph_ci.goals.model import Criterion, Goal
+from ralph_ci.goals.records import DatedGoal
 from ralph_ci.goals.verdict import criterion_results
 from ralph_ci.reports.wording import criterion_label, duration
 
@@ -27,6 +28,10 @@ def as_json(goal: Goal) -> dict[str, Any]:
         "blocker": goal.blocker,
         "branch": goal.branch,
     }
+
+
+def history_as_json(goals: Sequence[DatedGoal]) -> list[dict[str, Any]]:
+    return [{**as_json(goal), "started": started, "updated": updated} for goal, started, updated in goals]
 
 
 def _criterion_as_json(criterion: Criterion) -> dict[str, Any]:
@@ -52,10 +57,11 @@ def status_lines(goal: Goal) -> Iterator[str]:
             yield f"{label:9}{text}"
 
 
-def history_lines(goals: Sequence[Goal]) -> Iterator[str]:
+def history_lines(goals: Sequence[DatedGoal]) -> Iterator[str]:
     """The text of `goal history`: a row for each goal."""
-    for goal in goals:
+    for goal, started, updated in goals:
         columns = [
+            f"{_day_of(started)} to {_day_of(updated)}",
             f"{goal.status:14}",
             f"{counted(goal.rounds, 'round'):>10}",
             f"{goal.budget.used:>11,} tokens",
@@ -63,6 +69,10 @@ def history_lines(goals: Sequence[Goal]) -> Iterator[str]:
             one_line(goal.objective, 100),
         ]
         yield "  ".join(columns)
+
+
+def _day_of(timestamp: str) -> str:
+    return one_line(timestamp.partition("T")[0])
 
 
 def _criteria_lines(goal: Goal) -> Iterator[str]:
@@ -84,6 +94,7 @@ def _facts(goal: Goal) -> dict[str, str | None]:
         "Branch:": goal.branch,
         "Blocker:": goal.blocker,
     }
+    facts["Context:"] = "; ".join(one_line(answer.text) for answer in goal.answers)
     if goal.notes and not goal.blocker:
         facts["Last:"] = goal.notes[-1]
     facts["Refused:"] = " ".join(goal.objections)

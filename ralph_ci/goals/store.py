@@ -8,6 +8,7 @@ from ralph_ci.core.text import one_line
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import Forbidden, refuse_a_second
 from ralph_ci.goals.model import Goal, Steering
+from ralph_ci.goals.records import DatedGoal
 from ralph_ci.goals.sharing import SharedJournal
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.history import is_branch_name
@@ -42,7 +43,7 @@ class GoalStore:
             return self.journal.latest()
         return self.shared(self.branch).latest()
 
-    def goals(self) -> list[Goal]:
+    def goals(self) -> list[DatedGoal]:
         """Reads each goal's last state, oldest first."""
         if self.branch is None:
             return self.journal.goals()

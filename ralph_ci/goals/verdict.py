@@ -24,7 +24,7 @@ class GoalVerdict(NamedTuple):
     reason: str = ""
 
 
-def unfinished(reason: str, status: Status = "exhausted") -> GoalVerdict:
+def unfinished(reason: str, status: Status = "active") -> GoalVerdict:
     return GoalVerdict(errors.GOAL_UNFINISHED, status, reason)
 
 
@@ -38,7 +38,7 @@ def verdict_by_state(goal: Goal) -> GoalVerdict | None:
         case "complete":
             return GoalVerdict(errors.GREEN, "passed")
         case "paused":
-            return unfinished("The goal is paused.")
+            return unfinished("The goal is paused.", "paused")
         case "blocked":
             step = "Once that is cleared, go on with `ralph-ci goal resume`."
             return GoalVerdict(errors.RED, "blocked", f"The agent reported a blocker: {goal.blocker} {step}")

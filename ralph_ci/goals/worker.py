@@ -1,13 +1,25 @@
 """The engine's settings for a goal."""
 
+import json
+
+from ralph_ci.checks.baseline import Baseline
 from ralph_ci.config.subagents import read_checks
-from ralph_ci.core.config import Config, Subagent
+from ralph_ci.core.config import LAST_GATE, Config, Subagent
 from ralph_ci.goals.model import Goal
 
 
 def goal_config(config: Config) -> Config:
-    """A goal can't go on without its agent, and its checks have to pass with no baseline."""
-    return config._replace(if_no_agent="error", baseline=None)
+    """A goal can't go on without its agent, and only the last gate is forgiven its old failures."""
+    return config._replace(if_no_agent="error", baseline=_baseline_of_the_gate(config))
+
+
+def _baseline_of_the_gate(config: Config) -> bytes | None:
+    """Without other entries: those of a subagent named `goal` would otherwise excuse the goal's own checks."""
+    if config.gate is None or config.baseline is None:
+        return None
+    document = json.loads(Baseline(config.baseline).render())
+    document["findings"] = [entry for entry in document["findings"] if entry["subagent"] == LAST_GATE]
+    return json.dumps(document).encode()
 
 
 def worker_for(goal: Goal, config: Config, max_rounds: int) -> Subagent:

@@ -57,7 +57,7 @@ def test_a_journal_that_an_editor_saved_loses_nothing(tmp_path, saved):
     journal.record(model.Spent(7))
     journal.file.write_bytes(saved(journal.file.read_bytes()))
     journal.record(model.Spent(1))
-    assert [state.budget.used for state in journal.goals()] == [8]
+    assert [dated.goal.budget.used for dated in journal.goals()] == [8]
     assert warnings == []
 
 

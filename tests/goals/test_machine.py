@@ -46,6 +46,7 @@ def events_for(goal):
     return [
         model.Started(new_goal()._replace(id="2")),
         model.Resumed(),
+        model.Resumed("an answer"),
         model.Paused(),
         model.Cleared(),
         model.Updated("other", ("b",), ("true",)),

@@ -169,7 +169,7 @@ def test_goals_keep_their_history_and_the_paused_one_goes_on(project):
     restore(project, "goals/journal.jsonl", state_of(project) / "goals/journal.jsonl")
     assert_holds(project.json("goal", "history"), stored_json("goals/history.json"))
 
-    project.script_agent(WORK + complete(1, 2))
+    project.configure({"verify": "false"}, WORK + complete(1, 2))  # the release's goals have no last gate
     assert goal(project, "resume").code == 0
     assert facts(project) == ("complete", 2, 200)
     assert "Round 1 changed work.txt" in project.prompt(1)
