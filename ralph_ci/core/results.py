@@ -144,6 +144,10 @@ class RunResult(NamedTuple):
     config_digest: str = ""
     shard: str = ""
     """`I/N`, or empty."""
+    fix_branch: str = ""
+    """The `--branch`, where this run got to see it."""
+    waiting_files: tuple[str, ...] = ()
+    """Those whose fixes that branch holds, and the judged commit lacks."""
     goal_tokens: int | None = None
     """What a goal has used in its whole life; None for a run."""
     goal_budget: int | None = None

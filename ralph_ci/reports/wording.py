@@ -82,8 +82,17 @@ def _why_green(result: RunResult) -> str:
 
 
 def remarks(result: RunResult) -> list[str]:
-    """What stopped the run, and what became of its fixes."""
-    return [text for text in (result.reason, result.delivery) if text]
+    """What stopped the run, what became of its fixes, and what a goal has spent."""
+    return [text for text in (result.reason, result.delivery, _goal_spending(result)) if text]
+
+
+def _goal_spending(result: RunResult) -> str:
+    used = result.goal_tokens
+    if used is None:
+        return ""
+    if not result.goal_budget:
+        return f"The goal has used {counted(used, 'token')}, and has no budget."
+    return f"The goal has used {used:,} of its {result.goal_budget:,} tokens ({used * 100 // result.goal_budget}%)."
 
 
 def next_steps(result: RunResult, *, has_patch: bool) -> list[str]:
