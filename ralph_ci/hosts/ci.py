@@ -7,6 +7,7 @@ from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import Trigger
 from ralph_ci.core.errors import RalphError
 from ralph_ci.hosts.base import Host
+from ralph_ci.hosts.merged_request import target_before_merge
 from ralph_ci.hosts.payload import commit_or_nothing
 from ralph_ci.hosts.request import Destination, Request
 from ralph_ci.workspace.changes import all_files, commit_changes
@@ -130,6 +131,8 @@ class CiHost(Host):
     def _request_base(self, repo: Repository, head: str, request: Request) -> str:
         if _trial_merge_target(repo, head, request):
             return self._target_commit(repo, head, request)
+        if request.merged_as and head in (request.merged_as, request.source_commit):
+            return self._merged_request_base(repo, head, request)
         at_source = head == request.source_commit
         if at_source and request.diff_base:
             self.remote(repo).fetch_commit(request.diff_base, f"refs/heads/{request.target_branch}")
@@ -139,7 +142,19 @@ class CiHost(Host):
         base = self._merge_base(repo, head, self._target_commit(repo, head, request))
         if not at_source and base == head:
             raise RalphError(_NOTHING_OF_THE_REQUEST)
+        if base == head and request.target_commit:
+            # The request was merged after its event, so today's target would show no change.
+            self.remote(repo).fetch_commit(request.target_commit, f"refs/heads/{request.target_branch}")
+            return self._merge_base(repo, head, request.target_commit)
         return base
+
+    def _merged_request_base(self, repo: Repository, head: str, request: Request) -> str:
+        target = target_before_merge(self.remote(repo), request)
+        if target is None:
+            raise _NoBase("The request's commits are the first of its target branch.")
+        if head == request.merged_as:
+            return target
+        return self._merge_base(repo, head, target)
 
     def _push_base(self, repo: Repository, head: str) -> str:
         event = self.event

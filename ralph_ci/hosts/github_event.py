@@ -10,6 +10,8 @@ from ralph_ci.hosts.payload import commit_or_nothing, field
 from ralph_ci.hosts.request import Request
 
 _DEPENDABOT = "dependabot[bot]"
+_MOST_COMMITS_REBASED = 100
+"""GitHub's limit, which stands in where an event gives no count."""
 
 
 def read_payload(path: str) -> tuple[dict[str, Any], str]:
@@ -51,7 +53,7 @@ def event_of(payload: dict[str, Any], problem: str) -> Event:
 
 def request_of(pull: object) -> Request:
     """Reads a pull request as the event file and the API give it."""
-    return Request(
+    request = Request(
         source_branch=field(pull, "head.ref"),
         source_commit=commit_or_nothing(field(pull, "head.sha")),
         target_branch=field(pull, "base.ref") or os.environ.get("GITHUB_BASE_REF", ""),
@@ -59,6 +61,14 @@ def request_of(pull: object) -> Request:
         # `head.repo.fork` is also true within a repository that is itself a fork; and a deleted fork is null.
         fork=field(pull, "head.repo.full_name") != field(pull, "base.repo.full_name"),
     )
+    if not isinstance(pull, dict) or pull.get("merged") is not True:
+        return request
+    # Until the request is merged, `merge_commit_sha` names the trial merge.
+    merged_as = commit_or_nothing(pull.get("merge_commit_sha"))
+    commits = pull.get("commits")
+    if not isinstance(commits, int):
+        commits = _MOST_COMMITS_REBASED
+    return request._replace(merged_as=merged_as, commits=commits)
 
 
 def _branch_of(ref: str) -> str:

@@ -27,9 +27,15 @@ class Request(NamedTuple):
     unrelated_commit: str = ""
     """What the event checks out by default, where that holds nothing of the request."""
     fork: bool = False
+    merged_as: str = ""
+    """Once it is merged: the last commit that this put on the target branch."""
+    commits: int = 0
+    """How many commits it has."""
 
     def destination(self, commit: str | None = None) -> Destination:
         """Its source branch, which must be at `commit`, or else where the host said."""
+        if self.merged_as:
+            raise RalphError("The request is merged, so its branch leads nowhere. Name another with --branch.")
         if self.fork:
             raise RalphError("The request comes from a fork, which this job can't push to.")
         if not self.source_branch or not self.source_commit:
