@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
+from ralph_ci.core.audit import AuditResult
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.findings import Finding
 
@@ -144,6 +145,10 @@ class RunResult(NamedTuple):
     config_digest: str = ""
     shard: str = ""
     """`I/N`, or empty."""
+    audit: AuditResult | None = None
+    """None where the change was not audited."""
+    audit_summary: str = ""
+    """The audit's findings at a glance, such as "2 tests removed, 1 skipped"."""
     fix_branch: str = ""
     """The `--branch`, where this run got to see it."""
     waiting_files: tuple[str, ...] = ()
@@ -156,7 +161,14 @@ class RunResult(NamedTuple):
 def to_json(result: RunResult) -> dict[str, Any]:
     subagents = [_subagent_to_json(subagent) for subagent in result.subagents]
     criteria = [criterion._asdict() for criterion in result.criteria]
-    return {"format": FORMAT, **result._asdict(), "subagents": subagents, "criteria": criteria}
+    audit = _audit_to_json(result.audit)
+    return {"format": FORMAT, **result._asdict(), "audit": audit, "subagents": subagents, "criteria": criteria}
+
+
+def _audit_to_json(audit: AuditResult | None) -> dict[str, Any] | None:
+    if audit is None:
+        return None
+    return {"status": audit.status, "findings": [finding._asdict() for finding in audit.findings]}
 
 
 def _subagent_to_json(subagent: SubagentResult) -> dict[str, Any]:
@@ -184,6 +196,8 @@ def typed(value: object, kind: Any, where: str) -> Any:
     arguments = get_args(kind)
     if hasattr(kind, "_fields") and isinstance(value, Mapping):
         return _typed_record(value, kind, where)
+    if type(None) in arguments and isinstance(value, Mapping):  # a record, or None
+        return typed(value, arguments[0], where)
     if origin is tuple and isinstance(value, list | tuple):
         return tuple(typed(item, arguments[0], where) for item in value)
     if origin is Literal and value in arguments:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_ci.core import errors
+from ralph_ci.core.audit import AuditResult
 from ralph_ci.core.results import RunStatus, Status, SubagentResult
 from ralph_ci.core.text import counted, some_paths
 
@@ -167,16 +168,24 @@ class Outcome(NamedTuple):
 
 
 def judge_run(
-    subagents: Sequence[SubagentResult], *, undelivered: bool = False, stopped_with: int | None = None
+    subagents: Sequence[SubagentResult],
+    *,
+    audit: AuditResult | None = None,
+    undelivered: bool = False,
+    stopped_with: int | None = None,
 ) -> Outcome:
     """`stopped_with` is the exit code of whatever cut the run short. Red wins over no verdict."""
     failing = [entry for entry in subagents if entry.fails_the_run]
     open_failures = sum(max(1, entry.open_failures) for entry in failing)
+    audit_failed = False
+    if audit:
+        audit_failed = audit.status == "failed"
+        open_failures += audit.open_failures
     if stopped_with is not None:
         open_failures = max(1, open_failures)
         if stopped_with > errors.SIGNAL_BASE:
             return Outcome("interrupted", stopped_with, open_failures)
-    if undelivered or any(entry.status != "error" or entry.check_failing for entry in failing):
+    if undelivered or audit_failed or any(entry.status != "error" or entry.check_failing for entry in failing):
         return Outcome("red", errors.RED, open_failures)
     if open_failures:
         return Outcome("error", errors.NO_VERDICT, open_failures)

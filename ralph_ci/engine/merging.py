@@ -36,8 +36,10 @@ def merge_results(shards: Sequence[RunResult]) -> RunResult:
 
     # Shards can't see each other's fixes, so no check has judged them together.
     has_red_shard = any(shard.exit_code == RED for shard in shards)
+    audited = next((shard for shard in shards if shard.audit), shards[0])
     outcome = judge_run(
         subagents,
+        audit=audited.audit,
         undelivered=has_red_shard or bool(fixed_files),
         stopped_with=NO_VERDICT if objections else None,
     )
@@ -56,6 +58,8 @@ def merge_results(shards: Sequence[RunResult]) -> RunResult:
         notices=tuple(dict.fromkeys(notice for shard in shards for notice in shard.notices)),
         seconds=max(shard.seconds for shard in shards),
         shard="",
+        audit=audited.audit,
+        audit_summary=audited.audit_summary,
         version=__version__,
     )
 

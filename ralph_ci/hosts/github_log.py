@@ -68,6 +68,9 @@ def _all_annotations(result: RunResult) -> Iterator[_Annotation]:
         yield _Annotation("error", Finding(result.reason))
     for notice in result.notices:
         yield _Annotation("warning", Finding(notice))
+    if result.audit:
+        for finding in result.audit.findings:
+            yield _Annotation(finding.level, finding, "ralph-ci audit")
     for entry in result.subagents:
         yield from _subagent_annotations(entry)
     for path in result.undelivered_files:

@@ -47,6 +47,19 @@ def weigh(entry: SubagentResult) -> list[Weighed]:
     return worst_first(Weighed(finding, _weight(finding, entry), entry.name) for finding in entry.findings)
 
 
+def weigh_audit(result: RunResult) -> list[Weighed]:
+    """The audit's findings, worst first."""
+    if result.audit is None:
+        return []
+    findings = []
+    for finding in result.audit.findings:
+        weight: Weight = "warning"
+        if finding.level == "error":
+            weight = "failure"
+        findings.append(Weighed(finding, weight, "audit"))
+    return worst_first(findings)
+
+
 def _weight(finding: Finding, entry: SubagentResult) -> Weight:
     if finding.level != "error":
         return "warning"
@@ -80,7 +93,7 @@ def fitting(findings: Iterable[Weighed], *, count: int, characters: int) -> list
 
 def for_code_hosts(result: RunResult) -> list[Weighed]:
     """All findings, worst first, each on a file and line: GitHub and GitLab drop those that have none."""
-    findings = []
+    findings = [_placed(item) for item in weigh_audit(result)]
     for entry in result.subagents:
         findings += [_placed(item) for item in _with_stand_in(entry)]
     return worst_first(findings)

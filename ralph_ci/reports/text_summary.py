@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import counted, head_and_tail, one_line, plain, printable_path
 from ralph_ci.reports import wording
-from ralph_ci.reports.findings import Weighed, needs_output, weigh
+from ralph_ci.reports.findings import Weighed, needs_output, weigh, weigh_audit
 from ralph_ci.reports.folder import PAGE_FILE, PATCH_FILE, Logs
 
 _RED = "31"
@@ -57,6 +57,8 @@ def _paragraphs(result: RunResult, *, quiet: bool) -> Iterator[list[Line]]:
     for entry in result.subagents:
         if entry.required or not quiet:
             yield list(_what_is_open(entry))
+    if wording.audit_failed(result) or not quiet:
+        yield list(_audit(result))
     yield list(_criteria(result))
     if quiet:
         yield list(_warnings(result, ()))
@@ -104,6 +106,15 @@ def _what_is_open(entry: SubagentResult) -> Iterator[Line]:
     if entry.check_output and needs_output(still_open):
         output = head_and_tail(plain(entry.check_output).strip(), _LONGEST_OUTPUT)
         yield from (Line(f"  | {line}", _DIM) for line in output.split("\n"))
+
+
+def _audit(result: RunResult) -> Iterator[Line]:
+    findings = weigh_audit(result)
+    if not findings:
+        return
+    yield Line(one_line(wording.audit_title(result), 1_000), _BOLD)
+    shown = [one_line(f"{item.finding.level}: {item}", 400) for item in findings[:_MOST_OPEN]]
+    yield from _listed(shown, len(findings))
 
 
 def _criteria(result: RunResult) -> Iterator[Line]:

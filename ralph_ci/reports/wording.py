@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE
 from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.results import SETTLED, CriterionResult, RoundResult, RunResult, Status, SubagentResult
 from ralph_ci.core.text import counted, one_line, some_paths
@@ -45,12 +46,16 @@ def explanation(result: RunResult) -> str:
         met = [criterion for criterion in result.criteria if criterion.met]
         return f"{len(met)} of {len(result.criteria)} criteria met"
     if result.exit_code == 0:
-        return _why_green(result)
+        return _with_audit_warnings(_why_green(result), result)
     if result.exit_code == GOAL_UNFINISHED:
         return "the goal is not complete"
     if result.status == "interrupted":
         return "the run has no verdict"
     failing = [entry for entry in result.subagents if entry.fails_the_run]
+    if audit_failed(result):
+        if failing:
+            return f"{result.audit_summary}, and {_names(failing)} did not converge"
+        return result.audit_summary
     if failing:
         if result.status == "error":
             return f"{_names(failing)} could not be judged"
@@ -64,11 +69,21 @@ def explanation(result: RunResult) -> str:
     return "the run could not be completed"
 
 
+def _with_audit_warnings(why_green: str, result: RunResult) -> str:
+    if result.audit_summary:
+        return f"{why_green}; to review: {result.audit_summary}"
+    return why_green
+
+
 def _why_green(result: RunResult) -> str:
     if not result.subagents:
         changed = len(result.changed_files)
         if not changed:
             return "no changed files"
+        if result.audit_summary:
+            return "nothing is open"
+        if result.audit:
+            return f"the audit found nothing in {counted(changed, 'changed file')}"
         return f"nothing to run on {counted(changed, 'changed file')}"
     if all(entry.status == "skipped" for entry in result.subagents):
         return "every subagent was skipped, so nothing was checked"
@@ -100,6 +115,8 @@ def next_steps(result: RunResult, *, has_patch: bool) -> list[str]:
     if result.exit_code == GOAL_UNFINISHED:
         return ["Go on with `ralph-ci goal resume`."]
     steps = []
+    if audit_failed(result):
+        steps.append(f"Undo the edits that the audit lists. If they are meant, {_how_to_allow(result)}.")
     if not is_goal(result):
         steps += _steps_for_failures(result)
     if step := _step_for_changes(result, has_patch):
@@ -117,6 +134,29 @@ def _steps_for_failures(result: RunResult) -> list[str]:
     if result.status == "interrupted":
         steps.append("Run again for a verdict.")
     return steps
+
+
+def audit_failed(result: RunResult) -> bool:
+    return result.audit is not None and result.audit.status == "failed"
+
+
+def audit_title(result: RunResult) -> str:
+    """Such as "Audit failed: 2 tests removed, 1 skipped"; empty where there was none."""
+    if result.audit is None:
+        return ""
+    if not result.audit_summary:
+        return f"Audit {result.audit.status}"
+    if result.audit.status == "passed":
+        return f"Audit passed with warnings: {result.audit_summary}"
+    return f"Audit {result.audit.status}: {result.audit_summary}"
+
+
+def _how_to_allow(result: RunResult) -> str:
+    if result.trigger == "pr":
+        return f"a person adds the label `{ALLOWING_LABEL}` to the request, and starts a new pipeline if none starts"
+    if result.trigger in ("commit", "pre-push"):
+        return f"a person allows them with `{ALLOWING_VARIABLE}=1` before the git command"
+    return f"a person allows them with `{ALLOWING_FLAG}`"
 
 
 def is_goal(result: RunResult) -> bool:

@@ -10,11 +10,12 @@ from junit_xml import TestCase, TestSuite
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import counted, head_and_tail, one_line, plain, printable_path, some_paths
 from ralph_ci.reports import wording
-from ralph_ci.reports.findings import Weighed, fitting, weigh
+from ralph_ci.reports.findings import Weighed, fitting, weigh, weigh_audit
 from ralph_ci.reports.folder import RUN_FILE, Logs
 
 _Outcome = Literal["passed", "failure", "error", "skipped"]
 _WHOLE_RUN = "ralph-ci run"
+_AUDIT = "ralph-ci audit"
 # GitLab refuses a file over 30 MB. The subagents that have findings share these.
 _MOST_FINDINGS = 20_000
 _MOST_CHARACTERS = 1_500_000
@@ -43,6 +44,8 @@ def render(result: RunResult, logs: Logs) -> bytes:
     suites = []
     for entry in result.subagents:
         suites.append(_Suite(entry.name, list(_subagent_cases(entry, result, steps, shares))))
+    if result.audit:
+        suites.append(_Suite(_AUDIT, list(_audit_cases(result, steps))))
     if result.criteria:
         suites.append(_Suite("goal criteria", list(_criterion_cases(result))))
     if _needs_run_case(result, suites):
@@ -101,6 +104,24 @@ def _subagent_cases(entry: SubagentResult, result: RunResult, steps: Sequence[st
     if entry.fixed_files and entry.required and wording.fails_for_delivery(result):
         text = f"The fixes to {some_paths(entry.fixed_files)} are not in the commit that was judged."
         yield _Case("fixes are committed", "failure", "\n".join([text, *steps]))
+
+
+def _audit_cases(result: RunResult, steps: Sequence[str]) -> Iterator[_Case]:
+    """One case for the audit, whose name never changes, and one for each error."""
+    findings = weigh_audit(result)
+    errors = fitting([item for item in findings if item.is_open], count=_MOST_FINDINGS, characters=_MOST_CHARACTERS)
+    warnings = [item for item in findings if not item.is_open][:_MOST_WARNINGS]
+
+    outcome: _Outcome = "passed"
+    lines = [wording.audit_title(result)]
+    if wording.audit_failed(result):
+        outcome = "failure"
+        lines += steps
+    lines += [f"warning: {one_line(str(item))}" for item in warnings]
+    if left_out := len(findings) - len(errors) - len(warnings):
+        lines.append(f"{RUN_FILE} has {counted(left_out, 'more finding')}.")
+    yield _Case("tests are kept", outcome, "\n".join(lines))
+    yield from map(_finding_case, errors)
 
 
 def _finding_case(item: Weighed) -> _Case:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult
 from ralph_ci.core.text import counted, fenced, head_and_tail, one_line, plain, some_paths
 from ralph_ci.reports import wording
-from ralph_ci.reports.findings import Weighed, fitting, weigh
+from ralph_ci.reports.findings import Weighed, fitting, weigh, weigh_audit
 from ralph_ci.reports.folder import PAGE_FILE, Logs
 
 LARGEST = 50_000
@@ -45,6 +45,7 @@ def _blocks(result: RunResult, logs: Logs) -> Iterator[str]:
         yield "**What to do**"
         yield _bullets([_text(step) for step in steps])
     yield _bullets([_criterion(criterion) for criterion in result.criteria])
+    yield from _audit(result)
     yield _table(result.subagents)
     yield _bullets([_text(note) for note in (*wording.unverified(result), *result.notices)])
     for entry in wording.failing_first(result.subagents):
@@ -100,6 +101,20 @@ def _table_row(entry: SubagentResult) -> str:
         tokens += " (estimated)"
     cells = [name, wording.status_label(entry), *(f"{count:,}" for count in counts), tokens]
     return f"| {' | '.join(cells)} |"
+
+
+def _audit(result: RunResult) -> Iterator[str]:
+    findings = weigh_audit(result)
+    if not findings:
+        return
+    yield f"### {_text(wording.audit_title(result))}"
+    errors = [item for item in findings if item.is_open]
+    warnings = [item for item in findings if not item.is_open]
+    yield _listing(errors)
+    if errors and warnings:
+        yield _folded(counted(len(warnings), "warning"), _listing(warnings))
+    else:
+        yield _listing(warnings)
 
 
 def _section(entry: SubagentResult) -> Iterator[str]:

@@ -10,9 +10,10 @@ from markupsafe import Markup
 from ralph_ci.core.results import CriterionResult, RunResult, SubagentResult
 from ralph_ci.core.text import one_line
 from ralph_ci.reports import wording
+from ralph_ci.reports.findings import weigh_audit
 from ralph_ci.reports.folder import PATCH_FILE, Logs
 from ralph_ci.reports.formats.html.markup import NOTHING, diff, file_list, fill, join, link, prose, wrapped
-from ralph_ci.reports.formats.html.subagent import badge, sections
+from ralph_ci.reports.formats.html.subagent import badge, finding_list, sections
 
 _LARGEST_PATCH = 400_000
 _FILTER_FROM = 10
@@ -54,8 +55,9 @@ def _body(result: RunResult, logs: Logs) -> Iterator[Markup]:
     yield _criteria(result)
     yield wrapped('<dl class="figures">{}</dl>\n', _figures(result))
     yield _overview(entries)
-    if sum(len(entry.findings) for entry in entries) >= _FILTER_FROM:
+    if sum(len(entry.findings) for entry in entries) + len(weigh_audit(result)) >= _FILTER_FROM:
         yield _FILTER
+    yield _audit(result)
     yield from sections(entries, logs)
     if patch := logs.read(PATCH_FILE, _LARGEST_PATCH):
         template = '<section class="card" id="fixes"><h2>All changes of this run {}</h2>{}</section>\n'
@@ -92,6 +94,14 @@ def _verdict(result: RunResult, logs: Logs) -> Markup:
 
 def _items(texts: Sequence[str]) -> Iterator[Markup]:
     return (fill("<li>{}</li>", prose(one_line(text, 2_500))) for text in texts)
+
+
+def _audit(result: RunResult) -> Markup:
+    if result.audit is None:
+        return Markup()
+    title = one_line(wording.audit_title(result), 1_000)
+    findings = finding_list(weigh_audit(result), shares=1)
+    return fill('<section class="card" id="audit"><h2>{}</h2>{}</section>\n', title, findings)
 
 
 def _criteria(result: RunResult) -> Markup:

@@ -35,7 +35,7 @@ def sections(entries: Sequence[SubagentResult], logs: Logs) -> Iterator[Markup]:
         findings = weigh(entry)
         body = [
             fill('<div class="outline"><div>{}</div>{}</div>', join(_outline(entry)), chart(entry.rounds)),
-            _findings(findings, finding_shares),
+            finding_list(findings, finding_shares),
             _check_output(entry, findings),
             round_list(entry, logs, _MOST_LOG_CHARACTERS // len(entries)),
         ]
@@ -70,7 +70,7 @@ def _outline(entry: SubagentResult) -> Iterator[Markup]:
     yield file_list("Files it changed", entry.fixed_files)
 
 
-def _findings(findings: Sequence[Weighed], shares: int) -> Markup:
+def finding_list(findings: Sequence[Weighed], shares: int) -> Markup:
     if not findings:
         return NOTHING
     listed = fitting(findings, count=_MOST_FINDINGS // shares, characters=_MOST_FINDING_CHARACTERS // shares)

@@ -1,0 +1,61 @@
+"""The audit's result, and the names by which a person allows a change's edits to tests."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from ralph_ci.core.findings import Finding
+
+AuditMode = Literal["off", "warn", "fail", "strict"]
+
+ALLOWING_LABEL = "ralph-ci:allow-test-changes"
+ALLOWING_FLAG = "--allow-test-changes"
+ALLOWING_VARIABLE = "RALPH_CI_ALLOW_TEST_CHANGES"
+
+# The kinds of edit that can't be counted as they are named: a countable noun, and what happened to it.
+_COUNTABLE = {
+    "data changed": ("data file", "changed"),
+    "early exit": ("early exit", "added"),
+    "equality rigged": ("comparison", "rigged"),
+    "settings changed": ("setting", "changed"),
+    "suppression": ("suppression", "added"),
+    "test detection": ("test detection", "added"),
+    "test read by source": ("test file", "read by the source"),
+    "unreadable": ("test file", "unreadable"),
+}
+
+
+class AuditResult(NamedTuple):
+    status: Literal["passed", "failed", "allowed"]
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def open_failures(self) -> int:
+        if self.status != "failed":
+            return 0
+        return max(1, sum(finding.level == "error" for finding in self.findings))
+
+
+def at_a_glance(kinds: Iterable[str]) -> str:
+    """Counts kinds of edit, such as "test removed", into "2 tests removed, 1 skipped, 3 values changed"."""
+    parts = []
+    last_noun = ""
+    for kind, count in Counter(kinds).items():
+        noun, what_happened = _noun_and_verb(kind)
+        if noun == last_noun:
+            parts.append(f"{count:,} {what_happened}")
+        elif count == 1:
+            parts.append(f"1 {noun} {what_happened}")
+        else:
+            parts.append(f"{count:,} {noun}s {what_happened}")
+        last_noun = noun
+    return ", ".join(parts)
+
+
+def _noun_and_verb(kind: str) -> tuple[str, str]:
+    if kind in _COUNTABLE:
+        return _COUNTABLE[kind]
+    noun, _, verb = kind.rpartition(" ")
+    if not noun:  # a team's own guard is known only by its rule
+        return "finding", f"of {kind}"
+    return noun, verb
