@@ -7,7 +7,7 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.workspace.difference import Head, open_difference
 from ralph_ci.workspace.git import Repository
 
-_USUAL_CHECKS = ("npm test", "make test")
+_USUAL_CHECKS = (ConfiguredCommand("npm test", is_check=True), ConfiguredCommand("make test", is_check=True))
 
 
 def grade_change(repo: Repository, base: str, head: Head, config: Config | None = None) -> list[guards.Graded]:
@@ -28,10 +28,12 @@ def grade_change(repo: Repository, base: str, head: Head, config: Config | None 
 
 
 def _policy(config: Config | None) -> GuardPolicy:
-    if config is None:
-        commands = tuple(ConfiguredCommand(check, is_check=True) for check in _USUAL_CHECKS)
-        return GuardPolicy(commands=commands, own_checks=_USUAL_CHECKS)
-    policy = guards.policy_for(config, config.goal_worker)
+    policy = GuardPolicy()
+    if config:
+        policy = guards.policy_for(config, config.goal_worker)
+    commands = policy.commands
+    if not any(command.is_check for command in commands):
+        commands += _USUAL_CHECKS
     # No one subagent made the change, so every check judges it.
-    checks = tuple(command.text for command in policy.commands if command.is_check)
-    return policy._replace(workdir="", own_checks=checks)
+    checks = tuple(command.text for command in commands if command.is_check)
+    return policy._replace(workdir="", commands=commands, own_checks=checks)

@@ -52,7 +52,7 @@ def remember_rules(repo: Repository) -> None:
 
 
 def _runs_on_every_commit(config: Config) -> bool:
-    return config.gate is not None
+    return config.gate is not None or config.audit not in (None, "off")
 
 
 def _globs(config: Config) -> list[tuple[str, str, int]]:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_ci.app.auditing import NO_AUDIT, Audit, audit_of_run
 from ralph_ci.app.delivery import deliver
 from ralph_ci.app.idle_rules import remember_rules
 from ralph_ci.app.lifecycle import FinishedRun, Request, Work, carry_out, new_result
 from ralph_ci.app.scope import Scope, ScopeOptions, resolve_scope
 from ralph_ci.app.unrecorded_edits import refusal_of_unrecorded_edits
 from ralph_ci.app.unseen_files import ForgottenFiles, refusal_of_sparse_files
+from ralph_ci.core.audit import AuditResult
 from ralph_ci.core.changes import ChangeSet, Delivery, FileChange, Invocation
 from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import Interrupted, RalphError, UsageError
@@ -49,10 +51,13 @@ def run(chosen: ScopeOptions, options: RunOptions) -> FinishedRun:
         raise UsageError(f"Loops nest at most {MAX_DEPTH} deep. Look for a command that runs its own subagent.")
 
     scope = resolve_scope(chosen, options.out)
-    if is_hook and not scope.selections and options.out is None:
+    audit = audit_of_run(scope, chosen)
+    if audit.notice:
+        scope = scope._replace(change=scope.change._replace(notices=(*scope.change.notices, audit.notice)))
+    if is_hook and not scope.selections and not audit.has_news and options.out is None:
         if scope.invocation.trigger == "commit":
             remember_rules(scope.repo)
-        return _nothing_to_do(scope.invocation, scope.change)
+        return _nothing_to_do(scope.invocation, scope.change, audit.result)
 
     request = Request(
         repo=scope.repo,
@@ -68,11 +73,12 @@ def run(chosen: ScopeOptions, options: RunOptions) -> FinishedRun:
         use_cache=not chosen.no_cache,
     )
     on_fix = options.on_fix or _default_on_fix(scope.invocation, is_hook=is_hook)
-    return carry_out(request, SubagentRun(scope, chosen, on_fix, options.branch))
+    return carry_out(request, SubagentRun(scope, chosen, on_fix, options.branch, audit))
 
 
-def _nothing_to_do(invocation: Invocation, change: ChangeSet) -> FinishedRun:
-    return FinishedRun(new_result(judge_run(()), invocation, change))
+def _nothing_to_do(invocation: Invocation, change: ChangeSet, audit: AuditResult | None = None) -> FinishedRun:
+    result = new_result(judge_run((), audit=audit), invocation, change)
+    return FinishedRun(result._replace(audit=audit))
 
 
 def _default_on_fix(invocation: Invocation, *, is_hook: bool) -> OnFix:
@@ -93,9 +99,12 @@ class _Fixes(NamedTuple):
 
 
 class SubagentRun(Work):
-    def __init__(self, scope: Scope, chosen: ScopeOptions, on_fix: OnFix, branch: str | None) -> None:
+    def __init__(
+        self, scope: Scope, chosen: ScopeOptions, on_fix: OnFix, branch: str | None, audit: Audit = NO_AUDIT
+    ) -> None:
         self._scope = scope
         self._chosen = chosen
+        self._audit = audit
         self._on_fix = on_fix
         self._branch = branch
         self._session: Session | None = None
@@ -140,6 +149,8 @@ class SubagentRun(Work):
         # Raised only here, so that the session closes in order, with its patch and undo record.
         if session.tree.fault:
             raise RalphError(session.tree.fault)
+        if self._audit.problem:
+            raise RalphError(self._audit.problem)
 
     def _sort_fixes(self, session: Session) -> _Fixes:
         fixes = session.tree.fixes
@@ -194,6 +205,7 @@ class SubagentRun(Work):
         must_deliver = self._on_fix != "pass" or self._branch is not None
         outcome = judge_run(
             subagents,
+            audit=self._audit.result,
             undelivered=must_deliver and not finished_fixes.isdisjoint(undelivered),
             stopped_with=stopped.exit_code if stopped else None,
         )
@@ -205,6 +217,8 @@ class SubagentRun(Work):
             delivery=self._delivery.message,
             shard=str(self._scope.shard or ""),
             config_digest=self._job_digest(),
+            audit=self._audit.result,
+            audit_summary=self._audit.summary,
         )
 
     def _subagent_results(self, stopped: RalphError | None) -> tuple[SubagentResult, ...]:

@@ -32,6 +32,7 @@ class ScopeOptions(NamedTuple):
     context: str = ""
     agent: str | None = None
     no_agents: bool = False
+    allow_test_changes: bool = False
     max_rounds: int | None = None
     tokens: int | None = None
     max_cost: float | None = None

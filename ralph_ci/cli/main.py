@@ -15,6 +15,7 @@ from ralph_ci.system.crash import crash_error
 
 COMMANDS = (
     "run",
+    "audit",
     "plan",
     "report",
     "undo",
@@ -55,6 +56,7 @@ def cli() -> None:
 
     \b
     Examples:
+      ralph-ci audit             see whether your changes weaken the tests
       ralph-ci init              write a first .ralph-ci.yml
       ralph-ci plan              see what would run on your changes
       ralph-ci run --base main   judge and repair this branch

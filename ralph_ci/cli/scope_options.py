@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 import click
 
 from ralph_ci.cli import common
+from ralph_ci.core.audit import ALLOWING_FLAG
 from ralph_ci.core.config import Trigger
 from ralph_ci.core.shapes import parse_dollars
 from ralph_ci.engine.routing import parse_shard
@@ -21,12 +22,17 @@ def _not_empty(text: str) -> str:
 
 _REF = common.Parsed("ref", _not_empty)
 _PATH = common.Parsed("path", _not_empty)
+
+base_option = click.option("--base", type=_REF, help="Also all commits since the merge base with REF.")
+staged_option = click.option("--staged", is_flag=True, help="What is staged for the next commit.")
+allow_test_changes_option = click.option(ALLOWING_FLAG, is_flag=True, help="Make the audit's errors warnings.")
+
 _OPTIONS = (
     click.argument("named", metavar="[SUBAGENT]...", nargs=-1),
-    click.option("--base", type=_REF, help="Also all commits since the merge base with REF."),
+    base_option,
     click.option("--all", "everything", is_flag=True, help="All files."),
     click.option("--file", "files", type=_PATH, multiple=True, help="This file or folder; repeatable."),
-    click.option("--staged", is_flag=True, help="What is staged for the next commit."),
+    staged_option,
     click.option("--hook", type=click.Choice(["pre-commit", "pre-push"]), help="Act as this git hook."),
     click.option("--trigger", type=click.Choice(get_args(Trigger)), help="For the rules' `when`.  [default: detected]"),
     common.config_option,
@@ -34,6 +40,7 @@ _OPTIONS = (
     click.option("--context", metavar="TEXT", default="", help="Add TEXT to every prompt."),
     common.agent_option,
     click.option("--no-agents", is_flag=True, help="Run only `fix` and `verify`."),
+    allow_test_changes_option,
     click.option("--max-rounds", type=click.IntRange(1), metavar="N", help="Bound every loop at N rounds."),
     click.option("--tokens", type=common.TOKENS, help="A budget for the whole run, such as 500k."),
     click.option("--max-cost", type=common.Parsed("dollars", parse_dollars), help="US dollars for the whole run."),

@@ -9,6 +9,7 @@ from typing import NamedTuple, get_args
 
 from ralph_ci.config.bundled import bundled_names
 from ralph_ci.core import shapes
+from ralph_ci.core.audit import AuditMode
 from ralph_ci.core.config import LAST_GATE, Trigger
 from ralph_ci.core.shapes import (
     COMMAND,
@@ -167,6 +168,7 @@ def config_shape(tables: Tables) -> Record:
             "inherit_failures": Field(FLAG, "What also fails on the default branch is only a warning."),
             "time_limit": Field(DURATION, "For the whole run."),
             "if_no_agent": Field(choice("error", "checks"), "What to do when the agent can't be had."),
+            "audit": Field(choice(*get_args(AuditMode)), "What to do when the judged change itself weakens tests."),
             "ignore": Field(PATTERNS, "Files that are never a change."),
             "protect": Field(PATTERNS, "More files that no agent may edit."),
             "test_paths": Field(PATTERNS, "More files that are tests."),

@@ -29,6 +29,7 @@ _PLAIN_KEYS = (
     "inherit_failures",
     "time_limit",
     "if_no_agent",
+    "audit",
 )
 
 

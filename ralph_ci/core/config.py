@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from ralph_ci.core.audit import AuditMode
 from ralph_ci.core.patterns import Patterns
 
 Trigger = Literal["stop", "commit", "pre-push", "push", "pr", "merge", "nightly", "manual"]
@@ -142,6 +143,8 @@ class Config(NamedTuple):
     time_limit: float | None = None
     inherit_failures: bool = False
     if_no_agent: Literal["error", "checks"] | None = None
+    audit: AuditMode | None = None
+    """None leaves it to the trigger."""
     ignore: Patterns = Patterns()
     protect: Patterns = Patterns()
     test_paths: Patterns = Patterns()

@@ -48,6 +48,10 @@ class Host:
         """The pull or merge request that this job belongs to."""
         return None
 
+    def has_label(self, label: str) -> bool:
+        """Whether the request had this label when the job was started."""
+        return False
+
     def forge(self) -> Forge | None:
         """That request's API."""
         return None

@@ -51,6 +51,11 @@ class CiHost(Host):
     def remote(self, repo: Repository) -> Remote:
         return super().remote(repo)._replace(env=self._git_env)
 
+    def has_label(self, label: str) -> bool:
+        if self.event.request is None:
+            return False
+        return label.casefold() in map(str.casefold, self.event.request.labels)
+
     def request(self) -> Request | None:
         if self.event.trigger != "pr":
             return None

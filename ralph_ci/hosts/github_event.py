@@ -60,6 +60,7 @@ def request_of(pull: object) -> Request:
         target_commit=commit_or_nothing(field(pull, "base.sha")),
         # `head.repo.fork` is also true within a repository that is itself a fork; and a deleted fork is null.
         fork=field(pull, "head.repo.full_name") != field(pull, "base.repo.full_name"),
+        labels=_labels_of(pull),
     )
     if not isinstance(pull, dict) or pull.get("merged") is not True:
         return request
@@ -69,6 +70,12 @@ def request_of(pull: object) -> Request:
     if not isinstance(commits, int):
         commits = _MOST_COMMITS_REBASED
     return request._replace(merged_as=merged_as, commits=commits)
+
+
+def _labels_of(pull: object) -> tuple[str, ...]:
+    if not isinstance(pull, dict) or not isinstance(pull.get("labels"), list):
+        return ()
+    return tuple(field(label, "name") for label in pull["labels"])
 
 
 def _branch_of(ref: str) -> str:

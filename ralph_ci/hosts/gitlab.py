@@ -92,6 +92,7 @@ def _merge_request(env: Mapping[str, str]) -> Request:
         diff_base=commit_or_nothing(env.get("CI_MERGE_REQUEST_DIFF_BASE_SHA")),
         merge_commit=merge_commit,
         fork=_comes_from_a_fork(env),
+        labels=tuple(filter(None, env.get("CI_MERGE_REQUEST_LABELS", "").split(","))),
     )
 
 
