@@ -21,6 +21,17 @@ class Invocation(NamedTuple):
     in_hook: bool = False
     keyless: bool = False
     """A fork's or Dependabot's request, which gets no secrets."""
+    on_default_branch: bool = False
+    """In CI: the job runs on the default branch, and for no request."""
+
+
+class Intent(NamedTuple):
+    """What a change is meant to do, in its author's words."""
+
+    title: str = ""
+    text: str = ""
+    subjects: tuple[str, ...] = ()
+    """Of its commits, oldest first."""
 
 
 class Content(NamedTuple):

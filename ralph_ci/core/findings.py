@@ -32,3 +32,7 @@ class Finding(NamedTuple):
 
 def loop_warning(rule: str, message: str, path: str = "") -> Finding:
     return Finding(message, path, level="warning", rule=rule, source="loop")
+
+
+def flaky_warning(failure: Finding) -> Finding:
+    return failure._replace(message=f"{failure.message} (passed on a retry)", level="warning", rule="flaky")

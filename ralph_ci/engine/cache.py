@@ -103,14 +103,14 @@ class SubagentVerdicts:
 class VerdictCache:
     def __init__(self, state: StateDir | None, extra_context: str) -> None:
         """Without `state`, nothing is read or kept."""
-        self._store = KeyStore(state.cache / _FILE if state else None)
+        self.store = KeyStore(state.cache / _FILE if state else None)
         self._extra_context = extra_context
         self._parts: dict[str, SubagentVerdicts] = {}
 
     def of(self, subagent: Subagent) -> SubagentVerdicts:
         if subagent.name not in self._parts:
-            self._parts[subagent.name] = SubagentVerdicts(self._store, subagent, self._extra_context)
+            self._parts[subagent.name] = SubagentVerdicts(self.store, subagent, self._extra_context)
         return self._parts[subagent.name]
 
     def close(self, *, prune: bool) -> None:
-        self._store.close(prune=prune)
+        self.store.close(prune=prune)

@@ -1,9 +1,10 @@
 """What is fixed when a run starts."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.core.changes import ChangeSet, Invocation
+from ralph_ci.core.changes import ChangeSet, Intent, Invocation
 from ralph_ci.core.config import Config
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.state_dir import StateDir
@@ -23,5 +24,7 @@ class RunContext(NamedTuple):
     """The text of `--context`."""
     no_agents: bool = False
     use_cache: bool = True
+    read_intent: Callable[[], Intent] = Intent
+    """Called only for a prompt, since it may have to fetch commits."""
     takes_over: str = ""
     """A run that was cut short, whose edits this one judges."""

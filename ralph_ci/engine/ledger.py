@@ -74,7 +74,8 @@ class TestLedger:
     def compare(self, scope: LoopScope, verification: Verification) -> tuple[Finding, ...]:
         """Puts the tests of `verification` on record, and gives those that ran earlier and are lost now."""
         subagent = scope.subagent
-        if self._covers_all_files(scope):
+        has_cached_pass = any(result.cached for result in verification.results)
+        if self._covers_all_files(scope) and not has_cached_pass:
             self._known.add(subagent.name)
             self._up_to_date.add(subagent.name)
         lost: list[Finding] = []

@@ -14,8 +14,11 @@ from ralph_ci.core.text import some_paths
 from ralph_ci.engine.agent_health import AgentHealth, carries_on_without_agent
 from ralph_ci.engine.budgets import Budgets
 from ralph_ci.engine.cache import VerdictCache
+from ralph_ci.engine.check_runner import CheckRunner
 from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.inheritance import Inheritance
 from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.pass_cache import PassCache
 from ralph_ci.engine.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.system.files import write_whole
@@ -56,6 +59,8 @@ def open_session(
             tree = _read_only_tree(context)
         verdicts = VerdictCache(context.state if context.use_cache else None, context.extra_context)
         cleanup.callback(verdicts.close, prune=True)
+        inheritance = Inheritance(context, notices)
+        checks = CheckRunner(tree, baseline, progress, inheritance, PassCache(context, verdicts.store))
         health = AgentHealth(
             jobs=context.config.jobs,
             no_agents=context.no_agents,
@@ -65,7 +70,7 @@ def open_session(
             yield Session(
                 context=context,
                 tree=tree,
-                verifier=Verifier(context, tree, baseline, notices, progress),
+                verifier=Verifier(context, tree, checks, inheritance, notices),
                 budgets=budgets,
                 health=health,
                 verdicts=verdicts,
@@ -78,6 +83,8 @@ def open_session(
             _account_for_edits(context, tree, notices)
             raise
         _account_for_edits(context, tree, notices)
+        if not tree.fault:
+            inheritance.save()
 
 
 def _may_edit(context: RunContext, selected: Sequence[Subagent]) -> bool:

@@ -32,6 +32,8 @@ class CheckResult(NamedTuple):
     outcome: CheckOutcome
     reused: bool = False
     """The check had already seen this tree, and did not run again."""
+    cached: bool = False
+    """That was in an earlier run, so the outcome lists no tests."""
 
     @property
     def name(self) -> str:

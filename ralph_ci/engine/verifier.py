@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from ralph_ci.checks.baseline import Baseline
 from ralph_ci.core.config import CheckSpec, Subagent
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.progress import Progress
 from ralph_ci.engine.check_runner import CheckRunner
 from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.inheritance import Inheritance
 from ralph_ci.engine.ledger import TestLedger, checks_for_the_ledger
 from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.site import LoopScope, RoundSite, open_site
@@ -18,11 +17,12 @@ from ralph_ci.engine.work_tree import WorkTree
 
 class Verifier:
     def __init__(
-        self, context: RunContext, tree: WorkTree, baseline: Baseline, notices: Notices, progress: Progress
+        self, context: RunContext, tree: WorkTree, checks: CheckRunner, inheritance: Inheritance, notices: Notices
     ) -> None:
         self._context = context
         self._tree = tree
-        self._checks = CheckRunner(tree, baseline, progress)
+        self._checks = checks
+        self._inheritance = inheritance
         self._ledger = TestLedger(context.config.test_paths)
         self._watch = TamperWatch(context, tree, notices)
         self._warnings: dict[str, list[Finding]] = {}
@@ -48,6 +48,7 @@ class Verifier:
 
     def fill_ledger(self, scopes: Sequence[LoopScope], callers: Sequence[Subagent]) -> None:
         """Before the agents of `callers` edit: lets the ledger see the tests of `scopes` whose turn is yet to come."""
+        self._checks.stop_reusing_passes()
         for scope in scopes:
             subagent = scope.subagent
             if not self._ledger.must_see(subagent, callers):
@@ -68,6 +69,8 @@ class Verifier:
     def note_agent_edits(self, editor: Subagent, paths: Sequence[str]) -> None:
         self._ledger.note_agent_edits(editor, paths)
         self._watch.note_agent_edits(paths)
+        if paths:
+            self._inheritance.stop_recording()
 
     def settle(self) -> bool:
         """Takes in what changed while checks ran, and tells whether any of them has to run again for it.

@@ -14,6 +14,11 @@ class StateDir(NamedTuple):
         return self.path / "cache"
 
     @property
+    def failure_records(self) -> Path:
+        """Beside `cache` and not in it, since a host keeps that folder for requests too."""
+        return self.path / "failures" / "records.json"
+
+    @property
     def conversations(self) -> Path:
         """The stop hook's marks."""
         return self.path / "conversations"
