@@ -22,6 +22,17 @@
   verbose: true
   minimum_pre_commit_version: 3.2.0
 
+- id: ralph-ci-audit
+  name: ralph-ci (audit)
+  description: Stops a commit that weakens the tests. Needs no config.
+  entry: ralph-ci audit --staged
+  language: python
+  stages: [pre-commit]
+  always_run: true
+  pass_filenames: false
+  verbose: true
+  minimum_pre_commit_version: 3.2.0
+
 - id: ralph-ci-push
   name: ralph-ci (push)
   description: Runs the subagents that the pushed commits select.

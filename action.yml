@@ -5,6 +5,9 @@ branding:
   color: green
 
 inputs:
+  audit-only:
+    description: "`true` only checks that the change doesn't weaken the tests. That needs no config and no key."
+    default: "false"
   config:
     description: The config file, from `working-directory`. By default `.ralph-ci.yml` at the repository's root.
   subagents:
@@ -101,7 +104,7 @@ runs:
 
     # A request may start from a branch's verdicts. No branch looks for a request's.
     - name: Restore cached verdicts
-      if: inputs.goal == '' && inputs.merge == '' && inputs.publish == ''
+      if: inputs.goal == '' && inputs.merge == '' && inputs.publish == '' && inputs.audit-only != 'true'
       continue-on-error: true
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
@@ -121,6 +124,7 @@ runs:
         RALPH_ACTION_OUT: ${{ steps.setup.outputs.out }}
         RALPH_ACTION_STATE: ${{ steps.setup.outputs.state }}
         RALPH_ACTION_KEY: ${{ steps.setup.outputs.key }}
+        RALPH_ACTION_AUDIT_ONLY: ${{ inputs.audit-only }}
         RALPH_ACTION_CONFIG: ${{ inputs.config }}
         RALPH_ACTION_SUBAGENTS: ${{ inputs.subagents }}
         RALPH_ACTION_CONTEXT: ${{ inputs.context }}

@@ -53,6 +53,9 @@ elif take merge && [[ -n "$value" ]]; then
     [[ ! -f "$report" ]] || call+=("${report%/run.json}")
   done
   [[ ${#call[@]} -gt 3 ]] || refuse "The folder named by \`merge\` holds no shard's run. Download their artifacts first."
+elif is_on audit-only; then
+  mode=audit call=(audit "--out=$out")
+  pass_on config base
 elif take goal && [[ -n "$value" ]]; then
   mode=goal call=(goal start "--out=$out" "--state-dir=$state")
   pass_on config context agent branch max-rounds tokens criteria time-limit
@@ -71,7 +74,7 @@ else
 fi
 
 for name in config subagents context base all trigger agent on-fix branch max-rounds tokens shard goal criteria checks \
-  time-limit merge; do
+  time-limit merge audit-only; do
   [[ "$used" != *" $name "* ]] || continue
   take "$name"
   [[ -z "$value" || "$value" == false ]] || refuse "The input \`$name\` has no effect on \`ralph-ci $mode\`. Remove it."

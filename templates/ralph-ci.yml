@@ -11,6 +11,10 @@ spec:
     image:
       description: It needs Python 3.11 or newer, git, bash, and whatever the checks run.
       default: python:3.12
+    audit-only:
+      description: Only check that the change doesn't weaken the tests. That needs no config and no key.
+      type: boolean
+      default: false
     config:
       description: The config file. By default .ralph-ci.yml.
       default: ""
@@ -111,14 +115,16 @@ spec:
     RALPH_CI_BRANCH: $[[ inputs.branch ]]
     RALPH_CI_BUDGET: $[[ inputs.tokens ]]
     RALPH_CI_TIME_LIMIT: $[[ inputs.time-limit ]]
-    # Alone, these two would stay a boolean and a number.
+    # Alone, these would stay booleans and a number.
+    RALPH_CI_AUDIT: audit-only=$[[ inputs.audit-only ]]
     RALPH_CI_ALL: all=$[[ inputs.all ]]
     RALPH_CI_ROUNDS: --max-rounds=$[[ inputs.max-rounds ]]
   script:
     - *install
     - |
       # Run ralph-ci
-      set -- "--out=.ralph-ci/reports/$CI_JOB_NAME_SLUG" --state-dir=.ralph-ci/state
+      set -- "--out=.ralph-ci/reports/$CI_JOB_NAME_SLUG"
+      [ "$RALPH_CI_AUDIT" = audit-only=true ] || set -- "$@" --state-dir=.ralph-ci/state
       [ -z "$RALPH_CI_CONFIG" ] || set -- "$@" "--config=$RALPH_CI_CONFIG"
       [ -z "$RALPH_CI_AGENT" ] || set -- "$@" "--agent=$RALPH_CI_AGENT"
       [ -z "$RALPH_CI_BRANCH" ] || set -- "$@" "--branch=$RALPH_CI_BRANCH"
@@ -138,7 +144,10 @@ spec:
       END
       set -f
       code=0
-      if [ -n "$RALPH_CI_GOAL" ]; then
+      if [ "$RALPH_CI_AUDIT" = audit-only=true ]; then
+        # The audit takes no goal and no subagents, so it refuses them.
+        ralph-ci audit "$@" -- $RALPH_CI_GOAL $RALPH_CI_SUBAGENTS || code=$?
+      elif [ -n "$RALPH_CI_GOAL" ]; then
         ralph-ci goal start "$@" -- "$RALPH_CI_GOAL" $RALPH_CI_SUBAGENTS || code=$?
         [ "$code" != 4 ] || code=0
       else

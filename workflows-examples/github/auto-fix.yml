@@ -1,7 +1,9 @@
 # Pushes a converged run's fixes onto the pull request. The job that may write runs no agent and no check.
 name: ralph-ci
 
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
 
 permissions: {}
 

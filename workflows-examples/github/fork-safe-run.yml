@@ -2,7 +2,9 @@
 # A fork's request gets no key either, so it is judged by `fix` and `verify` alone. See fork-safe-publish.yml.
 name: ralph-ci
 
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
 
 permissions:
   contents: read

@@ -1,7 +1,9 @@
 # Splits the work over three runners. Make `verdict` the required check: it is green only with all three shards.
 name: ralph-ci
 
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
 
 permissions:
   contents: read
