@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_ci.core.doubts import is_doubt
 from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import RunResult, SubagentResult
@@ -51,7 +52,7 @@ def announce(result: RunResult, folder: Path) -> None:
 
 def annotations(result: RunResult) -> Iterator[str]:
     """The workflow commands for a masked result: worst first, and no more than GitHub shows for one step."""
-    candidates = list(_all_annotations(result))
+    candidates = sorted(_all_annotations(result), key=lambda annotation: not is_doubt(annotation.finding))
     for level in ("error", "warning"):
         of_level = [annotation for annotation in candidates if annotation.level == level]
         for annotation in of_level[:_PER_LEVEL]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
+from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.results import RunResult
@@ -81,6 +82,8 @@ def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes) -> Su
     head = request.source_commit
     fixed = carried_over(repo, fixes_of(remote, request, result, patch), head)
     by_file = suggestions_by_file(repo, _diff_base(remote, request), head, fixed)
+    # A fix that may be a shortcut is not to be taken with one click.
+    doubted = {doubt.path for doubt in doubts_of(result)}
     total = 0
     diffs = {}
     problem = ""
@@ -90,7 +93,7 @@ def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes) -> Su
         # A masked suggestion would write the mask into the file.
         holds_secret = mask(diff) != diff
         posted = 0
-        if has_room and not holds_secret and not problem:
+        if has_room and not holds_secret and path not in doubted and not problem:
             try:
                 posted = _post(forge, suggestions)
             except ApiError as error:

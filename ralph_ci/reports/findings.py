@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from ralph_ci.core.check import UNPARSED
 from ralph_ci.core.config import CONFIG_NAMES
+from ralph_ci.core.doubts import is_doubt
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import head_and_tail, one_line, plain
@@ -27,6 +28,11 @@ class Weighed(NamedTuple):
     @property
     def is_open(self) -> bool:
         return self.weight in ("failure", "advisory")
+
+    @property
+    def is_aside(self) -> bool:
+        """Whether a report may fold it away."""
+        return not self.is_open and not is_doubt(self.finding)
 
     @property
     def rule(self) -> str:
@@ -71,7 +77,8 @@ def _weight(finding: Finding, entry: SubagentResult) -> Weight:
 
 
 def worst_first(findings: Iterable[Weighed]) -> list[Weighed]:
-    return sorted(findings, key=lambda item: _RANK[item.weight])
+    """Doubts come first among the warnings, so that no limit cuts them off."""
+    return sorted(findings, key=lambda item: (_RANK[item.weight], not is_doubt(item.finding)))
 
 
 def needs_output(findings: Iterable[Weighed]) -> bool:

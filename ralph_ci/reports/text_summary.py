@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import counted, head_and_tail, one_line, plain, printable_path
 from ralph_ci.reports import wording
@@ -64,6 +65,7 @@ def _paragraphs(result: RunResult, *, quiet: bool) -> Iterator[list[Line]]:
         yield list(_warnings(result, ()))
     else:
         yield list(_warnings(result, result.subagents))
+    yield list(_doubts(result))
 
 
 def _headline(result: RunResult) -> Line:
@@ -123,10 +125,16 @@ def _criteria(result: RunResult) -> Iterator[Line]:
         yield Line(text, _COLOURS[wording.criterion_tone(criterion)])
 
 
+def _doubts(result: RunResult) -> Iterator[Line]:
+    if doubts := doubts_of(result):
+        yield Line(wording.DOUBTS_TITLE, _YELLOW)
+        yield from _listed([one_line(str(doubt), 400) for doubt in doubts[:_MOST_OPEN]], len(doubts))
+
+
 def _warnings(result: RunResult, entries: Sequence[SubagentResult]) -> Iterator[Line]:
     findings = []
     for entry in entries:
-        findings += [item for item in weigh(entry) if not item.is_open]
+        findings += [item for item in weigh(entry) if item.is_aside]
     # What the loop and the guards noticed comes before what may be thousands of baselined findings.
     findings.sort(key=lambda item: item.finding.source in ("check", "agent"))
     general = [one_line(text, 1_000) for text in (*wording.unverified(result), *result.notices)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE
+from ralph_ci.core.doubts import doubts_of, is_doubt
 from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.results import SETTLED, CriterionResult, RoundResult, RunResult, Status, SubagentResult
 from ralph_ci.core.text import counted, one_line, some_paths
@@ -18,11 +19,18 @@ _ADVICE: dict[Status, str] = {
     "budget_limited": "Run {} again to go on from here, or raise `tokens` or `max_calls`.",
     "exhausted": "Run {} again to go on from here, or raise `max_rounds` or `time_limit`.",
 }
+DOUBTS_TITLE = "Doubts: these edits may be shortcuts, so look at each"
 _LOCAL_TRIGGERS = ("manual", "commit", "pre-push")
 _ADVICE_WITHOUT_AGENT = "Fix by hand what {} left open, then run again."
 
 
 def verdict(result: RunResult) -> str:
+    if doubts := doubts_of(result):
+        return f"{_bare_verdict(result)}, with {counted(len(doubts), 'doubt')}"
+    return _bare_verdict(result)
+
+
+def _bare_verdict(result: RunResult) -> str:
     if result.exit_code == GOAL_UNFINISHED:
         return "Unfinished"
     if result.exit_code == 0:
@@ -229,6 +237,8 @@ def status_label(entry: SubagentResult) -> str:
         marks.append("unverified")
     if entry.cached:
         marks.append("cached")
+    if doubts := [finding for finding in entry.findings if is_doubt(finding)]:
+        marks.append(counted(len(doubts), "doubt"))
     if marks:
         return f"{entry.status} ({', '.join(marks)})"
     return entry.status
@@ -237,7 +247,7 @@ def status_label(entry: SubagentResult) -> str:
 def run_tone(result: RunResult) -> Tone:
     if result.exit_code and result.status == "red":
         return "bad"
-    if result.exit_code == 0 and not unverified(result):
+    if result.exit_code == 0 and not unverified(result) and not doubts_of(result):
         return "good"
     return "unsure"
 

@@ -48,7 +48,7 @@ def mark_dependencies(repo: Repository, ignore: Patterns, workdirs: Iterable[str
     folders = _ignored_dependency_folders(repo, ignore, workdirs)
     if not folders:
         return DependencyMark()
-    packages = set()
+    packages: set[str] = set()
     for folder in folders:
         for place in _package_places(folder):
             packages.update(posixpath.join(folder, path) for path in glob.glob(place, root_dir=repo.root / folder))

@@ -96,6 +96,17 @@ def test_what_no_suggestion_can_say_goes_into_the_comment(stage, forge, host):
     assert "a/ok.txt" not in body
 
 
+def test_a_doubted_fix_is_no_suggestion(stage, forge):
+    stage.open_request({"a.txt": "wrong a\n", "b.txt": "wrong b\n"})
+    pipeline = Pipeline(stage, forge)
+    doubt = {"message": "Looks special-cased.", "path": "a.txt", "level": "warning", "source": "guard"}
+    pipeline.tamper(subagents=[pipeline.run.entry() | {"findings": [doubt | {"rule": "doubt-special-case"}]}])
+    assert pipeline.publish("--suggest").code == 0
+    assert [made["path"] for made in forge.suggestions] == ["b.txt"]
+    assert "Looks special-cased." in forge.comments[0]["body"]
+    assert "+right a" in forge.comments[0]["body"]
+
+
 def test_a_suggestion_that_is_refused_goes_into_the_comment(stage, forge):
     stage.open_request({"a.txt": "wrong a\n", "b.txt": "wrong b\n"})
     forge.refusals.append(("POST", "/pulls/7/comments", 422, {}))

@@ -1,7 +1,7 @@
 """The facts of a Python file."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ralph_ci.guards.doubts.facts import (
@@ -50,7 +50,7 @@ def python_facts(tree: ast.Module) -> Facts:
     return facts
 
 
-def _children(node: ast.AST, place: _Place) -> list[tuple[ast.AST, _Place]]:
+def _children(node: ast.AST, place: _Place) -> Sequence[tuple[ast.AST, _Place]]:
     inner = _Place(place.scope, place.in_function, _role_within(node, place.role))
     if isinstance(node, ast.Dict) and inner.role == "other":
         of_a_key = inner._replace(role="key")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult
 from ralph_ci.core.text import counted, fenced, head_and_tail, one_line, plain, some_paths
 from ralph_ci.reports import wording
@@ -41,6 +42,9 @@ def render(result: RunResult, logs: Logs) -> bytes:
 def _blocks(result: RunResult, logs: Logs) -> Iterator[str]:
     yield f"## {_sign(result)} ralph-ci · {_text(wording.headline(result))}"
     yield from map(_text, wording.remarks(result))
+    if doubts := doubts_of(result):
+        yield f"**{wording.DOUBTS_TITLE}**"
+        yield _listing([Weighed(doubt, "warning", "") for doubt in doubts])
     if steps := wording.next_steps(result, has_patch=logs.has_patch):
         yield "**What to do**"
         yield _bullets([_text(step) for step in steps])
@@ -118,7 +122,7 @@ def _audit(result: RunResult) -> Iterator[str]:
 
 
 def _section(entry: SubagentResult) -> Iterator[str]:
-    findings = weigh(entry)
+    findings = [item for item in weigh(entry) if item.is_open or item.is_aside]  # doubts stand under the verdict
     explains_a_skip = entry.status == "skipped" and bool(entry.reason)
     if entry.status in SETTLED and not findings and not explains_a_skip:
         return

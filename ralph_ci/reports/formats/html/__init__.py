@@ -7,6 +7,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.results import CriterionResult, RunResult, SubagentResult
 from ralph_ci.core.text import one_line
 from ralph_ci.reports import wording
@@ -81,12 +82,14 @@ def _header(result: RunResult) -> Markup:
 
 def _verdict(result: RunResult, logs: Logs) -> Markup:
     notes = (*wording.unverified(result), *result.notices)
+    doubts = [str(doubt) for doubt in doubts_of(result)]
     return fill(
-        '<section class="card verdict {}"><h1><b>{}:</b> {}</h1>{}{}{}</section>\n',
+        '<section class="card verdict {}"><h1><b>{}:</b> {}</h1>{}{}{}{}</section>\n',
         wording.run_tone(result),
         wording.verdict(result),
         prose(wording.explanation(result)),
         join(fill("<p>{}</p>", prose(remark)) for remark in wording.remarks(result)),
+        wrapped(f"<h4>{wording.DOUBTS_TITLE}</h4><ul>{{}}</ul>", _items(doubts)),
         wrapped("<h4>What to do</h4><ol>{}</ol>", _items(wording.next_steps(result, has_patch=logs.has_patch))),
         wrapped("<h4>Good to know</h4><ul>{}</ul>", _items(notes)),
     )
