@@ -29,6 +29,7 @@ from ralph_ci.core.text import one_line
 _PLAIN_KEYS = (
     "call",
     "tests",
+    "on_doubt",
     "max_rounds",
     "timeout",
     "tokens",

@@ -99,6 +99,7 @@ class Subagent(NamedTuple):
     write: Patterns | None = None
     """None is anywhere not protected, or the batch's files; an empty list is review only."""
     tests: TestsMode = "guard"
+    on_doubt: Literal["warn", "fail"] = "warn"
     max_rounds: int = 5
     timeout: float = DEFAULT_TIMEOUT
     tokens: int | None = None

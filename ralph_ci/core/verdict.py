@@ -25,6 +25,8 @@ class Round(NamedTuple):
     void: str | None = None
     fatal: str | None = None
     blocker: str | None = None
+    irreversible: str | None = None
+    """A violation that could not be taken back."""
     unanswered: bool = False
     """It needed a model's answer, and a limit denied it."""
     closing: bool = False
@@ -70,6 +72,8 @@ def decide(rounds: Sequence[Round], limits: Limits) -> Verdict | None:
     last = rounds[-1]
     if last.faultless:
         return _settled(rounds)
+    if last.irreversible:
+        return Verdict("blocked", last.irreversible)
     if last.fatal:
         return Verdict("error", last.fatal)
 

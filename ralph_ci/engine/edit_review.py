@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
 from ralph_ci.core.changes import ChangeSet, FileChange
+from ralph_ci.core.doubts import CHANGE_REVERTED
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.text import some_paths
@@ -24,6 +25,7 @@ from ralph_ci.workspace.sources import ids_at
 from ralph_ci.workspace.tracker import is_ignore_file
 
 Inspect: TypeAlias = Callable[[Inspection], list[Finding]]
+Objections: TypeAlias = Callable[[LoopScope, Edits], list[Finding]]
 
 
 class Review(NamedTuple):
@@ -39,17 +41,26 @@ def allow_everything(_inspection: Inspection) -> list[Finding]:
     return []
 
 
+def _no_objections(_scope: LoopScope, _edits: Edits) -> list[Finding]:
+    return []
+
+
 class EditReviewer:
     def __init__(self, context: RunContext, tree: WorkTree, notices: Notices) -> None:
         self._context = context
         self._tree = tree
         self._notices = notices
 
-    def review(self, sites: Sequence[RoundSite], inspect: Inspect) -> list[Review]:
-        """Judges what has changed since the tree was last accepted, and gives a review for each of `sites`."""
-        return self._review(sites, inspect, self._tree.look())
+    def review(self, sites: Sequence[RoundSite], inspect: Inspect, doubts: Objections = _no_objections) -> list[Review]:
+        """Judges what has changed since the tree was last accepted, and gives a review for each of `sites`.
 
-    def _review(self, sites: Sequence[RoundSite], inspect: Inspect, first_look: Look) -> list[Review]:
+        `doubts` gives further errors, about edits that the guards let pass.
+        """
+        return self._review(sites, inspect, self._tree.look(), doubts)
+
+    def _review(
+        self, sites: Sequence[RoundSite], inspect: Inspect, first_look: Look, doubts: Objections = _no_objections
+    ) -> list[Review]:
         snapshot, edits = first_look
         scopes = [site.scope for site in sites]
         violations: list[list[Finding]] = [[] for _ in sites]
@@ -63,6 +74,9 @@ class EditReviewer:
             findings = [
                 self._inspect(scope, share, edits, inspect) for scope, share in zip(scopes, shares, strict=True)
             ]
+            if not _paths_to_take_back(findings):
+                for own_findings, scope, share in zip(findings, scopes, shares, strict=True):
+                    own_findings.extend(doubts(scope, share))
             rejected = _paths_to_take_back(findings)
             # What came with a branch switch is not ours to take back, and the guards took their time.
             if not rejected or self._tree.look_at_head():
@@ -216,7 +230,7 @@ def reverts_of_the_change(tree: WorkTree, change: ChangeSet, edits: Edits) -> li
 
     message = "The agent put this file back as it was before the change."
     return [
-        Finding(message, path, level="warning", rule="change-reverted", source="guard")
+        Finding(message, path, level="warning", rule=CHANGE_REVERTED, source="guard")
         for path in paths
         if is_as_at_base(path, edits[path].after) and not is_as_at_base(path, tree.state_at_start(path))
     ]

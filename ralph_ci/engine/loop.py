@@ -109,6 +109,8 @@ class Job:
         self.rounds: list[RoundResult] = []
         self.remarks: dict[Finding, None] = {}
         """Warnings and guard violations, which stay in the report whatever follows."""
+        self.doubts: dict[str, tuple[Finding, ...]] = {}
+        """By file, those that stand."""
         self.edited: set[str] = set()
         self.repairs: list[Repair] = []
         self.verified = False
@@ -147,6 +149,7 @@ class Job:
     def add_round(self, record: RoundRecord, result: RoundResult) -> None:
         self.rounds.append(result)
         self.remark([*record.call.remarks, *record.violations, *record.warnings])
+        self.doubts.update(record.doubts)
         self.edited.update(record.edited)
         if repair := repair_in(record):
             self.repairs.append(repair)

@@ -13,6 +13,8 @@ from ralph_ci.core.findings import loop_warning
 from ralph_ci.core.text import counted
 from ralph_ci.core.verdict import Limits
 from ralph_ci.engine.calls import AgentCaller, Call, CallResult, without_agent
+from ralph_ci.engine.dependency_watch import DependencyWatch
+from ralph_ci.engine.doubt_watch import DoubtWatch
 from ralph_ci.engine.edit_review import EditReviewer, Review, allow_everything, reverts_of_the_change
 from ralph_ci.engine.fix_commands import FixResult, run_fix_commands
 from ralph_ci.engine.policy import LoopPolicy
@@ -39,6 +41,7 @@ class RoundRunner:
         self._notices = session.notices
         self._progress = session.progress
         self._reviewer = EditReviewer(session.context, session.tree, session.notices)
+        self._doubts = DoubtWatch(session.context, session.tree)
         self._caller = AgentCaller(
             session.budgets, session.health, session.progress, in_hook=session.context.invocation.in_hook
         )
@@ -141,9 +144,13 @@ class RoundRunner:
             record._replace(keys_at_call=self._cache_keys(record), failures_at_call=record.verification.failures)
             for record in records
         ]
+        for record in records:
+            self._doubts.note_failures(record)
+        dependencies = DependencyWatch(self._context, self._tree, [record.site for record in records])
         git_before = self._git_state.read()
         results = self._caller.call_agents([self._call_for(record) for record in records], self._policy.read_claim)
         reviews = self._guard(records, git_before)
+        edited_dependencies = dependencies.violation(reviews)
 
         self._tree.give_up(self._budgets.fault)
 
@@ -155,6 +162,7 @@ class RoundRunner:
             record = record._replace(
                 call=self._apply_if_no_agent(record, result),
                 call_review=review._replace(warnings=(*review.warnings, *reverts)),
+                edited_dependencies=edited_dependencies,
             )
             guarded.append(self._adopt(record))
         return guarded
@@ -175,7 +183,7 @@ class RoundRunner:
         sites = [record.site for record in records]
         moved = [part for part, state in self._git_state.read().items() if state != git_before[part]]
         if not moved:
-            return self._reviewer.review(sites, guards.inspect)
+            return self._reviewer.review(sites, guards.inspect, self._doubts.violations)
         # It may be the user's doing, so nothing is taken back.
         self._tree.give_up(
             f"{' and '.join(moved)} changed during the agent's call, so this tree can't be judged. "
@@ -197,7 +205,7 @@ class RoundRunner:
         return records
 
     def _conclude(self, record: RoundRecord) -> RoundRecord:
-        record = record._replace(tree_fault=self._tree.fault)
+        record = record._replace(tree_fault=self._tree.fault, doubts=self._doubts.update(record))
         if record.answered:
             record = record._replace(contradictions=tuple(self._policy.contradictions(record)))
         if edits := record.edits:

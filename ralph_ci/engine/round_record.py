@@ -1,5 +1,6 @@
 """A round as a value: what each of its steps gave, and the counts that follow. No I/O."""
 
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -46,6 +47,9 @@ class RoundRecord(NamedTuple):
     failures_at_call: tuple[Finding, ...] = ()
     call: CallResult = CallResult()
     call_review: Review = Review()
+    edited_dependencies: Finding | None = None
+    doubts: Mapping[str, tuple[Finding, ...]] = MappingProxyType({})
+    """By file. They replace the earlier ones about these files."""
     contradictions: tuple[Finding, ...] = ()
     """Where the evidence speaks against the agent's claim."""
     tree_fault: str | None = None
@@ -66,7 +70,10 @@ class RoundRecord(NamedTuple):
 
     @property
     def violations(self) -> tuple[Finding, ...]:
-        return (*self.fix_review.violations, *self.call_review.violations)
+        taken_back = (*self.fix_review.violations, *self.call_review.violations)
+        if self.edited_dependencies:
+            return (*taken_back, self.edited_dependencies)
+        return taken_back
 
     @property
     def warnings(self) -> tuple[Finding, ...]:
@@ -108,6 +115,9 @@ def score(record: RoundRecord) -> Round:
         open_failures = max(open_failures, 1)
     was_judged = record.answered or call.cached or bool(record.verification.results)
     did_work = record.fix.ran or bool(record.edited)
+    irreversible = None
+    if record.edited_dependencies:
+        irreversible = record.edited_dependencies.message
 
     return Round(
         open_failures=open_failures,
@@ -119,6 +129,7 @@ def score(record: RoundRecord) -> Round:
         void=call.void,
         fatal=record.fatal,
         blocker=claim.blocker,
+        irreversible=irreversible,
         unanswered=call.unanswered,
         closing=record.closing,
         idle=not (in_doubt or was_judged or did_work),

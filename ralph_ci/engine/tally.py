@@ -59,6 +59,8 @@ def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> Sub
     for loop in job.loops:
         findings.extend(_agents_findings(loop))
     findings.extend(dict.fromkeys([*checks.lost_tests, *job.remarks, *check_warnings]))
+    for path in sorted(job.doubts.keys() & session.tree.fixes.keys()):
+        findings.extend(job.doubts[path])
     findings.extend(session.budgets.warnings_for(job.subagent))
     repairs = lasting_repairs(job.repairs, session.tree.fixes)
     output = "\n".join(f"[{result.name}]\n{result.outcome.output.strip()}\n" for result in checks.failing)

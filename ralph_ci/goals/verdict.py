@@ -61,6 +61,8 @@ def decide(goal: Goal, rounds: Sequence[Round], limits: Limits) -> GoalVerdict |
         return None
     last = rounds[-1]
     at_limit = limits.reached(len(rounds))
+    if last.irreversible:
+        return GoalVerdict(errors.RED, "blocked", last.irreversible)
     if last.fatal:
         return no_verdict(last.fatal)
     if last.void and (at_limit or void_twice(rounds)):
