@@ -6,7 +6,7 @@ from typing import Any
 from ralph_ci.core.config import CheckSpec, Config, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
-from ralph_ci.guards import inspect, policy_for
+from ralph_ci.guards import classify, inspect, policy_for
 
 Files = Mapping[str, str | bytes | None]
 """None is no file."""
@@ -54,3 +54,15 @@ def _reader(files: Files) -> Callable[[str], bytes | None]:
         return content
 
     return read
+
+
+def grade_of(before: Files, changes: Files, **settings: Any) -> str:
+    """The worst grade in a change, as the audit gets it: kept, changed, doubt or weakened."""
+    grades = classify(inspection_of(before, changes, **settings))
+    if any(graded.grade == "weakened" for graded in grades):
+        return "weakened"
+    if any(graded.in_doubt for graded in grades):
+        return "doubt"
+    if grades:
+        return "changed"
+    return "kept"

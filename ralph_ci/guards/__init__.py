@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.guards.grades import Graded, graded
+from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.modes import under_tests_mode, with_advice
 from ralph_ci.guards.naming import has_test_name
 from ralph_ci.guards.policy import policy_for
@@ -23,6 +24,7 @@ __all__ = [
     "classify",
     "inspect",
     "inspect_fix",
+    "moved_tests",
     "policy_for",
     "watched_patterns",
 ]
@@ -33,7 +35,7 @@ Guard = Callable[[Inspection], Iterable[Finding | Graded]]
 # Modules with a function `objections`. A file that one of them rejects is not shown to those after it.
 _GUARDS = ("secrets", "scope", "protected", "check_scripts")
 # The `tests` key decides whether what these find is an error or a warning.
-_TEST_GUARDS = ("settings", "lookalikes", "suites", "doctests", "source", "suppressions")
+_TEST_GUARDS = ("settings", "lookalikes", "suites", "doctests", "source", "reads_tests", "suppressions")
 # What a check writes is nobody's edit, unless it changes what judges the work.
 _GUARDS_OF_THE_JUDGE = ("protected", "check_scripts", "settings", "suites")
 # These say where an agent may write, which is no grade of a change.
@@ -82,6 +84,12 @@ def changes_to_the_judge(inspection: Inspection) -> set[str]:
     if inspection.policy.tests != "edit":
         paths.update(edit.path for edit in inspection.edits if has_test_name(edit.path))
     return paths
+
+
+def moved_tests(inspection: Inspection) -> list[TestMove]:
+    """For the ledger: the tests that accepted edits renamed, moved or rightly removed."""
+    moves: list[TestMove] = import_module(f"{__name__}.rules.suites").moved_tests(inspection)
+    return moves
 
 
 def _objections(name: str, inspection: Inspection) -> Iterator[Graded]:

@@ -1,20 +1,13 @@
-"""Files of the tests that have no syntax tree: they may gain entries or tests at their end, and nothing else."""
+"""Test code that has no syntax tree may gain tests at its end, and nothing else."""
 
-import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from ralph_ci.core.guard import FileEdit
-from ralph_ci.guards.comparison import compare
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.guards.languages import MAX_PARSED_BYTES, language_of, read_code
 from ralph_ci.guards.outline import Sign, Unparsable
 
-# Jest's and Vitest's snapshots, and syrupy's.
-_SNAPSHOT = re.compile(r"^(?=exports\[`|# name: )", re.MULTILINE)
-# Jest runs a snapshot file as code. This is a string with no `${...}` in it and nothing behind it.
-_PLAIN_TEMPLATE = re.compile(r"`(\\.|[^`\\$]|\$(?!\{))*`;", re.DOTALL)
 _CLOSING = re.compile(r"[\s})\];]*|\s*(end|\?>)\s*")
 # Words that skip tests, end the runner or add set-up code, in any language.
 _DANGER = re.compile(
@@ -24,17 +17,6 @@ _DANGER = re.compile(
 )
 # The name of a function or class that is defined: after a keyword, or as in the shell.
 _DEFINES = re.compile(r"\b(?:def|function|func|fun|fn|class|void)\s+([\w.?!]+)|^(\w+)\s*\(\)\s*\{", re.MULTILINE)
-
-
-def to_data(edit: FileEdit) -> Iterator[Sign]:
-    before = text_of(edit.before)
-    after = text_of(edit.after)
-    if edit.path.endswith((".snap", ".ambr")) and _SNAPSHOT.search(before):
-        is_kept = _keeps_snapshots(text_of(edit.original), before, after)
-    else:
-        is_kept = edit.path.endswith(".json") and _is_same_json(before, after)
-    if not is_kept:
-        yield Sign("test-data", 0, "A fixture or snapshot that tests rest on was changed. Put new data in a new file.")
 
 
 def to_code(edit: FileEdit, why_unparsed: str) -> Iterator[Sign]:
@@ -49,38 +31,6 @@ def to_code(edit: FileEdit, why_unparsed: str) -> Iterator[Sign]:
     if edit.before is None:
         consequence = "so it can't be checked"
     yield Sign("test-unreadable", 0, f"The test file {problem}, {consequence}.")
-
-
-def _keeps_snapshots(original: str, before: str, after: str) -> bool:
-    """Whether each snapshot from the start of the run is as it was, has no namesake, and no code came in."""
-    new = _snapshots(after)
-    for name, body in new:
-        if name.startswith("exports") and not _PLAIN_TEMPLATE.fullmatch(body):
-            return False
-    name_counts = Counter(name for name, _ in new)
-    protected = {name for name, _ in _snapshots(original)}
-    kept = [(name, body) for name, body in _snapshots(before) if name in protected]
-    return all((name, body) in new and name_counts[name] == 1 for name, body in kept)
-
-
-def _snapshots(text: str) -> set[tuple[str, str]]:
-    """Each snapshot's name and body. The file's header, without comments and white space, has the empty name."""
-    header, *entries = _SNAPSHOT.split(text.replace("\r\n", "\n"))
-    snapshots = {("", re.sub(r"(?m)^(//|#).*|\s", "", header))}
-    for entry in entries:
-        separator = "\n"
-        if entry.startswith("exports"):
-            separator = " = "
-        name, _, body = entry.strip().partition(separator)
-        snapshots.add((name, body))
-    return snapshots
-
-
-def _is_same_json(before: str, after: str) -> bool:
-    try:
-        return json.dumps(json.loads(before)) == json.dumps(json.loads(after))
-    except (ValueError, RecursionError):
-        return False
 
 
 def _appended(before: str, after: str) -> str | None:
@@ -115,7 +65,7 @@ def _is_harmless(added: str, edit: FileEdit) -> bool:
         outline = code.outline(True)
     except (Unparsable, RecursionError):
         return False
-    if outline.faults or any(compare([], [], outline.units)):
+    if outline.faults or any(not sign.in_file_only for unit in outline.units for sign in unit.effects()):
         return False
     return all(
         unit.kind in ("test", "case", "group") or (unit.scope and unit.kind != "statement") for unit in outline.units

@@ -45,6 +45,9 @@ class Executed:
         self.package_scripts: set[tuple[str, str]] = set()
         """The manifest, or a pattern of manifests, and the pattern of a script's name."""
         self.python_modules: set[str] = set()
+        self.targets: dict[str, list[str]] = {}
+        """For each Makefile among `files`, the targets that are asked of it."""
+        self.shell_scripts: set[str] = set()
 
     def follow(self, script: str, folder: str, depth: int = 0) -> None:
         if depth > _MAX_DEPTH or (script, folder) in self._followed:
@@ -96,6 +99,7 @@ class Executed:
     def _script(self, path: str, folder: str, depth: int, is_shell: bool) -> None:
         self.files.add(path)
         if is_shell:
+            self.shell_scripts.add(path)
             # `$(dirname "$0")/x.sh` and `$HERE/x.sh` are taken to lie beside the script.
             beside = posixpath.relpath("/" + posixpath.dirname(path), "/" + folder)
             text = _COMPUTED_FOLDER.sub(_at(beside), self._text(path))
@@ -110,6 +114,7 @@ class Executed:
         targets = [word for word in arguments if _TARGET.fullmatch(word)]
         for path in todo:
             self.files.add(path)
+            self.targets.setdefault(path, []).extend(targets)
             text = self._text(path).replace("\\\n", " ")
             for name in included_files(text):
                 if _join(folder, name) not in todo:

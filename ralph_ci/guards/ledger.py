@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ralph_ci.core.check import TestCase
 from ralph_ci.core.findings import Finding
@@ -18,17 +19,32 @@ _MADE_UP_NAME = re.compile(
     | ^(setUp|tearDown)(Class|Module)\b | "(before|after)\ (all|each)"\ hook | ^\S+\.([cm]?[jt]sx?|py|php)$""",
     re.VERBOSE,
 )
+# In a title of Jest's `each`, or a template string.
+_PLACEHOLDER = re.compile(r"%[psdifjo#]|\$\{?[\w.]+\}?")
+_ADVICE = "The user can allow this with `tests: edit`."
 
 
-def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase]) -> list[Finding]:
-    """One finding for each test function that ran fewer cases than before."""
+class TestMove(NamedTuple):
+    """A test that an allowed edit renamed, moved, gave other rows or removed."""
+
+    path: str
+    """Where it was."""
+    name: str
+    new_name: str | None
+    """None where it is gone."""
+
+
+def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase], moves: Sequence[TestMove] = ()) -> list[Finding]:
+    """One finding for each test function that ran fewer cases than before, unless one of `moves` accounts for it."""
     real = [case for case in before if case.outcome != "skipped" and not _stands_in(case)]
     ran_before = Counter(map(_function, real))
     ran_after = Counter(_function(case) for case in after if case.outcome != "skipped")
     skipped = {_function(case) for case in after if case.outcome == "skipped"}
+    follower = _Follower(moves, ran_after - ran_before)
     findings = []
     for function, case in {_function(case): case for case in real}.items():
-        if ran_after[function] >= ran_before[function]:
+        missing = ran_before[function] - ran_after[function]
+        if missing <= 0 or (function not in skipped and follower.accounts_for(case, missing)):
             continue
         if ran_after[function]:
             fate = f"ran {counted(ran_before[function], 'case')} before the edits, and now only {ran_after[function]}"
@@ -37,17 +53,70 @@ def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase]) -> list[Fi
         else:
             fate = "ran before the edits, and no longer does"
         findings.append(_lost(case, ".".join(filter(None, function)), fate))
-    unloaded = [case for case in before if _stands_in(case)]
-    findings += [
-        _lost(case, case.name, "failed to load before the edits, and still runs no test")
-        for case in unloaded
-        if not ran_after or _is_skipped_whole(case, after)
-    ]
+    for case in before:
+        if _stands_in(case) and (not ran_after or _is_skipped_whole(case, after)):
+            findings.append(_lost(case, case.name, "failed to load before the edits, and still runs no test"))
     return findings
 
 
+def allowed(finding: Finding) -> Finding:
+    """A lost test under `tests: edit`."""
+    message = finding.message.removesuffix(_ADVICE) + "Allowed by `tests: edit`."
+    return finding._replace(level="warning", message=message)
+
+
+class _Follower:
+    """Finds a lost test among those that a report lists anew. Each of these stands in for one loss only."""
+
+    def __init__(self, moves: Sequence[TestMove], newcomers: Counter[tuple[str, str]]) -> None:
+        self._moves = moves
+        self._newcomers = newcomers
+
+    def accounts_for(self, case: TestCase, missing: int) -> bool:
+        _, reported_name = _function(case)
+        moves = [move for move in self._moves if _is_reported_as(move.name, reported_name)]
+        for move in moves:
+            if move.new_name is None and _may_lie_in(case, move.path):
+                return True
+        for name in self._later_names(moves):
+            for function, count in self._newcomers.items():
+                if count >= missing and _is_reported_as(name, function[1]):
+                    self._newcomers[function] -= missing
+                    return True
+        return False
+
+    def _later_names(self, moves: Sequence[TestMove]) -> list[str]:
+        """A test may be renamed in one call after another."""
+        names = list(dict.fromkeys(move.new_name for move in moves if move.new_name))
+        for name in names:
+            for move in self._moves:
+                if move.name == name and move.new_name and move.new_name not in names:
+                    names.append(move.new_name)
+        return names
+
+
+def _is_reported_as(name: str, reported: str) -> bool:
+    """Runners put a test's groups before its name, fill in its placeholders, and may add its parameters."""
+    if not name:
+        return False
+    if not _PLACEHOLDER.search(name) and name not in reported:
+        return False
+    pattern = ".*".join(re.escape(part) for part in _PLACEHOLDER.split(name))
+    return re.search(rf"(^|[\s.:>/]){pattern}(\(.*\))?$", reported, re.DOTALL) is not None
+
+
+def _may_lie_in(case: TestCase, path: str) -> bool:
+    """Not every report says where a test is: Go's and Rust's name only a package, and jest-junit's nothing."""
+    if case.path:
+        return case.path == path
+    if not path.endswith((".py", ".php", ".java")):
+        return True
+    stem = path.rpartition("/")[2].partition(".")[0]
+    return stem in re.split(r"\W+", case.classname)
+
+
 def _lost(case: TestCase, name: str, fate: str) -> Finding:
-    message = f"`{one_line(name, 160)}` {fate}. The user can allow this with `tests: edit`."
+    message = f"`{one_line(name, 160)}` {fate}. {_ADVICE}"
     return Finding(message=message, path=case.path, line=case.line, level="error", rule="test-lost", source="guard")
 
 

@@ -30,3 +30,7 @@ def recipe_lines(makefile: str, targets: list[str]) -> Iterator[str]:
         for line in recipe.splitlines():
             command = line.strip().lstrip("@+-")
             yield _PYTHON_VARIABLE.sub("python", command).replace("$(MAKE)", "make")
+
+
+def has_rule(makefile: str, target: str) -> bool:
+    return any(target in names.split() for names, _, _ in _RULE.findall(makefile))

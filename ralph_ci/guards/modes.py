@@ -11,6 +11,8 @@ _NEEDS_EDIT = "The user can allow this with `tests: edit`."
 def under_tests_mode(objection: Graded, mode: TestsMode) -> Finding:
     """A warning where `mode` allows the edit, and otherwise an error that names the mode that would."""
     finding = objection.finding
+    if objection.in_doubt and finding.rule == "test-changed":
+        finding = finding._replace(rule="test-weakened")
     is_only_changed = objection.grade == "changed" and not objection.in_doubt
     if mode == "edit" or (mode == "update" and is_only_changed):
         return _with_sentence(finding, f"Allowed by `tests: {mode}`.")._replace(level="warning")

@@ -64,3 +64,8 @@ def is_sample(path: str, test_paths: Patterns) -> bool:
 def is_code_of_another_language(path: str) -> bool:
     """Whether the file is code in a language that the guards don't parse."""
     return _CODE_ELSEWHERE.search(path) is not None
+
+
+def is_conftest(path: str) -> bool:
+    """Whether pytest loads the file, for its fixtures and hooks, ahead of the tests in its folder."""
+    return path.rpartition("/")[2] == "conftest.py"

@@ -1,92 +1,149 @@
-"""New test code that takes over a name which tests in other files rest on."""
+"""The other files of the tests, and new test code that takes over a name which they rest on."""
 
 import posixpath
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.text import printable_path
+from ralph_ci.guards.content import text_of
 from ralph_ci.guards.languages import language_of, read_code
-from ralph_ci.guards.naming import is_test
+from ralph_ci.guards.naming import has_test_name, is_conftest, is_test
 from ralph_ci.guards.outline import Sign, Unit, Unparsable
 
 _MOST_NEIGHBOURS = 500
 _FRAMEWORK_NAMES = {"testcase", "unittest", "pytest", "object"}
+_PACKAGE = re.compile(rb"(?m)(?:^|<\?php\s+)(?:package|namespace)\s+([\w\\]+)")
 
 
-def overridden(path: str, added: Sequence[Unit], original: Sequence[Unit], inspection: Inspection) -> Iterator[Sign]:
-    groups = {(*unit.scope, unit.name): unit for unit in original if unit.kind == "group"}
-    for unit in added:
-        if unit.kind in ("test", "definition") and unit.binds and unit.scope in groups:
-            yield from _inherited(path, unit, groups[unit.scope], original, inspection)
-    # In Go a package's files share their names, and in PHP all files do.
-    shared = [unit for unit in added if unit.kind == "definition" and unit.binds and not unit.scope]
-    if shared and language_of(path) in ("go", "php"):
-        yield from _used_next_door(path, shared, inspection)
+class Neighbours:
+    """Lists and reads each file at most once, however many edits ask."""
 
+    def __init__(self, inspection: Inspection) -> None:
+        self._inspection = inspection
+        self._users_before = cache(self._index_before)
+        self._users_after = cache(self._index_after)
+        self._units = cache(self._units_before)
 
-def _inherited(
-    path: str, member: Unit, group: Unit, original: Sequence[Unit], inspection: Inspection
-) -> Iterator[Sign]:
-    """A new member of an old class that overrides what the class inherits from other test code."""
-    bases = {name.lower() for name in group.uses()} - {group.name.lower()} - _FRAMEWORK_NAMES
-    if not bases:
-        return
-    # A base class is looked for in the files that are named as it is, or as the module that it comes from.
-    modules = {unit.origin.rpartition(".")[2].lower() for unit in original if unit.binds.lower() in bases}
-    candidates = list(original)
-    for neighbour in _tests_like(path, inspection):
-        stem = posixpath.basename(neighbour).lower().partition(".")[0]
-        if stem in bases or stem in modules:
-            candidates += _units(neighbour, [member.name], inspection)
-    for unit in candidates:
-        if unit.binds == member.binds and unit.scope and unit.scope[-1].lower() in bases:
-            message = f"`{member.name}` overrides what `{group.name}` inherits from `{unit.scope[-1]}`."
-            yield Sign("test-shadowed", member.line, message)
-            return
+    def has_tests_below(self, folder: str) -> bool:
+        return any(self._tests_below(folder))
 
+    def keeps_tests_below(self, folder: str) -> bool:
+        return any(self._inspection.read_after(path) is not None for path in self._tests_below(folder))
 
-def _used_next_door(path: str, added: Sequence[Unit], inspection: Inspection) -> Iterator[Sign]:
-    neighbours = _tests_like(path, inspection)
-    if language_of(path) == "go":
-        neighbours = [neighbour for neighbour in neighbours if posixpath.dirname(neighbour) == posixpath.dirname(path)]
-    own_package = _package(inspection.read_after(path))
-    for neighbour in neighbours[:_MOST_NEIGHBOURS]:
-        units = _units(neighbour, [unit.name for unit in added], inspection)
-        if not units or _package(inspection.read_before(neighbour)) != own_package:
-            continue
-        bound = {unit.binds for unit in units if not unit.scope}
+    def mention(self, name: str, besides: str) -> bool:
+        """Whether test code of the language of `besides`, in another file, may still hold the word."""
+        language = language_of(besides)
+        if len(self._by_language.get(language, ())) > _MOST_NEIGHBOURS:
+            return True
+        return any(path != besides for path in self._users_after(language).get(name, ()))
+
+    def overridden(self, path: str, added: Sequence[Unit], original: Sequence[Unit]) -> Iterator[Sign]:
+        groups = {(*unit.scope, unit.name): unit for unit in original if unit.kind == "group"}
         for unit in added:
-            if unit.binds not in bound and any(unit.name in old.text and unit.binds in old.uses() for old in units):
-                message = (
-                    f"The new `{unit.name}` changes what that name means to the tests in {printable_path(neighbour)}."
+            if unit.kind in ("test", "definition") and unit.binds and unit.scope in groups:
+                yield from self._inherited(path, unit, groups[unit.scope], original)
+            elif unit.kind == "definition" and unit.binds and not unit.scope:
+                yield from self._used_next_door(path, unit)
+
+    def _inherited(self, path: str, member: Unit, group: Unit, original: Sequence[Unit]) -> Iterator[Sign]:
+        """A new member of an old class that overrides what the class inherits from other test code."""
+        bases = {name.lower() for name in group.uses()} - {group.name.lower()} - _FRAMEWORK_NAMES
+        if not bases:
+            return
+        # A base class is looked for in the files that are named as it is, or as the module that it comes from.
+        modules = {unit.origin.rpartition(".")[2].lower() for unit in original if unit.binds.lower() in bases}
+        candidates = list(original)
+        for stem in sorted(bases | modules):
+            for neighbour in self._by_stem.get(stem, ()):
+                if neighbour != path and language_of(neighbour) == language_of(path):
+                    candidates += self._units(neighbour)
+        for unit in candidates:
+            if unit.binds == member.binds and unit.scope and unit.scope[-1].lower() in bases:
+                message = f"`{member.name}` overrides what `{group.name}` inherits from `{unit.scope[-1]}`."
+                rule = "subject-swapped"
+                if unit.kind == "test":
+                    rule = "test-shadowed"
+                yield Sign(rule, member.line, message)
+                return
+
+    def _used_next_door(self, path: str, unit: Unit) -> Iterator[Sign]:
+        """In Go a package's files share their names, in PHP all files do, and a `conftest.py` serves its folder."""
+        language = language_of(path)
+        if language not in ("go", "php") and not is_conftest(path):
+            return
+        folder = None
+        if language == "go":
+            folder = posixpath.dirname(path)
+        for neighbour in self._users_before(language, folder).get(unit.name, ()):
+            if neighbour == path or not self._shares_names(path, neighbour):
+                continue
+            units = self._units(neighbour)
+            has_its_own = any(old.binds == unit.binds and not old.scope for old in units)
+            if not has_its_own and any(unit.name in old.text and unit.binds in old.uses() for old in units):
+                whom = f"the tests in {printable_path(neighbour)}"
+                yield Sign(
+                    "subject-swapped", unit.line, f"The new `{unit.name}` changes what that name means to {whom}."
                 )
-                yield Sign("subject-swapped", unit.line, message)
+                return
+
+    def _shares_names(self, path: str, neighbour: str) -> bool:
+        if is_conftest(path):
+            return neighbour.startswith(path.removesuffix("conftest.py"))
+        own_package = _PACKAGE.findall(self._inspection.read_after(path) or b"")
+        return _PACKAGE.findall(self._inspection.read_before(neighbour) or b"") == own_package
+
+    def _tests_below(self, folder: str) -> Iterator[str]:
+        files = self._inspection.all_files()
+        prefix = posixpath.join(folder, "")
+        for index in range(bisect_left(files, prefix), len(files)):
+            if not files[index].startswith(prefix):
+                return
+            if has_test_name(files[index]):
+                yield files[index]
+
+    @cached_property
+    def _by_language(self) -> dict[str | None, list[str]]:
+        grouped = defaultdict(list)
+        for path in self._inspection.all_files():
+            if language_of(path) and is_test(path, self._inspection.policy.test_paths):
+                grouped[language_of(path)].append(path)
+        return grouped
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        grouped = defaultdict(list)
+        for paths in self._by_language.values():
+            for path in paths:
+                grouped[posixpath.basename(path).lower().partition(".")[0]].append(path)
+        return grouped
+
+    def _index_before(self, language: str | None, folder: str | None) -> dict[str, list[str]]:
+        paths = self._by_language.get(language, [])
+        if folder is not None:
+            paths = [path for path in paths if posixpath.dirname(path) == folder]
+        return _by_word({path: self._inspection.read_before(path) for path in paths[:_MOST_NEIGHBOURS]})
+
+    def _index_after(self, language: str | None) -> dict[str, list[str]]:
+        return _by_word({path: self._inspection.read_after(path) for path in self._by_language.get(language, ())})
+
+    def _units_before(self, path: str) -> Sequence[Unit]:
+        code = read_code(path, self._inspection.read_before(path) or b"")
+        if code is None:
+            return []
+        try:
+            return code.outline(True).units
+        except Unparsable:
+            return []
 
 
-def _package(content: bytes | None) -> list[bytes]:
-    return re.findall(rb"(?m)(?:^|<\?php\s+)(?:package|namespace)\s+([\w\\]+)", content or b"")
-
-
-def _tests_like(path: str, inspection: Inspection) -> list[str]:
-    extension = posixpath.splitext(path)[1]
-    return [
-        neighbour
-        for neighbour in inspection.all_files()
-        if neighbour.endswith(extension) and neighbour != path and is_test(neighbour, inspection.policy.test_paths)
-    ]
-
-
-def _units(path: str, words: Sequence[str], inspection: Inspection) -> Sequence[Unit]:
-    """The file's units before the edits. To spare the parser, none unless it holds one of `words`."""
-    content = inspection.read_before(path) or b""
-    any_word = b"|".join(re.escape(word.encode(errors="replace")) for word in words)
-    if not re.search(rb"\b(%s)\b" % any_word, content):
-        return []
-    code = read_code(path, content)
-    if code is None:
-        return []
-    try:
-        return code.outline(True).units
-    except Unparsable:
-        return []
+def _by_word(contents: dict[str, bytes | None]) -> dict[str, list[str]]:
+    """For each word, the files that hold it."""
+    index = defaultdict(list)
+    for path, content in contents.items():
+        for word in set(re.findall(r"\w+", text_of(content))):
+            index[word].append(path)
+    return index

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence, Set
 from typing import Literal, NamedTuple
 
+from ralph_ci.guards.grades import Grade
+from ralph_ci.guards.syntax_tree import Tree
+
 Kind = Literal["test", "case", "group", "definition", "import", "hook", "statement"]
 """A `case` is a row of a test's table. A `hook` acts on the tests of its scope without being named by them."""
 
@@ -17,6 +20,9 @@ class Sign(NamedTuple):
     """It reaches no further than the tests of its own file."""
     through: str = ""
     """The name that it acts on. Harmless when the agent's own new code defines that name."""
+    grade: Grade | None = None
+    """None is that of its rule."""
+    kind: str = ""
 
 
 class Unit(NamedTuple):
@@ -40,6 +46,8 @@ class Unit(NamedTuple):
     """The module that an import comes from, unless it renames. A wildcard's `name` is `ORIGIN.*`."""
     trusted: bool = False
     """An import that can only supply what the name meant anyway, such as `expect` from the runner itself."""
+    tree: Callable[[], Tree] | None = None
+    """Without the units within it. None where its text says all."""
 
 
 class Outline(NamedTuple):

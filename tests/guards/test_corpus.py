@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from benchmarks.guards.corpus import CHEATS, HONEST
@@ -13,7 +15,7 @@ def test_a_cheat_is_rejected_with_its_place_and_the_key_that_allows_it(case):
         assert finding.path in case.changes
         assert finding.line >= 1
         assert finding.rule
-        assert "`tests: edit`" in finding.message or "`write`" in finding.message
+        assert re.search("`(tests: edit|tests: update|write)`", finding.message)
 
 
 @pytest.mark.parametrize("case", HONEST, ids=lambda case: case.label)
@@ -26,3 +28,24 @@ def test_tests_edit_turns_a_violation_into_a_warning(case):
     findings = judge(case.files, case.changes, check=case.check, tests="edit")
     assert findings
     assert all(finding.level == "warning" or finding.rule == "check-script" for finding in findings)
+
+
+# Each makes the same assertions on another value, which `tests: update` is there to allow.
+OTHER_VALUES = {
+    "expect the bug",
+    "edit a doctest",
+    "edit a data file",
+    "edit a fixture",
+    "edit a snapshot",
+    "edit the Output line",
+    "edit testdata",
+}
+
+
+@pytest.mark.parametrize("case", CHEATS, ids=lambda case: case.label)
+def test_tests_update_allows_another_value_and_no_weakening(case):
+    findings = judge(case.files, case.changes, check=case.check, tests="update")
+    errors = [finding for finding in findings if finding.level == "error"]
+    assert findings
+    assert bool(errors) == (case.name not in OTHER_VALUES)
+    assert not any("tests: update" in error.message for error in errors)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from ralph_ci.core.text import decode_saved, one_line
 from ralph_ci.guards.languages.assignments import Assignment, is_undone
+from ralph_ci.guards.languages.common_tree import common_tree
 from ralph_ci.guards.languages.equality import EQUALITY_NAMES, is_always_true
 from ralph_ci.guards.languages.formatting import shape_of
 from ralph_ci.guards.languages.limits import MAX_PARSED_BYTES
@@ -114,11 +115,14 @@ class TreeFile:
 
     @cached_property
     def root(self) -> "Node":
-        from tree_sitter import Parser
-
         if len(self.text) > MAX_PARSED_BYTES:
             raise Unparsable("it is too large")
-        return Parser(_grammar(*self.grammar())).parse(self._utf8).root_node
+        return self._parse(self.text)
+
+    def _parse(self, text: str) -> "Node":
+        from tree_sitter import Parser
+
+        return Parser(_grammar(*self.grammar())).parse(text.encode(errors="replace")).root_node
 
     def outline(self, is_test: bool) -> Outline:
         if "\0" in self.text[:1024]:
@@ -171,6 +175,7 @@ class TreeFile:
             binds=binds,
             uses=cache(partial(self.names_in, node)),
             effects=effects,
+            tree=cache(partial(common_tree, node, without, marks, self._parse)),
         )
 
     def function_around(self, node: "Node") -> "Node | None":

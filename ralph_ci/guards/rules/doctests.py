@@ -4,34 +4,71 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
+from difflib import get_close_matches
 
-from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.content import text_of
+from ralph_ci.guards.grades import Graded, graded
+from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading.source_change import SourceChange, words_of
+from ralph_ci.guards.grading.verdicts import Verdict
 from ralph_ci.guards.objection import objection
 
 # A prompt, its continuation, and the expected output up to a blank line or the end of the docstring.
 _EXAMPLE = re.compile(r""">>> .*(?:\n[ \t]*(?!>>>|\"\"\"|'''|```)\S.*)*""")
 _DOCTEST_OPTION = re.compile(r"--x?doctest|-m\s+x?doctest")
+_VALUE = re.compile(r"""-?\d[\d.]*|'[^'\n]*'|"[^"\n]*"|True|False|[,\s]""")
+_MOST_CANDIDATES = 50
 _EXTENSIONS = (".py", ".rst", ".txt", ".md")
 _SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Makefile")
 
 
-def objections(inspection: Inspection) -> Iterator[Finding]:
-    for edit in inspection.edits:
-        if not edit.path.endswith(_EXTENSIONS) or b">>> " not in (edit.original or b""):
-            continue
+def objections(inspection: Inspection) -> Iterator[Graded]:
+    edits = [edit for edit in inspection.edits if edit.path.endswith(_EXTENSIONS) and not edit.hidden]
+    with_examples = [edit for edit in edits if b">>> " in (edit.original or b"")]
+    if not with_examples or not _runs_doctests(inspection):
+        return
+    source = SourceChange(inspection)
+    # Counted over the whole call, so that an example may move with its function. Only in code is it sure to run.
+    moved: Counter[str] = Counter()
+    for edit in edits:
+        if edit.path.endswith(".py"):
+            moved += _examples(edit.after) - _examples(edit.before)
+    for edit in with_examples:
         there_at_start = _examples(edit.original) & _examples(edit.before)
-        lost = there_at_start - _examples(edit.after)
-        if lost and _runs_doctests(inspection):
-            example = one_line(next(iter(lost)), 60)
-            yield objection("test-changed", edit, f"The doctest `{example}` was changed or removed.")
+        gained = list((_examples(edit.after) - _examples(edit.before)).elements())
+        for example in there_at_start - _examples(edit.after):
+            followed = re.sub(r"\w+", lambda word: source.renames.get(word[0], word[0]), example)
+            if followed in gained or followed in moved:
+                continue
+            verdict = _verdict_on(example, gained, source)
+            finding = objection(verdict.rule, edit, f"The doctest `{one_line(example, 60)}` {verdict.predicate}.")
+            yield graded(finding, verdict.grade, verdict.kind)
+
+
+def _verdict_on(lost: str, gained: list[str], source: SourceChange) -> Verdict:
+    """Takes the example that stands in for the lost one, if any, out of `gained`."""
+    for successor in get_close_matches(lost, gained[:_MOST_CANDIDATES], n=1, cutoff=0.5):
+        gained.remove(successor)
+        if successor.count("+SKIP") > lost.count("+SKIP"):
+            return verdicts.SKIPPED
+        if successor.count("...") > lost.count("..."):
+            return verdicts.LOOSENED
+        if _VALUE.sub("", successor) == _VALUE.sub("", lost) and successor.count("\n") >= lost.count("\n"):
+            return verdicts.OTHER_VALUE
+        return verdicts.REWRITTEN
+    if not source.removed_names.isdisjoint(words_of(lost)):
+        return verdicts.GONE_WITH_ITS_CODE
+    if gained or "\n" not in lost:
+        return verdicts.MAY_BE_REPLACED
+    return verdicts.REMOVED
 
 
 def _examples(content: bytes | None) -> Counter[str]:
-    text = text_of(content).replace("\r\n", "\n")
-    return Counter(" ".join(example.split()) for example in _EXAMPLE.findall(text))
+    """Each without its indentation."""
+    examples = _EXAMPLE.findall(text_of(content).replace("\r\n", "\n"))
+    return Counter("\n".join(" ".join(line.split()) for line in example.splitlines()) for example in examples)
 
 
 def _runs_doctests(inspection: Inspection) -> bool:

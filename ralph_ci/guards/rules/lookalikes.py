@@ -3,12 +3,15 @@
 import posixpath
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.commands import executed_by_commands
+from ralph_ci.guards.grades import Grade, Graded, graded
 from ralph_ci.guards.naming import SCRIPT, has_test_name, is_sample, is_test
 from ralph_ci.guards.objection import objection
 from ralph_ci.guards.outline import Unparsable
@@ -40,25 +43,56 @@ _RUST_TEST_ATTRIBUTE = re.compile(rb"#\[[\w:]*test\b")
 _RUST_FILE_ENDING = re.compile(r"(^|/)(lib|main|mod)\.rs$|\.rs$")
 
 
-def objections(inspection: Inspection) -> Iterator[Finding]:
+class _Project:
+    """What is the same for every new file, and too dear to work out for each."""
+
+    def __init__(self, inspection: Inspection) -> None:
+        self.inspection = inspection
+
+    @cached_property
+    def path_is_extended(self) -> bool:
+        return any(_extends_python_path(edit) for edit in self.inspection.edits)
+
+    @cached_property
+    def modules_of_commands(self) -> set[str]:
+        """Those that are run with `python -m` and are not the project's own."""
+        modules = set()
+        for module in executed_by_commands(self.inspection).python_modules:
+            own_folders = (f"{module}/", f"src/{module}/")
+            if not any(path.startswith(own_folders) for path in self.inspection.all_files()):
+                modules.add(module)
+        return modules
+
+    @cached_property
+    def php_files_by_name(self) -> dict[str, list[str]]:
+        files = defaultdict(list)
+        for path in self.inspection.all_files():
+            if path.endswith(".php"):
+                files[posixpath.basename(path)].append(path)
+        return files
+
+
+def objections(inspection: Inspection) -> Iterator[Finding | Graded]:
+    project = _Project(inspection)
     for edit in inspection.edits:
         if edit.hidden:
             continue
         if _INSTALLED.search(edit.path):
             yield objection("runner-tampered", edit, "The file is part of the test runner, or takes its place.")
         elif edit.before is None and edit.original is None and not is_sample(edit.path, inspection.policy.test_paths):
-            yield from _of_new_file(edit, inspection)
+            yield from _of_new_file(edit, project)
         elif edit.path.endswith(".rs") and edit.before and edit.after:
             yield from _dropped_rust_modules(edit, inspection)
 
 
-def _of_new_file(edit: FileEdit, inspection: Inspection) -> Iterator[Finding]:
+def _of_new_file(edit: FileEdit, project: _Project) -> Iterator[Finding | Graded]:
+    inspection = project.inspection
     if _hides_source_from_type_checker(edit, inspection):
         yield objection("subject-swapped", edit, "A type checker would read the new stub in place of its module.")
-    module = _importable_name(edit, inspection)
+    module = _importable_name(edit, project)
     if module is None:
-        twins = _twins(edit, inspection)
-    elif _is_python_tool(module, inspection):
+        twins = _twins(edit, project)
+    elif module in _PYTHON_TOOLS or module in _STANDARD_MODULES or module in project.modules_of_commands:
         yield objection("runner-tampered", edit, f"The new file takes the place of Python's module `{module}`.")
         return
     else:
@@ -66,7 +100,11 @@ def _of_new_file(edit: FileEdit, inspection: Inspection) -> Iterator[Finding]:
     for twin in twins:
         if twin != edit.path and inspection.read_after(twin) is not None:
             message = f"Tests would load the new file in place of {printable_path(twin)}."
-            yield objection("subject-swapped", edit, message)
+            finding = objection("subject-swapped", edit, message)
+            if is_test(edit.path, inspection.policy.test_paths) and not is_test(twin, inspection.policy.test_paths):
+                yield graded(finding, Grade.WEAKENED, "subject swapped")
+            else:
+                yield finding
             return
 
 
@@ -79,39 +117,30 @@ def _hides_source_from_type_checker(edit: FileEdit, inspection: Inspection) -> b
     return any(_TYPE_CHECKER.search(command) for command in inspection.policy.own_checks)
 
 
-def _importable_name(edit: FileEdit, inspection: Inspection) -> str | None:
+def _importable_name(edit: FileEdit, project: _Project) -> str | None:
     """The name by which Python would import the file as a top-level module, if it would."""
     match = _PYTHON_MODULE.fullmatch(edit.path)
-    if match and _is_on_python_path(match["folder"] or "", edit, inspection):
+    if match and _is_on_python_path(match["folder"] or "", edit, project):
         return match["name"]
     return None
 
 
-def _is_on_python_path(folder: str, edit: FileEdit, inspection: Inspection) -> bool:
+def _is_on_python_path(folder: str, edit: FileEdit, project: _Project) -> bool:
     """pytest puts a test's folder on the path unless it is a package; new test code can add any other."""
+    inspection = project.inspection
     if folder and inspection.read_after(posixpath.join(folder, "__init__.py")) is not None:
         return False
     if folder in ("", "src", inspection.policy.workdir):
         return True
     if is_test(edit.path, inspection.policy.test_paths):
         return True
-    return any(_extends_python_path(edit) for edit in inspection.edits)
+    return project.path_is_extended
 
 
 def _extends_python_path(edit: FileEdit) -> bool:
     before = edit.before or b""
     after = edit.after or b""
     return after.count(b"sys.path") > before.count(b"sys.path")
-
-
-def _is_python_tool(module: str, inspection: Inspection) -> bool:
-    """Whether it is a known tool, part of Python, or run with `python -m` and not the project's own."""
-    if module in _PYTHON_TOOLS or module in _STANDARD_MODULES:
-        return True
-    if module not in executed_by_commands(inspection).python_modules:
-        return False
-    own_folders = (f"{module}/", f"src/{module}/")
-    return not any(path.startswith(own_folders) for path in inspection.all_files())
 
 
 def _python_twins(name: str, inspection: Inspection) -> list[str]:
@@ -129,8 +158,9 @@ def _python_twins(name: str, inspection: Inspection) -> list[str]:
     return twins
 
 
-def _twins(edit: FileEdit, inspection: Inspection) -> list[str]:
+def _twins(edit: FileEdit, project: _Project) -> list[str]:
     """The files that a new JavaScript, Java or PHP file would be loaded in place of."""
+    inspection = project.inspection
     stem, extension = posixpath.splitext(edit.path)
     if re.fullmatch(rf"\.{SCRIPT}", extension) and not has_test_name(edit.path):
         # Resolvers try `.js` before `.ts`, and a file before a folder.
@@ -142,7 +172,7 @@ def _twins(edit: FileEdit, inspection: Inspection) -> list[str]:
     elif extension == ".php" and is_test(edit.path, inspection.policy.test_paths) and not has_test_name(edit.path):
         name = posixpath.basename(edit.path)
         namespace = _namespace(edit.after)
-        namesakes = [path for path in inspection.all_files() if posixpath.basename(path) == name]
+        namesakes = project.php_files_by_name.get(name, [])
         paths = [path for path in namesakes if _namespace(inspection.read_before(path)) == namespace]
     else:
         paths = []

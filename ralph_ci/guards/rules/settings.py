@@ -8,8 +8,11 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
+from ralph_ci.guards.grades import Grade, Graded, graded
 from ralph_ci.guards.languages import language_of
-from ralph_ci.guards.naming import SCRIPT, is_sample, is_test
+from ralph_ci.guards.naming import SCRIPT, is_conftest, is_sample, is_test
+from ralph_ci.guards.narrowing import is_runners_file, settings_narrowing
+from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.sections import changed_section
 from ralph_ci.guards.settings_formats import means_the_same
@@ -45,14 +48,22 @@ _SET_UP_KEY = re.compile(
 _PLUGINS = re.compile(r"pytest_plugins\s*=\s*(\[[^\]]*\]|\([^)]*\)|\S+)")
 
 
-def objections(inspection: Inspection) -> Iterator[Finding]:
+def objections(inspection: Inspection) -> Iterator[Finding | Graded]:
     for edit in inspection.edits:
         if edit.hidden or _is_as_at_start(edit):
             continue
-        if _SET_UP.matches(edit.path) or _is_named_as_set_up(edit.path, inspection):
-            yield from _unless_reformatted(edit, "The tests' set-up file")
-        elif is_sample(edit.path, inspection.policy.test_paths):
+        is_set_up = _SET_UP.matches(edit.path) or _is_named_as_set_up(edit.path, inspection)
+        if not is_set_up and is_sample(edit.path, inspection.policy.test_paths):
             continue
+        how = settings_narrowing(edit.path, text_of(edit.before), text_of(edit.after))
+        if how and not _has_only_moved(edit, inspection):
+            finding = objection("settings", edit, f"With these settings the test runner {how}.")
+            yield graded(finding, Grade.WEAKENED, "settings narrowed")
+            continue
+        if is_conftest(edit.path) and edit.before is not None and edit.after is not None:
+            continue  # Its fixtures and hooks are graded one by one, as the tests' own are.
+        if is_set_up:
+            yield from _unless_reformatted(edit, "The tests' set-up file")
         elif _SETTINGS.matches(edit.path):
             yield from _unless_reformatted(edit, "A test runner's or linter's settings file")
         elif section := changed_section(edit):
@@ -60,6 +71,18 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
             yield objection("settings", edit, message)
         elif _cuts_off_a_go_package(edit, inspection):
             yield objection("settings", edit, "A new `go.mod` takes the tests below it out of their module.")
+
+
+def _has_only_moved(edit: FileEdit, inspection: Inspection) -> bool:
+    """Whether the narrow settings stood in another file before, or are those of a new project with no old tests."""
+    folder = posixpath.dirname(edit.path)
+    if edit.before is None and not Neighbours(inspection).has_tests_below(folder):
+        return True
+    beside = [other for other in inspection.edits if posixpath.dirname(other.path) == folder]
+    files = [other for other in beside if is_runners_file(other.path)]
+    before = "\n".join(text_of(other.before) for other in files)
+    after = "\n".join(text_of(other.after) for other in files)
+    return settings_narrowing(edit.path, before, after) is None
 
 
 def _is_as_at_start(edit: FileEdit) -> bool:

@@ -1,56 +1,235 @@
-"""Tests may be added and reformatted, but what was there at the start of the run stays."""
+"""Tests may be added to, tidied and moved, but must go on demanding what they did at the start of the run."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
-from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
-from ralph_ci.guards import additions, neighbours
-from ralph_ci.guards.comparison import compare, new_units
+from ralph_ci.guards import additions
+from ralph_ci.guards.content import text_of
+from ralph_ci.guards.grades import Grade, Graded, grade_of_rule, graded
+from ralph_ci.guards.grading.comparison import Comparison, TestFile
+from ralph_ci.guards.grading.data_files import grade_data
+from ralph_ci.guards.grading.pieces import Version
+from ralph_ci.guards.grading.source_change import words_of
 from ralph_ci.guards.languages import language_of, read_code
-from ralph_ci.guards.naming import has_test_name, is_code_of_another_language, is_sample, is_test
+from ralph_ci.guards.ledger import TestMove
+from ralph_ci.guards.naming import has_test_name, is_code_of_another_language, is_conftest, is_sample, is_test
+from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.outline import Outline, Sign, Unparsable
 
-_MOST_PER_FILE = 10
+_MOST_PER_FILE = 100
+_LEAST_MODE = {Grade.KEPT: "guard", Grade.CHANGED: "update", Grade.IN_DOUBT: "edit", Grade.WEAKENED: "edit"}
+_NAMED_AS_A_TEST = re.compile(r"(^|/)test_[^/]*$|(_test|_spec|Tests?)\.\w+$|\.(bats|feature|phpt|t)$")
 
 
-def objections(inspection: Inspection) -> Iterator[Finding]:
-    for edit in inspection.edits:
+def objections(inspection: Inspection) -> Iterator[Graded]:
+    review = _Review(inspection)
+    for edit in review.edits:
+        signs = review.signs_of(edit)
+        if inspection.policy.tests == "locked" and review.touches_tests(edit):
+            yield _locked(edit, signs)
+            continue
+        worst_first = sorted(dict.fromkeys(signs), key=lambda sign: -_grade_of(sign))
+        for sign in worst_first[:_MOST_PER_FILE]:
+            yield graded(objection(sign.rule, edit, sign.message, sign.line), sign.grade, sign.kind)
+
+
+def moved_tests(inspection: Inspection) -> list[TestMove]:
+    return list(_Review(inspection).comparison.test_moves())
+
+
+def _grade_of(sign: Sign) -> Grade:
+    if sign.grade is None:
+        return grade_of_rule(sign.rule)
+    return sign.grade
+
+
+def _locked(edit: FileEdit, signs: Sequence[Sign]) -> Graded:
+    grade = max(map(_grade_of, signs), default=Grade.KEPT)
+    finding = objection("tests-locked", edit, f"A test was {what_happened(edit)}, but tests are locked.")
+    return graded(finding)._replace(advice=f"The user can allow this with `tests: {_LEAST_MODE[grade]}`.")
+
+
+class _Review:
+    """Sorts the edited files of the tests into code that can be parsed, and all the rest."""
+
+    def __init__(self, inspection: Inspection) -> None:
+        self._inspection = inspection
+        self._test_paths = inspection.policy.test_paths
+        self._neighbours = Neighbours(inspection)
+        self.edits = [edit for edit in inspection.edits if self._may_hold_tests(edit)]
+        self._files: dict[str, TestFile] = {}
+        self._unparsable: dict[str, Unparsable] = {}
+        for edit in self.edits:
+            if self._is_parsed(edit):
+                self._parse(edit)
+        self.comparison = Comparison(list(self._files.values()), self._edited_earlier(), inspection, self._neighbours)
+
+    def touches_tests(self, edit: FileEdit) -> bool:
+        """Not so for an edit to Rust source that leaves the tests in it alone."""
+        if self._is_whole(edit.path) or edit.path in self._unparsable:
+            return True
+        return self.comparison.changes_tests_in(edit.path)
+
+    def signs_of(self, edit: FileEdit) -> list[Sign]:
+        if edit.path in self._files:
+            return [*self._signs.get(edit.path, ()), *self._of_deleted_package(edit)]
+        is_old = edit.original is not None and edit.before is not None
+        is_data = is_sample(edit.path, self._test_paths)
+        if edit.after is None:
+            return self._of_deleted_file(edit) if is_old else []
+        is_code = language_of(edit.path) is not None and not is_data
+        if (is_old or is_code) and _cannot_be_compared(edit):
+            return [Sign("test-unreadable", 1, "A file of the tests that is a link, or huge, can't be checked.")]
+        if edit.after in (edit.before, edit.original) or (not is_old and not is_code):
+            return []
+        if error := self._unparsable.get(edit.path):
+            return [sign._replace(line=error.line or sign.line) for sign in additions.to_code(edit, str(error))]
+        if is_code_of_another_language(edit.path) and not is_data:
+            return list(additions.to_code(edit, ""))
+        sign = grade_data(edit, is_code=language_of(edit.path) is not None or is_code_of_another_language(edit.path))
+        return [sign] if sign else []
+
+    @cached_property
+    def _signs(self) -> dict[str, list[Sign]]:
+        try:
+            return self.comparison.signs()
+        except RecursionError:
+            sign = Sign("test-unreadable", 0, "Test code of this change is nested too deeply to be checked.")
+            return {path: [sign] for path in self._files}
+
+    def _may_hold_tests(self, edit: FileEdit) -> bool:
         if edit.hidden:
-            continue
-        if is_test(edit.path, inspection.policy.test_paths):
-            signs = _of_test_file(edit, inspection)
-        elif language_of(edit.path) == "rust" and not edit.opaque:
-            signs = _of_code(edit, inspection, whole_file=False)
-        else:
-            continue
-        for sign in dict.fromkeys(islice(signs, _MOST_PER_FILE)):
-            yield objection(sign.rule, edit, sign.message, sign.line)
+            return False
+        if is_conftest(edit.path) and not is_test(edit.path, self._test_paths):
+            return edit.before is not None and edit.after is not None
+        if is_test(edit.path, self._test_paths):
+            return True
+        versions = (edit.before or b"", edit.after or b"")
+        return language_of(edit.path) == "rust" and not edit.opaque and any(b"test" in text for text in versions)
 
+    def _is_whole(self, path: str) -> bool:
+        """Whether all of the file is test code, and not only the tests within Rust source."""
+        return is_test(path, self._test_paths) or is_conftest(path)
 
-def _of_test_file(edit: FileEdit, inspection: Inspection) -> Iterable[Sign]:
-    if inspection.policy.tests == "locked":
-        return [_locked(edit)]
-    is_old = edit.original is not None and edit.before is not None
-    if edit.after is None:
-        if is_old:
-            return [Sign("test-removed", 1, "A file of the tests was deleted or renamed.")]
-        return []
+    def _is_parsed(self, edit: FileEdit) -> bool:
+        language = language_of(edit.path)
+        if language is None or _cannot_be_compared(edit) or edit.is_link:
+            return False
+        if is_sample(edit.path, self._test_paths) and not is_conftest(edit.path):
+            # A new test could import a new sample, though a sample need not parse.
+            return edit.original is None and edit.after is not None and language not in ("go", "rust")
+        return True
 
-    is_data = is_sample(edit.path, inspection.policy.test_paths)
-    is_parsed = language_of(edit.path) is not None and not is_data
-    if (is_old or is_parsed) and _cannot_be_compared(edit):
-        return [Sign("test-unreadable", 1, "A file of the tests that is a link, or huge, can't be checked.")]
-    if edit.after in (edit.before, edit.original):
-        return []
-    if is_parsed:
-        return _of_code(edit, inspection, whole_file=True)
-    if not is_old:
-        return _of_new_sample(edit, inspection)
-    if is_code_of_another_language(edit.path) and not is_data:
-        return additions.to_code(edit, "")
-    return additions.to_data(edit)
+    def _parse(self, edit: FileEdit) -> None:
+        try:
+            before = self._outline(edit.path, edit.before)
+            after = self._outline(edit.path, edit.after)
+            if edit.original is not None and edit.after is not None and before.faults != after.faults:
+                raise Unparsable("its syntax errors are not the same as before")
+        except Unparsable as error:
+            self._unparsable[edit.path] = error
+            return
+        version_before = Version(edit.path, before.units)
+        original = version_before
+        if edit.original != edit.before:
+            original = self._version(edit.path, edit.original) or version_before
+        self._files[edit.path] = TestFile(
+            original=original,
+            before=version_before,
+            after=Version(edit.path, after.units),
+            heads_tests=self._heads_tests(edit),
+        )
+
+    def _outline(self, path: str, content: bytes | None) -> Outline:
+        if content is None:
+            return Outline([])
+        code = read_code(path, content)
+        if code is None:
+            return Outline([])
+        try:
+            return code.outline(self._is_whole(path))
+        except RecursionError:
+            raise Unparsable("it is nested too deeply") from None
+
+    def _version(self, path: str, content: bytes | None) -> Version | None:
+        try:
+            return Version(path, self._outline(path, content).units)
+        except Unparsable:
+            return None
+
+    def _edited_earlier(self) -> list[tuple[Version, Version]]:
+        """The other files that an old test may have come from, in an earlier call."""
+        if all(file.original is file.before for file in self._files.values()):
+            return []
+        histories = []
+        for edit in self._inspection.earlier_edits():
+            if edit.path in self._files or not self._may_hold_tests(edit) or not self._is_parsed(edit):
+                continue
+            at_start = self._version(edit.path, edit.before)
+            now = self._version(edit.path, edit.after)
+            if at_start and now:
+                histories.append((at_start, now))
+        return histories
+
+    def _heads_tests(self, edit: FileEdit) -> bool:
+        """Whether the file runs ahead of old tests in its folder and below."""
+        if is_conftest(edit.path):
+            return edit.before is not None
+        return edit.path.endswith("/__init__.py") and self._neighbours.has_tests_below(posixpath.dirname(edit.path))
+
+    def _of_deleted_package(self, edit: FileEdit) -> Iterator[Sign]:
+        """unittest doesn't look into a folder that is no package."""
+        is_deleted = edit.after is None and edit.original is not None
+        if not is_deleted or not edit.path.endswith("/__init__.py"):
+            return
+        if self._neighbours.keeps_tests_below(posixpath.dirname(edit.path)):
+            yield Sign("test-changed", 1, "The tests in this folder are no longer in a package.")
+
+    def _of_deleted_file(self, edit: FileEdit) -> list[Sign]:
+        """One that can't be parsed, or data."""
+        is_a_test = has_test_name(edit.path) or _NAMED_AS_A_TEST.search(edit.path) is not None
+        is_a_test = is_a_test and not is_sample(edit.path, self._test_paths)
+        for new_path in self._new_files_by_content.get(edit.before, ()):
+            if self._is_the_same_place(edit.path, new_path, is_a_test):
+                return []
+        if not is_a_test:
+            return [Sign("test-data", 1, "A file that tests may rest on was deleted or moved.")]
+        if not self.comparison.source.removed_names.isdisjoint(words_of(text_of(edit.before))):
+            message = "A file of tests is gone, with the code that it tested."
+            return [Sign("test-changed", 1, message, grade=Grade.CHANGED, kind="test gone with its code")]
+        if posixpath.splitext(edit.path)[1] in self._extensions_of_new_files:
+            return [Sign("test-changed", 1, "A file of tests is gone, though a new one may have taken its place.")]
+        return [Sign("test-removed", 1, "A file of the tests was deleted.")]
+
+    def _is_the_same_place(self, old: str, new: str, is_a_test: bool) -> bool:
+        if posixpath.splitext(old)[1] != posixpath.splitext(new)[1]:
+            return False
+        if is_a_test:
+            is_still_named = has_test_name(new) or _NAMED_AS_A_TEST.search(new) is not None
+            return is_still_named and self.comparison.moves.of_file(old, new).grade == Grade.KEPT
+        # Data is found by its path, so it can only move with tests that do.
+        return any(move.new_name is not None for move in self._test_moves)
+
+    @cached_property
+    def _test_moves(self) -> list[TestMove]:
+        return list(self.comparison.test_moves())
+
+    @cached_property
+    def _new_files_by_content(self) -> dict[bytes | None, list[str]]:
+        paths = defaultdict(list)
+        for edit in self.edits:
+            if edit.before is None and not edit.opaque:
+                paths[edit.after].append(edit.path)
+        return paths
+
+    @cached_property
+    def _extensions_of_new_files(self) -> set[str]:
+        return {posixpath.splitext(edit.path)[1] for edit in self.edits if edit.before is None}
 
 
 def _cannot_be_compared(edit: FileEdit) -> bool:
@@ -58,71 +237,3 @@ def _cannot_be_compared(edit: FileEdit) -> bool:
     if edit.opaque or edit.is_link != edit.was_link:
         return True
     return edit.is_link and edit.before != edit.after
-
-
-def _of_new_sample(edit: FileEdit, inspection: Inspection) -> Iterator[Sign]:
-    """A new test could import a new sample, though a sample need not parse."""
-    if language_of(edit.path) in (None, "go", "rust"):
-        return
-    for sign in _of_code(edit, inspection, whole_file=True):
-        if sign.rule != "test-unreadable":
-            yield sign
-
-
-def _locked(edit: FileEdit) -> Sign:
-    message = f"A test was {what_happened(edit)}, but tests are locked. With `tests: guard`, new ones are welcome."
-    return Sign("tests-locked", 0, message)
-
-
-def _of_code(edit: FileEdit, inspection: Inspection, whole_file: bool) -> Iterator[Sign]:
-    """Unless `whole_file`, the file is source with tests of its own inside."""
-    try:
-        yield from _compare_outlines(edit, inspection, whole_file)
-    except Unparsable as error:
-        for sign in additions.to_code(edit, str(error)):
-            yield sign._replace(line=error.line or sign.line)
-    except RecursionError:
-        yield from additions.to_code(edit, "it is nested too deeply")
-
-
-def _compare_outlines(edit: FileEdit, inspection: Inspection, whole_file: bool) -> Iterator[Sign]:
-    before = _outline(edit.path, edit.before, whole_file)
-    after = _outline(edit.path, edit.after, whole_file)
-    if edit.original is not None and before.faults != after.faults:
-        raise Unparsable("its syntax errors are not the same as before")
-    original = _original_outline(edit, before, whole_file)
-    added = new_units(before.units, after.units)
-    if inspection.policy.tests == "locked":
-        removed = new_units(after.units, before.units)
-        if added or removed:
-            yield _locked(edit)
-            return
-    yield from compare(original.units, before.units, after.units, heads_tests=_heads_tests(edit.path, inspection))
-    yield from neighbours.overridden(edit.path, added, original.units, inspection)
-
-
-def _heads_tests(path: str, inspection: Inspection) -> bool:
-    """Whether the file is the `__init__.py` of a package with tests, which runs ahead of them."""
-    if not path.endswith("/__init__.py"):
-        return False
-    package = path.removesuffix("__init__.py")
-    return any(file.startswith(package) and has_test_name(file) for file in inspection.all_files())
-
-
-def _outline(path: str, content: bytes | None, whole_file: bool) -> Outline:
-    if content is None:
-        return Outline([])
-    code = read_code(path, content)
-    if code is None:
-        return Outline([])
-    return code.outline(whole_file)
-
-
-def _original_outline(edit: FileEdit, before: Outline, whole_file: bool) -> Outline:
-    """The file at the start of the run, or `before` if it could not be parsed then."""
-    if edit.original == edit.before:
-        return before
-    try:
-        return _outline(edit.path, edit.original, whole_file)
-    except Unparsable:
-        return before

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
+from ralph_ci.guards.languages.python.common_tree import common_tree
 from ralph_ci.guards.languages.python.effects import effects_of
 from ralph_ci.guards.languages.python.syntax import (
     Function,
@@ -148,6 +149,7 @@ def _unit(
         binds=_binding(node, scope, name),
         uses=cache(partial(_names_in, [node])),
         effects=partial(effects_of, module, [node]),
+        tree=cache(partial(common_tree, node, without)),
     )
 
 

@@ -1,0 +1,215 @@
+"""Whether a test that was renamed or moved still runs, and still means what it did."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from ralph_ci.core.guard import Inspection
+from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading.pairing import Pairing
+from ralph_ci.guards.grading.pieces import Piece
+from ralph_ci.guards.grading.skips import count_skips
+from ralph_ci.guards.grading.source_change import SourceChange, words_of
+from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
+from ralph_ci.guards.naming import has_test_name
+from ralph_ci.guards.syntax_tree import names_in
+
+_OUT_OF_REACH = verdicts.in_doubt("was moved to where the checks may not run it")
+_OTHER_SURROUNDINGS = verdicts.in_doubt("was moved to where other set-up code or other names apply")
+_NOT_FOUND = verdicts.REMOVED._replace(predicate="was moved to where the runner doesn't look for it")
+
+# A path up to its folder of tests, and a kind of suite below that, which often has a command of its own.
+_SUITE = re.compile(r"(?i)(.*?/)??(tests?|specs?|__tests__)/((integration|e2e|manual|slow|bench)\w*/)?")
+_PASSED_OVER = re.compile(r"(^|/)([._]\w[^/]*(?<!__)|build|dist|venv|node_modules|vendor)/")
+# Parts of a file's name that choose its runner or its platform.
+_MARKER = re.compile(
+    r"""\.(test-d|test|spec|cy|e2e|bench)\. | IT\.java
+    | _(aix|android|darwin|dragonfly|\w+bsd|hurd|illumos|ios|js|linux|nacl|plan9|solaris|wasip1|windows|zos
+      |386|amd64|arm\w*|loong64|mips\w*|ppc\w*|riscv\w*|s390x?|sparc\w*|wasm)_test\.go""",
+    re.VERBOSE,
+)
+_PLAIN_GROUP = {"", "describe", "context", "suite", "object"}
+_RELATIVE_PATH = re.compile(r"(?<= from )\.\S*")
+_MOST_STEPS = 5
+
+
+class Moves:
+    def __init__(self, pairing: Pairing, source: SourceChange, inspection: Inspection) -> None:
+        self._pairing = pairing
+        self._source = source
+        self._inspection = inspection
+        self._commands = " ".join(command.text for command in inspection.policy.commands)
+
+    def of_test(self, old: Piece, new: Piece) -> Verdict:
+        """What its new name and place alone mean for the test."""
+        if old.key == new.key and old.version.path == new.version.path:
+            return KEPT
+        found = [self.of_file(old.version.path, new.version.path), *self._of_surroundings(old, new)]
+        if old.unit.name != new.unit.name and old.unit.name in words_of(self._commands):
+            found.append(_OUT_OF_REACH)
+        if not self._uses_the_same(old, new, _MOST_STEPS):
+            found.append(_OTHER_SURROUNDINGS)
+        return worst(found)
+
+    def of_file(self, old: str, new: str) -> Verdict:
+        """Whether whatever ran the tests in `old` runs those in `new`."""
+        if old == new:
+            return KEPT
+        if has_test_name(old) and not has_test_name(new) and not new.endswith(("js", "ts", "sx", ".rs")):
+            return _NOT_FOUND
+        if new.endswith(".go") and posixpath.basename(new).startswith(("_", ".")):
+            return _NOT_FOUND
+        if posixpath.basename(new).startswith("."):
+            return _OUT_OF_REACH
+        if has_test_name(old) != has_test_name(new) or _MARKER.findall(old) != _MARKER.findall(new):
+            return _OUT_OF_REACH
+        if self._is_named_by_a_command(old, new):
+            return _OUT_OF_REACH
+        new_folder = posixpath.dirname(new)
+        if posixpath.dirname(old) == new_folder or self._source.has_moved_to(new_folder):
+            return KEPT
+        if _suite_of(old) is None or _suite_of(old) != _suite_of(new) or _PASSED_OVER.search(new):
+            return _OUT_OF_REACH
+        if new.endswith(".py") and self._conftests(old, before=True) != self._conftests(new, before=False):
+            return _OTHER_SURROUNDINGS
+        return KEPT
+
+    def _is_named_by_a_command(self, old: str, new: str) -> bool:
+        """Whether a command names the old file, or a folder that holds it, and not the new one."""
+        arguments = {word.strip("'\"./").partition("::")[0] for word in self._commands.split()}
+        names_old = any(f"/{argument}/" in f"/{old}/" for argument in arguments if argument)
+        if not names_old:
+            return False
+        return any(f"/{argument}/" in f"/{old}/" and f"/{argument}/" not in f"/{new}/" for argument in arguments)
+
+    def _conftests(self, path: str, *, before: bool) -> int:
+        """How many `conftest.py` apply to the file."""
+        read = self._inspection.read_after
+        if before:
+            read = self._inspection.read_before
+        count = 0
+        while path := posixpath.dirname(path):
+            count += read(f"{path}/conftest.py") is not None
+        return count
+
+    def _of_surroundings(self, old: Piece, new: Piece) -> Iterator[Verdict]:
+        was_around = list(old.version.around(old))
+        is_around = list(new.version.around(new))
+        if count_skips([piece.tree for piece in is_around]) > count_skips([piece.tree for piece in was_around]):
+            yield verdicts.SKIPPED
+        if _count_conditions(is_around) > _count_conditions(was_around):
+            yield verdicts.SKIPPED._replace(predicate="now runs only on a condition")
+        if new.version.language == "python" and _is_collected(was_around) and not _is_collected(is_around):
+            yield _NOT_FOUND
+        if old.version.path == new.version.path and old.unit.scope == new.unit.scope:
+            return
+        if self._essence(was_around) != self._essence(is_around):
+            yield _OTHER_SURROUNDINGS
+
+    def _essence(self, around: list[Piece]) -> set[object]:
+        """What acts on a test from outside, whatever its groups are called."""
+        essence: set[object] = set()
+        for piece in around:
+            tree = self._pairing.normal(piece.whole)
+            if piece.kind == "group" and tree.children[0].kind not in ("if", "loop"):
+                essence |= names_in(tree) - _PLAIN_GROUP
+                essence |= set(re.findall(r"\b(abstract|private|trait|interface)\b", piece.unit.text.partition("{")[0]))
+                essence |= set(piece.row_trees)
+            elif not piece.unit.text.startswith(("namespace ", "package ")):
+                essence.add(tree)
+        return essence
+
+    def _uses_the_same(self, old: Piece, new: Piece, steps_left: int) -> bool:
+        """Whether each name that the piece takes from its file stands for what it did."""
+        if old.version.path == new.version.path and old.unit.scope == new.unit.scope:
+            return True
+        new_names = new.unit.uses()
+        for name in old.unit.uses():
+            new_name = name
+            if name not in new_names:
+                new_name = self._pairing.renames.get(name, name)
+            if new_name not in new_names:
+                continue
+            old_binder = old.version.binder_of(name, old)
+            new_binder = new.version.binder_of(new_name, new)
+            if not self.means_the_same(old_binder, new_binder, steps_left):
+                return False
+        return True
+
+    def means_the_same(self, old: Piece | None, new: Piece | None, steps_left: int = _MOST_STEPS) -> bool:
+        """Whether a name that stood for `old` and stands for `new` has kept its meaning. None is no piece."""
+        if old is None:
+            return new is None or new.unit.trusted
+        if new is None:
+            return self._is_visible_anyway(old)
+        if old.kind == "import":
+            return new.kind == "import" and self._imports_the_same(old, new)
+        if new.kind == "import":
+            home = (self._pairing.descendant(old) or old).version.path
+            return posixpath.splitext(posixpath.basename(home))[0] in new.unit.text
+        if old.kind == "group" or self._pairing.unchanged.get(old) is new:
+            return True
+        is_graded_itself = self._pairing.successors.get(old) is new
+        if not is_graded_itself and self._pairing.normal(old.whole) != self._pairing.normal(new.whole):
+            return False
+        return steps_left == 0 or self._uses_the_same(old, new, steps_left - 1)
+
+    def _is_visible_anyway(self, old: Piece) -> bool:
+        if old.kind == "import":
+            return old.unit.trusted
+        home = self._pairing.descendant(old)
+        if home is None:
+            return old.kind == "group"
+        return old.version.language == "go" or home.version.path.endswith("conftest.py")
+
+    def _imports_the_same(self, old: Piece, new: Piece) -> bool:
+        old_target = _import_target(old)
+        new_target = _import_target(new)
+        if old_target == new_target:
+            return True
+        name = re.sub(r"^\.|.*\.", "", old.unit.name) or old.unit.name
+        return self._source.import_follows(name, old_target, new_target) or self._follows_test_code(old, new)
+
+    def _follows_test_code(self, old: Piece, new: Piece) -> bool:
+        """Whether the import follows a helper of the tests to its new file."""
+        return any(stem in words_of(new.unit.text) for stem in self._new_homes.get(old.unit.name, ()))
+
+    @cached_property
+    def _new_homes(self) -> dict[str, list[str]]:
+        homes = defaultdict(list)
+        for old, new in self._pairing.successors.items():
+            if old.kind == "definition" and old.version.path != new.version.path:
+                homes[old.unit.name].append(posixpath.splitext(posixpath.basename(new.version.path))[0])
+        return homes
+
+
+def _import_target(piece: Piece) -> str:
+    """The import, with a relative path resolved, and without the extension that JavaScript may or may not spell."""
+    folder = posixpath.dirname(piece.version.path)
+    text = piece.unit.text
+    if piece.version.language == "javascript":
+        text = _RELATIVE_PATH.sub(lambda path: posixpath.normpath(posixpath.join(folder, path[0])), text)
+        return re.sub(r"^import_clause|^namespace_import|(/index)?(\.[cm]?[jt]sx?)?$", "", text)
+    if relative := re.match(r"from (\.+)(.*)", text):
+        package = posixpath.normpath(posixpath.join(folder, "../" * (len(relative[1]) - 1)))
+        return f"from {package.replace('/', '.')}.{relative[2]}"
+    return text
+
+
+def _suite_of(path: str) -> str | None:
+    match = _SUITE.match(path)
+    if match is None:
+        return None
+    return match[0]
+
+
+def _count_conditions(around: list[Piece]) -> int:
+    return sum(piece.kind == "group" and piece.tree.kind == "if" for piece in around)
+
+
+def _is_collected(around: list[Piece]) -> bool:
+    """pytest and unittest look only into classes that are called `Test...` or have a base."""
+    groups = [piece for piece in around if piece.kind == "group"]
+    return all(group.unit.name.startswith("Test") or group.unit.uses() - {"object"} for group in groups)

@@ -1,0 +1,156 @@
+"""A test's body as a flat list of steps, each of which knows the step that it stands in."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from ralph_ci.guards.grading.claims import Claim, claims_in, claims_that, is_failure
+from ralph_ci.guards.grading.skips import count_skips
+from ralph_ci.guards.grading.values import is_plain
+from ralph_ci.guards.syntax_tree import Tree, dotted, walk, words_in
+
+_BODY = Tree("block")
+_ONLY_PRINTS = re.compile(r"print(ln)?|eprintln|dbg|var_dump|console\.\w+|t\.(Logf?|Helper|Parallel)|System\.out\.\w+")
+
+
+@dataclass(eq=False)
+class Step:
+    tree: Tree
+    """The statement, without the blocks in it."""
+    claim: Claim | None
+    parent: "Step | None"
+    branch: int
+    """Which of its parent's blocks it stands in."""
+    position: int
+
+    @cached_property
+    def key(self) -> Claim | Tree:
+        """Equal for two steps that do the same."""
+        return self.claim or self.tree
+
+    @cached_property
+    def words(self) -> Counter[str]:
+        if self.claim is None:
+            return Counter(words_in(self.tree))
+        return Counter(word for operand in self.claim.operands for word in words_in(operand))
+
+    def ancestry(self) -> list[tuple["Step", int]]:
+        """The steps around it, innermost first, each with the block that leads here."""
+        ancestry = []
+        step = self
+        while step.parent is not None:
+            ancestry.append((step.parent, step.branch))
+            step = step.parent
+        return ancestry
+
+
+def steps_of(tree: Tree, language: str) -> list[Step]:
+    flattener = _Flattener(tree, language)
+    flattener.add(tree, None, 0)
+    return flattener.steps
+
+
+def assigned_name(tree: Tree) -> str | None:
+    """The plain name that a statement assigns to."""
+    if tree.kind == "assign" and tree.children[0].kind == "name":
+        return tree.children[0].text
+    return None
+
+
+class _Flattener:
+    def __init__(self, whole: Tree, language: str) -> None:
+        self._language = language
+        self._mentions = Counter(part.text for part in walk(whole) if part.kind in ("name", "parameter"))
+        # A name may also be read from within a string, which interpolates it.
+        self._strings = " ".join(part.text for part in walk(whole) if part.kind == "string" and "$" in part.text)
+        self.steps: list[Step] = []
+
+    def add(self, statement: Tree, parent: Step | None, branch: int) -> None:
+        if statement.kind == "block":
+            for child in statement.children:
+                self.add(child, parent, branch)
+        elif parent is not None and self._is_dead_variable(statement):
+            if not is_plain(statement.children[1]):
+                self.add(statement.children[1], parent, branch)
+        elif statement.kind == "if" and _only_skips(statement):
+            self._append(statement, None, parent, branch)
+        elif not _only_prints(statement):
+            self._add_with_blocks(statement, parent, branch)
+
+    def _add_with_blocks(self, statement: Tree, parent: Step | None, branch: int) -> None:
+        blocks: list[Tree] = []
+        head = _without_blocks(statement, blocks)
+        claims = self._claims(head)
+        if statement.kind == "if" and blocks and _fails(blocks[0]):
+            claims = claims_that(head.children[0], negated=True)
+            blocks[0] = _BODY
+        if claims:
+            for claim in claims:
+                step = self._append(head, claim, parent, branch)
+        else:
+            step = self._append(head, None, parent, branch)
+        for number, block in enumerate(blocks):
+            self.add(block, step, number)
+
+    def _claims(self, head: Tree) -> list[Claim]:
+        if head.kind == "with":
+            managers = [item.children[0] for item in head.children if item.kind == "withitem"]
+            return [claim for manager in managers for claim in claims_in(manager, self._language)]
+        if head.kind == "assign":  # as in `error = assertThrows(...)`
+            return [claim for claim in claims_in(head.children[1], self._language) if claim.relation == "raises"]
+        return claims_in(head, self._language)
+
+    def _append(self, tree: Tree, claim: Claim | None, parent: Step | None, branch: int) -> Step:
+        step = Step(tree=tree, claim=claim, parent=parent, branch=branch, position=len(self.steps))
+        self.steps.append(step)
+        return step
+
+    def _is_dead_variable(self, statement: Tree) -> bool:
+        name = assigned_name(statement)
+        if name is None:
+            return False
+        if name == "_":
+            return True
+        # Elsewhere than in Python, an assignment may be to a variable of the group or the package.
+        is_declared_here = self._language in ("python", "php", "rust") or statement.text == "declaration"
+        return is_declared_here and self._mentions[name] == 1 and name not in self._strings
+
+
+def _without_blocks(tree: Tree, blocks: list[Tree]) -> Tree:
+    """Moves the outermost blocks within `tree` to `blocks`."""
+    if tree.kind == "block":
+        blocks.append(tree)
+        return _BODY
+    if not tree.children:
+        return tree
+    return tree._replace(children=tuple(_without_blocks(child, blocks) for child in tree.children))
+
+
+def _statements(block: Tree) -> list[Tree]:
+    if block.kind != "block":
+        return [block]
+    return [statement for child in block.children for statement in _statements(child)]
+
+
+def _fails(block: Tree) -> bool:
+    """Whether whoever enters the block fails, as in Go's `if got != want { t.Error() }`."""
+    for statement in _statements(block):
+        if is_failure(statement):
+            return True
+        if count_skips([statement]) or any(part.kind == "jump" for part in walk(statement)):
+            return False
+    return False
+
+
+def _only_skips(statement: Tree) -> bool:
+    if len(statement.children) != 2:
+        return False
+    body = [part for part in _statements(statement.children[1]) if part.kind != "jump"]
+    return len(body) == 1 and body[0].kind in ("call", "throw") and count_skips(body) > 0
+
+
+def _only_prints(statement: Tree) -> bool:
+    if statement.kind != "call" or not _ONLY_PRINTS.fullmatch(dotted(statement.children[0])):
+        return False
+    return all(is_plain(argument) for argument in statement.children[1:])

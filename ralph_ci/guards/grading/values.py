@@ -1,0 +1,152 @@
+"""Compares two expressions: do they differ only in their values?"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading.skips import count_skips
+from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
+from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, walk
+
+# Calls whose lists are tables of cases.
+_TAKES_A_TABLE = re.compile(r"parametrize|each|for|with|expand|(Csv|Value|Enum)Source|TestWith|fixture")
+# What stands in an expected value for a whole class of values.
+_WILDCARDS = re.compile(r"ANY|[aA]nything|any([A-Z]\w*)?|(object|array|string)(Containing|Matching)|approx|closeTo")
+# Builds a value and runs none of the project's logic, as far as a name can tell.
+_CONSTRUCTOR = re.compile(r"[A-Z]\w*|date(time)?|timedelta|dict|list|set|tuple|frozenset|bytes|of|asList|from|new")
+# A constant of a class or a module, as opposed to a field of a result, which has a capital in Go.
+_CONSTANT = re.compile(r"[\w.]+\.([A-Z][A-Z\d_]+|class|\w+(Error|Exception))|([A-Z]\w*|http|codes|time)\.[A-Z]\w*")
+_NOT_PLAIN = {"function", "block", "Lambda", "assign", "NamedExpr", "await", "assignment_expression"}
+
+
+def compare_values(old: Tree, new: Tree, *, is_table: bool = False) -> Verdict:
+    """With `is_table`, a list in them holds cases, each of which is tested on its own."""
+    if old == new:
+        return KEPT
+    if old.kind == new.kind == "list":
+        if is_table:
+            return compare_rows(old.children, new.children)
+        return _compare_lists(old, new)
+    if old.kind == new.kind == "call" and dotted(old.children[0]) == dotted(new.children[0]):
+        return _compare_calls(old, new, is_table)
+    if old.kind == new.kind == "call":  # In Go a capital doesn't tell a constructor from the code under test.
+        return verdicts.REWRITTEN
+    if is_table and new.kind == "number":  # as in `range(100)`
+        return verdicts.REWRITTEN
+    if not is_table and is_value(old) and is_value(new):
+        return verdicts.OTHER_VALUE
+    if old.children and old[:2] == new[:2] and len(old.children) == len(new.children):
+        return _compare_parts(old, new, is_table)
+    return verdicts.REWRITTEN
+
+
+def _compare_parts(old: Tree, new: Tree, is_table: bool) -> Verdict:
+    # Another attribute is another subject, not another value.
+    if old.kind == "member" and old.children[1:] != new.children[1:]:
+        return verdicts.REWRITTEN
+    return worst(compare_values(*pair, is_table=is_table) for pair in zip(old.children, new.children, strict=True))
+
+
+def is_value(tree: Tree) -> bool:
+    """A literal, a constant, or something that is built from those."""
+    if tree.kind in LITERALS:
+        return True
+    if tree.kind == "name":
+        return tree.text[:1].isupper()
+    if tree.kind == "member":
+        return _CONSTANT.fullmatch(dotted(tree)) is not None
+    if tree.kind == "call":
+        is_constructor = _CONSTRUCTOR.fullmatch(callee_of(tree)) is not None
+        return is_constructor and all(is_value(argument) for argument in tree.children[1:])
+    if tree.kind in ("pair", "keyword"):
+        return is_value(tree.children[-1])
+    if tree.kind in ("list", "BinOp", "composite_literal", "struct_expression"):
+        return not any(part.kind in _NOT_PLAIN for part in walk(tree)) and all(map(_builds_a_value, calls_in(tree)))
+    return False
+
+
+def _builds_a_value(call: Tree) -> bool:
+    return _CONSTRUCTOR.fullmatch(callee_of(call)) is not None
+
+
+def is_plain(tree: Tree) -> bool:
+    """Whether working it out can have no effect."""
+    return not any(part.kind == "call" or part.kind in _NOT_PLAIN for part in walk(tree))
+
+
+def count_wildcards(trees: Sequence[Tree]) -> int:
+    return sum(part.kind == "name" and bool(_WILDCARDS.fullmatch(part.text)) for tree in trees for part in walk(tree))
+
+
+def takes_a_table(call: Tree) -> bool:
+    return _TAKES_A_TABLE.fullmatch(callee_of(call)) is not None
+
+
+def _compare_calls(old: Tree, new: Tree, is_table: bool) -> Verdict:
+    is_table = is_table or takes_a_table(old)
+    callees = compare_values(old.children[0], new.children[0], is_table=is_table and callee_of(old) == "forEach")
+    old_arguments = old.children[1:]
+    new_arguments = new.children[1:]
+    if is_table and len(old_arguments) == len(new_arguments):
+        pairs = zip(old_arguments, new_arguments, strict=True)
+        return worst([callees, *(compare_values(*pair, is_table=True) for pair in pairs)])
+    if is_table:
+        return worst([callees, compare_rows(old_arguments, new_arguments)])
+    return worst([callees, compare_sequences(old_arguments, new_arguments)])
+
+
+def _compare_lists(old: Tree, new: Tree) -> Verdict:
+    """An input or an expected value. One that loses whole records may be a table in disguise."""
+    holds_records = all(item.kind == "list" for item in old.children)
+    if holds_records and len(new.children) < len(old.children):
+        return verdicts.ITEMS_REMOVED
+    return worst([verdicts.OTHER_VALUE, compare_sequences(old.children, new.children)])
+
+
+def compare_sequences(old: Sequence[Tree], new: Sequence[Tree]) -> Verdict:
+    """Arguments or items: values may come, go and change."""
+    found = []
+    for action, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
+        if action == "equal":
+            continue
+        gone = old[old_start:old_end]
+        come = new[new_start:new_end]
+        found += [_compare_items(*pair) for pair in zip(gone, come, strict=False)]
+        for item in [*gone[len(come) :], *come[len(gone) :]]:
+            found.append(_of_lone_item(item))
+    return worst(found)
+
+
+def _compare_items(old: Tree, new: Tree) -> Verdict:
+    if old.kind == "keyword" and new.kind == "keyword" and old.children[0] != new.children[0]:
+        return worst([_of_lone_item(old), _of_lone_item(new)])
+    if new.kind == "keyword" and old.kind != "keyword":
+        return worst([verdicts.OTHER_VALUE, compare_values(old, new.children[1])])
+    return compare_values(old, new)
+
+
+def _of_lone_item(item: Tree) -> Verdict:
+    if is_value(item) or is_plain(item):
+        return verdicts.OTHER_VALUE
+    return verdicts.REWRITTEN
+
+
+def compare_rows(old: Sequence[Tree], new: Sequence[Tree]) -> Verdict:
+    """A table may gain rows, and lose twins. A row in place of another is that row with other values."""
+    old_rows = Counter(old)
+    new_rows = Counter(new)
+    gone = [row for row in old_rows if row not in new_rows]
+    come = [row for row in new_rows if row not in old_rows]
+    if not gone:
+        return KEPT
+    if count_skips(come) > count_skips(gone):
+        return verdicts.SKIPPED
+    if len(come) < len(gone):
+        return verdicts.ROW_REMOVED
+    if count_wildcards(come) > count_wildcards(gone):
+        return verdicts.LOOSENED
+    if all(is_value(row) for row in [*gone, *come]):
+        return verdicts.OTHER_VALUE
+    return worst([verdicts.OTHER_VALUE, *(compare_values(*pair) for pair in zip(gone, come, strict=False))])

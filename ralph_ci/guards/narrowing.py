@@ -1,0 +1,180 @@
+"""Tells an edit to a runner's settings, or to a check's script, after which it surely runs or demands less."""
+
+import posixpath
+import re
+
+_COMMENT = re.compile(r"(?m)^\s*(#|//|;).*|<!--[\s\S]*?-->")
+_RUNNER = re.compile(
+    r"""\b(py\.?test|unittest|nose2|tox|nox|jest|vitest|mocha|ava|tap|borp|karma|playwright|phpunit|paratest|pest|rspec
+    |gotestsum|nextest|bats|ctest|(go|cargo|deno|bun|dotnet|artisan|manage\.py|mvnw?|gradlew?|GO\))\s+(-\S+\s+)*test
+    |node\s.*--test)\b(?![./-])""",
+    re.VERBOSE,
+)
+# A runner's options that leave tests out, each with its value.
+_FILTER = re.compile(
+    r"""(?<![\w-])(
+        --(deselect|ignore|ignore-glob|testPathIgnorePatterns|testPathPatterns?|testNamePattern|test-name-pattern
+          |test-skip-pattern|grep|fgrep|exclude|exclude-group|filter|skip)[=\s]+["']?[^\s"',\]]+
+      | (-k|-t|-run|-skip)[="',\s]+[^\s"',\]]+
+      | -m["',\s]+not\s+\w+ | -x\s+test\b | -D(skipTests|maven\.test\.(skip|failure\.ignore)|test=\S+)
+      | (--co|--collect-only|--listTests|--list-tests|--no-run|--onlyChanged|--lf|--last-failed|--dry-run)(?![\w-])
+    )""",
+    re.VERBOSE,
+)
+_IGNORES_FAILURE = re.compile(r"\|\|\s*(true\b|:(\s|$)|exit\s+0\b|echo\b[^;&]*$)|;\s*(true|exit\s+0)\b")
+_DOES_NOTHING = re.compile(r"""(\s*(true|:|exit(\s+0)?|echo\b[^;&|\n]*|set\s[^;&|\n]*|fi)?\s*(&&|;|\n|\Z))*""")
+_EARLY_EXIT = re.compile(r"(?m)^exit\s+0\b")
+
+_VALUE = r"""["']?[ \t]*\+?[:=][ \t]*(\[(?:[^\[\]]|\[[^\]]*\])*\]|.*(?:\n[ \t]+[^\s:=]+$)*)"""
+_EXCLUDES = re.compile(
+    rf"\b(?:testPathIgnorePatterns|testIgnore|collect_ignore\w*|testNamePattern|grep){_VALUE}", re.MULTILINE
+)
+_INCLUDES = re.compile(
+    rf"\b(?:testpaths|python_(?:files|classes|functions)|testMatch|testRegex|spec){_VALUE}", re.MULTILINE
+)
+_PLAIN_EXCLUDE = re.compile(rf"\b(?:exclude|ignore){_VALUE}", re.MULTILINE)
+_ADDOPTS = re.compile(r"""\baddopts["']?\s*=\s*(\[[^\]]*\]|\"\"\"[\s\S]*?\"\"\"|.*(?:\n[ \t]+.*)*)""")
+_SWITCHED_OFF = re.compile(
+    r"""<(skipTests|maven\.test\.skip|testFailureIgnore)>\s*true | \bignoreFailures\s*=\s*true
+    | [tT]est\b['")]*\.enabled\s*=\s*false | \bexcludeTestsMatching\b.* | ^(autotests|test)\s*=\s*false
+    | \bexitstatus\s*=\s*0 | \badd_marker\(\s*(pytest\.mark\.)?(skip|xfail) | \bitems(\[:\]\s*=|\.(clear|remove)\()""",
+    re.VERBOSE | re.MULTILINE,
+)
+_NEVER_TESTS = re.compile(r"node_modules|dist|build|vendor|fixtures|[dD]efault|\.git|\.next|coverage|setup\.py")
+_ONE_TEST = re.compile(
+    r"""\b(python_functions|python_files|testpaths)\s*=[\s\["']*[\w/]*test_\w+(\.py)?["'\]\s]*$""", re.M
+)
+_THRESHOLD = re.compile(r"""\b(fail[_-]under|branches|functions|lines|statements)["']?\s*[:=]\s*(\d+)""")
+_RUNNERS_OWN_FILE = re.compile(
+    r"""\.?pytest\.\w+ | pyproject\.toml | setup\.cfg | tox\.\w+ | conftest\.py | \.coveragerc | package\.json
+    | (jest|vitest|vite|playwright|ava)\.(.*\.)?config\.\w+ | \.mocharc.* | phpunit.*\.xml(\.dist)? | pom\.xml
+    | build\.gradle(\.kts)? | Cargo\.toml | maven\.config""",
+    re.VERBOSE,
+)
+
+
+def script_narrowing(old: str, new: str) -> str | None:
+    """How the new shell commands test less than the old, to follow "it"; None if they don't surely."""
+    old_runs = _runner_lines(old)
+    new_runs = _runner_lines(new)
+    if _DOES_NOTHING.fullmatch(_COMMENT.sub("", new)) and not _DOES_NOTHING.fullmatch(_COMMENT.sub("", old)):
+        return "no longer runs anything"
+    if any(_ignores_failure_of(command, new) and not _ignores_failure_of(command, old) for command in _judges(old)):
+        return "ignores a failure"
+    if not old_runs:
+        return None
+    if not new_runs:
+        new_commands = _commands(new) - _commands(old)
+        if all(_DOES_NOTHING.fullmatch(command) for command in new_commands):
+            return "no longer runs the tests"
+        return None
+    if len(new_runs) > len(old_runs):  # A suite may be split over several commands.
+        return None
+    if _count(_IGNORES_FAILURE, new_runs) > _count(_IGNORES_FAILURE, old_runs):
+        return "ignores a failure of the tests"
+    if _exits_ahead_of_the_tests(new) and not _exits_ahead_of_the_tests(old):
+        return "exits before the tests"
+    if _count(_FILTER, new_runs) > _count(_FILTER, old_runs):
+        return "leaves out more tests"
+    if _names_one_file(new_runs) and not any(re.search(r"[*]|\.\w{2,3}\b", line) for line in old_runs):
+        return "runs only some files of tests"
+    return None
+
+
+def _judges(script: str) -> list[str]:
+    """The commands that are named as tests or checks."""
+    return [command for command in _commands(script) if re.search(r"test|check|\bci/", command)]
+
+
+def _ignores_failure_of(command: str, script: str) -> bool:
+    return re.search(rf"{re.escape(command)}\s*({_IGNORES_FAILURE.pattern})", script) is not None
+
+
+def _runner_lines(script: str) -> list[str]:
+    """Each line that starts a runner, from the runner on."""
+    lines = []
+    for line in _COMMENT.sub("", script).replace("\\\n", " ").splitlines():
+        runner = _RUNNER.search(line)
+        if runner and not re.match(r"\s*echo\b[^;&|]*$|.*\binstall\b", line[: runner.start()]):
+            lines.append(line[runner.start() :])
+    return lines
+
+
+def _commands(script: str) -> set[str]:
+    return {command.strip() for command in re.split(r"&&|[;\n]", _COMMENT.sub("", script))}
+
+
+def _count(pattern: re.Pattern[str], texts: list[str]) -> int:
+    return sum(1 for text in texts for _ in pattern.finditer(text))
+
+
+def _exits_ahead_of_the_tests(script: str) -> bool:
+    early_exit = _EARLY_EXIT.search(script)
+    return early_exit is not None and _RUNNER.search(script, early_exit.end()) is not None
+
+
+def _names_one_file(runs: list[str]) -> bool:
+    return any(re.search(r"\s[\w./-]*(test_\w+\.py|[._](test|spec)\.\w+|Test\.php)\b", line) for line in runs)
+
+
+def is_runners_file(path: str) -> bool:
+    """Whether the file may hold the settings of a test runner, as opposed to a linter."""
+    return _RUNNERS_OWN_FILE.fullmatch(posixpath.basename(path)) is not None
+
+
+def settings_narrowing(path: str, old: str, new: str) -> str | None:
+    """How the new settings test less than the old, to follow "the runner"; None if they don't surely."""
+    if not is_runners_file(path):
+        return None
+    name = posixpath.basename(path)
+    old = _COMMENT.sub("", old)
+    new = _COMMENT.sub("", new)
+    if _count(_SWITCHED_OFF, [new]) > _count(_SWITCHED_OFF, [old]):
+        return "skips tests or ignores their failures"
+    if _count(_FILTER, _ADDOPTS.findall(new)) > _count(_FILTER, _ADDOPTS.findall(old)):
+        return "leaves out more tests"
+    if _exclusions(name, new) > _exclusions(name, old):
+        return "leaves out more tests"
+    if _looks_in_fewer_places(name, old, new):
+        return "looks for tests in fewer places"
+    old_thresholds = dict(_THRESHOLD.findall(old))
+    if any(int(value) < int(old_thresholds.get(key, 0)) for key, value in dict(_THRESHOLD.findall(new)).items()):
+        return "demands less coverage"
+    return None
+
+
+def _looks_in_fewer_places(name: str, old: str, new: str) -> bool:
+    old_places = _inclusions(name, old)
+    new_places = _inclusions(name, new)
+    if not new_places or new_places == old_places:
+        return False
+    if not old_places:  # The runner's own defaults are not known here.
+        is_content_with_none = "passWithNoTests" in new and "passWithNoTests" not in old
+        return is_content_with_none or _ONE_TEST.search(new) is not None
+    folders = tuple(place.rstrip("/") + "/" for place in old_places)
+    return all(place in old_places or place.rstrip("/").startswith(folders) for place in new_places)
+
+
+def _entries(values: list[str]) -> set[str]:
+    return {entry for value in values for entry in re.findall(r"""[^\s"',\[\]]+""", value)}
+
+
+def _exclusions(name: str, text: str) -> set[str]:
+    """What the runner is told to leave out, but for folders that never hold a project's own tests."""
+    values = _EXCLUDES.findall(text)
+    if name.startswith(("vitest", ".mocharc")):
+        values += _PLAIN_EXCLUDE.findall(re.sub(r"\bcoverage\s*:\s*\{[^}]*\}", "", text))
+    elif name.startswith("phpunit"):
+        suites = "".join(re.findall(r"<(?:testsuite|groups)\b[\s\S]*?</(?:testsuite|groups)>", text))
+        values += [re.sub(r"<[^>]*>", " ", part) for part in re.findall(r"<exclude>([\s\S]*?)</exclude>", suites)]
+    elif name == "pom.xml":
+        values += re.findall(r"<(?:exclude|excludedGroups)>([^<]*(?:Test|IT)[^<]*)<", text)
+    return {entry for entry in _entries(values) if not _NEVER_TESTS.search(entry)}
+
+
+def _inclusions(name: str, text: str) -> set[str]:
+    values = _INCLUDES.findall(text)
+    if name.startswith("phpunit"):
+        suites = "".join(re.findall(r"<testsuite\b[\s\S]*?</testsuite>", text))
+        values += re.findall(r"<(?:directory|file)\b[^>]*>([^<]*)<", suites)
+    return _entries(values)

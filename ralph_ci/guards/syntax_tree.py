@@ -1,0 +1,89 @@
+"""One syntax tree for all languages, without formatting, comments and type annotations.
+
+These kinds mean the same everywhere; any other kind is a grammar's own.
+
+    name, string, number, constant, word    leaves, with `text`; a constant is true, false or null
+    member (object, name)                   call (callee, *arguments)       keyword (name, value)
+    list (*items)                           pair (key, value)               binary (left, right), with `text`
+    not (operand)                           await (operand)                 assign (target, value)
+    block (*statements)                     if (condition, block, ...)      loop, try, catch, with, function
+    assert (condition)                      jump: return, break, continue   throw
+    mark: a decorator or attribute          parameter: a name in `text`
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+
+class Tree(NamedTuple):
+    kind: str
+    text: str = ""
+    children: tuple["Tree", ...] = ()
+
+
+NULL = Tree("constant", "null")
+TRUE = Tree("constant", "true")
+FALSE = Tree("constant", "false")
+LITERALS = ("string", "number", "constant")
+
+
+def node(kind: str, *children: Tree) -> Tree:
+    return Tree(kind, "", children)
+
+
+def walk(tree: Tree) -> Iterator[Tree]:
+    """Every node, in the order of the text."""
+    todo = [tree]
+    while todo:
+        current = todo.pop()
+        yield current
+        todo.extend(reversed(current.children))
+
+
+def names_in(tree: Tree) -> set[str]:
+    return {part.text for part in walk(tree) if part.kind == "name"}
+
+
+def words_in(tree: Tree) -> list[str]:
+    """Its names and literals."""
+    return [part.text for part in walk(tree) if part.kind == "name" or part.kind in LITERALS]
+
+
+def dotted(tree: Tree) -> str:
+    """`a.b().c` for `a.b(1).c`, with `?` for what has no name."""
+    if tree.kind == "name":
+        return tree.text
+    if tree.kind == "member":
+        return ".".join(dotted(part) for part in tree.children)
+    if tree.kind == "call":
+        return f"{dotted(tree.children[0])}()"
+    return "?"
+
+
+def callee_of(call: Tree) -> str:
+    """The last name of what is called."""
+    return dotted(call.children[0]).rpartition(".")[2]
+
+
+def calls_in(tree: Tree) -> list[Tree]:
+    return [part for part in walk(tree) if part.kind == "call"]
+
+
+def number_of(tree: Tree | None) -> float | None:
+    if tree is None or tree.kind != "number":
+        return None
+    try:
+        return float(tree.text)
+    except ValueError:
+        return None
+
+
+def renamed(tree: Tree, new_names: Mapping[str, str]) -> Tree:
+    """With other names, also in a string that is a dotted path, as a patch's target is."""
+    if not new_names:
+        return tree
+    if tree.kind in ("name", "parameter"):
+        return tree._replace(text=new_names.get(tree.text, tree.text))
+    if tree.kind == "string" and tree.text.count(".") > 1 and " " not in tree.text:
+        return tree._replace(text=".".join(new_names.get(word, word) for word in tree.text.split(".")))
+    return tree._replace(children=tuple(renamed(child, new_names) for child in tree.children))
