@@ -6,6 +6,7 @@ from contextlib import suppress
 from ralph_ci.core.changes import Delivery, FileChange
 from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import Interrupted, RalphError
+from ralph_ci.core.results import SubagentResult
 from ralph_ci.core.text import some_paths
 from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.pushing import Fixes, push_onto, push_to_side_branch
@@ -23,10 +24,11 @@ def deliver(
     changes: Sequence[FileChange],
     was_clean: bool,
     run_id: str,
+    authors: Sequence[SubagentResult],
 ) -> Delivery:
     """Where delivery is impossible or refused, the answer says why, and nothing has been changed."""
     try:
-        fixes = _fixes(repo, host, changes, run_id)
+        fixes = _fixes(repo, host, changes, run_id)._replace(authors=authors)
         if branch:
             return Delivery(True, _to_branch(repo, host, branch, fixes, changes))
         if not was_clean:

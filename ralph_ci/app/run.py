@@ -133,6 +133,9 @@ class SubagentRun(Work):
             max_calls=config.max_calls, tokens=config.tokens, max_cost=config.max_cost, time_limit=config.time_limit
         )
         selected = [selection.subagent for selection in scope.selections]
+        may_prompt = not context.no_agents and any(subagent.agent for subagent in config.subagents.values())
+        if selected and may_prompt:
+            context = context._replace(intent=scope.host.intent(scope.repo, context.change))
 
         forgotten = ForgottenFiles(scope)
         with open_session(context, selected, budgets, notices, progress) as session:
@@ -191,6 +194,7 @@ class SubagentRun(Work):
                 changes=fixes.contents,
                 was_clean=self._was_clean,
                 run_id=context.run_id,
+                authors=self._subagent_results(stopped),
             )
 
     def result(self, request: Request, stopped: RalphError | None) -> RunResult:

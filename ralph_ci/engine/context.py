@@ -1,6 +1,5 @@
 """What is fixed when a run starts."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +23,6 @@ class RunContext(NamedTuple):
     """The text of `--context`."""
     no_agents: bool = False
     use_cache: bool = True
-    read_intent: Callable[[], Intent] = Intent
-    """Called only for a prompt, since it may have to fetch commits."""
+    intent: Intent = Intent()
     takes_over: str = ""
     """A run that was cut short, whose edits this one judges."""

@@ -1,10 +1,8 @@
 """A subagent's loop: its prompt holds the change, its answers end with markers, and it ends when both counts are 0."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from ralph_ci.core import markers, verdict
-from ralph_ci.core.changes import Intent
 from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.markers import Claim
 from ralph_ci.core.text import counted, some_paths
@@ -63,14 +61,10 @@ class SubagentPolicy:
         listed = scope.files[: prompt.MAX_FILES_LISTED]
         return ShownChange(
             diff=diff_since(self._tree.tracker, self._tree.current, change.base or change.head, diffed),
-            intent=self._intent,
+            intent=self._context.intent,
             changed_files=len(changed),
             deleted=frozenset(listed).difference(existing(self._context.repo, listed)),
         )
-
-    @cached_property
-    def _intent(self) -> Intent:
-        return self._context.read_intent()
 
     def _has_changed(self, path: str) -> bool:
         if path in self._tree.fixes:

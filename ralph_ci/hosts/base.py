@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from ralph_ci.core.changes import ChangeSet, Invocation
+from ralph_ci.core.changes import ChangeSet, Intent, Invocation
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.results import RunResult
 from ralph_ci.hosts.forge import Forge
 from ralph_ci.hosts.request import Destination, Request
 from ralph_ci.workspace.changes import changes_since, work_tree_changes
 from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import current_branch, push_remote
+from ralph_ci.workspace.history import current_branch, push_remote, subjects_since
 from ralph_ci.workspace.remote import Remote
 
 
@@ -27,6 +27,12 @@ class Host:
     def changes_since(self, repo: Repository, ref: str) -> ChangeSet:
         """The files to judge for `--base`."""
         return changes_since(repo, ref)
+
+    def intent(self, repo: Repository, change: ChangeSet) -> Intent:
+        """What the change's author says of it."""
+        if not change.base or not change.head or change.base == change.head:
+            return Intent()
+        return Intent(subjects=subjects_since(repo, change.base, change.head))
 
     def config_ref(self, repo: Repository) -> str | None:
         """In a request, the target branch's commit, present locally."""

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from ralph_ci.core.changes import ChangeSet, Invocation
+from ralph_ci.core.changes import ChangeSet, Intent, Invocation
 from ralph_ci.core.config import Trigger
 from ralph_ci.core.errors import RalphError
 from ralph_ci.hosts.base import Host
@@ -12,7 +12,7 @@ from ralph_ci.hosts.payload import commit_or_nothing
 from ralph_ci.hosts.request import Destination, Request
 from ralph_ci.workspace.changes import all_files, commit_changes
 from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import parents
+from ralph_ci.workspace.history import parents, subjects_since
 from ralph_ci.workspace.remote import Remote, RemoteError
 
 _NOTHING_OF_THE_REQUEST = (
@@ -45,7 +45,10 @@ class CiHost(Host):
     def __init__(self, event: Event, git_env: dict[str, str]) -> None:
         self.event = event
         self._git_env = git_env
-        self.invocation = Invocation(event.trigger, in_ci=True, keyless=event.keyless)
+        on_default_branch = bool(event.branch) and event.branch == event.default_branch
+        self.invocation = Invocation(
+            event.trigger, in_ci=True, keyless=event.keyless, on_default_branch=on_default_branch
+        )
         self._target: str | None = None
 
     def remote(self, repo: Repository) -> Remote:
@@ -85,6 +88,20 @@ class CiHost(Host):
         except RemoteError as error:
             return all_files(repo, f"All files are judged, as `{ref}` can't be fetched. {error}")
         return super().changes_since(repo, commit or ref)
+
+    def intent(self, repo: Repository, change: ChangeSet) -> Intent:
+        request = self.event.request or Request()
+        return Intent(request.title, request.text, self._subjects(repo, change))
+
+    def _subjects(self, repo: Repository, change: ChangeSet) -> tuple[str, ...]:
+        """Fetches the change's commits, which a shallow checkout lacks. A prompt can do without them."""
+        if not change.base or not change.head:
+            return ()
+        try:
+            self.remote(repo).merge_base(change.head, change.base)
+        except RemoteError:
+            return ()
+        return subjects_since(repo, change.base, change.head)
 
     def config_ref(self, repo: Repository) -> str | None:
         if self.event.request is None or repo.head is None:

@@ -38,16 +38,21 @@ def event_of(payload: dict[str, Any], problem: str) -> Event:
     if name == "merge_group":
         return _merge_queue_event(payload.get("merge_group"), problem)
     ref = os.environ.get("GITHUB_REF", "")
+    default_branch = field(payload, "repository.default_branch")
     if name == "push":
         return Event(
             trigger="push",
             branch=_branch_of(field(payload, "ref") or ref),
-            default_branch=field(payload, "repository.default_branch"),
+            default_branch=default_branch,
             before=commit_or_nothing(payload.get("before")),
             problem=problem,
         )
     if name == "schedule":
-        return Event("nightly", _branch_of(ref))
+        # GitHub runs schedules on no other branch.
+        return Event("nightly", _branch_of(ref), default_branch or _branch_of(ref))
+    if name == "workflow_dispatch":
+        return Event("manual", _branch_of(ref), default_branch)
+    # Other events, such as `workflow_run`, name the default branch even where they run a request's code.
     return Event("manual", _branch_of(ref))
 
 
@@ -60,6 +65,8 @@ def request_of(pull: object) -> Request:
         target_commit=commit_or_nothing(field(pull, "base.sha")),
         # `head.repo.fork` is also true within a repository that is itself a fork; and a deleted fork is null.
         fork=field(pull, "head.repo.full_name") != field(pull, "base.repo.full_name"),
+        title=field(pull, "title"),
+        text=field(pull, "body"),
         labels=_labels_of(pull),
     )
     if not isinstance(pull, dict) or pull.get("merged") is not True:

@@ -57,16 +57,17 @@ def _event(env: Mapping[str, str]) -> Event:
         if env.get("CI_MERGE_REQUEST_EVENT_TYPE") == "merge_train":
             return Event("merge", request=request, keyless=request.fork)
         return Event("pr", request=request, keyless=request.fork)
+    default_branch = env.get("CI_DEFAULT_BRANCH", "")
     if source == "push":
         return Event(
             trigger="push",
             branch=_branch(env),
-            default_branch=env.get("CI_DEFAULT_BRANCH", ""),
+            default_branch=default_branch,
             before=commit_or_nothing(env.get("CI_COMMIT_BEFORE_SHA")),
         )
     if source == "schedule":
-        return Event("nightly", _branch(env))
-    return Event("manual", _branch(env))
+        return Event("nightly", _branch(env), default_branch)
+    return Event("manual", _branch(env), default_branch)
 
 
 def _branch(env: Mapping[str, str]) -> str:
@@ -92,6 +93,8 @@ def _merge_request(env: Mapping[str, str]) -> Request:
         diff_base=commit_or_nothing(env.get("CI_MERGE_REQUEST_DIFF_BASE_SHA")),
         merge_commit=merge_commit,
         fork=_comes_from_a_fork(env),
+        title=env.get("CI_MERGE_REQUEST_TITLE", ""),
+        text=env.get("CI_MERGE_REQUEST_DESCRIPTION", ""),
         labels=tuple(filter(None, env.get("CI_MERGE_REQUEST_LABELS", "").split(","))),
     )
 

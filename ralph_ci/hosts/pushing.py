@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.errors import RalphError
-from ralph_ci.core.text import counted, printable_path, some_paths
+from ralph_ci.core.results import SubagentResult
+from ralph_ci.core.text import some_paths
+from ralph_ci.hosts.commit_message import commit_message
 from ralph_ci.hosts.request import Destination
-from ralph_ci.system.masking import mask
 from ralph_ci.workspace import commits
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.history import tree_of
 from ralph_ci.workspace.remote import Moved, Remote
-
-_PATHS_IN_MESSAGE = 50
 
 
 class Fixes(NamedTuple):
@@ -22,11 +21,11 @@ class Fixes(NamedTuple):
     """Its tree with the fixes."""
     paths: Sequence[str]
     run_id: str
+    authors: Sequence[SubagentResult] = ()
 
     def commit(self, repo: Repository, tree: str, *parents: str) -> str:
-        """Makes a commit of `tree` whose message lists the fixed files, and gives its id."""
-        listed = [f"- {printable_path(mask(path))}" for path in self.paths[:_PATHS_IN_MESSAGE]]
-        message = "\n".join([f"Apply ralph-ci's fixes to {counted(len(self.paths), 'file')}", "", *listed])
+        """Makes a commit of `tree` whose message says what was fixed and why, and gives its id."""
+        message = commit_message(self.paths, self.authors)
         return commits.commit_tree(repo, tree, parents, message, self.run_id)
 
 

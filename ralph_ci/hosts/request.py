@@ -27,6 +27,8 @@ class Request(NamedTuple):
     unrelated_commit: str = ""
     """What the event checks out by default, where that holds nothing of the request."""
     fork: bool = False
+    title: str = ""
+    text: str = ""
     labels: tuple[str, ...] = ()
     merged_as: str = ""
     """Once it is merged: the last commit that this put on the target branch."""

@@ -13,6 +13,13 @@ def is_ancestor(repo: Repository, older: str, newer: str) -> bool:
     return repo.ask("merge-base", "--is-ancestor", older, newer) is not None
 
 
+def subjects_since(repo: Repository, base: str, head: str) -> tuple[str, ...]:
+    """Of the newest commits that `head` has and `base` lacks, oldest first, without merges."""
+    options = ("--no-merges", "--no-show-signature", "--encoding=UTF-8", "--reverse", "--max-count=100")
+    log = repo.git("log", *options, "--format=%s", f"{base}..{head}", "--")
+    return tuple(log.decode(errors="replace").splitlines())
+
+
 def tree_of(repo: Repository, commit: str) -> str:
     return repo.object_id("rev-parse", "--verify", f"{commit}^{{tree}}")
 
