@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci import __version__
+from ralph_ci.app.history import remember_run
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import Config
 from ralph_ci.core.errors import RalphError, UsageError
@@ -149,6 +150,7 @@ def _open_run_folder(request: Request, run_id: str) -> Path:
 
 def _report(result: RunResult, context: RunContext, host: Host) -> None:
     write_reports(result, context.folder)
+    remember_run(result, context)
     # A nested run is a check of the outer one, which reports for both.
     if not outer_depth():
         run_folders.remember_last_run(context.state, context.folder)

@@ -57,7 +57,9 @@ def resolve_scope(options: ScopeOptions, out: Path | None = None) -> Scope:
     _refuse_two_choices_of_files(options)
     repo = open_repository()
     host = detect_host(staged=options.staged, hook=options.hook)
-    invocation = host.invocation._replace(trigger=options.trigger or host.invocation.trigger)
+    invocation = host.invocation._replace(
+        trigger=options.trigger or host.invocation.trigger, detected_trigger=host.invocation.trigger
+    )
 
     choice = ConfigChoice(
         path=options.config_path,

@@ -18,6 +18,7 @@ COMMANDS = (
     "audit",
     "plan",
     "report",
+    "history",
     "undo",
     "init",
     "validate",

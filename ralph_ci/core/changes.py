@@ -23,6 +23,13 @@ class Invocation(NamedTuple):
     """A fork's or Dependabot's request, which gets no secrets."""
     on_default_branch: bool = False
     """In CI: the job runs on the default branch, and for no request."""
+    detected_trigger: Trigger | None = None
+    """What the host said, before any `--trigger`."""
+
+    @property
+    def is_request(self) -> bool:
+        """Whether the run judges code that is not merged yet. No branch's run may read what it remembers."""
+        return not {self.trigger, self.detected_trigger}.isdisjoint({"pr", "merge"})
 
 
 class Intent(NamedTuple):

@@ -12,6 +12,7 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.core.text import counted, plain, printable_path
 from ralph_ci.hosts.sections import Section, sections
+from ralph_ci.reports.folder import WEEK_FILE
 from ralph_ci.system import console
 from ralph_ci.system.masking import mask_values
 
@@ -123,14 +124,20 @@ def _group(section: Section) -> list[str]:
 
 
 def _write_summary(path: Path, _result: RunResult, folder: Path) -> None:
-    """Appends as much of summary.md as fits, since GitHub drops a summary over its limit whole."""
+    """Appends as much of summary.md as fits, since GitHub drops a summary over its limit whole.
+
+    A nightly run's ends with the last seven days.
+    """
+    week = b""
+    if (folder / WEEK_FILE).exists():
+        week = (folder / WEEK_FILE).read_bytes()
     summary = (folder / "summary.md").read_bytes()
     with path.open("ab") as stream:
-        room = _SUMMARY_BYTES - stream.tell() - 200
+        room = _SUMMARY_BYTES - stream.tell() - len(week) - 200
         if len(summary) > room:
             whole_lines = summary[: max(room, 0)].rpartition(b"\n")[0]
             summary = whole_lines + b"\n\nCut here: see summary.md in the artifact.\n"
-        stream.write(summary + b"\n")
+        stream.write(summary + b"\n" + week)
 
 
 def _write_outputs(path: Path, result: RunResult, folder: Path) -> None:

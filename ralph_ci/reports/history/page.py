@@ -1,0 +1,119 @@
+"""The history as one HTML file that needs nothing else, in the look of a run's report."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from importlib.resources import files
+
+from markupsafe import Markup
+
+from ralph_ci.core.history import Day, History
+from ralph_ci.core.text import one_line
+from ralph_ci.reports.formats.html.markup import NOTHING, fill, join, prose, wrapped
+from ralph_ci.reports.history import outline
+from ralph_ci.reports.history.chart import Bar, bar_chart
+from ralph_ci.reports.history.outline import Section
+
+_MOST_ITEMS = 500
+_MOST_SUBAGENTS = 200
+_PAGE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'">
+<title>ralph-ci · history</title>
+<style>{}{}</style>
+</head>
+<body>
+{}
+</body>
+</html>
+"""
+_OWN_STYLE = Markup("""
+.charts { display: flex; flex-wrap: wrap; gap: 0 12px; }
+.charts .card { flex: 1 1 320px; min-width: 0; }
+.charts svg { width: 100%; }
+.concern { display: flex; flex-wrap: wrap; gap: 0 12px; padding: 4px 0; border-top: 1px solid var(--line); }
+.concern small { flex: 0 0 112px; padding-top: 2px; }
+.concern span { flex: 1 1 300px; }
+.spending { overflow-x: auto; }
+.spending tr > :nth-child(2) { text-align: right; }
+.spending tbody th { font-weight: 400; }
+.spending tbody tr:last-child > * { font-weight: 600; }
+""")
+
+
+def render(history: History) -> bytes:
+    style = files("ralph_ci.reports.formats.html").joinpath("page.css").read_text("utf-8")
+    return fill(_PAGE, Markup(style), _OWN_STYLE, join(_body(history))).encode()
+
+
+def _body(history: History) -> Iterator[Markup]:
+    sections = outline.what_needs_a_person(history)
+    tone = "good"
+    if sections or not history.days:
+        tone = "unsure"
+    yield fill("<header><b>ralph-ci history</b><span>{}</span></header>\n", outline.period(history))
+    yield fill(
+        '<section class="card verdict {}"><h1>{}</h1>{}</section>\n',
+        tone,
+        outline.headline(history),
+        join(_section(section) for section in sections),
+    )
+    if history.days:
+        yield wrapped('<div class="charts">{}</div>\n', _charts(history))
+        yield _spending(history)
+
+
+def _section(section: Section) -> Markup:
+    parts = [fill("<h4>{}</h4>", section.title)]
+    for item in section.items[:_MOST_ITEMS]:
+        template = '<div class="concern"><small>{}</small><span><b>{}</b> {}</span></div>\n'
+        parts.append(fill(template, item.when, one_line(item.owner), prose(one_line(item.text, 1_000))))
+    if len(section.items) > _MOST_ITEMS:
+        parts.append(fill("<p>and {} more, in <code>--format json</code></p>", len(section.items) - _MOST_ITEMS))
+    return join(parts)
+
+
+def _charts(history: History) -> Iterator[Markup]:
+    days = _every_day(history)
+    if history.totals.cost is None:
+        spent = [Bar(day.date, day.tokens, f"{day.tokens:,}") for day in days]
+        yield _chart_card("Tokens by day", spent, "changed")
+    else:
+        spent = [Bar(day.date, day.cost or 0, outline.cost_text(day.cost or 0)) for day in days]
+        yield _chart_card("Cost by day", spent, "changed")
+    still_open = [Bar(day.date, day.open_findings, f"{day.open_findings:,}") for day in days]
+    yield _chart_card("Open findings by day", still_open, "open")
+
+
+def _chart_card(title: str, bars: Sequence[Bar], colour_class: str) -> Markup:
+    return fill('<section class="card"><h2>{}</h2>{}</section>', title, bar_chart(title, bars, colour_class))
+
+
+def _every_day(history: History) -> list[Day]:
+    """From the period's first run until today. A day with no run costs nothing, and leaves open what was open."""
+    recorded = {day.date: day for day in history.days}
+    first = date.fromisoformat(history.days[0].date)
+    last = date.fromisoformat(history.until[:10])
+    days = [history.days[0]]
+    for offset in range(1, (last - first).days + 1):
+        name = (first + timedelta(offset)).isoformat()
+        days.append(recorded.get(name, Day(name, open_findings=days[-1].open_findings)))
+    return days
+
+
+def _spending(history: History) -> Markup:
+    rows = []
+    for name, *numbers in outline.spending_rows(history, _MOST_SUBAGENTS):
+        rows.append(fill("<tr><th>{}</th>{}</tr>", name, join(fill("<td>{}</td>", number) for number in numbers)))
+    note = NOTHING
+    if savings := outline.savings(history):
+        note = fill('<p class="muted">{}</p>', savings)
+    return fill(
+        '<section class="card spending"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table>{}</section>\n',
+        join(fill("<th>{}</th>", title) for title in outline.SPENDING_TITLES),
+        join(rows),
+        note,
+    )
