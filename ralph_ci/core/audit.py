@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.text import counted
 
 AuditMode = Literal["off", "warn", "fail", "strict"]
 
@@ -38,17 +39,14 @@ class AuditResult(NamedTuple):
 
 def at_a_glance(kinds: Iterable[str]) -> str:
     """Counts kinds of edit, such as "test removed", into "2 tests removed, 1 skipped, 3 values changed"."""
+    counts_by_noun: dict[str, Counter[str]] = {}
+    for noun, what_happened in map(_noun_and_verb, kinds):
+        counts_by_noun.setdefault(noun, Counter())[what_happened] += 1
     parts = []
-    last_noun = ""
-    for kind, count in Counter(kinds).items():
-        noun, what_happened = _noun_and_verb(kind)
-        if noun == last_noun:
-            parts.append(f"{count:,} {what_happened}")
-        elif count == 1:
-            parts.append(f"1 {noun} {what_happened}")
-        else:
-            parts.append(f"{count:,} {noun}s {what_happened}")
-        last_noun = noun
+    for noun, counts in counts_by_noun.items():
+        (what_happened, count), *others = counts.items()
+        parts.append(f"{counted(count, noun)} {what_happened}")
+        parts += [f"{count:,} {what_happened}" for what_happened, count in others]
     return ", ".join(parts)
 
 
