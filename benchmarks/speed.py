@@ -1,6 +1,6 @@
 """`make bench`: ralph-ci beside pre-commit, prek and lefthook, and against its own targets.
 
-    python -m benchmarks.speed [CASE]...     # hooks, stop_hook, rounds, plan, nights, jobs, growth
+    python -m benchmarks.speed [CASE]...     # hooks, audit, stop_hook, rounds, plan, nights, jobs, growth
 
 Prints Markdown tables, and exits 1 when a target is missed.
 """
@@ -127,6 +127,45 @@ def hooks():
             project.shell("git reset -q --hard; sleep 1.1; git update-index --refresh")
 
 
+def module_with_tests(number, rate):
+    """Two files. Another `rate` changes the source and the values that its ten tests expect."""
+    tests = [f"def test_{n}():\n    assert price({n}) == {n * rate}\n" for n in range(1, 11)]
+    return {
+        f"shop/prices{number}.py": f"def price(count):\n    return count * {rate}\n",
+        f"tests/test_prices{number}.py": "\n\n".join([f"from shop.prices{number} import price\n", *tests]),
+    }
+
+
+def audit():
+    """Half of the changed files are tests, in a repository of 1,000 other files."""
+    project = new_project()
+    project.write({source_file(number): "line\n" for number in range(SIZES[0])})
+    for number in range(1_000):
+        project.write(module_with_tests(number, rate=2))
+    project.commit({".ralph-ci.yml": yaml.safe_dump(rule_table(20))})
+
+    def stage(files):
+        for number in range(files // 2):
+            project.write(module_with_tests(number, rate=3))
+        project.shell("git add -u; sleep 1.1; git update-index --refresh")
+
+    command = [RALPH_CI, "audit", "--staged"]
+    project.write(dict.fromkeys(map(source_file, range(3)), "changed\n"))
+    stage(20)
+    (audited, _), (hook, _) = medians(project, command, HOOK_RUNNERS["ralph-ci"])
+    table("`audit`, 20 files (ms)", "A hook with three checks (ms)", "Ratio")
+    row(audited <= 1.5 * hook, audited, hook, f"{audited / hook:.2f}")
+
+    times = []
+    for files in (200, 2_000):
+        stage(files)
+        ((elapsed, _),) = medians(project, command, repeats=3)
+        times.append(elapsed)
+    few, many = times
+    table("`audit`, 200 files (ms)", "2,000 files (ms)", "Factor")
+    row(many <= 11 * few, few, many, f"{many / few:.1f}")
+
+
 def stop_hook():
     """With one uncommitted file, and no edit between the mark and the stop."""
     table("Files", "git status (ms)", "`agent-hook … start` (ms)", "`agent-hook … stop` (ms)", "Allowed (ms)")
@@ -219,7 +258,7 @@ def growth():
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (hooks, stop_hook, rounds, plan, nights, jobs, growth)}
+    cases = {case.__name__: case for case in (hooks, audit, stop_hook, rounds, plan, nights, jobs, growth)}
     # pip compiled pre-commit when it installed it, but leaves an editable install as source.
     if not compileall.compile_dir(CHECKOUT / "ralph_ci", quiet=1):
         sys.exit("ralph_ci/ could not be byte-compiled, so the times would include compiling it.")

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Makes a faulty change to a small project in a scratch repository, and lets ralph-ci repair and judge it.
+# Then it skips a test, and lets the audit catch that.
 #
 #   make demo               ruff repairs, pytest verifies; needs no key
 #   make demo AGENT=claude  adds a fault that only a model can mend; calls that agent, with your key
@@ -47,8 +48,20 @@ for run in "$PWD"/.ralph-ci/runs/*/; do
     step "What it changed"
     cat "$run/fixes.patch"
   fi
+done
+
+step "Someone skips a test: pytest is content, and ralph-ci audit is not"
+tests="$(cat tests/test_shop.py)"
+printf 'import pytest\n%s\n' "${tests/def test_/@pytest.mark.skip$'\n'def test_}" > tests/test_shop.py
+pytest -q --tb=no | tail -n 1 || true
+caught=0
+ralph-ci audit --out .ralph-ci/audit || caught=$?
+printf '%s\n' "$tests" > tests/test_shop.py
+[ "$caught" = 1 ] || { echo "The audit should have been red, but exited $caught." >&2; exit 1; }
+
+for run in "$PWD"/.ralph-ci/runs/*/; do
   if [ -f "$run/report.html" ]; then
-    step "Exit code $status. Look around"
+    step "The run ended with exit code $status. Look around"
     echo "In a browser:     ${run}report.html"
     echo "The repository:   $PWD"
     [ -n "$agent" ] || echo "With a model:     make demo AGENT=claude"

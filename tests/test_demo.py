@@ -9,6 +9,7 @@ def test_the_demo_repairs_real_faults_with_no_agent_also_in_a_pipeline(project):
     assert demo.code == 0, demo
     assert "B006" in demo.stdout
     assert "1 failed" in demo.stdout
+    assert "Red: 1 test skipped." in demo.stdout
     (page,) = project.outside.glob("demo/*/.ralph-ci/runs/*/report.html")
     assert str(page) in demo.stdout
     tidy, tests = json.loads(page.with_name("run.json").read_text())["subagents"]
