@@ -2,16 +2,17 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ralph_ci.agents.preset import load_preset
 from ralph_ci.app.config_loading import config_schema, load_config, open_repository
 from ralph_ci.app.starter import host_files
 from ralph_ci.app.starter.config_text import SCHEMA_NAME, config_text
-from ralph_ci.app.starter.detection import propose
+from ralph_ci.app.starter.detection import detect
 from ralph_ci.app.starter.host_files import Origin
-from ralph_ci.app.starter.proposal import Repo
+from ralph_ci.app.starter.projects import whole_repository
+from ralph_ci.app.starter.proposal import Proposal
 from ralph_ci.config.prompt_files import subagent_file_names
 from ralph_ci.core.config import CONFIG_NAMES
 from ralph_ci.core.errors import UsageError
@@ -21,7 +22,7 @@ from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.sources import WorkTreeFiles
 
 _NEXT_STEPS = """
-Next:
+init has found these programs, but has run none of them. Next:
   ralph-ci run --all --no-agents   see where the project stands
   ralph-ci baseline                accept today's failures, so that only new ones fail
   ralph-ci install                 check each commit"""
@@ -85,14 +86,33 @@ def _default_branch(repo: Repository) -> str:
 def _write_config(repo: Repository, agent: str | None) -> Iterator[str]:
     files = existing(repo, all_files(repo).files)
     own_names = {name for name in subagent_file_names(WorkTreeFiles(repo)) if name.isprintable()}
-    proposals = propose(Repo(repo.root, files), own_names)
-    yield _create(repo, CONFIG_NAMES[0], config_text(proposals, agent))
-    for proposal in proposals:
-        if proposal.obstacle:
-            yield f"  {proposal.name}: left as a comment: first {proposal.obstacle}"
-        else:
-            yield f"  {proposal.name}: ready"
+    detection = detect(whole_repository(repo.root, files), own_names)
+    yield _create(repo, CONFIG_NAMES[0], config_text(detection.proposals, agent))
+    for proposal in detection.proposals:
+        yield from _describe(proposal)
+    if detection.left_out:
+        yield "Left out:"
+    for what, why in detection.left_out:
+        yield f"  {what}: {why}"
     yield _create(repo, SCHEMA_NAME, json.dumps(config_schema(), indent=2) + "\n")
+
+
+def _describe(proposal: Proposal) -> Iterator[str]:
+    if proposal.obstacle:
+        yield f"  {proposal.name}: left as a comment: first {proposal.obstacle}"
+        return
+    place = ""
+    if "workdir" in proposal.keys:
+        place = f" (in {proposal.keys['workdir']})"
+    verify = proposal.keys["verify"]
+    if isinstance(verify, Mapping):
+        yield f"  {proposal.name}{place}: the built-in check, on {', '.join(proposal.paths)}"
+    elif isinstance(verify, Sequence) and not isinstance(verify, str):
+        yield from (f"  {proposal.name}{place}: {command}" for command in verify)
+    else:
+        yield f"  {proposal.name}{place}: {verify}"
+    for note in proposal.notes:
+        yield f"    {note}"
 
 
 def _write_host_files(repo: Repository, options: InitOptions, agent: str | None) -> Iterator[str]:

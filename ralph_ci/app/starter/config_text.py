@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import get_args
 
 from ralph_ci.app.starter.proposal import Keys, Proposal
+from ralph_ci.core.config import Trigger
 
 SCHEMA_NAME = ".ralph-ci.schema.json"
 _WIDTH = 100
@@ -29,8 +31,16 @@ def config_text(proposals: Sequence[Proposal], agent: str | None) -> str:
 
 
 def _rule_lines(proposal: Proposal, agent: str | None) -> list[str]:
-    first, *rest = _yaml({"paths": proposal.paths, "run": proposal.name})
+    keys = {"paths": proposal.paths}
+    if proposal.exclude:
+        keys["exclude"] = proposal.exclude
+    keys["run"] = [proposal.name]
+    if proposal.slow:
+        keys["when"] = [trigger for trigger in get_args(Trigger) if trigger != "stop"]
+    first, *rest = _yaml(keys)
     rule = _indented([f"- {first}", *(f"  {line}" for line in rest)], proposal)
+    if proposal.slow:
+        return ["  # Too slow for `stop`, the end of each of an agent's turns.", *rule]
     if proposal.keys:
         return rule
     # With no entry under `subagents`, the rule itself has to say what it is for.
@@ -49,7 +59,8 @@ def _subagent_lines(proposal: Proposal, agent: str | None) -> list[str]:
     comment = f"  # {proposal.purpose}."
     if proposal.obstacle:
         comment += f" First {proposal.obstacle}, then uncomment this and its rule."
-    return [comment, *_indented(_yaml({proposal.name: keys}), proposal)]
+    notes = [f"  # {note}" for note in proposal.notes]
+    return [comment, *notes, *_indented(_yaml({proposal.name: keys}), proposal)]
 
 
 def _indented(lines: Iterable[str], proposal: Proposal) -> list[str]:
@@ -76,6 +87,8 @@ def _yaml(keys: Keys) -> Iterator[str]:
             yield from (f"  {line}" for line in _yaml(value))
         elif isinstance(value, str):
             yield f"{key}: {_scalar(value)}"
+        elif isinstance(value, int):
+            yield f"{key}: {value}"
         else:
             yield from _list_lines(key, value)
 

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ralph_ci.app.starter.proposal import Keys, Proposal, Repo
+from ralph_ci.app.starter.projects import Folder
+from ralph_ci.app.starter.proposal import Keys, Proposal
 from ralph_ci.checks.translations.audit import load
 from ralph_ci.checks.translations.formats import format_of, holds_its_source
 from ralph_ci.checks.translations.locales import Spot, known_spots
@@ -32,31 +33,43 @@ class _Domain(NamedTuple):
 class _Settings(NamedTuple):
     sources: list[str]
     targets: list[str]
+    missing_source: str = ""
+    """The English file that has to be made first."""
 
 
-def translations(repo: Repo) -> Iterator[Proposal]:
+def translations(repo: Folder) -> Iterator[Proposal]:
     """One subagent for each format."""
     by_format = _settings_by_format(repo)
     for format_name, all_settings in by_format.items():
-        sources = [source for settings in all_settings for source in settings.sources]
-        sources = list(dict.fromkeys(sources))
-        targets = [target for settings in all_settings for target in settings.targets]
-        keys: Keys = {"targets": targets}
-        if sources:
-            keys = {"source": sources, "targets": targets}
         name = "translations"
         if len(by_format) > 1:
             name = f"{format_name}-translations"
-        yield Proposal(
-            name=name,
-            purpose="Every locale must have every message, with the same placeholders",
-            paths=_rule_paths(sources, targets),
-            keys={"verify": {"check": "translations", **keys}},
-            keys_with_agent={"uses": "check-translations", "with": keys},
-        )
+        usable = [settings for settings in all_settings if not settings.missing_source]
+        if usable:
+            yield _proposal(name, usable)
+        for settings in all_settings:
+            if settings.missing_source:
+                obstacle = f"write {settings.missing_source}, with each key as its own text: no file holds the source"
+                yield _proposal(name, [settings])._replace(obstacle=obstacle)
 
 
-def _settings_by_format(repo: Repo) -> dict[str, list[_Settings]]:
+def _proposal(name: str, all_settings: Sequence[_Settings]) -> Proposal:
+    sources = [source for settings in all_settings for source in settings.sources]
+    sources = list(dict.fromkeys(sources))
+    targets = [target for settings in all_settings for target in settings.targets]
+    keys: Keys = {"targets": targets}
+    if sources:
+        keys = {"source": sources, "targets": targets}
+    return Proposal(
+        name=name,
+        purpose="Every locale must have every message, with the same placeholders",
+        paths=_rule_paths(sources, targets),
+        keys={"verify": {"check": "translations", **keys}},
+        keys_with_agent={"uses": "check-translations", "with": keys},
+    )
+
+
+def _settings_by_format(repo: Folder) -> dict[str, list[_Settings]]:
     """The settings for each layout of files that has something to check."""
     domains = _domains(repo)
     has_english = any(locale in ENGLISH for domain in domains for locale in domain.locales)
@@ -81,7 +94,7 @@ def _rule_paths(sources: Sequence[str], targets: Sequence[str]) -> list[str]:
     return translated + [source for source in sources if source not in english]
 
 
-def _domains(repo: Repo) -> list[_Domain]:
+def _domains(repo: Folder) -> list[_Domain]:
     """A path may hold several things that look like a locale. The one that varies most among its neighbours is it."""
     spots_by_path = []
     for path in repo.files:
@@ -139,14 +152,14 @@ def _anchored(pattern: str) -> str:
     return f"/{pattern}"
 
 
-def _messages(repo: Repo, path: str) -> list[Message]:
+def _messages(repo: Folder, path: str) -> list[Message]:
     try:
         return load(repo.root, path).messages
     except Unreadable:
         return []
 
 
-def _settings(repo: Repo, domains: list[_Domain], has_english: bool) -> _Settings:
+def _settings(repo: Folder, domains: list[_Domain], has_english: bool) -> _Settings:
     """The `translations` check's settings for domains of one layout. No targets where there is nothing to check."""
     locales = list(dict.fromkeys(locale for domain in domains for locale in domain.locales))
     english = next((locale for locale in ENGLISH if locale in locales), None)
@@ -168,24 +181,40 @@ def _settings(repo: Repo, domains: list[_Domain], has_english: bool) -> _Setting
     if default_files:
         return _Settings([_anchored(_escaped(path)) for path in default_files], without_english)
 
-    source = english
-    if not has_english:
-        source = _fullest_locale(repo, domains, locales)
-    if source and _can_be_source(repo, domains, source, example):
-        return _Settings([_pattern(domains, source)], targets)
+    if english and _can_be_source(repo, domains, english, example):
+        return _Settings([_pattern(domains, english)], targets)
     if holds_its_source(example):
         return _Settings([], targets)
-    return _Settings([], [])
+    return _settings_without_english(repo, domains, locales, has_english)
 
 
-def _is_mostly_blank(repo: Repo, domains: Sequence[_Domain], locale: str) -> bool:
+def _settings_without_english(repo: Folder, domains: list[_Domain], locales: list[str], has_english: bool) -> _Settings:
+    """`has_english` is about the whole repository."""
+    targets = [_pattern(domains, LOCALE)]
+    fullest = _fullest_locale(repo, domains, locales)
+    if fullest is None or not _can_be_source(repo, domains, fullest, domains[0].path(domains[0].locales[0])):
+        return _Settings([], [])
+    if _keys_are_the_text(_messages_in(repo, domains, fullest)):
+        return _Settings([_pattern(domains, "en")], targets, missing_source=domains[0].path("en"))
+    if has_english:
+        return _Settings([], [])
+    return _Settings([_pattern(domains, fullest)], targets)
+
+
+def _keys_are_the_text(messages: Sequence[Message]) -> bool:
+    """As in Laravel's JSON files. Every file is then a translation, however full it is."""
+    sentences = [message for message in messages if " " in message.name and message.name != message.text]
+    return len(sentences) * 4 > len(messages)
+
+
+def _is_mostly_blank(repo: Folder, domains: Sequence[_Domain], locale: str) -> bool:
     """An English gettext catalogue usually is, since its keys are the text."""
     messages = _messages_in(repo, domains, locale)
     filled = [message for message in messages if message.text]
     return len(filled) * 2 <= len(messages)
 
 
-def _can_be_source(repo: Repo, domains: Sequence[_Domain], locale: str, example: str) -> bool:
+def _can_be_source(repo: Folder, domains: Sequence[_Domain], locale: str, example: str) -> bool:
     is_telling = _TELLING_PATH.search(example) is not None
     if is_telling and format_of(example) != "php":
         return True  # a broken file is for the first run to report
@@ -195,7 +224,7 @@ def _can_be_source(repo: Repo, domains: Sequence[_Domain], locale: str, example:
     return any(_messages(repo, domain.path(locale)) for domain in domains if locale in domain.locales)
 
 
-def _messages_in(repo: Repo, domains: Sequence[_Domain], locale: str) -> list[Message]:
+def _messages_in(repo: Folder, domains: Sequence[_Domain], locale: str) -> list[Message]:
     messages = []
     for domain in domains:
         if locale in domain.locales:
@@ -203,7 +232,7 @@ def _messages_in(repo: Repo, domains: Sequence[_Domain], locale: str) -> list[Me
     return messages
 
 
-def _default_file(repo: Repo, domain: _Domain) -> str | None:
+def _default_file(repo: Folder, domain: _Domain) -> str | None:
     """Java's `messages.properties`, or the `messages.xlf` that Angular extracts, perhaps into a folder above."""
     path = Spot(domain.before, "", domain.after).without_locale
     if format_of(path) == "properties":
@@ -217,7 +246,7 @@ def _default_file(repo: Repo, domain: _Domain) -> str | None:
     return max(near, key=len, default=None)
 
 
-def _fullest_locale(repo: Repo, domains: Sequence[_Domain], locales: Sequence[str]) -> str | None:
+def _fullest_locale(repo: Folder, domains: Sequence[_Domain], locales: Sequence[str]) -> str | None:
     """The likeliest source where there is no English."""
     if len(locales) < 2 or not _TELLING_PATH.search(domains[0].path("")):
         return None

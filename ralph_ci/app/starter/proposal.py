@@ -1,17 +1,9 @@
-"""The repository as the detectors see it, and what they propose."""
+"""What the detectors propose for a repository."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ralph_ci.core.patterns import Patterns
-from ralph_ci.core.text import decode_saved
-from ralph_ci.workspace.sources import read_start
-
-Keys: TypeAlias = Mapping[str, "str | Sequence[str] | Keys"]
-
-_LARGEST_SETTINGS_FILE = 2**20
-_FOREIGN = Patterns(["{vendor,vendors,node_modules,bower_components,third_party,site-packages}/"])
+Keys: TypeAlias = Mapping[str, "str | int | Sequence[str] | Keys"]
 
 
 class Proposal(NamedTuple):
@@ -25,17 +17,37 @@ class Proposal(NamedTuple):
     """Instead of `keys`, where an agent can repair what the check finds."""
     obstacle: str | None = None
     """What the user must do first. Until then it is only a comment."""
+    exclude: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    """What the user should know about its commands, as sentences."""
+    slow: bool = False
+    """Too slow to run each time that an agent stops."""
 
 
-class Repo:
-    def __init__(self, root: Path, files: Sequence[str]) -> None:
-        self.root = root
-        foreign = set(_FOREIGN.select(files))
-        self.files = [path for path in files if path not in foreign and path.isprintable()]
+class LeftOut(NamedTuple):
+    """Something that was seen, and for which nothing is written."""
 
-    def select(self, *patterns: str) -> list[str]:
-        return Patterns(patterns).select(self.files)
+    what: str
+    why: str
 
-    def text(self, path: str) -> str:
-        """Empty where there is no such file."""
-        return decode_saved(read_start(self.root / path, _LARGEST_SETTINGS_FILE) or b"")
+
+class Command(NamedTuple):
+    """How a project starts a program, from its own folder."""
+
+    text: str
+    obstacle: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def with_arguments(self, arguments: str) -> "Command":
+        return self._replace(text=f"{self.text} {arguments}".strip())
+
+    def with_note(self, note: str) -> "Command":
+        return self._replace(notes=(*self.notes, note))
+
+
+class Suite(NamedTuple):
+    """A project's tests."""
+
+    runner: str
+    commands: Sequence[Command]
+    slow: bool = False
