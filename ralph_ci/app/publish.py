@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,16 +90,18 @@ def _comment_and_suggest(host: Host, result: RunResult, folder: Path, patch: byt
         return
     title = "The fixes"
     diffs = _START_OF_A_FILES_DIFF.split(patch.decode(errors="replace"))[1:]
+    fix_step = ""
     if options.suggest and patch:
-        not_suggested = _suggest(host, forge, result, patch)
-        if not_suggested is not None:
+        suggested = _suggest(host, forge, result, patch)
+        if suggested is not None:
             title = "Fixes that are not among the suggestions"
-            diffs = not_suggested
+            diffs = list(suggested.diffs.values())
+            fix_step = _step_for(suggested)
     if not options.comment and not diffs:
         return
 
     marker = _comment_marker(options.key + result.shard)
-    summary = reports.render("markdown", result, folder).decode()
+    summary = reports.render_comment(result, folder, fix_step)
     body = f"{marker}\n{summary}\n<sub>For commit {forge.request.source_commit[:12]}</sub>\n"
     if diffs:
         body += "\n" + publishing.folded_diffs(title, diffs, _LONGEST_COMMENT - len(body))
@@ -111,14 +114,25 @@ def _comment_marker(key: str) -> str:
     return f"<!-- ralph-ci comment {safe_key} -->"
 
 
-def _suggest(host: Host, forge: Forge, result: RunResult, patch: bytes) -> list[str] | None:
-    """The diffs that are left for the comment; None for all of them."""
+def _suggest(host: Host, forge: Forge, result: RunResult, patch: bytes) -> publishing.Suggested | None:
+    """None where no fix could be suggested."""
+    note_on = partial(reports.suggestion_note, result)
     try:
-        suggested = publishing.suggest(host.remote(open_repository()), forge, result, patch)
+        suggested = publishing.suggest(host.remote(open_repository()), forge, result, patch, note_on)
     except RalphError as error:
         _warn(f"No suggestions were made. {error}")
         return None
     if suggested.problem:
         _warn(f"Not all suggestions were posted. {suggested.problem}")
     show(f"{forge.name.capitalize()} has {counted(suggested.posted, 'suggestion')} from this run.")
-    return list(suggested.diffs.values())
+    return suggested
+
+
+def _step_for(suggested: publishing.Suggested) -> str:
+    """Empty where the patch is the only way to take the fixes."""
+    if not suggested.posted:
+        return ""
+    step = f"Review and apply the {counted(suggested.posted, 'suggestion')} on this request."
+    if suggested.diffs:
+        step += " Make the other fixes, which stand at the end of this comment, by hand."
+    return step

@@ -36,3 +36,11 @@ def loop_warning(rule: str, message: str, path: str = "") -> Finding:
 
 def flaky_warning(failure: Finding) -> Finding:
     return failure._replace(message=f"{failure.message} (passed on a retry)", level="warning", rule="flaky")
+
+
+def split_failed_test(finding: Finding) -> tuple[str, str]:
+    """The failing test's name and the rest of the message. The name is empty where the finding is about no test."""
+    name, found, why = finding.message.partition(" failed: ")
+    if not found or finding.rule not in ("test-failed", "flaky"):
+        return "", finding.message
+    return name, f"failed: {why}"

@@ -31,8 +31,8 @@ class Forge(Protocol):
     def comment(self, marker: str, body: str) -> str:
         """Rewrites our comment that starts with `marker`, or writes the first. Gives "Updated" or "Posted"."""
 
-    def suggest(self, suggestion: Suggestion) -> bool:
-        """Posts it unless it is there already. False where the host has no place for it."""
+    def suggest(self, suggestion: Suggestion, note: str) -> bool:
+        """Posts it below the Markdown `note`, unless it is there already. False where the host has no place for it."""
 
 
 def suggestion_marker(suggestion: Suggestion, commit: str) -> str:
@@ -42,11 +42,12 @@ def suggestion_marker(suggestion: Suggestion, commit: str) -> str:
     return f"<!-- ralph-ci suggestion {digest[:16]} -->"
 
 
-def suggestion_body(suggestion: Suggestion, commit: str, language: str) -> str:
+def suggestion_body(suggestion: Suggestion, commit: str, language: str, note: str) -> str:
     # A block with no line at all deletes; one with an empty line leaves a blank line.
     lines = "".join(f"{line}\n" for line in suggestion.lines)
     if lines:
         block = fenced(lines, language)
     else:
         block = f"```{language}\n```"
-    return f"{suggestion_marker(suggestion, commit)}\nA fix from ralph-ci:\n\n{block}"
+    paragraphs = [f"{suggestion_marker(suggestion, commit)}\nA fix from ralph-ci:", note, block]
+    return "\n\n".join(filter(None, paragraphs))

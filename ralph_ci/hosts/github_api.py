@@ -38,14 +38,14 @@ class PullRequest:
         self._api.call("POST", path, content)
         return "Posted"
 
-    def suggest(self, suggestion: Suggestion) -> bool:
+    def suggest(self, suggestion: Suggestion, note: str) -> bool:
         commit = self.request.source_commit
         if suggestion_marker(suggestion, commit) in self._review_markers:
             return True
         place = {"commit_id": commit, "path": suggestion.path, "line": suggestion.last, "side": "RIGHT"}
         if suggestion.first < suggestion.last:
             place |= {"start_line": suggestion.first, "start_side": "RIGHT"}
-        body = suggestion_body(suggestion, commit, "suggestion")
+        body = suggestion_body(suggestion, commit, "suggestion", note)
         try:
             self._api.call("POST", f"{_repository()}/pulls/{self._number}/comments", {"body": body, **place})
         except ApiError as error:

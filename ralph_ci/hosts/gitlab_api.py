@@ -34,11 +34,11 @@ class MergeRequest:
         self._api.call("POST", f"{self._path}/notes", content)
         return "Posted"
 
-    def suggest(self, suggestion: Suggestion) -> bool:
+    def suggest(self, suggestion: Suggestion, note: str) -> bool:
         commit = self.request.source_commit
         above = suggestion.last - suggestion.first
         marker = suggestion_marker(suggestion, commit)
-        if any(field(note, "body").startswith(marker) for note in self._notes):
+        if any(field(posted, "body").startswith(marker) for posted in self._notes):
             return True
         if above > _MOST_LINES_ABOVE or self._diff_refs["head_sha"] != commit:
             return False
@@ -52,7 +52,7 @@ class MergeRequest:
         # A line that the request left alone needs both numbers, and one that it added only the new.
         if suggestion.old_line:
             position["old_line"] = suggestion.old_line
-        body = suggestion_body(suggestion, commit, f"suggestion:-{above}+0")
+        body = suggestion_body(suggestion, commit, f"suggestion:-{above}+0", note)
         try:
             self._api.call("POST", f"{self._path}/discussions", {"body": body, "position": position})
         except ApiError as error:

@@ -1,5 +1,6 @@
 """Bringing a finished run's fixes to its request. The run came as an artifact, so what it claims is checked."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
@@ -53,7 +54,7 @@ def fixes_of(remote: Remote, request: Request, result: RunResult, patch: bytes) 
     if unlisted:
         raise RalphError(f"fixes.patch changes {some_paths(unlisted)}, which the run does not list as fixed.")
     run_id = "".join(filter(str.isalnum, mask(result.id)))[:40]
-    return Fixes(base=head, tree=tree, paths=paths, run_id=run_id)
+    return Fixes(base=head, tree=tree, paths=paths, run_id=run_id, authors=result.subagents)
 
 
 def _is_merge_of(repo: Repository, commit: str, source: str) -> bool:
@@ -75,8 +76,8 @@ def push(remote: Remote, request: Request, result: RunResult, patch: bytes) -> s
     return f"The fixes were pushed as {commit[:12]}."
 
 
-def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes) -> Suggested:
-    """Posts the fixes as suggestions, file by file, until the API refuses one."""
+def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes, note_on: Callable[[str], str]) -> Suggested:
+    """Posts the fixes as suggestions, file by file, until the API refuses one. `note_on` explains a file's."""
     repo = remote.repo
     request = forge.request
     head = request.source_commit
@@ -95,7 +96,7 @@ def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes) -> Su
         posted = 0
         if has_room and not holds_secret and path not in doubted and not problem:
             try:
-                posted = _post(forge, suggestions)
+                posted = _post(forge, suggestions, note_on(path))
             except ApiError as error:
                 problem = str(error)
         total += posted
@@ -104,11 +105,11 @@ def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes) -> Su
     return Suggested(total, diffs, problem)
 
 
-def _post(forge: Forge, suggestions: list[Suggestion]) -> int:
+def _post(forge: Forge, suggestions: list[Suggestion], note: str) -> int:
     """Gives how many of them the host took."""
     posted = 0
     for suggestion in suggestions:
-        if forge.suggest(suggestion):
+        if forge.suggest(suggestion, note):
             posted += 1
     return posted
 

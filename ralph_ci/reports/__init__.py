@@ -5,10 +5,11 @@ from pathlib import Path
 
 from ralph_ci.core.results import RunResult
 from ralph_ci.reports.folder import PAGE_FILE, RUN_FILE, Logs, read_run
+from ralph_ci.reports.formats import markdown
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.masking import mask_values
 
-__all__ = ["FORMATS", "read_run", "render", "write_reports"]
+__all__ = ["FORMATS", "read_run", "render", "render_comment", "suggestion_note", "write_reports"]
 
 FORMATS = {
     "json": RUN_FILE,
@@ -24,6 +25,15 @@ FORMATS = {
 def render(name: str, result: RunResult, folder: Path) -> bytes:
     """`result` in the format `name`, with secrets masked. `folder` is read only for the logs that a format shows."""
     return _render_masked(name, mask_values(result), folder)
+
+
+def render_comment(result: RunResult, folder: Path, fix_step: str) -> str:
+    """The Markdown summary, with `fix_step` in place of the advice to fetch the patch."""
+    return markdown.render(mask_values(result), Logs(folder), fix_step).decode()
+
+
+def suggestion_note(result: RunResult, path: str) -> str:
+    return markdown.suggestion_note(mask_values(result), path)
 
 
 def write_reports(result: RunResult, folder: Path) -> None:

@@ -35,6 +35,7 @@ def summary_lines(result: RunResult, folder: Path | None, *, quiet: bool) -> Ite
             yield from paragraph
             yield Line()
     yield _headline(result)
+    yield from map(Line, wording.cuts(result))
     yield from map(Line, wording.remarks(result))
 
     has_patch = folder is not None and Logs(folder).has_patch

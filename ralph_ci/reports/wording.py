@@ -7,7 +7,7 @@ from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE
 from ralph_ci.core.doubts import doubts_of, is_doubt
 from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.results import SETTLED, CriterionResult, RoundResult, RunResult, Status, SubagentResult
-from ralph_ci.core.text import counted, one_line, some_paths
+from ralph_ci.core.text import counted, dollars, one_line, some_paths
 
 Tone = Literal["good", "unsure", "bad"]
 
@@ -15,12 +15,13 @@ _ADVICE: dict[Status, str] = {
     "error": "Mend what kept {} from giving a verdict, then run again.",
     "blocked": "Clear the blocker that stopped {}, then run again.",
     "oscillating": "Edits of {} undo each other: make the task, the `fix` commands and the checks agree.",
-    "stalled": "Fix by hand what {} left open, or give the agent what it lacks with `--context`.",
-    "budget_limited": "Run {} again to go on from here, or raise `tokens` or `max_calls`.",
+    "stalled": "Fix by hand what {} left open, or give the agent what it lacks in its `prompt`.",
+    "budget_limited": "Run {} again to go on from here, or raise `tokens`, `max_cost` or `max_calls`.",
     "exhausted": "Run {} again to go on from here, or raise `max_rounds` or `time_limit`.",
 }
 DOUBTS_TITLE = "Doubts: these edits may be shortcuts, so look at each"
 _LOCAL_TRIGGERS = ("manual", "commit", "pre-push")
+_STALLED_AT_A_TERMINAL = "Fix by hand what {} left open, or give the agent what it lacks with `--context`."
 _ADVICE_WITHOUT_AGENT = "Fix by hand what {} left open, then run again."
 
 
@@ -109,6 +110,19 @@ def remarks(result: RunResult) -> list[str]:
     return [text for text in (result.reason, result.delivery, _goal_spending(result)) if text]
 
 
+def cuts(result: RunResult) -> list[str]:
+    """A sentence for each subagent that a budget or the time limit kept from some of its files."""
+    sentences = []
+    for entry in result.subagents:
+        if entry.unjudged_files:
+            judged = len(entry.files) - len(entry.unjudged_files)
+            sentences.append(
+                f"{_names([entry])}: {judged:,} of {counted(len(entry.files), 'file')} judged. "
+                "A budget or the time limit left the rest without a call."
+            )
+    return sentences
+
+
 def _goal_spending(result: RunResult) -> str:
     used = result.goal_tokens
     if used is None:
@@ -118,7 +132,7 @@ def _goal_spending(result: RunResult) -> str:
     return f"The goal has used {used:,} of its {result.goal_budget:,} tokens ({used * 100 // result.goal_budget}%)."
 
 
-def next_steps(result: RunResult, *, has_patch: bool) -> list[str]:
+def next_steps(result: RunResult, *, has_patch: bool, fix_step: str = "") -> list[str]:
     """What a person should do, most pressing first; empty for a green run that changed nothing."""
     if result.exit_code == GOAL_UNFINISHED:
         return ["Go on with `ralph-ci goal resume`."]
@@ -127,7 +141,7 @@ def next_steps(result: RunResult, *, has_patch: bool) -> list[str]:
         steps.append(f"Undo the edits that the audit lists. If they are meant, {_how_to_allow(result)}.")
     if not is_goal(result):
         steps += _steps_for_failures(result)
-    if step := _step_for_changes(result, has_patch):
+    if step := fix_step or _step_for_changes(result, has_patch):
         steps.append(step)
     return steps
 
@@ -137,7 +151,10 @@ def _steps_for_failures(result: RunResult) -> list[str]:
     by_advice: dict[str, list[SubagentResult]] = {}
     for entry in result.subagents:
         if entry.fails_the_run and entry.status != "interrupted":
-            by_advice.setdefault(_advice_template(entry), []).append(entry)
+            template = _advice_template(entry)
+            if template == _ADVICE["stalled"] and result.trigger == "manual":
+                template = _STALLED_AT_A_TERMINAL
+            by_advice.setdefault(template, []).append(entry)
     steps = [template.format(_names(entries)) for template, entries in by_advice.items()]
     if result.status == "interrupted":
         steps.append("Run again for a verdict.")
@@ -308,14 +325,13 @@ def token_count(tokens: int, *, estimated: bool) -> str:
 
 
 def cost(entries: Sequence[SubagentResult]) -> str:
-    """The agents' cost in dollars; empty where no agent's CLI gave one."""
-    dollars = sum(entry.cost or 0 for entry in entries)
-    if not dollars:
+    """The agents' cost in dollars; empty where it is known of none."""
+    total = sum(entry.cost or 0 for entry in entries)
+    if not total:
         return ""
-    if dollars >= 0.01:
-        amount = f"${dollars:,.2f}"
-    else:
-        amount = f"${dollars:,.4f}"
+    amount = dollars(total)
+    if any(entry.cost_estimated for entry in entries):
+        amount += " (estimated)"
     if any(entry.agent_calls and entry.cost is None for entry in entries):
         return f"at least {amount}"
     return amount

@@ -1,36 +1,30 @@
 """`summary.md`, for a job's summary page and a request's comment."""
 
-import re
 from collections.abc import Iterator, Sequence
 
+from ralph_ci.core.credits import Credit, credits_for
 from ralph_ci.core.doubts import doubts_of
+from ralph_ci.core.findings import Finding, split_failed_test
 from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult
-from ralph_ci.core.text import counted, fenced, head_and_tail, one_line, plain, some_paths
+from ralph_ci.core.text import counted, fenced, head_and_tail, plain, some_paths
 from ralph_ci.reports import wording
 from ralph_ci.reports.findings import Weighed, fitting, weigh, weigh_audit
 from ralph_ci.reports.folder import PAGE_FILE, Logs
+from ralph_ci.reports.formats.markdown_text import code, prose
 
 LARGEST = 50_000
 """In bytes. With room to spare, that fits GitHub's comment of 65,536 characters."""
 _MOST_LISTED = 30
 _MOST_ROWS = 100
-
-# A word that no host reads as markup: a number such as 1,200, 5% or 0.3s, or letters and digits such as "doesn't" or
-# "built-in". Brackets, quotes and punctuation may stand around it.
-_NUMBER = r"[0-9]+(?:[.,][0-9]+)*[%s]?"
-_LETTERS = r"[^\W_]+(?:['-][^\W\d_]+)*"
-_WORD = rf"""[("']*(?:{_NUMBER}|{_LETTERS})[)"'.,:;?!]*(?!\S)"""
-# A code span as its writer meant it, with the punctuation around it.
-_SPAN = r"(?P<before>\(?)`(?P<code>[^`]+)`(?P<after>[).,:;?!]*)(?!\S)"
-# Anything else, up to the next code span or the next word that starts with a letter.
-_OTHER = rf"\S+(?: (?!\(?`|(?![0-9]){_WORD})\S+)*"
-_PIECE = rf"{_SPAN}|(?P<word>{_WORD})|{_OTHER}"
+_MOST_CREDITS_IN_A_NOTE = 3
+_MOST_MENDED = 3
 
 
-def render(result: RunResult, logs: Logs) -> bytes:
+def render(result: RunResult, logs: Logs, fix_step: str = "") -> bytes:
+    """`fix_step` says how to take the fixes, where a comment offers a better way than the patch."""
     kept = []
     room = LARGEST - 200
-    for block in filter(None, _blocks(result, logs)):
+    for block in filter(None, _blocks(result, logs, fix_step)):
         room -= len(block.encode()) + 2
         if room < 0:
             kept.append(f"This summary is cut short here. `{PAGE_FILE}` in the run's folder has the rest.")
@@ -39,23 +33,31 @@ def render(result: RunResult, logs: Logs) -> bytes:
     return ("\n\n".join(kept) + "\n").encode()
 
 
-def _blocks(result: RunResult, logs: Logs) -> Iterator[str]:
-    yield f"## {_sign(result)} ralph-ci · {_text(wording.headline(result))}"
-    yield from map(_text, wording.remarks(result))
+def suggestion_note(result: RunResult, path: str) -> str:
+    """Who fixed `path`, and why."""
+    credits = credits_for(result.subagents, [path])[:_MOST_CREDITS_IN_A_NOTE]
+    return _bullets([_credit(credit) for credit in credits])
+
+
+def _blocks(result: RunResult, logs: Logs, fix_step: str) -> Iterator[str]:
+    yield f"## {_sign(result)} ralph-ci · {prose(wording.headline(result))}"
+    yield from map(prose, wording.remarks(result))
     if doubts := doubts_of(result):
         yield f"**{wording.DOUBTS_TITLE}**"
         yield _listing([Weighed(doubt, "warning", "") for doubt in doubts])
-    if steps := wording.next_steps(result, has_patch=logs.has_patch):
+    if steps := wording.next_steps(result, has_patch=logs.has_patch, fix_step=fix_step):
         yield "**What to do**"
-        yield _bullets([_text(step) for step in steps])
+        yield _bullets([prose(step) for step in steps])
     yield _bullets([_criterion(criterion) for criterion in result.criteria])
     yield from _audit(result)
     yield _table(result.subagents)
-    yield _bullets([_text(note) for note in (*wording.unverified(result), *result.notices)])
+    yield _bullets([prose(cut) for cut in wording.cuts(result)])
+    yield _bullets([prose(note) for note in (*wording.unverified(result), *result.notices)])
     for entry in wording.failing_first(result.subagents):
         yield from _section(entry)
     if result.fixed_files:
-        yield f"**Changed by this run:** {_code(some_paths(result.fixed_files, _MOST_LISTED), 3_000)}"
+        yield f"**Changed by this run:** {code(some_paths(result.fixed_files, _MOST_LISTED), 3_000)}"
+        yield from _credits(result)
     yield _footer(result)
 
 
@@ -68,16 +70,16 @@ def _sign(result: RunResult) -> str:
 
 
 def _criterion(criterion: CriterionResult) -> str:
-    line = f"**{wording.criterion_label(criterion)}**: {_text(criterion.text)}"
+    line = f"**{wording.criterion_label(criterion)}**: {prose(criterion.text)}"
     if criterion.evidence:
-        line += f" — {_text(criterion.evidence, 500)}"
+        line += f" — {prose(criterion.evidence, 500)}"
     return line
 
 
 def _footer(result: RunResult) -> str:
-    facts = [f"Exit code {result.exit_code}", _text(result.trigger, 40)]
+    facts = [f"Exit code {result.exit_code}", prose(result.trigger, 40)]
     if result.shard:
-        facts.append(f"shard {_code(result.shard, 20)}")
+        facts.append(f"shard {code(result.shard, 20)}")
     facts += [
         counted(len(result.changed_files), "file"),
         wording.usage(result.subagents),
@@ -98,7 +100,7 @@ def _table(entries: Sequence[SubagentResult]) -> str:
 
 
 def _table_row(entry: SubagentResult) -> str:
-    name = _code(entry.name.replace("|", "¦"), 80)  # a bar ends a cell even in a code span
+    name = code(entry.name.replace("|", "¦"), 80)  # a bar ends a cell even in a code span
     counts = (len(entry.files), entry.open_failures, len(entry.fixed_files), len(entry.rounds))
     tokens = f"{entry.tokens:,}"
     if entry.tokens_estimated:
@@ -111,7 +113,7 @@ def _audit(result: RunResult) -> Iterator[str]:
     findings = weigh_audit(result)
     if not findings:
         return
-    yield f"### {_text(wording.audit_title(result))}"
+    yield f"### {prose(wording.audit_title(result))}"
     errors = [item for item in findings if item.is_open]
     warnings = [item for item in findings if not item.is_open]
     yield _listing(errors)
@@ -126,8 +128,8 @@ def _section(entry: SubagentResult) -> Iterator[str]:
     explains_a_skip = entry.status == "skipped" and bool(entry.reason)
     if entry.status in SETTLED and not findings and not explains_a_skip:
         return
-    yield f"### {_code(entry.name, 80)}: {wording.status_label(entry)}"
-    yield _text(entry.reason)
+    yield f"### {code(entry.name, 80)}: {wording.status_label(entry)}"
+    yield prose(entry.reason)
     yield _listing([item for item in findings if item.is_open])
     if entry.check_output and entry.status not in SETTLED:
         yield _folded("What the checks printed", fenced(head_and_tail(plain(entry.check_output), 4_000), "text"))
@@ -138,9 +140,7 @@ def _section(entry: SubagentResult) -> Iterator[str]:
 def _listing(findings: Sequence[Weighed]) -> str:
     items = []
     for item in fitting(findings, count=_MOST_LISTED, characters=10_000):
-        line = _text(item.message, 400)
-        if item.finding.path:
-            line = f"{_code(item.finding.place)} {line}"
+        line = _finding(item.finding._replace(message=item.message))
         if item.weight == "mended":
             line = f"(put back) {line}"
         items.append(line)
@@ -149,38 +149,37 @@ def _listing(findings: Sequence[Weighed]) -> str:
     return _bullets(items)
 
 
+def _finding(finding: Finding) -> str:
+    test, rest = split_failed_test(finding)
+    parts = []
+    if finding.path:
+        parts.append(code(finding.place))
+    if test:
+        parts.append(code(test))
+    parts.append(prose(rest, 400))
+    return " ".join(parts)
+
+
+def _credits(result: RunResult) -> Iterator[str]:
+    credits = credits_for(result.subagents, result.fixed_files)
+    # A block each, so that a summary that is cut short keeps the first.
+    for credit in credits[:_MOST_LISTED]:
+        yield f"- {_credit(credit)}"
+    if len(credits) > _MOST_LISTED:
+        yield f"- and {len(credits) - _MOST_LISTED:,} more, in `{PAGE_FILE}`"
+
+
+def _credit(credit: Credit) -> str:
+    lines = [f"{code(credit.subagent, 80)}: **{credit.author}** changed {code(some_paths(credit.files, 5), 500)}"]
+    lines += [f"  - What failed: {_finding(failure)}" for failure in credit.mended[:_MOST_MENDED]]
+    if credit.explanation:
+        lines.append(f"  - The agent says: {prose(credit.explanation, 700)}")
+    return "\n".join(lines)
+
+
 def _bullets(items: Sequence[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
 def _folded(title: str, body: str) -> str:
     return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
-
-
-def _text(text: str, limit: int = 2_500) -> str:
-    """Foreign text, with all but plain words in code spans: no escape stops a mention, a link or a quick action."""
-
-    def quote(piece: re.Match[str]) -> str:
-        if piece["code"] and piece["code"].strip():
-            return piece["before"] + _code(piece["code"], limit) + piece["after"]
-        if piece["word"]:
-            return piece["word"]
-        quoted = piece[0].rstrip(".,:;") or piece[0]
-        punctuation = piece[0].removeprefix(quoted)
-        return _code(quoted, limit) + punctuation
-
-    line = one_line(text, limit)
-    # A green commit has only plain words, and so never pays for compiling the pattern.
-    if all(word.rstrip(".,:").isalpha() for word in line.split()):
-        return line
-    return re.sub(_PIECE, quote, line)
-
-
-def _code(text: str, limit: int = 300) -> str:
-    """A code span that no backtick in `text` can end."""
-    line = one_line(text, limit) or "?"
-    if "`" not in line:
-        return f"`{line}`"
-    longest_run = max(len(run) for run in re.findall("`+", line))
-    ticks = "`" * (longest_run + 1)
-    return f"{ticks} {line} {ticks}"

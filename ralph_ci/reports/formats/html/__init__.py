@@ -88,7 +88,7 @@ def _verdict(result: RunResult, logs: Logs) -> Markup:
         wording.run_tone(result),
         wording.verdict(result),
         prose(wording.explanation(result)),
-        join(fill("<p>{}</p>", prose(remark)) for remark in wording.remarks(result)),
+        join(fill("<p>{}</p>", prose(remark)) for remark in (*wording.cuts(result), *wording.remarks(result))),
         wrapped(f"<h4>{wording.DOUBTS_TITLE}</h4><ul>{{}}</ul>", _items(doubts)),
         wrapped("<h4>What to do</h4><ol>{}</ol>", _items(wording.next_steps(result, has_patch=logs.has_patch))),
         wrapped("<h4>Good to know</h4><ul>{}</ul>", _items(notes)),

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from markupsafe import Markup
 
+from ralph_ci.core.credits import Credit, credits_for
 from ralph_ci.core.results import SETTLED, SubagentResult
-from ralph_ci.core.text import counted, head_and_tail, one_line, printable_path
+from ralph_ci.core.text import counted, head_and_tail, one_line, printable_path, some_paths
 from ralph_ci.reports import wording
 from ralph_ci.reports.findings import Weighed, fitting, needs_output, weigh
 from ralph_ci.reports.folder import RUN_FILE, Logs
@@ -18,6 +19,7 @@ from ralph_ci.reports.formats.html.rounds import round_list
 _MOST_FINDINGS = 20_000
 _MOST_FINDING_CHARACTERS = 4_000_000
 _MOST_LOG_CHARACTERS = 6_000_000
+_MOST_CREDITS = 200
 _FINDINGS_IN_VIEW = 15
 _BLOCK = 100
 """Rows that the browser lays out together, once they come into view."""
@@ -67,7 +69,17 @@ def _outline(entry: SubagentResult) -> Iterator[Markup]:
     if reason := entry.reason or _WITHOUT_REASON.get(entry.status):
         yield fill("<p>{}</p>", prose(one_line(reason, 2_500)))
     yield file_list("Files it was given", entry.files)
+    yield file_list("Files that it left unjudged", entry.unjudged_files)
     yield file_list("Files it changed", entry.fixed_files)
+    yield from map(_credit, credits_for([entry], entry.fixed_files)[:_MOST_CREDITS])
+
+
+def _credit(credit: Credit) -> Markup:
+    details = [fill("<li>What failed: {}</li>", prose(one_line(str(failure), 400))) for failure in credit.mended]
+    if credit.explanation:
+        details.append(fill("<li>The agent says: {}</li>", prose(one_line(credit.explanation, 2_000))))
+    files = some_paths(credit.files, 5)
+    return fill("<p>Changed by {}: <code>{}</code></p>{}", credit.author, files, wrapped("<ul>{}</ul>", details))
 
 
 def finding_list(findings: Sequence[Weighed], shares: int) -> Markup:
