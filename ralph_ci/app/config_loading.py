@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ralph_ci import agents, checks
+from ralph_ci.checks.accepted import read_accepted
 from ralph_ci.checks.baseline import Baseline
 from ralph_ci.config.document import MAX_BYTES
 from ralph_ci.config.keys import Tables, config_shape
@@ -51,6 +52,7 @@ def load_valid_config(repo: Repository, path: Path | None, agent: str | None) ->
     """The work tree's config. Unlike `load_config`, this also refuses a damaged baseline."""
     config = load_config(repo, path, agent=agent)
     Baseline(config.baseline)
+    read_accepted(config.baseline)
     return config
 
 

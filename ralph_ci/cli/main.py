@@ -25,6 +25,7 @@ COMMANDS = (
     "schema",
     "doctor",
     "baseline",
+    "accept",
     "install",
     "uninstall",
     "agent-hook",

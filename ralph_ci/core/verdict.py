@@ -31,6 +31,8 @@ class Round(NamedTuple):
     """It needed a model's answer, and a limit denied it."""
     closing: bool = False
     """Past the limit, so no model was called."""
+    recalled: bool = False
+    """Its open findings come from the cache, since their files are unchanged."""
     idle: bool = False
     """There was nothing to run."""
 
@@ -85,11 +87,8 @@ def decide(rounds: Sequence[Round], limits: Limits) -> Verdict | None:
         return Verdict("blocked", f"The agent reported a blocker: {last.blocker}")
     if _oscillates(rounds):
         return Verdict("oscillating", f"Edits to {some_paths(last.measured)} undo earlier ones.")
-    if check := _timed_out_twice(rounds):
-        step = "Raise its `timeout`, or look for what makes it hang."
-        return Verdict("stalled", f"The check `{check}` timed out in two rounds in a row. {step}")
-    if _stalled(rounds, limits):
-        return Verdict("stalled", f"{_what_is_left(last)}, and the last round changed nothing.")
+    if reason := _why_stalled(rounds, limits):
+        return Verdict("stalled", reason)
     if spent_budget:
         return Verdict("budget_limited", f"{spent_budget} {_what_is_left(last)}.")
 
@@ -130,6 +129,19 @@ def _oscillates(rounds: Sequence[Round]) -> bool:
     *earlier, last = rounds
     earlier_trees = {"", *(played.tree for played in earlier)}
     return bool(last.measured) and last.tree in earlier_trees
+
+
+def _why_stalled(rounds: Sequence[Round], limits: Limits) -> str | None:
+    last = rounds[-1]
+    if check := _timed_out_twice(rounds):
+        step = "Raise its `timeout`, or look for what makes it hang."
+        return f"The check `{check}` timed out in two rounds in a row. {step}"
+    if last.recalled and last.stood_still:
+        step = "Change them, or use `ralph-ci accept`."
+        return f"{_what_is_left(last)} from an earlier run, in files that are unchanged. {step}"
+    if _stalled(rounds, limits):
+        return f"{_what_is_left(last)}, and the last round changed nothing."
+    return None
 
 
 def _timed_out_twice(rounds: Sequence[Round]) -> str | None:

@@ -1,4 +1,4 @@
-"""Agents' green verdicts, so that the same content is paid for once."""
+"""Agents' verdicts, green or with open findings, so that the same content is paid for once."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from ralph_ci import __version__
 from ralph_ci.core.config import Subagent
 from ralph_ci.engine.key_store import KeyStore
+from ralph_ci.engine.open_findings import OpenFindings
 from ralph_ci.workspace.file_states import digest
 from ralph_ci.workspace.state_dir import StateDir
 from ralph_ci.workspace.tracker import listing_digest
@@ -16,10 +17,13 @@ _FILE = "verdicts-1.sqlite"
 class SubagentVerdicts:
     """One subagent's part of the cache. A `listing` gives each file's mode and content id."""
 
-    def __init__(self, store: KeyStore, subagent: Subagent, extra_context: str) -> None:
+    def __init__(self, store: KeyStore, open_findings: OpenFindings, subagent: Subagent, extra_context: str) -> None:
+        self.open_findings = open_findings
         self._store = store
         self._subagent = subagent
         self.enabled = store.enabled and subagent.cache and subagent.agent is not None
+        # With `on_failure`, only the checks say what is open.
+        self.keeps_findings = self.enabled and subagent.per_file and subagent.call == "always"
         self._identity = ""
         if self.enabled:
             self._identity = digest(__version__, subagent, extra_context)
@@ -48,7 +52,14 @@ class SubagentVerdicts:
         return self._subagent.inputs.select(sorted(listing))
 
     def vouch_for(self, keys: Sequence[str]) -> bool:
-        return len(self._store.get(keys)) == len(keys)
+        """Whether the cache holds a verdict for each of `keys`, so that no call is needed."""
+        return len(self._with_a_verdict(keys)) == len(keys)
+
+    def _with_a_verdict(self, keys: Sequence[str]) -> set[str]:
+        known = set(self._store.get(keys))
+        if self.keeps_findings:
+            known.update(self.open_findings.standing(keys))
+        return known
 
     def remember(self, keys: Sequence[str]) -> None:
         self._store.put(keys)
@@ -56,7 +67,7 @@ class SubagentVerdicts:
     def split(self, files: Sequence[str], listing: Mapping[str, str]) -> tuple[list[str], list[str]]:
         """The misses and the hits. Misses tried longest ago come first, so that red files starve no others."""
         keys = self.keys(files, listing)
-        known = self._store.get(keys)
+        known = self._with_a_verdict(keys)
         misses = []
         hits = []
         for path, key in zip(files, keys, strict=True):
@@ -101,15 +112,18 @@ class SubagentVerdicts:
 
 
 class VerdictCache:
-    def __init__(self, state: StateDir | None, extra_context: str) -> None:
+    def __init__(self, state: StateDir | None, extra_context: str, *, for_request: bool = False) -> None:
         """Without `state`, nothing is read or kept."""
         self.store = KeyStore(state.cache / _FILE if state else None)
+        self._state = state
+        self._for_request = for_request
         self._extra_context = extra_context
         self._parts: dict[str, SubagentVerdicts] = {}
 
     def of(self, subagent: Subagent) -> SubagentVerdicts:
         if subagent.name not in self._parts:
-            self._parts[subagent.name] = SubagentVerdicts(self.store, subagent, self._extra_context)
+            open_findings = OpenFindings(self._state, subagent.name, by_request=self._for_request)
+            self._parts[subagent.name] = SubagentVerdicts(self.store, open_findings, subagent, self._extra_context)
         return self._parts[subagent.name]
 
     def close(self, *, prune: bool) -> None:

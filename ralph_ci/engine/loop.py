@@ -31,6 +31,8 @@ class Loop:
         self.verification = Verification()
         """The last round's, until the checks run again on the final tree."""
         self.verdict: Verdict | None = None
+        self.green_files: frozenset[str] = frozenset()
+        """Where it stalled on an agent's findings alone: its files that have none."""
         self.fixes_at_end: Edits = {}
         """The run's fixes when the verdict came, to tell what was touched since."""
         self.outside_edits_seen: Edits = {}

@@ -82,6 +82,9 @@ class Briefing(NamedTuple):
     edited_by_loop: tuple[str, ...] = ()
     extra_context: str = ""
     wrap_up: bool = False
+    left_open: Sequence[Finding] = ()
+    """What earlier runs left open in the loop's files."""
+    accepted: Sequence[Finding] = ()
 
 
 class ShownChange(NamedTuple):
@@ -103,6 +106,7 @@ def write_prompt(briefing: Briefing, change: ShownChange) -> str:
         _HOW_TO_ANSWER,
         _intent(change.intent),
         _files(briefing.scope, change),
+        _known_findings(briefing),
         f"# Round {briefing.round_number} of at most {subagent.max_rounds}",
         _diff(change),
         *evidence_sections(briefing),
@@ -194,6 +198,19 @@ def _files(scope: LoopScope, change: ShownChange) -> str:
         parts.append(f"These are relative to your folder, `{workdir}`; other paths here are from the root.")
     parts.append(_bullets(lines) or "No file is singled out.")
     return join_sections(parts)
+
+
+def _known_findings(briefing: Briefing) -> str:
+    parts = []
+    if briefing.left_open:
+        parts.append("An earlier run left these open, and their lines may have moved. Mend or report each that holds.")
+        parts.append(_listed(briefing.left_open))
+    if briefing.accepted:
+        parts.append("A person has accepted these. Do not report, count or change them.")
+        parts.append(_listed(briefing.accepted))
+    if not parts:
+        return ""
+    return join_sections(["# Known findings", *parts])
 
 
 def _diff(change: ShownChange) -> str:

@@ -38,6 +38,7 @@ class RoundRunner:
         self._budgets = session.budgets
         self._health = session.health
         self._verdicts = session.verdicts
+        self._known = session.known_findings
         self._notices = session.notices
         self._progress = session.progress
         self._reviewer = EditReviewer(session.context, session.tree, session.notices)
@@ -132,7 +133,8 @@ class RoundRunner:
     def _has_cached_verdict(self, record: RoundRecord) -> bool:
         previous = record.previous
         # An earlier verdict never outweighs what the agent has said in this loop.
-        if previous.call.claim.open_failures or previous.call.void or previous.violations:
+        left_open_by_a_call = previous.call.claim.open_failures > 0 and not previous.call.cached
+        if left_open_by_a_call or previous.call.void or previous.violations:
             return False
         verdicts = self._verdicts.of(record.subagent)
         return verdicts.may_hit and verdicts.vouch_for(self._cache_keys(record))
@@ -176,6 +178,8 @@ class RoundRunner:
             edited_by_loop=tuple(record.earlier_edits),
             extra_context=self._context.extra_context,
             wrap_up=self._budgets.orders_wrap_up(record.subagent),
+            left_open=self._known.left_open(record.site.scope),
+            accepted=self._known.accepted(record.site.scope),
         )
         return Call(record.site, self._policy.write_prompt(briefing), has_wrap_up_order=briefing.wrap_up)
 
@@ -206,6 +210,7 @@ class RoundRunner:
 
     def _conclude(self, record: RoundRecord) -> RoundRecord:
         record = record._replace(tree_fault=self._tree.fault, doubts=self._doubts.update(record))
+        record = record._replace(call=self._known.complete(record.site.scope, record.call))
         if record.answered:
             record = record._replace(contradictions=tuple(self._policy.contradictions(record)))
         if edits := record.edits:
@@ -224,6 +229,7 @@ class RoundRunner:
         keys = self._cache_keys(record)
         if record.call.cached or keys == record.keys_at_call:
             self._verdicts.of(record.subagent).remember(keys)
+            self._known.remember_green(record.site.scope)
 
     def _apply_if_no_agent(self, record: RoundRecord, result: CallResult) -> CallResult:
         failure = result.agent_down

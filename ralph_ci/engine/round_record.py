@@ -132,5 +132,6 @@ def score(record: RoundRecord) -> Round:
         irreversible=irreversible,
         unanswered=call.unanswered,
         closing=record.closing,
+        recalled=call.cached and claim.open_failures > 0,
         idle=not (in_doubt or was_judged or did_work),
     )

@@ -122,6 +122,8 @@ class Schedule:
             loop.verdict = self._policy.decide(loop.rounds, self._limits_of(loop))
             if loop.verdict:
                 loop.fixes_at_end = dict(self._tree.fixes)
+                if loop.last and loop.verdict.status == "stalled":
+                    loop.green_files = self._session.known_findings.remember_stalled(loop.last)
                 progress.loop_ended(loop.job.name, loop.verdict.status)
 
     def _limits_of(self, loop: Loop) -> Limits:
@@ -140,6 +142,8 @@ class Schedule:
             was_failing = loop.verification.open_failures > 0
             is_failing = verification.open_failures > 0 or verification.broken is not None
             loop.verification = verification
+            if is_failing:
+                loop.green_files = frozenset()
             if (is_failing and loop.settled) or (was_failing and not is_failing):
                 self._outdated.add(loop)
 
@@ -184,12 +188,13 @@ class Schedule:
     def _files_to_judge_again(self, loop: Loop) -> Sequence[str]:
         if loop in self._outdated:
             return loop.files
-        if not loop.settled:
+        green = [path for path in loop.files if loop.settled or path in loop.green_files]
+        if not green:
             return ()
         touched = self._touched_since_verdict(loop)
         if any(loop.job.subagent.inputs.matches(path) for path in touched):
-            return loop.files
-        return [path for path in loop.files if path in touched]
+            return green
+        return [path for path in green if path in touched]
 
     def _touched_since_verdict(self, loop: Loop) -> set[str]:
         touched = set()

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from ralph_ci import guards
+from ralph_ci.checks.accepted import read_accepted
 from ralph_ci.checks.baseline import Baseline
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.errors import Interrupted
@@ -17,6 +18,7 @@ from ralph_ci.engine.cache import VerdictCache
 from ralph_ci.engine.check_runner import CheckRunner
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.inheritance import Inheritance
+from ralph_ci.engine.known_findings import KnownFindings
 from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.pass_cache import PassCache
 from ralph_ci.engine.verifier import Verifier
@@ -40,6 +42,7 @@ class Session(NamedTuple):
     budgets: Budgets
     health: AgentHealth
     verdicts: VerdictCache
+    known_findings: KnownFindings
     notices: Notices
     progress: Progress
 
@@ -50,6 +53,7 @@ def open_session(
 ) -> Iterator[Session]:
     """The caller holds the work tree's lock. Leaving the block writes `fixes.patch` and the undo record."""
     baseline = Baseline(context.config.baseline)
+    accepted = read_accepted(context.config.baseline)
     for notice in _unjudged_edits(context):
         notices.add(notice)
     with ExitStack() as cleanup:
@@ -57,7 +61,11 @@ def open_session(
             tree = cleanup.enter_context(_undoable_tree(context, _watch_for_edits(context, selected)))
         else:
             tree = _read_only_tree(context)
-        verdicts = VerdictCache(context.state if context.use_cache else None, context.extra_context)
+        verdicts = VerdictCache(
+            context.state if context.use_cache else None,
+            context.extra_context,
+            for_request=context.invocation.is_request,
+        )
         cleanup.callback(verdicts.close, prune=True)
         inheritance = Inheritance(context, notices)
         checks = CheckRunner(tree, baseline, progress, inheritance, PassCache(context, verdicts.store))
@@ -74,6 +82,7 @@ def open_session(
                 budgets=budgets,
                 health=health,
                 verdicts=verdicts,
+                known_findings=KnownFindings(accepted, tree, verdicts),
                 notices=notices,
                 progress=progress,
             )

@@ -1,8 +1,6 @@
 """A job's loops, summed up as one entry of the report."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import SETTLED, WORST_FIRST, SubagentResult
@@ -42,9 +40,9 @@ def unconverged_files(jobs: Sequence[Job]) -> set[str]:
         if job.overruled or (open_loops and not job.subagent.per_file):
             files.update(job.edited)
         for loop in open_loops:
-            files.update(loop.edits)
+            files.update(loop.edits.keys() - loop.green_files)
             # The loop may have taken the place of one that edited these files in an earlier pass.
-            files.update(job.edited.intersection(loop.files))
+            files.update(job.edited.intersection(loop.files) - loop.green_files)
     return files
 
 
@@ -119,10 +117,8 @@ def _agents_findings(loop: Loop) -> list[Finding]:
         return []
     call = loop.last.call
     claim = call.claim
-    root = loop.last.site.repo.root
     findings = []
     for finding in claim.findings:
-        finding = finding._replace(path=_path_from_root(root, loop.job.subagent.workdir, finding.path))
         if not claim.open_failures:
             finding = finding._replace(level="warning")
         findings.append(finding)
@@ -133,15 +129,3 @@ def _agents_findings(loop: Loop) -> list[Finding]:
         message = f"The agent reports {claim.open_failures} open, and names no place. {quote}"
         findings.append(Finding(message.strip(), source="agent"))
     return findings
-
-
-def _path_from_root(root: Path, workdir: str, path: str) -> str:
-    """An agent names a file by its full path, from its own folder, or from the root."""
-    if path.startswith(f"{root}/"):
-        return path.removeprefix(f"{root}/")
-    if not path or not workdir:
-        return path
-    below_workdir = os.path.normpath(os.path.join(workdir, path))
-    if os.path.lexists(root / below_workdir):
-        return below_workdir
-    return path

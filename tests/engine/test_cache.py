@@ -40,7 +40,7 @@ def test_what_makes_a_miss(project, change, arguments):
 def test_old_verdicts_expire(project):
     project.with_subagent()
     project.run()
-    with sqlite3.connect(next(project.root.glob(".git/ralph-ci/cache/*"))) as database:
+    with sqlite3.connect(project.root / ".git/ralph-ci/cache/verdicts-1.sqlite") as database:
         database.execute("UPDATE entries SET used = used - ?", [MAX_AGE_SECONDS + 1])
     assert not project.run().entry()["cached"]
 

@@ -1,0 +1,150 @@
+"""Findings that stay open from run to run, and `ralph-ci accept`."""
+
+import json
+import os
+
+import pytest
+
+from ralph_ci.checks.accepted import FileText
+from ralph_ci.core.findings import Finding
+from ralph_ci.core.markers import Claim
+from ralph_ci.engine.known_findings import without
+from tests.nights.scripts import review_project
+
+BASELINE = ".ralph-ci-baseline.json"
+FILES = {"a.txt": "first\nUNCLEAR\n", "b.txt": "fine\n"}
+KNOWN = Finding("known", "a.txt", 1, source="agent")
+NEW = Finding("new", "a.txt", 2, source="agent")
+
+
+def open_places(outcome):
+    return [(finding["path"], finding["line"]) for finding in outcome.findings(level="error", source="agent")]
+
+
+def test_a_finding_lasts_with_no_call_until_its_file_changes(project):
+    review_project(project, FILES, write=[])
+    project.run("--all")
+    project.script_agent("answer 0 0")
+    assert project.json("plan", "--all")["subagents"][0]["cached_files"] == 2
+    again = project.run("--all")
+    assert again.verdict() == (1, "stalled")
+    assert open_places(again) == [("a.txt", 2)]
+    assert "ralph-ci accept" in again.stdout
+    assert project.calls == 1
+
+    project.commit({"a.txt": "clear\n"})
+    assert project.run("--all").code == 0
+    assert project.files_of_call(2) == ["a.txt"]
+    assert "a.txt:2: rounding is unclear" in project.prompt(2)
+    project.commit({"a.txt": "clearer\n"})
+    project.run("--all")
+    assert "rounding is unclear" not in project.prompt(3)
+
+
+def test_an_agent_that_is_called_anyway_cannot_overlook_it(project):
+    review_project(project, FILES, verify='test ! -e "$OUTSIDE/down"')
+    project.run("--all")
+    (project.outside / "down").touch()
+    project.script_agent('rm -f "$OUTSIDE/down"; echo mended > b.txt; answer 0 0')
+    outcome = project.run("--all")
+    assert outcome.code == 1
+    assert open_places(outcome) == [("a.txt", 2)]
+
+
+def test_an_open_failure_with_no_place_leaves_no_file_green(project):
+    review_project(project, FILES, write=[])
+    project.script_agent("echo 'RALPH_LOOP_FINDING=a.txt:2: unclear'; answer 2 0")
+    project.run("--all")
+    project.run("--all")
+    assert project.files_of_call(2) == ["b.txt"]
+
+
+def test_a_branch_never_reads_a_requests_finding(project):
+    review_project(project, FILES, write=[])
+    assert project.run("--all", "--trigger", "pr").code == 1
+    project.script_agent("answer 0 0")
+    assert project.run("--all", "--trigger", "nightly").code == 0
+    assert "unclear" not in project.prompt(2)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda raw: raw[:100], lambda raw: raw.replace(b"unclear", b"UNclear")], ids=["cut", "altered"]
+)
+def test_damage_costs_a_call_and_no_verdict(project, damage):
+    review_project(project, FILES, write=[])
+    project.run("--all")
+    file = project.root / ".git/ralph-ci/cache/findings-1.sqlite"
+    file.write_bytes(damage(file.read_bytes()))
+    assert [project.run("--all").code for _ in range(2)] == [1, 1]
+    assert project.calls == 2
+
+
+def test_an_acceptance_follows_its_line(project):
+    review_project(project, FILES, write=[])
+    project.run("--all")
+    assert project.ralph("accept", "a.txt:2", "--reason", "Agreed").code == 0
+    accepted = project.run("--all")
+    assert (accepted.code, project.calls) == (0, 1)
+    assert "accepted: Agreed" in accepted.stdout
+
+    project.commit({"a.txt": "new\nfirst\n  UNCLEAR\n"})
+    assert project.run("--all").code == 0
+    assert "a.txt:3: rounding is unclear, take 1 (accepted: Agreed)" in project.prompt(2)
+    project.commit({"a.txt": "UNCLEAR\nUNCLEAR\n"})
+    assert open_places(project.run("--all")) == [("a.txt", 2)]
+
+
+def test_taking_an_acceptance_out_opens_the_finding_again(project):
+    review_project(project, FILES, write=[])
+    project.run("--all")
+    project.ralph("accept", "a.txt", "--reason", "Agreed")
+    project.script_agent("answer 0 0")  # it does as it is told, and reports nothing
+    project.commit({"a.txt": "UNCLEAR\n"})
+    assert project.run("--all").code == 0
+    (project.root / BASELINE).unlink()
+    assert open_places(project.run("--all")) == [("a.txt", 1)]
+
+
+def test_accept_says_what_there_is_and_writes_nothing_when_it_refuses(project):
+    review_project(project, FILES, write=[])
+    assert "no earlier run" in project.ralph("accept", "a.txt", "--reason", "x").stderr
+    run = project.run("--all")
+    for arguments in ([], ["a.txt:2"], ["a.txt:1", "--reason", "x"], ["b.txt", "--reason", "x"]):
+        refused = project.ralph("accept", *arguments)
+        assert refused.code == 2
+        assert "a.txt:2: rounding is unclear" in refused.stderr
+
+    project.write({"a.txt": "moved\nfirst\nUNCLEAR\n"})
+    os.utime(run.folder / "run.json", (1, 1))
+    for flags in ((), ("--run", str(run.folder))):
+        assert "may have moved" in project.ralph("accept", "a.txt:2", "--reason", "x", *flags).stderr
+    assert not (project.root / BASELINE).exists()
+
+    project.write(FILES)
+    assert project.ralph("accept", "a.txt:2", "--reason", "x", "--run", str(run.folder)).code == 0
+    assert [entry["text"] for entry in json.loads(project.read(BASELINE))["accepted"]] == ["UNCLEAR"]
+
+
+@pytest.mark.parametrize(
+    ("count", "findings", "left"),
+    [(1, (KNOWN,), 0), (2, (KNOWN, NEW), 1), (1, (KNOWN, NEW), 1), (3, (KNOWN,), 2), (0, (KNOWN, NEW), 0)],
+    ids=["alone", "counted", "listed but not counted", "others unlisted", "only warnings"],
+)
+def test_an_accepted_finding_comes_off_the_count_and_no_other(count, findings, left):
+    assert without(Claim(open_failures=count, findings=findings), [KNOWN]).open_failures == left
+
+
+@pytest.mark.parametrize(
+    ("before", "line", "after", "holds"),
+    [
+        (b"one\ntwo\n", 2, b"\xef\xbb\xbfone\r\ntwo\r\n", True),
+        (b"one\ntwo\n", 2, b"one\ntwo!\n", False),
+        (b"x" * 999, 1, b"new\n" + b"x" * 999, True),
+        (b"one\n", None, b"one\n", True),
+        (b"one\n", None, b"one\ntwo\n", False),
+    ],
+    ids=["saved by Windows", "line changed", "long line", "same file", "changed file"],
+)
+def test_an_acceptance_holds_while_its_text_stays(before, line, after, holds):
+    entry = FileText(before).accept("work", KNOWN._replace(line=line), "Agreed")
+    assert (FileText(after).locate(entry) is not None) == holds
