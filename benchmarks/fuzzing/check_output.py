@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ralph_ci.checks.output import BadReport
+from ralph_ci.checks.output.account import unaccounted
 from ralph_ci.checks.output.junit import read_junit
 from ralph_ci.checks.output.lines import read_lines
 from ralph_ci.checks.output.places import Places
@@ -12,7 +13,7 @@ from ralph_ci.checks.output.sarif import read_sarif
 from ralph_ci.core.check import CheckRequest
 from ralph_ci.core.config import CheckSpec
 
-SOURCES = ("checks/output/*.py",)
+SOURCES = ("checks/output/*.py", "checks/output/runners/*.py")
 SEEDS = (
     b"a.py:1:2: E1 wrong\na.py(3,4): error TS1: wrong\nerror[E1]: wrong\n --> a.py:1:2\n  |\nruff failed\n",
     b"=== FAILURES ===\n___ test_a ___\na.py:2: AssertionError\n=== short test summary info ===\n"
@@ -32,14 +33,16 @@ _REQUEST = CheckRequest(CheckSpec("check"), _ROOT, _ROOT, {}, (), lambda: ["a.py
 def parse(data):
     places = Places(_REQUEST)
     report = _ROOT / "report"
-    found = read_lines(data.decode(errors="replace"), places, 1_000)
+    printed = read_lines(data.decode(errors="replace").split("\n"), places, 1_000)
+    found = printed.found
+    unaccounted(printed.lines, printed.rest, found, 0)
     if data.startswith((b"<", b"{")):
         report.write_bytes(data)
         with suppress(BadReport):
             if data[:1] == b"<":
-                found += read_junit(report, places)[0]
+                found += read_junit(report, places, tool_failed=False).found
             else:
-                found += read_sarif(report, places, tool_failed=True)
+                found += read_sarif(report, places, tool_failed=True).found
     for finding, _ in found:
         assert not finding.path.startswith(("/", "../"))
         assert finding.line is None or finding.line > 0

@@ -9,12 +9,13 @@ from ralph_ci.app.config_loading import load_config, open_repository
 from ralph_ci.app.survey import survey_checks
 from ralph_ci.checks.baseline import Baseline, can_be_baselined
 from ralph_ci.core.check import CheckOutcome
-from ralph_ci.core.config import BASELINE_NAME, Config
+from ralph_ci.core.config import BASELINE_NAME, Config, command_text
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.system.files import write_whole
 
 _Outcomes: TypeAlias = Mapping[tuple[str, str], CheckOutcome]
 _BETWEEN_COMMANDS = re.compile(r"&&|;|(?<!\\)\n")
+_CARGO_STOPS_EARLY = re.compile(r"\bcargo test\b(?!.*--no-fail-fast)")
 _ONLY_SETS_UP = re.compile(r"(cd|export|set|source|\.) |\w+=\S*$|#")
 
 
@@ -71,6 +72,11 @@ def _warnings_about_chains(config: Config, outcomes: _Outcomes) -> Iterator[str]
                 yield (
                     f"Warning: `{check.name}` of `{subagent.name}` has several commands, and those after the "
                     "failing one won't run. List them under `verify` as checks of their own."
+                )
+            if has_old_failures and _CARGO_STOPS_EARLY.search(command_text(check.run or "")):
+                yield (
+                    f"Warning: `{check.name}` of `{subagent.name}` runs no test program after the first that fails. "
+                    "Give `cargo test` the flag `--no-fail-fast`."
                 )
 
 

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ralph_ci.checks.measures import measure_in
 from ralph_ci.checks.output import TEST_FAILED, failed_test_name
 from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME, MAX_BASELINE_BYTES
@@ -14,6 +15,7 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import decode_saved
 
 FORMAT = 1
+_MOST_ALIKE = 1_000  # the file's counts are anyone's
 # Line numbers and addresses inside a message, which change while the fault stays.
 _MOVING = r"(?:(?<=\bline )|(?<=\bLine ))[0-9]+|(?<=\.\w\w:)[0-9:]+|(?<=\.\w\w\w:)[0-9:]+|(?<= at 0x)[0-9a-f]+"
 
@@ -44,6 +46,36 @@ def _entries(outcome: CheckOutcome) -> Counter[OldFailure]:
     return Counter(map(old_failure, filter(can_be_baselined, outcome.findings)))
 
 
+def _match(known: Counter[OldFailure], now: Counter[OldFailure]) -> tuple[Counter[OldFailure], Counter[OldFailure]]:
+    """Those of `now` that are old, and those of `known` that are gone.
+
+    One whose measure changed is still old while it is no further from its limit.
+    """
+    old = now & known
+    gone = known - now
+    recorded = _by_wording(gone)
+    for wording, measured in _by_wording(now - known).items():
+        candidates = recorded.get(wording, [])
+        # The furthest goes first, since fewer entries can stand for it.
+        for distance, failure in reversed(measured):
+            if candidates and distance <= candidates[-1][0]:
+                _, entry = candidates.pop()
+                old[failure] += 1
+                gone[entry] -= 1
+    return old, +gone
+
+
+def _by_wording(failures: Counter[OldFailure]) -> dict[object, list[tuple[float, OldFailure]]]:
+    """Those with a measure, each with its distance from the limit, the nearest first."""
+    groups: dict[object, list[tuple[float, OldFailure]]] = defaultdict(list)
+    for failure, count in failures.items():
+        measure = measure_in(failure.message)
+        if measure and failure.rule != TEST_FAILED:
+            wording = (failure.path, failure.rule, measure.wording, measure.is_above)
+            groups[wording] += [(measure.distance, failure)] * min(count, _MOST_ALIKE)
+    return {wording: sorted(group) for wording, group in groups.items()}
+
+
 def _saw_everything(outcome: CheckOutcome) -> bool:
     return not outcome.broken and all(finding.rule != UNPARSED for finding in outcome.findings)
 
@@ -57,9 +89,10 @@ class Baseline:
 
     def forgive(self, subagent: str, check: str, outcome: CheckOutcome) -> CheckOutcome:
         """Each entry turns one finding into a warning, and takes it out of what the agent reads."""
-        left = self._known.get((subagent, check), Counter()).copy()
-        if not left:
+        known = self._known.get((subagent, check))
+        if not known:
             return outcome
+        left, _ = _match(known, _entries(outcome))
         findings = []
         for finding in outcome.findings:
             entry = old_failure(finding)
@@ -83,10 +116,11 @@ class Baseline:
             seen = None
         else:
             seen = set(files)
+        _, gone = _match(known, _entries(outcome))
         advice = "This old failure is gone; run `ralph-ci baseline` so that it can't come back"
         return [
             Finding(f"{advice}: {entry.message}", entry.path, level="warning", rule="baseline-outdated")
-            for entry in known - _entries(outcome)
+            for entry in gone
             if seen is None or entry.path in seen
         ]
 

@@ -1,3 +1,4 @@
+import itertools
 import json
 from collections import Counter
 
@@ -131,3 +132,54 @@ def test_an_unreadable_file_is_written_anew_and_a_chain_of_commands_is_warned_of
     assert "merge conflict" in refused.output
     assert "several commands" in project.ralph("baseline").stderr
     assert project.run().code == 0
+
+
+@pytest.mark.parametrize(
+    ("message", "recorded", "better", "worse"),
+    [
+        ("C901 `f2` is too complex ({} > 10)", 19, 11, 20),
+        ("File has too many lines ({}). Maximum allowed is 300", 412, 398, 1000),
+        ("Metrics/MethodLength: Method has too many lines. [{}/10]", 15, 12, 16),
+        ("Assignment Branch Condition size for a is too high. [<3, {0}, 5> {0}.5/17]", 21, 19, 22),
+        ("R0903 Too few public methods ({}/3)", 1, 2, 0),
+        ("Line exceeds 120 characters; contains {} characters", 130, 121, 131),
+        ("cyclomatic complexity {} of func `run` is high (> 30)", 40, 31, 41),
+        ("Reduce its Cognitive Complexity from {} to the 15 allowed", 21, 16, 22),
+        ("MD013 Line length [Expected: 80; Actual: {}]", 120, 99, 121),
+    ],
+)
+def test_a_measure_may_move_towards_its_limit(message, recorded, better, worse):
+    baseline = saved(Finding(message.format(recorded)))
+    improved = Finding(message.format(better))
+    assert still_open(baseline, improved) == 0
+    assert still_open(baseline, improved, improved) == 1
+    assert still_open(baseline, Finding(message.format(worse))) == 1
+    assert baseline.outdated("s", "c", CheckOutcome((improved,)), None) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        pytest.param("Expected 2 arguments, but got 4", "Expected 2 arguments, but got 3", id="no limit"),
+        pytest.param("too complex (19 > 10)", "too complex (19 > 15)", id="another limit"),
+        pytest.param("`f2` is too complex (19 > 10)", "`f1` is too complex (18 > 10)", id="another function"),
+    ],
+)
+def test_other_numbers_make_a_finding_new(old, new):
+    assert still_open(saved(Finding(old)), Finding(new)) == 1
+
+
+@given(st.lists(st.integers(11, 15), max_size=4), st.lists(st.integers(11, 15), max_size=4))
+def test_measures_are_forgiven_when_each_has_an_old_one_that_was_no_better(old, now):
+    def findings(measures):
+        return [Finding(f"too long ({measure} > 10)") for measure in measures]
+
+    can_be_paired = any(all(map(int.__le__, now, order)) for order in itertools.permutations(old, len(now)))
+    assert (still_open(saved(*findings(old)), *findings(now)) == 0) == can_be_paired
+
+
+@pytest.mark.parametrize(("flags", "warns"), [("", True), ("--no-fail-fast", False)])
+def test_cargo_that_stops_at_an_old_failure_is_warned_of(project, flags, warns):
+    files = {"cargo": "echo 'test adds ... FAILED'\nexit 101\n"}
+    project.with_subagent(prompt=None, verify=f"bash cargo test {flags}", files=files)
+    assert ("Give `cargo test` the flag" in project.ralph("baseline").stderr) == warns

@@ -41,7 +41,8 @@ FORMATS = {
     "older ruff": ('a.py:2:1: F821 Undefined\n  |\n2 | "b.py:1: no"\n  | ^ F821\n', [("a.py", 2, "F821")]),
     "notebook": ("a.ipynb:cell 2:3:1: F821 Undefined", [("a.ipynb", 3, "F821")]),
     "rustc": (
-        "error[E0308]: mismatched types\n --> a.rs:2:5\n  |\nnote: here\n --> a.rs:1:4\n\nerror: could not compile `a`",
+        "error[E0308]: mismatched types\n --> a.rs:2:5\n  |\nnote: here\n --> a.rs:1:4\n\n"
+        "error: aborting due to 1 previous error",
         [("a.rs", 2, "E0308")],
     ),
     "mypy": (
@@ -66,6 +67,24 @@ FORMATS = {
     "go": ("# m/p\np/a.go:4:6: A redeclared\n\tp/a.go:3:6: other declaration of A", [("p/a.go", 4, "")]),
     "pyright": ("a.py\n  a.py:3:1 - error: Unknown\n  a.py:4:1 - warning: Odd", [("a.py", 3, ""), ("a.py", 4, "")]),
     "maven": ("[ERROR] src/A.java:[3,5] cannot find symbol", [("src/A.java", 3, "")]),
+    "standard": (
+        "standard: Use Style\n  a.js:2:9: Extra semicolon.\n  a.js:5:1: Unused.",
+        [("a.js", 2, ""), ("a.js", 5, "")],
+    ),
+    "haml-lint": ("a.haml:3 [W] LineLength: Too long\na.haml:4 [E] Syntax: No", [("a.haml", 3, ""), ("a.haml", 4, "")]),
+    "php trait": ("T.php (in context of class App\\A):7:Undefined variable: $x", [("T.php", 7, "")]),
+    "pydocstyle": (
+        "a.py:1 at module level:\n        D100: Missing\na.py:4 in public function `f`:\n        D103: Missing",
+        [("a.py", 1, "D100"), ("a.py", 4, "D103")],
+    ),
+    "tslint": (
+        "ERROR: a.ts:3:5 - Missing semicolon\nERROR: (quotemark) a.ts[4, 1]: Quotes",
+        [("a.ts", 3, ""), ("a.ts", 4, "")],
+    ),
+    "reek": (
+        "a.rb -- 2 warnings:\n  [3, 5]:DuplicateMethodCall: A#b calls c\n  a.rb:7: UtilityFunction: A#d is one",
+        [("a.rb", 3, "DuplicateMethodCall"), ("a.rb", 7, "UtilityFunction")],
+    ),
     "two tools": ("a.js\n  1:1  error  Bad  semi\n\nb.py:2: bad", [("a.js", 1, "semi"), ("b.py", 2, "")]),
 }
 
@@ -166,7 +185,7 @@ PIECES += ["=== FAILURES ===", "___ t ___", "= short test summary info =", "FAIL
 @given(st.lists(st.sampled_from(PIECES) | st.text(":(), -a1./", max_size=12), max_size=25))
 def test_any_mix_of_lines_gives_findings_that_can_be_shown(tmp_path, lines):
     request = CheckRequest(None, tmp_path, tmp_path, {}, (), list, tmp_path / "log", str)
-    for finding, excerpt in read_lines("\n".join(lines).split("\n"), Places(request), 100):
+    for finding, excerpt in read_lines("\n".join(lines).split("\n"), Places(request), 100).found:
         assert "\n" not in finding.message
         assert "\0" not in excerpt
         assert not finding.path.startswith(("/", "../"))

@@ -145,10 +145,14 @@ def test_sarif_levels(project, exit_code, failures):
         "{}",
         '{"runs": null}',
         '{"runs": [1]}',
+        '{"runs": []}',
+        '{"runs": [{}]}',
+        '{"runs": [{"results": []}, {"results": null}]}',
+        sarif(invocations=[{"toolExecutionNotifications": [{"level": "error"}]}]),
         "[" * 100_000,
         sarif(invocations=[{"executionSuccessful": False}]),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_sarif_file_that_proves_nothing_has_failed(project, report):
     assert places(reporting(project, "sarif", report)) == [NO_PLACE]
@@ -160,3 +164,73 @@ def test_sarif_saved_on_windows(project, encoding):
     (project.outside / "saved").write_bytes(report.encode(encoding))
     outcome = check(project, 'cp "$OUTSIDE/saved" {sarif}')
     assert [finding.message for finding in outcome.findings] == ["Größe"]
+
+
+def test_sarif_levels_in_capitals_and_a_failed_invocation_beside_results(project):
+    report = sarif(result(level="ERROR"), invocations=[{"executionSuccessful": False}])
+    outcome = reporting(project, "sarif", report)
+    assert places(outcome) == [("a.py", 1, "R"), NO_PLACE]
+    assert outcome.open_failures == 2
+
+
+def suite(*cases, attributes=""):
+    return f"<testsuite {attributes}>{''.join(cases)}</testsuite>"
+
+
+def case(inside="", name="pays", classname="shop"):
+    return f'<testcase classname="{classname}" name="{name}">{inside}</testcase>'
+
+
+FAILS = case("<failure/>")
+FAILED = [("test-failed", "error")]
+UNEXPLAINED = [(UNPARSED, "error")]
+RISKY = '<error type="PHPUnit\\Framework\\RiskyTestError"/>'
+QT_LOG = '<!-- message="starting" type="qdebug" -->'
+REPORTS = {
+    "passed on a retry": (suite(FAILS, FAILS, case(), attributes='failures="2"'), 0, [("flaky", "warning")]),
+    "a retry, but the runner failed": (suite(FAILS, case()), 1, FAILED),
+    "failed at last": (suite(case(), FAILS), 0, FAILED),
+    "failed each time": (suite(FAILS, FAILS, attributes='failures="2"'), 1, FAILED),
+    "skipped at last": (suite(FAILS, case("<skipped/>")), 0, FAILED),
+    "another browser is no retry": (
+        "<testsuites>"
+        + suite(FAILS, attributes='hostname="a"')
+        + suite(case(), attributes='hostname="b"')
+        + "</testsuites>",
+        0,
+        FAILED,
+    ),
+    "a linter's findings are no retries": (suite(case("<failure/>", "org.eslint.semi") * 2), 1, FAILED * 2),
+    "totals above the cases": (suite(FAILS, attributes='failures="1" errors="1"'), 1, FAILED + UNEXPLAINED),
+    "totals of the root": (f'<testsuites errors="2">{suite(FAILS)}</testsuites>', 1, FAILED + UNEXPLAINED),
+    "flaky attempts": (suite(case("<flakyFailure/><flakyError/>"), attributes='failures="1" errors="1"'), 0, []),
+    "more than the flaky attempts": (suite(case("<flakyFailure/>"), attributes='failures="2"'), 0, UNEXPLAINED),
+    "risky": (suite(case(RISKY), attributes='errors="1"'), 0, []),
+    "risky, and the runner failed": (suite(case(RISKY), attributes='errors="1"'), 1, UNEXPLAINED),
+    "log lines": (suite(case(QT_LOG * 2), attributes='errors="2"'), 0, []),
+    "log lines explain no failure": (suite(case(QT_LOG), attributes='failures="1"'), 0, UNEXPLAINED),
+    "colour codes": (suite(case("<system-out>\x1b[32mfine&#27;[0m\x08</system-out>")), 0, []),
+    "jest did not load": (suite(case("<error/>", "a.js", "Test suite failed to run")), 1, UNEXPLAINED),
+    "vitest did not load": (suite(case("<failure/>", "a.test.ts", "a.test.ts")), 1, UNEXPLAINED),
+    "go did not build": (suite(case("<failure/>", "[build failed]")), 1, UNEXPLAINED),
+    "junit did not load": (suite(case("<error/>", "initializationError")), 1, UNEXPLAINED),
+    "unittest did not load": (suite(case("<error/>", "test_a", "unittest.loader._FailedTest")), 1, UNEXPLAINED),
+}
+
+
+@pytest.mark.parametrize(("report", "exit_code", "expected"), REPORTS.values(), ids=REPORTS)
+def test_the_quirks_of_runners(project, report, exit_code, expected):
+    outcome = reporting(project, "junit", report, exit_code)
+    assert [(finding.rule, finding.level) for finding in outcome.findings] == expected
+
+
+def test_retries_are_one_test_for_the_ledger(project):
+    assert [each.outcome for each in reporting(project, "junit", suite(FAILS, case())).tests] == ["passed"]
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"), [("<testsuite/>", []), ("<coverage/>", [NO_PLACE]), ("<tests", [NO_PLACE])]
+)
+def test_other_xml_in_a_folder_is_passed_over_but_is_no_report(project, other, expected):
+    command = f"mkdir {{junit}}; echo '<failsafe-summary/>' > {{junit}}/a.xml; echo '{other}' > {{junit}}/b.xml"
+    assert places(check(project, command)) == expected

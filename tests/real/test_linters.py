@@ -101,10 +101,10 @@ def test_a_linker_error_after_a_warning_is_not_lost(lint):
 GO_MODULE = {"go.mod": "module example.org/m\n\ngo 1.21\n"}
 
 
-@pytest.mark.parametrize("verb", ["build", "test"])
-def test_the_go_compiler(lint, verb):
+@pytest.mark.parametrize(("verb", "rule"), [("build", ""), ("test", "check-failed")])
+def test_the_go_compiler(lint, verb, rule):
     source = "package p\n\nfunc A() {}\nfunc A() {}\nfunc B() int { return missing }\n"
-    assert lint(f"go {verb} ./...", {**GO_MODULE, "p/a.go": source}) == [("p/a.go", 4, ""), ("p/a.go", 5, "")]
+    assert lint(f"go {verb} ./...", {**GO_MODULE, "p/a.go": source}) == [("p/a.go", 4, rule), ("p/a.go", 5, rule)]
 
 
 def test_go_vet(lint):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ralph_ci.core.check import UNPARSED
+from ralph_ci.core.check import UNPARSED, TestCase
 from ralph_ci.core.findings import Finding
 
 TEST_FAILED = "test-failed"
@@ -19,13 +19,29 @@ class Found(NamedTuple):
 class Spot(NamedTuple):
     """A finding, and the lines of output that are about it."""
 
-    finding: Finding
+    finding: Finding | None
+    """None for lines that repeat a failure, or only look like one."""
     start: int
     end: int
 
 
 class BadReport(Exception):
     """Says what is wrong with a JUnit or SARIF file."""
+
+
+class OtherDocument(BadReport):
+    """Well-formed, but no report. In a folder of reports it is passed over."""
+
+
+class Report(NamedTuple):
+    """What one JUnit or SARIF file says."""
+
+    found: list[Found]
+    tests: Sequence[TestCase] = ()
+    failed_attempts: int = 0
+    """A runner's totals may count a test's retries and its tear-down apart."""
+    doubt: str | None = None
+    """Why `found` may not be all."""
 
 
 def stopped_others(found: Found) -> Found:

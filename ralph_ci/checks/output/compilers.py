@@ -16,8 +16,16 @@ _ONE_LINERS = tuple(
         rf": line {_LINE}, col [0-9]+, ",  # eslint's compact format
         rf":\[{_LINE},[0-9]+\] ",  # Maven
         rf":{_LINE}(?::[0-9]+)? (?=[A-Z]+[0-9]+\b|error\b|warning\b)",  # markdownlint
+        rf":{_LINE}(?::[0-9]+)? (?=\[[CEFRW]\] )",  # haml-lint, slim-lint, scss-lint
     )
 )
+_TSLINT = re.compile(
+    rf"(?:ERROR|WARNING): (?:\([\w-]+\) )?(?P<path>\S.{{0,500}}?)[:\[]{_LINE}(?::[0-9]+ -|, [0-9]+\]:) (?P<message>.+)"
+)
+_PYDOCSTYLE_PLACE = re.compile(rf"(?P<path>\S.*?):{_LINE} (?P<owner>at module level|in \w+ [\w ]+ `.+`):$")
+_PYDOCSTYLE_MESSAGE = re.compile(r" +(D[0-9]{3}): ")
+# A notebook's cell; and the class for which PHPStan analysed a trait.
+_AFTER_THE_PATH = re.compile(r":cell [0-9]+$| \(in context of .*\)$")
 _PHP_LINT = re.compile(rf"(?:PHP )?(?P<message>Parse error: .+) in (?P<path>.+) on line {_LINE}$")
 _HAS_A_LINE = re.compile(r"(?:[:(\[]|line )[0-9]")
 _TOOL_PREFIX = re.compile(r"(?:\w+:|\[\w+\]) +")
@@ -59,6 +67,17 @@ def one_liners(lines: Sequence[str], places: Places) -> Iterator[Spot]:
             yield Spot(finding, start, index)
 
 
+def pydocstyle(lines: Sequence[str], places: Places) -> Iterator[Spot]:
+    """A place and its function, then the message on a line of its own."""
+    for index, line in enumerate(lines[1:]):
+        code = _PYDOCSTYLE_MESSAGE.match(line)
+        if not code:
+            continue
+        if place := _PYDOCSTYLE_PLACE.match(lines[index]):
+            message = f"{line.strip()} ({place['owner']})"
+            yield Spot(places.finding(place["path"], int(place["line"]), message, code[1]), index, index + 2)
+
+
 def arrows(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     """A message, then `--> path:line:column`, then source lines up to an empty one."""
     end = 0
@@ -76,9 +95,11 @@ def _one_liner(line: str, places: Places) -> Finding | None:
     parts = _parts(line, places)
     if parts is None or _NO_FAILURE.match(parts[2]):
         return None
-    # An indented place is a log line or a stack frame, unless it calls itself an error.
-    if not indent(line) or re.match(r"\s*(error|warning)\b", parts[2]):
-        return _finding(*parts, places)
+    path, number, message = parts
+    # An indented place is a log line or a stack frame, unless it has a column or calls itself an error.
+    has_column = re.match(rf"\s*{re.escape(path)}:[0-9]+:[0-9]+: ", line)
+    if not indent(line) or has_column or re.match(r"\s*(error|warning)\b", message):
+        return _finding(path, number, message, places)
     return None
 
 
@@ -86,9 +107,9 @@ def _parts(line: str, places: Places) -> tuple[str, str, str] | None:
     """Path, line and message."""
     if not _HAS_A_LINE.search(line):
         return None
-    for form in (*_ONE_LINERS, _PHP_LINT):
+    for form in (_TSLINT, *_ONE_LINERS, _PHP_LINT):
         if match := form.match(line):
-            path = re.sub(r":cell [0-9]+$", "", match["path"])
+            path = _AFTER_THE_PATH.sub("", match["path"])
             prefix = _TOOL_PREFIX.match(path)
             if prefix and not places.is_file_name(path):
                 path = path[prefix.end() :]

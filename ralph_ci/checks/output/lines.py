@@ -1,63 +1,108 @@
 """Findings in a failing command's output. One command may run several tools, so every format is looked for."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ralph_ci.checks.output import Found, Spot, compilers, runners, tables
+from ralph_ci.checks.output import TEST_FAILED, Found, Spot, compilers, tables
 from ralph_ci.checks.output.places import Places
+from ralph_ci.checks.output.runners import cargo, dotnet, go, javascript, jvm, phpunit, python, rspec
 from ralph_ci.core.check import UNPARSED
+from ralph_ci.core.findings import Finding
 
 # Each format sees only the lines that those before it left, so the least particular one comes last.
-_FORMATS = (
-    runners.pytest_summary,
-    runners.go_test,
+_RUNNERS = (
+    python.pytest_summary,
+    python.unittest,
+    cargo.cargo_test,
+    go.go_test,
+    javascript.jest,
+    javascript.vitest,
+    phpunit.phpunit,
+    rspec.rspec,
+    jvm.maven,
+    jvm.gradle,
+    dotnet.dotnet_test,
+)
+_LINTERS = (
     tables.phpstan_table,
     tables.eslint_stylish,
+    tables.reek,
+    compilers.pydocstyle,
     compilers.arrows,
     compilers.one_liners,
 )
 _LONGEST_LINE = 2_000
 _TAKEN = "\0"
-_MYPY_GAVE_UP = "(errors prevented further checking)"
-# How Python, eslint, ruff, PHP, tsc, compilers and PHPStan say that they broke down, with no place in the code.
-_CRASH = re.compile(
-    r"Traceback \(most recent call last\):|Oops! Something went wrong|ruff failed|(PHP )?Fatal error: |error TS[0-9]+: "
-    r"|\?:\?:"
-    r"|[\w./+-]+: (fatal error|error|internal compiler error): |.*\b(Segmentation fault|Result is incomplete)"
+_WARNING = re.compile(r"(?i:warning)\b|\[W\] ")
+# Go, cargo, Maven, Gradle and dotnet, when code did not compile and so none of its tests ran.
+_BUILD_FAILED = re.compile(
+    r"\[(build|setup) failed\]$|^error: could not compile|COMPILATION ERROR|^> Compilation (failed|error)"
+    r"|: error CS[0-9]+: "
 )
+_CARGO_LINTS = re.compile(r" +Checking \S+ v[0-9]|.*\bclippy::")
 
 
-def read_lines(output: Sequence[str], places: Places, limit: int) -> list[Found]:
+class Printed(NamedTuple):
+    found: list[Found]
+    lines: list[str]
+    rest: list[str]
+    """`lines`, with those that are a finding's own blanked."""
+
+
+def read_lines(output: Sequence[str], places: Places, limit: int) -> Printed:
     """At most `limit` findings, in the order printed."""
     lines = [line[:_LONGEST_LINE].rstrip() for line in output]
     unread = lines.copy()
+    rest = lines.copy()
     spots: list[Spot] = []
-    for read in _FORMATS:
+    for read in (*_RUNNERS, *_LINTERS):
         for spot in read(unread.copy(), places):
             if len(spots) == limit:
                 break
-            spots.append(spot)
-            unread[spot.start : spot.end] = [_TAKEN] * len(unread[spot.start : spot.end])
-    found = [_with_excerpt(spot, lines) for spot in sorted(spots, key=lambda spot: spot.start)]
-    if found and any(line.endswith(_MYPY_GAVE_UP) for line in unread):
-        # In a baseline, the error that stopped it would hide every later one.
-        found[-1] = found[-1]._replace(finding=found[-1].finding._replace(rule=UNPARSED))
-    if not found:
-        return []
-    return [*found, *_crash(unread, places)]
+            if spot.finding:
+                spots.append(spot)
+            _overwrite(unread, spot.start, spot.end, _TAKEN)
+            if read in _RUNNERS:
+                _overwrite(rest, spot.start, spot.end, "")
+            else:  # what is indented below a linter's line may be the next tool's
+                rest[spot.start] = ""
+    spots.sort(key=lambda spot: spot.start)
+    found = [_with_excerpt(spot.finding, lines[spot.start : spot.end]) for spot in spots if spot.finding]
+    if _did_not_build(lines, rest, found):
+        found = [_as_build_failure(each) for each in found]
+    return Printed(found, lines, rest)
 
 
-def _with_excerpt(spot: Spot, lines: list[str]) -> Found:
-    excerpt = "\n".join(lines[spot.start : spot.end]).strip("\n")
-    file_name = spot.finding.path.rpartition("/")[2]
+def is_warning(finding: Finding) -> bool:
+    """Whether the tool itself calls it one."""
+    return finding.rule != TEST_FAILED and bool(_WARNING.match(finding.message))
+
+
+def _overwrite(lines: list[str], start: int, end: int, text: str) -> None:
+    for index in range(start, end):
+        lines[index] = text
+
+
+def _with_excerpt(finding: Finding, lines: Sequence[str]) -> Found:
+    excerpt = "\n".join(lines).strip("\n")
+    file_name = finding.path.rpartition("/")[2]
     if excerpt and file_name in excerpt:
-        return Found(spot.finding, excerpt)
-    return Found(spot.finding, f"{spot.finding}\n{excerpt}".strip())
+        return Found(finding, excerpt)
+    return Found(finding, f"{finding}\n{excerpt}".strip())
 
 
-def _crash(unread: list[str], places: Places) -> Iterator[Found]:
-    """A tool that broke down after some findings must not pass because a baseline knows those."""
-    start = next((index for index, line in enumerate(unread) if _CRASH.match(line.lstrip())), None)
-    if start is not None:
-        excerpt = "\n".join(line for line in unread[max(start - 10, 0) : start + 60] if line != _TAKEN)
-        yield Found(places.finding("", None, unread[start], UNPARSED), excerpt)
+def _did_not_build(lines: Sequence[str], rest: Sequence[str], found: Sequence[Found]) -> bool:
+    first_lines = [excerpt.partition("\n")[0] for finding, excerpt in found if finding.rule != TEST_FAILED]
+    if not any(map(_BUILD_FAILED.search, [*rest, *first_lines])):
+        return False
+    # Clippy says "could not compile" of denied lints too. Only the compiler's own errors have a code.
+    if any(map(_CARGO_LINTS.match, lines)):
+        return any(re.fullmatch("E[0-9]{4}", finding.rule) for finding, _ in found)
+    return True
+
+
+def _as_build_failure(found: Found) -> Found:
+    if found.finding.rule == TEST_FAILED or is_warning(found.finding):
+        return found
+    return found._replace(finding=found.finding._replace(rule=UNPARSED))

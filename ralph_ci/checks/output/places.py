@@ -12,8 +12,8 @@ from ralph_ci.core.text import one_line
 from ralph_ci.system.masking import mask
 
 _FILE_NAME = re.compile(r"[^\s:\"'`<>|=]*\.[A-Za-z][\w+-]{0,11}")
-# In tracebacks and error pages: `a.php:3`, `a.php(3)`, `a.php on line 3`, `"a.py", line 3`.
-_MENTION = re.compile(r"(?<![\w./@+-])([\w./@+-]{1,300}\.\w{1,12})(?::|\(|\"?,? (?:on )?line )([0-9]{1,9})")
+# In tracebacks and error pages: `a.php:3`, `a.php(3)`, `a.php on line 3`, `a.cs:line 3`, `"a.py", line 3`.
+_MENTION = re.compile(r"(?<![\w./@+-])([\w./@+-]{1,300}\.\w{1,12})(?::|:line |\(|\"?,? (?:on )?line )([0-9]{1,9})")
 _MESSAGE_LIMIT = 1_000
 
 
@@ -35,6 +35,8 @@ class Places:
 
     def find(self, printed: str) -> str | None:
         """Like `at`, or else the only file whose path ends so: the command may have changed its folder."""
+        if not printed:
+            return None
         if printed not in self._found:
             self._found[printed] = self.at(printed) or self._by_ending(os.path.normpath(printed))
         return self._found[printed]

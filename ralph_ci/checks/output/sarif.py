@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import unquote, urljoin
 
-from ralph_ci.checks.output import BadReport, Found
+from ralph_ci.checks.output import BadReport, Found, Report
 from ralph_ci.checks.output.places import Places
 from ralph_ci.core.text import decode_saved
 
 Json: TypeAlias = dict[str, Any]
 
 
-def read_sarif(file: Path, places: Places, *, tool_failed: bool) -> list[Found]:
+def read_sarif(file: Path, places: Places, *, tool_failed: bool) -> Report:
     """Errors are failures even after exit 0, which many scanners always give; warnings only when the tool failed."""
     failing_levels: tuple[str, ...] = ("error",)
     if tool_failed:
@@ -25,13 +25,27 @@ def read_sarif(file: Path, places: Places, *, tool_failed: bool) -> list[Found]:
         if not isinstance(runs, list):
             raise BadReport("its `runs` is no list")
         found = [each for run in runs for each in _read_run(run, places, failing_levels)]
-        calls = [call for run in runs for call in run.get("invocations") or ()]
-        gave_up = any(call.get("executionSuccessful") is False for call in calls)
+        doubt = _why_unfinished(runs)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise BadReport(f"it is not SARIF 2.1 ({type(error).__name__}: {error})") from None
-    if gave_up and not any(finding.level == "error" for finding, _ in found):
-        raise BadReport("it says that the tool did not finish")
-    return found
+    return Report(found, doubt=doubt)
+
+
+def _why_unfinished(runs: list[Json]) -> str | None:
+    """A clean scan has an empty list of results. One that never ran has none."""
+    if not runs or not all(isinstance(run.get("results"), list) for run in runs):
+        return "it has no `results`, so nothing was scanned"
+    invocations = [invocation for run in runs for invocation in run.get("invocations") or ()]
+    if any(map(_has_failed, invocations)):
+        return "it says that the tool did not finish"
+    return None
+
+
+def _has_failed(invocation: Json) -> bool:
+    if isinstance(invocation.get("executionSuccessful"), bool):
+        return not invocation["executionSuccessful"]
+    notifications = invocation.get("toolExecutionNotifications") or ()
+    return any(notification.get("level", "").lower() == "error" for notification in notifications)
 
 
 def _read_run(run: Json, places: Places, failing_levels: tuple[str, ...]) -> Iterator[Found]:
@@ -50,7 +64,7 @@ def _read_run(run: Json, places: Places, failing_levels: tuple[str, ...]) -> Ite
         path, line = _place(result, run)
         message = _message(result, rule) or rule_id or "No message"
         finding = places.finding(path, line, message, rule_id)
-        if level not in failing_levels:
+        if level.lower() not in failing_levels:
             finding = finding._replace(level="warning")
         excerpt = str(finding)
         if finding.rule:

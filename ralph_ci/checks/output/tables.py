@@ -1,4 +1,4 @@
-"""Formats that name a file once, above its findings: eslint's and PHPStan's defaults."""
+"""Formats that name a file once, above its findings: the defaults of eslint, PHPStan and reek."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,9 @@ from ralph_ci.checks.output.places import Places
 from ralph_ci.core.check import UNPARSED
 
 _ESLINT_ROW = re.compile(r"\s+([0-9]{1,9}):[0-9]+\s+(error|warning|✖|⚠)\s+(.+)")
+_REEK_FILE = re.compile(r"(.+) -- [0-9]+ warnings?:$")
+# `  [3, 5]:Smell: message`, or `  a.rb:3: Smell: message`.
+_REEK_ROW = re.compile(r"  (?:\[|\S.*?:)(?P<line>[0-9]{1,9})(?:[0-9, ]*\]:|: )(?P<message>(?P<smell>[A-Z]\w+): .+)")
 _RULER = re.compile(r" -{4,}( -+)?$")
 _PHPSTAN_HEAD = re.compile(r"  (?:Line +(?P<path>.+?)(?: \(in context of .*)?| *Error)$")
 _PHPSTAN_LINE = re.compile(r"  :?(-?[0-9]{1,9}) ")
@@ -30,6 +33,19 @@ def eslint_stylish(lines: Sequence[str], places: Places) -> Iterator[Spot]:
             path = line
         elif not line:
             path = ""
+
+
+def reek(lines: Sequence[str], places: Places) -> Iterator[Spot]:
+    path = ""
+    for index, line in enumerate(lines):
+        if heading := _REEK_FILE.match(line):
+            path = heading[1]
+        elif not line.startswith("  "):
+            path = ""
+        elif path:
+            row = _REEK_ROW.match(line)
+            if row:
+                yield Spot(places.finding(path, int(row["line"]), row["message"], row["smell"]), index, index + 1)
 
 
 def phpstan_table(lines: Sequence[str], places: Places) -> Iterator[Spot]:

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.checks.builtin import timed_out
-from ralph_ci.checks.output import BadReport, Found, stopped_others
-from ralph_ci.checks.output.lines import read_lines
+from ralph_ci.checks.output import TEST_FAILED, BadReport, Found, OtherDocument, Report, stopped_others
+from ralph_ci.checks.output.account import unaccounted
+from ralph_ci.checks.output.lines import Printed, is_warning, read_lines
 from ralph_ci.checks.output.places import Places
 from ralph_ci.checks.output.sarif import read_sarif
-from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest, TestCase
+from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
+from ralph_ci.core.config import command_text
 from ralph_ci.core.errors import SIGNAL_BASE
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import head_and_tail, one_line, plain
@@ -26,6 +28,8 @@ _HIGHEST_SIGNAL = 31
 _STOPPED_EARLY = re.compile(
     r"! stopping after [0-9]+ failures !|errors prevented further checking|\ncompilation terminated|: too many errors"
 )
+_SAYS_ERROR = re.compile(r"\berror(:|\[E| [A-Z]+[0-9]+:)")
+_CARGO_TEST_FILE = re.compile(r"(?:^|/)(tests/[^/]+\.rs)$")
 
 
 class Call(NamedTuple):
@@ -40,19 +44,28 @@ def judge(request: CheckRequest, call: Call) -> CheckOutcome:
         finding = timed_out(request)
         return CheckOutcome((finding,), f"{call.output}\n{finding}".lstrip("\n"))
     places = Places(request)
-    reported, tests, doubts = _read_reports(call, places)
+    reports, doubts = _read_reports(call, places)
+    reported = [found for report in reports for found in report.found]
     found = list(reported)
-    if call.ending.exit_code and not _has_failure(reported):
-        printed, unclear = _read_output(call, places)
-        found += printed
-        doubts += unclear
-    is_unexplained = bool(call.ending.exit_code) and not _has_failure(found) and not doubts
-    if is_unexplained or _was_killed(call.ending):
-        doubts.append(_how_it_ended(call))
+    if call.ending.exit_code or _has_failure(reported):
+        lines = call.output.split("\n", MAX_LINES)
+        printed = read_lines(lines[:MAX_LINES], places, MAX_FINDINGS + 1)
+        if not _has_failure(reported):
+            found += _without_idle_warnings(printed.found[:MAX_FINDINGS], call)
+        if call.was_cut or len(lines) > MAX_LINES or len(printed.found) > MAX_FINDINGS:
+            doubts.append(f"{_how_it_ended(call)} (it printed too much for all failures to be read)")
+        elif _was_killed(call.ending) or not (_has_failure(found) or doubts):
+            doubts.append(_how_it_ended(call))
+        elif not doubts:
+            found = _with_early_stop(found, call)
+            gap = _gap(request, call, printed, found, reports)
+            if gap:
+                doubts.append(gap)
     if doubts:
         found.append(_unparsed(request, call, found, doubts))
-    elif _has_failure(found) and _STOPPED_EARLY.search(call.output):
-        found[-1] = stopped_others(found[-1])
+    tests = None
+    if "junit" in call.reports:
+        tests = tuple(case for report in reports for case in report.tests)
 
     def shown(excerpt: str) -> str:
         return head_and_tail(mask(plain(excerpt)), _EXCERPT_LIMIT)
@@ -69,27 +82,39 @@ def judge(request: CheckRequest, call: Call) -> CheckOutcome:
     )
 
 
-def _read_reports(call: Call, places: Places) -> tuple[list[Found], tuple[TestCase, ...] | None, list[str]]:
-    """The reports' findings and test cases, and the reasons not to trust them."""
-    found: list[Found] = []
-    tests: list[TestCase] = []
+def _read_reports(call: Call, places: Places) -> tuple[list[Report], list[str]]:
+    """The reports, and the reasons not to trust them."""
+    reports: list[Report] = []
     doubts = []
     for kind, path in call.reports.items():
         try:
-            for file in _report_files(path):
-                if kind == "junit":
-                    from ralph_ci.checks.output.junit import read_junit  # loads the XML parser
-
-                    failures, cases = read_junit(file, places)
-                    found += failures
-                    tests += cases
-                else:
-                    found += read_sarif(file, places, tool_failed=bool(call.ending.exit_code))
+            of_kind = _read_files(kind, path, places, tool_failed=bool(call.ending.exit_code))
         except (BadReport, OSError) as error:
-            doubts.append(f"left no usable `{{{kind}}}` file (exit {call.ending.exit_code}): {error}")
-    if "junit" not in call.reports:
-        return found, None, doubts
-    return found, tuple(tests), doubts
+            causes = [str(error)]
+        else:
+            reports += of_kind
+            causes = [report.doubt for report in of_kind if report.doubt]
+        doubts += [f"left no usable `{{{kind}}}` file (exit {call.ending.exit_code}): {cause}" for cause in causes]
+    return reports, doubts
+
+
+def _read_files(kind: str, path: Path, places: Places, *, tool_failed: bool) -> list[Report]:
+    files = _report_files(path)
+    if kind == "sarif":
+        return [read_sarif(file, places, tool_failed=tool_failed) for file in files]
+
+    from ralph_ci.checks.output.junit import read_junit  # loads the XML parser
+
+    reports = []
+    others = []
+    for file in files:
+        try:
+            reports.append(read_junit(file, places, tool_failed=tool_failed))
+        except OtherDocument as error:
+            others.append(error)
+    if not reports:
+        raise others[0]
+    return reports
 
 
 def _report_files(path: Path) -> list[Path]:
@@ -106,12 +131,64 @@ def _report_files(path: Path) -> list[Path]:
     return files
 
 
-def _read_output(call: Call, places: Places) -> tuple[list[Found], list[str]]:
-    lines = call.output.split("\n", MAX_LINES)
-    found = read_lines(lines[:MAX_LINES], places, MAX_FINDINGS + 1)
-    if call.was_cut or len(lines) > MAX_LINES or len(found) > MAX_FINDINGS:
-        return found[:MAX_FINDINGS], [f"{_how_it_ended(call)} (it printed too much for all failures to be read)"]
-    return found, []
+def _without_idle_warnings(printed: list[Found], call: Call) -> list[Found]:
+    """Beside failed tests, a compiler's warnings are not why the command failed, and so are no failures."""
+    has_failed_tests = any(finding.rule == TEST_FAILED for finding, _ in printed)
+    if not has_failed_tests or "too many warnings" in call.output:
+        return printed
+    found = []
+    for finding, excerpt in printed:
+        if is_warning(finding) and finding.rule != UNPARSED:
+            finding = finding._replace(level="warning")
+        found.append(Found(finding, excerpt))
+    return found
+
+
+def _with_early_stop(found: list[Found], call: Call) -> list[Found]:
+    """The last failure of a tool that stopped at it can't be forgiven."""
+    if not _STOPPED_EARLY.search(call.output):
+        return found
+    return [*found[:-1], stopped_others(found[-1])]
+
+
+def _gap(request: CheckRequest, call: Call, printed: Printed, found: list[Found], reports: list[Report]) -> str | None:
+    """What points to a failure that `found` doesn't cover, unless the check can't be forgiven anyway."""
+    if any(finding.rule == UNPARSED for finding, _ in found):
+        return None
+    failed_attempts = sum(report.failed_attempts for report in reports)
+    if failed_attempts:
+        beside_the_report = _printed_but_not_reported(printed, found, failed_attempts)
+        if beside_the_report:
+            return f"printed a failure that its report lacks: {beside_the_report}"
+    return unaccounted(printed.lines, printed.rest, found, failed_attempts) or _left_out_by_cargo(request, call)
+
+
+def _printed_but_not_reported(printed: Printed, reported: list[Found], failed_attempts: int) -> Finding | None:
+    failing_files = {finding.path for finding, _ in reported}
+    failed_tests = [finding for finding, _ in printed.found if finding.rule == TEST_FAILED]
+    if len(failed_tests) > failed_attempts:
+        return failed_tests[-1]
+    for finding, excerpt in printed.found:
+        if finding.rule == UNPARSED:
+            return finding
+        is_elsewhere = finding.rule != TEST_FAILED and finding.path not in failing_files
+        if is_elsewhere and _SAYS_ERROR.search(excerpt.partition("\n")[0]):
+            return finding
+    return None
+
+
+def _left_out_by_cargo(request: CheckRequest, call: Call) -> str | None:
+    """cargo stops at the first test program that fails, and doesn't say that others were left."""
+    if not re.search(r"error: test failed, to rerun pass .*\s*\Z", call.output):
+        return None
+    if re.search(r" (--lib|--test|--bin|-p|--package)\b", command_text(request.spec.run or "")):
+        return None
+    for path in request.all_files():
+        test_file = _CARGO_TEST_FILE.search(path)
+        is_here = (request.root / path).is_relative_to(request.cwd)
+        if test_file and is_here and f"Running {test_file[1]}" not in call.output:
+            return f"stopped before {path}. Give `cargo test` the flag `--no-fail-fast`"
+    return None
 
 
 def _has_failure(found: list[Found]) -> bool:

@@ -1,19 +1,20 @@
-"""Test runners without a JUnit file. Their tracebacks are full of `path:line:`, yet a failed test counts once."""
+"""pytest and unittest."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from ralph_ci.checks.output import TEST_FAILED, Spot, end_of, failed_test_message, indent
+from ralph_ci.checks.output import TEST_FAILED, Spot, end_of, failed_test_message
 from ralph_ci.checks.output.places import Places
+from ralph_ci.checks.output.runners.failures import failed_test, file_of_class, first_text
 from ralph_ci.core.check import UNPARSED
 
 _PYTEST_PART = re.compile(r"=+ (.+?) =+$")
 _PYTEST_TEST = re.compile(r"_+ (?!_ )(.+?) _+$")
 # `FAILED file.py::test[parameters] - reason`. The groups: verdict, test, file, reason.
 _PYTEST_VERDICT = re.compile(r"(FAILED|ERROR) ((.+?\.\w+)(?:::[^\[]+?(?:\[.*?\])?)?)(?: - (.*))?$")
-_GO_VERDICT = re.compile(r"\s*--- FAIL: (\S+) \(")
-_GO_START = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
-_GO_LOG = re.compile(r"\s+(\S+\.go):([0-9]{1,9}): ?(.*)")
+# `FAIL: test_a (module.Class.test_a) (i=1)`. Before Python 3.11 the brackets end with the class.
+_UNITTEST_TEST = re.compile(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[0-9.]+s\])?: (\S+) \(([\w.]+)\)(.*)")
+_UNITTEST_RULER = "=" * 70
 
 
 def pytest_summary(lines: Sequence[str], places: Places) -> Iterator[Spot]:
@@ -64,31 +65,28 @@ def _pytest_failure(verdict: re.Match[str], lines: Sequence[str], span: tuple[in
     return Spot(places.finding(file, line, failed_test_message(test, why), rule), *span)
 
 
-def go_test(lines: Sequence[str], places: Places) -> Iterator[Spot]:
-    """A test's log follows its verdict; with -v it follows its start."""
-    started: dict[str, int] = {}
+def unittest(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     for index, line in enumerate(lines):
-        if start := _GO_START.match(line):
-            started[start[1]] = index
-        elif verdict := _GO_VERDICT.match(line):
-            test = verdict[1]
-            first = started.pop(test, index)
-            end = _end_of_log(lines, first)
-            logged = next(filter(None, map(_GO_LOG.match, reversed(lines[first:end]))), None)
-            if not logged and f"--- FAIL: {test}/" in "".join(lines[index : _end_of_subtests(lines, index)]):
-                continue  # only its subtests failed
-            if logged:
-                file, number, why = logged.groups()
-            else:
-                file = ""
-                number = "0"
-                why = ""
-            yield Spot(places.finding(file, int(number), failed_test_message(test, why), TEST_FAILED), first, end)
+        test = _UNITTEST_TEST.match(line)
+        if not test:
+            continue
+        method, owner, parameters = test.groups()
+        owner = owner.removesuffix(f".{method}")
+        end = end_of(lines, index, _in_unittest_failure)
+        text = lines[index + 1 : end]
+        name = f"{owner}.{method}{parameters}"
+        finding = failed_test(places, name=name, why=_exception(text), file=file_of_class(owner, places), text=text)
+        yield Spot(finding, index, end)
 
 
-def _end_of_subtests(lines: Sequence[str], start: int) -> int:
-    return end_of(lines, start, lambda line: indent(line) > indent(lines[start]))
+def _in_unittest_failure(line: str) -> bool:
+    if line == _UNITTEST_RULER or _UNITTEST_TEST.match(line):
+        return False
+    return not re.match(r"Ran [0-9]+ tests? in |FAILED \(", line)
 
 
-def _end_of_log(lines: Sequence[str], start: int) -> int:
-    return end_of(lines, start, lambda line: indent(line) and not line.lstrip().startswith("--- "))
+def _exception(traceback: Sequence[str]) -> str:
+    """The first line after the last stack frame that is not indented."""
+    frames = [index for index, line in enumerate(traceback) if line.startswith('  File "')]
+    after_frames = traceback[max(frames, default=0) :]
+    return first_text(line for line in after_frames if not line.startswith((" ", "---")))
