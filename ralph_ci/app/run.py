@@ -88,6 +88,12 @@ def _default_on_fix(invocation: Invocation, *, is_hook: bool) -> OnFix:
     return "pass"
 
 
+def _without_verdict(entry: SubagentResult) -> SubagentResult:
+    if entry.status in ("skipped", "interrupted"):
+        return entry
+    return entry._replace(status="error", reason="HEAD changed during the run.", check_failing=False)
+
+
 class _Fixes(NamedTuple):
     """A finished run's fixes, sorted for delivery."""
 
@@ -207,6 +213,10 @@ class SubagentRun(Work):
         # A red subagent's edits are no fixes that someone forgot to deliver: it counts by its own status.
         finished_fixes = {path for entry in subagents if not entry.fails_the_run for path in entry.fixed_files}
         must_deliver = self._on_fix != "pass" or self._branch is not None
+        if self._session and self._session.tree.head_has_moved:
+            # Not even a red verdict stands, since nobody knows which tree the checks saw.
+            subagents = tuple(_without_verdict(entry) for entry in subagents)
+            must_deliver = False
         outcome = judge_run(
             subagents,
             audit=self._audit.result,

@@ -95,7 +95,8 @@ class RoundRunner:
             return record._replace(fix=FixResult(fatal=fatal))
         if not site.subagent.fix or self._tree.fault:
             return record
-        self._verifier.begin_editing()
+        if not self._verifier.begin_editing():
+            return record
         fix = run_fix_commands(site, self._progress)
         if not fix.ran:
             self._tree.end_editing()
@@ -141,7 +142,8 @@ class RoundRunner:
 
     def _call_and_guard(self, records: Sequence[RoundRecord]) -> list[RoundRecord]:
         self._verifier.fill_ledger(self._selected, [record.subagent for record in records])
-        self._verifier.begin_editing()
+        if not self._verifier.begin_editing():
+            return list(records)
         records = [
             record._replace(keys_at_call=self._cache_keys(record), failures_at_call=record.verification.failures)
             for record in records
@@ -202,7 +204,8 @@ class RoundRunner:
             lost = record.verification.lost_test_errors
             if not lost or not record.call_review.accepted or self._tree.fault:
                 continue
-            self._verifier.begin_editing()
+            if not self._verifier.begin_editing():
+                break
             review = self._reviewer.revoke(record.site, record.call_review, lost)
             records[position] = record._replace(call_review=review)
             records = self._verify(records, "after")

@@ -61,10 +61,16 @@ class Verifier:
                 # What runs first may build ignored files, so this outcome is not the one that its turn would give.
                 self._checks.forget(result.key for result in verification.results if not result.reused)
 
-    def begin_editing(self) -> None:
-        """Every edit starts here, so that it is never taken for a check's, nor a check's for it."""
+    def begin_editing(self) -> bool:
+        """Every edit starts here, so that it is never taken for a check's, nor a check's for it.
+
+        False where the tree can't be judged any more, and so must not be edited.
+        """
         self.settle()
+        if self._tree.look_at_head() or self._tree.fault:
+            return False
         self._tree.begin_editing()
+        return True
 
     def note_agent_edits(self, editor: Subagent, paths: Sequence[str]) -> None:
         self._ledger.note_agent_edits(editor, paths)

@@ -128,9 +128,10 @@ class WorkTree:
         repo = self.tracker.repo
         edits = self.undoable_edits
         own_edits = without_head_move(repo, repo.head, edits)
-        for path, edit in edits.items():
-            if edit.before and path in self.start.differences and own_edits.get(path) != edit:
-                self.displaced.setdefault(path, edit.before)
+        if self.tracker.reader.copies:
+            for path, edit in (self.outside_edits | edits).items():
+                if edit.before and path in self.start.differences and own_edits.get(path) != edit:
+                    self.displaced.setdefault(path, edit.before)
         self.fixes = _taken_from(own_edits, self.fixes)
         self.hidden_edits = _taken_from(own_edits, self.hidden_edits)
         self.undone_by_git = _taken_from(own_edits, self.undone_by_git)

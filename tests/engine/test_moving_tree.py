@@ -5,6 +5,8 @@ The person is played by the check or the agent itself, which makes the moment ce
 
 import pytest
 
+from tests.goals.scripts import START, WORK, complete, goal
+
 OTHER_BRANCH = (
     "git switch -qc other; echo other | tee lib.md > new.md; git add *.md; git commit -qm other; git switch -q main"
 )
@@ -60,6 +62,7 @@ def test_a_verdict_is_cached_under_what_the_agent_saw(project):
     "keys",
     [
         pytest.param({"prompt": None, "verify": "git switch -q other"}, id="during a check"),
+        pytest.param({"prompt": None, "verify": "git switch -q other; false"}, id="during a check that fails"),
         pytest.param({"prompt": None, "fix": "git switch -q other"}, id="during a fix"),
         pytest.param({"write": "*.txt"}, id="during a call"),
     ],
@@ -73,6 +76,19 @@ def test_a_branch_switch_gives_no_verdict_and_is_no_fix(project, keys):
     assert done.report["fixed_files"] == []
     project.ralph("undo")
     assert project.shell("git status --porcelain") == "M note.txt"
+
+
+def test_no_agent_is_called_after_a_switch(project):
+    project.with_subagent(verify="git switch -q other; false")
+    project.shell(OTHER_BRANCH)
+    assert project.run().code == 3
+    assert project.calls == 0
+
+
+def test_a_goal_is_not_complete_on_a_check_that_saw_an_earlier_save(project):
+    project.configure({}, WORK + complete(1, 2), {"lib.md": "good\n"})
+    check = f"grep good lib.md || exit 1; if [ -e work.txt ]; then {first_time('echo broken > lib.md')}; fi"
+    assert goal(project, *START, "--check", check, "--max-rounds", "1").code == 4
 
 
 def test_a_switch_there_and_back_gives_no_verdict_either(project):
