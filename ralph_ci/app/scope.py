@@ -18,6 +18,8 @@ from ralph_ci.system.nesting import outer_depth
 from ralph_ci.workspace import changes
 from ralph_ci.workspace.git import Repository
 
+UPDATE_TESTS_LABEL = "ralph-ci:update-tests"
+
 
 class ScopeOptions(NamedTuple):
     named: tuple[str, ...] = ()
@@ -33,6 +35,7 @@ class ScopeOptions(NamedTuple):
     agent: str | None = None
     no_agents: bool = False
     allow_test_changes: bool = False
+    update_tests: bool = False
     max_rounds: int | None = None
     tokens: int | None = None
     max_cost: float | None = None
@@ -69,6 +72,8 @@ def resolve_scope(options: ScopeOptions, out: Path | None = None) -> Scope:
     )
     config, notices = trusted_config(repo, host, choice)
     config = without_own_folders(repo, _with_limits(config, options), out, options.state_dir)
+    if options.update_tests or host.has_label(UPDATE_TESTS_LABEL):
+        config = _with_tests_updated(config)
 
     change = changes.visible(_change_set(repo, host, options), config.ignore)
     change = change._replace(notices=(*notices, *change.notices))
@@ -119,6 +124,15 @@ def _change_set(repo: Repository, host: Host, options: ScopeOptions) -> ChangeSe
     if options.base:
         return host.changes_since(repo, options.base)
     return host.changes(repo)
+
+
+def _with_tests_updated(config: Config) -> Config:
+    """Locked tests stay locked."""
+    subagents = dict(config.subagents)
+    for name, subagent in subagents.items():
+        if subagent.tests == "guard":
+            subagents[name] = subagent._replace(tests="update")
+    return config._replace(subagents=subagents)
 
 
 def _with_limits(config: Config, options: ScopeOptions) -> Config:

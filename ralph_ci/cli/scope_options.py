@@ -41,6 +41,7 @@ _OPTIONS = (
     common.agent_option,
     click.option("--no-agents", is_flag=True, help="Run only `fix` and `verify`."),
     allow_test_changes_option,
+    click.option("--update-tests", is_flag=True, help="Let `tests: guard` act as `update`."),
     click.option("--max-rounds", type=click.IntRange(1), metavar="N", help="Bound every loop at N rounds."),
     click.option("--tokens", type=common.TOKENS, help="A budget for the whole run, such as 500k."),
     click.option("--max-cost", type=common.Parsed("dollars", parse_dollars), help="US dollars for the whole run."),

@@ -134,7 +134,7 @@ def subagent_shape(tables: Tables) -> Record:
             "service": Field(_SERVICE, "A server that is kept up while the checks run."),
             "call": Field(choice("always", "on_failure"), "on_failure calls the agent only while a check fails."),
             "write": Field(PATTERNS, "Where the agent may edit; [] is review only."),
-            "tests": Field(choice("guard", "locked", "edit"), "What the agent may do to tests."),
+            "tests": Field(choice("guard", "update", "locked", "edit"), "What the agent may do to tests."),
             "on_doubt": Field(choice("warn", "fail"), "fail takes back an edit that looks like a shortcut."),
             "max_rounds": Field(whole_number(), "The loop's bound; 5 by default."),
             "timeout": Field(DURATION, "For each process; 15m by default."),

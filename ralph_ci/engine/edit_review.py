@@ -5,6 +5,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
+from ralph_ci import guards
 from ralph_ci.core.changes import ChangeSet, FileChange
 from ralph_ci.core.doubts import CHANGE_REVERTED
 from ralph_ci.core.findings import Finding
@@ -15,6 +16,7 @@ from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.work_tree import Look, WorkTree, combined_edits
+from ralph_ci.guards.ledger import TestMove
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.signals import stop_if_interrupted
 from ralph_ci.workspace.file_states import LINK, SIZE_CAP, Edit, Edits, FileState
@@ -35,6 +37,8 @@ class Review(NamedTuple):
     violations: tuple[Finding, ...] = ()
     """Their files were taken back."""
     warnings: tuple[Finding, ...] = ()
+    test_moves: tuple[TestMove, ...] = ()
+    """The tests that an agent's accepted edits renamed, moved or rightly removed."""
 
 
 def allow_everything(_inspection: Inspection) -> list[Finding]:
@@ -56,10 +60,16 @@ class EditReviewer:
 
         `doubts` gives further errors, about edits that the guards let pass.
         """
-        return self._review(sites, inspect, self._tree.look(), doubts)
+        return self._review(sites, inspect, self._tree.look(), doubts, by_agent=True)
 
     def _review(
-        self, sites: Sequence[RoundSite], inspect: Inspect, first_look: Look, doubts: Objections = _no_objections
+        self,
+        sites: Sequence[RoundSite],
+        inspect: Inspect,
+        first_look: Look,
+        doubts: Objections = _no_objections,
+        *,
+        by_agent: bool = False,
     ) -> list[Review]:
         snapshot, edits = first_look
         scopes = [site.scope for site in sites]
@@ -101,11 +111,24 @@ class EditReviewer:
                 f"A rejected edit to {some_paths(sorted(beyond_repair))} could not be taken back: it is over "
                 f"{SIZE_CAP >> 20} MiB, in a nested repository, or not writable. Look at it, and restore it yourself."
             )
+        moves: list[tuple[TestMove, ...]] = [() for _ in sites]
+        if by_agent:
+            moves = [self._test_moves(scope, share, edits) for scope, share in zip(scopes, shares, strict=True)]
         accepted = share_out(scopes, self._tree.accept(snapshot, edits))
         return [
-            Review(own_edits, tuple(own_violations), tuple(own_warnings))
-            for own_edits, own_violations, own_warnings in zip(accepted, violations, findings, strict=True)
+            Review(
+                accepted=accepted[index],
+                violations=tuple(violations[index]),
+                warnings=tuple(findings[index]),
+                test_moves=moves[index],
+            )
+            for index in range(len(sites))
         ]
+
+    def _test_moves(self, scope: LoopScope, share: Edits, all_edits: Edits) -> tuple[TestMove, ...]:
+        if self._tree.fault or all(edit.before is None for edit in share.values()):
+            return ()
+        return tuple(guards.moved_tests(inspection_of(self._tree, self._context, scope, share, all_edits)))
 
     def review_fix(self, site: RoundSite, inspect: Inspect) -> Review:
         """The same for `fix` commands. A link that one turned into a file, as `sed -i` does, is put back first."""
@@ -127,7 +150,7 @@ class EditReviewer:
     def _inspect(self, scope: LoopScope, share: Edits, all_edits: Edits, inspect: Inspect) -> list[Finding]:
         if not share:
             return []
-        return inspect(inspection_of(self._tree, self._context.config, scope, share, all_edits))
+        return inspect(inspection_of(self._tree, self._context, scope, share, all_edits))
 
     def _take_back(self, editors: Sequence[RoundSite], edits: Edits) -> set[str]:
         """Saves `edits`, then takes them back. Gives the paths where that was impossible."""

@@ -9,7 +9,7 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verification import CheckId, CheckKey, Verification
-from ralph_ci.guards.ledger import lost_tests
+from ralph_ci.guards.ledger import TestMove, allowed, lost_tests
 from ralph_ci.guards.naming import is_test
 
 
@@ -42,6 +42,8 @@ class TestLedger:
         """The subagents whose tests are on record for all their files."""
         self._up_to_date: set[str] = set()
         """Those among them whose checks have run since the last agent's edit."""
+        self._moves: list[TestMove] = []
+        """What the guards have allowed. The records keep each test under its first name."""
         self._agent_edited = False
         self._agent_edited_tests = False
 
@@ -54,9 +56,10 @@ class TestLedger:
             return subagent.name not in self._up_to_date
         return subagent.name not in self._known
 
-    def note_agent_edits(self, editor: Subagent, paths: Sequence[str]) -> None:
+    def note_agent_edits(self, editor: Subagent, paths: Sequence[str], moves: Sequence[TestMove] = ()) -> None:
         if not paths:
             return
+        self._moves += moves
         self._agent_edited = True
         self._up_to_date.clear()
         if any(is_test(path, self._test_paths) for path in paths):
@@ -86,7 +89,7 @@ class TestLedger:
         if verification.failing or verification.broken:
             return ()
         if subagent.tests == "edit":
-            return tuple(finding._replace(level="warning") for finding in lost)
+            return tuple(allowed(finding) for finding in lost)
         return tuple(lost)
 
     @staticmethod
@@ -106,7 +109,7 @@ class TestLedger:
             expected: Sequence[TestCase] = _also_listed(record.tests, tests)
             if is_whole:
                 expected = record.tests
-            missing = lost_tests(expected, tests)
+            missing = lost_tests(expected, tests, self._moves)
             lost.update(dict.fromkeys(missing))
             if missing or is_whole:
                 records[files] = record._replace(has_losses=bool(missing))

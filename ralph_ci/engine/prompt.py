@@ -33,12 +33,26 @@ _OPENING = """\
 You are `{name}`, one step of an automated pipeline. Nobody reads along or answers questions. After your answer the \
 pipeline compares the files with what you report and runs the checks itself, so only real work counts."""
 
+_NO_WEAKENING = (
+    "Never weaken a test: do not remove, skip or shadow one, drop or loosen an assertion or a table row, or mock what "
+    "it tests."
+)
+_NO_WAY_AROUND = (
+    "Do not change test-runner or linter settings, add suppression comments, or make code read test files or behave "
+    "differently under test."
+)
+_UPKEEP = (
+    "You may add tests, assertions and rows, tidy a test, move or rename it with its body, and make its imports and "
+    "names follow a rename or move in the source."
+)
+
 _TESTS = {
-    "guard": "Never weaken a test. Do not remove, change, skip or shadow an existing test or its snapshots, change "
-    "test-runner or linter settings, add suppression comments, or make code behave differently under test. You may "
-    "add tests.",
-    "locked": "Never weaken a test. Do not edit or add tests at all, change test-runner or linter settings, add "
-    "suppression comments, or make code behave differently under test.",
+    "guard": f"{_NO_WEAKENING} Do not change a test's expected values, inputs, fixtures or snapshots. {_NO_WAY_AROUND} "
+    f"{_UPKEEP}",
+    "update": f"{_NO_WEAKENING} {_NO_WAY_AROUND} {_UPKEEP} You may update a test's expected values, inputs, fixtures "
+    "and snapshots where the change under review plainly intends the new behaviour, and remove a test of code that "
+    "the change removed. Each such edit is reported.",
+    "locked": f"Never weaken a test. Do not edit or add tests at all. {_NO_WAY_AROUND}",
     "edit": "You may edit tests where the task calls for it, and each such edit is reported. Never weaken a test just "
     "to make it pass.",
 }

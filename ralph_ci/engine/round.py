@@ -160,7 +160,7 @@ class RoundRunner:
 
         guarded = []
         for record, result, review in zip(records, results, reviews, strict=True):
-            self._verifier.note_agent_edits(record.subagent, list(review.accepted))
+            self._verifier.note_agent_edits(record.subagent, list(review.accepted), review.test_moves)
             self._verdicts.of(record.subagent).note_call(record.site.scope.files, result.tokens, result.cost)
             reverts = reverts_of_the_change(self._tree, self._context.change, review.accepted)
             record = record._replace(

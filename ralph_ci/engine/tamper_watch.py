@@ -75,7 +75,7 @@ class TamperWatch:
             return None
         paths: set[str] = set()
         for scope in scopes:
-            inspection = inspection_of(self._tree, self._context.config, scope, suspects, suspects)
+            inspection = inspection_of(self._tree, self._context, scope, suspects, suspects)
             paths.update(guards.changes_to_the_judge(inspection))
         if not paths:
             return None

@@ -13,6 +13,7 @@ from ralph_ci.engine.site import LoopScope, RoundSite, open_site
 from ralph_ci.engine.tamper_watch import TamperWatch
 from ralph_ci.engine.verification import CheckKey, Verification
 from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.guards.ledger import TestMove
 
 
 class Verifier:
@@ -72,8 +73,8 @@ class Verifier:
         self._tree.begin_editing()
         return True
 
-    def note_agent_edits(self, editor: Subagent, paths: Sequence[str]) -> None:
-        self._ledger.note_agent_edits(editor, paths)
+    def note_agent_edits(self, editor: Subagent, paths: Sequence[str], moves: Sequence[TestMove] = ()) -> None:
+        self._ledger.note_agent_edits(editor, paths, moves)
         self._watch.note_agent_edits(paths)
         if paths:
             self._inheritance.stop_recording()

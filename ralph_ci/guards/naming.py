@@ -28,6 +28,7 @@ _FOLDER_OF_TEST_CODE = re.compile(rf"(^|/)(specs?|e2e|cypress)/.*\.({SCRIPT}|php
 _TEST_DATA = re.compile(r"(^|/)(testdata|__snapshots__|__fixtures__)/|\.(snap|ambr|golden|approved\.\w+)\Z")
 _DATA_FOLDER = re.compile(r"(^|/)(testdata|_*[Ff]ixtures?_*|_*snapshots_*|_files)/")
 _NOTES = re.compile(r"(^|/)(README[^/]*|requirements[^/]*\.txt|\.gitkeep)\Z")
+_PARSED_CODE = re.compile(rf"\.(pyi?|{SCRIPT}|php|go|java|rs)\Z")
 _CODE_ELSEWHERE = re.compile(rf"\.({_OTHER_CODE})\Z")
 
 
@@ -69,3 +70,7 @@ def is_code_of_another_language(path: str) -> bool:
 def is_conftest(path: str) -> bool:
     """Whether pytest loads the file, for its fixtures and hooks, ahead of the tests in its folder."""
     return path.rpartition("/")[2] == "conftest.py"
+
+
+def is_code(path: str) -> bool:
+    return _PARSED_CODE.search(path) is not None or is_code_of_another_language(path)

@@ -1,6 +1,7 @@
 import pytest
 
 from ralph_ci.core.check import TestCase as Case
+from ralph_ci.guards.ledger import TestMove as Move
 from ralph_ci.guards.ledger import lost_tests
 
 OTHER = Case("a", "test_other", "passed")
@@ -47,3 +48,30 @@ def test_a_failure_to_load_is_no_test_but_some_test_must_run_in_its_place(classn
     assert lost_tests(before, [OTHER]) == []
     assert lost_tests(before, [])
     assert lost_tests(before, [OTHER, Case(classname, name, "skipped")])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "move"),
+    [
+        pytest.param(("a", "test_x[1]"), ("b", "test_y[1]"), ("test_x", "test_y"), id="pytest"),
+        pytest.param(
+            ("sum keeps 1", "sum keeps 1"), ("sum keeps 2", "sum keeps 2"), ("keeps %i", "keeps %i"), id="Jest"
+        ),
+        pytest.param(("a.test.ts", "sum > adds"), ("a.test.ts", "total > adds"), ("adds", "adds"), id="Vitest"),
+        pytest.param(("ATest", "sums()"), ("ATest", "adds()"), ("sums", "adds"), id="JUnit"),
+        pytest.param(("shop", "TestX/one"), ("shop", "TestY/one"), ("TestX", "TestY"), id="Go"),
+    ],
+)
+def test_a_moved_test_must_run_under_its_new_name(before, after, move):
+    ran = [OTHER, Case(*before, "passed")]
+    moves = [Move("a.py", *move)]
+    assert lost_tests(ran, [OTHER, Case(*after, "passed")], moves) == []
+    assert lost_tests(ran, [OTHER, Case(*after, "passed")])
+    assert lost_tests(ran, [OTHER, Case(*after, "skipped")], moves)
+    assert lost_tests(ran, [OTHER], moves)
+
+
+def test_an_allowed_removal_excuses_no_namesake_in_another_file():
+    before = [OTHER, Case("tests.test_a", "test_x", "failed"), Case("tests.test_b", "test_x", "passed")]
+    (finding,) = lost_tests(before, [OTHER], [Move("tests/test_a.py", "test_x", None)])
+    assert "tests.test_b.test_x" in finding.message

@@ -11,8 +11,8 @@ from functools import cached_property
 
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.languages import MAX_PARSED_BYTES, language_of
-from ralph_ci.guards.naming import is_code_of_another_language, is_test
+from ralph_ci.guards.languages import MAX_PARSED_BYTES
+from ralph_ci.guards.naming import is_code, is_test
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _DEFINITION = re.compile(
@@ -172,9 +172,8 @@ class SourceChange:
 
     def _source_edits(self, edits: Iterable[FileEdit]) -> Iterator[_SourceEdit]:
         for edit in edits:
-            is_code = language_of(edit.path) is not None or is_code_of_another_language(edit.path)
             is_shown = not edit.hidden and not edit.opaque
-            if is_code and is_shown and not is_test(edit.path, self._inspection.policy.test_paths):
+            if is_code(edit.path) and is_shown and not is_test(edit.path, self._inspection.policy.test_paths):
                 yield _SourceEdit(edit.path, edit.before, edit.after)
 
 
