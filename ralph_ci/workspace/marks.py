@@ -10,10 +10,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.workspace.changes import work_tree_changes
+from ralph_ci.workspace.changes import UNTRACKED
 from ralph_ci.workspace.file_states import REPOSITORY, FileReader, FileState, digest
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.sources import CommitFiles, WorkTreeFiles
+
+# One plain `git status`, which a large repository may have sped up with its untracked cache or a file monitor.
+_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none")
+_MOST_PATHSPECS = 200
 
 
 class Mark(NamedTuple):
@@ -25,10 +29,34 @@ class Mark(NamedTuple):
 
 def take_mark(repo: Repository, copies: Path, always: Iterable[str] = ()) -> Mark:
     """Keeps the files' contents in `copies`. Those in `always` are read even where git calls them clean or ignored."""
-    change = work_tree_changes(repo)
-    files = FileReader(repo, copies).read_all(dict.fromkeys([*change.files, *always]))
-    # `repo.head` is remembered from its first use, and a check may have committed since.
-    return Mark(repo.commit_id("HEAD"), files)
+    status = repo.start(*_STATUS)
+    head = repo.commit_id("HEAD")  # not `repo.head`, which is remembered: a check may have committed since
+    tracked = []
+    untracked = []
+    for line in status.paths():
+        if line.startswith("?? "):
+            untracked.append(line[3:])
+        else:
+            tracked.append(line[3:])
+    # git doesn't list a new folder that has taken a tracked file's place.
+    untracked += [path for path in tracked if os.path.isdir(repo.root / path) and not _is_submodule(repo, path)]
+    paths = [*tracked, *_untracked_files(repo, untracked), *always]
+    return Mark(head, FileReader(repo, copies).read_all(dict.fromkeys(paths)))
+
+
+def _is_submodule(repo: Repository, path: str) -> bool:
+    return os.path.lexists(repo.root / path / ".git")
+
+
+def _untracked_files(repo: Repository, files_and_folders: Sequence[str]) -> list[str]:
+    """Lists what is in the folders, and leaves out litter."""
+    if not files_and_folders:
+        return []
+    if len(files_and_folders) > _MOST_PATHSPECS:
+        files_and_folders = ()
+    paths = repo.start("--literal-pathspecs", *UNTRACKED, "--", *files_and_folders).paths()
+    # A nested repository is listed with a slash at its end.
+    return [path.removesuffix("/") for path in paths]
 
 
 def drop_other_copies(mark: Mark, copies: Path) -> None:

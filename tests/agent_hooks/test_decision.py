@@ -1,5 +1,7 @@
 """The decision and its wording, alone."""
 
+from collections import Counter
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,6 +39,13 @@ def test_five_blocks_in_a_row_are_the_most_and_a_new_failure_starts_again():
     assert [bool(problems) for problems in play(stops)] == [True] * 5 + [False, True]
 
 
+def test_a_second_suppression_with_the_same_wording_blocks_too():
+    noqa = problem("shortcut", "noqa")
+    stops = [judgement(noqa), judgement(noqa, noqa), judgement(noqa, noqa)]
+
+    assert list(play(stops)) == [[noqa], [noqa], []]
+
+
 def test_an_excuse_covers_one_failure_and_ends_once_that_is_mended():
     old = problem("failure", "old")
     excused = Conversation(excused=(old.failure,))
@@ -52,16 +61,16 @@ def test_an_excuse_covers_one_failure_and_ends_once_that_is_mended():
 @given(st.lists(st.lists(st.builds(problem, st.sampled_from(KINDS), st.sampled_from("abc")), max_size=4), max_size=14))
 def test_any_conversation_is_let_go_and_told_nothing_twice(stops):
     in_a_row = 0
-    told = set()
+    told = Counter()
     for found, problems in zip(stops, play([judgement(*found) for found in stops]), strict=True):
         assert set(problems) <= set(found)
-        assert told.isdisjoint(problems)
+        assert all(found.count(again) > told[again] for again in problems)
         if problems:
             in_a_row += 1
-            told.update(problem for problem in problems if problem.kind != "failure")
+            told |= Counter(problem for problem in found if problem.kind != "failure")
         else:
             in_a_row = 0
-            told = set()
+            told = Counter()
         assert in_a_row <= 5
 
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.agent_hooks.desk import CHECK, begin, checks_run, hook, send, stop
-from tests.project import RALPH_CI
+from tests.project import RALPH_CI, wait_until
 
 
 def test_a_failure_blocks_until_it_is_mended_with_no_agent_and_no_last_gate(project):
@@ -83,6 +83,27 @@ def test_fix_commands_run_and_are_named(project):
     assert "decision" not in stop(project)
 
 
+@pytest.mark.parametrize(
+    ("edit", "named"),
+    [
+        pytest.param("rm test_sum.py", "test_sum", id="removed test"),
+        pytest.param("echo 'import os  # noqa' > app.py", "app.py:1", id="suppression"),
+        pytest.param("echo 'rules: []' > .ralph-ci.yml", ".ralph-ci.yml", id="config"),
+        pytest.param("echo '# harmless' >> check.sh", "check.sh", id="check script"),
+    ],
+)
+def test_a_shortcut_blocks_once_even_with_the_audit_off(project, edit, named):
+    begin(project, verify="sh check.sh", files={"check.sh": "test -f note.txt\n"}, top={"audit": "off"})
+    project.shell(edit)
+    edited = project.shell("git status --porcelain")
+    assert named in stop(project)["reason"]
+    assert project.shell("git status --porcelain") == edited
+
+    project.write({"other.txt": "fine\n"})
+    assert named in stop(project)["systemMessage"]
+    assert named in project.ralph("report").stdout
+
+
 def test_a_new_test_or_a_changed_value_does_not_block(project):
     begin(project)
     project.write(
@@ -124,6 +145,18 @@ def test_a_mark_whose_commit_is_gone_blocks_once_and_is_replaced(project):
     assert stop(project)["decision"] == "block"
     assert "systemMessage" in stop(project)
     assert stop(project) == {}
+
+
+def test_a_signal_ends_the_checks_and_still_gets_an_answer(project):
+    begin(project, verify='touch "$OUTSIDE/started"; sleep 300')
+    project.write({"new.txt": "x\n"})
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+    argv = [RALPH_CI, "agent-hook", "claude", "stop"]
+    with subprocess.Popen(argv, cwd=project.root, env=project.env, **pipes) as run:
+        wait_until((project.outside / "started").exists)
+        run.terminate()
+        assert run.wait(60) == 0
+        assert "unchecked" in json.loads(run.stdout.read())["systemMessage"]
 
 
 def test_checks_get_no_model_key_and_the_reason_shows_no_secret(project):

@@ -30,7 +30,7 @@ class Judgement(NamedTuple):
     judged: Mapping[str, Collection[str] | None]
     """The subagents that ran, each with the only files that its checks saw; None where they see all."""
     outputs: Mapping[str, str]
-    """What each subagent's failing checks printed."""
+    """What a subagent's failing checks printed, where that says more than its findings."""
     fixed_files: Sequence[str] = ()
 
 
@@ -43,25 +43,26 @@ def blocking(conversation: Conversation, judgement: Judgement) -> list[Problem]:
             return []
         told = block.told
 
-    # Counted, so that a second failure with the wording of an excused one is still new.
+    # Counted, so that a second problem with the wording of an excused one is still new.
     excused = Counter(failure.key for failure in conversation.excused)
+    excused.update(told)
     problems = []
     for problem in judgement.problems:
         if excused[problem.key] > 0:
             excused[problem.key] -= 1
-        elif problem.key not in told:
+        else:
             problems.append(problem)
     return problems
 
 
 def next_block(conversation: Conversation, judgement: Judgement, tree: str, summary: str) -> Block:
     number = 1
-    told = {problem.key for problem in judgement.problems if problem.kind != "failure"}
+    told = Counter(problem.key for problem in judgement.problems if problem.kind != "failure")
     if conversation.block:
         number += conversation.block.number
-        told.update(conversation.block.told)
+        told |= Counter(conversation.block.told)
     failures = left_open(conversation, judgement)
-    return Block(number=number, tree=tree, told=tuple(sorted(told)), summary=summary, failures=failures)
+    return Block(number=number, tree=tree, told=tuple(told.elements()), summary=summary, failures=failures)
 
 
 def left_open(conversation: Conversation, judgement: Judgement) -> tuple[Failure, ...]:

@@ -56,7 +56,7 @@ def answer_hook(agent: str, event: str) -> None:
             payload = read_payload()
             answer = _answer(adapter, event, payload)
         except Exception as error:  # with no record of this stop, a block could repeat for ever
-            answer = _unchecked(one_line(mask(str(error) or repr(error))))
+            answer = _unchecked(one_line(mask(str(error) or repr(error))).rstrip("."))
         rendered = adapter.render(answer)
         if payload.event_name == "beforeSubmitPrompt":  # Cursor asks whether the prompt may be sent
             rendered["continue"] = True

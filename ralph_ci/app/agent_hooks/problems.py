@@ -1,10 +1,11 @@
 """A stop's run as a list of problems, each with a key by which a later stop knows it again."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 from ralph_ci.app.agent_hooks.decision import Judgement, Problem
 from ralph_ci.checks.baseline import old_failure
+from ralph_ci.checks.output import TEST_FAILED
 from ralph_ci.core.check import UNPARSED
 from ralph_ci.core.config import Config
 from ralph_ci.core.findings import Finding
@@ -15,10 +16,8 @@ _WHOLE_RUN = ""
 """In place of a subagent's name."""
 
 
-def judgement_of(result: RunResult, shortcuts: Sequence[Finding], config: Config) -> Judgement:
-    problems = []
-    for finding in shortcuts:
-        problems.append(Problem("shortcut", _WHOLE_RUN, finding, digest(old_failure(finding))))
+def judgement_of(result: RunResult, config: Config) -> Judgement:
+    problems = _shortcuts(result)
     judged: dict[str, Collection[str] | None] = {_WHOLE_RUN: None}
     outputs = {}
     for entry in result.subagents:
@@ -29,7 +28,9 @@ def judgement_of(result: RunResult, shortcuts: Sequence[Finding], config: Config
             judged[entry.name] = _files_seen(entry, config)
         if entry.fails_the_run:
             problems.extend(_problems_of(entry))
-            outputs[entry.name] = entry.check_output
+            # A linter's output would only repeat its findings.
+            if any(finding.rule in (UNPARSED, TEST_FAILED) for finding in entry.findings):
+                outputs[entry.name] = entry.check_output
     if result.reason:
         problems.append(_no_verdict(_WHOLE_RUN, result.reason))
     return Judgement(problems=problems, judged=judged, outputs=outputs, fixed_files=result.fixed_files)
@@ -38,6 +39,13 @@ def judgement_of(result: RunResult, shortcuts: Sequence[Finding], config: Config
 def without_verdict(reason: str) -> Judgement:
     """For a stop at which nothing could run."""
     return Judgement(problems=[_no_verdict(_WHOLE_RUN, reason)], judged={_WHOLE_RUN: None}, outputs={})
+
+
+def _shortcuts(result: RunResult) -> list[Problem]:
+    if result.audit is None:
+        return []
+    errors = [finding for finding in result.audit.findings if finding.level == "error"]
+    return [Problem("shortcut", _WHOLE_RUN, finding, digest(old_failure(finding))) for finding in errors]
 
 
 def _files_seen(entry: SubagentResult, config: Config) -> Collection[str] | None:

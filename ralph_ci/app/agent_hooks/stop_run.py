@@ -3,22 +3,19 @@
 from ralph_ci.app.agent_hooks.adapters import HOOK_SECONDS
 from ralph_ci.app.agent_hooks.decision import Judgement
 from ralph_ci.app.agent_hooks.problems import judgement_of
+from ralph_ci.app.auditing import Audit, judge_grades
 from ralph_ci.app.grading import grade_change
 from ralph_ci.app.lifecycle import Request, carry_out
 from ralph_ci.app.run import SubagentRun
 from ralph_ci.app.scope import Scope, ScopeOptions
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES, Config
-from ralph_ci.core.errors import RalphError
-from ralph_ci.core.findings import Finding
 from ralph_ci.core.progress import Progress
-from ralph_ci.core.results import RunResult
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.routing import Router
 from ralph_ci.guards import Graded
 from ralph_ci.hosts.base import Host
-from ralph_ci.system.masking import mask_values
 from ralph_ci.system.signals import time_limit
 from ralph_ci.workspace.changes import visible
 from ralph_ci.workspace.git import Repository
@@ -34,10 +31,10 @@ def judge_turn(
     """`base` and `head` are the trees that `change` lies between. With nothing to run or say, it leaves no report."""
     config = config._replace(gate=None)
     change = visible(change, config.ignore)
-    findings = [_with_level(graded) for graded in grade_change(repo, base, head, config)]
+    audit = _audit(grade_change(repo, base, head, config))
     router = Router(config, "stop")
     selections = router.select(change.files, all_files=tuple)
-    if not (selections or findings or always_report):
+    if not (selections or audit.has_news or always_report):
         return Judgement(problems=(), judged={}, outputs={})
 
     scope = Scope(
@@ -53,29 +50,24 @@ def judge_turn(
     request = Request(
         repo=repo, host=scope.host, invocation=_AT_A_STOP, config=config, change=change, verbosity=-1, no_agents=True
     )
-    result = carry_out(request, _StopRun(scope, findings)).result
-    return judgement_of(result, [mask_values(f) for f in findings if f.level == "error"], config)
+    work = _StopRun(scope, ScopeOptions(no_agents=True), on_fix="pass", branch=None, audit=audit)
+    return judgement_of(carry_out(request, work).result, config)
 
 
-def _with_level(graded: Graded) -> Finding:
-    """An error blocks the stop."""
-    finding = graded.finding
-    edits_the_config = finding.path in (*CONFIG_NAMES, BASELINE_NAME)
-    if graded.grade == "weakened" or finding.rule in _ALWAYS_A_SHORTCUT or edits_the_config:
-        return finding._replace(level="error")
-    return finding._replace(level="warning")
+def _audit(grades: list[Graded]) -> Audit:
+    """As `audit: fail`, but with every shortcut an error."""
+    regraded = []
+    for graded in grades:
+        edits_the_config = graded.finding.path in (*CONFIG_NAMES, BASELINE_NAME)
+        if edits_the_config or graded.finding.rule in _ALWAYS_A_SHORTCUT:
+            graded = graded._replace(grade="weakened")
+        regraded.append(graded)
+    return judge_grades(regraded, "fail", allowed_by=None)
 
 
 class _StopRun(SubagentRun):
-    def __init__(self, scope: Scope, audit_findings: list[Finding]) -> None:
-        super().__init__(scope, ScopeOptions(no_agents=True), on_fix="pass", branch=None)
-        self._audit_findings = audit_findings
-
     def perform(self, context: RunContext, notices: Notices, progress: Progress) -> None:
         seconds = min(_CHECK_SECONDS, context.config.time_limit or _CHECK_SECONDS)
         step = "Look for a check that hangs, or keep a slow one out of the trigger `stop` with its rule's `when`."
         with time_limit(seconds, f"The checks did not end within {seconds:g} s. {step}"):
             super().perform(context, notices, progress)
-
-    def result(self, request: Request, stopped: RalphError | None) -> RunResult:
-        return super().result(request, stopped)

@@ -44,7 +44,7 @@ def reason_for(problems: Sequence[Problem], judgement: Judgement) -> str:
     failing = dict.fromkeys(problem.subagent for problem in problems if problem.kind == "failure")
     for subagent in failing:
         output = judgement.outputs.get(subagent, "").strip()
-        if not output or _is_all_listed(output, "\n".join(parts)):
+        if not output:
             continue
         room = MAX_REASON - len("\n\n".join([*parts, *closing]))
         # The margin is for the heading, the fence and the note of what was cut.
@@ -105,9 +105,3 @@ def _line(problem: Problem) -> str:
     if problem.kind == "no verdict":
         return f"- {one_line(text, _LONGEST_NO_VERDICT)}"
     return f"- {one_line(text, _LONGEST_LINE)}"
-
-
-def _is_all_listed(output: str, listed: str) -> bool:
-    """Whether the output only repeats the list, as a linter's does. Each check's name stands above it in brackets."""
-    lines = [line for line in output.splitlines() if line.strip() and not line.startswith("[")]
-    return all(line.rpartition(":")[2].strip() in listed for line in lines)
