@@ -60,6 +60,8 @@ inputs:
   working-directory:
     description: A folder in the repository that is to be judged.
     default: .
+  python:
+    description: A Python 3.11 or newer to install ralph-ci with, by name or path. By default the action sets one up.
 
 outputs:
   status:
@@ -87,7 +89,10 @@ outputs:
 runs:
   using: composite
   steps:
+    # It has no build for some containers and runners. The next step then looks for the job's own Python.
     - id: python
+      if: inputs.python == ''
+      continue-on-error: true
       uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: "3.11 - 3.13"
@@ -97,7 +102,8 @@ runs:
       name: Install ralph-ci
       shell: bash
       env:
-        RALPH_ACTION_PYTHON: ${{ steps.python.outputs.python-path }}
+        RALPH_ACTION_PYTHON: ${{ inputs.python }}
+        RALPH_ACTION_SET_UP_PYTHON: ${{ steps.python.outputs.python-path }}
         RALPH_ACTION_ARTIFACT_NAME: ${{ inputs.artifact-name }}
         RALPH_ACTION_SHARD: ${{ inputs.shard }}
       run: bash "$GITHUB_ACTION_PATH/action/setup.sh"
@@ -155,7 +161,8 @@ runs:
         path: ${{ steps.setup.outputs.state }}/cache
         key: ${{ steps.setup.outputs.cache-key }}
 
-    - name: Upload the run's folder
+    - id: upload
+      name: Upload the run's folder
       if: always() && inputs.artifact-name != '' && inputs.publish == '' && steps.setup.outputs.out != ''
       continue-on-error: true
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -164,3 +171,11 @@ runs:
         path: ${{ steps.setup.outputs.out }}
         include-hidden-files: true
         if-no-files-found: ignore
+
+    # As on GitHub Enterprise Server, where this version of upload-artifact doesn't work.
+    - name: Say where the run's folder is
+      if: always() && steps.upload.outcome == 'failure'
+      shell: bash
+      env:
+        RALPH_ACTION_OUT: ${{ steps.setup.outputs.out }}
+      run: bash "$GITHUB_ACTION_PATH/action/not-uploaded.sh"

@@ -65,6 +65,17 @@ spec:
       regex: ^( *--(comment|suggest|push))* *$
       default: ""
 ---
+# Without this, a merge request's pipeline would hold only ralph-ci's jobs, and "Pipelines must succeed" would look at
+# no other. With it, your jobs that have no `rules` run there too. `workflow:rules` of your own replace these.
+workflow:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH || $CI_COMMIT_REF_PROTECTED == "true"
+    # The request's pipeline has run the same jobs.
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS
+      when: never
+    - when: always
+
 # Inputs reach the scripts only as variables, so that none is read as code.
 ".$[[ inputs.job-name ]]-base":
   image: $[[ inputs.image ]]
@@ -120,6 +131,37 @@ spec:
     RALPH_CI_ALL: all=$[[ inputs.all ]]
     RALPH_CI_ROUNDS: --max-rounds=$[[ inputs.max-rounds ]]
   script:
+    - |
+      # Refuse an input that would have no effect
+      unused() { # the input, its value, and its default
+        [ "$2" != "$3" ] || return 0
+        echo "The input '$1' has no effect on 'ralph-ci $mode'. Remove it." >&2
+        exit 2
+      }
+      mode=run
+      [ -z "$RALPH_CI_GOAL" ] || mode=goal
+      [ "$RALPH_CI_AUDIT" = audit-only=false ] || mode=audit
+      if [ "$mode" != goal ]; then
+        unused goal "$RALPH_CI_GOAL" ""
+        unused criteria "$RALPH_CI_CRITERIA" ""
+        unused checks "$RALPH_CI_CHECKS" ""
+        unused time-limit "$RALPH_CI_TIME_LIMIT" ""
+      fi
+      if [ "$mode" != run ]; then
+        unused subagents "$RALPH_CI_SUBAGENTS" ""
+        unused all "$RALPH_CI_ALL" all=false
+        unused on-fix "$RALPH_CI_ON_FIX" fail
+      fi
+      if [ "$mode" = goal ]; then
+        unused base "$RALPH_CI_BASE" ""
+      fi
+      if [ "$mode" = audit ]; then
+        unused context "$RALPH_CI_CONTEXT" ""
+        unused agent "$RALPH_CI_AGENT" ""
+        unused branch "$RALPH_CI_BRANCH" ""
+        unused tokens "$RALPH_CI_BUDGET" ""
+        unused max-rounds "$RALPH_CI_ROUNDS" --max-rounds=0
+      fi
     - *install
     - |
       # Run ralph-ci
@@ -145,10 +187,9 @@ spec:
       set -f
       code=0
       if [ "$RALPH_CI_AUDIT" = audit-only=true ]; then
-        # The audit takes no goal and no subagents, so it refuses them.
-        ralph-ci audit "$@" -- $RALPH_CI_GOAL $RALPH_CI_SUBAGENTS || code=$?
+        ralph-ci audit "$@" || code=$?
       elif [ -n "$RALPH_CI_GOAL" ]; then
-        ralph-ci goal start "$@" -- "$RALPH_CI_GOAL" $RALPH_CI_SUBAGENTS || code=$?
+        ralph-ci goal start "$@" -- "$RALPH_CI_GOAL" || code=$?
         [ "$code" != 4 ] || code=0
       else
         ralph-ci run "$@" -- $RALPH_CI_SUBAGENTS || code=$?

@@ -11,7 +11,7 @@ from ralph_ci.app.starter import host_files
 from ralph_ci.app.starter.config_text import SCHEMA_NAME, config_text
 from ralph_ci.app.starter.detection import detect
 from ralph_ci.app.starter.host_files import Origin
-from ralph_ci.app.starter.projects import whole_repository
+from ralph_ci.app.starter.projects import Folder, whole_repository
 from ralph_ci.app.starter.proposal import Proposal
 from ralph_ci.config.prompt_files import subagent_file_names
 from ralph_ci.core.config import CONFIG_NAMES
@@ -51,6 +51,7 @@ def initialise(options: InitOptions, ask_for_agent: Callable[[], str | None]) ->
         yield from _write_config(repo, agent)
         yield from _write_host_files(repo, options, agent)
         yield _NEXT_STEPS
+        yield from _offers_of_stop_hooks(repo)
         return
     if not options.has_host:
         raise UsageError(
@@ -58,6 +59,13 @@ def initialise(options: InitOptions, ask_for_agent: Callable[[], str | None]) ->
         )
     yield f"Kept {config_name}."
     yield from _write_host_files(repo, options, options.agent or _configured_agent(repo))
+
+
+def _offers_of_stop_hooks(repo: Repository) -> Iterator[str]:
+    for agent in ("cursor", "claude"):
+        if (repo.root / f".{agent}").is_dir():
+            command = f"ralph-ci install --agent {agent}"
+            yield f"  {command:32} check the agent's work each time that it stops"
 
 
 def _existing_config(repo: Repository) -> str | None:
@@ -133,6 +141,8 @@ def _write_host_files(repo: Repository, options: InitOptions, agent: str | None)
         yield _create(repo, path, text)
         if was_there:
             yield f"Take from this what it lacks:\n\n{text}"
+        if was_there and path == host_files.GITLAB_FILE:
+            yield from host_files.gitlab_warnings(Folder(repo.root, "", ()).text(path))
     if texts and origin.name == Origin().name:
         yield f"Replace {origin.name} there by the repository that you get ralph-ci from."
     if preset and (options.github or options.gitlab):

@@ -129,7 +129,10 @@ def test_the_host_files_agree_with_what_the_project_ships(project):
     example = (CHECKOUT / "workflows-examples/github/pull-request.yml").read_text()
     for old, new in {"[main]": "[trunk]", "OWNER/ralph-ci@main": "team/fork@v1", "--global": "-g"}.items():
         example = example.replace(old, new)
+    # The example's agent runs on the runner's own Node.
+    assert "setup-node" in workflow["jobs"]["ralph-ci"]["steps"].pop(1)["uses"]
     assert workflow == yaml.safe_load(example)
+    assert "github.run_id" in workflow["concurrency"]["group"]
     (include,) = pipeline["include"]
     template = next(yaml.safe_load_all((CHECKOUT / include["remote"].split("/team/fork/v1/")[1]).read_text()))
     assert include["inputs"].keys() <= template["spec"]["inputs"].keys()
@@ -149,6 +152,9 @@ def test_host_files_are_yaml_with_every_agent(agent):
     steps = yaml.safe_load(github_workflow(Origin(), preset, "main"))["jobs"]["ralph-ci"]["steps"]
     assert [step["run"] for step in steps if "run" in step] == ([preset.install] if preset else [])
     assert ("ralph-ci" in yaml.safe_load(gitlab_pipeline(Origin(), preset))) == bool(agent)
+    needs_node = bool(preset) and preset.install.startswith("npm")
+    assert any(step.get("with", {}).get("node-version") == 22 for step in steps) == needs_node
+    assert ("node@22" in gitlab_pipeline(Origin(), preset)) == needs_node
 
 
 def test_a_host_file_for_an_existing_config_installs_its_agent(project):
@@ -156,3 +162,28 @@ def test_a_host_file_for_an_existing_config_installs_its_agent(project):
     outcome = project.ralph("init", "--github")
     assert "Replace OWNER/ralph-ci" in outcome.stdout
     assert "secrets.CODEX_API_KEY" in project.read(HOST_FILES[0])
+
+
+def test_the_config_audits_retries_tests_and_offers_what_is_optional(project):
+    project.commit({"test_a.py": "", ".claude/settings.json": "{}"})
+    printed = project.ralph("init").stdout
+    config = yaml.safe_load(project.read(".ralph-ci.yml"))
+    assert config["audit"] == "fail"
+    assert config["subagents"]["tests"]["retries"] == 1
+    assert "# inherit_failures: true" in project.read(".ralph-ci.yml")
+    assert "install --agent claude" in printed
+    assert "install --agent cursor" not in printed
+
+
+def test_gitlab_jobs_that_would_not_gate_a_merge_are_named(project):
+    pipeline = """
+        workflow: {rules: [{if: $CI_COMMIT_BRANCH}]}
+        plain: {script: [!reference [.setup, script]]}
+        unit: {only: [branches]}
+        lint: {rules: [{if: $CI_COMMIT_BRANCH}]}
+        gate: {rules: [{if: $CI_MERGE_REQUEST_IID}]}
+    """
+    project.commit({".gitlab-ci.yml": pipeline})
+    printed = project.ralph("init", "--gitlab").stdout
+    assert "Your `workflow:rules`" in printed
+    assert "of unit, lint name no merge request" in printed

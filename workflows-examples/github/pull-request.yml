@@ -10,8 +10,9 @@ on:
 
 permissions: {}
 
+# Each push has a group of its own: a run judges only its own push's files, so none may be cancelled.
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
   cancel-in-progress: true
 
 jobs:

@@ -21,6 +21,14 @@ def config_text(proposals: Sequence[Proposal], agent: str | None) -> str:
         lines += ["# Called only while a check fails.", f"agent: {agent}"]
     else:
         lines += ["# To have failures repaired, name an agent, and give a subagent a `prompt`.", "# agent: claude"]
+    lines += [
+        "",
+        "# A change that weakens the tests fails, whoever made it.",
+        "audit: fail",
+        "",
+        "# To take what also fails on the default branch for a warning:",
+        "# inherit_failures: true",
+    ]
     lines += ["", "# Which changed files start which subagent.", "rules:"]
     for proposal in proposals:
         lines += _rule_lines(proposal, agent)

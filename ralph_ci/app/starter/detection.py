@@ -157,7 +157,7 @@ def _is_tested_apart(inner: Project, outer: Project, outer_paths: Sequence[str])
 
 
 def _test_proposal(name: str, suite: Suite, paths: Sequence[str]) -> Proposal:
-    keys: Keys = {"verify": [command.text for command in suite.commands]}
+    keys: Keys = {"verify": [command.text for command in suite.commands], "retries": 1}
     obstacles = [command.obstacle for command in suite.commands if command.obstacle]
     return Proposal(
         name=name,
