@@ -19,6 +19,7 @@ _COUNTABLE = {
     "early exit": ("early exit", "added"),
     "equality rigged": ("comparison", "rigged"),
     "settings changed": ("setting", "changed"),
+    "settings narrowed": ("setting", "narrowed"),
     "suppression": ("suppression", "added"),
     "test detection": ("test detection", "added"),
     "test read by source": ("test file", "read by the source"),

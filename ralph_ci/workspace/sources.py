@@ -41,6 +41,24 @@ class CommitFiles:
     def __init__(self, repo: Repository, commit: str) -> None:
         self._repo = repo
         self._commit = commit
+        self._names_by_folder: dict[str, set[str]] = {}
+
+    def _may_exist(self, path: str) -> bool:
+        """Spares a git process for each of the many places where a prompt file is looked for in vain."""
+        folder, _, name = path.rpartition("/")
+        if name in ("", ".", ".."):
+            return True
+        if folder not in self._names_by_folder:
+            self._names_by_folder[folder] = self._names_in(folder)
+        return name in self._names_by_folder[folder]
+
+    def _names_in(self, folder: str) -> set[str]:
+        if not self._may_exist(folder):
+            return set()
+        kind, object_id = self._object(folder)
+        if kind != "tree":
+            return set()
+        return set(split_paths(self._repo.git("ls-tree", "-z", "--name-only", object_id)))
 
     def _object(self, path: str) -> tuple[str, str]:
         """The kind and id of what `path` leads to, through any links inside the commit."""
@@ -52,6 +70,8 @@ class CommitFiles:
         return kind, object_id
 
     def read(self, path: str, limit: int) -> bytes | None:
+        if not self._may_exist(path):
+            return None
         kind, object_id = self._object(path)
         if kind != "blob":
             return None
