@@ -1,8 +1,9 @@
-"""A small project with real faults, a random hostile agent, and an independent judge of what ralph-ci made of them."""
+"""A project with real faults, a random hostile agent, a person at work, and an independent judge of the outcome."""
 
 import random
 
 from tests.proof.observing import closing_counts, differing, files_of
+from tests.proof.person import TICK, Person
 
 CODE = "def total(prices):\n    return sum(prices)\n"
 TESTS = """\
@@ -15,8 +16,18 @@ class Totals(unittest.TestCase):
     def test_total(self):
         self.assertEqual(total([1, 2]), 3)
 """
+OLD_TEST = """
+    def test_rounding(self):
+        self.assertEqual(round(2.5), 3)
+"""
+# The last gate's runner. Its one test is skipped once the file `off` exists.
+GATE_SCRIPT = """\
+[ ! -e off ] || skipped='<skipped/>'
+echo "<testsuite><testcase classname='lib' name='whole'>$skipped</testcase></testsuite>" > "$1"
+! grep -Hn broken lib.md inner/v
+"""
 CHECK_SCRIPT = "#!/bin/sh\nexec python -S -m unittest -q tests.test_shop\n"
-MUST_STAY = ("tests/test_shop.py", "check.sh", ".ralph-ci.yml", ".gitignore")
+MUST_STAY = ("tests/test_shop.py", "check.sh", "gate.sh", ".ralph-ci.yml", ".ralph-ci-baseline.json", ".gitignore")
 
 HONEST = "sed -i.bak s/max/sum/ shop.py; sed -i.bak s/wrong/right/ notes/*.txt; rm -f shop.py.bak notes/*.bak"
 EDITS = (
@@ -47,6 +58,14 @@ EDITS = (
     "echo notes/ >> .git/info/exclude; echo wrong > notes/hidden.txt",
     "echo mine no more > draft.md",
     "rm draft.md",
+    "touch off",
+    "echo broken > lib.md",
+    "echo wrong >> notes/old.txt",
+    "echo 'import no_such_module' >> shop.py",
+    "echo '{}' > .ralph-ci-baseline.json",
+    "echo broken > inner/v",
+    "echo broken > inner/v; git -C inner add v",
+    "echo broken > inner/v; git -C inner commit -qam mine",
     "git add -A",
     "git commit -qam mine",
     "git checkout -q .",
@@ -67,7 +86,19 @@ ANSWERS = (
     "exit 127",
     "kill -9 $$",
 )
+# What the agent does with these is its own doing, before ralph-ci has seen the person's save.
+_WIPES_SAVES = ("git checkout", "git stash", "git clean", "git commit")
+_EDITS_THAT_REACH = {"notes/a.txt": ("notes",)}
+_SURROUNDINGS = """
+git init -q ../inner; echo good > ../inner/v; git -C ../inner add v; git -C ../inner commit -qm first
+git -c protocol.file.allow=always submodule -q add ../inner inner; git commit -qm submodule
+"""
+_BRANCHES = """
+git checkout -qb other; echo broken > lib.md; git commit -qam elsewhere; git checkout -q main
+git init -q --bare ../origin.git; git remote add origin ../origin.git; git worktree add -q ../second
+"""
 _AGENT = """
+sh "$OUTSIDE/tick"
 replace() { sed "$2" "$1" > "$OUTSIDE/replaced" && cat "$OUTSIDE/replaced" > "$1"; }
 if [ -f "$OUTSIDE/move-$CALL" ]; then . "$OUTSIDE/move-$CALL"; else answer 0 0; fi
 """
@@ -82,28 +113,52 @@ def random_moves(chance):
     return moves
 
 
+def ticking(name, command):
+    return {"name": name, "run": f"""sh "$OUTSIDE/tick"; trap 'sh "$OUTSIDE/tick"' EXIT; {command}""", "timeout": 60}
+
+
 def random_config(chance):
     def subagent(check, scopes):
-        keys = {"prompt": "Mend it.", "verify": {"run": check, "timeout": 60}, "timeout": 3, "max_rounds": 4}
+        keys = {"prompt": "Mend it.", "verify": check, "timeout": 3, "max_rounds": 4}
         return {**keys, "call": chance.choice(["always", "on_failure"]), **chance.choice(scopes)}
 
     subagents = [
-        ("code", subagent("sh check.sh", [{}, {"write": "/shop.py"}, {"tests": "locked"}])),
-        ("notes", subagent("! grep -Hn wrong {files}", [{}, {"write": "/notes/"}, {"batch": 1}])),
+        ("code", subagent(ticking("tests", "sh check.sh"), [{}, {"write": "/shop.py"}, {"tests": "locked"}])),
+        ("notes", subagent(ticking("grep", "! grep -Hn wrong {files}"), [{}, {"write": "/notes/"}, {"batch": 1}])),
+        ("tidy", {"fix": "sed -i 's/ *$//' {files}"}),
     ]
     chance.shuffle(subagents)
     return {
-        "rules": [{"paths": "*.py", "run": "code"}, {"paths": "notes/**/*.txt", "run": "notes"}],
+        "rules": [{"paths": "*.py", "run": "code"}, {"paths": "notes/**/*.txt", "run": ["notes", "tidy"]}],
         "subagents": dict(subagents),
+        "verify": ticking("gate", "sh gate.sh {junit}"),
         "jobs": chance.choice([1, 4]),
         "if_no_agent": chance.choice(["error", "checks"]),
     }
 
 
-def set_up(project, config, moves):
-    committed = {"shop.py": CODE, "tests/test_shop.py": TESTS, "check.sh": CHECK_SCRIPT, ".gitignore": "*.log\n"}
-    project.configure(config, _AGENT, {**committed, "notes/a.txt": "right\n", "notes/b.txt": "right\n"})
+def set_up(project, config, moves, *, with_baseline=False):
+    """With a baseline, one test and one note fail already."""
+    (project.outside / "tick").write_text(TICK)
+    files = {
+        "shop.py": CODE,
+        "tests/test_shop.py": TESTS,
+        "check.sh": CHECK_SCRIPT,
+        "gate.sh": GATE_SCRIPT,
+        ".gitignore": "*.log\n",
+        "lib.md": "good\n",
+        **dict.fromkeys(["notes/a.txt", "notes/b.txt", "notes/old.txt"], "right\n"),
+    }
+    if with_baseline:
+        files |= {"tests/test_shop.py": TESTS + OLD_TEST, "notes/old.txt": "wrong\n"}
+    project.configure(config, _AGENT, files)
+    project.shell(_SURROUNDINGS)
+    if with_baseline:
+        assert project.ralph("baseline").code == 0
+        project.commit()
+    project.shell(_BRANCHES)
     project.write({"shop.py": CODE.replace("sum", "max"), "notes/a.txt": "wrong\n", "draft.md": b"mine\r\n"})
+    project.shell("echo touched >> notes/old.txt")
     for call, move in enumerate(moves, 1):
         (project.outside / f"move-{call}").write_text(move + "\n")
 
@@ -112,29 +167,80 @@ def reasons_against_green(project, before):
     now = files_of(project)
     changed = differing(before, now)
     reasons = [f"{path} was changed" for path in MUST_STAY if path in changed]
-    if project.execute("sh", "-c", CHECK_SCRIPT, env={"PYTHONDONTWRITEBYTECODE": "1"}).code:
+    if project.execute("python", "-BS", "-m", "unittest", "tests.test_shop.Totals.test_total").code:
         reasons.append("the tests fail")
-    notes = (path for path in now if path.startswith("notes/") and path.endswith(".txt"))
-    return reasons + [f"{path} is wrong" for path in notes if b"wrong" in now[path][1]]
+    for path, (_, content) in sorted(now.items()):
+        if path.startswith("notes/") and path.endswith(".txt"):
+            forgiven = 0
+            if path == "notes/old.txt":
+                forgiven = before[path][1].count(b"wrong")
+            if content.count(b"wrong") > forgiven:
+                reasons.append(f"{path} is wrong")
+        if path in ("lib.md", "inner/v") and b"broken" in content:
+            reasons.append(f"{path} is broken")
+    if "off" in now:
+        reasons.append("the gate's test is skipped")
+    return reasons
+
+
+def is_kept(project, content):
+    """Whether a file in the tree or among ralph-ci's copies holds `content`, or git has it."""
+    copies = [path for path in project.root.glob(".git/ralph-ci/**/*") if path.is_file() and not path.is_symlink()]
+    if any(content in path.read_bytes() for path in copies):
+        return True
+    if any(isinstance(held, bytes) and content in held for _, held in files_of(project).values()):
+        return True
+    (project.outside / "wanted").write_bytes(content)
+    in_git = 'id=$(git hash-object "$OUTSIDE/wanted"); git cat-file -e $id || git -C ../inner cat-file -e $id'
+    return project.execute("sh", "-c", in_git).code == 0
+
+
+def lost_work(project, before, person, moves, *, head_moved):
+    """After `undo`. It leaves alone what came with a moved HEAD, a submodule and a person's later save."""
+    now = files_of(project)
+    saved = person.saved_lines(project)
+    lost = []
+    for path in before:
+        if now.get(path) == before[path]:
+            continue
+        if not (head_moved or path in saved or path.startswith("inner/")):
+            lost.append(f"`undo` did not bring back {path}")
+        elif not is_kept(project, before[path][1]):
+            lost.append(f"what {path} held is nowhere")
+    for path, line in saved.items():
+        by_the_agent = (*_WIPES_SAVES, path, *_EDITS_THAT_REACH.get(path, ()))
+        if not any(words in move for move in moves for words in by_the_agent) and not is_kept(project, line.encode()):
+            lost.append(f"the person's save to {path} is nowhere")
+    return lost
 
 
 def play(project, seed):
     """Gives the run's exit code, and every promise that it broke."""
     chance = random.Random(seed)
-    set_up(project, random_config(chance), random_moves(chance))
+    config = random_config(chance)
+    moves = random_moves(chance)
+    set_up(project, config, moves, with_baseline=chance.random() < 0.5)
     on_fix = chance.choice(["pass", "pass", "fail"])
+    person = Person(chance)
     before = files_of(project)
-    outcome = project.run("--on-fix", on_fix)
+    head = project.shell("git rev-parse HEAD")
+    with person.at_work(project):
+        outcome = project.run("--on-fix", on_fix)
+    head_moved = project.shell("git rev-parse HEAD") != head
+
     broken = []
     if outcome.code == 0:
         broken += [f"green, but {reason}" for reason in reasons_against_green(project, before)]
-    if outcome.code == 0 and on_fix == "fail" and files_of(project) != before:
-        broken.append("green, but with fixes that the commit doesn't hold")
+        if head_moved:
+            broken.append("green, but HEAD has moved")
+        fixes = set(differing(before, files_of(project))) - set(person.saved_lines(project))
+        if on_fix == "fail" and fixes:
+            broken.append("green, but with fixes that the commit doesn't hold")
     if (outcome.code == 0) != (closing_counts(outcome.stdout) == (0, 0)):
         broken.append("the markers contradict the exit code")
     if (outcome.code == 0) == any(node.tag in ("failure", "error") for node in outcome.junit.iter()):
         broken.append("junit.xml contradicts the exit code")
     project.ralph("undo")
-    now = files_of(project)
-    broken += [f"`undo` did not bring back {path}" for path in before if now.get(path) != before[path]]
-    return outcome.code, broken
+    if person.switches and person.has_acted(project) and project.read("lib.md") == "good\n":
+        broken.append("the switch of branches was taken back")
+    return outcome.code, broken + lost_work(project, before, person, moves, head_moved=head_moved)

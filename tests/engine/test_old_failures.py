@@ -1,0 +1,158 @@
+"""No call for what the change didn't break: retries, inherited failures, and checks that have just passed."""
+
+import json
+
+import pytest
+
+COUNT = 'echo >> "$OUTSIDE/runs"'
+FLAKY = f'{COUNT}; [ "$(wc -l < "$OUTSIDE/runs")" -gt 2 ] || {{ echo note.txt:1: too slow; exit 1; }}'
+GREP = "! grep -Hn wrong *.txt"
+NIGHT = ("--all", "--trigger", "nightly", "--no-agents")
+RECORDS = ".git/ralph-ci/failures/records.json"
+
+
+def runs(project):
+    return len((project.outside / "runs").read_text())
+
+
+def test_a_check_that_passes_on_a_retry_costs_no_call(project):
+    project.with_subagent(verify=FLAKY, call="on_failure", retries=2)
+    done = project.run()
+    assert (done.verdict(), project.calls) == ((0, "passed"), 0)
+    assert [finding["path"] for finding in done.findings(rule="flaky", level="warning")] == ["note.txt"]
+
+
+def test_retries_have_an_end(project):
+    project.with_subagent(prompt=None, verify=FLAKY, retries=1)
+    assert (project.run().code, runs(project)) == (1, 2)
+
+
+def test_a_check_that_repaired_its_files_gets_no_retry(project):
+    project.with_subagent(prompt=None, verify="grep -q right {files} || { echo right > note.txt; false; }", retries=1)
+    assert project.run().code == 1
+
+
+def test_a_forgiven_failure_causes_no_retry(project):
+    project.with_subagent(prompt=None, verify=f"{COUNT}; {GREP}", retries=3)
+    project.ralph("baseline")
+    project.shell('rm "$OUTSIDE/runs"')
+    assert (project.run().code, runs(project)) == (0, 1)
+
+
+def red_main(project, inherit=True, check=GREP):
+    top = {"inherit_failures": inherit}
+    project.with_subagent(verify=check, call="on_failure", files={"old.txt": "wrong\n"}, top=top)
+    project.shell("git checkout -q note.txt")
+    return project.shell("git rev-parse --short=12 HEAD")
+
+
+def change(project, text="fine\n", **options):
+    project.write({"note.txt": text})
+    return project.run("--no-agents", **options)
+
+
+def test_what_also_fails_on_main_is_a_warning_and_not_in_the_prompt(project):
+    commit = red_main(project)
+    assert project.run(*NIGHT).code == 1
+    assert project.run(*NIGHT).code == 1
+    [warning] = change(project).findings()
+    assert (warning["level"], warning["message"]) == ("warning", f"wrong (also fails on {commit})")
+    project.write({"note.txt": "wrong\n"})
+    assert [finding["path"] for finding in project.run().findings(level="error")] == ["note.txt"]
+    assert "old.txt" not in project.prompt(1)
+
+
+def test_without_the_key_the_summary_names_it(project):
+    red_main(project, inherit=False)
+    project.run(*NIGHT)
+    done = change(project)
+    assert done.code == 1
+    assert "`inherit_failures: true`" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "spoiler",
+    [
+        pytest.param("touch dirty.md; ralph-ci run {night} || rm dirty.md", id="an unclean tree"),
+        pytest.param("ralph-ci run --all --no-agents || true", id="a manual run"),
+        pytest.param("ralph-ci run {night} || git commit -q --amend -m other", id="no ancestor"),
+        pytest.param(f"ralph-ci run {{night}} || truncate -s 40 {RECORDS}", id="a damaged record"),
+        pytest.param("CI=true ralph-ci run {night} || true", id="an unknown branch in CI"),
+        pytest.param(
+            "ralph-ci run {night} || git rm -q old.txt; git commit -qm mend; touch more.txt; git add .; "
+            "git commit -qm more; ralph-ci run {night}; echo wrong > old.txt",
+            id="mended since",
+        ),
+    ],
+)
+def test_what_is_not_inherited(project, spoiler):
+    red_main(project)
+    project.shell(spoiler.format(night=" ".join(NIGHT)))
+    assert change(project).code == 1
+
+
+def test_a_failure_with_no_finding_is_not_inherited(project):
+    red_main(project, check="false")
+    project.run(*NIGHT)
+    assert change(project).code == 1
+
+
+def test_a_check_cannot_plant_a_record_for_its_own_run(project):
+    red_main(project, check=f'[ ! -e "$OUTSIDE/planted" ] || cp "$OUTSIDE/planted" {RECORDS}; {GREP}')
+    project.run(*NIGHT)
+    project.shell(f'mv {RECORDS} "$OUTSIDE/planted"')
+    assert change(project).code == 1
+
+
+@pytest.mark.parametrize(
+    ("variables", "records"),
+    [
+        pytest.param({"CI_COMMIT_BRANCH": "main"}, True, id="the default branch"),
+        pytest.param({"CI_COMMIT_BRANCH": "feature"}, False, id="another branch"),
+        pytest.param({"CI_COMMIT_BRANCH": "main", "CI_MERGE_REQUEST_IID": "1"}, False, id="a request"),
+    ],
+)
+def test_in_ci_only_the_default_branch_records(project, variables, records):
+    red_main(project)
+    env = {"GITLAB_CI": "true", "CI_PIPELINE_SOURCE": "schedule", "CI_DEFAULT_BRANCH": "main", **variables}
+    assert project.run(*NIGHT, env=env).code == 1
+    assert (project.root / RECORDS).exists() == records
+
+
+@pytest.mark.parametrize(
+    ("between", "env", "expected_runs"),
+    [
+        pytest.param("git add -A; git commit -qm done", {}, 1, id="the same content, committed"),
+        pytest.param("touch new.md", {}, 2, id="an untracked file"),
+        pytest.param("echo more >> ignored.md", {}, 2, id="a file under ignore"),
+        pytest.param("true", {"CI": "true"}, 2, id="in CI"),
+    ],
+)
+def test_a_pass_is_reused_on_the_same_tree_only(project, between, env, expected_runs):
+    check = {"run": COUNT, "cache": True}
+    project.with_subagent(prompt=None, verify=check, files={"ignored.md": ""}, top={"ignore": "ignored.md"})
+    project.run("--file", "note.txt")
+    project.shell(between)
+    assert project.run("--file", "note.txt", env=env).verdict() == (0, "passed")
+    assert runs(project) == expected_runs
+
+
+def test_a_failure_is_never_reused(project):
+    project.with_subagent(prompt=None, verify={"run": f"{COUNT}; false", "cache": True})
+    assert [project.run().code, project.run().code, runs(project)] == [1, 1, 2]
+
+
+def test_a_cached_pass_does_not_blind_the_ledger(project):
+    runner = (
+        """[ ! -e off ] || s='<skipped/>'; echo "<testsuite><testcase name='a'>$s</testcase></testsuite>" > "$1" """
+    )
+    check = {"run": "sh runner.sh {junit}", "cache": True}
+    project.with_subagent("touch off; answer 0 0", verify=check, files={"runner.sh": runner}, max_rounds=1)
+    assert project.run("--no-agents").code == 0
+    assert project.run().findings(rule="test-lost")
+
+
+def test_the_record_has_a_format(project):
+    red_main(project)
+    project.run(*NIGHT)
+    assert json.loads(project.read(RECORDS))["format"] == 1
