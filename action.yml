@@ -31,6 +31,8 @@ inputs:
     description: The bound of every loop.
   tokens:
     description: A token budget for the whole run or goal, such as `500k`.
+  max-cost:
+    description: The most that a run may spend, in US dollars.
   shard:
     description: Do only this share of the work, as `I/N`.
   goal:
@@ -106,6 +108,7 @@ runs:
         RALPH_ACTION_SET_UP_PYTHON: ${{ steps.python.outputs.python-path }}
         RALPH_ACTION_ARTIFACT_NAME: ${{ inputs.artifact-name }}
         RALPH_ACTION_SHARD: ${{ inputs.shard }}
+        RALPH_ACTION_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
       run: bash "$GITHUB_ACTION_PATH/action/setup.sh"
 
     # A request may start from a branch's verdicts. No branch looks for a request's.
@@ -119,6 +122,15 @@ runs:
         restore-keys: |
           ${{ steps.setup.outputs.own-caches }}
           ${{ steps.setup.outputs.branch-caches }}
+
+    - name: Restore what fails on the default branch
+      if: inputs.goal == '' && inputs.merge == '' && inputs.publish == '' && inputs.audit-only != 'true'
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.setup.outputs.state }}/failures
+        key: ${{ steps.setup.outputs.failures-key }}
+        restore-keys: ${{ steps.setup.outputs.failures-caches }}
 
     - id: run
       name: Run ralph-ci
@@ -142,6 +154,7 @@ runs:
         RALPH_ACTION_BRANCH: ${{ inputs.branch }}
         RALPH_ACTION_MAX_ROUNDS: ${{ inputs.max-rounds }}
         RALPH_ACTION_TOKENS: ${{ inputs.tokens }}
+        RALPH_ACTION_MAX_COST: ${{ inputs.max-cost }}
         RALPH_ACTION_SHARD: ${{ inputs.shard }}
         RALPH_ACTION_GOAL: ${{ inputs.goal }}
         RALPH_ACTION_CRITERIA: ${{ inputs.criteria }}
@@ -160,6 +173,14 @@ runs:
       with:
         path: ${{ steps.setup.outputs.state }}/cache
         key: ${{ steps.setup.outputs.cache-key }}
+
+    - name: Keep what fails on the default branch
+      if: always() && steps.setup.outputs.may-save-failures == 'true' && steps.run.outputs.has-failures == 'true'
+      continue-on-error: true
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ steps.setup.outputs.state }}/failures
+        key: ${{ steps.setup.outputs.failures-key }}
 
     - id: upload
       name: Upload the run's folder

@@ -48,6 +48,10 @@ spec:
     tokens:
       description: A token budget for the whole run or goal, such as 500k.
       default: ""
+    max-cost:
+      description: The most that a run may spend, in US dollars. 0 leaves it to the config.
+      type: number
+      default: 0
     goal:
       description: Work on this objective instead of running the rules. A goal that is still active does not fail the job.
       default: ""
@@ -82,10 +86,13 @@ workflow:
   stage: $[[ inputs.stage ]]
   variables:
     RALPH_CI_PACKAGE: $[[ inputs.package ]]
+    RALPH_CI_FAILURES_POLICY: pull
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-    - if: $CI_PIPELINE_SOURCE == "schedule" || $CI_PIPELINE_SOURCE == "web"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+      variables:
+        RALPH_CI_FAILURES_POLICY: pull-push
+    - if: $CI_PIPELINE_SOURCE == "schedule" || $CI_PIPELINE_SOURCE == "web"
 
 ".$[[ inputs.job-name ]]-pieces":
   script:
@@ -126,10 +133,11 @@ workflow:
     RALPH_CI_BRANCH: $[[ inputs.branch ]]
     RALPH_CI_BUDGET: $[[ inputs.tokens ]]
     RALPH_CI_TIME_LIMIT: $[[ inputs.time-limit ]]
-    # Alone, these would stay booleans and a number.
+    # Alone, these would stay booleans and numbers.
     RALPH_CI_AUDIT: audit-only=$[[ inputs.audit-only ]]
     RALPH_CI_ALL: all=$[[ inputs.all ]]
     RALPH_CI_ROUNDS: --max-rounds=$[[ inputs.max-rounds ]]
+    RALPH_CI_COST: --max-cost=$[[ inputs.max-cost ]]
   script:
     - |
       # Refuse an input that would have no effect
@@ -178,6 +186,7 @@ workflow:
       [ -z "$RALPH_CI_SHARD" ] || set -- "$@" "--shard=$RALPH_CI_SHARD"
       [ "$RALPH_CI_ON_FIX" = fail ] || set -- "$@" "--on-fix=$RALPH_CI_ON_FIX"
       [ "$RALPH_CI_ROUNDS" = --max-rounds=0 ] || set -- "$@" "$RALPH_CI_ROUNDS"
+      [ "$RALPH_CI_COST" = --max-cost=0 ] || set -- "$@" "$RALPH_CI_COST"
       [ "$RALPH_CI_ALL" = all=false ] || set -- "$@" --all
       while IFS= read -r check; do
         [ -z "$check" ] || set -- "$@" "--check=$check"
@@ -196,14 +205,20 @@ workflow:
       fi
       set +f
       [ "$code" = 0 ] || exit "$code"
-  # A request writes only to a key with its own number, even when its branch is named like the default one.
   cache:
-    key: ralph-ci-1-mr$CI_MERGE_REQUEST_IID-$CI_COMMIT_REF_SLUG-$CI_JOB_NAME_SLUG
-    fallback_keys:
-      - ralph-ci-1-mr-$CI_DEFAULT_BRANCH-$CI_JOB_NAME_SLUG
-    paths:
-      - .ralph-ci/state/cache/
-    when: always
+    # A request writes only to a key with its own number, even when its branch is named like the default one.
+    - key: ralph-ci-1-mr$CI_MERGE_REQUEST_IID-$CI_COMMIT_REF_SLUG-$CI_JOB_NAME_SLUG
+      fallback_keys:
+        - ralph-ci-1-mr-$CI_DEFAULT_BRANCH-$CI_JOB_NAME_SLUG
+      paths:
+        - .ralph-ci/state/cache/
+      when: always
+    # What fails on the default branch. No other pipeline writes it.
+    - key: ralph-ci-failures-1-$CI_JOB_NAME_SLUG
+      paths:
+        - .ralph-ci/state/failures/
+      policy: $RALPH_CI_FAILURES_POLICY
+      when: always
   artifacts: *reports
 
 # Extend this to join the shards of a job that has `parallel`.

@@ -1,7 +1,6 @@
 """Calling agents, side by side where there are several, and reading what each call gave."""
 
 from collections.abc import Callable, Sequence
-from concurrent import futures
 from typing import NamedTuple
 
 from ralph_ci.agents import call_agent
@@ -15,6 +14,7 @@ from ralph_ci.engine.budgets import Bill, Budgets
 from ralph_ci.engine.site import RoundSite
 from ralph_ci.system.masking import mask
 from ralph_ci.system.signals import pause
+from ralph_ci.system.threads import side_by_side
 
 _BACK_OFF_SECONDS = (2.0, 8.0, 20.0)
 _BACK_OFF_SECONDS_IN_HOOK = (2.0,)
@@ -73,12 +73,8 @@ class AgentCaller:
         calls = [call._replace(prompt=defuse(mask(call.prompt))) for call in calls]
         for call in calls:
             call.site.log(_PROMPT_FILE, call.prompt.encode())
-        requests = [self._request(call, len(calls)) for call in calls]
-        if len(calls) == 1:
-            replies = [self._call_patiently(calls[0].site, requests[0])]
-        else:
-            with futures.ThreadPoolExecutor(self._health.calls_at_once) as pool:
-                replies = list(pool.map(self._call_patiently, [call.site for call in calls], requests))
+        requests = [(call.site, self._request(call, len(calls))) for call in calls]
+        replies = side_by_side(lambda pair: self._call_patiently(*pair), requests, at_once=self._health.calls_at_once)
         return [self._book(call, reply, read_claim) for call, reply in zip(calls, replies, strict=True)]
 
     def _request(self, call: Call, calls_at_once: int) -> AgentRequest:

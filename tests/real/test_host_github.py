@@ -151,3 +151,23 @@ def test_a_wrong_input_fails_the_job_with_status_error(stage, act, inputs, said)
     assert outcome.code == 1, outcome
     assert said in outcome.output, outcome
     assert json.loads((stage.dev.outside / "outputs").read_text())["status"] == "error"
+
+
+def test_a_request_inherits_a_failure_from_the_default_branch_and_makes_no_call(project):
+    repairer = {"prompt": "Mend it.", "call": "on_failure", "verify": "! grep -Hn broken *.txt", "max_rounds": 1}
+    stage = Stage(project, repairer, script="echo RALPH_LOOP_COST=0.25; answer 0 0")
+    config = yaml.safe_load((project.root / ".ralph-ci.yml").read_text())
+    before = stage.push({".ralph-ci.yml": yaml.safe_dump(config | {"inherit_failures": True})})
+    red_main = stage.push({"old.txt": "broken\n"})
+    with ForgeServer(stage) as forge:
+        act = Act(stage, forge)
+        pushed = act.run(WORKFLOWS / "pull-request.yml", "push", {"ref": "refs/heads/main", "before": before})
+        assert (pushed.code, stage.dev.calls) == (1, 1), pushed
+        records = list(act.caches.glob("ralph-ci-failures*"))
+        assert len(records) == 1
+
+        stage.open_request({"new.txt": "fine\n"})
+        request = act.pull_request(workflow({"max-cost": "0.10"}))
+    assert (request.code, stage.dev.calls) == (0, 1), request
+    assert f"also fails on {red_main[:12]}" in act.report()["subagents"][0]["findings"][0]["message"]
+    assert list(act.caches.glob("ralph-ci-failures*")) == records

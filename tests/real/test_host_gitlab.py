@@ -65,3 +65,17 @@ def test_parallel_jobs_are_shards_and_are_merged(stage, last, result):
     assert jobs(outcome)["verdict"] == result, outcome
     assert report(runner, "run.json", "verdict")["subagents"][0]["files"] == sorted(files)
     assert all(len(stage.dev.files_of_call(call + 1)) < len(files) for call in range(stage.dev.calls))
+
+
+def test_only_the_default_branch_keeps_its_failures(stage):
+    stage.push({"old.txt": "broken\n"})
+    outcome, runner = gitlab_pipeline(stage, "merge-request", "push", publish="")
+    assert jobs(outcome) == {"ralph-ci": "FAIL"}, outcome
+    kept = runner.root / ".gitlab-ci-local/cache/ralph-ci-failures-1-ralph-ci/.ralph-ci/state/failures/records.json"
+    assert "broken" in kept.read_text()
+
+    stage.open_request({"new.txt": "fine\n"})
+    outcome, runner = merge_request(stage, "merge-request", publish="", max_cost=0.5)
+    assert jobs(outcome) == {"ralph-ci": "FAIL"}, outcome
+    assert "`price`" in outcome.output, outcome
+    assert not list(runner.root.glob(".gitlab-ci-local/cache/ralph-ci-failures-*/.ralph-ci"))
