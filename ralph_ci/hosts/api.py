@@ -10,6 +10,7 @@ from ralph_ci import __version__
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import one_line
 from ralph_ci.system.masking import mask
+from ralph_ci.system.network import CERTIFICATE_ADVICE, is_untrusted_certificate, proxy_for, tls_context
 from ralph_ci.system.signals import pause
 
 _ATTEMPTS = 4
@@ -33,7 +34,17 @@ class Api:
             raise ApiError(f"RALPH_CI_TOKEN is no valid token. {advice}")
         self._base = base.rstrip("/")
         self._advice = advice
-        self._client = httpx.Client(headers={**headers, "User-Agent": f"ralph-ci/{__version__}"}, timeout=30)
+        try:
+            proxy = proxy_for(httpx.URL(base))
+        except httpx.InvalidURL as error:
+            raise self._unreachable(error) from None
+        self._client = httpx.Client(
+            headers={**headers, "User-Agent": f"ralph-ci/{__version__}"},
+            verify=tls_context(),
+            proxy=proxy,
+            trust_env=False,
+            timeout=30,
+        )
 
     def call(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
         answer = _json(self._send(method, self._base + path, body))
@@ -67,8 +78,7 @@ class Api:
             try:
                 response = self._client.request(method, url, json=body)
             except (httpx.HTTPError, httpx.InvalidURL) as error:
-                cause = one_line(mask(str(error)))
-                raise ApiError(f"{self._base} can't be reached: {cause}. Try again later.") from None
+                raise self._unreachable(error) from None
             if response.is_success:
                 return response
             wait = _rate_limit_wait(response)
@@ -79,6 +89,12 @@ class Api:
                 break
             pause(wait)
         raise self._refusal(response)
+
+    def _unreachable(self, error: Exception) -> ApiError:
+        advice = "Try again later."
+        if is_untrusted_certificate(str(error)):
+            advice = CERTIFICATE_ADVICE
+        return ApiError(f"{self._base} can't be reached: {one_line(mask(str(error)))}. {advice}")
 
     def _refusal(self, response: httpx.Response) -> ApiError:
         status = response.status_code

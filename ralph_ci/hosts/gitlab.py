@@ -24,6 +24,7 @@ class GitLab(CiHost):
         token = env.get("RALPH_CI_TOKEN") or env.get("GITLAB_TOKEN", "")
         self._token = token.strip()
         git_env = token_settings(env.get("CI_SERVER_URL", ""), "oauth2", self._token)
+        git_env |= _authority_settings(env, git_env)
         super().__init__(_event(env), git_env)
         index = env.get("CI_NODE_INDEX")
         total = env.get("CI_NODE_TOTAL", "1")
@@ -47,6 +48,20 @@ class GitLab(CiHost):
 
 def host() -> Host:
     return GitLab()
+
+
+def _authority_settings(env: Mapping[str, str], git_env: Mapping[str, str]) -> dict[str, str]:
+    """One more git setting after those of `git_env`: to trust, for this server, the authority that the runner names."""
+    server = env.get("CI_SERVER_URL", "").rstrip("/")
+    authority = env.get("CI_SERVER_TLS_CA_FILE", "")
+    if not server or not os.path.isfile(authority):
+        return {}
+    count = int(git_env.get("GIT_CONFIG_COUNT") or env.get("GIT_CONFIG_COUNT") or 0)
+    return {
+        "GIT_CONFIG_COUNT": str(count + 1),
+        f"GIT_CONFIG_KEY_{count}": f"http.{server}/.sslCAInfo",
+        f"GIT_CONFIG_VALUE_{count}": authority,
+    }
 
 
 def _event(env: Mapping[str, str]) -> Event:

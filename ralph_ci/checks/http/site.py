@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import httpx
 
-from ralph_ci.checks.builtin import NoEvidence
+from ralph_ci.checks.builtin import Broken, NoEvidence
+from ralph_ci.system.network import NetworkSettingError, is_local, proxy_for, tls_context
 
 SECONDS_PER_PAGE = 60
 _START_KEPT = 64 * 1024
@@ -25,14 +26,10 @@ class Page(NamedTuple):
 class Site:
     def __init__(self, base: str, headers: Mapping[str, str]) -> None:
         self.base = _parsed(base.rstrip("/") + "/")
-        # No proxy from the environment, and no redirect followed unseen: either would be another host.
-        self.client = httpx.AsyncClient(
-            headers={"User-Agent": "ralph-ci"},
-            verify=self.base.scheme == "https" and ssl.create_default_context(),
-            trust_env=False,
-            follow_redirects=False,
-            timeout=None,
-        )
+        try:
+            self.client = _client(self.base)
+        except NetworkSettingError as error:
+            raise Broken(str(error)) from None
         self.client.headers.update([(name.encode(), value.encode(errors="replace")) for name, value in headers.items()])
 
     def url(self, written: str) -> httpx.URL:
@@ -60,6 +57,24 @@ class Site:
                     if at >= 0 and (text not in seen or seen[text] in window):
                         seen[text] = window[max(at - _AROUND_A_MATCH, 0) : at + len(text) + _AROUND_A_MATCH]
         return Page(status=response.status_code, location=response.headers.get("Location", ""), start=start, seen=seen)
+
+
+def _client(base: httpx.URL) -> httpx.AsyncClient:
+    proxy = None
+    if not is_local(base.host):
+        proxy = proxy_for(base)
+    # Certificates take a while to load, and plain HTTP needs none.
+    verify: ssl.SSLContext | bool = False
+    if base.scheme == "https":
+        verify = tls_context()
+    return httpx.AsyncClient(
+        headers={"User-Agent": "ralph-ci"},
+        verify=verify,
+        proxy=proxy,
+        trust_env=False,
+        follow_redirects=False,  # it could lead to another host
+        timeout=None,
+    )
 
 
 def _parsed(text: str) -> httpx.URL:

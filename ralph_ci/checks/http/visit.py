@@ -20,10 +20,12 @@ from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
 from ralph_ci.core.config import CONFIG_NAMES
 from ralph_ci.core.text import decode_saved, one_line
 from ralph_ci.system.masking import mask
+from ralph_ci.system.network import CERTIFICATE_ADVICE, is_untrusted_certificate
 from ralph_ci.system.signals import pause
 
 _AT_ONCE = 6  # as browsers do; development servers queue few connections
 _SECONDS_FOR_THE_LOG = 0.1
+_NOT_REACHED = (httpx.ConnectError, httpx.ProxyError)
 
 
 def visit(request: CheckRequest) -> CheckOutcome:
@@ -79,13 +81,16 @@ class _Visit:
         return {name: re.sub(r"\$\{(\w+)\}", variable, value) for name, value in values.items()}
 
     def _unreachable(self, cause: str) -> Broken:
-        return Broken(f"{self._site.base} can't be reached ({cause}). Start the server, or have a `service` start it.")
+        advice = "Start the server, or have a `service` start it."
+        if is_untrusted_certificate(cause):
+            advice = CERTIFICATE_ADVICE
+        return Broken(f"{self._site.base} can't be reached ({cause}). {advice}")
 
     async def _log_in(self, url: str, fields: Mapping[str, str]) -> None:
         try:
             async with asyncio.timeout(SECONDS_PER_PAGE):
                 await log_in(self._site, url, fields)
-        except httpx.ConnectError as error:
+        except _NOT_REACHED as error:
             raise self._unreachable(_cause(error)) from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
             raise LoginFailed(f"{_cause(error)}.") from None
@@ -101,7 +106,7 @@ class _Visit:
             self._was_reached = True
             return self._found(url, UNPARSED, str(error), "")
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-            if not isinstance(error, httpx.ConnectError):
+            if not isinstance(error, _NOT_REACHED):
                 self._was_reached = True
             return self._found(url, UNPARSED, f"GET {url} got no answer: {_cause(error)}", "")
         self._was_reached = True
