@@ -230,3 +230,13 @@ def test_only_the_label_allows_a_request(project, labels, code):
     done = runner.ralph("audit", "--format", "json")
     assert done.code == code
     assert len(json.loads(done.stdout)["audit"]["findings"]) == 1
+
+
+def test_a_change_to_the_source_alone_loads_no_grammar(project):
+    sources = {"src/a.ts": "export const a = {};\n", "src/a.php": "<?php $a = {};\n", "src/a.rs": "const A: u8 = {};\n"}
+    project.commit({path: text.format(1) for path, text in sources.items()})
+    project.write({path: text.format(2) for path, text in sources.items()})
+    done = audit(project, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert (done.code, levels(done)) == (0, [])
+    assert "ralph_ci.app.grading" in done.stderr
+    assert [line for line in done.stderr.splitlines() if "tree_sitter" in line] == []

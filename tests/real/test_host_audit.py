@@ -1,11 +1,14 @@
 """The audit's examples under act and gitlab-ci-local, in a repository that has no config."""
 
+import json
+
 import pytest
 
-from ralph_ci.core.audit import ALLOWING_LABEL
+from ralph_ci.core.audit import ALLOWING_LABEL, ALLOWING_VARIABLE
 from tests.hosts.forge_server import ForgeServer
 from tests.hosts.stage import Stage
-from tests.real.host_tools import EXAMPLES, Act, gitlab_pipeline
+from tests.project import Project
+from tests.real.host_tools import EXAMPLES, OFFLINE, Act, copy_of_ralph_ci, gitlab_pipeline
 
 TESTS = "def test_adds():\n    assert 1 + 1 == 2\n"
 
@@ -46,3 +49,15 @@ def test_on_gitlab_it_is_red_until_it_is_labelled(stage, labels, job):
     outcome, _ = gitlab_pipeline(stage, "audit", "merge_request_event", "refs/pull/7/head", variables=variables)
     assert [job, "ralph-ci"] in [line.split() for line in outcome.output.splitlines()], outcome
     assert "1 test skipped" in outcome.output, outcome
+
+
+def test_the_pre_commit_id_stops_a_commit_until_it_is_allowed(project, tmp_path):
+    source = Project(copy_of_ralph_ci(tmp_path / "ralph-ci"), tmp_path / "home")
+    repos = [{"repo": str(source.root), "rev": source.commit(), "hooks": [{"id": "ralph-ci-audit"}]}]
+    project.env |= OFFLINE
+    project.commit({"test_sums.py": TESTS, ".pre-commit-config.yaml": json.dumps({"repos": repos})})
+    project.shell("pre-commit install; git rm -q test_sums.py")
+    stopped = project.execute("git", "commit", "-m", "Remove the test")
+    assert stopped.code == 1, stopped
+    assert f"{ALLOWING_VARIABLE}=1" in stopped.output, stopped
+    project.shell("git commit -m 'Remove the test'", env={ALLOWING_VARIABLE: "1"})
