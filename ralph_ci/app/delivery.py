@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ralph_ci.core.changes import Delivery, FileChange
+from ralph_ci.core.changes import Delivery, FileChange, PastFix
 from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import Interrupted, RalphError
 from ralph_ci.core.results import SubagentResult
 from ralph_ci.core.text import some_paths
 from ralph_ci.hosts.base import Host
-from ralph_ci.hosts.pushing import Fixes, push_onto, push_to_side_branch
+from ralph_ci.hosts.fix_branch import ends_with_our_commit, update_fix_branch
+from ralph_ci.hosts.pushing import Fixes, push_onto
 from ralph_ci.workspace import commits
 from ralph_ci.workspace.git import GitError, Repository
 from ralph_ci.workspace.history import is_branch_name, tree_of
@@ -25,12 +26,13 @@ def deliver(
     was_clean: bool,
     run_id: str,
     authors: Sequence[SubagentResult],
+    past_fixes: Sequence[PastFix] = (),
 ) -> Delivery:
     """Where delivery is impossible or refused, the answer says why, and nothing has been changed."""
     try:
         fixes = _fixes(repo, host, changes, run_id)._replace(authors=authors)
         if branch:
-            return Delivery(True, _to_branch(repo, host, branch, fixes, changes))
+            return _to_branch(repo, host, branch, fixes, changes, past_fixes)
         if not was_clean:
             raise RalphError("The work tree had uncommitted changes at the start. Commit or ignore those first.")
         if on_fix == "push":
@@ -43,6 +45,17 @@ def deliver(
         if branch or on_fix == "push":
             verb = "pushed"
         return Delivery(False, f"The fixes were not {verb}. {error}")
+
+
+def tidy_branch(repo: Repository, host: Host, branch: str, run_id: str, *, nightly: bool) -> Delivery:
+    """For a run with nothing to deliver: rids `branch` of the fixes that were merged. Raises RalphError."""
+    if repo.head is None or not is_branch_name(repo, branch) or branch == _own_branch(repo, host):
+        return Delivery(False, "")
+    # A run by hand may be on any commit, which must not reach somebody's branch without a fix to bring.
+    if not nightly and not ends_with_our_commit(host.remote(repo), branch):
+        return Delivery(False, "")
+    no_fixes = Fixes(repo.head, tree_of(repo, repo.head), (), run_id)
+    return Delivery(False, "", waiting=update_fix_branch(host.remote(repo), branch, no_fixes).waiting)
 
 
 def _fixes(repo: Repository, host: Host, changes: Sequence[FileChange], run_id: str) -> Fixes:
@@ -78,17 +91,31 @@ def _push(repo: Repository, host: Host, fixes: Fixes) -> str:
     return done
 
 
-def _to_branch(repo: Repository, host: Host, branch: str, fixes: Fixes, changes: Sequence[FileChange]) -> str:
+def _to_branch(
+    repo: Repository,
+    host: Host,
+    branch: str,
+    fixes: Fixes,
+    changes: Sequence[FileChange],
+    past_fixes: Sequence[PastFix],
+) -> Delivery:
     if not is_branch_name(repo, branch):
         raise RalphError(f"`{branch}` is no valid branch name. Give --branch another.")
     if edited := commits.not_as_committed(repo, fixes.base, changes):
         raise RalphError(f"They rest on uncommitted changes to {some_paths(edited)}. Commit those first.")
-    own_branch = None
+    if branch == _own_branch(repo, host):
+        return Delivery(True, _push(repo, host, fixes))
+    update = update_fix_branch(host.remote(repo), branch, fixes, past_fixes)
+    if update.commit:
+        message = f"The fixes were pushed to `{branch}` as {update.commit[:12]}."
+    elif update.reverted.keys() >= set(fixes.paths):
+        message = f"No fix was pushed to `{branch}`."
+    else:
+        message = f"`{branch}` has the fixes already."
+    return Delivery(True, message, waiting=update.waiting, reverted=tuple(sorted(update.reverted.items())))
+
+
+def _own_branch(repo: Repository, host: Host) -> str | None:
     with suppress(RalphError):
-        own_branch = host.destination(repo).branch
-    if branch == own_branch:
-        return _push(repo, host, fixes)
-    commit = push_to_side_branch(host.remote(repo), branch, fixes)
-    if commit:
-        return f"The fixes were pushed to `{branch}` as {commit[:12]}."
-    return f"`{branch}` has the fixes already."
+        return host.destination(repo).branch
+    return None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ralph_ci.app.auditing import NO_AUDIT, Audit, audit_of_run
 from ralph_ci.app.delivery import deliver
+from ralph_ci.app.fix_branch import FixBranch, needed_by_checks
 from ralph_ci.app.idle_rules import remember_rules
 from ralph_ci.app.lifecycle import FinishedRun, Request, Work, carry_out, new_result
 from ralph_ci.app.scope import Scope, ScopeOptions, resolve_scope
@@ -118,6 +119,7 @@ class SubagentRun(Work):
         self._was_clean = False
         self._fixes = _Fixes()
         self._delivery = Delivery(False, "")
+        self._fix_branch: FixBranch | None = None
 
     @property
     def _commits(self) -> bool:
@@ -152,9 +154,14 @@ class SubagentRun(Work):
                 notices.add(warning)
             if not session.tree.fault:
                 self._schedule = Schedule(session, scope.router, scope.selections)
+                if self._branch:
+                    self._fix_branch = FixBranch(context, scope.host, self._branch)
+                    self._fix_branch.replay(session, self._jobs)
                 self._schedule.run()
                 stop_if_interrupted()
                 self._fixes = self._sort_fixes(session)
+                if self._fix_branch:
+                    self._fix_branch.remember(session, self._jobs, self._fixes.ready)
         # Raised only here, so that the session closes in order, with its patch and undo record.
         if session.tree.fault:
             raise RalphError(session.tree.fault)
@@ -185,18 +192,22 @@ class SubagentRun(Work):
                 "green. They stay in the work tree and in fixes.patch."
             )
         if not fixes.ready:
+            if self._fix_branch:
+                self._delivery = self._fix_branch.tidy(notices)
             return
         if not self._commits:
             self._delivery = Delivery(self._on_fix == "pass", "")
         elif len(fixes.contents) < len(fixes.ready):
             message = "The fixes were not delivered: some are too large, or in a nested repository."
             self._delivery = Delivery(False, message)
+        elif self._fix_branch:
+            self._delivery = self._fix_branch.deliver(fixes.contents, self._subagent_results(stopped), notices)
         else:
             self._delivery = deliver(
                 context.repo,
                 self._scope.host,
                 on_fix=self._on_fix,
-                branch=self._branch,
+                branch=None,
                 changes=fixes.contents,
                 was_clean=self._was_clean,
                 run_id=context.run_id,
@@ -209,6 +220,7 @@ class SubagentRun(Work):
         undelivered = set(fixed)
         if self._delivery.delivered:
             undelivered.difference_update(self._fixes.ready)
+            undelivered.update(needed_by_checks([path for path, _ in self._delivery.reverted], self._jobs))
 
         # A red subagent's edits are no fixes that someone forgot to deliver: it counts by its own status.
         finished_fixes = {path for entry in subagents if not entry.fails_the_run for path in entry.fixed_files}
@@ -229,11 +241,18 @@ class SubagentRun(Work):
             undelivered_files=tuple(sorted(undelivered)),
             reason=str(stopped or ""),
             delivery=self._delivery.message,
+            fix_branch=self._branch_that_was_seen(),
+            waiting_files=self._delivery.waiting or (),
             shard=str(self._scope.shard or ""),
             config_digest=self._job_digest(),
             audit=self._audit.result,
             audit_summary=self._audit.summary,
         )
+
+    def _branch_that_was_seen(self) -> str:
+        if self._branch is None or self._delivery.waiting is None:
+            return ""
+        return self._branch
 
     def _subagent_results(self, stopped: RalphError | None) -> tuple[SubagentResult, ...]:
         session = self._session

@@ -56,7 +56,17 @@ class FileChange(NamedTuple):
     after: Content | None
 
 
+class PastFix(NamedTuple):
+    change: FileChange
+    made_on: str
+    """The commit that was judged when it was first made."""
+
+
 class Delivery(NamedTuple):
     delivered: bool
     message: str
     """What was done with the fixes; or why it could not be, and what to do."""
+    waiting: tuple[str, ...] | None = None
+    """The files whose fixes wait on the `--branch`; None where the run didn't get to see it."""
+    reverted: tuple[tuple[str, str], ...] = ()
+    """The files whose fixes were left out, each with the commit by which a person reverted them."""
