@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ralph_ci.checks.measures import measure_in
-from ralph_ci.checks.output import TEST_FAILED, failed_test_name
+from ralph_ci.checks.output import ADVICE, TEST_FAILED, failed_test_name
 from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME, MAX_BASELINE_BYTES
 from ralph_ci.core.errors import UsageError
@@ -33,6 +33,8 @@ def old_failure(finding: Finding) -> OldFailure:
     """A failed test is known by its name alone: its message holds times, paths and random values."""
     if finding.rule == TEST_FAILED:
         message = failed_test_name(finding.message)
+    elif finding.rule == "placeholder":
+        message = re.sub(_MOVING, "N", finding.message.partition(ADVICE)[0])
     else:
         message = re.sub(_MOVING, "N", finding.message)
     return OldFailure(finding.path, finding.rule, message)

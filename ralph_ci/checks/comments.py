@@ -66,6 +66,16 @@ def without_comments(raw: bytes, syntax: Syntax | None) -> bytes:
     return b"".join(code_pieces(raw, syntax))
 
 
+def with_blank_comments(raw: bytes, path: str) -> bytes:
+    """Every line stays where it was. A Blade template is markup, though its name ends in `.php`."""
+    syntax = syntax_of(path)
+    if path.endswith(".blade.php"):
+        syntax = _MARKUP
+    if not syntax:
+        return raw
+    return _lexer(syntax).sub(lambda piece: piece[1] or b" " + b"\n" * piece[0].count(b"\n"), raw)
+
+
 def code_pieces(raw: bytes, syntax: Syntax | None) -> Iterator[bytes]:
     """The code from its start, with a space for each comment. In UTF-8 where the file had a byte order mark."""
     if raw.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -183,3 +183,9 @@ def test_cargo_that_stops_at_an_old_failure_is_warned_of(project, flags, warns):
     files = {"cargo": "echo 'test adds ... FAILED'\nexit 101\n"}
     project.with_subagent(prompt=None, verify=f"bash cargo test {flags}", files=files)
     assert ("Give `cargo test` the flag" in project.ralph("baseline").stderr) == warns
+
+
+def test_a_placeholder_finding_that_was_recorded_without_its_hint_stays_old():
+    recorded = Finding("`a` lacks %d and has %s, which the source lacks", rule="placeholder")
+    hinted = recorded._replace(message=f"{recorded.message}. Hint: Their order differs")
+    assert still_open(saved(recorded), hinted) == 0

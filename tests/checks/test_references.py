@@ -59,3 +59,68 @@ def test_a_pattern_that_matches_nothing_is_never_green(project, setting):
     outcome = stale(project, "Nothing.", **{setting: ["typo/"]})
     assert places(outcome) == [("", None, UNPARSED)]
     assert "typo/" in outcome.output
+
+
+CLASSES = {
+    "php": (
+        "a.php",
+        "<?php trait Logs { function log() {} } class Base { use Logs; }"
+        " class Job extends Base { function run() { $this->query->execute(); } }",
+    ),
+    "python": ("a.py", "class Base:\n def log(s): ...\nclass Job(Base):\n def run(s): s.query.execute()\n"),
+    "javascript": ("a.js", "class Base { log() {} }\nexport class Job extends Base { static run() { q.execute(); } }"),
+    "typescript": (
+        "a.ts",
+        "abstract class Base<T> { log() {} }\nclass Job extends Base<Q> { run = () => { execute(); } }",
+    ),
+    "java": (
+        "A.java",
+        "interface Base { default void log() {} }\nclass Job implements Base { void run() { execute(); } }",
+    ),
+    "go": (
+        "a.go",
+        "package a\ntype Base struct{}\nfunc (b Base) log() {}\n"
+        "type Job struct {\n*Base\nq Query\n}\nfunc (j *Job) run() { j.q.execute() }\n",
+    ),
+    "rust": (
+        "a.rs",
+        "trait Base { fn log() {} }\n#[derive(Debug, Clone)]\nstruct Job<T>(T);\n"
+        "impl<T> Base for Job<T> {}\nimpl<T> Job<T> { fn run() { execute() } }",
+    ),
+}
+MAY_HAVE_IT = {
+    "a catch-all": ("a.php", "<?php class Base { function __call($n, $a) {} } class Job extends Base {}"),
+    "another letter case": ("a.php", "<?php class Job { function Execute() {} }"),
+    "a docblock": ("a.php", "<?php /** @method static int execute() */ class Job {}"),
+    "an unknown parent": ("a.php", "<?php class Job extends Command {}"),
+    "an unknown trait": ("a.php", "<?php class Job { use Queueable; }"),
+    "a package's namesake": ("a.php", "<?php namespace App; use Vendor\\Queue\\Query; class Job extends Query {}"),
+    "a package's class of that name": ("a.php", "<?php use Vendor\\Queue\\Job; Job::execute(); class Job {}"),
+    "getattr": ("a.py", "class Job:\n def __getattr__(s, n): ...\n"),
+    "a decorator": ("a.py", "@task\nclass Job: ...\n"),
+    "a parent of its own name": ("a.py", "from lib import Job\nclass Job(Job): ...\n"),
+    "a syntax error": ("a.py", "class Job:\n def (\n"),
+    "a prototype": ("a.js", "class Job {}\nJob.prototype.execute = run;"),
+    "a mixin": ("a.js", "class Job extends mixin(Query) {}"),
+    "lombok": ("A.java", "import lombok.Data;\n@Data class Job {}"),
+    "a derive": ("a.rs", "#[derive(Parser)]\nstruct Job;"),
+    "only an impl": ("a.rs", "impl Job { fn run() {} }"),
+    "another language": ("a.rb", "class Job\nend"),
+}
+
+
+def members_missed(project, path, code):
+    project.write({path: code, "Query.php": "<?php class Query { function log() {} function run() {} } execute();"})
+    project.write({"briefing.md": "`Job::run()`\n`Job.log()`\n`Job::execute()`\n`Job.execute(1)`\n`job.execute()`\n"})
+    outcome = check(project, builtin="references", docs=["briefing.md"], ignore=["job.*"])
+    return [finding.line for finding in outcome.findings]
+
+
+@pytest.mark.parametrize("language", CLASSES)
+def test_a_method_must_be_in_its_class_or_an_ancestor(project, language):
+    assert members_missed(project, *CLASSES[language]) == [3, 4]
+
+
+@pytest.mark.parametrize("reason", MAY_HAVE_IT)
+def test_a_class_that_may_get_the_method_elsewhere_passes(project, reason):
+    assert 3 not in members_missed(project, *MAY_HAVE_IT[reason])

@@ -10,7 +10,9 @@ from functools import cached_property
 
 from ralph_ci.checks.builtin import NoEvidence, in_time, read_source
 from ralph_ci.checks.comments import suffix_of, syntax_of, without_comments
-from ralph_ci.checks.references.names import as_path, code_spans, symbol_words
+from ralph_ci.checks.references.classes import SUFFIXES
+from ralph_ci.checks.references.members import Classes
+from ralph_ci.checks.references.names import as_path, called_member, code_spans, symbol_words
 from ralph_ci.core.check import CheckOutcome, CheckRequest
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
 from ralph_ci.core.findings import Finding
@@ -78,6 +80,15 @@ class _Repository:
                 else:
                     lacking = f"`{word}`"
                 yield "missing-symbol", f"`{span}` is named here, but the code lacks {lacking}"
+        call = called_member(span)
+        if call and self._classes.lacks(*call):
+            class_name, member = call
+            yield "missing-symbol", f"`{span}` is named here, but `{class_name}` and its ancestors lack `{member}`"
+
+    @cached_property
+    def _classes(self) -> Classes:
+        paths = in_time((path for path in self._code if suffix_of(path) in SUFFIXES), self.deadline)
+        return Classes({path: read_source(f"{self._root}/{path}") for path in paths}, self.deadline)
 
     def _is_meant_as_path(self, path: str, folder: str) -> bool:
         """Whether `path` reads as a file or folder, and not as a route, a media type, a package or a host."""

@@ -50,3 +50,14 @@ def symbol_words(span: str) -> list[str]:
     if not match or not (match[2] or _SPELT_LIKE_CODE.search(match[1]) or "::" in match[1]):
         return []
     return [word for word in re.findall(r"\w+", match[1]) if word not in _OF_THE_LANGUAGE]
+
+
+def called_member(span: str) -> tuple[str, str] | None:
+    """The class and the member of `Order::place()`, `Order.place()`, `Order->place()` or `Order#place()`."""
+    match = _SYMBOL.fullmatch(span)
+    if not match or not (match[2] or "").startswith("("):
+        return None
+    call = re.search(r"\b([A-Z]\w*)(?:::|->|[.#])(\w+)$", match[1])
+    if not call:
+        return None
+    return call[1], call[2]

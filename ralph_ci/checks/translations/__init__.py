@@ -15,6 +15,7 @@ SETTINGS = Record(
             ListOf(matching(r"[A-Za-z][A-Za-z0-9_@+-]*", "a locale such as de or pt-BR"), may_be_empty=False),
             "The locales that must be complete; other locales are left out. By default, all that have a file.",
         ),
+        "used_in": Field(SOME_PATTERNS, "Templates and code. Each key that they name literally must be in the source."),
     }
 )
 

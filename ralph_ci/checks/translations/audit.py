@@ -10,6 +10,7 @@ from ralph_ci.checks.translations.compare import Fault, as_source, compare
 from ralph_ci.checks.translations.formats import holds_its_source, read_catalog
 from ralph_ci.checks.translations.messages import Catalog, Message, Unreadable
 from ralph_ci.checks.translations.pairing import Pair, find_pairs
+from ralph_ci.checks.translations.undefined import undefined_keys
 from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest, TestCase
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import counted, one_line, plain, printable_path
@@ -29,6 +30,8 @@ def audit(request: CheckRequest) -> CheckOutcome:
     tests = tuple(result for result in results if isinstance(result, TestCase))
     if not faults and not any(pair.source for pair in pairs) and len(tests) == len(pairs):
         raise NoEvidence("The targets hold no message, so nothing was checked")
+    if "used_in" in settings:
+        faults += _undefined(request, pairs, deadline)
     excerpts = {fault.finding: _described(fault) for fault in faults}
     return CheckOutcome(
         findings=tuple(fault.finding for fault in faults),
@@ -49,6 +52,16 @@ def load(root: Path, path: str) -> Catalog:
         return read_catalog(file.read_bytes(), path)
     except (OSError, RuntimeError) as error:  # a loop of links is a RuntimeError before Python 3.13
         raise Unreadable(getattr(error, "strerror", None) or "its links go round in a circle") from None
+
+
+def _undefined(request: CheckRequest, pairs: Sequence[Pair], deadline: float) -> list[Fault]:
+    paths = {pair.source for pair in pairs if pair.source}
+    paths |= {pair.target for pair in pairs if not pair.source and pair.exists and holds_its_source(pair.target)}
+    try:
+        sources = {path: load(request.root, path).messages for path in in_time(sorted(paths), deadline)}
+    except Unreadable:  # it has its own finding, and every key would seem to be undefined
+        return []
+    return [Fault(finding) for finding in undefined_keys(request, sources, deadline)]
 
 
 def _unreadable(path: str, error: Unreadable) -> Fault:

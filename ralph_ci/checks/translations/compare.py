@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ralph_ci.checks.translations.format_strings import format_fault
 from ralph_ci.checks.translations.locales import is_known_locale, language_of, looks_like_locale, normal
 from ralph_ci.checks.translations.messages import Key, Message, Unreadable, keyed_message
 from ralph_ci.checks.translations.pairing import Pair
 from ralph_ci.checks.translations.placeholders import placeholder_fault
 from ralph_ci.checks.translations.plurals import join_forms, lacking_forms
+from ralph_ci.checks.translations.stand_ins import is_another_language, is_copied_sentence, stub_in
 from ralph_ci.core.findings import Finding, Level
 from ralph_ci.core.text import one_line
 
@@ -43,7 +45,7 @@ def compare(source: Sequence[Message], target: Sequence[Message], pair: Pair) ->
         # an absent key belongs behind the one before it
         if translation:
             line = translation.line
-        for rule, level, text in _faults(wanted, translation, locale):
+        for rule, level, text in _faults(wanted, translation, locale, pair):
             yield Fault(Finding(f"`{one_line(wanted.name)}` {text}", pair.target, line, level, rule), wanted.text)
     for message in extra:
         if message.text:
@@ -51,12 +53,15 @@ def compare(source: Sequence[Message], target: Sequence[Message], pair: Pair) ->
             yield Fault(Finding(text, pair.target, message.line, "warning", "extra"))
 
 
-def _faults(wanted: Message, translation: Message | None, locale: str) -> Iterator[tuple[str, Level, str]]:
+def _faults(wanted: Message, translation: Message | None, locale: str, pair: Pair) -> Iterator[tuple[str, Level, str]]:
     if not wanted.text.strip():
         return
     # A blank is a real translation of a separator such as ",", but of no word.
     if not translation or not translation.text or (translation.text.isspace() and any(map(str.isalnum, wanted.text))):
         yield "missing", "error", "has no translation"
+        return
+    if stub := stub_in(wanted, translation):
+        yield "missing", "error", f"has no translation, only the stub `{one_line(stub, 80)}`"
         return
     if wanted.forms.keys() != {""} or translation.forms.keys() != {""}:
         required, advised = lacking_forms(wanted, translation, locale)
@@ -71,8 +76,13 @@ def _faults(wanted: Message, translation: Message | None, locale: str) -> Iterat
         yield "fuzzy", "error", "translates another <source> than the source file has. Bring both up to date"
     else:
         filled_forms = {form: text for form, text in translation.forms.items() if text}
-        if fault := placeholder_fault(wanted.forms, filled_forms, wanted.name):
+        fault = placeholder_fault(wanted.forms, filled_forms, wanted.name, syntax=translation.syntax)
+        if not fault:
+            fault = format_fault(wanted, translation, pair.target)
+        if fault:
             yield "placeholder", "error", one_line(fault)
+        elif is_copied_sentence(wanted, translation) and is_another_language(locale, pair.source_locale):
+            yield "untranslated", "warning", "is the same as in the source"
 
 
 def _is_outdated(wanted: Message, translation: Message) -> bool:

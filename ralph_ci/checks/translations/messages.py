@@ -20,6 +20,8 @@ class Message(NamedTuple):
     original: Mapping[str, str] | None = None
     """The source text, in the formats that keep it beside the translation."""
     fuzzy: bool = False
+    syntax: str = ""
+    """The kind of format string that the file declares it to be."""
 
     @property
     def text(self) -> str:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
+from ralph_ci.checks.output import ADVICE
 from ralph_ci.checks.translations.icu import arguments
 
 _NAME = r"[^\W\d][\w.-]*+"
@@ -117,7 +118,9 @@ def _unknown(source: Mapping[str, str], target: Mapping[str, str]) -> list[str]:
     return unknown
 
 
-def placeholder_fault(source: Mapping[str, str], target: Mapping[str, str], name: str) -> str | None:
+def placeholder_fault(
+    source: Mapping[str, str], target: Mapping[str, str], name: str, *, syntax: str = ""
+) -> str | None:
     """What is wrong with the translation's placeholders, as the end of a sentence. Both are texts by plural form."""
     if name in source.values() and _KEY_AS_TEXT.fullmatch(name):  # a key stands in for the text, which is elsewhere
         return None
@@ -134,4 +137,30 @@ def placeholder_fault(source: Mapping[str, str], target: Mapping[str, str], name
         faults.append(f"lacks {', '.join(sorted(lost))}")
     if unknown:
         faults.append(f"has {', '.join(sorted(unknown))}, which the source lacks")
-    return " and ".join(faults) or None
+    if not faults:
+        return None
+    return " and ".join(faults) + _advice_on_order(source, target, syntax)
+
+
+def _advice_on_order(source: Mapping[str, str], target: Mapping[str, str], syntax: str) -> str:
+    """Empty unless the translation has the source's `%s` and `%d`, unnumbered and in another order."""
+    wanted = _printf_types(source)
+    given = _printf_types(target)
+    if wanted == given or sorted(wanted) != sorted(given):
+        return ""
+    if syntax == "python":
+        return f"{ADVICE}Their order differs from the source's, and Python can't number them: keep its order"
+    unused = list(enumerate(wanted, 1))
+    numbered = []
+    for kind in given:
+        position = next(position for position, other in unused if other == kind)
+        unused.remove((position, kind))
+        numbered.append(f"%{position}${kind}")
+    return f"{ADVICE}Their order differs from the source's, so number them: {', '.join(numbered)}"
+
+
+def _printf_types(forms: Mapping[str, str]) -> list[str]:
+    """Those of the general form, in order, without their `%` and number."""
+    general = placeholders(forms.get("other") or list(forms.values())[-1])
+    spellings = [spelt for placeholder, spelt in general.items() if placeholder.style == "printf"]
+    return [spelt[1:].rpartition("$")[2] for spelt in spellings]

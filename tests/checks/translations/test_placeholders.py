@@ -52,7 +52,12 @@ def test_right_translations_pass(source, target):
         ("Hi %{name}", "Hallo {name}", "lacks %{name} and has {name}, which the source lacks"),
         ("Hi", "Hallo %s", "has %s, which the source lacks"),
         ("%s and %s", "%s", "lacks %s"),
-        ("%s of %d", "%d von %s", "lacks %d, %s and has %d, %s, which the source lacks"),
+        (
+            "%s of %d",
+            "%d von %s",
+            "lacks %d, %s and has %d, %s, which the source lacks. Hint: "
+            "Their order differs from the source's, so number them: %2$d, %1$s",
+        ),
         (":name and :name_full", ":name_full", "lacks :name"),
         (FILES, "{n, plural, one {Datei} other {Dateien}}", "lacks {folder}"),
         (FILES, "{n, plural, one {{folder}}}", "has no `other` branch in {n}"),

@@ -4,6 +4,7 @@ import re
 
 import polib
 
+from ralph_ci.checks.translations.format_strings import syntax_by_flags
 from ralph_ci.checks.translations.formats.tree import duplicate
 from ralph_ci.checks.translations.messages import Catalog, Key, Message, Unreadable
 
@@ -84,4 +85,5 @@ def _message(entry: polib.POEntry, declared_forms: int) -> Message:
         aliases=(name,),
         original=original,
         fuzzy="fuzzy" in entry.flags,
+        syntax=syntax_by_flags(entry.flags),
     )
