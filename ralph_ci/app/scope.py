@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.app.config_trust import ConfigChoice, trusted_config
 from ralph_ci.core.changes import ChangeSet, Invocation
-from ralph_ci.core.config import Config, Trigger
+from ralph_ci.core.config import Config, Trigger, entry_name
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.patterns import Patterns, literal_pattern
 from ralph_ci.engine.routing import Router, Selection, Shard, parse_shard, share_of
@@ -82,7 +82,8 @@ def resolve_scope(options: ScopeOptions, out: Path | None = None) -> Scope:
     def all_files() -> Sequence[str]:
         return changes.visible(changes.all_files(repo), config.ignore).files
 
-    router = Router(config, invocation.trigger, options.named)
+    named = [entry_name(name, config.subagents) for name in options.named]
+    router = Router(config, invocation.trigger, named)
     selections = router.select(change.files, all_files)
     shard = options.shard or _shard_of_host(host)
     if shard:

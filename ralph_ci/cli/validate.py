@@ -23,6 +23,8 @@ def command(config_path: Path | None, agent: str | None) -> None:
     """
     config = load_valid_config(open_repository(), config_path, agent)
     show(f"{config.path} is valid: {counted(len(config.rules), 'rule')}, {counted(len(config.subagents), 'subagent')}.")
+    for warning in config.warnings:
+        show(f"Warning: {warning}")
     routed = {name for rule in config.rules for name in rule.run}
     for name in config.subagents:
         if name not in routed:

@@ -11,7 +11,7 @@ from ralph_ci.config.keys import Tables, config_shape
 from ralph_ci.config.prompt_files import Files, subagent_file_names
 from ralph_ci.config.subagents import SubagentReader
 from ralph_ci.config.validation import Settings, read_value
-from ralph_ci.core.config import BASELINE_NAME, LAST_GATE, MAX_BASELINE_BYTES, Config, Rule, Subagent
+from ralph_ci.core.config import BASELINE_NAME, LAST_GATE, LONG_NAME_PREFIX, MAX_BASELINE_BYTES, Config, Rule, Subagent
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import did_you_mean, one_line
@@ -50,8 +50,9 @@ def parse_config(
     reader = SubagentReader(top, files, tables, agent, faults)
     roster = _Roster(top, files, reader, faults)
     for rule in top.get("rules", ()):
-        for name in rule.get("run", ()):
+        for name in reader.entry_names(rule.get("run", ())):
             roster.require(name, rule.line_of("run", name))
+    named = reader.entry_names(named)
     for name in named:
         roster.load(name, line=1)
     unknown = [name for name in named if not roster.has(name)]
@@ -69,11 +70,12 @@ def parse_config(
     plain_values: dict[str, Any] = {key: top[key] for key in _PLAIN_KEYS if key in top}
     return Config(
         path=path,
-        rules=tuple(_rule(rule) for rule in top.get("rules", ())),
+        rules=tuple(_rule(rule, reader) for rule in top.get("rules", ())),
         subagents=subagents,
         gate=gate,
         goal_worker=goal_worker,
         baseline=files.read(BASELINE_NAME, MAX_BASELINE_BYTES + 1),
+        warnings=reader.warnings,
         digest=_digest(raw, configured),
         ignore=Patterns(top.get("ignore", ())),
         protect=Patterns(top.get("protect", ())),
@@ -82,10 +84,10 @@ def parse_config(
     )
 
 
-def _rule(written: Settings) -> Rule:
+def _rule(written: Settings, reader: SubagentReader) -> Rule:
     return Rule(
         paths=Patterns(written["paths"]),
-        run=written["run"],
+        run=reader.entry_names(written["run"]),
         exclude=Patterns(written.get("exclude", ())),
         when=written.get("when", ()),
         line=written.node.line,
@@ -94,7 +96,8 @@ def _rule(written: Settings) -> Rule:
 
 def _digest(raw: bytes, subagents: Sequence[Subagent]) -> str:
     """A hash of the config, and of the prompt and context files that it brings in."""
-    documents = [(subagent.task, subagent.context) for subagent in subagents]
+    documents: list[object] = [(subagent.task, subagent.context) for subagent in subagents]
+    documents += [subagent.file_rules for subagent in subagents if subagent.file_rules]
     return hashlib.sha256(raw + ascii(documents).encode()).hexdigest()
 
 
@@ -122,7 +125,7 @@ class _Roster:
         """Reads a subagent that has no entry from its file, if it has one. Its faults are reported at `line`."""
         if self.has(name) or name == LAST_GATE:
             return
-        if name.removeprefix("subagent-") in self._names_with_files:
+        if name.removeprefix(LONG_NAME_PREFIX) in self._names_with_files:
             self._subagents[name] = self._reader.read(name, Settings(Pairs(line, ())), line)
 
     def require(self, name: str, line: int) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from ralph_ci.core.config import Document
+from ralph_ci.core.config import LONG_NAME_PREFIX, Document
 from ralph_ci.core.patterns import Patterns, check_pattern
 from ralph_ci.core.text import decode_saved
 
@@ -22,8 +22,11 @@ _RULES_AND_SKILLS = (
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
 # Read by line, because front matter is often not valid YAML: `globs: *.ts, *.php`.
 _KEY_AND_VALUE = re.compile(r"""^(\w+):[ \t]*["']?([^"'#\n]*)""", re.MULTILINE)
-# `@name` or `@folder/name`, but not the `@` of a mail address.
-_REFERENCE = re.compile(r"(?<![\w@/])@(\w[\w.-]*(?:/\w[\w.-]*)*)")
+# The value of `globs`: the rest of its line, and the indented or listed lines after it.
+_GLOBS = re.compile(r"^globs:(.*(?:\n[ \t\]-].*)*)", re.MULTILINE)
+# One glob of a list in any notation. A comma within braces doesn't end it.
+_ONE_GLOB = re.compile(r"""(?:\{[^{}\n]*\}|[^,"'\n])+""")
+_TRUE = ("true", "yes")
 
 
 class Files(Protocol):
@@ -41,6 +44,8 @@ class PromptFile(NamedTuple):
     text: str
     model: str | None
     readonly: bool
+    always_apply: bool
+    globs: tuple[str, ...]
 
 
 def read_prompt_file(files: Files, path: str) -> PromptFile | None:
@@ -51,28 +56,52 @@ def read_prompt_file(files: Files, path: str) -> PromptFile | None:
     text = decode_saved(raw).replace("\r\n", "\n")
     if len(raw) > MAX_BYTES or "\0" in text:
         raise ValueError(f"{path} is not a text file of at most 1 MiB")
-    keys, body = _split_front_matter(text)
+    front_matter, body = _split_front_matter(text)
+    keys = {key: value.strip() for key, value in _KEY_AND_VALUE.findall(front_matter)}
     model = keys.get("model")
     if model in ("", "inherit"):
         model = None
-    readonly = keys.get("readonly", "").lower() in ("true", "yes")
-    return PromptFile(path=path, text=body.strip(), model=model, readonly=readonly)
+    return PromptFile(
+        path=path,
+        text=body.strip(),
+        model=model,
+        readonly=keys.get("readonly", "").lower() in _TRUE,
+        always_apply=keys.get("alwaysApply", "").lower() in _TRUE,
+        globs=_globs(front_matter),
+    )
 
 
-def _split_front_matter(text: str) -> tuple[dict[str, str], str]:
-    """The keys of the front matter, and the text after it."""
+def _split_front_matter(text: str) -> tuple[str, str]:
+    """The front matter, and the text after it."""
     front_matter = _FRONT_MATTER.match(text)
     if not front_matter:
-        return {}, text
-    keys = {key: value.strip() for key, value in _KEY_AND_VALUE.findall(front_matter[1] or "")}
-    return keys, text[front_matter.end() :]
+        return "", text
+    return front_matter[1] or "", text[front_matter.end() :]
+
+
+def _globs(front_matter: str) -> tuple[str, ...]:
+    """From `a, b`, `"a, b"`, `[a, b]` or a list with one on each line."""
+    written = _GLOBS.search(front_matter)
+    if not written:
+        return ()
+    value = re.sub(r"(?m)\s#.*|^\s*- ", "", written[1]).strip()  # without comments and bullets
+    if value.startswith("[") and value.endswith("]"):
+        value = value[1:-1]
+    globs = [glob.strip().replace(", ", ",") for glob in _ONE_GLOB.findall(value)]
+    return tuple(glob for glob in globs if glob not in ("", "null"))
 
 
 def find_subagent_file(files: Files, name: str) -> PromptFile | None:
     paths = []
     for folder in SUBAGENT_FOLDERS:
-        paths += [f"{folder}/{name}.md", f"{folder}/subagent-{name}.md"]
+        paths += [f"{folder}/{name}.md", f"{folder}/{LONG_NAME_PREFIX}{name}.md"]
     return _first_existing(files, paths)
+
+
+def find_addition_to_bundled(files: Files, name: str) -> PromptFile | None:
+    """Only `subagent-NAME.md`: another agent of the team may share a bundled one's name by chance."""
+    file_name = f"{LONG_NAME_PREFIX}{name.removeprefix(LONG_NAME_PREFIX)}.md"
+    return _first_existing(files, [f"{folder}/{file_name}" for folder in SUBAGENT_FOLDERS])
 
 
 def subagent_file_names(files: Files) -> set[str]:
@@ -82,7 +111,7 @@ def subagent_file_names(files: Files) -> set[str]:
         for path in files.below(folder):
             file_name = path[len(folder) + 1 :]
             if file_name.endswith(".md") and "/" not in file_name:
-                names.add(file_name.removesuffix(".md").removeprefix("subagent-"))
+                names.add(file_name.removesuffix(".md").removeprefix(LONG_NAME_PREFIX))
     return names
 
 
@@ -95,12 +124,6 @@ def find_context(files: Files, wanted: str) -> list[Document]:
     if file:
         return _documents([file])
     return _documents(read_prompt_file(files, match) for match in _matching_paths(files, path))
-
-
-def referenced_context(files: Files, text: str) -> list[Document]:
-    """The rules and skills that `text` names with `@`. Any other `@word` is just text."""
-    names = dict.fromkeys(name.rstrip(".-") for name in _REFERENCE.findall(text))
-    return _documents(_rule_or_skill(files, name) for name in names)
 
 
 def _matching_paths(files: Files, pattern: str) -> Sequence[str]:

@@ -9,6 +9,7 @@ from ralph_ci.config.bundled import expand_bundled
 from ralph_ci.config.faults import Fault
 from ralph_ci.config.keys import Tables, subagent_shape
 from ralph_ci.config.prompt_files import Files, PromptFile
+from ralph_ci.config.rules_and_skills import RulesAndSkills, lies_among_rules_and_skills
 from ralph_ci.config.validation import Settings, read_value
 from ralph_ci.core.config import (
     DEFAULT_TIMEOUT,
@@ -20,6 +21,7 @@ from ralph_ci.core.config import (
     ServiceSpec,
     Subagent,
     command_text,
+    entry_name,
 )
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import one_line
@@ -103,6 +105,16 @@ class SubagentReader:
         self._agent_flag = agent_flag
         self._faults = faults
         self._defaults: Settings | None = top.get("defaults")
+        self._team = RulesAndSkills(files)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self._team.warnings
+
+    def entry_names(self, names: Sequence[str]) -> tuple[str, ...]:
+        """`names`, each once, with `subagent-NAME` as the entry that it means."""
+        entries = self._top.get("subagents", ())
+        return tuple(dict.fromkeys(entry_name(name, entries) for name in names))
 
     def read(self, name: str, own: Settings, line: int) -> Subagent:
         """The subagent whose entry, `own`, stands at `line`."""
@@ -111,7 +123,7 @@ class SubagentReader:
         layers = Layers(own, bundled, self._defaults)
         subagent = self._without_task(name, layers)
         try:
-            subagent = self._with_task(subagent, layers)
+            subagent = self._with_task(subagent, layers, bundled)
         except ValueError as error:
             self._faults.append(Fault(line, f"`{name}`: {error}."))
         # After another fault, a contradiction may only follow from it.
@@ -140,7 +152,7 @@ class SubagentReader:
         layers = Layers(self._defaults)
         worker = self._without_task("goal", layers)._replace(agent=self._agent(layers))
         try:
-            return worker._replace(context=self._context(layers, "", worker.agent))
+            return worker._replace(context=self._context(layers, [], worker.agent))
         except ValueError as error:
             self._faults.append(Fault(self._top.line_of("defaults"), f"{error}."))
             return worker
@@ -177,28 +189,50 @@ class SubagentReader:
         )
 
     def _after(self, name: str, layers: Layers) -> tuple[str, ...]:
-        after: tuple[str, ...] = layers.get("after", ())
+        after = self.entry_names(layers.get("after", ()))
         if layers.holder("after") is self._defaults:  # what `defaults` puts first doesn't wait for itself
             return tuple(other for other in after if other != name)
         return after
 
-    def _with_task(self, subagent: Subagent, layers: Layers) -> Subagent:
+    def _with_task(self, subagent: Subagent, layers: Layers, bundled: Settings | None) -> Subagent:
         """Adds the task, its agent and its context, if there is a task. Raises ValueError for an unusable file."""
         file, prompt = self._task_sources(subagent.name, layers)
+        has_bundled_task = bundled is not None and layers.holder("prompt", "prompt_file") is bundled
+        if has_bundled_task:
+            file = prompt_files.find_addition_to_bundled(self._files, subagent.name)
         if file is None and not prompt:
             return subagent
         if file and not file.text and not prompt:
             raise ValueError(f"{file.path} holds no task")
-        task = prompt or ""
+
+        parts = []
+        if file and file.text:
+            parts.append(Document(file.path, file.text))
+        if prompt:
+            parts.append(Document(f"The prompt of `{subagent.name}`", prompt))
+        if has_bundled_task:
+            parts.reverse()
         agent = self._agent(layers)
-        if file:
-            task = "\n\n".join(part for part in (file.text, prompt) if part)
-            subagent = subagent._replace(prompt_file=file.path)
-            if agent and agent.use:
-                agent = agent._replace(model=agent.model or file.model)
-            if file.readonly and "write" not in layers.own:
-                subagent = subagent._replace(write=Patterns())
-        return subagent._replace(task=task, agent=agent, context=self._context(layers, task, agent))
+        subagent = subagent._replace(
+            task="\n\n".join(part.text for part in parts), agent=agent, context=self._context(layers, parts, agent)
+        )
+        if file is None:
+            return subagent
+        return self._with_file_settings(subagent, file, layers)
+
+    def _with_file_settings(self, subagent: Subagent, file: PromptFile, layers: Layers) -> Subagent:
+        """Applies the task file's front matter, and for one of Cursor's, the rules that Cursor would apply."""
+        subagent = subagent._replace(prompt_file=file.path)
+        agent = subagent.agent
+        if agent and agent.use:
+            subagent = subagent._replace(agent=agent._replace(model=agent.model or file.model))
+        if file.readonly and "write" not in layers.own:
+            subagent = subagent._replace(write=Patterns())
+        reads_rules_itself = agent is not None and agent.use == "cursor"
+        if reads_rules_itself or not file.path.startswith(".cursor/agents/"):
+            return subagent
+        context = dict.fromkeys([*subagent.context, *self._team.always_applied()])
+        return subagent._replace(context=tuple(context), file_rules=self._team.file_rules)
 
     def _task_sources(self, name: str, layers: Layers) -> tuple[PromptFile | None, str | None]:
         """The prompt file and the `prompt`. A file named after the subagent goes before those of `defaults`."""
@@ -218,16 +252,19 @@ class SubagentReader:
             self._faults.append(Fault(holder.line_of("prompt_file"), message))
         return file, holder.get("prompt")
 
-    def _context(self, layers: Layers, task: str, agent: AgentSpec | None) -> tuple[Document, ...]:
+    def _context(self, layers: Layers, task: Sequence[Document], agent: AgentSpec | None) -> tuple[Document, ...]:
         """What `context` lists, what the task names, and the instruction files that the preset won't read itself."""
         documents = []
         for wanted in layers.get("context", ()):
             matches = prompt_files.find_context(self._files, wanted)
+            if not matches and (nested := self._team.find(f"@{wanted.removeprefix('@')}")):
+                matches = [Document(nested.path, nested.text)]
             if not matches:
                 message = f"`context`: there is no file, rule or skill `{one_line(wanted)}`. Give a path from the root."
                 self._faults.append(Fault(layers.line_of("context", wanted), message))
             documents += matches
-        documents += prompt_files.referenced_context(self._files, task)
+        listed_rules = [document for document in documents if lies_among_rules_and_skills(document.path)]
+        documents += self._team.named_by([*task, *listed_rules])
         if agent and agent.use:
             for path in self._tables.hidden_instructions.get(agent.use, ()):
                 if file := prompt_files.read_prompt_file(self._files, path):

@@ -1,7 +1,7 @@
 """The configuration, resolved: defaults applied, files read, names checked."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -18,6 +18,7 @@ CONFIG_NAMES = (".ralph-ci.yml", ".ralph-ci.yaml")
 BASELINE_NAME = ".ralph-ci-baseline.json"
 MAX_BASELINE_BYTES = 64 * 1024 * 1024
 LAST_GATE = "verify"
+LONG_NAME_PREFIX = "subagent-"
 DEFAULT_TIMEOUT = 15 * 60.0
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
@@ -31,6 +32,14 @@ def command_text(command: Command) -> str:
 def uses_placeholder(command: Command, name: str) -> bool:
     """Whether `{name}` stands in `command`. `${name}` is the shell's."""
     return f"{{{name}}}" in command_text(command).replace(f"${{{name}}}", "")
+
+
+def entry_name(name: str, entries: Container[str]) -> str:
+    """`NAME` for `subagent-NAME`, as teams call their files, where only the short name has an entry."""
+    short_name = name.removeprefix(LONG_NAME_PREFIX)
+    if name not in entries and short_name in entries:
+        return short_name
+    return name
 
 
 class AgentSpec(NamedTuple):
@@ -83,12 +92,21 @@ class Document(NamedTuple):
     text: str
 
 
+class FileRule(NamedTuple):
+    """A team's rule that applies to some files only."""
+
+    globs: Patterns
+    documents: tuple[Document, ...]
+    """The rule, and the rules and skills that it names."""
+
+
 class Subagent(NamedTuple):
     name: str
     task: str | None = None
     """None when no model is involved."""
     prompt_file: str | None = None
     context: tuple[Document, ...] = ()
+    file_rules: tuple[FileRule, ...] = ()
     agent: AgentSpec | None = None
     """Set exactly when `task` is."""
     fix: tuple[Command, ...] = ()
@@ -117,6 +135,14 @@ class Subagent(NamedTuple):
     @property
     def review_only(self) -> bool:
         return self.write is not None and not self.write
+
+    def context_for(self, sorted_files: Sequence[str]) -> tuple[Document, ...]:
+        """`context`, and the rules that apply to any of the files."""
+        documents = list(self.context)
+        for rule in self.file_rules:
+            if rule.globs.select(sorted_files):
+                documents += rule.documents
+        return tuple(dict.fromkeys(documents))
 
 
 class Rule(NamedTuple):
@@ -153,6 +179,8 @@ class Config(NamedTuple):
     """Patterns of the run's reports and state, where those lie in the work tree."""
     baseline: bytes | None = None
     """The baseline file, from wherever the config came."""
+    warnings: tuple[str, ...] = ()
+    """What `validate` shows, and what stops no run."""
     digest: str = ""
     """Equal for equal configs, prompt and context files included."""
     ref: str | None = None

@@ -25,6 +25,20 @@ _DECORATION = r"(?:[^\S\n]|[*_`>#+\-•\ufeff]|[0-9]{1,3}[.)]|\[[ xX]\])*+"
 _ANY_NAME = "|".join(name.replace("_", r"\\?_") for name in _NAMES)
 _MARKER = re.compile(rf"^{_DECORATION}({_ANY_NAME})[*_` \t]*+[=:](.*)$", re.MULTILINE)
 _AROUND_VALUE = "*` \t"
+_AROUND_A_WORD = _AROUND_VALUE + "_.!\"'()„“”«»「」。।\xa0"
+_WORDS_FOR_NONE = """
+    none no nothing nil n/a
+    kein keine keiner keins keines keinen nein nichts
+    aucun aucune non néant rien
+    ninguno ninguna ningún nada nenhum nenhuma não nessuno nessuna niente
+    geen nee ingen inga inget nej nei ei
+    brak nie żaden żadne žádný žádné ne nincs nem niciunul niciuna nu
+    нет никаких ничего отсутствует отсутствуют немає ні няма κανένα καμία όχι
+    yok hayır hiçbiri tidak không ไม่มี ไม่ नहीं
+    لا ندارد خیر אין לא
+    无 無 没有 沒有 否 なし 無し ありません いいえ 없음 없다 없습니다 아니요 아니오
+    """.split()
+_PHRASES_FOR_NONE = ["tidak ada", "không có", "कोई नहीं", "لا يوجد", "لا شيء"]
 _LONGEST_TEXT = 2_000
 _LONGEST_ACCOUNT = 600
 _AMOUNT = re.compile(r"\$?([0-9]{1,9}(\.[0-9]*)?|\.[0-9]+)([eE]-[0-9]{1,2})?")
@@ -59,7 +73,7 @@ def read_claim(answer: str) -> Claim:
     findings: list[Finding] = []
     for name, value in marker_lines(answer):
         last[name] = value.strip(_AROUND_VALUE)
-        if name == FINDING and len(findings) < MAX_FINDINGS and not _is_none(value):
+        if name == FINDING and len(findings) < MAX_FINDINGS and not _says_nothing(value):
             findings.append(_finding(value))
     changed_file_list = None
     if CHANGED_FILE_LIST in last:
@@ -86,7 +100,7 @@ def _fault_in_counts(values: Mapping[str, str]) -> str | None:
 
 
 def _blocker(value: str) -> str | None:
-    if _is_none(value):
+    if _says_nothing(value):
         return None
     return one_line(value, _LONGEST_TEXT)
 
@@ -123,6 +137,12 @@ def _whole_number(value: str) -> int | None:
     if not re.fullmatch("[0-9]{1,15}", digits):
         return None
     return int(digits)
+
+
+def _says_nothing(value: str) -> bool:
+    """Whether the whole value is a word for "none" or "no". Agents answer in the language of their task."""
+    word = value.strip(_AROUND_A_WORD).lower()
+    return not word or word in _WORDS_FOR_NONE or word in _PHRASES_FOR_NONE
 
 
 def _is_none(value: str) -> bool:

@@ -26,6 +26,9 @@ class SubagentPolicy:
         self._judged_files = frozenset(context.change.files)
 
     def write_prompt(self, briefing: Briefing) -> str:
+        scope = briefing.scope
+        subagent = scope.subagent._replace(context=scope.subagent.context_for(scope.files))
+        briefing = briefing._replace(scope=scope._replace(subagent=subagent))
         return prompt.write_prompt(briefing, self._shown_change(briefing))
 
     def read_claim(self, answer: str) -> Claim:

@@ -42,6 +42,8 @@ def documents_of(subagents: Iterable[Subagent]) -> tuple[str, ...]:
         if subagent.prompt_file:
             paths.add(subagent.prompt_file)
         paths.update(document.path for document in subagent.context if document.path)
+        for rule in subagent.file_rules:
+            paths.update(document.path for document in rule.documents)
     return tuple(sorted(paths))
 
 

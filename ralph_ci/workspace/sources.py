@@ -33,6 +33,8 @@ class WorkTreeFiles:
         paths = []
         for parent, folders, names in os.walk(self._root / folder):
             folders[:] = [name for name in folders if name not in _FOLDERS_PASSED_OVER]
+            # As git does, this lists a link to a folder and doesn't follow it.
+            names += [name for name in folders if os.path.islink(os.path.join(parent, name))]
             paths += [os.path.relpath(os.path.join(parent, name), self._root) for name in names]
         return sorted(paths)
 
