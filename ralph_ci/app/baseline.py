@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from ralph_ci.app.config_loading import load_config, open_repository
 from ralph_ci.app.survey import survey_checks
+from ralph_ci.checks.accepted import holding, read_accepted, with_accepted
 from ralph_ci.checks.baseline import Baseline, can_be_baselined
 from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME, Config, command_text
@@ -43,9 +44,12 @@ def record_baseline(config_path: Path | None) -> Recording:
     except UsageError:
         warnings.append(f"{BASELINE_NAME} could not be read, and is written anew.")
         old = Baseline(None)
+        accepted = []
+    else:
+        accepted = [held.entry for held in holding(repo.root, read_accepted(config.baseline))]
     # All configs share the file.
     new = old.renewed(outcomes, keep_others=config_path is not None)
-    write_whole(repo.root / BASELINE_NAME, new.render())
+    write_whole(repo.root / BASELINE_NAME, with_accepted(new.render(), accepted))
     return Recording(
         total=new.counts().total(),
         added=(new.counts() - old.counts()).total(),

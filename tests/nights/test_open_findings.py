@@ -79,10 +79,11 @@ def test_damage_costs_a_call_and_no_verdict(project, damage):
     assert project.calls == 2
 
 
-def test_an_acceptance_follows_its_line(project):
+def test_an_acceptance_follows_its_line_and_outlives_a_new_baseline(project):
     review_project(project, FILES, write=[])
     project.run("--all")
     assert project.ralph("accept", "a.txt:2", "--reason", "Agreed").code == 0
+    assert project.ralph("baseline").code == 0
     accepted = project.run("--all")
     assert (accepted.code, project.calls) == (0, 1)
     assert "accepted: Agreed" in accepted.stdout
