@@ -1,6 +1,9 @@
 """Writing ralph-ci's own files so that a kill or a full disk never leaves half of one."""
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -17,3 +20,14 @@ def write_whole(path: Path, content: bytes, mode: int = 0o666, *, exact_mode: bo
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def room_for_deep_folders() -> Iterator[None]:
+    """`mkdir`, `rmtree` and `walk` recurse for each level, and a path of 4,096 bytes can have 2,048 of them."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + 2_048)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)

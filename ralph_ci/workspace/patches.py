@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ralph_ci.core.changes import Content, FileChange
@@ -11,6 +11,7 @@ from ralph_ci.workspace.git import GitProcess, Repository
 from ralph_ci.workspace.tracker import Snapshot, Tracker
 
 _LARGEST_DIFFED = 1024 * 1024
+_BYTES_AT_ONCE = 32 * 1024 * 1024
 _SCRATCH_CONFIG = """\
 [core]
 repositoryformatversion=1
@@ -24,10 +25,27 @@ unpackLimit=0
 """
 
 
-def make_patch(repo: Repository, changes: Sequence[FileChange], *, for_reading: bool = False) -> bytes:
+def make_patch(repo: Repository, changes: Iterable[FileChange], *, for_reading: bool = False) -> bytes:
     """`changes` as a patch. One `for_reading` has plain file names, and no binary content."""
-    if not changes:
-        return b""
+    return b"".join(_patch_of(repo, group, for_reading) for group in _groups(changes))
+
+
+def _groups(changes: Iterable[FileChange]) -> Iterator[Sequence[FileChange]]:
+    """git's input is a few copies of the contents, so many large files go to it a few at a time."""
+    group = []
+    size = 0
+    for change in changes:
+        group.append(change)
+        size += sum(len(content.data) for content in (change.before, change.after) if content)
+        if size >= _BYTES_AT_ONCE:
+            yield group
+            group = []
+            size = 0
+    if group:
+        yield group
+
+
+def _patch_of(repo: Repository, changes: Sequence[FileChange], for_reading: bool) -> bytes:
     before = _import_commit(b"before", {change.path: change.before for change in changes})
     after = _import_commit(b"after", {change.path: change.after for change in changes})
     options = ["-p", "--no-renames"]

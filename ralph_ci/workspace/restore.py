@@ -9,13 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from ralph_ci.core.changes import Content, FileChange
-from ralph_ci.system.files import write_whole
+from ralph_ci.system.files import room_for_deep_folders, write_whole
 from ralph_ci.workspace.file_states import EXECUTABLE, LINK, OPAQUE, content_at
 from ralph_ci.workspace.permissions import Permissions, PermissionsByPath, folder_key, restore_owner
 
 RESCUE_FORMAT = 1
 
 
+@room_for_deep_folders()
 def take_back(
     root: Path,
     changes: Sequence[FileChange],
@@ -42,6 +43,7 @@ def take_back(
     return failed
 
 
+@room_for_deep_folders()
 def save(root: Path, changes: Sequence[FileChange], rescue: Path) -> None:
     """Puts each `after` into `rescue`, and its mode into the manifest there. What was saved before is kept too."""
     manifest = rescue / "manifest.json"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ralph_ci.core.errors import UsageError
-from ralph_ci.system.files import write_whole
+from ralph_ci.system.files import room_for_deep_folders, write_whole
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.state_dir import StateDir
 
@@ -100,6 +100,7 @@ def keep_newest(parent: Path, count: int) -> None:
         remove_folder(folder)
 
 
+@room_for_deep_folders()
 def remove_folder(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 

@@ -54,7 +54,7 @@ class _Hunk(NamedTuple):
 
 def masked_patch(repo: Repository, changes: Sequence[FileChange]) -> bytes:
     """A patch for reading. Contents are masked first, since a binary patch would carry a secret past."""
-    masked = [FileChange(change.path, _masked(change.before), _masked(change.after)) for change in changes]
+    masked = (FileChange(change.path, _masked(change.before), _masked(change.after)) for change in changes)
     return make_patch(repo, masked)
 
 
