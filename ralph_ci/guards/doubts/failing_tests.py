@@ -12,6 +12,7 @@ from ralph_ci.core.guard import Inspection
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.doubts.facts import Function, Value
 from ralph_ci.guards.doubts.source_edits import Version, read_version
+from ralph_ci.guards.languages import language_of
 from ralph_ci.guards.naming import has_test_name, is_test
 
 MAX_FILES = 200
@@ -56,7 +57,9 @@ def failing_tests(inspection: Inspection, failures: Sequence[Finding], sources: 
 def _named_after(sources: Sequence[str], files: Sequence[str]) -> list[str]:
     """Also a package's one `tests.py` or `test.js`."""
     stems = {"", "tests", *(_stem(path) for path in sources)}
-    return [path for path in files if has_test_name(path) and _TEST_AFFIX.sub("", _stem(path)) in stems]
+    languages = {language_of(path) for path in sources}
+    tests = [path for path in files if language_of(path) in languages and has_test_name(path)]
+    return [path for path in tests if _TEST_AFFIX.sub("", _stem(path)) in stems]
 
 
 def _stem(path: str) -> str:

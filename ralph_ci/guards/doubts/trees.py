@@ -142,6 +142,8 @@ def _role_within(parent: "Node", inherited: Role) -> Role:
 def _note(node: "Node", place: _Place, facts: Facts) -> None:
     if node.type in _STRINGS or node.type in _NUMBERS:
         _note_constant(node, place, facts)
+    elif node.type == "property_identifier" and place.role == "key":  # a string without its quotes
+        facts.constants.append(Constant(text_of(node), line_of(node), place.role))
     elif node.type in _CALLS:
         _note_call(node, place.scope, facts)
     elif node.type == "catch_clause" and _swallows(node):
