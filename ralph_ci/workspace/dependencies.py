@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.workspace.changes import UNTRACKED
 from ralph_ci.workspace.git import Repository
 
 _IN_A_VENV = ("bin/*", "lib/*/site-packages/*")
@@ -80,7 +81,7 @@ def is_manifest(path: str) -> bool:
 
 def _ignored_dependency_folders(repo: Repository, ignore: Patterns, workdirs: Iterable[str]) -> list[str]:
     """Where only a part of such a folder is ignored, that part."""
-    listing = repo.start("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").paths()
+    listing = repo.start(*UNTRACKED, "--ignored", "--directory").paths()
     ignored = {path.rstrip("/") for path in listing}
     for workdir in {"", *workdirs}:
         candidates = [posixpath.join(workdir, name) for name in _PACKAGE_PLACES]

@@ -188,7 +188,8 @@ def test_values_count_only_while_their_test_fails():
 
 
 def test_code_that_moves_to_another_file_is_no_doubt():
-    code = "def fee(cents):\n    assert cents\n    try:\n        return cast(Any, cents) == 250\n    except:\n        pass\n"
+    code = "def fee(cents):\n    assert cents\n"
+    code += "    try:\n        return cast(Any, cents) == 250\n    except:\n        pass\n"
     changes = {"fee.py": "def fee(cents):\n    return other.fee(cents)\n", "other.py": code}
     assert doubts(changes, [FAILURES["fee.py"]], {"fee.py": code}) == []
 

@@ -53,6 +53,11 @@ def test_a_tracked_vendor_folder_counts_only_where_the_config_ignores_it(project
     assert rewritten_by(project, "echo y > vendor/acme/a.go", ["vendor/"]) == ["vendor/acme/a.go"]
 
 
+def test_a_folder_that_no_gitignore_names_is_watched_too(project):
+    project.write({"web/node_modules/pad/index.js": "old\n"})
+    assert rewritten_by(project, "echo x > web/node_modules/pad/index.js") == ["web/node_modules/pad/index.js"]
+
+
 def test_manifests():
     manifests = ["web/package.json", "uv.lock", "requirements/dev.txt", "dev-requirements.txt", "go.sum"]
     assert [path for path in [*manifests, "notes.txt", "tsconfig.json"] if is_manifest(path)] == manifests
