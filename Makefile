@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test test-real lint demo bench
+.PHONY: test test-real test-lowest lint demo bench
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto
@@ -11,6 +11,14 @@ test: $(INSTALLED)
 test-real: $(INSTALLED)
 	for script in tests/real/install/*.sh; do bash "$$script" || exit; done
 	$(BIN)/pytest -q -n 2 tests/real
+
+# The tests again, with the lowest version that pyproject.toml allows of each dependency.
+test-lowest: $(INSTALLED)
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .tools/lowest
+	$(BIN)/uv pip install --quiet --python .tools/lowest --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python .tools/lowest --editable '.[dev]'
+	.tools/lowest/bin/pytest -q -n auto
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -18,5 +18,5 @@ goal:
   timeout: 4h
   # Install here what your checks run, and the agent that .ralph-ci.yml names.
   before_script:
-    - apt-get update -qq && apt-get install -qq --yes npm
-    - npm install --global node@22 npm@10 @anthropic-ai/claude-code
+    - apt-get update -qq && apt-get install -qq --yes npm && npm install --global node@22 npm@10 && hash -r
+    - npm install --global @anthropic-ai/claude-code

@@ -125,12 +125,10 @@ def gitlab_pipeline(origin: Origin, agent: Preset | None) -> str:
 
 def _install_in_pythons_image(agent: Preset) -> list[str]:
     if agent.install.startswith(_NPM_INSTALL):
-        package = agent.install.removeprefix(_NPM_INSTALL)
-        # Debian's npm runs only on Debian's Node, so it is replaced too.
-        return [
-            "apt-get update -qq && apt-get install -qq --yes npm",
-            f"{_NPM_INSTALL}node@{_NODE} npm@10 {package}",
-        ]
+        # Debian's npm runs only on Debian's Node, so it is replaced too. The agent comes in a step of its own,
+        # since npm would pick an old version that suits the old Node.
+        node = f"{_NPM_INSTALL}node@{_NODE} npm@10 && hash -r"
+        return [f"apt-get update -qq && apt-get install -qq --yes npm && {node}", agent.install]
     if agent.install.startswith("pipx "):
         return ["pip install --quiet pipx", f"PIPX_BIN_DIR=/usr/local/bin {agent.install}"]
     return [agent.install]
