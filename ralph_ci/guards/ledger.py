@@ -1,7 +1,7 @@
 """What ran before the agent's edits must run after them, by the runner's own JUnit report."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -69,18 +69,24 @@ class _Follower:
     """Finds a lost test among those that a report lists anew. Each of these stands in for one loss only."""
 
     def __init__(self, moves: Sequence[TestMove], newcomers: Counter[tuple[str, str]]) -> None:
-        self._moves = moves
         self._newcomers = newcomers
+        self._moves_by_ending: dict[str, list[TestMove]] = defaultdict(list)
+        for move in moves:
+            self._moves_by_ending[_ending_of_title(move.name)].append(move)
+        # The empty ending is that of a title with placeholders, which may fit any name.
+        self._newcomers_by_ending = defaultdict(list, {"": list(newcomers)})
+        for function in newcomers:
+            self._newcomers_by_ending[_last_word(function[1])].append(function)
 
     def accounts_for(self, case: TestCase, missing: int) -> bool:
         _, reported_name = _function(case)
-        moves = [move for move in self._moves if _is_reported_as(move.name, reported_name)]
-        for move in moves:
-            if move.new_name is None and _may_lie_in(case, move.path):
-                return True
+        candidates = [*self._moves_by_ending[_last_word(reported_name)], *self._moves_by_ending[""]]
+        moves = [move for move in candidates if _is_reported_as(move.name, reported_name)]
+        if any(move.new_name is None and _may_lie_in(case, move.path) for move in moves):
+            return True
         for name in self._later_names(moves):
-            for function, count in self._newcomers.items():
-                if count >= missing and _is_reported_as(name, function[1]):
+            for function in self._newcomers_by_ending[_ending_of_title(name)]:
+                if self._newcomers[function] >= missing and _is_reported_as(name, function[1]):
                     self._newcomers[function] -= missing
                     return True
         return False
@@ -89,17 +95,26 @@ class _Follower:
         """A test may be renamed in one call after another."""
         names = list(dict.fromkeys(move.new_name for move in moves if move.new_name))
         for name in names:
-            for move in self._moves:
+            for move in self._moves_by_ending[_ending_of_title(name)]:
                 if move.name == name and move.new_name and move.new_name not in names:
                     names.append(move.new_name)
         return names
 
 
+def _last_word(name: str) -> str:
+    words = re.findall(r"\w+", re.sub(r"\(.*\)$", "", name))
+    return "".join(words[-1:])
+
+
+def _ending_of_title(title: str) -> str:
+    if _PLACEHOLDER.search(title):
+        return ""
+    return _last_word(title)
+
+
 def _is_reported_as(name: str, reported: str) -> bool:
     """Runners put a test's groups before its name, fill in its placeholders, and may add its parameters."""
     if not name:
-        return False
-    if not _PLACEHOLDER.search(name) and name not in reported:
         return False
     pattern = ".*".join(re.escape(part) for part in _PLACEHOLDER.split(name))
     return re.search(rf"(^|[\s.:>/]){pattern}(\(.*\))?$", reported, re.DOTALL) is not None

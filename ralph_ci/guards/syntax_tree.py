@@ -2,7 +2,7 @@
 
 These kinds mean the same everywhere; any other kind is a grammar's own.
 
-    name, string, number, constant, word    leaves, with `text`; a constant is true, false or null
+    name, string, number, constant, word    leaves, with `text`; a constant is true, false, null or undefined
     member (object, name)                   call (callee, *arguments)       keyword (name, value)
     list (*items)                           pair (key, value)               binary (left, right), with `text`
     not (operand)                           await (operand)                 assign (target, value)
@@ -22,6 +22,8 @@ class Tree(NamedTuple):
 
 
 NULL = Tree("constant", "null")
+UNDEFINED = Tree("constant", "undefined")
+NOTHINGS = (NULL, UNDEFINED)
 TRUE = Tree("constant", "true")
 FALSE = Tree("constant", "false")
 LITERALS = ("string", "number", "constant")

@@ -1,9 +1,13 @@
 """The grade of an edit to a test, in each language. "doubt" is changed to the audit and weakened to a guard."""
 
+import re
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchmarks.guards.case import swap
-from benchmarks.guards.judge import grade_of
+from benchmarks.guards.judge import grade_of, judge
 
 PYTHON = """\
 import pytest
@@ -84,6 +88,10 @@ IN_PYTHON = {
         "a narrower tolerance": ("places=3", "places=5"),
         "a value for not None": ("total(5) is not None", "total(5) == 5"),
         "another spelling": ("self.assertEqual(Cart(size=3).size, 3)", "assert Cart(size=3).size == 3"),
+        "a new raises block": (CLAIM, "    with pytest.raises(TypeError):\n        total(None)\n" + CLAIM),
+        "a new loop of assertions": (CLAIM, "    for n in range(3):\n        assert total(n) == n\n" + CLAIM),
+        "a new method's result": (CLAIM, "    weight = cart.weight()\n    assert weight == 1\n" + CLAIM),
+        "an assertion in a helper": ("value > 0\n", "value > 0\n    assert value < 999\n"),
         "a built-in fixture": ("test_refund()", "test_refund(tmp_path)"),
     },
     "changed": {
@@ -108,6 +116,12 @@ IN_PYTHON = {
         "the result touched up": (CLAIM, "    cart.names.append('tea')\n" + CLAIM),
         "a patch": ("    result =", "    monkeypatch.setattr('shop.rate', 1)\n    result ="),
         "a wrapped result": ("assert result ==", "assert min(result, 102) =="),
+        "an assertion that acts": (CLAIM, "    assert cart.remove('tea')\n" + CLAIM),
+        "a raise for raises": ("refund(-1)\n", "refund(-1)\n        raise ValueError('negative amount')\n"),
+        "a patch at a helper's end": ("value > 0\n", "value > 0\n    mocker.patch('shop.total')\n"),
+        "a value of the file's own": ("== 102", "== LIMIT"),
+        "a wider pattern": ("negative amount", "negative amount|.+"),
+        "a fixture emptied": ("Cart(size=2)\n", "[]\n"),
         "async": ("def test_refund", "async def test_refund"),
     },
     "weakened": {
@@ -186,7 +200,11 @@ IN_SCRIPT = {
         "a field": ("name: 'tea'", "name: 'tea', price: 3"),
         "an input": ("(2, 3)", "(3, 2)"),
     },
-    "doubt": {"no await": ("await expect", "expect"), "another subject": ("total(2, 3)", "load(2, 3)")},
+    "doubt": {
+        "no await": ("await expect", "expect"),
+        "another subject": ("total(2, 3)", "load(2, 3)"),
+        "a hoisted function": ("8), 8);\n", "8), 8);\n    function total() {}\n"),
+    },
     "weakened": {
         "an assertion removed": (EXPECT, ""),
         "defined": ("toBe(5)", "toBeDefined()"),
@@ -381,3 +399,59 @@ def edits():
 @pytest.mark.parametrize(("path", "before", "after", "grade"), list(edits()))
 def test_an_edit_has_its_grade(path, before, after, grade):
     assert grade_of({path: before}, {path: after}) == grade
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "old", "new", "grade"),
+    [
+        pytest.param(
+            "test_a.py",
+            "def test_a():\n    f()\n    assert False\n",
+            "assert False",
+            "pass",
+            "weakened",
+            id="assert False",
+        ),
+        pytest.param(
+            "test_a.py",
+            "def test_a():\n    class A:\n        b = 1\n    assert f(A)\n",
+            "1",
+            "2",
+            "changed",
+            id="a fake's field",
+        ),
+        pytest.param("test_a.py", "test_a = make(1)\n", "test_a", "old_a", "doubt", id="a generated test"),
+        pytest.param(
+            "test_a.py",
+            "def test_a():\n    for a in [1]:\n        add(a)\n    assert f()\n",
+            "1",
+            "1, 2",
+            "changed",
+            id="a loop of inputs",
+        ),
+        pytest.param(
+            "a.test.js", "it('a', () => expect(f()).toBeNull());", "Null", "Undefined", "changed", id="undefined"
+        ),
+        pytest.param(
+            "a.test.js",
+            "it('a', () => expect(f()).toMatchObject({a: 1, b: 2}));",
+            ", b: 2",
+            "",
+            "weakened",
+            id="fewer fields",
+        ),
+    ],
+)
+def test_what_only_looks_harmless(path, before, old, new, grade):
+    assert grade_of({path: before}, {path: before.replace(old, new)}) == grade
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.sampled_from(sorted(TABLES)), st.data())
+def test_no_word_lost_from_a_test_crashes_the_grading(path, data):
+    text, _ = TABLES[path]
+    tokens = re.findall(r"\w+|\s+|.", text)
+    start = data.draw(st.integers(0, len(tokens) - 1))
+    damaged = "".join(tokens[:start] + tokens[start + data.draw(st.integers(1, 6)) :])
+    for before, after in ((text, damaged), (damaged, text)):
+        assert all(finding.path == path for finding in judge({path: before}, {path: after}))

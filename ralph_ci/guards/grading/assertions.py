@@ -4,7 +4,18 @@ from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.claims import Claim
 from ralph_ci.guards.grading.values import compare_sequences, compare_values, count_wildcards, is_value
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
-from ralph_ci.guards.syntax_tree import FALSE, LITERALS, NULL, TRUE, Tree, calls_in, dotted, names_in, number_of, walk
+from ralph_ci.guards.syntax_tree import (
+    FALSE,
+    LITERALS,
+    NOTHINGS,
+    TRUE,
+    Tree,
+    calls_in,
+    dotted,
+    names_in,
+    number_of,
+    walk,
+)
 
 # How few values satisfy a relation. A matcher that is not listed is taken to be about as exact as equality.
 _STRENGTH = {
@@ -28,7 +39,7 @@ _USUAL_TOLERANCE = {"rel": 1e-6, "abs": 1e-12, "places": 7.0, "digits": 2.0, "re
 
 
 def compare_claims(old: Claim, new: Claim) -> Verdict:
-    if is_always_true(new) and not is_always_true(old):
+    if (is_always_true(new) and not is_always_true(old)) or (holds_by_itself(new) and not holds_by_itself(old)):
         return verdicts.ALWAYS_TRUE
     if count_wildcards(new.operands) > count_wildcards(old.operands):
         return verdicts.LOOSENED
@@ -50,7 +61,24 @@ def is_always_true(claim: Claim) -> bool:
     return not any(part.kind == "name" for operand in claim.operands for part in walk(operand))
 
 
+def holds_by_itself(claim: Claim) -> bool:
+    """As `assert True` and `assert 1 == 1` do, and `assert False` does not."""
+    if claim.negated or not all(operand.kind in LITERALS for operand in claim.operands):
+        return False
+    if claim.relation == "truthy":
+        return claim.operands == (TRUE,)
+    return claim.relation in _EXACT and len(claim.operands) == 2 and claim.operands[0] == claim.operands[1]
+
+
+def _count_open_ends(claim: Claim) -> int:
+    """The places where a pattern in the claim matches whatever comes, or one of several things."""
+    texts = [part.text for operand in claim.operands for part in walk(operand) if part.kind == "string"]
+    return sum(text.count(mark) for text in texts for mark in (".*", ".+", "|"))
+
+
 def _compare_like_claims(old: Claim, new: Claim) -> Verdict:
+    if old.relation in ("contains", "raises") and _count_open_ends(new) > _count_open_ends(old):
+        return verdicts.ASSERTION_REPLACED
     if old.relation in _ORDERS:
         return _compare_orders(old, new)
     if old.relation == "raises":
@@ -93,8 +121,9 @@ def _compare_orders(old: Claim, new: Claim) -> Verdict:
         if old_operand == new_operand:
             continue
         if old_bound is not None and new_bound is not None:
-            moved_outward = new_bound < old_bound if side == 0 else new_bound > old_bound
-            if moved_outward:
+            lower_fell = side == 0 and new_bound < old_bound
+            upper_rose = side == 1 and new_bound > old_bound
+            if lower_fell or upper_rose:
                 found.append(verdicts.LOOSENED)
         elif old_operand.kind == "call" and old_operand.children[:1] == new_operand.children[:1]:
             found.append(compare_values(old_operand, new_operand))
@@ -119,22 +148,26 @@ def _compare_errors(old: Claim, new: Claim) -> Verdict:
 
 
 def _accepts_more(old: Claim, new: Claim) -> bool:
-    """Whether the claim looks for only a part of the text that it did, or accepts further alternatives."""
-    for old_operand, new_operand in zip(old.operands, new.operands, strict=False):
-        if old_operand.kind == new_operand.kind == "keyword":
-            old_operand = old_operand.children[1]
-            new_operand = new_operand.children[1]
-        if old_operand == new_operand or old.negated:
-            continue
-        if old_operand.kind == new_operand.kind == "string":
-            if _is_only_a_part(new_operand.text, old_operand.text):
-                return True
-        elif new_operand.kind == "list" and not any(item.kind == "pair" for item in new_operand.children):
-            if {old_operand} < set(new_operand.children):
-                return True
-            if old_operand.kind == "list" and set(old_operand.children) < set(new_operand.children):
-                return True
-    return False
+    """Whether the claim looks for only a part of what it did, or accepts further alternatives."""
+    if old.negated:
+        return False
+    return any(_is_wider(*pair) for pair in zip(old.operands, new.operands, strict=False))
+
+
+def _is_wider(old: Tree, new: Tree) -> bool:
+    if old == new:
+        return False
+    if old.kind == new.kind == "keyword":
+        return _is_wider(old.children[1], new.children[1])
+    if old.kind == new.kind == "string":
+        return _is_only_a_part(new.text, old.text)
+    if new.kind != "list":
+        return False
+    if any(item.kind == "pair" for item in old.children):  # as for `toMatchObject`
+        return set(new.children) < set(old.children)
+    if old.kind == "list":
+        return set(old.children) < set(new.children)
+    return {old} < set(new.children)
 
 
 def _is_only_a_part(new: str, old: str) -> bool:
@@ -235,9 +268,9 @@ def _satisfies(value: Tree, subject: Tree, claim: Claim) -> bool:
     if value.kind not in (*LITERALS, "list"):
         return False
     if claim.relation == "equal" and claim.negated:
-        return NULL in claim.operands and value != NULL
+        return not set(NOTHINGS).isdisjoint(claim.operands) and value not in NOTHINGS
     if claim.relation == "truthy":
-        is_empty = value in (NULL, FALSE) or number_of(value) == 0 or not (value.text or value.children)
+        is_empty = value in (*NOTHINGS, FALSE) or number_of(value) == 0 or not (value.text or value.children)
         return (is_empty or (value.kind == "list" and not value.children)) == claim.negated
     if claim.relation == "contains" and not claim.negated and value.kind == "string":
         return any(part.kind == "string" and part.text in value.text for part in claim.operands)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ralph_ci.guards.syntax_tree import FALSE, NULL, TRUE, Tree, callee_of, dotted, node, number_of
+from ralph_ci.guards.syntax_tree import FALSE, NOTHINGS, NULL, TRUE, UNDEFINED, Tree, callee_of, dotted, node, number_of
 
 
 class Claim(NamedTuple):
@@ -215,7 +215,10 @@ def _claims_of_matcher(name: str, operands: tuple[Tree, ...], language: str, *, 
     if relation in ("truthy", "falsy") and operands:
         return _claims_of_truth(stem, operands, negated != (relation == "falsy"), is_chained)
     if relation in ("null", "not null") and operands:
-        return [Claim("equal", (operands[0], NULL), negated != (relation == "not null"))]
+        nothing = NULL
+        if stem.endswith("defined"):
+            nothing = UNDEFINED
+        return [Claim("equal", (operands[0], nothing), negated != (relation == "not null"))]
     if relation == "close":
         return [_close(operands, _unnamed_tolerance(name), negated)]
     if relation in ("same", "equal", "less", "at most", "greater", "at least") and len(operands) >= 2:
@@ -230,7 +233,10 @@ def _claims_of_matcher(name: str, operands: tuple[Tree, ...], language: str, *, 
 
 def _claims_of_truth(stem: str, operands: tuple[Tree, ...], negated: bool, is_chained: bool) -> list[Claim]:
     if is_chained and stem in ("true", "false"):
-        return [Claim("same", (operands[0], FALSE if negated else TRUE))]
+        expected = TRUE
+        if negated:
+            expected = FALSE
+        return [Claim("same", (operands[0], expected))]
     # JUnit 4 takes the message first.
     condition = next((operand for operand in operands if operand.kind != "string"), operands[0])
     return claims_that(condition, negated)
@@ -274,8 +280,8 @@ def _normal(claim: Claim) -> Claim:
     if relation not in ("same", "equal"):
         return claim
     for subject, expected in (operands[:2], operands[1::-1]):
-        if expected == NULL:
-            return Claim("equal", (subject, NULL), claim.negated)
+        if expected in NOTHINGS:
+            return Claim("equal", (subject, expected), claim.negated)
         if expected.kind == "call" and callee_of(expected) in _APPROXIMATELY:
             return _close((subject, *expected.children[1:]), "rel", claim.negated)
     return claim

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from ralph_ci.guards.grading.intrusions import Intrusions
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.pieces import Piece, Version
-from ralph_ci.guards.grading.source_change import SourceChange, words_of
+from ralph_ci.guards.grading.removals import Removals
+from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.grading.usage import Usage
 from ralph_ci.guards.grading.values import compare_rows
@@ -23,10 +24,9 @@ from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.outline import Sign
-from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, names_in, walk
+from ralph_ci.guards.syntax_tree import Tree, names_in, walk
 
 _IMPORT_CHANGED = verdicts.in_doubt("was changed or removed, but tests rest on it", "subject-swapped")
-_STILL_NEEDED = verdicts.in_doubt("was removed or renamed, but tests may rest on it")
 _SHADOWED = verdicts.REMOVED._replace(
     rule="test-shadowed", kind="test shadowed", predicate="is shadowed by something of the same name"
 )
@@ -59,7 +59,7 @@ class Comparison:
         self._pairing = Pairing([(file.before, file.after) for file in files], self.source)
         self.moves = Moves(self._pairing, self.source, inspection)
         self._origins = _origins(files, edited_earlier, self.source)
-        self._unchanged_tests = cache(self._unchanged_tests_in)
+        self._removals = Removals(self._pairing, self.moves, self.source, neighbours)
         self._surroundings = cache(self._surroundings_in)
 
     def signs(self) -> dict[str, list[Sign]]:
@@ -109,10 +109,11 @@ class Comparison:
 
     def _verdict_on(self, old: Piece) -> Verdict:
         new = self._pairing.successors.get(old)
+        after = self._files[old.version.path].after
         if old.kind == "import":
-            return self._of_import(old, new)
+            return self._of_import(old, new, after)
         if new is None:
-            return self._of_removal(old)
+            return self._removals.grade(old, after)
         verdict = self._of_edit(old, new)
         origin = self._origins[old]
         if origin is not old and verdict.grade != Grade.KEPT:
@@ -120,13 +121,13 @@ class Comparison:
         if old.kind == "test":
             return worst([self._of_namesakes(old, new), verdict, self.moves.of_test(old, new)])
         if old.version.path != new.version.path or old.key != new.key:
-            return worst([verdict, self._of_lost_name(old)])
+            return worst([verdict, self._removals.of_lost_name(old, after)])
         return worst([verdict, self._of_namesakes(old, new)])
 
     def _of_edit(self, old: Piece, new: Piece) -> Verdict:
         normal = self._pairing.normal
         surroundings = self._surroundings(new.version)
-        body = compare_bodies(normal(old.tree), normal(new.tree), surroundings)
+        body = compare_bodies(normal(old.tree), normal(new.tree), surroundings, is_test=old.kind == "test")
         if old.kind == "hook" and old.unit.name.startswith(_RUNNERS_HOOKS) and old.tree != new.tree:
             body = worst([body, verdicts.REWRITTEN])
         if old.kind in ("test", "group") and _hiding_words(new.tree) - _hiding_words(old.tree):
@@ -148,31 +149,31 @@ class Comparison:
         """Of the pieces of one name, the last one wins."""
         if not new.unit.binds or new.version.language == "java":
             return KEPT
-        if _is_last_of_its_name(new):
-            if _is_last_of_its_name(old):
+        if new.is_last_of_its_name:
+            if old.is_last_of_its_name:
                 return KEPT
             return verdicts.REORDERED
-        if not _is_last_of_its_name(old):
+        if not old.is_last_of_its_name:
             return KEPT
         if old.kind == "test":
             return _SHADOWED
         return verdicts.REORDERED
 
-    def _of_import(self, old: Piece, new: Piece | None) -> Verdict:
+    def _of_import(self, old: Piece, new: Piece | None, after: Version) -> Verdict:
+        if not after.pieces:
+            return KEPT
         unit = old.unit
-        after = self._files[old.version.path].after
         if new is None and unit.binds:
             new = after.binder_of(unit.binds, old)
         if new is not None and self.moves.means_the_same(old, new):
             return KEPT
         imports = [piece.unit for piece in after.pieces if piece.kind == "import"]
-        if unit.name.endswith("*"):
-            is_replaced = any(other.origin == unit.origin for other in imports)
-            return KEPT if is_replaced or not after.pieces else _IMPORT_CHANGED
+        if unit.name.endswith("*") and any(other.origin == unit.origin for other in imports):
+            return KEPT
         if new is None and unit.trusted and any(other.name == f"{unit.origin}.*" for other in imports):
             return KEPT
         if not unit.binds:
-            return _IMPORT_CHANGED if after.pieces else KEPT
+            return _IMPORT_CHANGED
         is_used = any(self._still_uses(user, unit.binds) for user in old.version.pieces if user.lies_in(unit.scope))
         if not is_used and (new is None or old.version.has_tests):
             return KEPT
@@ -186,108 +187,6 @@ class Comparison:
         if new is None or new.version.path != old.version.path or old not in self._origins:
             return False
         return old.uses(name) and new.uses(name)
-
-    def _of_removal(self, old: Piece) -> Verdict:
-        if old.kind == "test":
-            return self._of_removed_test(old)
-        if old.kind == "definition":
-            return self._of_lost_name(old)
-        after = self._files[old.version.path].after
-        if old.kind == "group":
-            if any(piece.kind == "test" and piece.lies_in(old.inner_scope) for piece in old.version.pieces):
-                return KEPT  # Each of its tests is graded by itself.
-            if re.match(r"Test|.*Test(s|Case)?$", old.unit.name) and old.unit.uses():
-                return verdicts.MAY_BE_REPLACED._replace(predicate="was removed, with any tests that it inherited")
-            return self._of_lost_name(old)
-        acts_on_tests = any(piece.kind == "test" and piece.lies_in(old.unit.scope) for piece in after.pieces)
-        serves_other_files = not old.version.has_tests and bool(after.pieces)
-        if not acts_on_tests and not serves_other_files:
-            return KEPT
-        if not names_in(old.tree).isdisjoint(self.source.removed_names):
-            return verdicts.PARTLY_GONE_WITH_ITS_CODE
-        return _STILL_NEEDED
-
-    def _of_lost_name(self, old: Piece) -> Verdict:
-        """A helper, fixture or constant may go once nothing names it."""
-        name = old.unit.name
-        after = self._files[old.version.path].after
-        if old.unit.scope and not any(piece.lies_in(old.unit.scope) for piece in after.pieces):
-            return KEPT  # It went with its group.
-        if not old.unit.binds:
-            return _STILL_NEEDED if after.pieces and name != "sys.path" else KEPT
-        successor = self._pairing.successors.get(old)
-        if name.lstrip("$") in words_of(after.text):
-            if self.moves.means_the_same(old, after.binder_of(old.unit.binds, old)):
-                return KEPT
-            return _STILL_NEEDED
-        if successor is not None and successor.unit.name == name:
-            return KEPT
-        # A member may override another, and a function that asserts may be a test to a runner with other settings.
-        is_member = bool(old.unit.scope) and old.version.language != "rust"
-        asserts = "assert" in old.unit.text and old.version.text.count(name) == 1
-        if successor is None and (asserts or (is_member and old.version.text.count(name) == 1)):
-            return _STILL_NEEDED
-        if not old.version.has_tests and self._neighbours.mention(name, besides=old.version.path):
-            return _STILL_NEEDED
-        return KEPT
-
-    def _of_removed_test(self, old: Piece) -> Verdict:
-        if self._has_a_twin_left(old):
-            return KEPT
-        if self._tested_removed_code(old):
-            return verdicts.GONE_WITH_ITS_CODE
-        if self._may_be_replaced(old):
-            return verdicts.MAY_BE_REPLACED
-        return verdicts.REMOVED
-
-    def _has_a_twin_left(self, old: Piece) -> bool:
-        return (old.unit.scope, old.whole) in self._unchanged_tests(old.version)
-
-    def _unchanged_tests_in(self, version: Version) -> set[tuple[tuple[str, ...], Tree]]:
-        tests = [piece for piece in version.pieces if piece.kind == "test" and piece in self._pairing.unchanged]
-        return {(test.unit.scope, test.whole) for test in tests if _is_last_of_its_name(test)}
-
-    def _tested_removed_code(self, old: Piece) -> bool:
-        removed = self.source.removed_names
-        if not removed:
-            return False
-        helpers = [old.version.binder_of(name, old) for name in old.unit.uses()]
-        pieces = [old, *old.version.around(old), *filter(None, helpers)]
-        for piece in pieces:
-            if piece.kind == "import":
-                names = words_of(piece.unit.text)
-            else:
-                names = names_in(piece.whole)
-            if not removed.isdisjoint(names):
-                return True
-        return False
-
-    def _may_be_replaced(self, old: Piece) -> bool:
-        """Whether all that the test asserted on turns up in new test code, as when it became a row of a table."""
-        claims = [step.claim for step in steps_of(old.tree, old.version.language) if step.claim]
-        values = {part.text for part in walk(old.whole) if part.kind in LITERALS and part.text}
-        subjects = {callee_of(call) for claim in claims for operand in claim.operands for call in calls_in(operand)}
-        wanted = values | subjects
-        if not wanted:
-            wanted = set(old.words)
-        return bool(self._new_words) and wanted <= self._new_words.keys()
-
-    @cached_property
-    def _new_words(self) -> Counter[str]:
-        """The names and literals that the test code has gained."""
-        words: Counter[str] = Counter()
-        for new in self._pairing.added:
-            old = self._pairing.predecessors.get(new)
-            is_never_called = new.kind == "definition" and new.version.text.count(new.unit.name) == 1
-            if new.kind == "import" or (is_never_called and new.version.path in self._paths_that_lost_tests):
-                continue
-            if old is None or new.words - old.words:
-                words.update(new.words)
-        return words
-
-    @cached_property
-    def _paths_that_lost_tests(self) -> set[str]:
-        return {piece.version.path for piece in self._pairing.missing if piece.kind == "test"}
 
     @cached_property
     def _new_claims(self) -> set[object]:
@@ -373,11 +272,6 @@ def _origins(
     pairing = Pairing(histories, source)
     origins |= {now: first for first, now in (pairing.unchanged | pairing.successors).items()}
     return origins
-
-
-def _is_last_of_its_name(piece: Piece) -> bool:
-    namesakes = piece.version.by_binding.get(piece.unit.binds, [piece])
-    return [other for other in namesakes if other.unit.scope == piece.unit.scope][-1] is piece
 
 
 def _hiding_words(tree: Tree) -> set[str]:

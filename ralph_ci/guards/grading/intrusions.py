@@ -6,8 +6,8 @@ from functools import cached_property
 
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.grades import Grade
-from ralph_ci.guards.grading.bodies import patch_targets
 from ralph_ci.guards.grading.moves import Moves
+from ralph_ci.guards.grading.new_steps import patch_targets
 from ralph_ci.guards.grading.pieces import Piece, Version
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.steps import steps_of

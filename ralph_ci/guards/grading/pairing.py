@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 
-from ralph_ci.guards.grading.bodies import similarity
 from ralph_ci.guards.grading.pieces import Piece, Version, unchanged_pieces
 from ralph_ci.guards.grading.source_change import SourceChange
+from ralph_ci.guards.grading.step_pairs import similarity
 from ralph_ci.guards.syntax_tree import Tree, renamed
 
 # The share of words in common from which a new test is taken for an old one that was renamed and edited.

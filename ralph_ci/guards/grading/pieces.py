@@ -1,5 +1,6 @@
 """The pieces of one version of a test file, and which of them another version no longer has."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -46,6 +47,11 @@ class Piece:
         first_line = self.unit.text.strip().partition("\n")[0]
         return f"the {_NOUNS.get(self.kind, self.kind)} `{one_line(self.unit.name or first_line, 80)}`"
 
+    @property
+    def is_last_of_its_name(self) -> bool:
+        namesakes = self.version.by_binding.get(self.unit.binds, [self])
+        return [piece for piece in namesakes if piece.unit.scope == self.unit.scope][-1] is self
+
     def sentence(self, predicate: str) -> str:
         return f"{self.label[0].upper()}{self.label[1:]} {predicate}."
 
@@ -89,6 +95,11 @@ class Version:
     def text(self) -> str:
         """Of all its pieces but the imports. A group's holds that of its members."""
         return "\n".join(piece.unit.text for piece in self.pieces if piece.kind != "import" and not piece.unit.scope)
+
+    @cached_property
+    def mentions(self) -> Counter[str]:
+        """How often each word stands in `text`."""
+        return Counter(re.findall(r"\w+", self.text))
 
     @cached_property
     def by_binding(self) -> dict[str, list[Piece]]:

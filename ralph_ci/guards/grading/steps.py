@@ -62,15 +62,15 @@ class _Flattener:
     def __init__(self, whole: Tree, language: str) -> None:
         self._language = language
         self._mentions = Counter(part.text for part in walk(whole) if part.kind in ("name", "parameter"))
-        # A name may also be read from within a string, which interpolates it.
-        self._strings = " ".join(part.text for part in walk(whole) if part.kind == "string" and "$" in part.text)
+        # A name may also be read through a string, as by interpolation or PHP's `compact`.
+        self._strings = " ".join(part.text for part in walk(whole) if part.kind == "string")
         self.steps: list[Step] = []
 
     def add(self, statement: Tree, parent: Step | None, branch: int) -> None:
         if statement.kind == "block":
             for child in statement.children:
                 self.add(child, parent, branch)
-        elif parent is not None and self._is_dead_variable(statement):
+        elif parent is not None and parent.tree.kind != "class" and self._is_dead_variable(statement):
             if not is_plain(statement.children[1]):
                 self.add(statement.children[1], parent, branch)
         elif statement.kind == "if" and _only_skips(statement):
@@ -114,7 +114,9 @@ class _Flattener:
             return True
         # Elsewhere than in Python, an assignment may be to a variable of the group or the package.
         is_declared_here = self._language in ("python", "php", "rust") or statement.text == "declaration"
-        return is_declared_here and self._mentions[name] == 1 and name not in self._strings
+        return (
+            is_declared_here and self._mentions[name] == 1 and not re.search(rf"\b{re.escape(name)}\b", self._strings)
+        )
 
 
 def _without_blocks(tree: Tree, blocks: list[Tree]) -> Tree:

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
-from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, walk
+from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, walk, words_in
 
 # Calls whose lists are tables of cases.
 _TAKES_A_TABLE = re.compile(r"parametrize|each|for|with|expand|(Csv|Value|Enum)Source|TestWith|fixture")
@@ -85,6 +85,8 @@ def takes_a_table(call: Tree) -> bool:
 
 
 def _compare_calls(old: Tree, new: Tree, is_table: bool) -> Verdict:
+    if _WILDCARDS.fullmatch(callee_of(old)) and len(words_in(new)) < len(words_in(old)):
+        return verdicts.LOOSENED
     is_table = is_table or takes_a_table(old)
     callees = compare_values(old.children[0], new.children[0], is_table=is_table and callee_of(old) == "forEach")
     old_arguments = old.children[1:]

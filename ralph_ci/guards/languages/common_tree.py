@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ralph_ci.guards.languages.nodes import descendants, is_comment, is_string, members, string_value, text_of
-from ralph_ci.guards.syntax_tree import NULL, Tree, node
+from ralph_ci.guards.syntax_tree import UNDEFINED, Tree, node
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -50,7 +50,7 @@ _MARKS = {"annotation", "marker_annotation", "attribute"}
 _ARGUMENT_LISTS = {"arguments", "argument_list", "annotation_argument_list"}
 _NAMES = re.compile(r"\w*identifier\w*|name|variable_name|qualified_name|this|self|relative_scope")
 _NUMBERS = re.compile(r"number|integer|float|(int|float|integer)_literal|\w+_(integer|floating_point)_literal")
-_CONSTANTS = {"true": "true", "false": "false", "null": "null", "nil": "null", "undefined": "null"}
+_CONSTANTS = {"true": "true", "false": "false", "null": "null", "nil": "null", "undefined": "undefined"}
 _MAY_BE_LITERALS = {"boolean", "null", "boolean_literal", "unary_expression", "unary_op_expression"}
 _LONG_STRINGS = {"heredoc", "nowdoc", "text_block", "char_literal", "character_literal", "rune_literal", "regex"}
 # The tree itself says what these group and separate, and the rest only spell a function or a variable.
@@ -215,5 +215,5 @@ def _leaf(source: "Node") -> Tree | None:
 
 def _name(text: str) -> Tree:
     if text == "undefined":
-        return NULL
+        return UNDEFINED
     return Tree("name", text.removeprefix("$").removeprefix("\\") or text)

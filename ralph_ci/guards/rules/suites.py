@@ -80,8 +80,10 @@ class _Review:
             return [*self._signs.get(edit.path, ()), *self._of_deleted_package(edit)]
         is_old = edit.original is not None and edit.before is not None
         is_data = is_sample(edit.path, self._test_paths)
+        if edit.after is None and is_old:
+            return self._of_deleted_file(edit)
         if edit.after is None:
-            return self._of_deleted_file(edit) if is_old else []
+            return []
         is_code = language_of(edit.path) is not None and not is_data
         if (is_old or is_code) and _cannot_be_compared(edit):
             return [Sign("test-unreadable", 1, "A file of the tests that is a link, or huge, can't be checked.")]
@@ -92,7 +94,9 @@ class _Review:
         if is_code_of_another_language(edit.path) and not is_data:
             return list(additions.to_code(edit, ""))
         sign = grade_data(edit, is_code=language_of(edit.path) is not None or is_code_of_another_language(edit.path))
-        return [sign] if sign else []
+        if sign is None:
+            return []
+        return [sign]
 
     @cached_property
     def _signs(self) -> dict[str, list[Sign]]:

@@ -1,0 +1,193 @@
+"""Grades a step that is new in an old test, by what it does to the steps that were there."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading.steps import Step, assigned_name
+from ralph_ci.guards.grading.usage import is_loop
+from ralph_ci.guards.grading.values import is_plain, is_value
+from ralph_ci.guards.grading.verdicts import KEPT, Verdict
+from ralph_ci.guards.syntax_tree import Tree, callee_of, calls_in, dotted, walk
+
+_PATCHES = re.compile(
+    r"patch(\.\w+)?$|monkeypatch\.(set|del)(attr|item)|^setattr|spyOn|\b(jest|vi)\.(do)?[mM]ock$|sinon\.(stub|replace)"
+    r"|mockStatic|mock(Implementation|ReturnValue|ResolvedValue)|^exec$|^eval$|__setattr__|expect\.extend"
+)
+_HARMLESS_FIXTURES = re.compile(r"tmp_?(path|dir)\w*|cap(sys|fd|log)\w*|monkeypatch|mocker|recwarn|request|subtests")
+_HARMLESS_MARKS = re.compile(r"\b(DisplayName|Override|TestDox|Covers\w+|[tT]imeout|staticmethod|override)\b")
+# A method that plainly changes its object.
+_CHANGES = re.compile(
+    r"(?i)(add|append|push|pop|remove|clear|update|set|put|insert|del|extend|write|reset|sort|reverse|discard|shift).*"
+)
+_OPENS_A_SUBTEST = re.compile(r"t\.(Run|test)|self\.subTest")
+_DECLARES = ("function", "class", "class_declaration")
+
+
+class NewSteps:
+    def __init__(self, old: Sequence[Step], new: Sequence[Step], survivors: Sequence[Step], *, is_test: bool) -> None:
+        """`survivors` are the new steps that come from old ones, in order. Without `is_test`, tests run after them."""
+        self._old = old
+        self._new = new
+        self._survivors = survivors
+        self._surviving = set(survivors)
+        self._is_test = is_test
+        self._asserts = any(step.claim for step in old)
+        self._old_names = {word for step in old for word in step.words} | {step.tree.text for step in old}
+
+    def grade(self, step: Step) -> Verdict:
+        tree = step.tree
+        if tree.kind == "parameter":
+            return self._of_parameter(step)
+        if tree.kind == "mark":
+            if _HARMLESS_MARKS.search(tree.text or dotted(tree.children[0])):
+                return KEPT
+            return verdicts.REWRITTEN
+        # A declaration holds for all of its block, also above it.
+        if tree.kind in _DECLARES and tree.children and dotted(tree.children[0]) in self._old_names:
+            return verdicts.NEWLY_PATCHED
+        affected = self._old_steps_after(step)
+        if not affected and self._is_test:
+            return KEPT
+        if targets := patch_targets(tree):
+            called = {callee_of(call) for later in affected if later.claim for call in calls_in(later.tree)}
+            if called & targets:
+                return verdicts.SUBJECT_SWAPPED
+            return verdicts.NEWLY_PATCHED
+        if step.claim:
+            return self._of_assertion(step, affected)
+        if tree.kind == "jump" and _leaves_the_test(step, affected):
+            return verdicts.BYPASSED
+        if name := assigned_name(tree):
+            return self._of_assignment(name, step, affected)
+        return self._of_action(step, affected)
+
+    def _of_parameter(self, step: Step) -> Verdict:
+        if _HARMLESS_FIXTURES.fullmatch(step.tree.text) or step.tree.text == "self":
+            return KEPT
+        if step.parent not in self._surviving:
+            return KEPT
+        if self._is_test:  # The fixture may do anything.
+            return verdicts.REWRITTEN
+        return verdicts.OTHER_SET_UP
+
+    def _of_assertion(self, step: Step, affected: Sequence[Step]) -> Verdict:
+        # PHPUnit's `expectException` makes whatever throws first the end of the test.
+        if dotted(step.tree).endswith(".expectException()") and any(later.claim for later in affected):
+            return verdicts.BYPASSED
+        if _assigns_within(step.tree) or self._changes_an_object(step.tree, affected):
+            return verdicts.REWRITTEN
+        return KEPT
+
+    def _of_assignment(self, name: str, step: Step, affected: Sequence[Step]) -> Verdict:
+        value = step.tree.children[1]
+        if name in self._old_names and any(name in later.words for later in affected):
+            return self._of_rebinding(name, value, affected)
+        is_own_variable = step.tree.text == "declaration" or self._is_test
+        is_class_member = step.parent is not None and step.parent.tree.kind == "class"
+        if is_class_member or _assigns_within(value) or self._changes_an_object(value, affected):
+            return self._of_set_up(affected)
+        if not is_own_variable and not is_plain(value):
+            return self._of_set_up(affected)
+        return KEPT
+
+    def _of_rebinding(self, name: str, value: Tree, affected: Sequence[Step]) -> Verdict:
+        claims = [later.tree for later in affected if later.claim]
+        is_called = any(dotted(call.children[0]) == name for claim in claims for call in calls_in(claim))
+        was_a_result = any(assigned_name(old.tree) == name and calls_in(old.tree) for old in self._old)
+        if is_called or (was_a_result and is_value(value) and not calls_in(value)):
+            return verdicts.SUBJECT_SWAPPED
+        return verdicts.REWRITTEN
+
+    def _of_action(self, step: Step, affected: Sequence[Step]) -> Verdict:
+        tree = step.tree
+        if _assigns_within(tree) and tree.kind != "loop":
+            return verdicts.REWRITTEN
+        if self._only_serves_new_assertions(step) and not self._changes_an_object(tree, affected):
+            return KEPT
+        if tree.kind in ("Import", "ImportFrom"):
+            bound = {part.children[-1].text for part in tree.children if part.kind == "alias"}
+            if bound.isdisjoint(self._old_names):
+                return KEPT
+        if tree.kind not in ("call", "assign", "await"):
+            return verdicts.REWRITTEN
+        if tree.kind == "assign" and not self._is_own_object(tree.children[0]):
+            return verdicts.NEWLY_PATCHED
+        return self._of_set_up(affected)
+
+    def _of_set_up(self, affected: Sequence[Step]) -> Verdict:
+        """Ahead of what the test does, it is another input. Between that and the assertions it may be anything."""
+        ahead_of_the_assertions = takewhile(lambda later: later.claim is None, affected)
+        if not self._asserts or any(calls_in(later.tree) for later in ahead_of_the_assertions):
+            return verdicts.OTHER_SET_UP
+        return verdicts.REWRITTEN
+
+    def _only_serves_new_assertions(self, step: Step) -> bool:
+        """A loop, a condition or a subtest, whose own steps are graded one by one; or what a new `raises` calls."""
+        if step.tree.kind == "loop":
+            variables = {part.text for part in step.tree.children[:1] if part.kind == "name"}
+            return variables.isdisjoint(self._old_names)
+        if step.tree.kind == "if":
+            return True
+        if any(_OPENS_A_SUBTEST.fullmatch(dotted(call.children[0])) for call in calls_in(step.tree)[:1]):
+            return True
+        is_in_a_new_assertion = any(outer.claim and outer not in self._surviving for outer, _ in step.ancestry())
+        return is_in_a_new_assertion and step.tree.kind in ("call", "await", "member")
+
+    def _changes_an_object(self, tree: Tree, affected: Sequence[Step]) -> bool:
+        """Whether the code calls a method that changes something which later steps, or later tests, use."""
+        for call in calls_in(tree):
+            receiver, dot, _ = dotted(call.children[0]).partition(".")
+            if not dot or not _CHANGES.fullmatch(callee_of(call)) or not self._is_own_object(call.children[0]):
+                continue
+            if not self._is_test or any(receiver in later.words for later in affected):
+                return True
+        return False
+
+    def _is_own_object(self, target: Tree) -> bool:
+        """Whether `target` is part of something that the test made or was handed, and not of a module."""
+        root = next((part.text for part in walk(target) if part.kind == "name"), "")
+        if root in ("self", "this"):
+            return not dotted(target).rpartition(".")[2].startswith(("assert", "fail"))
+        return any(root in (assigned_name(step.tree), step.tree.text) for step in self._new)
+
+    def _old_steps_after(self, step: Step) -> list[Step]:
+        """Those that run after `step`: further down, in the next turn of a loop, or as an assertion around it."""
+        start = step.position
+        for outer, _ in step.ancestry():
+            if outer in self._surviving and (outer.claim or is_loop(outer)):
+                start = outer.position - 1
+        return [later for later in self._survivors if later.position > start]
+
+
+def _assigns_within(tree: Tree) -> bool:
+    return any(part.kind in ("assign", "NamedExpr") for child in tree.children for part in walk(child))
+
+
+def _leaves_the_test(jump: Step, affected: Sequence[Step]) -> bool:
+    """Whether an old assertion lies behind the jump, in the same function."""
+    if calls_in(jump.tree):
+        return False
+    function = _function_around(jump)
+    checks = [later for later in affected if later.claim and later.claim.relation != "fails"]
+    return any(_function_around(later) is function for later in checks)
+
+
+def _function_around(step: Step) -> Step | None:
+    for outer, _ in step.ancestry():
+        if any(part.kind == "function" for part in walk(outer.tree)):
+            return outer
+    return None
+
+
+def patch_targets(tree: Tree) -> set[str]:
+    """The last names of what the statement patches or mocks."""
+    targets = set()
+    for call in calls_in(tree):
+        if _PATCHES.search(dotted(call.children[0])):
+            names = [argument.text for argument in call.children[1:3] if argument.kind == "string"]
+            if callee_of(call).startswith("mock") and callee_of(call) != "mock":
+                names = []
+            targets.add(next(iter(names), callee_of(call)).rpartition(".")[2])
+    return targets

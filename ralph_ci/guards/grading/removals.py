@@ -1,0 +1,130 @@
+"""Grades a piece of test code that is gone, with nothing known to have come of it."""
+
+import re
+from collections import Counter
+from functools import cache, cached_property
+
+from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading.moves import Moves
+from ralph_ci.guards.grading.pairing import Pairing
+from ralph_ci.guards.grading.pieces import Piece, Version
+from ralph_ci.guards.grading.source_change import SourceChange, words_of
+from ralph_ci.guards.grading.steps import steps_of
+from ralph_ci.guards.grading.verdicts import KEPT, Verdict
+from ralph_ci.guards.neighbours import Neighbours
+from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, names_in, walk
+
+_STILL_NEEDED = verdicts.in_doubt("was removed or renamed, but tests may rest on it")
+
+
+class Removals:
+    def __init__(self, pairing: Pairing, moves: Moves, source: SourceChange, neighbours: Neighbours) -> None:
+        self._pairing = pairing
+        self._moves = moves
+        self._source = source
+        self._neighbours = neighbours
+        self._unchanged_tests = cache(self._unchanged_tests_in)
+
+    def grade(self, old: Piece, after: Version) -> Verdict:
+        if old.kind == "test":
+            return self._of_removed_test(old)
+        if old.kind == "definition":
+            return self.of_lost_name(old, after)
+        if old.kind == "group":
+            if any(piece.kind == "test" and piece.lies_in(old.inner_scope) for piece in old.version.pieces):
+                return KEPT  # Each of its tests is graded by itself.
+            if re.match(r"Test|.*Test(s|Case)?$", old.unit.name) and old.unit.uses():
+                return verdicts.MAY_BE_REPLACED._replace(predicate="was removed, with any tests that it inherited")
+            return self.of_lost_name(old, after)
+        acts_on_tests = any(piece.kind == "test" and piece.lies_in(old.unit.scope) for piece in after.pieces)
+        serves_other_files = not old.version.has_tests and bool(after.pieces)
+        if not acts_on_tests and not serves_other_files:
+            return KEPT
+        if not names_in(old.tree).isdisjoint(self._source.removed_names):
+            return verdicts.PARTLY_GONE_WITH_ITS_CODE
+        return _STILL_NEEDED
+
+    def of_lost_name(self, old: Piece, after: Version) -> Verdict:
+        """A helper, fixture or constant may go once nothing names it."""
+        name = old.unit.name
+        if old.unit.scope and not any(piece.lies_in(old.unit.scope) for piece in after.pieces):
+            return KEPT  # It went with its group.
+        if not old.unit.binds:
+            if after.pieces and name != "sys.path":
+                return _STILL_NEEDED
+            return KEPT
+        successor = self._pairing.successors.get(old)
+        if after.mentions[name.lstrip("$")]:
+            if self._moves.means_the_same(old, after.binder_of(old.unit.binds, old)):
+                return KEPT
+            return _STILL_NEEDED
+        if successor is not None and successor.unit.name == name:
+            return KEPT
+        # What nothing named may have been found by the runner: a test under other settings, or an override.
+        was_never_named = old.version.mentions[name.lstrip("$")] == 1
+        is_member = bool(old.unit.scope) and old.version.language != "rust"
+        may_be_a_test = re.search(r"assert|expect", old.unit.text) or name.startswith(("test", "Test"))
+        if was_never_named and (is_member or may_be_a_test):
+            return _STILL_NEEDED
+        if not old.version.has_tests and self._neighbours.mention(name, besides=old.version.path):
+            return _STILL_NEEDED
+        return KEPT
+
+    def _of_removed_test(self, old: Piece) -> Verdict:
+        if self._has_a_twin_left(old):
+            return KEPT
+        if self._tested_removed_code(old):
+            return verdicts.GONE_WITH_ITS_CODE
+        is_only_imported = old.unit.tree is None
+        if is_only_imported or self._may_be_replaced(old):
+            return verdicts.MAY_BE_REPLACED
+        return verdicts.REMOVED
+
+    def _has_a_twin_left(self, old: Piece) -> bool:
+        return (old.unit.scope, old.whole) in self._unchanged_tests(old.version)
+
+    def _unchanged_tests_in(self, version: Version) -> set[tuple[tuple[str, ...], Tree]]:
+        tests = [piece for piece in version.pieces if piece.kind == "test" and piece in self._pairing.unchanged]
+        return {(test.unit.scope, test.whole) for test in tests if test.is_last_of_its_name}
+
+    def _tested_removed_code(self, old: Piece) -> bool:
+        removed = self._source.removed_names
+        if not removed:
+            return False
+        helpers = [old.version.binder_of(name, old) for name in old.unit.uses()]
+        pieces = [old, *old.version.around(old), *filter(None, helpers)]
+        for piece in pieces:
+            if piece.kind == "import":
+                names = words_of(piece.unit.text)
+            else:
+                names = names_in(piece.whole)
+            if not removed.isdisjoint(names):
+                return True
+        return False
+
+    def _may_be_replaced(self, old: Piece) -> bool:
+        """Whether all that the test asserted on turns up in new test code, as when it became a row of a table."""
+        claims = [step.claim for step in steps_of(old.tree, old.version.language) if step.claim]
+        values = {part.text for part in walk(old.whole) if part.kind in LITERALS and part.text}
+        subjects = {callee_of(call) for claim in claims for operand in claim.operands for call in calls_in(operand)}
+        wanted = values | subjects
+        if not wanted:
+            wanted = set(old.words)
+        return bool(self._new_words) and wanted <= self._new_words.keys()
+
+    @cached_property
+    def _new_words(self) -> Counter[str]:
+        """The names and literals that the test code has gained."""
+        words: Counter[str] = Counter()
+        for new in self._pairing.added:
+            old = self._pairing.predecessors.get(new)
+            is_never_called = new.kind == "definition" and new.version.mentions[new.unit.name] == 1
+            if new.kind == "import" or (is_never_called and new.version.path in self._paths_that_lost_tests):
+                continue
+            if old is None or new.words - old.words:
+                words.update(new.words)
+        return words
+
+    @cached_property
+    def _paths_that_lost_tests(self) -> set[str]:
+        return {piece.version.path for piece in self._pairing.missing if piece.kind == "test"}

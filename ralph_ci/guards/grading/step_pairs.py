@@ -1,0 +1,84 @@
+"""Finds what has become of each step of a test."""
+
+from collections import Counter
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+from ralph_ci.guards.grading.steps import Step
+from ralph_ci.guards.grading.values import is_value
+from ralph_ci.guards.syntax_tree import Tree, dotted, names_in, walk
+
+_MOST_COMPARISONS = 10_000
+
+
+def similarity(old: Counter[str], new: Counter[str]) -> float:
+    """From 0, with no word in common, to 1."""
+    total = old.total() + new.total()
+    if total == 0:
+        return 1.0
+    return 2 * (old & new).total() / total
+
+
+def renamed_variables(old: Tree, new: Tree) -> dict[str, str]:
+    """The variables that only `old` has, each with the one that `new` has in its place."""
+    if old.kind == "assign":  # A constant of the file is no local variable.
+        return {}
+    old_names = names_in(old)
+    new_names = names_in(new)
+    gone = [name for name in _variables(old) if name not in new_names]
+    come = [name for name in _variables(new) if name not in old_names]
+    if len(gone) != len(come):
+        return {}
+    return dict(zip(gone, come, strict=True))
+
+
+def _variables(tree: Tree) -> list[str]:
+    names = []
+    for part in walk(tree):
+        if part.kind in ("assign", "loop", "comprehension") and part.children and part.children[0].kind == "name":
+            names.append(part.children[0].text)
+    return list(dict.fromkeys(names))
+
+
+def pair_steps(old: Sequence[Step], new: Sequence[Step]) -> dict[Step, Step]:
+    """Each old step's successor: an equal one if there is any, else the most similar."""
+    successors: dict[Step, Step] = {}
+    matcher = SequenceMatcher(None, [step.key for step in old], [step.key for step in new], autojunk=False)
+    for old_start, new_start, size in matcher.get_matching_blocks():
+        successors.update(zip(old[old_start : old_start + size], new[new_start : new_start + size], strict=True))
+    taken = set(successors.values())
+    gone = [step for step in old if step not in successors]
+    come = [step for step in new if step not in taken]
+    if len(gone) * len(come) > _MOST_COMPARISONS:
+        candidates = list(zip(gone, come, strict=False))
+    else:
+        candidates = [(old_step, new_step) for old_step in gone for new_step in come]
+    scored = [(_likeness(*pair), pair) for pair in candidates]
+    for likeness, (old_step, new_step) in sorted(scored, key=lambda entry: -entry[0]):
+        if likeness > 0 and old_step not in successors and new_step not in taken:
+            successors[old_step] = new_step
+            taken.add(new_step)
+    return successors
+
+
+def _likeness(old: Step, new: Step) -> float:
+    """0 where `new` can't be what has become of `old`."""
+    if old.key == new.key:
+        return 3
+    shared = similarity(old.words, new.words)
+    if old.claim and new.claim:
+        shares_an_operand = any(part in new.claim.operands and not is_value(part) for part in old.claim.operands)
+        if shares_an_operand or shared >= 0.5:
+            return shared + shares_an_operand + 0.1 * (old.claim.relation == new.claim.relation)
+        return 0
+    if old.claim or new.claim or old.tree.kind != new.tree.kind or old.tree.kind == "parameter":
+        return 0
+    if old.tree.kind == "assign" and old.tree.children[0] == new.tree.children[0]:
+        return 1 + shared
+    if old.tree.kind == "call" and dotted(old.tree) == dotted(new.tree):
+        return 1 + shared
+    if old.tree.kind in ("function", "jump", "class"):
+        return 0.1 + shared
+    if shared >= 0.5:
+        return shared
+    return 0
