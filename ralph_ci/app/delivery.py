@@ -27,12 +27,13 @@ def deliver(
     run_id: str,
     authors: Sequence[SubagentResult],
     past_fixes: Sequence[PastFix] = (),
+    attempts: int = 1,
 ) -> Delivery:
     """Where delivery is impossible or refused, the answer says why, and nothing has been changed."""
     try:
         fixes = _fixes(repo, host, changes, run_id)._replace(authors=authors)
         if branch:
-            return _to_branch(repo, host, branch, fixes, changes, past_fixes)
+            return _to_branch(repo, host, branch, fixes, changes, past_fixes, attempts)
         if not was_clean:
             raise RalphError("The work tree had uncommitted changes at the start. Commit or ignore those first.")
         if on_fix == "push":
@@ -98,6 +99,7 @@ def _to_branch(
     fixes: Fixes,
     changes: Sequence[FileChange],
     past_fixes: Sequence[PastFix],
+    attempts: int,
 ) -> Delivery:
     if not is_branch_name(repo, branch):
         raise RalphError(f"`{branch}` is no valid branch name. Give --branch another.")
@@ -105,7 +107,7 @@ def _to_branch(
         raise RalphError(f"They rest on uncommitted changes to {some_paths(edited)}. Commit those first.")
     if branch == _own_branch(repo, host):
         return Delivery(True, _push(repo, host, fixes))
-    update = update_fix_branch(host.remote(repo), branch, fixes, past_fixes)
+    update = update_fix_branch(host.remote(repo), branch, fixes, past_fixes, attempts)
     if update.commit:
         message = f"The fixes were pushed to `{branch}` as {update.commit[:12]}."
     elif update.reverted.keys() >= set(fixes.paths):

@@ -12,12 +12,16 @@ from ralph_ci.engine.fix_memory import FixMemory, RememberedFix
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.replay import fixes_to_remember, replay_fixes
+from ralph_ci.engine.routing import Shard
 from ralph_ci.engine.session import Session
 from ralph_ci.hosts.base import Host
 
 
 class FixBranch:
-    def __init__(self, context: RunContext, host: Host, name: str) -> None:
+    def __init__(self, context: RunContext, host: Host, name: str, shard: Shard | None) -> None:
+        self._shards = 1
+        if shard:
+            self._shards = shard.total
         self._context = context
         self._host = host
         self._name = name
@@ -45,6 +49,7 @@ class FixBranch:
             run_id=self._context.run_id,
             authors=authors,
             past_fixes=[remembered.fix for remembered in self._earlier],
+            attempts=self._shards,  # each of the others may move the branch once
         )
         if delivery.reverted:
             places = some_paths([f"{printable_path(path)} (in {commit[:12]})" for path, commit in delivery.reverted])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ralph_ci.app.config_loading import TABLES, open_repository
 from ralph_ci.app.config_trust import ConfigChoice, trusted_config
+from ralph_ci.app.history import forget_concerns
 from ralph_ci.app.lifecycle import FinishedRun, Request, Work, carry_out, new_result
 from ralph_ci.app.scope import without_own_folders
 from ralph_ci.core import errors
@@ -24,7 +25,7 @@ from ralph_ci.engine.tally import tally
 from ralph_ci.goals import starting
 from ralph_ci.goals.bookmark import mark_run, read_bookmark
 from ralph_ci.goals.meter import Meter
-from ralph_ci.goals.model import Goal, Spent
+from ralph_ci.goals.model import Cleared, Goal, Resumed, Spent
 from ralph_ci.goals.pursuit import Pursuit
 from ralph_ci.goals.sharing import SharedJournal
 from ralph_ci.goals.starting import GoalRequest
@@ -55,6 +56,13 @@ class GoalOptions(NamedTuple):
 def open_goal_store(state_dir: Path | None, branch: str | None, warn: Callable[[str], None]) -> GoalStore:
     repo = open_repository()
     return GoalStore(repo, state_dir, branch, lambda: detect_host().remote(repo), warn)
+
+
+def resume_or_clear(store: GoalStore, event: Resumed | Cleared) -> Goal:
+    """Either one deals with the goal's blocker, which `ralph-ci history` then stops showing."""
+    goal = store.steer(lambda _goal: event)
+    forget_concerns(store.state, "goal")
+    return goal
 
 
 def work_on_goal(store: GoalStore, wanted: GoalRequest | None, options: GoalOptions) -> FinishedRun:

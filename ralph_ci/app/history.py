@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -104,6 +105,14 @@ def _record_run(result: RunResult, context: RunContext) -> None:
         _prune(connection)
 
     history_database(context.state).write(update)
+
+
+def forget_concerns(state: StateDir, subagent: str) -> None:
+    """For what a person has dealt with between runs."""
+    database = history_database(state)
+    if database.file.exists():
+        with suppress(Unavailable):
+            database.write(lambda connection: _store_concerns(connection, f"subagent {subagent}", (), timestamp(0)))
 
 
 def read_history(state: StateDir, seconds: float, *, with_runs: bool = False) -> History:

@@ -155,7 +155,7 @@ class SubagentRun(Work):
             if not session.tree.fault:
                 self._schedule = Schedule(session, scope.router, scope.selections)
                 if self._branch:
-                    self._fix_branch = FixBranch(context, scope.host, self._branch)
+                    self._fix_branch = FixBranch(context, scope.host, self._branch, scope.shard)
                     self._fix_branch.replay(session, self._jobs)
                 self._schedule.run()
                 stop_if_interrupted()

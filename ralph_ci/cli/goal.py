@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ralph_ci.app.goal_run import GoalOptions, open_goal_store, work_on_goal
+from ralph_ci.app.goal_run import GoalOptions, open_goal_store, resume_or_clear, work_on_goal
 from ralph_ci.cli import common
 from ralph_ci.cli.goal_options import (
     OBJECTIVE,
@@ -97,7 +97,7 @@ def resume(no_work: bool, **options: Any) -> int:
         return _work(None, **options)
     store = _open_store(options["state_dir"], options["branch"])
     store.refuse_from_inside_a_loop()
-    goal = store.steer(lambda _goal: model.Resumed(options["answer"]))
+    goal = resume_or_clear(store, model.Resumed(options["answer"]))
     _show_goal(goal, options["output_format"])
     return GOAL_UNFINISHED
 
@@ -175,7 +175,7 @@ def clear(branch: str | None, state_dir: Path | None) -> int:
     Example:
       ralph-ci goal clear
     """
-    _open_store(state_dir, branch).steer(lambda _goal: model.Cleared())
+    resume_or_clear(_open_store(state_dir, branch), model.Cleared())
     show("The goal is cancelled; a round under way is finished first. Its work is kept.")
     return GREEN
 

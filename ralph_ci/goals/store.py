@@ -32,7 +32,8 @@ class GoalStore:
         self.repo = repo
         self.branch = branch
         self._open_remote = remote
-        self.journal = Journal(state_folder(repo, state_dir, create=False), warn)
+        self.state = state_folder(repo, state_dir, create=False)
+        self.journal = Journal(self.state, warn)
 
     def shared(self, branch: str) -> SharedJournal:
         return SharedJournal(self._open_remote(), branch, self.journal)

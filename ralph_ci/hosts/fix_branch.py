@@ -1,6 +1,7 @@
 """The `--branch`: the judged commit, with the fixes that still wait and people's own commits. It is never forced."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from ralph_ci.workspace import commits
 from ralph_ci.workspace.file_log import Change, read_file_log, resolved_by_people
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.history import tree_of
-from ralph_ci.workspace.remote import Remote
+from ralph_ci.workspace.remote import Moved, Remote
 
 SEARCHED_COMMITS = 1_000
 """How far back a revert or a squash merge is looked for."""
@@ -39,8 +40,17 @@ class _CaughtUp(NamedTuple):
     """The judged commit has got some of the branch's work, but not its commits."""
 
 
-def update_fix_branch(remote: Remote, branch: str, fixes: Fixes, remembered: Sequence[PastFix] = ()) -> BranchUpdate:
+def update_fix_branch(
+    remote: Remote, branch: str, fixes: Fixes, remembered: Sequence[PastFix] = (), attempts: int = 1
+) -> BranchUpdate:
     """Brings `branch` up to the judged commit, and adds `fixes`, which may be none. Raises RalphError."""
+    for _ in range(attempts - 1):
+        with suppress(Moved):
+            return _try_to_update(remote, branch, fixes, remembered)
+    return _try_to_update(remote, branch, fixes, remembered)
+
+
+def _try_to_update(remote: Remote, branch: str, fixes: Fixes, remembered: Sequence[PastFix]) -> BranchUpdate:
     repo = remote.repo
     ref = f"refs/heads/{branch}"
     tip = remote.fetch_ref(ref)

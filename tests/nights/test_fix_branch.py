@@ -127,3 +127,14 @@ def test_a_run_by_hand_with_no_fix_moves_nobodys_branch(project):
     assert project.shell(f"git rev-parse {BRANCH}") == before
     night(project)
     assert waiting(project) == []
+
+
+def test_a_shard_pushes_again_when_another_got_there_first(project):
+    review_project(project, {f"{name}.txt": "BUG\n" for name in "abcdef"})
+    hook = project.root / ".git/hooks/update"
+    hook.write_text(f"#!/bin/sh\nrm $0\ngit update-ref refs/heads/{BRANCH} main\n")
+    hook.chmod(0o755)
+    outcome = night(project, "--shard", "1/2")
+    assert outcome.code == 0, outcome
+    assert not hook.exists()
+    assert waiting(project) == outcome.report["fixed_files"]

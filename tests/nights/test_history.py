@@ -1,5 +1,6 @@
 """`ralph-ci history`, and the record that runs keep for it."""
 
+import multiprocessing
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,8 @@ from ralph_ci.core.history import Concern, Day, FlakyTest, History, Spending, co
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.reports.history import markdown, page, text
 from ralph_ci.workspace.state_dir import StateDir
+from tests.goals.scripts import START, control, goal
+from tests.project import wait_until
 
 REPORTS = """
 grep -q wrong note.txt || { answer 0 0; exit; }
@@ -106,6 +109,42 @@ def test_ninety_days_are_kept_and_since_chooses_among_them(project):
     database = history_database(state_of(project))
     assert database.read(lambda connection: connection.execute("SELECT count(*) FROM spending").fetchone()) == (3,)
     assert "such as 12h" in project.ralph("history", "--since", "lately").stderr
+
+
+def test_a_flaky_check_is_listed(project):
+    fails_once = 'test -e "$OUTSIDE/seen" || { touch "$OUTSIDE/seen"; echo "note.txt:1: too slow"; false; }'
+    project.with_subagent(prompt=None, verify=fails_once, retries=1)
+    assert project.run().code == 0
+    [flaky] = project.json("history")["flaky"]
+    assert (flaky["subagent"], flaky["path"], flaky["runs"]) == ("work", "note.txt", 1)
+
+
+def test_a_goals_blocker_is_listed_until_it_is_answered(project):
+    project.configure({}, control("report_blocked", reason="Which word?"))
+    goal(project, *START)
+    assert "Which word?" in project.ralph("history").stdout
+    project.ralph("goal", "resume", "--no-work", "--context", "This one")
+    assert project.json("history")["blockers"] == []
+
+
+def test_a_kill_at_any_moment_loses_no_earlier_run(tmp_path):
+    state = StateDir(tmp_path)
+    recorded = multiprocessing.RawValue("i", 0)
+
+    def add_runs_for_ever():
+        while True:
+            add_run(state, recorded.value)
+            recorded.value += 1
+
+    for kill in range(1, 11):
+        writer = multiprocessing.get_context("fork").Process(target=add_runs_for_ever)
+        writer.start()
+        wait_until(lambda enough=3 * kill: recorded.value >= enough)
+        writer.kill()
+        writer.join()
+        history = read_history(state, WEEK)
+        assert history.totals.runs >= recorded.value
+        assert history.spending[0].runs == history.totals.runs
 
 
 def test_writers_at_once_lose_nothing(tmp_path):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.goals.scripts import WORK, complete, control, in_call, runner, waits
 from tests.project import Project, wait_until
-from tests.released.repository import BRANCH, GOAL, OWN_EDIT, STORED, make_first_commit, store
+from tests.released.repository import BRANCH, GOAL, MEND_ALL, NIGHT, OWN_EDIT, STORED, make_first_commit, store
 
 STATE = ".git/ralph-ci"
 MEND = "echo right > note.txt; echo new > added.txt\n"
@@ -139,10 +139,30 @@ def goal_on_a_branch(source, origin):
     release.store(origin.outside / "remote.bundle", "branch/remote.bundle")
 
 
+def fix_branch(source, origin):
+    """Two nights: a plain commit that mends `old.txt`, then a merge that also mends `new.txt`."""
+    origin.script_agent(MEND_ALL)
+    Release(source, runner(origin, "first")).run(*NIGHT)
+    origin.commit({"new.txt": "wrong too\n"})
+    release = Release(source, runner(origin, "second"))
+    release.run(*NIGHT)
+    origin.shell('git bundle create -q "$OUTSIDE/remote.bundle" main fixes')
+    release.store(origin.outside / "remote.bundle", "fix-branch.bundle")
+
+
 def main():
     source = Path(sys.argv[1]).resolve()
     shutil.rmtree(STORED, ignore_errors=True)
-    for scenario in (config_and_baseline, hooks, shards, finished_run, killed_run, local_goals, goal_on_a_branch):
+    for scenario in (
+        config_and_baseline,
+        hooks,
+        shards,
+        finished_run,
+        killed_run,
+        local_goals,
+        goal_on_a_branch,
+        fix_branch,
+    ):
         with tempfile.TemporaryDirectory() as scratch:
             project = Project(Path(scratch, "project"), Path(scratch, "outside"))
             make_first_commit(project)

@@ -32,6 +32,9 @@ OWN_EDIT = "wrong, café\r\n"
 GOAL = ("start", "Write the guide", "--criteria", "It has a start;It has an end", "--check", "test -s work.txt")
 BRANCH = ("--branch", "ralph/guide")
 
+MEND_ALL = "sed -i s/wrong/right/ *.txt; answer 0 1"
+NIGHT = ("run", "--all", "--trigger", "nightly", "--branch", "fixes")
+
 # Stored state names commits, so the first commit must have the same id every time.
 _FIXED_DATES = {"GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z", "GIT_COMMITTER_DATE": "2026-01-01T00:00:00Z"}
 

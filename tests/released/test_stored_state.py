@@ -17,7 +17,7 @@ from ralph_ci.goals.machine import apply
 from ralph_ci.goals.records import JournalReader, encode
 from ralph_ci.workspace.state_dir import StateDir
 from tests.goals.scripts import WORK, complete, facts, goal, runner
-from tests.released.repository import BRANCH, GOAL, OWN_EDIT, STORED, make_first_commit, restore
+from tests.released.repository import BRANCH, GOAL, MEND_ALL, NIGHT, OWN_EDIT, STORED, make_first_commit, restore
 
 JOURNALS = ("goals/journal.jsonl", "branch/goals/journal.jsonl")
 
@@ -189,6 +189,19 @@ def test_a_goal_goes_on_from_its_branch_and_bookmark(project):
     assert goal(clone, *GOAL, *BRANCH).code == 0
     assert facts(clone, *BRANCH) == ("complete", 2, 200)
     assert project.shell("git show ralph/guide:work.txt") == "call 1\nmore"
+
+
+def test_the_fix_branch_keeps_its_fixes_and_a_revert_of_one_holds(project):
+    restore(project, "fix-branch.bundle", project.outside / "remote.bundle")
+    project.shell("""
+        git fetch -q "$OUTSIDE/remote.bundle" fixes:fixes
+        git pull -q --ff-only "$OUTSIDE/remote.bundle" main
+        git switch -q fixes; git checkout main new.txt; git commit -qm 'Not this one'; git switch -q main
+    """)
+    project.script_agent(MEND_ALL)
+    outcome = runner(project, "night").ralph(*NIGHT)
+    assert "reverted the fix to new.txt" in outcome.output
+    assert project.shell("git diff --name-only main fixes") == "old.txt"
 
 
 def test_the_installed_hook_gates_commits_and_uninstall_knows_it(project):

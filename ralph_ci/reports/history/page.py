@@ -35,7 +35,7 @@ _OWN_STYLE = Markup("""
 .charts .card { flex: 1 1 320px; min-width: 0; }
 .charts svg { width: 100%; }
 .concern { display: flex; flex-wrap: wrap; gap: 0 12px; padding: 4px 0; border-top: 1px solid var(--line); }
-.concern small { flex: 0 0 112px; padding-top: 2px; }
+.concern small { min-width: 120px; padding-top: 2px; white-space: nowrap; }
 .concern span { flex: 1 1 300px; }
 .spending { overflow-x: auto; }
 .spending tr > :nth-child(2) { text-align: right; }
