@@ -22,6 +22,9 @@ _ADVICE: dict[Status, str] = {
 DOUBTS_TITLE = "Doubts: these edits may be shortcuts, so look at each"
 _LOCAL_TRIGGERS = ("manual", "commit", "pre-push")
 _STALLED_AT_A_TERMINAL = "Fix by hand what {} left open, or give the agent what it lacks with `--context`."
+_ADVICE_FOR_AGENTS_FINDINGS = (
+    "Fix by hand what {} left open, or let it stay: `ralph-ci accept PATH:LINE --reason TEXT`."
+)
 _ADVICE_WITHOUT_AGENT = "Fix by hand what {} left open, then run again."
 
 
@@ -221,6 +224,9 @@ def advice(entry: SubagentResult) -> str:
 
 
 def _advice_template(entry: SubagentResult) -> str:
+    sources = {finding.source for finding in entry.findings if finding.level == "error" and finding.path}
+    if entry.status == "stalled" and sources == {"agent"} and not entry.check_failing:
+        return _ADVICE_FOR_AGENTS_FINDINGS
     if entry.status in ("stalled", "exhausted") and entry.open_failures and not entry.agent_calls:
         return _ADVICE_WITHOUT_AGENT
     return _ADVICE.get(entry.status, "Run {} again.")

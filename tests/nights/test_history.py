@@ -85,7 +85,7 @@ def test_a_nightly_step_summary_ends_with_the_week(project):
     env = {"GITHUB_ACTIONS": "true", "GITHUB_EVENT_NAME": "schedule", "GITHUB_STEP_SUMMARY": str(summary)}
     outcome = project.run(env=env)
     assert "note.txt:1: unclear" in summary.read_text().partition("## The last seven days")[2]
-    assert "Open findings by day" in (outcome.folder / "history.html").read_text()
+    assert "Open findings by day" in (outcome.folder / "last-7-days.html").read_text()
 
 
 def test_a_damaged_record_costs_no_verdict_and_starts_anew(project):

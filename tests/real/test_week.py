@@ -21,6 +21,6 @@ def test_a_week_under_act_pays_only_for_what_changed(project):
     assert calls[week.QUIET_DAY - 1] == 0
     assert week.left_on_the_branch(stage) == []
     assert "BUG" in stage.file(f"{week.BRANCH}:{week.path_of(week.REVERTED)}")
-    last_seven_days = (act.artifacts / "ralph-ci/history.md").read_text()
+    last_seven_days = (act.artifacts / "ralph-ci/last-7-days.md").read_text()
     assert week.path_of(week.FOR_A_PERSON) in last_seven_days
     assert ["Total", "7", str(sum(calls))] in [line.split()[:3] for line in last_seven_days.splitlines()]
