@@ -13,7 +13,7 @@ FIDDLE = 'echo "$CALL" >> note.txt; answer 1 1 note.txt'
         (REPAIR, {"verify": RIGHT, "call": "on_failure", "max_rounds": 1, "top": {"max_calls": 1}}, (0, "fixed"), 1),
         ("answer 0 0", {"verify": RIGHT}, (1, "stalled"), 2),
         ("answer 0 1 note.txt", {}, (1, "stalled"), 2),
-        ("echo RALPH_LOOP_BLOCKED=no; answer 0 0", {"verify": "true"}, (1, "blocked"), 1),
+        ("echo RALPH_LOOP_BLOCKED=offline; answer 0 0", {"verify": "true"}, (1, "blocked"), 1),
         ("echo wrong > note.txt; answer 0 0", {"fix": "echo right > note.txt"}, (1, "oscillating"), 1),
         ('[ "$CALL" = 1 ] || answer 0 0', {}, (0, "passed"), 2),
         ("answer 0 0; exit 9", {}, (3, "error"), 2),
