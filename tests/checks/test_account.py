@@ -182,3 +182,8 @@ def test_cargo_that_stopped_before_other_test_programs(judged):
 def test_denied_lints_can_be_recorded_unless_they_keep_tests_from_running(judged, verb, left):
     output = f"    {verb} shop v0.1.0\nerror: unused import\n --> src/lib.rs:1:5\n\nerror: could not compile `shop`\n"
     assert still_open(judged(output), judged(output)) == left
+
+
+def test_vitest_prints_one_error_for_several_tests(judged):
+    outcome = judged(" FAIL  cart.test.js > a\n FAIL  cart.test.js > b\nError: down\n\n      Tests  2 failed (2)\n")
+    assert list(outcome.excerpts.values()) == [f" FAIL  cart.test.js > {name}\nError: down" for name in "ab"]

@@ -25,6 +25,8 @@ class Spot(NamedTuple):
     """None for lines that repeat a failure, or only look like one."""
     start: int
     end: int
+    shared_text: Sequence[str] = ()
+    """Lines elsewhere that are about this finding too."""
 
 
 class BadReport(Exception):

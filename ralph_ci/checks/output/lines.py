@@ -68,7 +68,10 @@ def read_lines(output: Sequence[str], places: Places, limit: int) -> Printed:
             else:  # what is indented below a linter's line may be the next tool's
                 rest[spot.start] = ""
     spots.sort(key=lambda spot: spot.start)
-    found = [_with_excerpt(spot.finding, lines[spot.start : spot.end]) for spot in spots if spot.finding]
+    found = []
+    for spot in spots:
+        assert spot.finding
+        found.append(_with_excerpt(spot.finding, [*lines[spot.start : spot.end], *spot.shared_text]))
     if _did_not_build(lines, rest, found):
         found = [_as_build_failure(each) for each in found]
     return Printed(found, lines, rest)

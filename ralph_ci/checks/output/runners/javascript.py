@@ -11,6 +11,7 @@ from ralph_ci.core.check import UNPARSED
 # A project's name may stand before the file, and the time after it.
 _JEST_FILE = re.compile(r" ?(?:FAIL|PASS) +(?P<file>.+?\.\w+)(?: \([^()]*\))?$")
 _JEST_TEST = re.compile(r"  ● (?!Console$)(\S.*)")
+_MOST_SHARED_LINES = 60
 _VITEST_PART = re.compile(r"⎯+ (.+?) ⎯+$")
 _VITEST_TEST = re.compile(r" FAIL +(?P<file>.+?\.\w+)(?: > (?P<test>.+)| \[ .+ \])$")
 
@@ -48,12 +49,15 @@ def vitest(lines: Sequence[str], places: Places) -> Iterator[Spot]:
         if index >= text_start:
             text_start = end_of(lines, index, _VITEST_TEST.match)
             end = end_of(lines, text_start - 1, _in_vitest_error)
-        text = lines[text_start:end]
+        text = lines[text_start : min(end, text_start + _MOST_SHARED_LINES)]
         file = _without_project(test["file"], places)
         finding = failed_test(places, name=test["test"] or file, why=first_text(text), file=file, text=text)
         if part.startswith("Failed Suites") or not test["test"]:
             finding = finding._replace(rule=UNPARSED)
-        yield Spot(finding, index, end)
+        if index + 1 < text_start:
+            yield Spot(finding, index, index + 1, shared_text=text)
+        else:
+            yield Spot(finding, index, end)
 
 
 def _in_vitest_error(line: str) -> bool:

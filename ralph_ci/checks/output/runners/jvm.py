@@ -10,7 +10,7 @@ from ralph_ci.core.check import UNPARSED
 
 _MAVEN_CLASS = re.compile(r"(?:\[\w+\] )?Tests run: .* <<< \w+! -+ in (\S+)")
 _MAVEN_TEST = re.compile(
-    r"(?:\[ERROR\] )?(?!Tests run: )([^\s\[].*?) +(?:-- )?Time elapsed: .* <<< (?:FAILURE|ERROR)!$"
+    r"(?:\[ERROR\] )?(?!Tests run: )([^\s\[].*?)(?<! ) ++(?:-- )?Time elapsed: .* <<< (?:FAILURE|ERROR)!$"
 )
 _MAVEN_LIST = re.compile(r"\[ERROR\] (Failures|Errors):$")
 # `CartTest.rounds:4 expected 1`, where `:4->helper:9` may follow the name.
