@@ -255,16 +255,16 @@ def growth():
     project.with_subagent(prompt=None, verify="seq -f 'note.txt:%g: wrong' $(cat \"$OUTSIDE/count\"); false")
     few, many = (["sh", "-c", f'echo {count} > "$OUTSIDE/count"; exec ralph-ci run'] for count in (5_000, 50_000))
     compare("findings (5,000 to 50,000)", *both(project, few, many, expected=1))
-    compare("files in batches of 10 (2,000 to 20,000)", *map(run_in_batches, (2_000, 20_000)))
+    compare("files in batches of 50 (2,000 to 20,000)", *map(run_in_batches, (2_000, 20_000)))
     compare("new test files that the guards judge (600 to 6,000)", *map(run_with_new_tests, (600, 6_000)))
 
 
 def run_in_batches(count):
     project = new_project()
-    project.write({f"src/{number}.txt": "old\n" for number in range(count)})
-    project.with_subagent(paths="src/", batch=10, top={"max_calls": count})
+    project.with_subagent(paths="src/", batch=50, top={"max_calls": count})
     project.write({f"src/{number}.txt": f"{number}\n" for number in range(count)})
-    return run_once(project, [RALPH_CI, "run", "--no-cache"])
+    project.shell("sleep 1.1; git add -A; git -c gc.auto=0 commit -qm many; git gc -q", timeout=600)
+    return run_once(project, [RALPH_CI, "run", "--no-cache", "--base", "HEAD~1"])
 
 
 def run_with_new_tests(count):

@@ -15,7 +15,7 @@ from ralph_ci.engine.routing import Router
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.workspace.changes import existing
-from ralph_ci.workspace.patches import diff_since
+from ralph_ci.workspace.prompt_diffs import DiffsSince
 
 
 class SubagentPolicy:
@@ -24,6 +24,7 @@ class SubagentPolicy:
         self._tree = tree
         self._router = router
         self._judged_files = frozenset(context.change.files)
+        self._diffs = DiffsSince(tree.tracker, context.change.base or context.change.head)
 
     def write_prompt(self, briefing: Briefing) -> str:
         scope = briefing.scope
@@ -54,7 +55,6 @@ class SubagentPolicy:
 
     def _shown_change(self, briefing: Briefing) -> ShownChange:
         scope = briefing.scope
-        change = self._context.change
         documents = [document.path for document in scope.subagent.context]
         if scope.subagent.prompt_file:
             documents.append(scope.subagent.prompt_file)
@@ -63,7 +63,7 @@ class SubagentPolicy:
         diffed = changed[: prompt.MAX_FILES_DIFFED]
         listed = scope.files[: prompt.MAX_FILES_LISTED]
         return ShownChange(
-            diff=diff_since(self._tree.tracker, self._tree.current, change.base or change.head, diffed),
+            diff=self._diffs.diff(self._tree.current, diffed),
             intent=self._context.intent,
             changed_files=len(changed),
             deleted=frozenset(listed).difference(existing(self._context.repo, listed)),

@@ -45,6 +45,13 @@ class Index:
             # With its mtime, which tells git which entries are too recent for their lstat to be trusted.
             shutil.copy2(repo.index_file, copy)
 
+    @classmethod
+    def empty(cls, repo: Repository, file: Path) -> "Index":
+        """One in `file`, which doesn't exist yet."""
+        index = cls(repo)
+        index._env["GIT_INDEX_FILE"] = str(file)
+        return index
+
     def start(self, *arguments: str, stdin: bytes | None = None) -> GitProcess:
         """Starts git on this index, with the strict settings."""
         options = []

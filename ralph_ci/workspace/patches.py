@@ -1,4 +1,4 @@
-"""Patches that `git apply` takes, and the diff that a prompt shows."""
+"""Patches that `git apply` takes."""
 
 import os
 import tempfile
@@ -6,11 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ralph_ci.core.changes import Content, FileChange
-from ralph_ci.workspace.file_states import OPAQUE
 from ralph_ci.workspace.git import GitProcess, Repository
-from ralph_ci.workspace.tracker import Snapshot, Tracker
 
-_LARGEST_DIFFED = 1024 * 1024
 _BYTES_AT_ONCE = 32 * 1024 * 1024
 _SCRATCH_CONFIG = """\
 [core]
@@ -78,32 +75,3 @@ def _import_commit(branch: bytes, files: Mapping[str, Content | None]) -> bytes:
         parts.append(b'M %s inline "%s"\n' % (content.mode.encode(), octal_path))
         parts.append(b"data %d\n%s\n" % (len(content.data), content.data))
     return b"".join(parts)
-
-
-def diff_since(tracker: Tracker, snapshot: Snapshot, base: str | None, paths: Sequence[str]) -> str:
-    """How `paths` on disk differ from the commit `base`."""
-    diff = _diff_of_tracked(tracker, snapshot, base, paths) + _diff_of_untracked(tracker, snapshot, paths)
-    return diff.decode(errors="replace")
-
-
-def _diff_of_tracked(tracker: Tracker, snapshot: Snapshot, base: str | None, paths: Sequence[str]) -> bytes:
-    # git would read the whole of a huge file, only to call it binary.
-    huge = {path for path, state in snapshot.differences.items() if state and state.mode == OPAQUE}
-    paths = [path for path in paths if path not in huge]
-    if not paths:
-        return b""
-    options = ("--literal-pathspecs", "-c", f"core.bigFileThreshold={_LARGEST_DIFFED}", "-c", "core.quotePath=false")
-    start = base or tracker.repo.empty_tree
-    return tracker.index.start(*options, "diff-index", "-p", "--no-renames", start, "--", *paths).output()
-
-
-def _diff_of_untracked(tracker: Tracker, snapshot: Snapshot, paths: Sequence[str]) -> bytes:
-    additions = []
-    for path in paths:
-        state = snapshot.differences.get(path)
-        if state is None or tracker.origins[path] is not None:
-            continue
-        content = tracker.content(path, state)
-        if content and 0 < len(content.data) <= _LARGEST_DIFFED:
-            additions.append(FileChange(path, None, content))
-    return make_patch(tracker.repo, additions, for_reading=True)
