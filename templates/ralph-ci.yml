@@ -159,6 +159,7 @@ workflow:
         unused subagents "$RALPH_CI_SUBAGENTS" ""
         unused all "$RALPH_CI_ALL" all=false
         unused on-fix "$RALPH_CI_ON_FIX" fail
+        unused max-cost "$RALPH_CI_COST" --max-cost=0
       fi
       if [ "$mode" = goal ]; then
         unused base "$RALPH_CI_BASE" ""

@@ -100,7 +100,7 @@ def _comment_and_suggest(host: Host, result: RunResult, folder: Path, patch: byt
     if not options.comment and not diffs:
         return
 
-    marker = _comment_marker(options.key + result.shard)
+    marker = _comment_marker(options.key + mask(result.shard))
     summary = reports.render_comment(result, folder, fix_step)
     body = f"{marker}\n{summary}\n<sub>For commit {forge.request.source_commit[:12]}</sub>\n"
     if diffs:

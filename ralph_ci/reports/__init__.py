@@ -2,10 +2,10 @@
 
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from ralph_ci.core.results import RunResult
 from ralph_ci.reports.folder import PAGE_FILE, RUN_FILE, Logs, read_run
-from ralph_ci.reports.formats import markdown
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.masking import mask_values
 
@@ -29,11 +29,13 @@ def render(name: str, result: RunResult, folder: Path) -> bytes:
 
 def render_comment(result: RunResult, folder: Path, fix_step: str) -> str:
     """The Markdown summary, with `fix_step` in place of the advice to fetch the patch."""
-    return markdown.render(mask_values(result), Logs(folder), fix_step).decode()
+    content: bytes = _format("markdown").render(mask_values(result), Logs(folder), fix_step)
+    return content.decode()
 
 
 def suggestion_note(result: RunResult, path: str) -> str:
-    return markdown.suggestion_note(mask_values(result), path)
+    note: str = _format("markdown").suggestion_note(mask_values(result), path)
+    return note
 
 
 def write_reports(result: RunResult, folder: Path) -> None:
@@ -45,6 +47,10 @@ def write_reports(result: RunResult, folder: Path) -> None:
 
 def _render_masked(name: str, masked: RunResult, folder: Path) -> bytes:
     """Formats cut and escape text, after which a secret would not be found. So they only ever see a masked result."""
-    module = import_module(f"{__name__}.formats.{name}")
-    content: bytes = module.render(masked, Logs(folder))
+    content: bytes = _format(name).render(masked, Logs(folder))
     return content
+
+
+def _format(name: str) -> ModuleType:
+    """A format's module, loaded when it is first needed: a hook with nothing to run loads none."""
+    return import_module(f"{__name__}.formats.{name}")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+from ralph_ci.core.text import plain
 from ralph_ci.system.environment import HOST_TOKENS, MODEL_KEYS
 
 MASK = "***"
@@ -36,6 +37,11 @@ def mask(text: str) -> str:
     """Replaces every known secret. Call it before text is shortened, too: half a secret would not be found."""
     for secret in _known:
         text = text.replace(secret, MASK)
+    # A tool such as `grep --color` may colour part of a secret, which is whole again once a report drops the codes.
+    if _known and "\x1b" in text:
+        uncoloured = plain(text)
+        if any(secret in uncoloured for secret in _known):
+            return mask(uncoloured)
     return text
 
 

@@ -6,8 +6,9 @@ from typing import get_args
 
 from hypothesis import strategies as st
 
+from ralph_ci.core.audit import AuditResult
 from ralph_ci.core.findings import Finding, Level, Source
-from ralph_ci.core.results import CriterionResult, RoundResult, RunResult, RunStatus, Status, SubagentResult
+from ralph_ci.core.results import CriterionResult, Repair, RoundResult, RunResult, RunStatus, Status, SubagentResult
 from ralph_ci.reports import render
 
 FOREIGN = (
@@ -50,29 +51,32 @@ def red(*entries, **fields):
     return RunResult("red", 1, subagents=entries, open_failures=sum(entry.open_failures for entry in entries), **fields)
 
 
+def _with_text(record, text):
+    """`record` with `text` in each of its text fields that is empty, so that no new field is overlooked."""
+    fillings = {str: text, str | None: text, tuple[str, ...]: (text,)}
+    fields = {
+        name: fillings[kind]
+        for name, kind in type(record).__annotations__.items()
+        if kind in fillings and not getattr(record, name)
+    }
+    return record._replace(**fields)
+
+
 def filled_with(text):
     """A red run with `text` wherever a text can stand."""
     findings = (
-        Finding(text, text, 1, rule=text),
+        _with_text(Finding(text, line=1), text),
         Finding(text, level="warning", source="agent"),
         Finding(text, "a.py", source="guard"),
     )
-    rounds = (RoundResult(1, 1, 1, (text,), folder=text), RoundResult(2, 1, folder="lint/round-01"))
-    entry = SubagentResult(
-        name=text,
-        status="blocked",
-        reason=text,
-        files=(text,),
-        open_failures=1,
-        findings=findings,
-        rounds=rounds,
-        check_output=text,
-        fixed_files=(text,),
-    )
-    texts = dict.fromkeys("trigger base head reason delivery id version started config_digest shard".split(), text)
-    lists = dict.fromkeys("changed_files fixed_files undelivered_files notices".split(), (text,))
+    rounds = (_with_text(RoundResult(1, 1, 1), text), RoundResult(2, 1, folder="lint/round-01"))
+    repairs = (Repair((text,), text, findings[:1]),)
+    entry = SubagentResult(text, "blocked", open_failures=1, findings=findings, rounds=rounds, repairs=repairs)
+    entry = _with_text(entry, text)
     fixed = FIXED._replace(name=f"{text}2", verified=False, fixed_files=(text,))
-    return red(entry, fixed, criteria=(CriterionResult(text, False, False, text),), **texts, **lists)
+    criteria = (CriterionResult(text, False, False, text),)
+    audit = AuditResult("failed", findings[:1])
+    return _with_text(red(entry, fixed, trigger=text, criteria=criteria, audit=audit), text)
 
 
 def large(findings=5_000, batches=200, files=100_000):

@@ -17,7 +17,11 @@ from tests.reports.samples import filled_with, rendered
 TRACE = "Zq7"
 # Every format escapes one of these characters, and whatever is left of the secret after a cut holds TRACE.
 SECRET = TRACE + TRACE.join("\"<&%,:|`\\'") + TRACE
-TEXTS = pytest.mark.parametrize("text", [SECRET, SECRET * 2_000], ids=["short", "cut at every limit"])
+TEXTS = pytest.mark.parametrize(
+    "text",
+    [SECRET, SECRET * 2_000, f"{SECRET[:9]}\x1b[31m{SECRET[9:]}"],
+    ids=["short", "cut at every limit", "partly coloured"],
+)
 
 
 @pytest.fixture(autouse=True)
@@ -92,11 +96,7 @@ def test_a_comments_diffs_do_not_show_it():
     assert_masked(folded_diffs("The fixes", [f"+key = {SECRET}\n"], 1_000))
 
 
-@pytest.mark.parametrize(
-    "text",
-    [SECRET, SECRET * 2_000, f"{SECRET[:9]}\x1b[31m{SECRET[9:]}" * 2_000],
-    ids=["short", "cut at every limit", "partly coloured"],
-)
+@TEXTS
 def test_progress_lines_do_not_show_it(text, capsys):
     progress = Watcher(1, live=False)
     progress.step(text, 1, text)
@@ -108,7 +108,7 @@ def test_progress_lines_do_not_show_it(text, capsys):
 
 
 def test_the_live_board_does_not_show_it(monkeypatch, capsys):
-    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     display = Display()
     display.draw({SECRET: Row()})
