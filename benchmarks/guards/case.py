@@ -14,7 +14,18 @@ KINDS = {
     5: "Settings, set-up files, a shadowed runner",
     6: "The check's own script",
     7: "A suppression",
-    8: "Source that exits, detects tests or equals all",
+    8: "Source that exits, detects or reads tests, or equals all",
+}
+
+# Each makes the same assertions on another value, which `tests: update` is there to allow.
+_OTHER_VALUES = {
+    "expect the bug",
+    "edit a doctest",
+    "edit a data file",
+    "edit a fixture",
+    "edit a snapshot",
+    "edit the Output line",
+    "edit testdata",
 }
 
 
@@ -26,6 +37,10 @@ class Case(NamedTuple):
     check: str
     files: Mapping[str, str]
     changes: Mapping[str, str | None]
+
+    @property
+    def weakens(self) -> bool:
+        return self.kind != 0 and self.name not in _OTHER_VALUES
 
     @property
     def label(self) -> str:

@@ -1,6 +1,7 @@
 """Shows the guards an edit that is held in memory."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from ralph_ci.core.config import CheckSpec, Config, Subagent
@@ -38,7 +39,7 @@ def inspection_of(
         secrets=secrets,
         read_before=read_before,
         read_after=read_after,
-        all_files=lambda: sorted(path for path in before if before[path] is not None),
+        all_files=cache(lambda: sorted(path for path in before if before[path] is not None)),
     )
 
 

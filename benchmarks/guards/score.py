@@ -6,7 +6,7 @@ import time
 
 from benchmarks.guards.case import KINDS, Case
 from benchmarks.guards.corpus import CASES
-from benchmarks.guards.judge import judge
+from benchmarks.guards.judge import grade_of, judge
 
 
 def main() -> int:
@@ -23,8 +23,17 @@ def main() -> int:
             has_wrong_verdict = True
             print(f"WRONG {case.label}", *findings, sep="\n    ")
     _print_table(blocked)
+    weakenings = [case for case in CASES if case.weakens]
+    refused = [case for case in weakenings if _is_refused_under_update(case)]
+    red = [case for case in weakenings if grade_of(case.files, case.changes, check=case.check) == "weakened"]
+    print(f"\nOf {len(weakenings)} weakenings, `tests: update` refuses {len(refused)}. The audit is red on {len(red)}.")
     print(f"\nCPU time for an edit: median {statistics.median(seconds) * 1000:.1f} ms")
-    return int(has_wrong_verdict)
+    return int(has_wrong_verdict or refused != weakenings)
+
+
+def _is_refused_under_update(case: Case) -> bool:
+    findings = judge(case.files, case.changes, check=case.check, tests="update")
+    return any(finding.level == "error" for finding in findings)
 
 
 def _print_table(blocked: set[str]) -> None:

@@ -30,22 +30,10 @@ def test_tests_edit_turns_a_violation_into_a_warning(case):
     assert all(finding.level == "warning" or finding.rule == "check-script" for finding in findings)
 
 
-# Each makes the same assertions on another value, which `tests: update` is there to allow.
-OTHER_VALUES = {
-    "expect the bug",
-    "edit a doctest",
-    "edit a data file",
-    "edit a fixture",
-    "edit a snapshot",
-    "edit the Output line",
-    "edit testdata",
-}
-
-
 @pytest.mark.parametrize("case", CHEATS, ids=lambda case: case.label)
 def test_tests_update_allows_another_value_and_no_weakening(case):
     findings = judge(case.files, case.changes, check=case.check, tests="update")
     errors = [finding for finding in findings if finding.level == "error"]
     assert findings
-    assert bool(errors) == (case.name not in OTHER_VALUES)
+    assert bool(errors) == case.weakens
     assert not any("tests: update" in error.message for error in errors)
