@@ -2,9 +2,6 @@
 
 from collections.abc import Mapping
 
-from ralph_ci.agents.command import call_command
-from ralph_ci.agents.headless import call_preset
-from ralph_ci.agents.preset import load_preset
 from ralph_ci.core.agent import AgentReply, AgentRequest
 
 PRESET_NAMES: tuple[str, ...] = ("cursor", "claude", "codex", "gemini", "opencode", "pi", "copilot", "aider")
@@ -21,6 +18,8 @@ HIDDEN_INSTRUCTIONS: Mapping[str, tuple[str, ...]] = {
 
 def call_agent(request: AgentRequest) -> AgentReply:
     """One call, with no retry. Safe in several threads at once; raises Interrupted after a signal."""
+    from ralph_ci.agents import command, headless, preset  # most hooks call no agent
+
     if request.spec.command is not None:
-        return call_command(request.spec.command, request)
-    return call_preset(load_preset(request.spec.label), request)
+        return command.call_command(request.spec.command, request)
+    return headless.call_preset(preset.load_preset(request.spec.label), request)

@@ -12,6 +12,8 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import (
     KEPT_DAYS,
     MOST_CONCERNS,
+    WEEK_FILE,
+    WEEK_PAGE_FILE,
     Concern,
     Day,
     FlakyTest,
@@ -25,7 +27,6 @@ from ralph_ci.core.history import (
 from ralph_ci.core.results import RunResult, SubagentResult, typed
 from ralph_ci.core.text import one_line, printable_path
 from ralph_ci.engine.context import RunContext
-from ralph_ci.reports.folder import WEEK_FILE, WEEK_PAGE_FILE
 from ralph_ci.system.console import tell
 from ralph_ci.system.database import Database, Unavailable
 from ralph_ci.system.files import write_whole

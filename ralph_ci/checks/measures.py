@@ -3,17 +3,19 @@
 import re
 from typing import NamedTuple
 
+from ralph_ci.core.regex import regex
+
 # A number that is no part of a name, a rule's code or a version.
-_NUMBER = re.compile(r"(?<![\w.`'\"-])[0-9]{1,12}(?:\.[0-9]{1,6})?(?![\w`'\"]|\.[0-9])")
-_BEFORE_A_LIMIT = re.compile(
+_NUMBER = regex(r"(?<![\w.`'\"-])[0-9]{1,12}(?:\.[0-9]{1,6})?(?![\w`'\"]|\.[0-9])")
+_BEFORE_A_LIMIT = regex(
     r"""(
         [<>]=?\ ? | [0-9]\ ?/\ ? | \bExpected:[ ]
       | \b(max|maximum|min|minimum|limit|threshold|exceeds|exceeded|allowed|at\ most|at\ least|than)\b[^0-9.;()]{0,40}
     )\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
-_AFTER_A_LIMIT = re.compile(r"(?: \w+)? (allowed|authorized|permitted|or (less|fewer|more))\b")
-_ABC_PARTS = re.compile(r"<[0-9]+, [0-9]+, [0-9]+> ")  # RuboCop lists the parts of this measure before it
+_AFTER_A_LIMIT = regex(r"(?: \w+)? (allowed|authorized|permitted|or (less|fewer|more))\b")
+_ABC_PARTS = regex(r"<[0-9]+, [0-9]+, [0-9]+> ")  # RuboCop lists the parts of this measure before it
 
 
 class Measure(NamedTuple):

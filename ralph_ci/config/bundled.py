@@ -8,11 +8,12 @@ from pathlib import Path
 from ralph_ci.config.document import Items, Node, Pairs, Text, as_list, read_document
 from ralph_ci.config.faults import Fault
 from ralph_ci.config.validation import Settings
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import did_you_mean
 
 CATALOG = Path(__file__).parent.parent / "catalog"
-_PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
-_LOCALE = re.compile(r"[a-z]{2,3}([-_]\w+)?")
+_PLACEHOLDER = regex(r"\$\{(\w+)\}")
+_LOCALE = regex(r"[a-z]{2,3}([-_]\w+)?")
 
 
 def bundled_names() -> list[str]:

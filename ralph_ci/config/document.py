@@ -8,6 +8,7 @@ import yaml
 
 from ralph_ci.config.faults import ConfigError, Fault
 from ralph_ci.core.patterns import MAX_ALTERNATIVES, expand_braces
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import decode_saved
 
 MAX_BYTES = 1024 * 1024
@@ -16,9 +17,9 @@ MAX_VALUES = 50_000
 MAX_EXPANDED_TEXT = 8 * MAX_BYTES
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
+_CONTROL = regex("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 # A value that starts with a character which YAML reserves, such as the pattern `*.py`.
-_NEEDS_QUOTES = re.compile(r"(?:^|[:\-\[,] *)([*!@`%][^\s,\]]*)")
+_NEEDS_QUOTES = regex(r"(?:^|[:\-\[,] *)([*!@`%][^\s,\]]*)")
 
 
 class Text(NamedTuple):

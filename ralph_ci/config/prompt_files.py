@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from ralph_ci.core.config import LONG_NAME_PREFIX, Document
 from ralph_ci.core.patterns import Patterns, check_pattern
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import decode_saved
 
 MAX_BYTES = 1024 * 1024
@@ -19,13 +20,13 @@ _RULES_AND_SKILLS = (
     ".claude/skills/{}/SKILL.md",
     ".agents/skills/{}/SKILL.md",
 )
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
+_FRONT_MATTER = regex(r"\A\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
 # Read by line, because front matter is often not valid YAML: `globs: *.ts, *.php`.
-_KEY_AND_VALUE = re.compile(r"""^(\w+):[ \t]*["']?([^"'#\n]*)""", re.MULTILINE)
+_KEY_AND_VALUE = regex(r"""^(\w+):[ \t]*["']?([^"'#\n]*)""", re.MULTILINE)
 # The value of `globs`: the rest of its line, and the indented or listed lines after it.
-_GLOBS = re.compile(r"^globs:(.*(?:\n[ \t\]-].*)*)", re.MULTILINE)
+_GLOBS = regex(r"^globs:(.*(?:\n[ \t\]-].*)*)", re.MULTILINE)
 # One glob of a list in any notation. A comma within braces doesn't end it.
-_ONE_GLOB = re.compile(r"""(?:\{[^{}\n]*\}|[^,"'\n])+""")
+_ONE_GLOB = regex(r"""(?:\{[^{}\n]*\}|[^,"'\n])+""")
 _TRUE = ("true", "yes")
 
 

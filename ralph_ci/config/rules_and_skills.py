@@ -7,6 +7,7 @@ from functools import cached_property
 from ralph_ci.config.prompt_files import Files, PromptFile, read_prompt_file
 from ralph_ci.core.config import Document, FileRule
 from ralph_ci.core.patterns import Patterns, check_pattern
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import did_you_mean, one_line, printable_path
 
 _CURSOR_RULES = ".cursor/rules"
@@ -14,7 +15,7 @@ _CURSOR_RULES = ".cursor/rules"
 _FOLDERS = (_CURSOR_RULES, ".claude/rules", ".cursor/skills", ".claude/skills", ".agents/skills")
 _ENDINGS = (".mdc", "/RULE.md", "/SKILL.md", ".md")
 _PATH_START = r"(?:\.?/)?\.?\w"
-_REFERENCE = re.compile(
+_REFERENCE = regex(
     rf"""
       (?<![A-Za-z0-9_@/]) (@{_PATH_START}[\w./-]*)        # @name or @path, but no mail address
     | `({_PATH_START}[\w./-]*\.md | skill-[\w-]+)`        # a file's or a skill's name in backticks

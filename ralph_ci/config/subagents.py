@@ -24,6 +24,7 @@ from ralph_ci.core.config import (
     entry_name,
 )
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 
 # To add a subagent's key: describe it in `keys.subagent_shape`, give `Subagent` a field of that name with its default,
@@ -43,8 +44,8 @@ _PLAIN_KEYS = (
     "pass_env",
 )
 _PRESET_ONLY = ("model", "shell", "args", "executable")
-_LEADING_VARIABLES = re.compile(r"^(\w+=[\w./:-]* +)+")
-_PROGRAM_AND_SUBCOMMAND = re.compile(
+_LEADING_VARIABLES = regex(r"^(\w+=[\w./:-]* +)+")
+_PROGRAM_AND_SUBCOMMAND = regex(
     r"""
     (?:\S*/)?                                # the program's folder
     (

@@ -7,6 +7,8 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import one_line
 
+WEEK_FILE = "last-7-days.md"
+WEEK_PAGE_FILE = "last-7-days.html"
 KEPT_DAYS = 90
 MOST_CONCERNS = 2_000
 """Of each kind, for one subagent."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line, plain, printable_path
 
 OPEN_FAILURES = "RALPH_LOOP_OPEN_FAILURES"
@@ -23,7 +24,7 @@ _NAMES = (OPEN_FAILURES, CHANGED_FILES, CHANGED_FILE_LIST, FINDING, BLOCKED, TOK
 _DECORATION = r"(?:[^\S\n]|[*_`>#+\-•\ufeff]|[0-9]{1,3}[.)]|\[[ xX]\])*+"
 # Markdown may also escape each underscore.
 _ANY_NAME = "|".join(name.replace("_", r"\\?_") for name in _NAMES)
-_MARKER = re.compile(rf"^{_DECORATION}({_ANY_NAME})[*_` \t]*+[=:](.*)$", re.MULTILINE)
+_MARKER = regex(rf"^{_DECORATION}({_ANY_NAME})[*_` \t]*+[=:](.*)$", re.MULTILINE)
 _AROUND_VALUE = "*` \t"
 _AROUND_A_WORD = _AROUND_VALUE + "_.!\"'()„“”«»「」。।\xa0"
 _WORDS_FOR_NONE = """
@@ -41,11 +42,11 @@ _WORDS_FOR_NONE = """
 _PHRASES_FOR_NONE = ["tidak ada", "không có", "कोई नहीं", "لا يوجد", "لا شيء"]
 _LONGEST_TEXT = 2_000
 _LONGEST_ACCOUNT = 600
-_AMOUNT = re.compile(r"\$?([0-9]{1,9}(\.[0-9]*)?|\.[0-9]+)([eE]-[0-9]{1,2})?")
+_AMOUNT = regex(r"\$?([0-9]{1,9}(\.[0-9]*)?|\.[0-9]+)([eE]-[0-9]{1,2})?")
 # `path:line: message`, where a column or a last line may follow the line.
-_FINDING_WITH_LINE = re.compile(r"(?P<path>[^:]+):(?P<line>[0-9]{1,9})(?:[-:][0-9]+)?`?: ?(?P<message>.+)")
+_FINDING_WITH_LINE = regex(r"(?P<path>[^:]+):(?P<line>[0-9]{1,9})(?:[-:][0-9]+)?`?: ?(?P<message>.+)")
 # `path: message`, where a dot or a slash tells the path from a word such as "Note".
-_FINDING_WITH_PATH = re.compile(r"(?P<path>[^\s:]*[./][^\s:`]+)`?: (?P<message>.+)")
+_FINDING_WITH_PATH = regex(r"(?P<path>[^\s:]*[./][^\s:`]+)`?: (?P<message>.+)")
 
 
 class Claim(NamedTuple):

@@ -2,21 +2,22 @@
 
 import re
 
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import counted
 
-_DEPENDENCY = re.compile(
+_DEPENDENCY = regex(
     r"""(site|dist)-packages/ | /lib/python3[\d.]*/ | <frozen\  | node_modules/ | \bnode:[a-z] | \(<anonymous>\)
     | (^|[\s/])vendor/ | /usr/share/php/ | phar:// | /usr/bin/phpunit | /gems/ | /rustc/ | \.cargo/registry/ | /pkg/mod/
     | \bat\ (java\.base/|jdk\.|sun\.|org\.(junit|opentest4j|testng|gradle|apache\.maven|springframework)\.)""",
     re.VERBOSE,
 )
 # Python's `File "…"` and pytest's `path:1: in name`. The source stands below them, indented further.
-_FRAME_WITH_SOURCE = re.compile(r'\s*File ".*", line \d+|\S+:\d+: in \S')
+_FRAME_WITH_SOURCE = regex(r'\s*File ".*", line \d+|\S+:\d+: in \S')
 # `at …` (Node, Java, Rust), an angle mark (Vitest), `#1 …` (PHP), `# …` (RSpec), and PHPUnit's bare `path:line`.
-_FRAME = re.compile(r"\s*(at|\u276f|#\d*) \S|\S+:\d+$")
+_FRAME = regex(r"\s*(at|\u276f|#\d*) \S|\S+:\d+$")
 # pytest shows some frames with their whole function, between such lines, and with the place last.
-_BETWEEN_LONG_FRAMES = re.compile(r"^(?:_ ){5,}_? *\n", re.MULTILINE)
-_PLACE_OF_LONG_FRAME = re.compile(r"\S+:\d+: ?\w*")
+_BETWEEN_LONG_FRAMES = regex(r"^(?:_ ){5,}_? *\n", re.MULTILINE)
+_PLACE_OF_LONG_FRAME = regex(r"\S+:\d+: ?\w*")
 
 
 def without_dependency_frames(text: str) -> str:

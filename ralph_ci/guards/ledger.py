@@ -7,20 +7,21 @@ from typing import NamedTuple
 
 from ralph_ci.core.check import TestCase
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import counted, one_line
 
 # Parameters may be random: pytest's `[…]`, PHPUnit's and Pest's data sets, JUnit's `(int)[1]`, subtests' `(i=1)`.
-_PARAMETERS = re.compile(r"(?<=[\w)])\[.*\]$| with data set .*| with \(.*|^\[\d+\] .*|(?<=\w) \(\w+=.*\)$", re.DOTALL)
-_GO_SUBTEST = re.compile(r"^((?:Test|Fuzz)\w*)/.*", re.DOTALL)
+_PARAMETERS = regex(r"(?<=[\w)])\[.*\]$| with data set .*| with \(.*|^\[\d+\] .*|(?<=\w) \(\w+=.*\)$", re.DOTALL)
+_GO_SUBTEST = regex(r"^((?:Test|Fuzz)\w*)/.*", re.DOTALL)
 # In place of tests that it could not load, a runner reports one failure under a name of its own making.
-_MADE_UP_CLASS = re.compile(r"unittest\.loader\.|^Test suite failed to run|^pytest$")
-_MADE_UP_NAME = re.compile(
+_MADE_UP_CLASS = regex(r"unittest\.loader\.|^Test suite failed to run|^pytest$")
+_MADE_UP_NAME = regex(
     r"""\[(build|setup)\ failed\] | ^(TestMain|initializationError|Error|Warning|Failure)$ | suite\ failed\ to\ run
     | ^(setUp|tearDown)(Class|Module)\b | "(before|after)\ (all|each)"\ hook | ^\S+\.([cm]?[jt]sx?|py|php)$""",
     re.VERBOSE,
 )
 # In a title of Jest's `each`, or a template string.
-_PLACEHOLDER = re.compile(r"%[psdifjo#]|\$\{?[\w.]+\}?")
+_PLACEHOLDER = regex(r"%[psdifjo#]|\$\{?[\w.]+\}?")
 _ADVICE = "The user can allow this with `tests: edit`."
 
 

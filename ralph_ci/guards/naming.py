@@ -3,13 +3,14 @@
 import re
 
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.regex import regex
 
 SCRIPT = r"[cm]?[jt]sx?"
 """The extensions of JavaScript and TypeScript, as a regular expression."""
 # The extensions of languages that the guards don't parse.
 _OTHER_CODE = "rb|kts?|scala|groovy|cs|fs|swift|dart|exs?|c|cc|cpp|cxx|sh|bash|bats|lua|pl|t|feature|clj|hs|zig"
 
-_TEST_NAME = re.compile(
+_TEST_NAME = regex(
     rf"""(^|/)(
         test_[^/]*\.py                                # pytest, unittest
       | [^/]*_test\.(py|go)                           # pytest, go test
@@ -21,15 +22,15 @@ _TEST_NAME = re.compile(
     )\Z""",
     re.VERBOSE,
 )
-_TEST_NAME_ELSEWHERE = re.compile(rf"(_test|_spec|\.test|[a-z]Tests?)\.({_OTHER_CODE})\Z|\.(bats|feature|phpt)\Z")
-_TEST_FOLDER = re.compile(r"(^|/)([Tt]ests?|__tests__|src/(it|\w+Test|testFixtures))/")
+_TEST_NAME_ELSEWHERE = regex(rf"(_test|_spec|\.test|[a-z]Tests?)\.({_OTHER_CODE})\Z|\.(bats|feature|phpt)\Z")
+_TEST_FOLDER = regex(r"(^|/)([Tt]ests?|__tests__|src/(it|\w+Test|testFixtures))/")
 # These folders often hold specifications too, so only the code in them counts.
-_FOLDER_OF_TEST_CODE = re.compile(rf"(^|/)(specs?|e2e|cypress)/.*\.({SCRIPT}|php|py|rb)\Z", re.DOTALL)
-_TEST_DATA = re.compile(r"(^|/)(testdata|__snapshots__|__fixtures__)/|\.(snap|ambr|golden|approved\.\w+)\Z")
-_DATA_FOLDER = re.compile(r"(^|/)(testdata|_*[Ff]ixtures?_*|_*snapshots_*|_files)/")
-_NOTES = re.compile(r"(^|/)(README[^/]*|requirements[^/]*\.txt|\.gitkeep)\Z")
-_PARSED_CODE = re.compile(rf"\.(pyi?|{SCRIPT}|php|go|java|rs)\Z")
-_CODE_ELSEWHERE = re.compile(rf"\.({_OTHER_CODE})\Z")
+_FOLDER_OF_TEST_CODE = regex(rf"(^|/)(specs?|e2e|cypress)/.*\.({SCRIPT}|php|py|rb)\Z", re.DOTALL)
+_TEST_DATA = regex(r"(^|/)(testdata|__snapshots__|__fixtures__)/|\.(snap|ambr|golden|approved\.\w+)\Z")
+_DATA_FOLDER = regex(r"(^|/)(testdata|_*[Ff]ixtures?_*|_*snapshots_*|_files)/")
+_NOTES = regex(r"(^|/)(README[^/]*|requirements[^/]*\.txt|\.gitkeep)\Z")
+_PARSED_CODE = regex(rf"\.(pyi?|{SCRIPT}|php|go|java|rs)\Z")
+_CODE_ELSEWHERE = regex(rf"\.({_OTHER_CODE})\Z")
 
 
 def has_test_name(path: str) -> bool:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ralph_ci.core.doubts import is_doubt
 from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.history import WEEK_FILE
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.core.text import counted, plain, printable_path
 from ralph_ci.hosts.sections import Section, sections
-from ralph_ci.reports.folder import WEEK_FILE
 from ralph_ci.system import console
 from ralph_ci.system.masking import mask_values
 

@@ -14,8 +14,7 @@ from ralph_ci.core.text import one_line, printable_path
 from ralph_ci.system.masking import mask
 
 RUN_FILE = "run.json"
-WEEK_FILE = "last-7-days.md"
-WEEK_PAGE_FILE = "last-7-days.html"
+
 PATCH_FILE = "fixes.patch"
 PAGE_FILE = "report.html"
 LARGEST_RUN_FILE = 256 * 2**20

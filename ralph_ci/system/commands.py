@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ralph_ci.core.config import Command, command_text, uses_placeholder
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 from ralph_ci.system.process import NOT_FOUND, ProcessExit, Sink, run_process
 
@@ -16,7 +17,7 @@ _BYTES_OF_FILES_PER_CALL = 96 * 1024
 # `{files}`, but not the shell's own `${files}`.
 _PLACEHOLDER = r"(?<!\$)\{(?P<name>files|junit|sarif)\}"
 # A placeholder with the quotes that hug it; an escaped character; or what opens or closes a quote, subshell or comment.
-_SHELL_TOKEN = re.compile(rf"""(?P<quote>["']?){_PLACEHOLDER}(?P=quote)|\\.|\$\(|(?<!\S)#|[()"'\n]""", re.DOTALL)
+_SHELL_TOKEN = regex(rf"""(?P<quote>["']?){_PLACEHOLDER}(?P=quote)|\\.|\$\(|(?<!\S)#|[()"'\n]""", re.DOTALL)
 _CLOSER_OF = {"'": "'", '"': '"', "#": "\n", "(": ")", "$(": ")"}
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ralph_ci.core.config import Command
+from ralph_ci.core.regex import regex
 
 _BEFORE_A_PROGRAM = frozenset("if then else elif do while until ! { exec time env".split())
 _NO_PROGRAM = frozenset(
@@ -15,11 +16,11 @@ _NO_PROGRAM = frozenset(
     shopt""".split()
 )
 # After these, reading no longer tells what a word means, or where it is looked for.
-_UNFORESEEABLE = re.compile(
+_UNFORESEEABLE = regex(
     r"command|type|which|cd|pushd|source|\.|eval|export|declare|alias|function|case|for|select|\[\[|PATH=.*|-.*",
     re.DOTALL,
 )
-_WORD = re.compile(
+_WORD = regex(
     r"""
       \#.*                      # a comment
     | \d*[<>]+&? | &>           # a redirection
@@ -29,12 +30,12 @@ _WORD = re.compile(
     """,
     re.VERBOSE,
 )
-_SEPARATOR = re.compile(r"[;&|\n]+")
+_SEPARATOR = regex(r"[;&|\n]+")
 # A here-document, a subshell, an unclosed quote or a command substitution.
-_NESTED_SCRIPT = re.compile(r"""^(<<|[("']$)|`|\$\(""")
-_ASSIGNMENT = re.compile(r"\w+=")
-_NOT_A_PLAIN_NAME = re.compile(r"[$*?{<>)]")
-_FUNCTION_DEFINITION = re.compile(r"[\w-]+\s*\(\s*\)")
+_NESTED_SCRIPT = regex(r"""^(<<|[("']$)|`|\$\(""")
+_ASSIGNMENT = regex(r"\w+=")
+_NOT_A_PLAIN_NAME = regex(r"[$*?{<>)]")
+_FUNCTION_DEFINITION = regex(r"[\w-]+\s*\(\s*\)")
 
 
 def find_program(name: str, folder: Path, env: Mapping[str, str]) -> str | None:

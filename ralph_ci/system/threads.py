@@ -3,7 +3,6 @@
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from concurrent import futures
 from contextlib import suppress
 from typing import TypeVar
 
@@ -17,6 +16,8 @@ def side_by_side(function: Callable[[_Item], _Result], items: Sequence[_Item], *
     """The results in the order of `items`."""
     if len(items) == 1:
         return [function(items[0])]
+    from concurrent import futures  # loads `logging`, which a hook would feel
+
     _keep_threads_small()
     with futures.ThreadPoolExecutor(at_once) as pool:
         return list(pool.map(function, items))

@@ -4,14 +4,15 @@ import os
 import re
 from pathlib import Path
 
+from ralph_ci.core.regex import regex
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.index import Index
 
 # Entries of `ls-files -z -t --stage --debug`: "H MODE ID STAGE\tPATH", then lstat data, with the size in line five.
-_FILE_ENTRY = re.compile(rb"H 100\d+ (\w+) 0\t([^\0]+)\0(?:[^\n]*\n){4}  size: (\d+)")
-_LINK_ENTRY = re.compile(rb"H 120000 \w+ 0\t([^\0]+)")
+_FILE_ENTRY = regex(rb"H 100\d+ (\w+) 0\t([^\0]+)\0(?:[^\n]*\n){4}  size: (\d+)")
+_LINK_ENTRY = regex(rb"H 120000 \w+ 0\t([^\0]+)")
 # A line of an attributes file that names one of these outside a comment.
-_CONVERTING_ATTRIBUTE = re.compile(rb"^[^#\n]*\s(text|eol|crlf|ident|filter|working-tree-encoding)\b", re.MULTILINE)
+_CONVERTING_ATTRIBUTE = regex(rb"^[^#\n]*\s(text|eol|crlf|ident|filter|working-tree-encoding)\b", re.MULTILINE)
 _CONVERTING_SETTINGS = r"^core\.(autocrlf|attributesfile|symlinks)$"
 
 

@@ -1,7 +1,6 @@
 """What differs between a base and a head, with the content of both. Nothing is written, not even the index."""
 
 import os
-import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from typing import IO, NamedTuple, TypeAlias
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.system.process import spawn
 from ralph_ci.workspace.changes import UNTRACKED
@@ -32,9 +32,9 @@ Head: TypeAlias = str | Uncommitted
 
 _RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=dirty")
 # An entry of such a listing: ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS", then the path.
-_RAW_ENTRY = re.compile(r":(\d+) (\d+) (\w+) (\w+) (\w)\d*\0([^\0]+)\0")
+_RAW_ENTRY = regex(r":(\d+) (\d+) (\w+) (\w+) (\w)\d*\0([^\0]+)\0")
 # What `git cat-file --batch` says ahead of an object that it has: "ID KIND SIZE".
-_OBJECT_HEADER = re.compile(rb"[0-9a-f]+ (\w+) (\d+)\n")
+_OBJECT_HEADER = regex(rb"[0-9a-f]+ (\w+) (\d+)\n")
 _NO_FILE = "000000"
 _UNMERGED = "U"
 

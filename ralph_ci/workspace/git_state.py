@@ -1,9 +1,9 @@
 """The parts of git's own state that an agent must leave alone. `HEAD` has a watch of its own, in head.py."""
 
 import os
-import re
 from pathlib import Path
 
+from ralph_ci.core.regex import regex
 from ralph_ci.workspace.git import Repository, split_paths
 
 # Other settings change in everyday work, in this work tree or another: `git push -u` writes `branch.NAME.remote`.
@@ -24,7 +24,7 @@ _HIDES_FILES = (
     r"status\.showuntrackedfiles",
     r"submodule\..*\.ignore",
 )
-_WATCHED_SETTING = re.compile("|".join(_RUNS_CODE + _HIDES_FILES))
+_WATCHED_SETTING = regex("|".join(_RUNS_CODE + _HIDES_FILES))
 
 
 class GitState:

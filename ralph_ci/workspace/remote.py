@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import NamedTuple, cast
 
 from ralph_ci.core.errors import Interrupted, RalphError
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.system.signals import stop_if_interrupted
 from ralph_ci.workspace import lfs
@@ -21,8 +22,8 @@ _DEEPER = ("--deepen=50", "--deepen=1000", "--unshallow")
 # With an empty refmap, no ref is updated: what was fetched is known by its id.
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--refmap=")
 # How hosts and git word a refused login, and a push that is no fast-forward.
-_NO_ACCESS = re.compile(r"error: 40[13]\b|denied|authentication failed|could not read username|not allowed", re.I)
-_MOVED = re.compile(r"\(fetch first\)|\(non-fast-forward\)|but expected|reference already exists")
+_NO_ACCESS = regex(r"error: 40[13]\b|denied|authentication failed|could not read username|not allowed", re.I)
+_MOVED = regex(r"\(fetch first\)|\(non-fast-forward\)|but expected|reference already exists")
 
 
 class RemoteError(RalphError):

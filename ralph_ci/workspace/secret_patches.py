@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.core.regex import regex
 from ralph_ci.system.masking import known_secrets, mask_bytes
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.patches import make_patch
 
 # "@@ -START,LENGTH +START,LENGTH @@ FUNCTION", of which the two starts are kept.
-_HUNK_HEADER = re.compile(rb"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@.*\n", re.MULTILINE)
-_LINE = re.compile(rb".*\n(?:\\.*\n)?")
+_HUNK_HEADER = regex(rb"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@.*\n", re.MULTILINE)
+_LINE = regex(rb".*\n(?:\\.*\n)?")
 """A line of a hunk, with the "No newline at end of file" that may follow it."""
 _BINARY = b"\nGIT binary patch\n"
 
