@@ -124,7 +124,7 @@ runs:
           ${{ steps.setup.outputs.branch-caches }}
 
     - name: Restore what fails on the default branch
-      if: inputs.merge == '' && inputs.publish == '' && inputs.audit-only != 'true'
+      if: inputs.goal == '' && inputs.merge == '' && inputs.publish == '' && inputs.audit-only != 'true'
       continue-on-error: true
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
