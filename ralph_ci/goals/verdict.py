@@ -68,7 +68,7 @@ def decide(goal: Goal, rounds: Sequence[Round], limits: Limits) -> GoalVerdict |
     if last.void and (at_limit or void_twice(rounds)):
         return no_verdict(f"The agent gave no usable answer: {last.void}")
     if len(rounds) >= IDLE_ROUNDS and not any(played.measured for played in rounds[-IDLE_ROUNDS:]):
-        return unfinished(f"The goal is still active: {IDLE_ROUNDS} rounds running changed nothing.", "stalled")
+        return unfinished(f"The goal is still active: {IDLE_ROUNDS} rounds in a row changed nothing.", "stalled")
     if limits.out_of_time:
         return unfinished("The goal is still active: --time-limit is reached.")
     if at_limit:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import counted, head_and_tail, one_line, plain, printable_path
-from ralph_ci.reports import wording
+from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import Weighed, needs_output, weigh, weigh_audit
 from ralph_ci.reports.folder import PAGE_FILE, PATCH_FILE, Logs
 
@@ -40,7 +40,7 @@ def summary_lines(result: RunResult, folder: Path | None, *, quiet: bool) -> Ite
 
     has_patch = folder is not None and Logs(folder).has_patch
     label = "Next:"
-    for step in wording.next_steps(result, has_patch=has_patch):
+    for step in advice.next_steps(result, has_patch=has_patch):
         yield Line(f"{label:9}{step}")
         label = ""
     usage = wording.usage(result.subagents)

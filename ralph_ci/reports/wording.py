@@ -3,29 +3,14 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE
 from ralph_ci.core.doubts import doubts_of, is_doubt
 from ralph_ci.core.errors import GOAL_UNFINISHED
-from ralph_ci.core.results import SETTLED, CriterionResult, RoundResult, RunResult, Status, SubagentResult
+from ralph_ci.core.results import SETTLED, CriterionResult, RoundResult, RunResult, SubagentResult
 from ralph_ci.core.text import counted, dollars, one_line, some_paths
 
 Tone = Literal["good", "unsure", "bad"]
 
-_ADVICE: dict[Status, str] = {
-    "error": "Mend what kept {} from giving a verdict, then run again.",
-    "blocked": "Clear the blocker that stopped {}, then run again.",
-    "oscillating": "Edits of {} undo each other: make the task, the `fix` commands and the checks agree.",
-    "stalled": "Fix by hand what {} left open, or give the agent what it lacks in its `prompt`.",
-    "budget_limited": "Run {} again to go on from here, or raise `tokens`, `max_cost` or `max_calls`.",
-    "exhausted": "Run {} again to go on from here, or raise `max_rounds` or `time_limit`.",
-}
 DOUBTS_TITLE = "Doubts: these edits may be shortcuts, so look at each"
-_LOCAL_TRIGGERS = ("manual", "commit", "pre-push")
-_STALLED_AT_A_TERMINAL = "Fix by hand what {} left open, or give the agent what it lacks with `--context`."
-_ADVICE_FOR_AGENTS_FINDINGS = (
-    "Fix by hand what {} left open, or let it stay: `ralph-ci accept PATH:LINE --reason TEXT`."
-)
-_ADVICE_WITHOUT_AGENT = "Fix by hand what {} left open, then run again."
 
 
 def verdict(result: RunResult) -> str:
@@ -66,14 +51,14 @@ def explanation(result: RunResult) -> str:
     failing = [entry for entry in result.subagents if entry.fails_the_run]
     if audit_failed(result):
         if failing:
-            return f"{result.audit_summary}, and {_names(failing)} did not converge"
+            return f"{result.audit_summary}, and {names_of(failing)} did not converge"
         return result.audit_summary
     if failing:
         if result.status == "error":
-            return f"{_names(failing)} could not be judged"
+            return f"{names_of(failing)} could not be judged"
         if any(entry.open_failures for entry in failing):
-            return f"{counted(result.open_failures, 'open failure')} in {_names(failing)}"
-        return f"{_names(failing)} did not converge"
+            return f"{counted(result.open_failures, 'open failure')} in {names_of(failing)}"
+        return f"{names_of(failing)} did not converge"
     if result.undelivered_files and result.status == "red":
         return f"the fixes to {counted(len(result.undelivered_files), 'file')} are not committed yet"
     if result.delivery and result.status == "red":
@@ -102,7 +87,7 @@ def _why_green(result: RunResult) -> str:
     advisory = [entry for entry in result.subagents if entry.status not in SETTLED]
     state = "nothing is open"
     if advisory:
-        state = f"only advisory failures are open, in {_names(advisory)}"
+        state = f"only advisory failures are open, in {names_of(advisory)}"
     if result.fixed_files:
         return f"{counted(len(result.fixed_files), 'file')} fixed, and {state}"
     return state
@@ -120,7 +105,7 @@ def cuts(result: RunResult) -> list[str]:
         if entry.unjudged_files:
             judged = len(entry.files) - len(entry.unjudged_files)
             sentences.append(
-                f"{_names([entry])}: {judged:,} of {counted(len(entry.files), 'file')} judged. "
+                f"{names_of([entry])}: {judged:,} of {counted(len(entry.files), 'file')} judged. "
                 "A budget or the time limit left the rest without a call."
             )
     return sentences
@@ -133,35 +118,6 @@ def _goal_spending(result: RunResult) -> str:
     if not result.goal_budget:
         return f"The goal has used {counted(used, 'token')}, and has no budget."
     return f"The goal has used {used:,} of its {result.goal_budget:,} tokens ({used * 100 // result.goal_budget}%)."
-
-
-def next_steps(result: RunResult, *, has_patch: bool, fix_step: str = "") -> list[str]:
-    """What a person should do, most pressing first; empty for a green run that changed nothing."""
-    if result.exit_code == GOAL_UNFINISHED:
-        return ["Go on with `ralph-ci goal resume`."]
-    steps = []
-    if audit_failed(result):
-        steps.append(f"Undo the edits that the audit lists. If they are meant, {_how_to_allow(result)}.")
-    if not is_goal(result):
-        steps += _steps_for_failures(result)
-    if step := fix_step or _step_for_changes(result, has_patch):
-        steps.append(step)
-    return steps
-
-
-def _steps_for_failures(result: RunResult) -> list[str]:
-    """One step for all the subagents that need the same."""
-    by_advice: dict[str, list[SubagentResult]] = {}
-    for entry in result.subagents:
-        if entry.fails_the_run and entry.status != "interrupted":
-            template = _advice_template(entry)
-            if template == _ADVICE["stalled"] and result.trigger == "manual":
-                template = _STALLED_AT_A_TERMINAL
-            by_advice.setdefault(template, []).append(entry)
-    steps = [template.format(_names(entries)) for template, entries in by_advice.items()]
-    if result.status == "interrupted":
-        steps.append("Run again for a verdict.")
-    return steps
 
 
 def audit_failed(result: RunResult) -> bool:
@@ -179,14 +135,6 @@ def audit_title(result: RunResult) -> str:
     return f"Audit {result.audit.status}: {result.audit_summary}"
 
 
-def _how_to_allow(result: RunResult) -> str:
-    if result.trigger == "pr":
-        return f"a person adds the label `{ALLOWING_LABEL}` to the request, and starts a new pipeline if none starts"
-    if result.trigger in ("commit", "pre-push"):
-        return f"a person allows them with `{ALLOWING_VARIABLE}=1` before the git command"
-    return f"a person allows them with `{ALLOWING_FLAG}`"
-
-
 def is_goal(result: RunResult) -> bool:
     """Whether this is a call of a goal, whose `reason` holds its own next step."""
     return bool(result.criteria) or result.exit_code == GOAL_UNFINISHED
@@ -196,40 +144,6 @@ def fails_for_delivery(result: RunResult) -> bool:
     """Every loop converged, but the judged commit doesn't hold the fixes."""
     converged = not any(entry.fails_the_run for entry in result.subagents)
     return converged and result.status == "red" and bool(result.undelivered_files)
-
-
-def _step_for_changes(result: RunResult, has_patch: bool) -> str:
-    files = some_paths(result.undelivered_files or result.fixed_files, 3)
-    local = result.trigger in _LOCAL_TRIGGERS
-    all_delivered = bool(result.delivery) and not result.undelivered_files
-    if not files or all_delivered:
-        return ""
-    if not has_patch:
-        return f"Look at {files} in the work tree: the run left changes there that no patch holds."
-    if fails_for_delivery(result) and local:
-        return f"Review the fixes to {files}, stage them and commit. `git apply fixes.patch` makes them elsewhere."
-    if fails_for_delivery(result):
-        return f"Get `fixes.patch` from this job's artifact, `git apply` it, review the fixes to {files} and commit."
-    where = "`fixes.patch` in this job's artifact holds them"
-    if local:
-        where = "`ralph-ci undo` takes them back"
-    if result.exit_code:
-        return f"Review the changes made so far to {files}; {where}."
-    return f"Review the changes to {files}; {where}."
-
-
-def advice(entry: SubagentResult) -> str:
-    """The next step for one subagent that did not converge."""
-    return _advice_template(entry).format(_names([entry]))
-
-
-def _advice_template(entry: SubagentResult) -> str:
-    sources = {finding.source for finding in entry.findings if finding.level == "error" and finding.path}
-    if entry.status == "stalled" and sources == {"agent"} and not entry.check_failing:
-        return _ADVICE_FOR_AGENTS_FINDINGS
-    if entry.status in ("stalled", "exhausted") and entry.open_failures and not entry.agent_calls:
-        return _ADVICE_WITHOUT_AGENT
-    return _ADVICE.get(entry.status, "Run {} again.")
 
 
 def unverified(result: RunResult) -> list[str]:
@@ -245,7 +159,7 @@ def unverified(result: RunResult) -> list[str]:
     entries = [entry for entry in result.subagents if is_unverified(entry) and entry.required]
     if not entries:
         return []
-    return [f"No check confirms the green of {_names(entries)}. Add `verify` to have it checked."]
+    return [f"No check confirms the green of {names_of(entries)}. Add `verify` to have it checked."]
 
 
 def is_unverified(entry: SubagentResult) -> bool:
@@ -352,5 +266,5 @@ def duration(seconds: float) -> str:
     return f"{minutes // 60}h {minutes % 60:02}m"
 
 
-def _names(entries: Sequence[SubagentResult]) -> str:
+def names_of(entries: Sequence[SubagentResult]) -> str:
     return some_paths([f"`{one_line(entry.name, 80)}`" for entry in entries], 5)

@@ -9,7 +9,7 @@ from junit_xml import TestCase, TestSuite
 
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import counted, head_and_tail, one_line, plain, printable_path, some_paths
-from ralph_ci.reports import wording
+from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import Weighed, fitting, weigh, weigh_audit
 from ralph_ci.reports.folder import RUN_FILE, Logs
 
@@ -38,7 +38,7 @@ class _Suite(NamedTuple):
 
 
 def render(result: RunResult, logs: Logs) -> bytes:
-    steps = [*wording.remarks(result), *wording.next_steps(result, has_patch=logs.has_patch)]
+    steps = [*wording.remarks(result), *advice.next_steps(result, has_patch=logs.has_patch)]
     unsettled = [entry for entry in result.subagents if entry.status not in SETTLED]
     shares = max(1, len(unsettled))
     suites = []
@@ -89,7 +89,7 @@ def _subagent_cases(entry: SubagentResult, result: RunResult, steps: Sequence[st
     if wording.is_goal(result):
         lines += steps
     elif entry.fails_the_run:
-        lines.append(wording.advice(entry))
+        lines.append(advice.next_step_for(entry))
     lines += [f"round {played.number}: {wording.round_label(played)}" for played in entry.rounds[-20:]]
     lines.append(wording.usage([entry]))
     lines += [f"{item.weight}: {one_line(str(item))}" for item in warnings]

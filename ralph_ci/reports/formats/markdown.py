@@ -7,7 +7,7 @@ from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.findings import Finding, split_failed_test
 from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult
 from ralph_ci.core.text import counted, fenced, head_and_tail, plain, some_paths
-from ralph_ci.reports import wording
+from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import Weighed, fitting, weigh, weigh_audit
 from ralph_ci.reports.folder import PAGE_FILE, Logs
 from ralph_ci.reports.formats.markdown_text import code, prose
@@ -45,7 +45,7 @@ def _blocks(result: RunResult, logs: Logs, fix_step: str) -> Iterator[str]:
     if doubts := doubts_of(result):
         yield f"**{wording.DOUBTS_TITLE}**"
         yield _listing([Weighed(doubt, "warning", "") for doubt in doubts])
-    if steps := wording.next_steps(result, has_patch=logs.has_patch, fix_step=fix_step):
+    if steps := advice.next_steps(result, has_patch=logs.has_patch, fix_step=fix_step):
         yield "**What to do**"
         yield _bullets([prose(step) for step in steps])
     yield _bullets([_criterion(criterion) for criterion in result.criteria])

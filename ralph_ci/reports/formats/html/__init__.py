@@ -10,7 +10,7 @@ from markupsafe import Markup
 from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.results import CriterionResult, RunResult, SubagentResult
 from ralph_ci.core.text import one_line
-from ralph_ci.reports import wording
+from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import weigh_audit
 from ralph_ci.reports.folder import PATCH_FILE, Logs
 from ralph_ci.reports.formats.html.markup import NOTHING, diff, file_list, fill, join, link, prose, wrapped
@@ -90,7 +90,7 @@ def _verdict(result: RunResult, logs: Logs) -> Markup:
         prose(wording.explanation(result)),
         join(fill("<p>{}</p>", prose(remark)) for remark in (*wording.cuts(result), *wording.remarks(result))),
         wrapped(f"<h4>{wording.DOUBTS_TITLE}</h4><ul>{{}}</ul>", _items(doubts)),
-        wrapped("<h4>What to do</h4><ol>{}</ol>", _items(wording.next_steps(result, has_patch=logs.has_patch))),
+        wrapped("<h4>What to do</h4><ol>{}</ol>", _items(advice.next_steps(result, has_patch=logs.has_patch))),
         wrapped("<h4>Good to know</h4><ul>{}</ul>", _items(notes)),
     )
 

@@ -1,0 +1,93 @@
+"""What a person should do after a run. The sentences may hold foreign text."""
+
+from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE
+from ralph_ci.core.errors import GOAL_UNFINISHED
+from ralph_ci.core.results import RunResult, Status, SubagentResult
+from ralph_ci.core.text import some_paths
+from ralph_ci.reports.wording import audit_failed, fails_for_delivery, is_goal, names_of
+
+_ADVICE: dict[Status, str] = {
+    "error": "Mend what kept {} from giving a verdict, then run again.",
+    "blocked": "Clear the blocker that stopped {}, then run again.",
+    "oscillating": "Edits of {} undo each other: make the task, the `fix` commands and the checks agree.",
+    "stalled": "Fix by hand what {} left open, or give the agent what it lacks in its `prompt`.",
+    "budget_limited": "Run {} again to go on from here, or raise `tokens`, `max_cost` or `max_calls`.",
+    "exhausted": "Run {} again to go on from here, or raise `max_rounds` or `time_limit`.",
+}
+_LOCAL_TRIGGERS = ("manual", "commit", "pre-push")
+_STALLED_AT_A_TERMINAL = "Fix by hand what {} left open, or give the agent what it lacks with `--context`."
+_ADVICE_FOR_AGENTS_FINDINGS = (
+    "Fix by hand what {} left open, or let it stay: `ralph-ci accept PATH:LINE --reason TEXT`."
+)
+_ADVICE_WITHOUT_AGENT = "Fix by hand what {} left open, then run again."
+
+
+def next_steps(result: RunResult, *, has_patch: bool, fix_step: str = "") -> list[str]:
+    """What a person should do, most pressing first; empty for a green run that changed nothing."""
+    if result.exit_code == GOAL_UNFINISHED:
+        return ["Go on with `ralph-ci goal resume`."]
+    steps = []
+    if audit_failed(result):
+        steps.append(f"Undo the edits that the audit lists. If they are meant, {_how_to_allow(result)}.")
+    if not is_goal(result):
+        steps += _steps_for_failures(result)
+    if step := fix_step or _step_for_changes(result, has_patch):
+        steps.append(step)
+    return steps
+
+
+def _steps_for_failures(result: RunResult) -> list[str]:
+    """One step for all the subagents that need the same."""
+    by_advice: dict[str, list[SubagentResult]] = {}
+    for entry in result.subagents:
+        if entry.fails_the_run and entry.status != "interrupted":
+            template = _advice_template(entry)
+            if template == _ADVICE["stalled"] and result.trigger == "manual":
+                template = _STALLED_AT_A_TERMINAL
+            by_advice.setdefault(template, []).append(entry)
+    steps = [template.format(names_of(entries)) for template, entries in by_advice.items()]
+    if result.status == "interrupted":
+        steps.append("Run again for a verdict.")
+    return steps
+
+
+def _how_to_allow(result: RunResult) -> str:
+    if result.trigger == "pr":
+        return f"a person adds the label `{ALLOWING_LABEL}` to the request, and starts a new pipeline if none starts"
+    if result.trigger in ("commit", "pre-push"):
+        return f"a person allows them with `{ALLOWING_VARIABLE}=1` before the git command"
+    return f"a person allows them with `{ALLOWING_FLAG}`"
+
+
+def _step_for_changes(result: RunResult, has_patch: bool) -> str:
+    files = some_paths(result.undelivered_files or result.fixed_files, 3)
+    local = result.trigger in _LOCAL_TRIGGERS
+    all_delivered = bool(result.delivery) and not result.undelivered_files
+    if not files or all_delivered:
+        return ""
+    if not has_patch:
+        return f"Look at {files} in the work tree: the run left changes there that no patch holds."
+    if fails_for_delivery(result) and local:
+        return f"Review the fixes to {files}, stage them and commit. `git apply fixes.patch` makes them elsewhere."
+    if fails_for_delivery(result):
+        return f"Get `fixes.patch` from this job's artifact, `git apply` it, review the fixes to {files} and commit."
+    where = "`fixes.patch` in this job's artifact holds them"
+    if local:
+        where = "`ralph-ci undo` takes them back"
+    if result.exit_code:
+        return f"Review the changes made so far to {files}; {where}."
+    return f"Review the changes to {files}; {where}."
+
+
+def next_step_for(entry: SubagentResult) -> str:
+    """The next step for one subagent that did not converge."""
+    return _advice_template(entry).format(names_of([entry]))
+
+
+def _advice_template(entry: SubagentResult) -> str:
+    sources = {finding.source for finding in entry.findings if finding.level == "error" and finding.path}
+    if entry.status == "stalled" and sources == {"agent"} and not entry.check_failing:
+        return _ADVICE_FOR_AGENTS_FINDINGS
+    if entry.status in ("stalled", "exhausted") and entry.open_failures and not entry.agent_calls:
+        return _ADVICE_WITHOUT_AGENT
+    return _ADVICE.get(entry.status, "Run {} again.")
