@@ -2,7 +2,6 @@
 
 from ralph_ci.checks.output import TEST_FAILED
 from ralph_ci.core.check import UNPARSED, CheckOutcome
-from ralph_ci.core.stack_frames import without_dependency_frames
 from ralph_ci.core.text import head_and_tail
 
 _LONGEST_FAILURE = 2_500
@@ -16,6 +15,6 @@ def failure_texts(outcome: CheckOutcome) -> str | None:
         return None
     texts = []
     for finding in failures:
-        excerpt = without_dependency_frames(outcome.excerpts.get(finding, "")).strip("\n")
+        excerpt = outcome.excerpts.get(finding, "").strip("\n")
         texts.append(f"{finding}\n{head_and_tail(excerpt, _LONGEST_FAILURE)}".rstrip())
     return "\n\n".join(texts)

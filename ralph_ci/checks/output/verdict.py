@@ -15,6 +15,7 @@ from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
 from ralph_ci.core.config import command_text
 from ralph_ci.core.errors import SIGNAL_BASE
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.stack_frames import without_dependency_frames
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.system.masking import mask
 from ralph_ci.system.process import ProcessExit
@@ -78,7 +79,7 @@ def judge(request: CheckRequest, call: Call) -> CheckOutcome:
         findings=tuple(finding for finding, _ in found),
         output="\n".join(filter(None, [call.output.rstrip("\n"), *unsaid])),
         tests=tests,
-        excerpts={finding: shown(excerpt) for finding, excerpt in found},
+        excerpts={finding: shown(without_dependency_frames(plain(excerpt))) for finding, excerpt in found},
     )
 
 
