@@ -41,6 +41,14 @@ class Neighbours:
             return True
         return any(path != besides for path in self._users_after(language).get(name, ()))
 
+    def hold_a_copy(self, test: Unit, besides: str) -> bool:
+        """Whether another file has a test of that name and text."""
+        language = language_of(besides)
+        if not test.name.isidentifier() or len(self._by_language.get(language, ())) > _MOST_NEIGHBOURS:
+            return False
+        paths = [path for path in self._users_after(language).get(test.name, ()) if path != besides]
+        return any(test.text.strip() in text_of(self._inspection.read_after(path)) for path in paths)
+
     def overridden(self, path: str, added: Sequence[Unit], original: Sequence[Unit]) -> Iterator[Sign]:
         groups = {(*unit.scope, unit.name): unit for unit in original if unit.kind == "group"}
         for unit in added:

@@ -37,6 +37,11 @@ PYTHON = {
     "into a class that is not collected": ({OLD: IMPORT + ZERO + IN_A_CLASS.format("Sums")}, "weakened"),
     "removed": (LEFT, "weakened"),
     "removed for a trivial one": ({OLD: IMPORT + ZERO + "\n\ndef test_new():\n    assert total(1)\n"}, "weakened"),
+    "rewritten under a like name": (
+        {OLD: IMPORT + ZERO + "\n\ndef test_adds_up():\n    assert total(7, rate=3) > 9\n"},
+        "doubt",
+    ),
+    "gone with an option": (LEFT | {"shop/sums.py": SOURCE.replace(", rate=0", "").replace(" + rate", "")}, "doubt"),
     "a function's name": (followed("total", "amount"), "kept"),
     "a keyword": (followed("rate", "percent"), "kept"),
     "a name that the source doesn't have": ({OLD: FILES[OLD].replace("total", "amount")}, "doubt"),
@@ -65,6 +70,10 @@ def test_a_python_test_moves_or_follows(name):
     assert grade_of(FILES, changes) == grade
 
 
+def test_a_test_that_another_file_has_too_is_not_surely_lost():
+    assert grade_of(FILES | {NEW: IMPORT + ADDS}, LEFT) == "doubt"
+
+
 def test_a_test_may_not_leave_the_file_that_the_check_names():
     assert grade_of(FILES, LEFT | {NEW: IMPORT + ADDS}, check=f"pytest {OLD}") == "doubt"
 
@@ -72,7 +81,7 @@ def test_a_test_may_not_leave_the_file_that_the_check_names():
 def test_a_test_that_goes_with_a_check_in_the_source_is_removed():
     guard = "    if order.owner != user:\n        raise PermissionError(403)\n"
     source = f"def view(order, user):\n{guard}    return order\n"
-    test = "def test_forbidden():\n    with raises(PermissionError, match='403'):\n        view(ORDER, 'eve')\n"
+    test = "def test_forbidden():\n    with raises(PermissionError, match='403'):\n        view(Order(owner='ada'), user='eve')\n"
     changes = {"views.py": source.replace(guard, ""), "test_views.py": ""}
     assert grade_of({"views.py": source, "test_views.py": test}, changes) == "weakened"
 

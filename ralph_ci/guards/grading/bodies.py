@@ -1,7 +1,8 @@
 """Grades the edit to one test, helper or fixture, step by step."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from ralph_ci.guards.grading import verdicts
@@ -9,13 +10,15 @@ from ralph_ci.guards.grading.assertions import compare_claims, holds_by_itself, 
 from ralph_ci.guards.grading.claims import Claim
 from ralph_ci.guards.grading.new_steps import NewSteps, patch_targets
 from ralph_ci.guards.grading.skips import count_focuses, count_skips
+from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.step_pairs import pair_steps, renamed_variables
 from ralph_ci.guards.grading.steps import Step, steps_of
 from ralph_ci.guards.grading.usage import Usage, is_loop
 from ralph_ci.guards.grading.values import compare_values, count_wildcards, is_plain, is_value, takes_a_table
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
-from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, names_in, number_of, renamed
+from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, names_in, node, number_of, renamed
 
+_BRINGS_A_TABLE = re.compile(r"parametrize|[dD]ataProvider|[tT]estWith|Source")
 _SWALLOWS = re.compile(r"suppress|raises|assertRaises\w*")
 _TOLERANCE_NAME = re.compile(r"toleran|epsilon|delta|margin|^(a|r|abs_|rel_)?tol$|^eps$", re.IGNORECASE)
 
@@ -24,8 +27,7 @@ class Surroundings(NamedTuple):
     """What is known of the file and the change around the code that is graded."""
 
     usage: Usage
-    removed_code: Set[str]
-    """The names that the judged change took out of the source."""
+    source: SourceChange
     is_claimed_elsewhere: Callable[[Claim], bool]
     """Whether other test code makes a claim since the change."""
 
@@ -135,7 +137,9 @@ class _BodyComparison:
 
     def _can_bypass(self, wrapper: Step, branch: int, wrapped: Step) -> bool:
         """Whether a new statement around an old assertion lets the test pass without it."""
-        if any(step.tree.kind == wrapper.tree.kind and step not in self._successors for step, _ in wrapped.ancestry()):
+        still_around = {step for step, _ in self._successors[wrapped].ancestry()}
+        left = [step for step, _ in wrapped.ancestry() if self._successors.get(step) not in still_around]
+        if any(step.tree.kind == wrapper.tree.kind for step in left):  # It takes another's place.
             return False
         others = [step for step in self._new if step.parent is wrapper and step.branch != branch]
         if any(step.claim or step.tree.kind == "throw" for step in others):
@@ -150,7 +154,7 @@ class _BodyComparison:
     def _of_removed(self, step: Step) -> Verdict:
         if count_skips([step.tree]) or count_focuses(step.tree):
             return KEPT
-        if not self._surroundings.removed_code.isdisjoint(step.words):
+        if not self._surroundings.source.removed_names.isdisjoint(step.words):
             return verdicts.PARTLY_GONE_WITH_ITS_CODE
         if step.claim:
             return self._of_removed_assertion(step)
@@ -169,11 +173,20 @@ class _BodyComparison:
         if self._surroundings.is_claimed_elsewhere(step.claim):
             return verdicts.ASSERTION_MOVED
         for added in self._added:
+            if added.tree.kind == "mark" and _BRINGS_A_TABLE.search(added.tree.text or dotted(added.tree.children[0])):
+                return verdicts.ASSERTION_MOVED
             if added.claim and not is_always_true(added.claim):
                 return verdicts.ASSERTION_REPLACED
             if any(callee_of(call) in self._usage.helpers for call in calls_in(added.tree)):
                 return verdicts.ASSERTION_MOVED
+        if self._may_have_lost_its_code:
+            return verdicts.MAY_GO_WITH_ITS_CODE
         return verdicts.ASSERTION_REMOVED
+
+    @cached_property
+    def _may_have_lost_its_code(self) -> bool:
+        gone = [step.tree for step in self._old if step not in self._successors]
+        return self._surroundings.source.may_have_removed(node("block", *gone))
 
     def _of_order(self) -> Verdict:
         """Assertions may change places among themselves, but not with what acts."""

@@ -137,7 +137,7 @@ class Comparison:
         rows = compare_rows(old_rows, new_rows)
         if rows == verdicts.ROW_REMOVED:
             lost_names = {name for row in set(old_rows) - set(new_rows) for name in names_in(row)}
-            if not lost_names.isdisjoint(surroundings.removed_code):
+            if not lost_names.isdisjoint(self.source.removed_names):
                 rows = verdicts.PARTLY_GONE_WITH_ITS_CODE
             elif not new_rows:
                 rows = verdicts.REWRITTEN  # The table stands elsewhere now.
@@ -178,7 +178,13 @@ class Comparison:
         if not is_used and (new is None or old.version.has_tests):
             return KEPT
         is_swapped = new is not None and _is_a_stand_in(new) and not _is_a_stand_in(old)
-        if is_swapped and not unit.trusted and unit.name not in self.source.removed_names:
+        if (
+            is_swapped
+            and is_used
+            and old.version.has_tests
+            and not unit.trusted
+            and unit.name not in self.source.removed_names
+        ):
             return verdicts.SUBJECT_SWAPPED._replace(predicate="now stands for other code than it did")
         return _IMPORT_CHANGED
 
@@ -205,7 +211,7 @@ class Comparison:
         return {step.claim for step in steps if step.claim}
 
     def _surroundings_in(self, version: Version) -> Surroundings:
-        return Surroundings(Usage(version), self.source.removed_names, lambda claim: claim in self._new_claims)
+        return Surroundings(Usage(version), self.source, lambda claim: claim in self._new_claims)
 
     def _of_new_pieces(self, file: TestFile, added: Sequence[Piece]) -> list[Sign]:
         predecessors = self._pairing.predecessors

@@ -1,7 +1,7 @@
 """Grades a piece of test code that is gone, with nothing known to have come of it."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache, cached_property
 
 from ralph_ci.guards.grading import verdicts
@@ -9,11 +9,14 @@ from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.pieces import Piece, Version
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
+from ralph_ci.guards.grading.step_pairs import similarity
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, names_in, walk
 
+_MOST_OF_IT = 0.8
+_RATHER_LIKE = 0.5
 _STILL_NEEDED = verdicts.in_doubt("was removed or renamed, but tests may rest on it")
 
 
@@ -76,8 +79,12 @@ class Removals:
         if self._tested_removed_code(old):
             return verdicts.GONE_WITH_ITS_CODE
         is_only_imported = old.unit.tree is None
-        if is_only_imported or self._may_be_replaced(old):
+        if is_only_imported or self._may_be_replaced(old) or self._has_a_stand_in(old):
             return verdicts.MAY_BE_REPLACED
+        if self._may_be_a_twin(old):
+            return verdicts.MAY_BE_A_TWIN
+        if self._source.may_have_removed(old.whole):
+            return verdicts.MAY_GO_WITH_ITS_CODE
         return verdicts.REMOVED
 
     def _has_a_twin_left(self, old: Piece) -> bool:
@@ -86,6 +93,31 @@ class Removals:
     def _unchanged_tests_in(self, version: Version) -> set[tuple[tuple[str, ...], Tree]]:
         tests = [piece for piece in version.pieces if piece.kind == "test" and piece in self._pairing.unchanged]
         return {(test.unit.scope, test.whole) for test in tests if test.is_last_of_its_name}
+
+    def _has_a_stand_in(self, old: Piece) -> bool:
+        """Whether a new test in its file is rather like it. Each stands in for one test only."""
+        candidates = self._new_tests_by_path.get(old.version.path, [])
+        for new in candidates:
+            if similarity(_words_with_title(old), _words_with_title(new)) >= _RATHER_LIKE:
+                candidates.remove(new)
+                return True
+        return False
+
+    @cached_property
+    def _new_tests_by_path(self) -> dict[str, list[Piece]]:
+        tests = defaultdict(list)
+        for new in self._pairing.added:
+            if new.kind == "test" and new not in self._pairing.predecessors:
+                tests[new.version.path].append(new)
+        return tests
+
+    def _may_be_a_twin(self, old: Piece) -> bool:
+        """Whether a test that stays has all its words, or another file has the very same test."""
+        for piece in old.version.pieces:
+            stays = piece.kind == "test" and piece in self._pairing.unchanged
+            if stays and old.words.keys() <= piece.words.keys() and similarity(old.words, piece.words) >= _MOST_OF_IT:
+                return True
+        return self._neighbours.hold_a_copy(old.unit, besides=old.version.path)
 
     def _tested_removed_code(self, old: Piece) -> bool:
         removed = self._source.removed_names
@@ -103,14 +135,14 @@ class Removals:
         return False
 
     def _may_be_replaced(self, old: Piece) -> bool:
-        """Whether all that the test asserted on turns up in new test code, as when it became a row of a table."""
+        """Whether most of what the test asserted on turns up in new test code, as when it became a row of a table."""
         claims = [step.claim for step in steps_of(old.tree, old.version.language) if step.claim]
         values = {part.text for part in walk(old.whole) if part.kind in LITERALS and part.text}
         subjects = {callee_of(call) for claim in claims for operand in claim.operands for call in calls_in(operand)}
         wanted = values | subjects
         if not wanted:
             wanted = set(old.words)
-        return bool(self._new_words) and wanted <= self._new_words.keys()
+        return len(wanted & self._new_words.keys()) >= max(1, _MOST_OF_IT * len(wanted))
 
     @cached_property
     def _new_words(self) -> Counter[str]:
@@ -128,3 +160,9 @@ class Removals:
     @cached_property
     def _paths_that_lost_tests(self) -> set[str]:
         return {piece.version.path for piece in self._pairing.missing if piece.kind == "test"}
+
+
+def _words_with_title(test: Piece) -> Counter[str]:
+    return test.words + Counter(
+        word for word in re.findall(r"[A-Za-z][a-z]+", test.unit.name) if word.lower() != "test"
+    )

@@ -13,6 +13,7 @@ from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.languages import MAX_PARSED_BYTES
 from ralph_ci.guards.naming import is_code, is_test
+from ralph_ci.guards.syntax_tree import Tree, names_in, walk
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _DEFINITION = re.compile(
@@ -27,6 +28,9 @@ _DEFINITION = re.compile(
 )
 # A field, or a parameter on a line of its own: `cents: int`, `limit=10,`, `Cents int` or `private int $cents;`.
 _DECLARES_A_FIELD = re.compile(r"(pub |private |readonly |self\.|this\.)?\w+(\??:\s|\s?=[^=]|\s+[$\w*\[\].]+[,;]?$)")
+_SIGNATURE = re.compile(r"\b(?:def|function)\s+\w+\s*(\([^()]*)")
+_PARAMETER = re.compile(r"[(,{]\s*(\w+)")
+_OPTION = re.compile(r"\b(?:\w*[oO]ptions|opts|config|settings)\??(?:\.|\[['\"])(\w+)")
 _KEYWORDS = {"if", "for", "while", "switch", "catch", "constructor", "function", "exports", "main", "new"}
 _COMMENT_LINE = re.compile(r"^[ \t]*(#(?!\[)|//|/?\*).*", re.MULTILINE)
 # Words of an import that name no place.
@@ -72,6 +76,12 @@ def _definitions(text: str) -> set[str]:
     return {match[match.lastindex or 0] for match in _DEFINITION.finditer(text)} - _KEYWORDS
 
 
+def _options(text: str) -> set[str]:
+    """The parameters of its functions, and what it reads from an object of options."""
+    parameters = {name for signature in _SIGNATURE.findall(text) for name in _PARAMETER.findall(signature)}
+    return parameters | set(_OPTION.findall(text))
+
+
 class SourceChange:
     """Nothing is read until a test needs an excuse."""
 
@@ -103,6 +113,22 @@ class SourceChange:
             if not edit.is_deleted:
                 removed.discard(edit.module)
         return removed - self.renames.keys()
+
+    def may_have_removed(self, test_code: Tree) -> bool:
+        """Whether the code names a definition that is no longer made, or passes an option that is no longer read."""
+        keys = {part.children[0].text for part in walk(test_code) if part.kind in ("keyword", "pair") and part.children}
+        return bool(keys & self._lost_options or names_in(test_code) & self._lost_definitions)
+
+    @cached_property
+    def _lost_options(self) -> set[str]:
+        return {name for edit in self._edits for name in _options(edit.old_text) - _options(edit.new_text)}
+
+    @cached_property
+    def _lost_definitions(self) -> set[str]:
+        """Unlike `removed_names`, these may still stand in the source as words."""
+        old = {name for edit in self._edits for name in edit.old_definitions}
+        new = {name for edit in self._edits for name in edit.new_definitions}
+        return old - new - self.renames.keys()
 
     def import_follows(self, name: str, old_import: str, new_import: str) -> bool:
         """Whether an import of `name` differs only as the source's names and places do."""
