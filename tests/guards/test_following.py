@@ -81,7 +81,8 @@ def test_a_test_may_not_leave_the_file_that_the_check_names():
 def test_a_test_that_goes_with_a_check_in_the_source_is_removed():
     guard = "    if order.owner != user:\n        raise PermissionError(403)\n"
     source = f"def view(order, user):\n{guard}    return order\n"
-    test = "def test_forbidden():\n    with raises(PermissionError, match='403'):\n        view(Order(owner='ada'), user='eve')\n"
+    test = "def test_forbidden():\n    with raises(PermissionError, match='403'):\n"
+    test += "        view(Order(owner='ada'), user='eve')\n"
     changes = {"views.py": source.replace(guard, ""), "test_views.py": ""}
     assert grade_of({"views.py": source, "test_views.py": test}, changes) == "weakened"
 

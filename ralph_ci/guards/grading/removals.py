@@ -84,7 +84,7 @@ class Removals:
         if self._may_be_a_twin(old):
             return verdicts.MAY_BE_A_TWIN
         if self._source.may_have_removed(old.whole):
-            return verdicts.MAY_GO_WITH_ITS_CODE
+            return verdicts.in_doubt("is gone, and so may be the code that it tested", "test-removed")
         return verdicts.REMOVED
 
     def _has_a_twin_left(self, old: Piece) -> bool:

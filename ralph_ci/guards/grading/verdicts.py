@@ -40,8 +40,8 @@ ASSERTION_MOVED = in_doubt("has lost an assertion, which may be made elsewhere n
 BOUND_MOVED = in_doubt("compares with another bound")
 ITEMS_REMOVED = in_doubt("has fewer entries")
 NEWLY_PATCHED = in_doubt("patches or mocks something that it did not before", "subject-swapped")
-MAY_BE_REPLACED = in_doubt("is gone, though new test code may have taken its place")
-MAY_BE_A_TWIN = in_doubt("is gone, though a test much like it is still there")
+MAY_BE_REPLACED = in_doubt("is gone, though new test code may have taken its place", "test-removed")
+MAY_BE_A_TWIN = in_doubt("is gone, though a test much like it is still there", "test-removed")
 MAY_GO_WITH_ITS_CODE = in_doubt("no longer tests something that the source may have lost")
 
 REMOVED = _weakened("test removed", "was removed", "test-removed")

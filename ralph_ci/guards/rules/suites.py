@@ -207,7 +207,8 @@ class _Review:
             message = "A file of tests is gone, with the code that it tested."
             return [Sign("test-changed", 1, message, grade=Grade.CHANGED, kind="test gone with its code")]
         if posixpath.splitext(edit.path)[1] in self._extensions_of_new_files:
-            return [Sign("test-changed", 1, "A file of tests is gone, though a new one may have taken its place.")]
+            message = "A file of tests is gone, though a new one may have taken its place."
+            return [Sign("test-removed", 1, message, grade=Grade.IN_DOUBT, kind="test changed")]
         return [Sign("test-removed", 1, "A file of the tests was deleted.")]
 
     def _is_the_same_place(self, old: str, new: str, is_a_test: bool) -> bool:
