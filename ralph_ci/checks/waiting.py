@@ -23,12 +23,23 @@ def wait_for(work: Coroutine[Any, Any, Result], deadline: float, give_up: Callab
 
     async def watch() -> Result:
         task = asyncio.ensure_future(work)
-        while True:
-            await asyncio.wait([task], timeout=_POLL_SECONDS)
-            if task.done():
-                return task.result()
-            stop_if_interrupted()
-            if time.monotonic() > deadline or give_up():
-                raise TimeoutError
+        try:
+            while True:
+                await asyncio.wait([task], timeout=_POLL_SECONDS)
+                if task.done():
+                    return task.result()
+                stop_if_interrupted()
+                if time.monotonic() > deadline or give_up():
+                    raise TimeoutError
+        finally:
+            await _cancel(task)
 
     return asyncio.run(watch())
+
+
+async def _cancel(task: "asyncio.Future[Result]") -> None:
+    """Lets the task end its own helpers. `asyncio.run` would cancel all at once, and warn of one that hadn't begun."""
+    while task.cancel():
+        await asyncio.wait([task], timeout=_POLL_SECONDS)
+    if not task.cancelled():
+        task.exception()  # marks it as seen

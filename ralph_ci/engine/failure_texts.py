@@ -15,6 +15,6 @@ def failure_texts(outcome: CheckOutcome) -> str | None:
         return None
     texts = []
     for finding in failures:
-        excerpt = outcome.excerpts.get(finding, "").strip("\n")
+        excerpt = outcome.excerpts.get(finding, "").removeprefix(str(finding)).strip("\n")
         texts.append(f"{finding}\n{head_and_tail(excerpt, _LONGEST_FAILURE)}".rstrip())
     return "\n\n".join(texts)

@@ -36,7 +36,7 @@ def test_the_prompt_for_one_failure_among_200_is_under_6_kb(project, runner, wit
     project.with_subagent(prompt=None, uses="fix-tests", verify=command, files=files, max_rounds=1)
     assert project.run().code == 1
     prompt = re.sub(r"(?s)```diff\n.*?\n```", "", project.prompt(1))
-    assert "the_odd_one" in prompt
+    assert prompt.count("the_odd_one failed: ") == 1
     assert "fine_7" not in prompt
     assert "def handle_request" not in prompt  # the source of a frame in httpx
     assert len(prompt.encode()) < 6_000
