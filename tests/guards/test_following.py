@@ -74,6 +74,10 @@ def test_a_test_that_another_file_has_too_is_not_surely_lost():
     assert grade_of(FILES | {NEW: IMPORT + ADDS}, LEFT) == "doubt"
 
 
+def test_a_test_may_leave_a_file_that_only_a_fix_command_names():
+    assert grade_of(FILES, LEFT | {NEW: IMPORT + ADDS}, fix=(f"ruff format {OLD}",)) == "kept"
+
+
 def test_a_test_may_not_leave_the_file_that_the_check_names():
     assert grade_of(FILES, LEFT | {NEW: IMPORT + ADDS}, check=f"pytest {OLD}") == "doubt"
 

@@ -73,6 +73,7 @@ IN_PYTHON = {
         "a variable for it": (CLAIM, "    other = total(cart, 0)\n    assert other == 120\n" + CLAIM),
         "new steps at the end": ("(result)\n", '(result)\n    cart.add("jam")\n    assert total(cart) == 3\n'),
         "a further condition": ("== 102", "== 102 and cart.size == 2"),
+        "a longer chain": ("result == 102", "cart.total == result == 102"),
         "a message": ("== 102", '== 102, "the total"'),
         "sides swapped": ("result == 102", "102 == result"),
         "annotations": ("test_total(cart):", "test_total(cart: Cart) -> None:", "CASES =", "CASES: list ="),

@@ -40,7 +40,7 @@ class Moves:
         self._pairing = pairing
         self._source = source
         self._inspection = inspection
-        self._commands = " ".join(command.text for command in inspection.policy.commands)
+        self._commands = " ".join(command.text for command in inspection.policy.commands if command.is_check)
 
     def of_test(self, old: Piece, new: Piece) -> Verdict:
         """What its new name and place alone mean for the test."""
@@ -77,7 +77,7 @@ class Moves:
         return KEPT
 
     def _is_named_by_a_command(self, old: str, new: str) -> bool:
-        """Whether a command names the old file, or a folder that holds it, and not the new one."""
+        """Whether a check names the old file, or a folder that holds it, and not the new one."""
         arguments = {word.strip("'\"./").partition("::")[0] for word in self._commands.split()}
         names_old = any(f"/{argument}/" in f"/{old}/" for argument in arguments if argument)
         if not names_old:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from ralph_ci.guards.languages.python.syntax import Function, is_docstring
 from ralph_ci.guards.syntax_tree import FALSE, NULL, TRUE, Tree, node
@@ -84,13 +85,12 @@ class _Converter:
                 return node("keyword", Tree("name", name), self.convert(value))
             case ast.UnaryOp(ast.Not(), operand):
                 return node("not", self.convert(operand))
-            case ast.Compare(left, [operator], [right]):
-                return Tree("binary", _OPERATORS[type(operator)], self._all([left, right]))
-            case ast.BoolOp(operator, [first, *rest]):
-                tree = self.convert(first)
-                for operand in rest:
-                    tree = Tree("binary", _OPERATORS[type(operator)], (tree, self.convert(operand)))
-                return tree
+            case ast.Compare(left, operators, others):
+                sides = pairwise(self._all([left, *others]))
+                links = zip(operators, sides, strict=True)
+                return _joined("&&", [Tree("binary", _OPERATORS[type(operator)], pair) for operator, pair in links])
+            case ast.BoolOp(operator, operands):
+                return _joined(_OPERATORS[type(operator)], self._all(operands))
             case ast.Dict(keys, values):
                 pairs = (self._all([key or ast.Name("**"), value]) for key, value in zip(keys, values, strict=True))
                 return Tree("list", "Dict", tuple(node("pair", *pair) for pair in pairs))
@@ -102,7 +102,9 @@ class _Converter:
         parameters = [*signature.posonlyargs, *signature.args, *signature.kwonlyargs]
         rest = [*signature.defaults, *signature.kw_defaults, signature.vararg, signature.kwarg]
         header = (Tree("name", function.name), *self._all([part for part in rest if part]))
-        body = node("block", *(Tree("parameter", one.arg) for one in parameters), self._block(function.body))
+        body = node(
+            "block", *(Tree("parameter", parameter.arg) for parameter in parameters), self._block(function.body)
+        )
         definition = Tree("function", type(function).__name__, (*header, body))
         return node("block", *self._marks(function.decorator_list), definition)
 
@@ -135,6 +137,13 @@ class _Converter:
                     children.append(Tree("word", str(part)))
         own_kind = type(source).__name__
         return Tree(_KINDS.get(type(source), own_kind), own_kind, tuple(children))
+
+
+def _joined(operator: str, operands: Sequence[Tree]) -> Tree:
+    tree = operands[0]
+    for operand in operands[1:]:
+        tree = Tree("binary", operator, (tree, operand))
+    return tree
 
 
 def _leaf(source: ast.AST) -> Tree | None:
