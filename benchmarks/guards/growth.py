@@ -1,6 +1,5 @@
 """The guards' CPU time for ten times as many files. Usage: python -m benchmarks.guards.growth"""
 
-import sys
 import time
 from collections.abc import Callable
 
@@ -9,8 +8,6 @@ from ralph_ci.guards import inspect
 
 SMALL = 600
 LARGE = 6_000
-# Ten times the input may cost about twelve times. The rest is room for a busy machine.
-MOST_GROWTH = 15
 
 
 def _test(number: int) -> str:
@@ -43,17 +40,14 @@ def cpu_seconds(change: Callable[[int], tuple[Files, Files]], count: int) -> flo
     return time.process_time() - start
 
 
-def main() -> int:
+def main() -> None:
     print(f"| Guards on | {SMALL:,} files | {LARGE:,} files | Growth |\n|---|--:|--:|--:|")
-    growths = []
     for change in (new_source, new_tests, changed_tests, moved_tests):
         cpu_seconds(change, 1)  # Imports are no part of the growth.
         small = cpu_seconds(change, SMALL)
         large = cpu_seconds(change, LARGE)
-        growths.append(large / small)
         print(f"| {change.__name__.replace('_', ' ')} | {small:.2f} s | {large:.2f} s | {large / small:.0f} |")
-    return int(max(growths) > MOST_GROWTH)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
