@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from types import ModuleType
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
@@ -83,13 +84,19 @@ def changes_to_the_judge(inspection: Inspection) -> set[str]:
     paths = _rejected_paths(inspect(inspection, _GUARDS_OF_THE_JUDGE))
     if inspection.policy.tests != "edit":
         paths.update(edit.path for edit in inspection.edits if has_test_name(edit.path))
+        paths.update(_suites().rewritten_code(inspection))
     return paths
 
 
 def moved_tests(inspection: Inspection) -> list[TestMove]:
     """For the ledger: the tests that accepted edits renamed, moved or rightly removed."""
-    moves: list[TestMove] = import_module(f"{__name__}.rules.suites").moved_tests(inspection)
+    moves: list[TestMove] = _suites().moved_tests(inspection)
     return moves
+
+
+def _suites() -> ModuleType:
+    """Loaded as late as the guards are, so that a hook with no agent does not pay for the grading."""
+    return import_module(f"{__name__}.rules.suites")
 
 
 def _objections(name: str, inspection: Inspection) -> Iterator[Graded]:

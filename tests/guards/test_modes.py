@@ -1,8 +1,11 @@
 """What each `tests` mode allows, what a finding advises, and how a run follows the tests."""
 
+import json
+
 import pytest
 
 from benchmarks.guards.judge import judge
+from tests.hosts.stage import Stage
 
 PATH = "test_calc.py"
 TEST = "from calc import add\n\n\ndef test_sum():\n    assert add(2, 3) == 5\n    assert add(1, 1) == 2\n"
@@ -39,6 +42,20 @@ def test_the_flag_makes_guard_act_as_update_and_the_prompt_says_so(project):
     assert outcome.verdict() == (0, "fixed")
     assert outcome.findings(rule="test-changed", level="warning")
     assert "You may update a test's expected values" in project.prompt(1)
+
+
+@pytest.mark.parametrize(("label", "level"), [("ralph-ci:update-tests", "warning"), ("bug", "error")])
+def test_so_does_the_requests_label(project, label, level):
+    agent = {"command": f"sed -i s/5/6/ {PATH}"}
+    subagent = {"prompt": "Mend it.", "max_rounds": 1}
+    config = {"agent": agent, "rules": [{"paths": "*.py", "run": "work"}], "subagents": {"work": subagent}}
+    stage = Stage(project, files={PATH: TEST})
+    stage.open_request({"calc.py": CALC})
+    event = {"pull_request": stage.pull() | {"labels": [{"name": label}]}}
+    runner = stage.on_github("pull_request", event, "refs/pull/7/merge")
+    config_file = project.root.parent / "config.yml"
+    config_file.write_text(json.dumps(config))
+    assert runner.run("--config", str(config_file)).findings(rule="test-changed", level=level)
 
 
 def test_the_flag_unlocks_nothing(project):

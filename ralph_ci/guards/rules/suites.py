@@ -20,6 +20,7 @@ from ralph_ci.guards.naming import has_test_name, is_code_of_another_language, i
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.outline import Outline, Sign, Unparsable
+from ralph_ci.guards.settings_formats import means_the_same
 
 _MOST_PER_FILE = 100
 _LEAST_MODE = {Grade.KEPT: "guard", Grade.CHANGED: "update", Grade.IN_DOUBT: "edit", Grade.WEAKENED: "edit"}
@@ -40,6 +41,13 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
 
 def moved_tests(inspection: Inspection) -> list[TestMove]:
     return list(_Review(inspection).comparison.test_moves())
+
+
+def rewritten_code(inspection: Inspection) -> list[str]:
+    """The old files of test code that are more than reformatted. A check has no business even with upkeep."""
+    edits = [edit for edit in inspection.edits if edit.original is not None and language_of(edit.path)]
+    of_tests = [edit for edit in edits if is_test(edit.path, inspection.policy.test_paths) or is_conftest(edit.path)]
+    return [edit.path for edit in of_tests if not edit.hidden and not means_the_same(edit)]
 
 
 def _grade_of(sign: Sign) -> Grade:
