@@ -13,6 +13,8 @@ from ralph_ci.workspace.patches import make_patch
 from ralph_ci.workspace.tracker import Snapshot, Tracker
 
 _LARGEST_DIFFED = 1024 * 1024
+# For a split or a sparse index, git would write into the repository.
+_PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c", "core.sparseCheckout=false")
 
 
 class DiffsSince:
@@ -50,9 +52,9 @@ class DiffsSince:
         entries = os.fsencode("".join(f"{self._base_entries[path]}\0" for path in paths))
         with tempfile.TemporaryDirectory(prefix="ralph-ci-") as scratch:
             index = Index.empty(self._repo, Path(scratch, "index"))
-            index.start("-c", "core.splitIndex=false", "update-index", "-z", "--index-info", stdin=entries).output()
+            index.start(*_PLAIN_INDEX, "update-index", "-z", "--index-info", stdin=entries).output()
             options = ("-c", f"core.bigFileThreshold={_LARGEST_DIFFED}", "-c", "core.quotePath=false")
-            return index.start(*options, "diff-files", "-p", "--no-renames").output()
+            return index.start(*_PLAIN_INDEX, *options, "diff-files", "-p", "--no-renames").output()
 
     def _diff_of_new(self, paths: Sequence[str]) -> bytes:
         additions = []
