@@ -3,8 +3,9 @@
 import gc
 import signal
 import sys
+from collections.abc import Callable
 
-from ralph_ci.idle_hook import end_if_idle
+from ralph_ci.idle_hook import HOOK_COMMANDS, end_if_idle
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
@@ -17,7 +18,7 @@ def start() -> None:
     if end_if_idle(sys.argv[1:]) or _end_if_agent_hook(sys.argv[1:]):
         gc.freeze()
         return
-    from ralph_ci.cli.main import main
+    main = _load_command(sys.argv[1:])
     from ralph_ci.system.signals import repeat_lost_interrupts
 
     repeat_lost_interrupts()
@@ -26,6 +27,17 @@ def start() -> None:
         main()
     finally:
         gc.freeze()
+
+
+def _load_command(arguments: list[str]) -> Callable[[], None]:
+    if arguments not in HOOK_COMMANDS:
+        from ralph_ci.cli.main import main
+
+        return main
+    from ralph_ci.cli.commit_hook import run_commit_hook
+    from ralph_ci.cli.ending import exit_after
+
+    return lambda: exit_after(lambda: run_commit_hook(arguments))
 
 
 def _end_if_agent_hook(arguments: list[str]) -> bool:

@@ -14,7 +14,7 @@ from ralph_ci import __version__
 FORMAT = 1
 RULES_FILE = "ralph-ci-rules.json"
 
-_HOOK_COMMANDS = (
+HOOK_COMMANDS = (
     ["run", "--hook", "pre-commit"],
     ["run", "--hook", "pre-commit", "--no-agents"],
     ["run", "--staged"],
@@ -32,7 +32,7 @@ RALPH_LOOP_CHANGED_FILE_LIST=none
 
 def end_if_idle(arguments: list[str] | tuple[str, ...]) -> bool:
     """Prints a green result and gives True where the command is such a hook. Otherwise it does nothing."""
-    if list(arguments) not in _HOOK_COMMANDS or any(name in os.environ for name in _DOUBTFUL_VARIABLES):
+    if list(arguments) not in HOOK_COMMANDS or any(name in os.environ for name in _DOUBTFUL_VARIABLES):
         return False
     try:
         if not _no_rule_matches():

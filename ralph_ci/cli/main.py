@@ -1,17 +1,12 @@
 """The `ralph-ci` command."""
 
 import importlib
-import os
-import signal
-import sys
 
 import click
 
 from ralph_ci import __version__
-from ralph_ci.core.errors import SIGNAL_BASE, RalphError
+from ralph_ci.cli.ending import CTRL_C, exit_after
 from ralph_ci.core.text import did_you_mean
-from ralph_ci.system.console import complain
-from ralph_ci.system.crash import crash_error
 
 COMMANDS = (
     "run",
@@ -70,22 +65,15 @@ def cli() -> None:
 
 
 def main() -> None:
-    for stream in ("stdout", "stderr"):
-        if getattr(sys, stream) is None:  # closed by whoever started us
-            setattr(sys, stream, open(os.devnull, "w"))  # noqa: SIM115
+    exit_after(_parse_and_run)
+
+
+def _parse_and_run() -> int | None:
     try:
-        exit_code = cli.main(prog_name="ralph-ci", standalone_mode=False)
+        exit_code: int | None = cli.main(prog_name="ralph-ci", standalone_mode=False)
     except click.ClickException as error:
         error.show()
-        exit_code = error.exit_code
-    except (click.Abort, KeyboardInterrupt):
-        exit_code = SIGNAL_BASE + signal.SIGINT
-    except (RalphError, OSError) as error:
-        failure = RalphError.of(error)
-        complain(failure)
-        exit_code = failure.exit_code
-    except Exception as error:  # Python would exit 1, which reads as red
-        failure = crash_error(error)
-        complain(failure)
-        exit_code = failure.exit_code
-    sys.exit(exit_code)  # None, from a command that returns nothing, is 0
+        return error.exit_code
+    except click.Abort:
+        return CTRL_C
+    return exit_code

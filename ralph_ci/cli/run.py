@@ -5,13 +5,13 @@ from typing import Any, get_args
 
 import click
 
-from ralph_ci.app.run import RunOptions, run
+from ralph_ci.app.run import RunOptions
 from ralph_ci.app.scope import ScopeOptions
 from ralph_ci.cli import common
-from ralph_ci.cli.output import show_refusal, show_result, verbosity_of
+from ralph_ci.cli.output import verbosity_of
+from ralph_ci.cli.running import run_and_show
 from ralph_ci.cli.scope_options import scope_options
 from ralph_ci.core.config import OnFix
-from ralph_ci.core.errors import NO_VERDICT, RalphError
 
 
 @click.command("run")
@@ -49,10 +49,4 @@ def command(
     """
     scope = ScopeOptions(**chosen)
     options = RunOptions(on_fix=on_fix, branch=branch, jobs=jobs, out=out, verbosity=verbosity_of(quiet, verbose))
-    try:
-        finished = run(scope, options)
-    except RalphError as error:
-        if error.exit_code != NO_VERDICT:
-            raise
-        return show_refusal(error, scope.output_format)
-    return show_result(finished.result, finished.folder, scope.output_format, quiet=quiet)
+    return run_and_show(scope, options)

@@ -70,6 +70,11 @@ class GitProcess:
             raise
         return GitResult(self._process.returncode, stdout, stderr)
 
+    def abandon(self) -> None:
+        """Ends git if it still runs, where its answer is not needed."""
+        with self._process:
+            self._process.terminate()
+
     def _wait(self) -> tuple[bytes, bytes]:
         grace = _GRACE_SECONDS
         if interrupted():

@@ -17,7 +17,7 @@ HOOK = ("run", "--hook", "pre-commit")
 def hook(project, env=None):
     """Its outcome, and whether it ended without the full program."""
     done = project.ralph(*HOOK, env={"PYTHONPROFILEIMPORTTIME": "1", **(env or {})})
-    return done, " click\n" not in done.stderr
+    return done, " yaml\n" not in done.stderr
 
 
 @pytest.fixture

@@ -89,8 +89,18 @@ def test_a_quiet_hook_writes_nothing_and_imports_nothing_heavy(project):
     assert done.code == 0
     assert not (project.root / ".ralph-ci").exists()
     assert not (project.root / ".git/ralph-ci").exists()
-    assert "import 'click'" in done.stderr
-    for module in ("git", "rich", "psutil", "pathspec", "httpx", "junit_xml", "tree_sitter", "ralph_ci.checks.service"):
+    assert "import 'yaml'" in done.stderr
+    for module in (
+        "click",
+        "git",
+        "rich",
+        "psutil",
+        "pathspec",
+        "httpx",
+        "junit_xml",
+        "tree_sitter",
+        "ralph_ci.checks.service",
+    ):
         assert f"import '{module}'" not in done.stderr
 
 

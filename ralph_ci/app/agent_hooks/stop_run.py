@@ -6,8 +6,8 @@ from ralph_ci.app.agent_hooks.problems import judgement_of
 from ralph_ci.app.auditing import Audit, judge_grades
 from ralph_ci.app.grading import grade_change
 from ralph_ci.app.lifecycle import Request, carry_out
-from ralph_ci.app.run import SubagentRun
 from ralph_ci.app.scope import Scope, ScopeOptions
+from ralph_ci.app.subagent_run import SubagentRun
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES, Config
 from ralph_ci.core.progress import Progress

@@ -1,37 +1,22 @@
-"""Files that keep the work tree from standing for the change: those that it lacks, and those that only it has."""
+"""Files that the work tree has, and the commit lacks."""
 
 from ralph_ci.app.scope import Scope
 from ralph_ci.core.text import some_paths
-from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.workspace.changes import UNTRACKED
+from ralph_ci.workspace.git import GitProcess
 
 _MOST_FILES_NAMED = 20
-
-
-def refusal_of_sparse_files(scope: Scope, tree: WorkTree) -> str | None:
-    """Why there can be no verdict: selected files are outside a sparse checkout, and would pass for deleted."""
-    not_checked_out = tree.tracker.not_checked_out()
-    if not not_checked_out:
-        return None
-    selected = {path for selection in scope.selections for path in selection.files}
-    unseen = sorted(selected & not_checked_out)
-    if not unseen:
-        return None
-    return (
-        f"{some_paths(unseen, _MOST_FILES_NAMED)} can't be judged, as the sparse checkout leaves that out. "
-        "Bring it in with `git sparse-checkout add FOLDER`, or choose other files with --file."
-    )
 
 
 class ForgottenFiles:
     """In a hook, the untracked files that the checks can see but the commit lacks. git starts to look at once."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, under_way: GitProcess | None) -> None:
         self._scope = scope
         self._subagents = [chosen.subagent for chosen in scope.selections if scope.router.rules_of(chosen.subagent)]
         self._listing = None
         if self._subagents and scope.host.invocation.trigger in ("commit", "pre-push"):
-            self._listing = scope.repo.start(*UNTRACKED)
+            self._listing = under_way or scope.repo.start(*UNTRACKED)
 
     def warning(self) -> str | None:
         if self._listing is None:

@@ -1,0 +1,218 @@
+"""The work of a run: its subagents, run to a verdict, with their fixes delivered."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ralph_ci.app.auditing import NO_AUDIT, Audit
+from ralph_ci.app.delivery import deliver
+from ralph_ci.app.fix_branch import FixBranch, needed_by_checks
+from ralph_ci.app.forgotten_files import ForgottenFiles
+from ralph_ci.app.lifecycle import Request, Work, new_result
+from ralph_ci.app.scope import Scope, ScopeOptions
+from ralph_ci.app.sparse_files import refusal_of_sparse_files
+from ralph_ci.app.unrecorded_edits import refusal_of_unrecorded_edits
+from ralph_ci.core.changes import Delivery, FileChange
+from ralph_ci.core.config import OnFix
+from ralph_ci.core.errors import Interrupted, RalphError
+from ralph_ci.core.progress import Progress
+from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
+from ralph_ci.core.text import some_paths
+from ralph_ci.core.verdict import Verdict, judge_run
+from ralph_ci.engine.budgets import Budgets
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.loop import Job
+from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.schedule import Schedule
+from ralph_ci.engine.session import Session, open_session
+from ralph_ci.engine.tally import NOT_FINISHED, tally, unconverged_files, verdict_of
+from ralph_ci.system.signals import stop_if_interrupted
+from ralph_ci.workspace import changes
+from ralph_ci.workspace.file_states import digest
+
+
+def _without_verdict(entry: SubagentResult) -> SubagentResult:
+    if entry.status in ("skipped", "interrupted"):
+        return entry
+    return entry._replace(status="error", reason="HEAD changed during the run.", check_failing=False)
+
+
+class _Fixes(NamedTuple):
+    """A finished run's fixes, sorted for delivery."""
+
+    ready: tuple[str, ...] = ()
+    contents: Sequence[FileChange] = ()
+    """Of those that are ready and can be copied."""
+    held_back: tuple[str, ...] = ()
+    """An advisory loop's that didn't converge."""
+
+
+class SubagentRun(Work):
+    def __init__(
+        self,
+        scope: Scope,
+        chosen: ScopeOptions,
+        on_fix: OnFix,
+        branch: str | None,
+        audit: Audit = NO_AUDIT,
+        forgotten: ForgottenFiles | None = None,
+    ) -> None:
+        self._scope = scope
+        self._chosen = chosen
+        self._audit = audit
+        self._forgotten = forgotten
+        self._on_fix = on_fix
+        self._branch = branch
+        self._session: Session | None = None
+        self._schedule: Schedule | None = None
+        self._was_clean = False
+        self._fixes = _Fixes()
+        self._delivery = Delivery(False, "")
+        self._fix_branch: FixBranch | None = None
+
+    @property
+    def _commits(self) -> bool:
+        return bool(self._branch) or self._on_fix in ("commit", "push")
+
+    @property
+    def _jobs(self) -> Sequence[Job]:
+        if self._schedule is None:
+            return ()
+        return self._schedule.jobs
+
+    def perform(self, context: RunContext, notices: Notices, progress: Progress) -> None:
+        scope = self._scope
+        config = context.config
+        if self._on_fix in ("commit", "push") and scope.selections:
+            uncommitted = changes.visible(changes.work_tree_changes(scope.repo), config.ignore)
+            self._was_clean = not uncommitted.files
+        budgets = Budgets(
+            max_calls=config.max_calls, tokens=config.tokens, max_cost=config.max_cost, time_limit=config.time_limit
+        )
+        selected = [selection.subagent for selection in scope.selections]
+        may_prompt = not context.no_agents and any(subagent.agent for subagent in config.subagents.values())
+        if selected and may_prompt:
+            context = context._replace(intent=scope.host.intent(scope.repo, context.change))
+
+        with open_session(context, selected, budgets, notices, progress) as session:
+            self._session = session
+            session.tree.give_up(refusal_of_unrecorded_edits(scope, session.tree))
+            session.tree.give_up(refusal_of_sparse_files(scope, session.tree))
+            if self._forgotten and (warning := self._forgotten.warning()):
+                notices.add(warning)
+            if not session.tree.fault:
+                self._schedule = Schedule(session, scope.router, scope.selections)
+                if self._branch:
+                    self._fix_branch = FixBranch(context, scope.host, self._branch, scope.shard)
+                    self._fix_branch.replay(session, self._jobs)
+                self._schedule.run()
+                stop_if_interrupted()
+                self._fixes = self._sort_fixes(session)
+                if self._fix_branch:
+                    self._fix_branch.remember(session, self._jobs, self._fixes.ready)
+        # Raised only here, so that the session closes in order, with its patch and undo record.
+        if session.tree.fault:
+            raise RalphError(session.tree.fault)
+        if self._audit.problem:
+            raise RalphError(self._audit.problem)
+
+    def _sort_fixes(self, session: Session) -> _Fixes:
+        fixes = session.tree.fixes
+        converged = all(verdict_of(job).status in SETTLED for job in self._jobs if job.subagent.required)
+        if not converged and not self._branch:
+            return _Fixes()
+        if not self._commits:
+            return _Fixes(ready=tuple(fixes))
+        unconverged = unconverged_files(self._jobs)
+        ready = {path: edit for path, edit in fixes.items() if path not in unconverged}
+        held_back = []
+        if converged:
+            held_back = sorted(unconverged.intersection(fixes))
+        return _Fixes(tuple(ready), session.tree.tracker.changes(ready), tuple(held_back))
+
+    def deliver(self, context: RunContext, notices: Notices, stopped: RalphError | None) -> None:
+        fixes = self._fixes
+        if stopped:
+            return
+        if fixes.held_back:
+            notices.add(
+                f"The edits to {some_paths(fixes.held_back)} are not committed or pushed, since their loop did not end "
+                "green. They stay in the work tree and in fixes.patch."
+            )
+        if not fixes.ready:
+            if self._fix_branch:
+                self._delivery = self._fix_branch.tidy(notices)
+            return
+        if not self._commits:
+            self._delivery = Delivery(self._on_fix == "pass", "")
+        elif len(fixes.contents) < len(fixes.ready):
+            message = "The fixes were not delivered: some are too large, or in a nested repository."
+            self._delivery = Delivery(False, message)
+        elif self._fix_branch:
+            self._delivery = self._fix_branch.deliver(fixes.contents, self._subagent_results(stopped), notices)
+        else:
+            self._delivery = deliver(
+                context.repo,
+                self._scope.host,
+                on_fix=self._on_fix,
+                branch=None,
+                changes=fixes.contents,
+                was_clean=self._was_clean,
+                run_id=context.run_id,
+                authors=self._subagent_results(stopped),
+            )
+
+    def result(self, request: Request, stopped: RalphError | None) -> RunResult:
+        subagents = self._subagent_results(stopped)
+        fixed: set[str] = set()
+        if self._session:
+            fixed.update(self._session.tree.fixes)
+        undelivered = set(fixed)
+        if self._delivery.delivered:
+            undelivered.difference_update(self._fixes.ready)
+            undelivered.update(needed_by_checks([path for path, _ in self._delivery.reverted], self._jobs))
+
+        # A red subagent's edits are no fixes that someone forgot to deliver: it counts by its own status.
+        finished_fixes = {path for entry in subagents if not entry.fails_the_run for path in entry.fixed_files}
+        must_deliver = self._on_fix != "pass" or self._branch is not None
+        if self._session and self._session.tree.head_has_moved:
+            # Not even a red verdict stands, since nobody knows which tree the checks saw.
+            subagents = tuple(_without_verdict(entry) for entry in subagents)
+            must_deliver = False
+        outcome = judge_run(
+            subagents,
+            audit=self._audit.result,
+            undelivered=must_deliver and not finished_fixes.isdisjoint(undelivered),
+            stopped_with=stopped.exit_code if stopped else None,
+        )
+        return new_result(outcome, request.invocation, request.change)._replace(
+            fixed_files=tuple(sorted(fixed)),
+            subagents=subagents,
+            undelivered_files=tuple(sorted(undelivered)),
+            reason=str(stopped or ""),
+            delivery=self._delivery.message,
+            fix_branch=self._branch_that_was_seen(),
+            waiting_files=self._delivery.waiting or (),
+            shard=str(self._scope.shard or ""),
+            config_digest=self._job_digest(),
+            audit=self._audit.result,
+            audit_summary=self._audit.summary,
+        )
+
+    def _branch_that_was_seen(self) -> str:
+        if self._branch is None or self._delivery.waiting is None:
+            return ""
+        return self._branch
+
+    def _subagent_results(self, stopped: RalphError | None) -> tuple[SubagentResult, ...]:
+        session = self._session
+        if session is None:
+            return ()
+        unfinished = NOT_FINISHED
+        if isinstance(stopped, Interrupted):
+            unfinished = Verdict("interrupted")
+        return tuple(tally(job, session, unfinished) for job in self._jobs)
+
+    def _job_digest(self) -> str:
+        """Shards can be merged only where they did the same job."""
+        chosen = self._chosen
+        return digest(self._scope.config.digest, sorted(chosen.named), chosen.no_agents, chosen.agent, chosen.context)

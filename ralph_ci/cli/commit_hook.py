@@ -1,0 +1,32 @@
+"""The commit hook's own command lines, `idle_hook.HOOK_COMMANDS`, without click, which is a tenth of a hook's time."""
+
+from pathlib import Path
+
+from ralph_ci.core.errors import RalphError
+from ralph_ci.workspace.changes import UNTRACKED
+from ralph_ci.workspace.git import GitProcess, Repository
+
+
+def run_commit_hook(arguments: list[str]) -> int:
+    untracked = _start_listing_untracked()
+    # The program loads while git looks for those files.
+    from ralph_ci.app.run import RunOptions
+    from ralph_ci.app.scope import ScopeOptions
+    from ralph_ci.cli.running import run_and_show
+
+    if "--staged" in arguments:
+        scope = ScopeOptions(staged=True)
+    else:
+        scope = ScopeOptions(hook="pre-commit", no_agents="--no-agents" in arguments)
+    try:
+        return run_and_show(scope, RunOptions(untracked=untracked))
+    finally:
+        if untracked:
+            untracked.abandon()
+
+
+def _start_listing_untracked() -> GitProcess | None:
+    try:
+        return Repository(Path.cwd()).start(*UNTRACKED)
+    except (RalphError, OSError):  # the run will meet that too, and say it
+        return None
