@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 from ralph_ci.idle_hook import HOOK_COMMANDS, end_if_idle
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def start() -> None:
     # Imports make many objects and no garbage. Searching them, now and at exit, is a tenth of a hook's time.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # There is nothing to clean up yet, so a Ctrl-C may end the process at once, with no traceback.
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     if end_if_idle(sys.argv[1:]) or _end_if_agent_hook(sys.argv[1:]):

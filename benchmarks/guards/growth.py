@@ -1,9 +1,11 @@
 """The guards' CPU time for ten times as many files. Usage: python -m benchmarks.guards.growth"""
 
+import gc
 import time
 from collections.abc import Callable
 
 from benchmarks.guards.judge import Files, inspection_of
+from ralph_ci.__main__ import OBJECTS_BETWEEN_COLLECTIONS
 from ralph_ci.guards import inspect
 
 SMALL = 600
@@ -41,6 +43,7 @@ def cpu_seconds(change: Callable[[int], tuple[Files, Files]], count: int) -> flo
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)  # as the program does
     print(f"| Guards on | {SMALL:,} files | {LARGE:,} files | Growth |\n|---|--:|--:|--:|")
     for change in (new_source, new_tests, changed_tests, moved_tests):
         cpu_seconds(change, 1)  # Imports are no part of the growth.

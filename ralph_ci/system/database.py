@@ -48,7 +48,7 @@ class Database:
 
         try:
             self.file.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.file, _SECONDS_TO_WAIT_FOR_OTHERS)) as connection, connection:
+            with closing(sqlite3.connect(self.file, timeout=_SECONDS_TO_WAIT_FOR_OTHERS)) as connection, connection:
                 # Not waiting for the disk keeps a hook quick. Only a power cut can then damage the file.
                 connection.executescript(f"PRAGMA synchronous = OFF; {self._schema}")
                 connection.execute(begin)

@@ -78,7 +78,7 @@ def test_husky(stage):
     commits_and_pushes_are_gated(stage)
 
 
-def test_the_crontab_line_delivers_two_nights_running(stage):
+def test_the_crontab_line_delivers_two_nights_in_a_row(stage):
     home = stage.dev.outside
     command = (LOCAL / "crontab").read_text().splitlines()[-1].split(maxsplit=5)[5]
     (home / "nightly.env").write_text(f"export PATH={BIN}:$PATH\n")
