@@ -1,8 +1,7 @@
 """Decoding, cleaning and shortening text from files and other programs."""
 
-import codecs
 import difflib
-import math
+import json
 import re
 from collections.abc import Iterable, Sequence
 
@@ -43,35 +42,13 @@ def _escaped(character: str) -> str:
 
 def decode_saved(raw: bytes) -> str:
     """A text file as editors save it: UTF-8, or else UTF-16, UTF-32 or Windows-1252. Damaged bytes become U+FFFD."""
-    if raw.startswith(codecs.BOM_UTF8):
-        return raw.decode("utf-8-sig", "replace")
-    encoding = _wide_encoding(raw)
-    if encoding is None:
-        try:
-            return raw.decode()
-        except UnicodeDecodeError:
-            encoding = "cp1252"
-
-    from charset_normalizer import from_bytes  # slow to import, and few files need it
-
-    # Given a choice, it takes a short text for UTF-16 of the other byte order: "aa" comes out as Chinese.
-    match = from_bytes(raw, cp_isolation=[encoding], threshold=math.inf, preemptive_behaviour=False).best()
-    if match is None:
+    encoding = json.detect_encoding(raw)
+    if encoding != "utf-8":
         return raw.decode(encoding, "replace")
-    return str(match)
-
-
-def _wide_encoding(raw: bytes) -> str | None:
-    """UTF-16 or UTF-32, where the first bytes are a byte order mark or two Latin characters of two bytes each."""
-    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf_32"
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf_16"
-    if re.match(rb"[^\0]\0[^\0]\0", raw):
-        return "utf_16_le"
-    if re.match(rb"\0[^\0]\0[^\0]", raw):
-        return "utf_16_be"
-    return None
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("cp1252", "replace")
 
 
 def head_and_tail(text: str, limit: int) -> str:

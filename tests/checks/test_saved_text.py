@@ -1,8 +1,6 @@
 """Short and damaged files keep their text in every encoding that checks read."""
 
 import codecs
-import subprocess
-import sys
 
 import pytest
 
@@ -35,14 +33,3 @@ def test_xliff_in_a_multi_byte_encoding():
     catalog = read_catalog(document.encode("shift_jis"), "ja.xlf")
     assert [message.text for message in catalog.messages] == ["設定"]
     assert catalog.remarks == ()
-
-
-@pytest.mark.parametrize(("encoding", "is_loaded"), [("utf-8", False), ("utf-8-sig", False), ("cp1252", True)])
-def test_only_a_file_that_is_not_utf_8_loads_charset_normalizer(encoding, is_loaded):
-    script = f"""
-import sys
-from ralph_ci.core.text import decode_saved
-decode_saved({"# Prüfung".encode(encoding)!r})
-print("charset_normalizer" in sys.modules)
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == str(is_loaded)
