@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ralph_ci.checks.measures import measure_in
-from ralph_ci.checks.output import ADVICE, TEST_FAILED, failed_test_name
+from ralph_ci.checks.output import ADVICE, failed_test_name
 from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME, MAX_BASELINE_BYTES
 from ralph_ci.core.errors import UsageError
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.text import decode_saved
 
 FORMAT = 1

@@ -6,6 +6,7 @@ from ralph_ci.core.text import printable_path
 
 Level = Literal["error", "warning"]
 Source = Literal["agent", "check", "guard", "loop"]
+TEST_FAILED = "test-failed"
 
 
 class Finding(NamedTuple):
@@ -41,6 +42,6 @@ def flaky_warning(failure: Finding) -> Finding:
 def split_failed_test(finding: Finding) -> tuple[str, str]:
     """The failing test's name and the rest of the message. The name is empty where the finding is about no test."""
     name, found, why = finding.message.partition(" failed: ")
-    if not found or finding.rule not in ("test-failed", "flaky"):
+    if not found or finding.rule not in (TEST_FAILED, "flaky"):
         return "", finding.message
     return name, f"failed: {why}"

@@ -1,7 +1,7 @@
 """What a prompt shows of a test run: each failure's own text, and nothing of the tests that passed."""
 
-from ralph_ci.checks.output import TEST_FAILED
 from ralph_ci.core.check import UNPARSED, CheckOutcome
+from ralph_ci.core.findings import TEST_FAILED
 from ralph_ci.core.text import head_and_tail
 
 _LONGEST_FAILURE = 2_500

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator
 
 from ralph_ci.app.agent_hooks.decision import Judgement, Problem
 from ralph_ci.checks.baseline import old_failure
-from ralph_ci.checks.output import TEST_FAILED
 from ralph_ci.core.check import UNPARSED
 from ralph_ci.core.config import Config
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.workspace.file_states import digest
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ralph_ci.core.check import UNPARSED, TestCase
 from ralph_ci.core.findings import Finding
 
-TEST_FAILED = "test-failed"
 ADVICE = ". Hint: "
 """Starts the end of a `placeholder` message. Baselines know a finding without that end, as they were recorded."""
 _WHY = " failed: "

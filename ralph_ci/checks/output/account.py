@@ -6,8 +6,9 @@ Each search looks at the lines that are not the own text of a finding, and says 
 import re
 from collections.abc import Iterator, Sequence
 
-from ralph_ci.checks.output import TEST_FAILED, Found
+from ralph_ci.checks.output import Found
 from ralph_ci.checks.output.totals import failed_count, failed_tests_counted, problems_counted
+from ralph_ci.core.findings import TEST_FAILED
 from ralph_ci.core.text import counted, one_line
 
 _BROKE_OFF = re.compile(

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ralph_ci.checks.output import TEST_FAILED, Found, Spot, compilers, tables
+from ralph_ci.checks.output import Found, Spot, compilers, tables
 from ralph_ci.checks.output.places import Places
 from ralph_ci.checks.output.runners import cargo, dotnet, go, javascript, jvm, phpunit, python, rspec
 from ralph_ci.core.check import UNPARSED
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import TEST_FAILED, Finding
 
 # Each format sees only the lines that those before it left, so the least particular one comes last.
 _RUNNERS = (

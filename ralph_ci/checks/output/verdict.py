@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.checks.builtin import timed_out
-from ralph_ci.checks.output import TEST_FAILED, BadReport, Found, OtherDocument, Report, stopped_others
+from ralph_ci.checks.output import BadReport, Found, OtherDocument, Report, stopped_others
 from ralph_ci.checks.output.account import unaccounted
 from ralph_ci.checks.output.lines import Printed, is_warning, read_lines
 from ralph_ci.checks.output.places import Places
@@ -14,7 +14,7 @@ from ralph_ci.checks.output.sarif import read_sarif
 from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
 from ralph_ci.core.config import command_text
 from ralph_ci.core.errors import SIGNAL_BASE
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.stack_frames import without_dependency_frames
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.system.masking import mask

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.check import UNPARSED
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.doubts.facts import Function, Value
@@ -17,7 +17,6 @@ from ralph_ci.guards.naming import has_test_name, is_test
 
 MAX_FILES = 200
 MAX_DATA_BYTES = 100_000
-_TEST_FAILED = "test-failed"
 _DATA_FILE = re.compile(r"[\w./-]+\.(json|ya?ml|toml|csv|tsv|txt|xml|html|out|golden)")
 _QUOTED_OR_NUMBER = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|(?<![\w.])(\d{1,15}(?:\.\d+)?)(?!\w)""")
 _CONTINUED_LINE = re.compile(r"(?<=[(,])\n")
@@ -41,7 +40,7 @@ def failing_tests(inspection: Inspection, failures: Sequence[Finding], sources: 
     for failure in failures:
         if failure.path and is_test(failure.path, inspection.policy.test_paths):
             by_file[failure.path].append(failure)
-        elif failure.rule in (_TEST_FAILED, UNPARSED):
+        elif failure.rule in (TEST_FAILED, UNPARSED):
             unplaced.append(failure)
     if unplaced:
         for path in _named_after(sources, inspection.all_files()):

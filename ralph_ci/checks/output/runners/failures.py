@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ralph_ci.checks.output import TEST_FAILED, failed_test_message
+from ralph_ci.checks.output import failed_test_message
 from ralph_ci.checks.output.places import Places
 from ralph_ci.core.check import UNPARSED
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import TEST_FAILED, Finding
 
 # In place of tests that it could not load, set up or build, a runner reports one failure under a name of its own.
 _STAND_IN = re.compile(

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ralph_ci.checks.output import TEST_FAILED, Spot, end_of, failed_test_message, indent
+from ralph_ci.checks.output import Spot, end_of, failed_test_message, indent
 from ralph_ci.checks.output.places import Places
+from ralph_ci.core.findings import TEST_FAILED
 
 _GO_VERDICT = re.compile(r"\s*--- FAIL: (\S+) \(")
 _GO_START = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ralph_ci.checks.output import TEST_FAILED, Spot, end_of, failed_test_message
+from ralph_ci.checks.output import Spot, end_of, failed_test_message
 from ralph_ci.checks.output.places import Places
 from ralph_ci.checks.output.runners.failures import failed_test, file_of_class, first_text
 from ralph_ci.core.check import UNPARSED
+from ralph_ci.core.findings import TEST_FAILED
 
 _PYTEST_PART = re.compile(r"=+ (.+?) =+$")
 _PYTEST_TEST = re.compile(r"_+ (?!_ )(.+?) _+$")
