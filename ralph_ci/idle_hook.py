@@ -64,6 +64,8 @@ def _no_rule_matches() -> bool:
         return False
     if os.path.exists(os.path.join(git_dir, "MERGE_HEAD")):
         return False
+    if _has_open_undo_record(git_dir):
+        return False
     with open(os.path.join(git_dir, RULES_FILE), "rb") as stream:
         rules = json.load(stream)
     if rules["format"] != FORMAT or rules["version"] != __version__:
@@ -78,6 +80,16 @@ def _no_rule_matches() -> bool:
         if any(fragment in path and re.search(pattern, path, flags) for path in staged):
             return False
     return True
+
+
+def _has_open_undo_record(git_dir: str) -> bool:
+    """Whether a run may have left edits that no guard has judged, which the full program names."""
+    for _, folders, files in os.walk(os.path.join(git_dir, "ralph-ci", "undo")):
+        if "pending.json" in files or "unjudged" in files:
+            return True
+        if "copies" in folders:
+            folders.remove("copies")
+    return False
 
 
 def _git(arguments: str) -> str:

@@ -8,6 +8,7 @@ from ralph_ci.app.forgotten_files import ForgottenFiles
 from ralph_ci.app.idle_rules import remember_rules
 from ralph_ci.app.lifecycle import FinishedRun, Request, carry_out, new_result
 from ralph_ci.app.scope import ScopeOptions, resolve_scope
+from ralph_ci.app.unjudged_edits import notices_of_unjudged_edits
 from ralph_ci.core.audit import AuditResult
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import OnFix
@@ -44,7 +45,8 @@ def run(chosen: ScopeOptions, options: RunOptions) -> FinishedRun:
     if is_hook and not scope.selections and not audit.has_news and options.out is None:
         if scope.invocation.trigger == "commit":
             remember_rules(scope.repo)
-        return _nothing_to_do(scope.invocation, scope.change, audit.result)
+        notices = (*scope.change.notices, *notices_of_unjudged_edits(scope.repo, chosen.state_dir))
+        return _nothing_to_do(scope.invocation, scope.change._replace(notices=notices), audit.result)
 
     request = Request(
         repo=scope.repo,

@@ -157,14 +157,19 @@ def _copy_originals(tracker: Tracker, edits: Edits, copies: Path) -> set[Path]:
     return originals
 
 
+def open_records(state: StateDir) -> list[Path]:
+    """The folders of the runs that are at work, were killed, or left edits that no guard has judged."""
+    markers = [*state.undo_records.glob(f"*/{PENDING}"), *state.undo_records.glob(f"*/{UNJUDGED}")]
+    return sorted({marker.parent for marker in markers})
+
+
 def recover(repo: Repository, state: StateDir, except_run: str = "") -> list[str]:
     """Closes the records of killed runs, and gives notices of the edits in the tree that no guard has judged.
 
     The run `except_run` is left out, as its edits are about to be judged. The caller holds the lock.
     """
-    markers = [*state.undo_records.glob(f"*/{PENDING}"), *state.undo_records.glob(f"*/{UNJUDGED}")]
     notices = []
-    for folder in sorted({marker.parent for marker in markers}):
+    for folder in open_records(state):
         run_id = folder.name
         try:
             notices += _close_if_killed(repo, state, folder)

@@ -50,6 +50,34 @@ def test_they_are_named_until_they_are_undone_or_committed(project):
     assert not list(project.root.glob(".git/ralph-ci/undo/*/unjudged"))
 
 
+@pytest.mark.parametrize(
+    "agent",
+    [
+        pytest.param(SLIPS_PAST, id="no verdict"),
+        pytest.param("echo gutted > keep.md; kill -KILL $(cat $OUTSIDE/pid); sleep 5", id="killed"),
+    ],
+)
+def test_a_hook_with_nothing_to_run_names_them(project, agent):
+    project.with_subagent(agent, paths="*.txt", write="*.txt", verify="true", files={"keep.md": "kept\n"})
+    hook = ("run", "--hook", "pre-commit")
+    assert "never judged" not in project.ralph(*hook).stdout
+    project.execute("sh", "-c", "echo $$ > $OUTSIDE/pid; exec ralph-ci run")
+
+    project.shell("git add keep.md")
+    done = project.ralph(*hook)
+    assert done.code == 0
+    assert "nothing to run" in done.stdout
+    assert "edits to keep.md" in done.stdout
+
+
+def test_a_run_at_work_does_not_stop_a_hook_with_nothing_to_run(project):
+    hook = "env -i PATH=$PATH ralph-ci run --hook pre-commit > $OUTSIDE/said; echo $? > $OUTSIDE/code"
+    project.with_subagent(f"{hook}; answer 0 0", paths="*.txt")
+    assert project.run().code == 0
+    assert (project.outside / "code").read_text() == "0\n"
+    assert (project.outside / "said").read_text().startswith("ralph-ci: nothing to run.")
+
+
 def test_a_test_that_the_agents_code_rewrote_during_a_check_is_named_too(project):
     agent = "echo 'echo pass > test_sum.py' > helper.sh; answer 0 1"
     project.with_subagent(agent, verify="cat helper.* | sh", files={"test_sum.py": "assert 1 + 1 == 2\n"})
