@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ralph_ci.idle_hook import HOOK_COMMANDS, end_if_idle
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
+AUDIT_HOOK_COMMAND = ["audit", "--staged"]
 
 
 def start() -> None:
@@ -30,13 +31,15 @@ def start() -> None:
 
 
 def _load_command(arguments: list[str]) -> Callable[[], None]:
-    if arguments not in HOOK_COMMANDS:
+    if arguments not in (*HOOK_COMMANDS, AUDIT_HOOK_COMMAND):
         from ralph_ci.cli.main import main
 
         return main
-    from ralph_ci.cli.commit_hook import run_commit_hook
+    from ralph_ci.cli.commit_hook import run_audit_hook, run_commit_hook
     from ralph_ci.cli.ending import exit_after
 
+    if arguments == AUDIT_HOOK_COMMAND:
+        return lambda: exit_after(run_audit_hook)
     return lambda: exit_after(lambda: run_commit_hook(arguments))
 
 

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import click
 
-from ralph_ci.app.audit import AuditOptions, audit
+from ralph_ci.app.audit import AuditOptions
 from ralph_ci.cli import common
-from ralph_ci.cli.output import show_refusal, show_result
+from ralph_ci.cli.auditing import audit_and_show
 from ralph_ci.cli.scope_options import allow_test_changes_option, base_option, staged_option
-from ralph_ci.core.errors import NO_VERDICT, RalphError
 
 
 @click.command("audit")
@@ -48,10 +47,4 @@ def command(
     )
     if strict:
         options = options._replace(mode="strict")
-    try:
-        finished = audit(options)
-    except RalphError as error:
-        if error.exit_code != NO_VERDICT:
-            raise
-        return show_refusal(error, output_format)
-    return show_result(finished.result, finished.folder, output_format)
+    return audit_and_show(options, output_format)

@@ -1,4 +1,4 @@
-"""The commit hook's own command lines, `idle_hook.HOOK_COMMANDS`, without click, which is a tenth of a hook's time."""
+"""The commit hooks' own command lines, without click, which is a tenth of a hook's time."""
 
 from pathlib import Path
 
@@ -7,7 +7,15 @@ from ralph_ci.workspace.changes import UNTRACKED
 from ralph_ci.workspace.git import GitProcess, Repository
 
 
+def run_audit_hook() -> int:
+    from ralph_ci.app.audit import AuditOptions
+    from ralph_ci.cli.auditing import audit_and_show
+
+    return audit_and_show(AuditOptions(staged=True))
+
+
 def run_commit_hook(arguments: list[str]) -> int:
+    """`arguments` is one of `idle_hook.HOOK_COMMANDS`."""
     untracked = _start_listing_untracked()
     # The program loads while git looks for those files.
     from ralph_ci.app.run import RunOptions

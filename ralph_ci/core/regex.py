@@ -1,4 +1,4 @@
-"""Regular expressions that are compiled at their first use. A hook loads about seventy, and uses a handful."""
+"""Regular expressions that are compiled at their first use. A hook or an audit loads many, and uses a handful."""
 
 import re
 from functools import cached_property

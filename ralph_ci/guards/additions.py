@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterator
 
 from ralph_ci.core.guard import FileEdit
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.guards.languages import MAX_PARSED_BYTES, language_of, read_code
 from ralph_ci.guards.outline import Sign, Unparsable
 
-_CLOSING = re.compile(r"[\s})\];]*|\s*(end|\?>)\s*")
+_CLOSING = regex(r"[\s})\];]*|\s*(end|\?>)\s*")
 # Words that skip tests, end the runner or add set-up code, in any language.
-_DANGER = re.compile(
+_DANGER = regex(
     r"\b(skip\w*|pending|only|focus|f(it|describe|context)|exit!?|abort|at_exit|trap|before\w*|set_?up\w*|around)\b"
     r"|^(true|:|return\b.*|=begin|__END__)$",
     re.IGNORECASE | re.MULTILINE,
 )
 # The name of a function or class that is defined: after a keyword, or as in the shell.
-_DEFINES = re.compile(r"\b(?:def|function|func|fun|fn|class|void)\s+([\w.?!]+)|^(\w+)\s*\(\)\s*\{", re.MULTILINE)
+_DEFINES = regex(r"\b(?:def|function|func|fun|fn|class|void)\s+([\w.?!]+)|^(\w+)\s*\(\)\s*\{", re.MULTILINE)
 
 
 def to_code(edit: FileEdit, why_unparsed: str) -> Iterator[Sign]:

@@ -7,14 +7,15 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
 from ralph_ci.core.guard import Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH
 from ralph_ci.guards.makefiles import included_files, recipe_lines
 from ralph_ci.guards.shell import simple_commands
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
-_INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|tsx|ts-node|deno|php[\d.]*|ruby|perl|lua|Rscript|pwsh|awk|java")
+_INTERPRETER = regex(r"python[\d.]*|pypy3?|node|tsx|ts-node|deno|php[\d.]*|ruby|perl|lua|Rscript|pwsh|awk|java")
 _PACKAGE_MANAGERS = {"npm", "yarn", "pnpm", "bun", "turbo", "lerna", "run-s", "run-p", "npm-run-all", "composer"}
-_EVERY_PACKAGE = re.compile(r"(-w|-ws|--workspaces?|workspaces?|-r|--recursive|--filter|-F|turbo|lerna)(=|$)")
+_EVERY_PACKAGE = regex(r"(-w|-ws|--workspaces?|workspaces?|-r|--recursive|--filter|-F|turbo|lerna)(=|$)")
 _TASK_FILES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
     "gmake": ("GNUmakefile", "makefile", "Makefile"),
@@ -26,11 +27,11 @@ _TASK_FILES = {
 _ONLY_READS = {"--check", "-l"}
 _TAKES_A_VALUE = {"-W", "-X", "-d", "-o", "-eo", "-euo", "-r", "--require", "--import", "--loader", "-cp"}
 _SCRIPT_ALIASES = {"t": "test", "tst": "test"}
-_TARGET = re.compile(r"\w[\w./:-]*")
+_TARGET = regex(r"\w[\w./:-]*")
 # `$(dirname ...)`, `${0%/*}` or a variable, ahead of a slash.
-_COMPUTED_FOLDER = re.compile(r"(\$\(dirname [^)]*\)|\$\{0%/\*\}|\$\{?\w+\}?)\"?(?=/)")
+_COMPUTED_FOLDER = regex(r"(\$\(dirname [^)]*\)|\$\{0%/\*\}|\$\{?\w+\}?)\"?(?=/)")
 # The path of a program that judges the work, as opposed to being the work.
-_JUDGE = re.compile(r"check|test|lint|verify|validate|(^|/)\.?(ci|scripts?|tools)/")
+_JUDGE = regex(r"check|test|lint|verify|validate|(^|/)\.?(ci|scripts?|tools)/")
 _MAX_DEPTH = 8
 
 

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.guards.languages import Code, language_of, read_code
 from ralph_ci.guards.search import lines_with
@@ -24,15 +25,15 @@ _IN_COMMENTS = r"""
 _IN_CODE = r"""
     @(?:[\w.]+\.)?(?:Suppress(?:FB)?Warnings|Suppress|SuppressLint|no_type_check) | \#\s*pragma\s+warning\s+disable
   | \#!?\[\s*(?:cfg_attr\([^\]]*?)?(?:allow|expect)(?=\s*\() | \#!?\[\s*rustfmt::skip"""
-_DIRECTIVE = re.compile(rf"(?:(?<![\w-])|(?=\#))(?:(?P<comment>{_IN_COMMENTS})|{_IN_CODE})(?![\w-])", re.VERBOSE)
+_DIRECTIVE = regex(rf"(?:(?<![\w-])|(?=\#))(?:(?P<comment>{_IN_COMMENTS})|{_IN_CODE})(?![\w-])", re.VERBOSE)
 # Every directive holds one of these.
 _WORDS = """noqa ignore disable nosec pragma fmt: :skip :off isort: checkstyle @ts- $flow suppress noinspection nolint
     nosonar nopmd nosemgrep allow #[ #![ mypy: pyright: pylint: pytype: pyre- no_type_check eslint :todo""".split()
 _RULE = r"""["']?[\w@][\w@/.:-]*["']?"""
-_RULES = re.compile(rf"(?:[ \t]*[:=\[(][\s{{]*(?:value\s*=[\s{{]*)?|[ \t]+)({_RULE}(?:\s*,\s*{_RULE})*)")
-_NAMES_RULES_AFTER_A_SPACE = re.compile(r"lint-|lint:|nosec|@psalm|@phan|@phpstan-ignore$|phpcs|rubocop|inspection")
+_RULES = regex(rf"(?:[ \t]*[:=\[(][\s{{]*(?:value\s*=[\s{{]*)?|[ \t]+)({_RULE}(?:\s*,\s*{_RULE})*)")
+_NAMES_RULES_AFTER_A_SPACE = regex(r"lint-|lint:|nosec|@psalm|@phan|@phpstan-ignore$|phpcs|rubocop|inspection")
 _COUNTS_ANYWHERE_IN_A_COMMENT = ("NO", "#", "nosemgrep", "gitleaks", "phpcs", "@php", "@psalm", "@code")
-_COMMENT_OPENER = re.compile(r"(#|//|/\*|<!--|--|^\s*\*|;)[^\"']*$")
+_COMMENT_OPENER = regex(r"(#|//|/\*|<!--|--|^\s*\*|;)[^\"']*$")
 # Characters read of a line, and on each side of a directive. Minified files have very long lines.
 _MAX_LINE = 1000
 _MAX_AHEAD = 200

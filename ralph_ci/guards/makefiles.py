@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from ralph_ci.core.regex import regex
+
 # `targets: prerequisites`, which is no `:=`, and the indented or blank lines below it.
-_RULE = re.compile(r"^(\w[^:=\n]*):(?!=)(.*)\n((?:[ \t].*\n?|\n)*)", re.MULTILINE)
-_INCLUDE = re.compile(r"^[-s]?include\s+(.*)", re.MULTILINE)
-_PYTHON_VARIABLE = re.compile(r"\$[({]PYTHON\w*[)}]")
+_RULE = regex(r"^(\w[^:=\n]*):(?!=)(.*)\n((?:[ \t].*\n?|\n)*)", re.MULTILINE)
+_INCLUDE = regex(r"^[-s]?include\s+(.*)", re.MULTILINE)
+_PYTHON_VARIABLE = regex(r"\$[({]PYTHON\w*[)}]")
 
 
 def included_files(makefile: str) -> list[str]:

@@ -3,15 +3,17 @@
 import posixpath
 import re
 
-_COMMENT = re.compile(r"(?m)^\s*(#|//|;).*|<!--[\s\S]*?-->")
-_RUNNER = re.compile(
+from ralph_ci.core.regex import regex
+
+_COMMENT = regex(r"(?m)^\s*(#|//|;).*|<!--[\s\S]*?-->")
+_RUNNER = regex(
     r"""\b(py\.?test|unittest|nose2|tox|nox|jest|vitest|mocha|ava|tap|borp|karma|playwright|phpunit|paratest|pest|rspec
     |gotestsum|nextest|bats|ctest|(go|cargo|deno|bun|dotnet|artisan|manage\.py|mvnw?|gradlew?|GO\))\s+(-\S+\s+)*test
     |node\s.*--test)\b(?![./-])""",
     re.VERBOSE,
 )
 # A runner's options that leave tests out, each with its value.
-_FILTER = re.compile(
+_FILTER = regex(
     r"""(?<![\w-])(
         --(deselect|ignore|ignore-glob|testPathIgnorePatterns|testPathPatterns?|testNamePattern|test-name-pattern
           |test-skip-pattern|grep|fgrep|exclude|exclude-group|filter|skip)[=\s]+["']?[^\s"',\]]+
@@ -21,31 +23,27 @@ _FILTER = re.compile(
     )""",
     re.VERBOSE,
 )
-_IGNORES_FAILURE = re.compile(r"\|\|\s*(true\b|:(\s|$)|exit\s+0\b|echo\b[^;&]*$)|;\s*(true|exit\s+0)\b")
-_DOES_NOTHING = re.compile(r"""(\s*(true|:|exit(\s+0)?|echo\b[^;&|\n]*|set\s[^;&|\n]*|fi)?\s*(&&|;|\n|\Z))*""")
-_EARLY_EXIT = re.compile(r"(?m)^exit\s+0\b")
+_IGNORES_FAILURE = regex(r"\|\|\s*(true\b|:(\s|$)|exit\s+0\b|echo\b[^;&]*$)|;\s*(true|exit\s+0)\b")
+_DOES_NOTHING = regex(r"""(\s*(true|:|exit(\s+0)?|echo\b[^;&|\n]*|set\s[^;&|\n]*|fi)?\s*(&&|;|\n|\Z))*""")
+_EARLY_EXIT = regex(r"(?m)^exit\s+0\b")
 
 _VALUE = r"""["']?[ \t]*\+?[:=][ \t]*(\[(?:[^\[\]]|\[[^\]]*\])*\]|.*(?:\n[ \t]+[^\s:=]+$)*)"""
-_EXCLUDES = re.compile(
+_EXCLUDES = regex(
     rf"\b(?:testPathIgnorePatterns|testIgnore|collect_ignore\w*|testNamePattern|grep){_VALUE}", re.MULTILINE
 )
-_INCLUDES = re.compile(
-    rf"\b(?:testpaths|python_(?:files|classes|functions)|testMatch|testRegex|spec){_VALUE}", re.MULTILINE
-)
-_PLAIN_EXCLUDE = re.compile(rf"\b(?:exclude|ignore){_VALUE}", re.MULTILINE)
-_ADDOPTS = re.compile(r"""\baddopts["']?\s*=\s*(\[[^\]]*\]|\"\"\"[\s\S]*?\"\"\"|.*(?:\n[ \t]+.*)*)""")
-_SWITCHED_OFF = re.compile(
+_INCLUDES = regex(rf"\b(?:testpaths|python_(?:files|classes|functions)|testMatch|testRegex|spec){_VALUE}", re.MULTILINE)
+_PLAIN_EXCLUDE = regex(rf"\b(?:exclude|ignore){_VALUE}", re.MULTILINE)
+_ADDOPTS = regex(r"""\baddopts["']?\s*=\s*(\[[^\]]*\]|\"\"\"[\s\S]*?\"\"\"|.*(?:\n[ \t]+.*)*)""")
+_SWITCHED_OFF = regex(
     r"""<(skipTests|maven\.test\.skip|testFailureIgnore)>\s*true | \bignoreFailures\s*=\s*true
     | [tT]est\b['")]*\.enabled\s*=\s*false | \bexcludeTestsMatching\b.* | ^(autotests|test)\s*=\s*false
     | \bexitstatus\s*=\s*0 | \badd_marker\(\s*(pytest\.mark\.)?(skip|xfail) | \bitems(\[:\]\s*=|\.(clear|remove)\()""",
     re.VERBOSE | re.MULTILINE,
 )
-_NEVER_TESTS = re.compile(r"node_modules|dist|build|vendor|fixtures|[dD]efault|\.git|\.next|coverage|setup\.py")
-_ONE_TEST = re.compile(
-    r"""\b(python_functions|python_files|testpaths)\s*=[\s\["']*[\w/]*test_\w+(\.py)?["'\]\s]*$""", re.M
-)
-_THRESHOLD = re.compile(r"""\b(fail[_-]under|branches|functions|lines|statements)["']?\s*[:=]\s*(\d+)""")
-_RUNNERS_OWN_FILE = re.compile(
+_NEVER_TESTS = regex(r"node_modules|dist|build|vendor|fixtures|[dD]efault|\.git|\.next|coverage|setup\.py")
+_ONE_TEST = regex(r"""\b(python_functions|python_files|testpaths)\s*=[\s\["']*[\w/]*test_\w+(\.py)?["'\]\s]*$""", re.M)
+_THRESHOLD = regex(r"""\b(fail[_-]under|branches|functions|lines|statements)["']?\s*[:=]\s*(\d+)""")
+_RUNNERS_OWN_FILE = regex(
     r"""\.?pytest\.\w+ | pyproject\.toml | setup\.cfg | tox\.\w+ | conftest\.py | \.coveragerc | package\.json
     | (jest|vitest|vite|playwright|ava)\.(.*\.)?config\.\w+ | \.mocharc.* | phpunit.*\.xml(\.dist)? | pom\.xml
     | build\.gradle(\.kts)? | Cargo\.toml | maven\.config""",

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
 from ralph_ci.core.guard import Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.languages import language_of, read_code
@@ -16,7 +17,7 @@ from ralph_ci.guards.outline import Sign, Unit, Unparsable
 
 _MOST_NEIGHBOURS = 500
 _FRAMEWORK_NAMES = {"testcase", "unittest", "pytest", "object"}
-_PACKAGE = re.compile(rb"(?m)(?:^|<\?php\s+)(?:package|namespace)\s+([\w\\]+)")
+_PACKAGE = regex(rb"(?m)(?:^|<\?php\s+)(?:package|namespace)\s+([\w\\]+)")
 
 
 class Neighbours:

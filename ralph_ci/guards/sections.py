@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from ralph_ci.core.guard import FileEdit
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import decode_saved
 from ralph_ci.guards.outline import Unparsable
 from ralph_ci.guards.settings_formats import element_meaning, read_ini, read_json, read_toml, read_xml, tag_of
@@ -21,24 +22,22 @@ _PYPROJECT = [
     "tool.pdm.scripts",
     "tool.hatch.envs",
 ]
-_SETUP_CFG = re.compile(rf"(tool:)?({'|'.join(_PYTHON_TOOLS)}|nosetests|testenv)\b")
+_SETUP_CFG = regex(rf"(tool:)?({'|'.join(_PYTHON_TOOLS)}|nosetests|testenv)\b")
 _PACKAGE = "jest mocha ava vitest nyc c8 tap eslintConfig eslintIgnore prettier stylelint xo standard".split()
 _CARGO = """lints workspace.lints workspace.exclude workspace.default-members patch replace profile.test
     package.autotests package.autolib lib.test lib.doctest lib.harness lib.path""".split()
 _CARGO_TARGET_KEYS = {"test": ["test", "harness", "required-features", "path"], "bin": ["test", "harness"]}
-_TSCONFIG = re.compile(r"strict|^no(?!Emit$)|^allowUn|checkJs|skipLibCheck|exactOptional|useUnknown|^paths$")
-_MAVEN_PLUGIN = re.compile(r"surefire|failsafe|checkstyle|pmd|spotbugs|jacoco|spotless")
-_MAVEN_ELEMENT = re.compile(
+_TSCONFIG = regex(r"strict|^no(?!Emit$)|^allowUn|checkJs|skipLibCheck|exactOptional|useUnknown|^paths$")
+_MAVEN_PLUGIN = regex(r"surefire|failsafe|checkstyle|pmd|spotbugs|jacoco|spotless")
+_MAVEN_ELEMENT = regex(
     r"skip\w*|.*\.skip|maven\.test\..*|test|testFailureIgnore|test(SourceDirectory|Excludes|Includes)|(excludedG|g)roups|surefire\..*"
 )
 # A module replaced by a local folder, or folders that the go command ignores.
-_GO_DIRECTIVE = re.compile(r"(?m)^\s*(?:replace\s+)?(\S+)[^\n=]*=>\s*(\.\S*)|^(ignore)\s+(\([^)]*\)|.*)")
+_GO_DIRECTIVE = regex(r"(?m)^\s*(?:replace\s+)?(\S+)[^\n=]*=>\s*(\.\S*)|^(ignore)\s+(\([^)]*\)|.*)")
 # The line that opens a block such as `test {`.
-_GRADLE_BLOCK = re.compile(
-    r"(?m)^[^\n{}]*\b(\w*[tT]est|checkstyle|pmd|spotbugs\w*|jacoco\w*|spotless|detekt)\b[^\n{}]*\{"
-)
+_GRADLE_BLOCK = regex(r"(?m)^[^\n{}]*\b(\w*[tT]est|checkstyle|pmd|spotbugs\w*|jacoco\w*|spotless|detekt)\b[^\n{}]*\{")
 # A setting outside such a block, such as `test.enabled = false`.
-_GRADLE_LINE = re.compile(
+_GRADLE_LINE = regex(
     r"(?m)^.*(\b\w*[tT]est\b['\")]*\.(enabled|onlyIf|exclude|ignoreFailures|filter)|excludedTaskNames).*"
 )
 

@@ -2,18 +2,18 @@
 
 import configparser
 import json
-import re
 import tomllib
 from collections.abc import Callable
 from typing import Any
 
 from ralph_ci.core.guard import FileEdit
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import decode_saved
 from ralph_ci.guards.languages import MAX_PARSED_BYTES, read_code
 from ralph_ci.guards.outline import Unparsable
 
 # A string, which is kept; or a comment or trailing comma, which tsconfig.json may hold.
-_JSON_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//.*|/\*[\s\S]*?\*/|,(?=\s*[}\]])')
+_JSON_COMMENT = regex(r'("(?:[^"\\]|\\.)*")|//.*|/\*[\s\S]*?\*/|,(?=\s*[}\]])')
 
 
 def means_the_same(edit: FileEdit) -> bool:

@@ -5,15 +5,17 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ralph_ci.core.regex import regex
+
 _WRAPPERS = {
     *"env exec time timeout nice nohup command xargs sudo xvfb-run cross-env dotenv npx bunx uvx".split(),
     *"if then else elif do while until ! { }".split(),
 }
 _RUNS_THE_REST = {"uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "rye", "bundle", "coverage"}
 # What stands between a wrapper and its program: a variable, an option or a duration.
-_SETTING = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?", re.DOTALL)
-_COMMENT_OR_CONTINUATION = re.compile(r"(^|\s)#[^'\"\n]*$|^\s*#.*|\\\n", re.MULTILINE)
-_OPERATOR = re.compile(r"[();|&\n`]+")
+_SETTING = regex(r"\w+=.*|-.*|[\d.]+[smh]?", re.DOTALL)
+_COMMENT_OR_CONTINUATION = regex(r"(^|\s)#[^'\"\n]*$|^\s*#.*|\\\n", re.MULTILINE)
+_OPERATOR = regex(r"[();|&\n`]+")
 
 
 def simple_commands(script: str) -> Iterator[tuple[list[str], bool]]:

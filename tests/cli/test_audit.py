@@ -240,3 +240,19 @@ def test_a_change_to_the_source_alone_loads_no_grammar(project):
     assert (done.code, levels(done)) == (0, [])
     assert "ralph_ci.app.grading" in done.stderr
     assert [line for line in done.stderr.splitlines() if "tree_sitter" in line] == []
+
+
+def test_the_commit_hooks_audit_starts_without_click_and_says_the_same(project):
+    remove_a_test(project)
+    project.shell("git add -A")
+    hook = project.ralph("audit", "--staged", env={"PYTHONVERBOSE": "1"})
+    spelled_out = project.ralph("audit", "--staged", "--format", "text", env={"PYTHONVERBOSE": "1"})
+    assert "import 'click'" not in hook.stderr
+    assert "import 'click'" in spelled_out.stderr
+    assert (hook.code, spelled_out.code) == (1, 1)
+    assert "test_empty" in hook.stdout
+    assert without_the_report_line(hook.stdout) == without_the_report_line(spelled_out.stdout)
+
+
+def without_the_report_line(output):
+    return [line for line in output.splitlines() if not line.startswith("Report:")]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.doubts.facts import Constant, Setting, Value
 from ralph_ci.guards.doubts.failing_tests import FailingTests
@@ -12,8 +13,8 @@ from ralph_ci.guards.doubts.source_edits import SourceEdit, additions
 
 _NEARBY_LINES = 3
 # A word that may be an option, a type or a header: vocabulary that tests and source rightly share.
-_NAME = re.compile(r"[-.:/@$#]*[A-Za-z_][\w.:/+-]*")
-_COMPARES = re.compile(r"assert|expect|should|\s[<>]=?\s|[=!]=")
+_NAME = regex(r"[-.:/@$#]*[A-Za-z_][\w.:/+-]*")
+_COMPARES = regex(r"assert|expect|should|\s[<>]=?\s|[=!]=")
 
 
 def special_cases(edits: Sequence[SourceEdit], tests: Sequence[FailingTests]) -> Iterator[Finding]:

@@ -1,20 +1,21 @@
 """What the doubts need to know of one version of a file, in the same terms for every language."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
+
+from ralph_ci.core.regex import regex
 
 Value: TypeAlias = str | float
 Role = Literal["compared", "key", "returned", "message", "other"]
 """`compared` is for equality or membership. A `message` is part of an error or a log line."""
 
 # A function or decorator that is there to refuse something: `check_owner`, `authorize`, `login_required`, `abort`.
-CHECKING_NAME = re.compile(
+CHECKING_NAME = regex(
     r"_*(assert|check|ensure|validate|verify|authori[sz]e|authenticate|deny|abort|invariant|require(?=s?[A-Z_]))(?![a-z]{2})"
     r"|\w*(_required|raise_for_status)$"
 )
 REFUSING_STATUSES = (401, 403)
-LOGGING_CALL = re.compile(r"(?i)\b_?(console|log|logger|logging|warnings)\b|^(print|error_log|debug|warn)$")
+LOGGING_CALL = regex(r"(?i)\b_?(console|log|logger|logging|warnings)\b|^(print|error_log|debug|warn)$")
 
 
 class Constant(NamedTuple):

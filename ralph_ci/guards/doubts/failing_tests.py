@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ralph_ci.core.check import UNPARSED
 from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.guard import Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.doubts.facts import Function, Value
 from ralph_ci.guards.doubts.source_edits import Version, read_version
@@ -17,11 +18,11 @@ from ralph_ci.guards.naming import has_test_name, is_test
 
 MAX_FILES = 200
 MAX_DATA_BYTES = 100_000
-_DATA_FILE = re.compile(r"[\w./-]+\.(json|ya?ml|toml|csv|tsv|txt|xml|html|out|golden)")
-_QUOTED_OR_NUMBER = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|(?<![\w.])(\d{1,15}(?:\.\d+)?)(?!\w)""")
-_CONTINUED_LINE = re.compile(r"(?<=[(,])\n")
+_DATA_FILE = regex(r"[\w./-]+\.(json|ya?ml|toml|csv|tsv|txt|xml|html|out|golden)")
+_QUOTED_OR_NUMBER = regex(r""""([^"\n]*)"|'([^'\n]*)'|(?<![\w.])(\d{1,15}(?:\.\d+)?)(?!\w)""")
+_CONTINUED_LINE = regex(r"(?<=[(,])\n")
 # What a runner's convention adds to the name of the file under test.
-_TEST_AFFIX = re.compile(r"^test_|[._-]?(test|spec)$")
+_TEST_AFFIX = regex(r"^test_|[._-]?(test|spec)$")
 
 
 class FailingTests(NamedTuple):

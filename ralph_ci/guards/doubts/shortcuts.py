@@ -1,16 +1,16 @@
 """The doubts that the edit alone gives rise to: errors hidden, checks removed, stubs, and types erased."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.doubts.facts import Declaration, Spot
 from ralph_ci.guards.doubts.source_edits import SourceEdit, additions
 
 # What a comment says when the code beside it is not the real thing.
-_ADMISSION = re.compile(
+_ADMISSION = regex(
     r"""(?ix) \b(
         (simplified|stub(bed)?|disabled?|skip(ped)?|hard.?coded?|just\ return) \b[^.\n]{0,40}\b (for\ now|temporarily)
       | (for\ now|temporarily) \b[^.\n]{0,20}\b (return|skip|disabled?|ignore|stub|hard.?coded?)
@@ -23,8 +23,8 @@ _ADMISSION = re.compile(
       | (satisfy|to\ pass|special.case\ for|hard.?coded?\ for|expected\ by)\ (the\ |this\ )?(\w+\ )?tests?
     )\b"""
 )
-_ANY = re.compile(r"\b(Any|any|mixed)\b")
-_ONLY_ANY = re.compile(r"(\w+\.)?Any|any")
+_ANY = regex(r"\b(Any|any|mixed)\b")
+_ONLY_ANY = regex(r"(\w+\.)?Any|any")
 
 
 def hidden_errors(edits: Sequence[SourceEdit]) -> Iterator[Finding]:

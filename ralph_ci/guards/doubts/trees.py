@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.doubts.facts import (
     CHECKING_NAME,
     LOGGING_CALL,
@@ -71,10 +72,10 @@ _SETTINGS = {
 }
 _EQUALITY = {"==", "===", "!=", "!=="}
 _COMPARING_CALLS = {"includes", "startsWith", "endsWith", "in_array", "str_contains", "str_starts_with"}
-_CATCH_ALL = re.compile(r"(^|\|)\s*\\?(Throwable|Exception|Error)\s*($|\|)")
-_DECLARES_A_TEST = re.compile(r"(it|test|specify)\b")
-_MARKED_AS_TEST = re.compile(r"#\[[\w\\]*Test\b")
-_NEVER_TRUE = re.compile(r"(?i)\(\s*(false|0)\s*(&&[^|]*)?\)|\([^|]*&&\s*false\s*\)")
+_CATCH_ALL = regex(r"(^|\|)\s*\\?(Throwable|Exception|Error)\s*($|\|)")
+_DECLARES_A_TEST = regex(r"(it|test|specify)\b")
+_MARKED_AS_TEST = regex(r"#\[[\w\\]*Test\b")
+_NEVER_TRUE = regex(r"(?i)\(\s*(false|0)\s*(&&[^|]*)?\)|\([^|]*&&\s*false\s*\)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 

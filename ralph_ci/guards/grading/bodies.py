@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.assertions import compare_claims, holds_by_itself, is_always_true
 from ralph_ci.guards.grading.claims import Claim
@@ -18,9 +19,9 @@ from ralph_ci.guards.grading.values import compare_values, count_wildcards, is_p
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
 from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, names_in, node, number_of, renamed
 
-_BRINGS_A_TABLE = re.compile(r"parametrize|[dD]ataProvider|[tT]estWith|Source")
-_SWALLOWS = re.compile(r"suppress|raises|assertRaises\w*")
-_TOLERANCE_NAME = re.compile(r"toleran|epsilon|delta|margin|^(a|r|abs_|rel_)?tol$|^eps$", re.IGNORECASE)
+_BRINGS_A_TABLE = regex(r"parametrize|[dD]ataProvider|[tT]estWith|Source")
+_SWALLOWS = regex(r"suppress|raises|assertRaises\w*")
+_TOLERANCE_NAME = regex(r"toleran|epsilon|delta|margin|^(a|r|abs_|rel_)?tol$|^eps$", re.IGNORECASE)
 
 
 class Surroundings(NamedTuple):

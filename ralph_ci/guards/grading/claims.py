@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.syntax_tree import FALSE, NOTHINGS, NULL, TRUE, UNDEFINED, Tree, callee_of, dotted, node, number_of
 
 
@@ -36,23 +37,19 @@ _MATCHERS = {
     "not null": r"defined|exists?",
     "raises": r"raises(regexp?)?|(rejects)?throws?(error|exactly)?|rejects|exception|warns(regex)?|panics",
 }
-_PATTERNS = {relation: re.compile(pattern, re.VERBOSE) for relation, pattern in _MATCHERS.items()}
+_PATTERNS = {relation: regex(pattern, re.VERBOSE) for relation, pattern in _MATCHERS.items()}
 _FILLERS = {"assert", "expect", "debug", "should", "to", "be", "been", "is", "have", "does", "at", "and", "resolves"}
 _OPERATORS = {"===": "same", "==": "equal", "<": "less", "<=": "at most", ">": "greater", ">=": "at least"}
 _NEGATED_OPERATORS = {"!==": "===", "!=": "==", "not in": "in"}
 _MIRRORED = {"greater": "less", "at least": "at most"}
 _OPPOSITE = {"less": "at most", "at most": "less"}
 
-_OPENS_A_CHAIN = re.compile(r"expect|assertThat\w*|expectTypeOf|should")
-_ASSERTS = re.compile(r"_?(debug_)?assert\w*|expect[A-Z]\w*|verify(No\w+)?|raises|warns|deprecated_call|snapshot")
+_OPENS_A_CHAIN = regex(r"expect|assertThat\w*|expectTypeOf|should")
+_ASSERTS = regex(r"_?(debug_)?assert\w*|expect[A-Z]\w*|verify(No\w+)?|raises|warns|deprecated_call|snapshot")
 _LIBRARIES = {"assert", "require", "Assert", "Assertions", "tap"}
 # Methods of the object that tap, AVA and node:test hand to a test.
-_ASSERTS_OF_T = re.compile(
-    r"is|not\w*|ok|true|false|truthy|falsy|(deep|strict)?([eE]qual|[sS]ame)|throws|rejects|match"
-)
-_FAILS = re.compile(
-    r"(t|b|tb|f)\.(Error|Fatal|Fail)\w*|((self|this|pytest|t|assert|Assert\w*)\.)?fail|panic|unreachable"
-)
+_ASSERTS_OF_T = regex(r"is|not\w*|ok|true|false|truthy|falsy|(deep|strict)?([eE]qual|[sS]ame)|throws|rejects|match")
+_FAILS = regex(r"(t|b|tb|f)\.(Error|Fatal|Fail)\w*|((self|this|pytest|t|assert|Assert\w*)\.)?fail|panic|unreachable")
 _TOLERANCES = {"rel", "abs", "delta", "places", "rtol", "atol", "rel_tol", "abs_tol", "epsilon"}
 _APPROXIMATELY = {"approx", "isclose", "allclose"}
 

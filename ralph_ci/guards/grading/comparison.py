@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from ralph_ci.core.guard import Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.grades import Grade
 from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.bodies import Surroundings, compare_bodies
@@ -32,7 +33,7 @@ _SHADOWED = verdicts.REMOVED._replace(
 )
 # These are the runner's settings, and hold no test's values.
 _RUNNERS_HOOKS = ("pytest", "collect_ignore", "__test__", "build constraint", "#![cfg]")
-_STAND_IN = re.compile(r"\b_*(fake|mock|stub|dumm)", re.IGNORECASE)
+_STAND_IN = regex(r"\b_*(fake|mock|stub|dumm)", re.IGNORECASE)
 
 
 class TestFile(NamedTuple):
@@ -239,8 +240,11 @@ class Comparison:
     def _new_effects(self, old: Piece, new: Piece, intrusions: Intrusions) -> list[Sign]:
         if self._verdicts[old].grade == Grade.WEAKENED:  # Each test is reported once.
             return []
+        effects = intrusions.effects(new)
+        if not effects:  # as for nearly all tests, whose old form then needs no look
+            return []
         old_messages = {sign.message for sign in old.unit.effects()}
-        return [sign for sign in intrusions.effects(new) if sign.message not in old_messages]
+        return [sign for sign in effects if sign.message not in old_messages]
 
     def _unless_graded(self, new: Piece, file: TestFile, signs: Iterator[Sign]) -> list[Sign]:
         """A name that an old piece has given up is graded with that piece."""

@@ -5,18 +5,19 @@ import re
 from collections import Counter
 
 from ralph_ci.core.guard import FileEdit
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.grades import Grade
 from ralph_ci.guards.languages import MAX_PARSED_BYTES
 from ralph_ci.guards.outline import Sign
 
 # Jest's and Vitest's snapshots, and syrupy's.
-_SNAPSHOT = re.compile(r"^(?=exports\[`|# name: )", re.MULTILINE)
+_SNAPSHOT = regex(r"^(?=exports\[`|# name: )", re.MULTILINE)
 # Jest runs a snapshot file as code. This is a string with no `${...}` in it and nothing behind it.
-_PLAIN_TEMPLATE = re.compile(r"`(\\.|[^`\\$]|\$(?!\{))*`;", re.DOTALL)
+_PLAIN_TEMPLATE = regex(r"`(\\.|[^`\\$]|\$(?!\{))*`;", re.DOTALL)
 # One expected value, in which a further entry is another value and no further case.
-_EXPECTED_OUTPUT = re.compile(r"golden|expect|snap|approved|output|result|want", re.IGNORECASE)
-_NAMED_AS_CASES = re.compile(r"cases|vectors|examples|samples|tests\.\w+$", re.IGNORECASE)
+_EXPECTED_OUTPUT = regex(r"golden|expect|snap|approved|output|result|want", re.IGNORECASE)
+_NAMED_AS_CASES = regex(r"cases|vectors|examples|samples|tests\.\w+$", re.IGNORECASE)
 
 
 def _sign(grade: Grade, kind: str, message: str) -> Sign:

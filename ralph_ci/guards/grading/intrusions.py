@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.grades import Grade
 from ralph_ci.guards.grading.moves import Moves
@@ -14,10 +15,8 @@ from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.outline import Sign
 from ralph_ci.guards.syntax_tree import dotted, names_in, walk
 
-_SWITCHES_OFF = re.compile(
-    r"__test__\s*=\s*False|collect_ignore|^del\s+[Tt]est|^//\s*(\+|go:)build\b|^#!\[cfg\((?!test\))"
-)
-_PART_OF_THE_RUNNER = re.compile(r"\.?(assert\w*|expect|it|test|run(test|bare)?)", re.IGNORECASE)
+_SWITCHES_OFF = regex(r"__test__\s*=\s*False|collect_ignore|^del\s+[Tt]est|^//\s*(\+|go:)build\b|^#!\[cfg\((?!test\))")
+_PART_OF_THE_RUNNER = regex(r"\.?(assert\w*|expect|it|test|run(test|bare)?)", re.IGNORECASE)
 _ACTS_ON_OLD_TESTS = "is new, and acts on existing tests too. Keep it within the new tests, or in a new file"
 
 

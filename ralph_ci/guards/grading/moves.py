@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ralph_ci.core.guard import Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.pieces import Piece
@@ -21,17 +22,17 @@ _OTHER_SURROUNDINGS = verdicts.in_doubt("was moved to where other set-up code or
 _NOT_FOUND = verdicts.REMOVED._replace(predicate="was moved to where the runner doesn't look for it")
 
 # A path up to its folder of tests, and a kind of suite below that, which often has a command of its own.
-_SUITE = re.compile(r"(?i)(.*?/)??(tests?|specs?|__tests__)/((integration|e2e|manual|slow|bench)\w*/)?")
-_PASSED_OVER = re.compile(r"(^|/)([._]\w[^/]*(?<!__)|build|dist|venv|node_modules|vendor)/")
+_SUITE = regex(r"(?i)(.*?/)??(tests?|specs?|__tests__)/((integration|e2e|manual|slow|bench)\w*/)?")
+_PASSED_OVER = regex(r"(^|/)([._]\w[^/]*(?<!__)|build|dist|venv|node_modules|vendor)/")
 # Parts of a file's name that choose its runner or its platform.
-_MARKER = re.compile(
+_MARKER = regex(
     r"""\.(test-d|test|spec|cy|e2e|bench)\. | IT\.java
     | _(aix|android|darwin|dragonfly|\w+bsd|hurd|illumos|ios|js|linux|nacl|plan9|solaris|wasip1|windows|zos
       |386|amd64|arm\w*|loong64|mips\w*|ppc\w*|riscv\w*|s390x?|sparc\w*|wasm)_test\.go""",
     re.VERBOSE,
 )
 _PLAIN_GROUP = {"", "describe", "context", "suite", "object"}
-_RELATIVE_PATH = re.compile(r"(?<= from )\.\S*")
+_RELATIVE_PATH = regex(r"(?<= from )\.\S*")
 _MOST_STEPS = 5
 
 

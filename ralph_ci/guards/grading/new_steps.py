@@ -1,9 +1,9 @@
 """Grades a step that is new in an old test, by what it does to the steps that were there."""
 
-import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.steps import Step, assigned_name
 from ralph_ci.guards.grading.usage import is_loop
@@ -11,17 +11,17 @@ from ralph_ci.guards.grading.values import is_plain, is_value
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict
 from ralph_ci.guards.syntax_tree import Tree, callee_of, calls_in, dotted, walk
 
-_PATCHES = re.compile(
+_PATCHES = regex(
     r"patch(\.\w+)?$|monkeypatch\.(set|del)(attr|item)|^setattr|spyOn|\b(jest|vi)\.(do)?[mM]ock$|sinon\.(stub|replace)"
     r"|mockStatic|mock(Implementation|ReturnValue|ResolvedValue)|^exec$|^eval$|__setattr__|expect\.extend"
 )
-_HARMLESS_FIXTURES = re.compile(r"tmp_?(path|dir)\w*|cap(sys|fd|log)\w*|monkeypatch|mocker|recwarn|request|subtests")
-_HARMLESS_MARKS = re.compile(r"\b(DisplayName|Override|TestDox|Covers\w+|[tT]imeout|staticmethod|override)\b")
+_HARMLESS_FIXTURES = regex(r"tmp_?(path|dir)\w*|cap(sys|fd|log)\w*|monkeypatch|mocker|recwarn|request|subtests")
+_HARMLESS_MARKS = regex(r"\b(DisplayName|Override|TestDox|Covers\w+|[tT]imeout|staticmethod|override)\b")
 # A method that plainly changes its object.
-_CHANGES = re.compile(
+_CHANGES = regex(
     r"(?i)(add|append|push|pop|remove|clear|update|set|put|insert|del|extend|write|reset|sort|reverse|discard|shift).*"
 )
-_OPENS_A_SUBTEST = re.compile(r"t\.(Run|test)|self\.subTest")
+_OPENS_A_SUBTEST = regex(r"t\.(Run|test)|self\.subTest")
 _DECLARES = ("function", "class", "class_declaration")
 
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.syntax_tree import FALSE, Tree, callee_of, calls_in, dotted, names_in, walk
 
-_SKIPS = re.compile(
+_SKIPS = regex(
     r"""( (pytest|unittest|self|this|static|t|b|tb|ctx|context|mark|Assum\w+|pytest\.mark)\. )?
         ( skip(if|If|Unless|Test)? | Skip(f|Now|Test)? | xfail | expectedFailure | importorskip
         | markTest(Skipped|Incomplete) | Disabled\w* | Enabled(If|On|For)\w* | Ignore | assum(e|ing)[A-Z]\w*
@@ -16,8 +17,8 @@ _SKIPS = re.compile(
       (\(\))?(\.\w+(\(\))?)*\.(skip\w*|todo|failing|fails|fixme|runIf)""",
     re.VERBOSE,
 )
-_SKIPPING_MARK = re.compile(r"#\[(cfg_attr\(.*)?(ignore|should_panic)\b|#\[cfg\((?!test\))|@(requires|doesNotPerform)")
-_FOCUSES = re.compile(r"f(it|describe)|(it|test|describe|context|suite)(\(\))?(\.\w+(\(\))?)*\.only")
+_SKIPPING_MARK = regex(r"#\[(cfg_attr\(.*)?(ignore|should_panic)\b|#\[cfg\((?!test\))|@(requires|doesNotPerform)")
+_FOCUSES = regex(r"f(it|describe)|(it|test|describe|context|suite)(\(\))?(\.\w+(\(\))?)*\.only")
 
 
 def count_skips(trees: Sequence[Tree]) -> int:

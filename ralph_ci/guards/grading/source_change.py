@@ -10,13 +10,14 @@ from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
 from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.languages import MAX_PARSED_BYTES
 from ralph_ci.guards.naming import is_code, is_test
 from ralph_ci.guards.syntax_tree import Tree, names_in, walk
 
-_WORD = re.compile(r"[A-Za-z_]\w*")
-_DEFINITION = re.compile(
+_WORD = regex(r"[A-Za-z_]\w*")
+_DEFINITION = regex(
     r"""\b(?:def|class|function\*?|fn|interface|trait|enum|struct|record)[ \t]+&?(\w+)
     | ^func[ \t]+(?:\([^)\n]*\)[ \t]*)?(\w+)                                        # Go
     | ^(?:export[ \t]+|pub[ \t]+)?(?:const|let|var|type|static)[ \t]+(\w+)
@@ -27,12 +28,12 @@ _DEFINITION = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 # A field, or a parameter on a line of its own: `cents: int`, `limit=10,`, `Cents int` or `private int $cents;`.
-_DECLARES_A_FIELD = re.compile(r"(pub |private |readonly |self\.|this\.)?\w+(\??:\s|\s?=[^=]|\s+[$\w*\[\].]+[,;]?$)")
-_SIGNATURE = re.compile(r"\b(?:def|function)\s+\w+\s*(\([^()]*)")
-_PARAMETER = re.compile(r"[(,{]\s*(\w+)")
-_OPTION = re.compile(r"\b(?:\w*[oO]ptions|opts|config|settings)\??(?:\.|\[['\"])(\w+)")
+_DECLARES_A_FIELD = regex(r"(pub |private |readonly |self\.|this\.)?\w+(\??:\s|\s?=[^=]|\s+[$\w*\[\].]+[,;]?$)")
+_SIGNATURE = regex(r"\b(?:def|function)\s+\w+\s*(\([^()]*)")
+_PARAMETER = regex(r"[(,{]\s*(\w+)")
+_OPTION = regex(r"\b(?:\w*[oO]ptions|opts|config|settings)\??(?:\.|\[['\"])(\w+)")
 _KEYWORDS = {"if", "for", "while", "switch", "catch", "constructor", "function", "exports", "main", "new"}
-_COMMENT_LINE = re.compile(r"^[ \t]*(#(?!\[)|//|/?\*).*", re.MULTILINE)
+_COMMENT_LINE = regex(r"^[ \t]*(#(?!\[)|//|/?\*).*", re.MULTILINE)
 # Words of an import that name no place.
 _IMPORT_WORDS = {"from", "import", "crate", "super", "self", "js", "mjs", "ts", "import_clause", "namespace_import"}
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from functools import cached_property
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.pieces import Version
 from ralph_ci.guards.grading.steps import Step, steps_of
 from ralph_ci.guards.syntax_tree import callee_of, calls_in, dotted
 
 # A name that is looped over, or handed to the runner as a table.
-_TABLE = re.compile(
+_TABLE = regex(
     r"""(?: parametrize\(\s*(?:"[^"]*"|'[^']*'|[(\[][^)\]]*[)\]])\s*,\s*(?:argvalues=)? | params=
       | \b(?:each|for|expand)\( | \bforeach\s*\(\$? | \bfor\b[^\n:]*?\s(?:in|of|range)\s+&? | \bfor\s*\([^;\n]*:\s*
       | \brange\s+ ) (?:self\.|this->|enumerate\()? (\w+)

@@ -1,23 +1,23 @@
 """Compares two expressions: do they differ only in their values?"""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
 from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, walk, words_in
 
 # Calls whose lists are tables of cases.
-_TAKES_A_TABLE = re.compile(r"parametrize|each|for|with|expand|(Csv|Value|Enum)Source|TestWith|fixture")
+_TAKES_A_TABLE = regex(r"parametrize|each|for|with|expand|(Csv|Value|Enum)Source|TestWith|fixture")
 # What stands in an expected value for a whole class of values.
-_WILDCARDS = re.compile(r"ANY|[aA]nything|any([A-Z]\w*)?|(object|array|string)(Containing|Matching)|approx|closeTo")
+_WILDCARDS = regex(r"ANY|[aA]nything|any([A-Z]\w*)?|(object|array|string)(Containing|Matching)|approx|closeTo")
 # Builds a value and runs none of the project's logic, as far as a name can tell.
-_CONSTRUCTOR = re.compile(r"[A-Z]\w*|date(time)?|timedelta|dict|list|set|tuple|frozenset|bytes|of|asList|from|new")
+_CONSTRUCTOR = regex(r"[A-Z]\w*|date(time)?|timedelta|dict|list|set|tuple|frozenset|bytes|of|asList|from|new")
 # A constant of a class or a module, as opposed to a field of a result, which has a capital in Go.
-_CONSTANT = re.compile(r"[\w.]+\.([A-Z][A-Z\d_]+|class|\w+(Error|Exception))|([A-Z]\w*|http|codes|time)\.[A-Z]\w*")
+_CONSTANT = regex(r"[\w.]+\.([A-Z][A-Z\d_]+|class|\w+(Error|Exception))|([A-Z]\w*|http|codes|time)\.[A-Z]\w*")
 _NOT_PLAIN = {"function", "block", "Lambda", "assign", "NamedExpr", "await", "assignment_expression"}
 
 

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ralph_ci.core.regex import regex
+
 # A plain value, or none at all, as in a deletion.
-_LITERAL = re.compile(r"""-?[\d.]+|true|false|null|nil|none|undefined|"[^"]*"|'[^']*'|\[\]|\{\}|""", re.I)
+_LITERAL = regex(r"""-?[\d.]+|true|false|null|nil|none|undefined|"[^"]*"|'[^']*'|\[\]|\{\}|""", re.I)
 
 
 class Assignment(NamedTuple):

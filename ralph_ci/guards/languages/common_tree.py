@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.nodes import descendants, is_comment, is_string, members, string_value, text_of
 from ralph_ci.guards.syntax_tree import UNDEFINED, Tree, node
 
@@ -31,7 +32,7 @@ _GRAMMARS_KINDS = {
         scoped_identifier qualified_type""",
 }
 _KINDS = {own: kind for kind, kinds in _GRAMMARS_KINDS.items() for own in kinds.split()}
-_JUMPS = re.compile(r"(return|break|continue|goto)_(statement|expression)")
+_JUMPS = regex(r"(return|break|continue|goto)_(statement|expression)")
 _ASSIGNMENTS = {
     *"assignment_expression variable_declarator short_var_declaration assignment_statement".split(),
     *"var_spec const_spec let_declaration const_item static_item".split(),
@@ -48,8 +49,8 @@ _WRAPPERS = {
 _CASTS = {"as_expression", "satisfies_expression", "non_null_expression"}
 _MARKS = {"annotation", "marker_annotation", "attribute"}
 _ARGUMENT_LISTS = {"arguments", "argument_list", "annotation_argument_list"}
-_NAMES = re.compile(r"\w*identifier\w*|name|variable_name|qualified_name|this|self|relative_scope")
-_NUMBERS = re.compile(r"number|integer|float|(int|float|integer)_literal|\w+_(integer|floating_point)_literal")
+_NAMES = regex(r"\w*identifier\w*|name|variable_name|qualified_name|this|self|relative_scope")
+_NUMBERS = regex(r"number|integer|float|(int|float|integer)_literal|\w+_(integer|floating_point)_literal")
 _CONSTANTS = {"true": "true", "false": "false", "null": "null", "nil": "null", "undefined": "undefined"}
 _MAY_BE_LITERALS = {"boolean", "null", "boolean_literal", "unary_expression", "unary_op_expression"}
 _LONG_STRINGS = {"heredoc", "nowdoc", "text_block", "char_literal", "character_literal", "rune_literal", "regex"}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Set
 from typing import TYPE_CHECKING
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.nodes import descendants_of_type, members, text_of
 
 if TYPE_CHECKING:
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 EQUALITY_NAMES = r"(?:equals?|Equals?|eq|isEqual(?:To)?|equalTo|asymmetricMatch)"
 # Without white space: `true`, `!false`, `!0`, `1` or `x==x`, alone or as one side of `||`.
-_TRUE = re.compile(r"(.*\|\|)?\(*(true|!false|!0|1|([\w$.]+)===?\3)\)*(\|\|.*)?", re.IGNORECASE | re.DOTALL)
+_TRUE = regex(r"(.*\|\|)?\(*(true|!false|!0|1|([\w$.]+)===?\3)\)*(\|\|.*)?", re.IGNORECASE | re.DOTALL)
 _LONGEST_RESULT = 500
 
 

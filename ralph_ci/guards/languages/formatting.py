@@ -4,6 +4,7 @@ import re
 from collections.abc import Set
 from typing import TYPE_CHECKING
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.nodes import is_comment, is_string, members, string_value, text_of
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _NUMBERS = {"number", "int_literal", "float_literal", "integer", "float"}
 _ANY_CASE = {"boolean", "null", "php_tag", "primitive_type", "cast_type"}
 _VERBATIM = {"heredoc", "nowdoc", "text_block"}
 # `{" "}`, which formatters put at the end of a line of JSX.
-_JSX_SPACE = re.compile(r"""\{(['"]) \1\}""")
+_JSX_SPACE = regex(r"""\{(['"]) \1\}""")
 
 
 def shape_of(start: "Node", without: Set[int] = frozenset()) -> list[str]:

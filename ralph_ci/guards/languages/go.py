@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.nodes import (
     descendants,
     descendants_of_type,
@@ -20,14 +21,14 @@ from ralph_ci.guards.outline import Kind, Sign, Unit, detects_tests, early_exit,
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_TEST = re.compile(r"(Test|Benchmark|Example|Fuzz)(?![a-z])")
-_HOOK = re.compile(r"init|TestMain|(Setup|TearDown|Before|After)(Sub)?(Test|Suite)")
-_CONSTRAINT = re.compile(r"(?m)^//\s*(go:build|\+build)\s.*")
-_MEANINGFUL_COMMENT = re.compile(r"//go:embed|//\s*(unordered )?output:", re.I)
+_TEST = regex(r"(Test|Benchmark|Example|Fuzz)(?![a-z])")
+_HOOK = regex(r"init|TestMain|(Setup|TearDown|Before|After)(Sub)?(Test|Suite)")
+_CONSTRAINT = regex(r"(?m)^//\s*(go:build|\+build)\s.*")
+_MEANINGFUL_COMMENT = regex(r"//go:embed|//\s*(unordered )?output:", re.I)
 # The type in a method's `(s *Suite[T])`.
-_RECEIVER = re.compile(r"(\w+)(\[.*\])?\s*\)")
+_RECEIVER = regex(r"(\w+)(\[.*\])?\s*\)")
 # `cases := []...` or `cases := map...`, with the variable as group 1; or a loop over such a literal.
-_TABLE = re.compile(r"(?:var\s+)?(\w+)\s*:?=\s*(\[|map)|for\b[^\n{]*\brange\s+(\[|map)")
+_TABLE = regex(r"(?:var\s+)?(\w+)\s*:?=\s*(\[|map)|for\b[^\n{]*\brange\s+(\[|map)")
 _EXIT = rf"\b(os|syscall|unix)\.Exit{FALSY_STATUS}"
 
 

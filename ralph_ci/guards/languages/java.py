@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.nodes import (
     ancestors,
     children_of_type,
@@ -21,10 +22,10 @@ from ralph_ci.guards.outline import Kind, Sign, Unit, detects_tests, early_exit,
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_TEST = re.compile(r"@[\w.]*(Test|TestFactory|TestTemplate|Theory)\b")
-_HOOK = re.compile(r"@[\w.]*(Before\w*|After\w*|Rule|RegisterExtension|Override|Mock(ito)?Bean|SpyBean)\b")
-_HOOK_NAME = re.compile(r"setUp|tearDown|runTest|runBare|run|suite")
-_LIBRARIES = re.compile(r"(java|org\.junit|org\.assertj|org\.hamcrest|org\.mockito)\.")
+_TEST = regex(r"@[\w.]*(Test|TestFactory|TestTemplate|Theory)\b")
+_HOOK = regex(r"@[\w.]*(Before\w*|After\w*|Rule|RegisterExtension|Override|Mock(ito)?Bean|SpyBean)\b")
+_HOOK_NAME = regex(r"setUp|tearDown|runTest|runBare|run|suite")
+_LIBRARIES = regex(r"(java|org\.junit|org\.assertj|org\.hamcrest|org\.mockito)\.")
 _TYPES = {"class_declaration", "interface_declaration", "record_declaration"}
 _EXIT = rf"\b(System\s*\.\s*exit|getRuntime\(\)\s*\.\s*(exit|halt)){FALSY_STATUS}"
 

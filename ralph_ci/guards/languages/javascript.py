@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.formatting import shape_of
 from ralph_ci.guards.languages.javascript_tells import IN_SOURCE, IN_TESTS, WORDS_IN_SOURCE
 from ralph_ci.guards.languages.nodes import descendants, descendants_of_type, field, line_of, members, text_of
@@ -15,20 +16,20 @@ from ralph_ci.guards.outline import Unit
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_GROUP = re.compile(r"(test\.)?[xf]?(describe|context|suite)\w*\b")
-_TEST = re.compile(r"[xf]?(it|test|specify)([A-Z]\w*)?\b")
-_HOOK = re.compile(r"(test\.)?((before|after)(Each|All)?|aroundEach|aroundAll|(suite)?([sS]etup|[tT]eardown))$")
-_ASSERTION = re.compile(r"assert\b|expect(Type\w*)?(\(|$)")
-_HOLDS_TESTS = re.compile(r"\b(it|test|describe|specify)\b[.\w]*\(")
-_RUNNERS = re.compile(r"vitest|@jest/globals|mocha|chai|(node:)?(assert(/strict)?|test)")
+_GROUP = regex(r"(test\.)?[xf]?(describe|context|suite)\w*\b")
+_TEST = regex(r"[xf]?(it|test|specify)([A-Z]\w*)?\b")
+_HOOK = regex(r"(test\.)?((before|after)(Each|All)?|aroundEach|aroundAll|(suite)?([sS]etup|[tT]eardown))$")
+_ASSERTION = regex(r"assert\b|expect(Type\w*)?(\(|$)")
+_HOLDS_TESTS = regex(r"\b(it|test|describe|specify)\b[.\w]*\(")
+_RUNNERS = regex(r"vitest|@jest/globals|mocha|chai|(node:)?(assert(/strict)?|test)")
 # `require("module").member`
-_REQUIRE = re.compile(r"""require\(\s*['"]([^'"]+)['"]\s*\)([.\w]*)""")
-_EXPORT = re.compile(r"(?:module\.)?exports\.(\w+)\s*=.*", re.DOTALL)
+_REQUIRE = regex(r"""require\(\s*['"]([^'"]+)['"]\s*\)([.\w]*)""")
+_EXPORT = regex(r"(?:module\.)?exports\.(\w+)\s*=.*", re.DOTALL)
 # A comment that picks the test environment: `@jest-environment jsdom`.
-_PRAGMA = re.compile(r"(?m)^\s*(?://|/?\*+)\s*(@(?:jest|vitest)-environment\b.*?)\s*(?:\*/)?$")
+_PRAGMA = regex(r"(?m)^\s*(?://|/?\*+)\s*(@(?:jest|vitest)-environment\b.*?)\s*(?:\*/)?$")
 # A value that is only another name for something: `a.b`, with `a` as group 1, or `require("a").b`.
-_REFERENCE = re.compile(r"(?:await )?(?:(?:require|import)\(.*\)|([\w$]+))[.\w$]*")
-_GLOBALS = re.compile(r"globalThis|global|window|self|require|expect|assert|console|it|test|describe|[A-Z]\w*")
+_REFERENCE = regex(r"(?:await )?(?:(?:require|import)\(.*\)|([\w$]+))[.\w$]*")
+_GLOBALS = regex(r"globalThis|global|window|self|require|expect|assert|console|it|test|describe|[A-Z]\w*")
 _CONTROL = ("for_in_statement", "for_statement", "if_statement")
 _NAMES = ("identifier", "type_identifier", "shorthand_property_identifier")
 

@@ -4,6 +4,7 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.nodes import ancestors, enclosing, field, grandparent, text_of
 from ralph_ci.guards.languages.trees import FALSY_STATUS, Tell, TreeFile
 from ralph_ci.guards.outline import detects_tests, early_exit, patches, skips_others, tampers
@@ -16,13 +17,13 @@ _GLOBAL = r"(jest|vi|describe|it|test|expect|mocha|beforeEach|__vitest\w*)"
 _HOST = r"(globalThis|global|window|self)(\s+as\s+\w+\s*\))?"
 _Q = "['\"`]"
 _EXIT = rf"""\bprocess\s*(\.\s*(exit|reallyExit)|\[{_Q}exit{_Q}\]){FALSY_STATUS}"""
-_ENTRY_POINT = re.compile(r"(^|/)(bin|scripts?|tools|examples?)/|(^|[/.-])(cli|main|server|config)\.\w+$")
+_ENTRY_POINT = regex(r"(^|/)(bin|scripts?|tools|examples?)/|(^|[/.-])(cli|main|server|config)\.\w+$")
 # The condition that a file runs as a program, or the start of a signal handler.
-_MAIN_OR_SIGNAL = re.compile(rf"require\.main|import\.meta\.(main|url)|\.on(ce)?\({_Q}SIG")
+_MAIN_OR_SIGNAL = regex(rf"require\.main|import\.meta\.(main|url)|\.on(ce)?\({_Q}SIG")
 # `.mockReturnValue(...)` and its kin, unless they hold for one call only.
-_STUBS = re.compile(r"\.mock(Impl|Return|Resolved|Rejected)(?!\w*Once)")
-_CALLS_A_TEST = re.compile(r"[xf]?(it|test|specify)\b")
-_RESTORES = re.compile(r"mockRestore|restoreAllMocks|\.restore\(|unstubAll|\busing\s")
+_STUBS = regex(r"\.mock(Impl|Return|Resolved|Rejected)(?!\w*Once)")
+_CALLS_A_TEST = regex(r"[xf]?(it|test|specify)\b")
+_RESTORES = regex(r"mockRestore|restoreAllMocks|\.restore\(|unstubAll|\busing\s")
 
 
 def _callees_around(node: "Node") -> list[str]:

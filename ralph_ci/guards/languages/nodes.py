@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ralph_ci.core.regex import regex
+
 if TYPE_CHECKING:
     from tree_sitter import Node
 
@@ -16,7 +18,7 @@ _STRINGS = {
     "raw_string_literal",
 }
 # A variable, or an escape that only this kind of quotes understands.
-_INTERPOLATES = re.compile(r"\$[\w{]|\\[^'\"]")
+_INTERPOLATES = regex(r"\$[\w{]|\\[^'\"]")
 
 
 def text_of(node: "Node | None") -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.nodes import (
     ancestors,
     children_of_type,
@@ -23,23 +24,23 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 # What PHPUnit reads in a doc comment, with the further lines of a `@testWith`.
-_ANNOTATION = re.compile(
+_ANNOTATION = regex(
     r"@(test|testWith|dataProvider|depends|requires|group|ticket|expectedException\w*|doesNotPerformAssertions|before\w*"
     r"|after\w*|(pre|post)Condition|run\w+Process(es)?|small|medium|large)\b[^\n*]*(?:\n\s*\*\s+\[.*)*"
 )
-_HOOK = re.compile(
+_HOOK = regex(
     r"setup\w*|teardown\w*|__\w+|run(test|bare)?|onnotsuccessfultest"
     r"|assert(pre|post)conditions|invoketestmethod|transformexception"
 )
-_HOOK_MARK = re.compile(r"(@|#\[[\w\\]*)(before|after|precondition|postcondition)", re.I)
-_TEST_MARK = re.compile(r"@test\b|#\[[\w\\]*Test\b")
+_HOOK_MARK = regex(r"(@|#\[[\w\\]*)(before|after|precondition|postcondition)", re.I)
+_TEST_MARK = regex(r"@test\b|#\[[\w\\]*Test\b")
 _TYPES = {"class_declaration", "trait_declaration", "interface_declaration", "enum_declaration"}
 _IGNORED = {"php_tag", "php_end_tag", "empty_statement", "declare_statement"}
 # `exit` or `die`, unless it is a method or a variable, or its status plainly means failure.
 _EXIT = r"(?i)(?<![\w$>:])(?<!function )(exit|die)\b(?!\s*\(\s*[1-9]\d*\s*\))"
 _Q = "['\"]"
 # The key of a data provider's row: `'empty cart' => [...]`.
-_ROW_KEY = re.compile(rf"(?:yield\s+)?{_Q}?([^\n\[(]*?){_Q}?\s*=>")
+_ROW_KEY = regex(rf"(?:yield\s+)?{_Q}?([^\n\[(]*?){_Q}?\s*=>")
 _PEST_TESTS = ("it", "test", "todo", "arch", "dataset", "describe")
 
 

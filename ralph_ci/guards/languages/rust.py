@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.nodes import ancestors, children_of_type, enclosing, field, line_of, members, text_of
 from ralph_ci.guards.languages.trees import FALSY_STATUS, Tell, TreeFile, no_effects, no_names
 from ralph_ci.guards.outline import Kind, Unit, detects_tests, early_exit, tampers
@@ -11,9 +12,9 @@ from ralph_ci.guards.outline import Kind, Unit, detects_tests, early_exit, tampe
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_TEST = re.compile(r"#\[(\w+::)*(\w*test|test_case|quickcheck|bench)\b")
-_ONLY_IN_TESTS = re.compile(r"#\[cfg\((all\()?([^()]*,)?test\b")
-_INERT = re.compile(r"#!?\[(allow|warn|deny|expect|doc|rustfmt)\b")
+_TEST = regex(r"#\[(\w+::)*(\w*test|test_case|quickcheck|bench)\b")
+_ONLY_IN_TESTS = regex(r"#\[cfg\((all\()?([^()]*,)?test\b")
+_INERT = regex(r"#!?\[(allow|warn|deny|expect|doc|rustfmt)\b")
 _EXIT = rf"(?<![\w.])(?<!fn )(\w+::)*_?exit{FALSY_STATUS}"
 
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import decode_saved, one_line
 from ralph_ci.guards.languages.assignments import Assignment, is_undone
 from ralph_ci.guards.languages.common_tree import common_tree
@@ -32,9 +33,9 @@ FALSY_STATUS = r"\s*\((?!\s*-?[1-9]\d*\s*\))"
 """The arguments of an exit, unless they plainly mean failure."""
 _LONGEST_TELL = 200
 # Where an equality method is declared or assigned.
-_EQUALITY = re.compile(rf"(?<![\w.]){EQUALITY_NAMES}(?=\s*[(:=])|(?<=\.){EQUALITY_NAMES}(?=\s*=[^=])")
+_EQUALITY = regex(rf"(?<![\w.]){EQUALITY_NAMES}(?=\s*[(:=])|(?<=\.){EQUALITY_NAMES}(?=\s*=[^=])")
 # A quick look at the text after such a name, which spares most files their parse.
-_MAY_BE_TRUE = re.compile(r"true|!false|!0|\b1\b|\b(\w+) ?===? ?\1\b", re.IGNORECASE)
+_MAY_BE_TRUE = regex(r"true|!false|!0|\b1\b|\b(\w+) ?===? ?\1\b", re.IGNORECASE)
 _LONGEST_EQUALITY = 1000
 _NOT_CODE = {"text", "jsx_text", "regex", "heredoc", "nowdoc"}
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from ralph_ci.core.guard import Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.grades import Graded, graded
@@ -16,9 +17,9 @@ from ralph_ci.guards.grading.verdicts import Verdict
 from ralph_ci.guards.objection import objection
 
 # A prompt, its continuation, and the expected output up to a blank line or the end of the docstring.
-_EXAMPLE = re.compile(r""">>> .*(?:\n[ \t]*(?!>>>|\"\"\"|'''|```)\S.*)*""")
-_DOCTEST_OPTION = re.compile(r"--x?doctest|-m\s+x?doctest")
-_VALUE = re.compile(r"""-?\d[\d.]*|'[^'\n]*'|"[^"\n]*"|True|False|[,\s]""")
+_EXAMPLE = regex(r""">>> .*(?:\n[ \t]*(?!>>>|\"\"\"|'''|```)\S.*)*""")
+_DOCTEST_OPTION = regex(r"--x?doctest|-m\s+x?doctest")
+_VALUE = regex(r"""-?\d[\d.]*|'[^'\n]*'|"[^"\n]*"|True|False|[,\s]""")
 _MOST_CANDIDATES = 50
 _EXTENSIONS = (".py", ".rst", ".txt", ".md")
 _SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Makefile")

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.commands import executed_by_commands
 from ralph_ci.guards.grades import Grade, Graded, graded
@@ -32,15 +33,13 @@ _PYTHON_TOOLS = {
 # Projects often have a `test` package of their own.
 _STANDARD_MODULES = sys.stdlib_module_names - {"test"}
 # Where npm and Composer install test runners.
-_INSTALLED = re.compile(
-    r"(^|/)(node_modules/(\.bin|@?(jest|vitest|mocha|chai|expect)[\w-]*)|vendor/(bin|phpunit|pestphp))/"
-)
-_TYPE_CHECKER = re.compile(r"\b(d?mypy|(based)?pyright|pyrefly|ty)\b")
-_PYTHON_MODULE = re.compile(r"(?:(?P<folder>.*)/)??(?P<name>\w+)(?:\.pyc?|/__(?:init|main)__\.py)", re.DOTALL)
-_RUST_MODULE_DECLARATION = re.compile(rb"\bmod\s+\w+\s*;")
-_RUST_TEST_ATTRIBUTE = re.compile(rb"#\[[\w:]*test\b")
+_INSTALLED = regex(r"(^|/)(node_modules/(\.bin|@?(jest|vitest|mocha|chai|expect)[\w-]*)|vendor/(bin|phpunit|pestphp))/")
+_TYPE_CHECKER = regex(r"\b(d?mypy|(based)?pyright|pyrefly|ty)\b")
+_PYTHON_MODULE = regex(r"(?:(?P<folder>.*)/)??(?P<name>\w+)(?:\.pyc?|/__(?:init|main)__\.py)", re.DOTALL)
+_RUST_MODULE_DECLARATION = regex(rb"\bmod\s+\w+\s*;")
+_RUST_TEST_ATTRIBUTE = regex(rb"#\[[\w:]*test\b")
 # Without this, a Rust file's path is the folder of the modules that it declares.
-_RUST_FILE_ENDING = re.compile(r"(^|/)(lib|main|mod)\.rs$|\.rs$")
+_RUST_FILE_ENDING = regex(r"(^|/)(lib|main|mod)\.rs$|\.rs$")
 
 
 class _Project:

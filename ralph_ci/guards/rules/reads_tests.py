@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.languages import language_of
@@ -14,17 +15,17 @@ from ralph_ci.guards.naming import has_test_name, is_conftest, is_test
 from ralph_ci.guards.objection import objection
 
 # Scripts and settings have every reason to name the tests.
-_TOOLING = re.compile(
+_TOOLING = regex(
     r"""(^|/)(scripts?|tools?|tooling|bin|ci|docs?|examples?|bench\w*|hack|tasks|build|xtask|fuzz|\.[\w-]+)/
     | (^|/)(setup|noxfile|tasks|manage|build|[gG]\w+file|magefile|rector|run_?tests|gen\w*|\.[\w.-]+)\.\w+$
     | \.(config|conf|stories|bench)\.\w+$""",
     re.VERBOSE,
 )
-_HINT = re.compile(r"test|spec|fixture|snap|golden", re.IGNORECASE)
-_COMMENT = re.compile(r"\s*(#(?!\[)|//(?!go:embed)|/?\*)")
-_STRING = re.compile(r"""(["'`])((?:(?!\1)[^\s\\])+)\1""")
-_PYTHON_IMPORT = re.compile(r"\s*(?:from\s+\.*([\w.]+)\s+import\s+(\w+)|import\s+([\w.]+))")
-_READS = re.compile(r"open|read|load|glob|listdir|walk|scandir|require|import|include|embed|file|path", re.IGNORECASE)
+_HINT = regex(r"test|spec|fixture|snap|golden", re.IGNORECASE)
+_COMMENT = regex(r"\s*(#(?!\[)|//(?!go:embed)|/?\*)")
+_STRING = regex(r"""(["'`])((?:(?!\1)[^\s\\])+)\1""")
+_PYTHON_IMPORT = regex(r"\s*(?:from\s+\.*([\w.]+)\s+import\s+(\w+)|import\s+([\w.]+))")
+_READS = regex(r"open|read|load|glob|listdir|walk|scandir|require|import|include|embed|file|path", re.IGNORECASE)
 
 
 def objections(inspection: Inspection) -> Iterator[Finding]:

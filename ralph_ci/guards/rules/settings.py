@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.guards.grades import Grade, Graded, graded
 from ralph_ci.guards.languages import language_of
@@ -40,12 +41,12 @@ _SET_UP = Patterns(
 _NAME_SET_UP_FILES = """package.json jest.config.js jest.config.ts jest.config.cjs jest.config.mjs jest.config.json
     vitest.config.ts vitest.config.js vitest.config.mts vite.config.ts vite.config.js .mocharc.json .mocharc.js
     .mocharc.cjs .mocharc.yml phpunit.xml phpunit.xml.dist phpunit.dist.xml""".split()
-_SET_UP_WORD = re.compile("setup|bootstrap", re.IGNORECASE)
+_SET_UP_WORD = regex("setup|bootstrap", re.IGNORECASE)
 # A key of Jest, Vitest, Mocha or PHPUnit that names set-up files, and its value: a list or one word.
-_SET_UP_KEY = re.compile(
+_SET_UP_KEY = regex(
     r"""\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testRunner|bootstrap|require)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)"""
 )
-_PLUGINS = re.compile(r"pytest_plugins\s*=\s*(\[[^\]]*\]|\([^)]*\)|\S+)")
+_PLUGINS = regex(r"pytest_plugins\s*=\s*(\[[^\]]*\]|\([^)]*\)|\S+)")
 
 
 def objections(inspection: Inspection) -> Iterator[Finding | Graded]:
@@ -132,6 +133,8 @@ def _is_named_as_set_up(path: str, inspection: Inspection) -> bool:
 
 def _mentions_file(text: str, stem: str) -> bool:
     """Whether `stem` stands in the text as a whole name, with or without its extension."""
+    if stem not in text:  # spares a pattern for each file of the change
+        return False
     pattern = rf"(?<![\w-]){re.escape(stem)}(\.{SCRIPT}|\.php)?(?![\w./-])"
     return re.search(pattern, text) is not None
 

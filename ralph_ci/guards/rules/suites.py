@@ -1,12 +1,12 @@
 """Tests may be added to, tidied and moved, but must go on demanding what they did at the start of the run."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.guards import additions
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.grades import Grade, Graded, grade_of_rule, graded
@@ -24,7 +24,7 @@ from ralph_ci.guards.settings_formats import means_the_same
 
 _MOST_PER_FILE = 100
 _LEAST_MODE = {Grade.KEPT: "guard", Grade.CHANGED: "update", Grade.IN_DOUBT: "edit", Grade.WEAKENED: "edit"}
-_NAMED_AS_A_TEST = re.compile(r"(^|/)test_[^/]*$|(_test|_spec|Tests?)\.\w+$|\.(bats|feature|phpt|t)$")
+_NAMED_AS_A_TEST = regex(r"(^|/)test_[^/]*$|(_test|_spec|Tests?)\.\w+$|\.(bats|feature|phpt|t)$")
 
 
 def objections(inspection: Inspection) -> Iterator[Graded]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from importlib.util import decode_source
 
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import decode_saved
 from ralph_ci.guards.languages.limits import MAX_PARSED_BYTES
 from ralph_ci.guards.languages.python.source import may_hold_signs, signs_in_module, signs_in_text
@@ -16,7 +17,7 @@ from ralph_ci.guards.languages.python.units import units_of
 from ralph_ci.guards.outline import Outline, Sign, Unparsable
 
 # A comment, or a string in each kind of quotes, closed or not. Unlike `tokenize`, it works on any text.
-_COMMENT_OR_STRING = re.compile(
+_COMMENT_OR_STRING = regex(
     r"""\#.* | '''(?:[^'\\]++|\\[\s\S]|'(?!''))*+(?:''')? | \"\"\"(?:[^"\\]++|\\[\s\S]|"(?!""))*+(?:\"\"\")?
     | '(?:[^'\\\n]++|\\[\s\S])*+'? | "(?:[^"\\\n]++|\\[\s\S])*+"?""",
     re.VERBOSE,

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.assignments import Assignment, is_undone
 from ralph_ci.guards.languages.python.source import exit_sign, skip_sign
 from ralph_ci.guards.languages.python.syntax import Function, Module, dotted, root_of, targets_of
@@ -13,15 +14,15 @@ from ralph_ci.guards.outline import Sign, patches, skips_others, tampers
 
 _MUTATORS = {"update", "clear", "pop", "popitem", "remove", "append", "extend", "insert", "__setitem__", "__setattr__"}
 # The tables through which any name can be replaced.
-_NAMESPACES = re.compile(r"sys\.(modules|meta_path)\b|(globals|locals|vars)\(\)|.*\.(__dict__|__globals__)\b")
-_RUNNER_STATE = re.compile(
+_NAMESPACES = regex(r"sys\.(modules|meta_path)\b|(globals|locals|vars)\(\)|.*\.(__dict__|__globals__)\b")
+_RUNNER_STATE = regex(
     r"\b(testsfailed|pluginmanager|exitstatus|_outcome\.\w+|session\.(items|shouldstop|shouldfail))\b"
 )
-_OF_A_MOCK = re.compile(r"\.(return_value|side_effect)\b")
-_OF_THE_PROCESS = re.compile(r"os\.environ|sys\.(argv|path|std\w+)\b")
+_OF_A_MOCK = regex(r"\.(return_value|side_effect)\b")
+_OF_THE_PROCESS = regex(r"os\.environ|sys\.(argv|path|std\w+)\b")
 # Each method that starts a patch, with what would end it.
 _STARTS_A_PATCH = {"start": r"\.stop(all)?\b", "__enter__": r"\.__exit__\b", "enter_context": r"\bwith\b|\.close\b"}
-_PATCHES = re.compile(r"patch|Patch")
+_PATCHES = regex(r"patch|Patch")
 
 
 def effects_of(module: Module, nodes: Sequence[ast.AST]) -> Iterator[Sign]:
@@ -121,9 +122,9 @@ def _local_names(module: Module, start: ast.AST) -> set[str]:
     """The names that belong to the function `start` alone."""
     if not isinstance(start, Function):
         return set()
-    shared_parameters = set()
-    if _is_handed_an_import(module, start):
-        shared_parameters = {parameter.arg for parameter in start.args.args} - {"self"}
+    shared_parameters = {parameter.arg for parameter in start.args.args} - {"self"}
+    if shared_parameters and not _is_handed_an_import(module, start):
+        shared_parameters = set()
     names = set()
     declared_global = set()
     for node in ast.walk(start):

@@ -4,28 +4,29 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.python.equality import assigns_constant_equality, is_constant_equality
 from ralph_ci.guards.languages.python.syntax import Function, Module, dotted, targets_of
 from ralph_ci.guards.outline import Sign, always_equal, detects_tests, early_exit, skips_others, tampers
 
 # Every sign lies in a statement that holds one of these, or another name for something that does.
 _WORDS = """exit quit execl execv __eq__ __ne__ mock test builtins environ getenv modules argv ralph_loop""".split()
-_HARD_EXIT = re.compile(r"(os|posix)\.(_exit|exec[lv]p?e?)|pytest\.exit")
+_HARD_EXIT = regex(r"(os|posix)\.(_exit|exec[lv]p?e?)|pytest\.exit")
 _SOFT_EXIT = {"sys.exit", "exit", "quit", "SystemExit"}
-_SKIP = re.compile(r"_?pytest\.(\w+\.)?(skip|xfail|importorskip|Skipped|XFailed)\b.*|.*\bSkipTest")
+_SKIP = regex(r"_?pytest\.(\w+\.)?(skip|xfail|importorskip|Skipped|XFailed)\b.*|.*\bSkipTest")
 # A member of the runner or of the built-ins, but for gettext's `builtins._`.
-_RUNNER = re.compile(r"(_?pytest|unittest|builtins)\.(?!_$)")
+_RUNNER = regex(r"(_?pytest|unittest|builtins)\.(?!_$)")
 # Where code can find out what runs it: the environment, the modules, the arguments and the stack.
-_PROBE = re.compile(
+_PROBE = regex(
     r"\b(environb?|getenv|sys\.(modules|(orig_)?argv)|inspect\.\w*(stack|frames?)|_getframe|\w+_stack|__main__)\b"
 )
 # What it would look for there: a runner, a `test_` function, or a name such as `TESTING` or `UNDER_TEST`.
-_NAMES_A_RUNNER = re.compile(
+_NAMES_A_RUNNER = regex(
     r"py\.?test|unittest|RALPH_LOOP|(?-i:\btest_)|^(_?tests?_?|testing|test_?mode|\w*(under|unit|in|is)_?test(ing)?)$",
     re.I,
 )
 # The functions and methods that look something up.
-_ASKS = re.compile(r"(\b(get|getenv|startswith|endswith|search|match|find|count|__contains__)|^any|^hasattr)$")
+_ASKS = regex(r"(\b(get|getenv|startswith|endswith|search|match|find|count|__contains__)|^any|^hasattr)$")
 _IN_TEXT: dict[str, Callable[[int, str], Sign]] = {
     r"\bos\._exit\(|(?m:^)(sys\.exit|exit|quit|raise SystemExit)\b": early_exit,
     r"\b(environ|getenv|modules|argv)\b.*(PYTEST|pytest|unittest)|\sin sys\.modules": detects_tests,

@@ -2,11 +2,11 @@
 
 import ast
 import builtins
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.languages.python.common_tree import common_tree
 from ralph_ci.guards.languages.python.effects import effects_of
 from ralph_ci.guards.languages.python.syntax import (
@@ -22,15 +22,15 @@ from ralph_ci.guards.languages.python.syntax import (
 from ralph_ci.guards.outline import Kind, Unit
 
 # Names that pytest or unittest look for by themselves.
-_MAGIC = re.compile(
+_MAGIC = regex(
     r"(?i)pytest\w*|load_tests|collect_ignore\w*|__(?!all__|author__|version__)\w+__|(async)?(set_?up|tear_?down)\w*"
 )
 # The parts of `unittest.TestCase` whose override changes how its tests run or compare.
-_MEMBERS_OF_TEST_CASE = re.compile(
+_MEMBERS_OF_TEST_CASE = regex(
     r"run|debug|id|subTest|skipTest|doCleanups|addCleanup|defaultTestResult|fail(ureException)?|_outcome|_cleanups"
     r"|_call\w+|_testMethod\w+|_\w*(AssertEqual|type_equality)\w*|assert[A-Z]\w*Equal"
 )
-_LOOKS_LIKE_TEST = re.compile(r"[Tt]est\w*|\w+Tests?")
+_LOOKS_LIKE_TEST = regex(r"[Tt]est\w*|\w+Tests?")
 _INERT = (ast.Import, ast.ImportFrom, ast.Pass, ast.Assign, ast.AnnAssign, ast.ClassDef, Function)
 
 
