@@ -1,8 +1,6 @@
 """Reads settings files by their meaning, so that reformatting one is no change."""
 
-import configparser
 import json
-import tomllib
 from collections.abc import Callable
 from typing import Any
 
@@ -49,6 +47,8 @@ def read_json(text: str) -> Any:
 
 
 def read_toml(text: str) -> Any:
+    import tomllib
+
     return tomllib.loads(text)
 
 
@@ -63,6 +63,8 @@ def _read_yaml(text: str) -> object:
 
 
 def read_ini(text: str) -> dict[str, object]:
+    import configparser
+
     parser = configparser.RawConfigParser(strict=False, allow_no_value=True)
     try:
         parser.read_string(text)

@@ -39,7 +39,8 @@ def walk(tree: Tree) -> Iterator[Tree]:
     while todo:
         current = todo.pop()
         yield current
-        todo.extend(reversed(current.children))
+        if current.children:
+            todo.extend(reversed(current.children))
 
 
 def names_in(tree: Tree) -> set[str]:
@@ -88,4 +89,6 @@ def renamed(tree: Tree, new_names: Mapping[str, str]) -> Tree:
         return tree._replace(text=new_names.get(tree.text, tree.text))
     if tree.kind == "string" and tree.text.count(".") > 1 and " " not in tree.text:
         return tree._replace(text=".".join(new_names.get(word, word) for word in tree.text.split(".")))
-    return tree._replace(children=tuple(renamed(child, new_names) for child in tree.children))
+    if not tree.children:
+        return tree
+    return Tree(tree.kind, tree.text, tuple(renamed(child, new_names) for child in tree.children))

@@ -80,13 +80,20 @@ class Pairing:
             candidates = list(zip(gone, come, strict=False))
         else:
             candidates = [(old, new) for old in gone for new in come]
+        if len(candidates) == 1 and gone[0].unit.name and not least_similarity:
+            # The usual case, an edited test that kept its name, needs no look at its words.
+            self._link(*candidates[0])
+            return
         scored = [(_similarity(old, new), old, new) for old, new in candidates]
         for score, old, new in sorted(scored, key=lambda entry: -entry[0]):
             if old in self.successors or new in self.predecessors or score < least_similarity:
                 continue
             if old.unit.name or score >= _SIMILAR_WITHOUT_A_NAME:
-                self.successors[old] = new
-                self.predecessors[new] = old
+                self._link(old, new)
+
+    def _link(self, old: Piece, new: Piece) -> None:
+        self.successors[old] = new
+        self.predecessors[new] = old
 
 
 def _similarity(old: Piece, new: Piece) -> float:
