@@ -70,13 +70,3 @@ class FixBranch:
         except RalphError as error:
             notices.add(f"`{self._name}` was not brought up to this commit. {error}")
         return Delivery(False, "")
-
-
-def needed_by_checks(paths: Sequence[str], jobs: Sequence[Job]) -> set[str]:
-    """Those of the fixed `paths` without whose fix a check fails."""
-    needed: set[str] = set()
-    for job in jobs:
-        for repair in job.repairs:
-            if repair.mended or job.subagent.call == "on_failure":
-                needed.update(repair.files)
-    return needed.intersection(paths)

@@ -15,7 +15,7 @@ from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.verdict import judge_run
 from ralph_ci.system.nesting import MAX_DEPTH, outer_depth
-from ralph_ci.workspace.git import GitProcess
+from ralph_ci.workspace.git import GitProcess, Repository
 
 
 class RunOptions(NamedTuple):
@@ -26,6 +26,8 @@ class RunOptions(NamedTuple):
     jobs: int | None = None
     out: Path | None = None
     verbosity: int = 0
+    repo: Repository | None = None
+    """The repository, where it has been found already."""
     untracked: GitProcess | None = None
     """A listing of the untracked files that is already under way."""
 
@@ -38,7 +40,7 @@ def run(chosen: ScopeOptions, options: RunOptions) -> FinishedRun:
     if outer_depth() >= MAX_DEPTH:
         raise UsageError(f"Loops nest at most {MAX_DEPTH} deep. Look for a command that runs its own subagent.")
 
-    scope = resolve_scope(chosen, options.out)
+    scope = resolve_scope(chosen, options.out, options.repo)
     audit = audit_of_run(scope, chosen)
     if audit.notice:
         scope = scope._replace(change=scope.change._replace(notices=(*scope.change.notices, audit.notice)))

@@ -56,9 +56,9 @@ class Scope(NamedTuple):
     shard: Shard | None
 
 
-def resolve_scope(options: ScopeOptions, out: Path | None = None) -> Scope:
+def resolve_scope(options: ScopeOptions, out: Path | None = None, repo: Repository | None = None) -> Scope:
     _refuse_two_choices_of_files(options)
-    repo = open_repository()
+    repo = repo or open_repository()
     host = detect_host(staged=options.staged, hook=options.hook)
     invocation = host.invocation._replace(
         trigger=options.trigger or host.invocation.trigger, detected_trigger=host.invocation.trigger

@@ -1,11 +1,9 @@
 """The work of a run: its subagents, run to a verdict, with their fixes delivered."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_ci.app.auditing import NO_AUDIT, Audit
-from ralph_ci.app.delivery import deliver
-from ralph_ci.app.fix_branch import FixBranch, needed_by_checks
 from ralph_ci.app.forgotten_files import ForgottenFiles
 from ralph_ci.app.lifecycle import Request, Work, new_result
 from ralph_ci.app.scope import Scope, ScopeOptions
@@ -29,11 +27,25 @@ from ralph_ci.system.signals import stop_if_interrupted
 from ralph_ci.workspace import changes
 from ralph_ci.workspace.file_states import digest
 
+# What commits and pushes is a dozen modules, so it is loaded only by a run that does.
+if TYPE_CHECKING:
+    from ralph_ci.app.fix_branch import FixBranch
+
 
 def _without_verdict(entry: SubagentResult) -> SubagentResult:
     if entry.status in ("skipped", "interrupted"):
         return entry
     return entry._replace(status="error", reason="HEAD changed during the run.", check_failing=False)
+
+
+def _needed_by_checks(paths: Sequence[str], jobs: Sequence[Job]) -> set[str]:
+    """Those of the fixed `paths` without whose fix a check fails."""
+    needed: set[str] = set()
+    for job in jobs:
+        for repair in job.repairs:
+            if repair.mended or job.subagent.call == "on_failure":
+                needed.update(repair.files)
+    return needed.intersection(paths)
 
 
 class _Fixes(NamedTuple):
@@ -102,6 +114,8 @@ class SubagentRun(Work):
             if not session.tree.fault:
                 self._schedule = Schedule(session, scope.router, scope.selections)
                 if self._branch:
+                    from ralph_ci.app.fix_branch import FixBranch
+
                     self._fix_branch = FixBranch(context, scope.host, self._branch, scope.shard)
                     self._fix_branch.replay(session, self._jobs)
                 self._schedule.run()
@@ -150,6 +164,8 @@ class SubagentRun(Work):
         elif self._fix_branch:
             self._delivery = self._fix_branch.deliver(fixes.contents, self._subagent_results(stopped), notices)
         else:
+            from ralph_ci.app.delivery import deliver
+
             self._delivery = deliver(
                 context.repo,
                 self._scope.host,
@@ -169,7 +185,7 @@ class SubagentRun(Work):
         undelivered = set(fixed)
         if self._delivery.delivered:
             undelivered.difference_update(self._fixes.ready)
-            undelivered.update(needed_by_checks([path for path, _ in self._delivery.reverted], self._jobs))
+            undelivered.update(_needed_by_checks([path for path, _ in self._delivery.reverted], self._jobs))
 
         # A red subagent's edits are no fixes that someone forgot to deliver: it counts by its own status.
         finished_fixes = {path for entry in subagents if not entry.fails_the_run for path in entry.fixed_files}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ralph_ci.core.errors import RalphError
 from ralph_ci.workspace.changes import UNTRACKED
-from ralph_ci.workspace.git import GitProcess, Repository
+from ralph_ci.workspace.git import Repository
 
 
 def run_audit_hook() -> int:
@@ -16,7 +16,12 @@ def run_audit_hook() -> int:
 
 def run_commit_hook(arguments: list[str]) -> int:
     """`arguments` is one of `idle_hook.HOOK_COMMANDS`."""
-    untracked = _start_listing_untracked()
+    try:
+        repo = Repository(Path.cwd())
+        untracked = repo.start(*UNTRACKED)
+    except (RalphError, OSError):  # the run will meet that too, and say it
+        repo = None
+        untracked = None
     # The program loads while git looks for those files.
     from ralph_ci.app.run import RunOptions
     from ralph_ci.app.scope import ScopeOptions
@@ -27,14 +32,7 @@ def run_commit_hook(arguments: list[str]) -> int:
     else:
         scope = ScopeOptions(hook="pre-commit", no_agents="--no-agents" in arguments)
     try:
-        return run_and_show(scope, RunOptions(untracked=untracked))
+        return run_and_show(scope, RunOptions(repo=repo, untracked=untracked))
     finally:
         if untracked:
             untracked.abandon()
-
-
-def _start_listing_untracked() -> GitProcess | None:
-    try:
-        return Repository(Path.cwd()).start(*UNTRACKED)
-    except (RalphError, OSError):  # the run will meet that too, and say it
-        return None
