@@ -24,6 +24,7 @@ SIZES = (1_000, 10_000, 100_000)
 NO_RULE_TARGETS = (0.3, 0.3, 0.3)
 THREE_CHECKS_TARGETS = (1.0, 0.8, 0.5)
 REPEATS = 15
+REPEATS_FOR_RATIOS = 31
 TOOLS = CHECKOUT / ".tools/hosts/bin"
 HOOK_RUNNERS = {
     "ralph-ci": [RALPH_CI, "run", "--hook", "pre-commit"],
@@ -88,10 +89,27 @@ def run_once(project, argv, expected=0):
     return elapsed, usage.ru_maxrss / 1024
 
 
+def take_turns(project, commands, repeats, expected=0):
+    """Each command's runs, after one to warm up."""
+    turns = [[run_once(project, argv, expected) for argv in commands] for _ in range(repeats + 1)]
+    return list(zip(*turns[1:], strict=True))
+
+
 def medians(project, *commands, repeats=REPEATS, expected=0):
-    """Each command's median time and memory. They take turns, after one run to warm up."""
-    samples = [[run_once(project, argv, expected) for argv in commands] for _ in range(repeats + 1)][1:]
-    return [tuple(map(statistics.median, zip(*runs, strict=True))) for runs in zip(*samples, strict=True)]
+    """Each command's median time and memory."""
+    all_runs = take_turns(project, commands, repeats, expected)
+    return [tuple(map(statistics.median, zip(*runs, strict=True))) for runs in all_runs]
+
+
+def times_and_ratio(project, *commands):
+    """Each command's median time, and the first's against the second's.
+
+    A shared machine changes speed from second to second, so the ratio is taken within each turn.
+    """
+    all_runs = take_turns(project, commands, REPEATS_FOR_RATIOS)
+    times = [[elapsed for elapsed, _ in runs] for runs in all_runs]
+    ratios = [first / second for first, second in zip(times[0], times[1], strict=True)]
+    return [statistics.median(elapsed) for elapsed in times], statistics.median(ratios)
 
 
 def table(*header):
@@ -121,9 +139,9 @@ def hooks():
             project = repository(size)
             project.write(dict.fromkeys(staged, "changed\n"))
             project.shell("git add -u")
-            ours, pre_commit, *others = (elapsed for elapsed, _ in medians(project, *HOOK_RUNNERS.values()))
+            (ours, pre_commit, *others), ratio = times_and_ratio(project, *HOOK_RUNNERS.values())
             ahead = targets is THREE_CHECKS_TARGETS or size < SIZES[-1] or ours < min(others)
-            row(ours <= most * pre_commit and ahead, case, size, ours, pre_commit, *others, f"{ours / pre_commit:.2f}")
+            row(ratio <= most and ahead, case, size, ours, pre_commit, *others, f"{ratio:.2f}")
             project.shell("git reset -q --hard; sleep 1.1; git update-index --refresh")
 
 
@@ -152,9 +170,9 @@ def audit():
     command = [RALPH_CI, "audit", "--staged"]
     project.write(dict.fromkeys(map(source_file, range(3)), "changed\n"))
     stage(20)
-    (audited, _), (hook, _) = medians(project, command, HOOK_RUNNERS["ralph-ci"])
+    (audited, hook), ratio = times_and_ratio(project, command, HOOK_RUNNERS["ralph-ci"])
     table("`audit`, 20 files (ms)", "A hook with three checks (ms)", "Ratio")
-    row(audited <= 1.5 * hook, audited, hook, f"{audited / hook:.2f}")
+    row(ratio <= 1.5, audited, hook, f"{ratio:.2f}")
 
     times = []
     for files in (200, 2_000):
