@@ -16,7 +16,6 @@ from itertools import islice
 
 from git import Git
 
-from benchmarks.guards.replay import blob
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection
 from ralph_ci.guards.doubts import find_doubts
@@ -28,6 +27,16 @@ POLICY = GuardPolicy()
 SPEAKS_OF_A_FIX = re.compile(r"\b(fix(es|ed)?|bug(fix)?|regression)\b", re.IGNORECASE)
 IS_UPKEEP = re.compile(r"\b(typos?|lint\w*|docs?|style|ci|cs|format\w*|merge)\b", re.IGNORECASE)
 HUNK = re.compile(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+
+
+def blob(git: Git, commit: str, path: str) -> bytes | None:
+    try:
+        _, kind, _, content = git.get_object_data(f"{commit}:{path}")
+    except ValueError:
+        return None
+    if kind != b"blob":
+        return None
+    return content
 
 
 def bug_fixes(git: Git, head: str) -> Iterator[tuple[str, list[str], list[str]]]:
