@@ -273,8 +273,8 @@ def growth():
     project.with_subagent(prompt=None, verify="seq -f 'note.txt:%g: wrong' $(cat \"$OUTSIDE/count\"); false")
     few, many = (["sh", "-c", f'echo {count} > "$OUTSIDE/count"; exec ralph-ci run'] for count in (5_000, 50_000))
     compare("findings (5,000 to 50,000)", *both(project, few, many, expected=1))
-    compare("files in batches of 50 (2,000 to 20,000)", *map(run_in_batches, (2_000, 20_000)))
-    compare("new test files that the guards judge (600 to 6,000)", *map(run_with_new_tests, (600, 6_000)))
+    compare("files in batches of 50 (2,000 to 20,000)", run_in_batches(2_000), run_in_batches(20_000))
+    compare("new test files that the guards judge (600 to 6,000)", run_with_new_tests(600), run_with_new_tests(6_000))
 
 
 def run_in_batches(count):
@@ -282,7 +282,7 @@ def run_in_batches(count):
     project.with_subagent(paths="src/", batch=50, top={"max_calls": count})
     project.write({f"src/{number}.txt": f"{number}\n" for number in range(count)})
     project.shell("sleep 1.1; git add -A; git -c gc.auto=0 commit -qm many; git gc -q", timeout=600)
-    return run_once(project, [RALPH_CI, "run", "--no-cache", "--base", "HEAD~1"])
+    return medians(project, [RALPH_CI, "run", "--no-cache", "--base", "HEAD~1"], repeats=3)[0]
 
 
 def run_with_new_tests(count):
@@ -291,7 +291,8 @@ def run_with_new_tests(count):
         (project.outside / "new").mkdir(exist_ok=True)
         (project.outside / f"new/test_{number}.py").write_text(f"def test_it():\n    assert f({number}) == {number}\n")
     project.with_subagent('[ -d tests ] || cp -R "$OUTSIDE/new" tests; answer 0 0', write="tests/")
-    return run_once(project, [RALPH_CI, "run", "--no-cache", "--on-fix", "pass"])
+    afresh = ["sh", "-c", "rm -rf tests; exec ralph-ci run --no-cache --on-fix pass"]
+    return medians(project, afresh, repeats=3)[0]
 
 
 if __name__ == "__main__":
