@@ -17,7 +17,8 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import did_you_mean, one_line
 
 MAX_SUBAGENTS = 1_000
-_MAX_SUGGESTIONS = 10
+_MAX_COMPARED_NAMES = 2_000
+"""For all suggestions together, since each compares a name with every known one."""
 
 # To add a top-level key: describe it in `keys.config_shape`, give `Config` a field of that name with its default, and
 # list it here. A key whose value needs more work gets a keyword in `parse_config`.
@@ -139,7 +140,8 @@ class _Roster:
     def no_such(self, name: str) -> str:
         """The message for an unknown name."""
         advice = ""
-        if len(self._faults) < _MAX_SUGGESTIONS:
+        known_count = len(self.configured) + len(self._names_with_files)
+        if len(self._faults) * known_count < _MAX_COMPARED_NAMES:
             advice = did_you_mean(name, self.configured | self._names_with_files)
         return f"there is no subagent `{one_line(name, 60)}`. {advice}"
 

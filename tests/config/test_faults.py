@@ -141,3 +141,9 @@ def test_any_text_gives_a_config_or_a_fault_with_a_line(text, head):
         assert parse(head + "".join(indent + line for line in text.splitlines(True))).path == "c.yml"
     except ConfigError as error:
         assert str(error).split(":")[1].isdigit()
+
+
+def test_each_of_many_misspelt_subagents_gets_its_suggestion():
+    rules = "".join(f"  - {{paths: '*.py', run: lint{number}}}\n" for number in range(15))
+    message = refusal(f"rules:\n{rules}subagents:\n  lint:\n    verify: ruff check\n")
+    assert message.count("Did you mean `lint`?") == 15
