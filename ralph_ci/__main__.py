@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ralph_ci.idle_hook import HOOK_COMMANDS, end_if_idle
 
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 AUDIT_HOOK_COMMAND = ["audit", "--staged"]
 
 

@@ -23,6 +23,8 @@ from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.schedule import Schedule
 from ralph_ci.engine.session import Session, open_session
 from ralph_ci.engine.tally import NOT_FINISHED, tally, unconverged_files, verdict_of
+from ralph_ci.reports import format_modules
+from ralph_ci.system.preloading import will_need
 from ralph_ci.system.signals import stop_if_interrupted
 from ralph_ci.workspace import changes
 from ralph_ci.workspace.file_states import digest
@@ -107,6 +109,8 @@ class SubagentRun(Work):
 
         with open_session(context, selected, budgets, notices, progress) as session:
             self._session = session
+            # No sooner: during the first snapshot several git commands keep the cores busy.
+            will_need(format_modules())
             session.tree.give_up(refusal_of_unrecorded_edits(scope, session.tree))
             session.tree.give_up(refusal_of_sparse_files(scope, session.tree))
             if self._forgotten and (warning := self._forgotten.warning()):

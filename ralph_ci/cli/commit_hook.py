@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ralph_ci.core.errors import RalphError
-from ralph_ci.workspace.changes import UNTRACKED
 from ralph_ci.workspace.git import Repository
+from ralph_ci.workspace.untracked import UNTRACKED
 
 
 def run_audit_hook() -> int:

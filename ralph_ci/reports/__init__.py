@@ -9,7 +9,7 @@ from ralph_ci.reports.folder import PAGE_FILE, RUN_FILE, Logs, read_run
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.masking import mask_values
 
-__all__ = ["FORMATS", "read_run", "render", "render_comment", "suggestion_note", "write_reports"]
+__all__ = ["FORMATS", "format_modules", "read_run", "render", "render_comment", "suggestion_note", "write_reports"]
 
 FORMATS = {
     "json": RUN_FILE,
@@ -45,6 +45,11 @@ def write_reports(result: RunResult, folder: Path) -> None:
         write_whole(folder / file, _render_masked(name, masked, folder))
 
 
+def format_modules() -> list[str]:
+    """The modules that `write_reports` will load."""
+    return [_module_of(name) for name in FORMATS]
+
+
 def _render_masked(name: str, masked: RunResult, folder: Path) -> bytes:
     """Formats cut and escape text, after which a secret would not be found. So they only ever see a masked result."""
     content: bytes = _format(name).render(masked, Logs(folder))
@@ -53,4 +58,8 @@ def _render_masked(name: str, masked: RunResult, folder: Path) -> bytes:
 
 def _format(name: str) -> ModuleType:
     """A format's module, loaded when it is first needed: a hook with nothing to run loads none."""
-    return import_module(f"{__name__}.formats.{name}")
+    return import_module(_module_of(name))
+
+
+def _module_of(name: str) -> str:
+    return f"{__name__}.formats.{name}"

@@ -9,36 +9,8 @@ from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.workspace.git import Repository, split_paths
+from ralph_ci.workspace.untracked import UNTRACKED
 
-LITTER = (
-    "__pycache__/",
-    "*.py[co]",
-    "*.egg-info/",
-    ".pytest_cache/",
-    ".mypy_cache/",
-    ".ruff_cache/",
-    ".hypothesis/",
-    ".tox/",
-    ".nox/",
-    ".venv/",
-    ".coverage",
-    ".coverage.*",
-    "node_modules/",
-    ".eslintcache",
-    ".phpunit.cache/",
-    ".phpunit.result.cache",
-    ".php-cs-fixer.cache",
-    ".aider.tags.cache*/",
-    ".aider.*history*",
-    ".DS_Store",
-    ".*.sw[a-p]",
-    ".ralph-ci-draft-*",
-    "/.ralph-ci/",
-)
-"""Untracked files that are never a change."""
-
-EXCLUDE_LITTER = tuple(f"--exclude={pattern}" for pattern in LITTER)
-UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", *EXCLUDE_LITTER)
 _STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=none")
 _DIFF = (
     "diff",

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.workspace.changes import UNTRACKED
 from ralph_ci.workspace.git import Repository
+from ralph_ci.workspace.untracked import UNTRACKED
 
 _IN_A_VENV = ("bin/*", "lib/*/site-packages/*")
 # Each kind of folder, with the places where an installer adds a package to it.

@@ -14,9 +14,9 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.system.process import spawn
-from ralph_ci.workspace.changes import UNTRACKED
 from ralph_ci.workspace.file_states import LINK, REPOSITORY
 from ralph_ci.workspace.git import Repository
+from ralph_ci.workspace.untracked import UNTRACKED
 
 LARGEST_FILE = 4 * 2**20
 """A larger file is only known to have changed."""

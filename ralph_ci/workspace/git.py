@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.text import one_line
+from ralph_ci.system.preloading import preload_while
 from ralph_ci.system.process import spawn
 from ralph_ci.system.signals import interrupted, stop_if_interrupted
 
@@ -62,6 +63,7 @@ class GitProcess:
     def result(self) -> GitResult:
         """Waits for git to end, with whatever status. Raises Interrupted where it keeps a signal waiting."""
         try:
+            preload_while(lambda: self._process.poll() is None)
             stdout, stderr = self._wait()
         except BaseException:
             # With it goes whatever it waits for, such as a prompt for a passphrase.

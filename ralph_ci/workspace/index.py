@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ralph_ci.workspace.changes import EXCLUDE_LITTER, UNTRACKED
 from ralph_ci.workspace.file_states import FileState
 from ralph_ci.workspace.git import GitError, GitProcess, Repository
+from ralph_ci.workspace.untracked import EXCLUDE_LITTER, UNTRACKED
 
 # No setting of the user's may make git overlook an edit.
 _STRICT_SETTINGS = [

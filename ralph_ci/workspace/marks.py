@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.workspace.changes import UNTRACKED
 from ralph_ci.workspace.file_states import REPOSITORY, FileReader, FileState, digest
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.sources import CommitFiles, WorkTreeFiles
+from ralph_ci.workspace.untracked import UNTRACKED
 
 # One plain `git status`, which a large repository may have sped up with its untracked cache or a file monitor.
 _STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none")
