@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ralph_ci.workspace.file_states import FileState
 from ralph_ci.workspace.git import GitError, GitProcess, Repository
-from ralph_ci.workspace.untracked import EXCLUDE_LITTER, UNTRACKED
+from ralph_ci.workspace.untracked import EXCLUDE_LITTER
 
 # No setting of the user's may make git overlook an edit.
 _STRICT_SETTINGS = [
@@ -67,10 +67,10 @@ class Index:
         """Lists each tracked file's flags, for `read_flagged`."""
         return self.start("ls-files", "-z", "-v")
 
-    def start_untracked(self) -> GitProcess:
-        """Lists the untracked files that git doesn't ignore."""
+    def start_untracked(self, excludes: Sequence[str]) -> GitProcess:
+        """Lists the untracked files that git doesn't ignore. `excludes` are the options that say what it does."""
         # A `.gitignore` can ignore itself, and would then hide new files unseen.
-        return self.start(*UNTRACKED, "--exclude=!.gitignore")
+        return self.start("ls-files", "-z", "--others", *excludes, *EXCLUDE_LITTER, "--exclude=!.gitignore")
 
     def start_untracked_below(self, prefixes: Sequence[str]) -> GitProcess:
         """Lists the untracked files whose path starts with one of `prefixes`, ignored ones too."""

@@ -12,11 +12,13 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.workspace import filters
 from ralph_ci.workspace.changes import uncommitted
 from ralph_ci.workspace.conversions import converted_files, may_convert
+from ralph_ci.workspace.excludes import frozen_excludes
 from ralph_ci.workspace.file_states import EXECUTABLE, FILE, OPAQUE, Edit, Edits, FileReader, FileState
 from ralph_ci.workspace.git import Repository
 from ralph_ci.workspace.index import Index, read_flagged, read_suspects
 
 INDEX_COPY = "index"
+EXCLUDES_COPY = "excludes"
 COPIES = "copies"
 """In a tracker's folder: the contents that git couldn't give back, each named by its id."""
 
@@ -58,6 +60,10 @@ class Tracker:
         else:
             self.index = Index(repo, folder / INDEX_COPY)
             self.reader = FileReader(repo, folder / COPIES)
+        self._excludes = ["--exclude-standard"]
+        # Files are protected where an agent may be called.
+        if folder and watch.protected:
+            self._excludes = frozen_excludes(repo, folder / EXCLUDES_COPY)
         self.glance = FileReader(repo)
         """Reads without keeping copies."""
         self.origins: dict[str, FileState | None] = {}
@@ -211,7 +217,7 @@ class Tracker:
         if not self.watch.untracked:
             return _Untracked(shown=[], ignored=[])
         protected = self.watch.protected
-        shown_listing = self.index.start_untracked()
+        shown_listing = self.index.start_untracked(self._excludes)
         below_protected = []
         if protected:
             below_protected = self.index.start_untracked_below(protected.prefixes).paths()

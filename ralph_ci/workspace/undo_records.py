@@ -20,7 +20,7 @@ from ralph_ci.workspace.permissions import PermissionsByPath, folder_key
 from ralph_ci.workspace.restore import save, take_back
 from ralph_ci.workspace.run_folders import KEPT_RUNS, new_run_id, remove_folder
 from ralph_ci.workspace.state_dir import StateDir
-from ralph_ci.workspace.tracker import COPIES, INDEX_COPY, Snapshot, Tracker, Watch
+from ralph_ci.workspace.tracker import COPIES, EXCLUDES_COPY, INDEX_COPY, Snapshot, Tracker, Watch
 from ralph_ci.workspace.undo_format import (
     PENDING,
     RECORD,
@@ -106,6 +106,7 @@ def close_record(tracker: Tracker, edits: Edits, folder: Path, *, unjudged: Coll
 
     (folder / PENDING).unlink(missing_ok=True)
     (folder / INDEX_COPY).unlink(missing_ok=True)
+    remove_folder(folder / EXCLUDES_COPY)
     for copy in set(folder.glob(f"{COPIES}/*")) - needed_copies:
         copy.unlink(missing_ok=True)
     _remove_old_records(tracker.repo, folder.parent)

@@ -85,3 +85,54 @@ def test_a_test_that_the_agents_code_rewrote_during_a_check_is_named_too(project
     assert "edits to test_sum.py were never judged" in named_by_a_run(project)
     project.ralph("undo")
     assert project.read("test_sum.py") == "assert 1 + 1 == 2\n"
+
+
+@pytest.mark.parametrize(
+    "hiding",
+    [
+        pytest.param("echo new.md >> .git/info/exclude", id="exclude file"),
+        pytest.param("echo new.md > $OUTSIDE/ignore; git config core.excludesFile $OUTSIDE/ignore", id="setting"),
+    ],
+)
+def test_a_new_file_that_the_call_hid_from_git_is_named_and_can_be_undone(project, hiding):
+    project.with_subagent(f"{hiding}; echo new > new.md; answer 0 1", write="*.txt", verify="true")
+    assert project.run().code == 3
+    assert "edits to new.md were never judged" in named_by_a_run(project)
+
+    assert project.ralph("undo").code == 0
+    assert not (project.root / "new.md").exists()
+
+
+def test_a_new_file_hidden_in_the_users_ignore_file_is_taken_back(project):
+    hiding = "mkdir -p ~/.config/git; echo new.md > ~/.config/git/ignore"
+    project.with_subagent(f"{hiding}; echo new > new.md; answer 0 1", write="*.txt", verify="true")
+    assert project.run().code == 1
+    assert not (project.root / "new.md").exists()
+
+
+def test_a_file_of_the_users_that_the_call_uncovered_is_no_edit(project):
+    project.with_subagent(": > .git/info/exclude; answer 0 0", verify="true")
+    project.shell("echo mine.md >> .git/info/exclude; echo mine > mine.md")
+    assert project.run().code == 3
+    assert "mine.md" not in named_by_a_run(project)
+
+
+@pytest.mark.parametrize(
+    "ignoring",
+    [
+        pytest.param("echo '*.log' >> .git/info/exclude", id="exclude file"),
+        pytest.param("mkdir -p ~/.config/git; echo '*.log' > ~/.config/git/ignore", id="default place"),
+        pytest.param("echo '*.log' > ~/ignore; git config core.excludesFile '~/ignore'", id="setting with a tilde"),
+        pytest.param("echo '*.log' > .git/ignore; git config core.excludesFile .git/ignore", id="relative setting"),
+        pytest.param(r"printf '\357\273\277*.log\r\n' > .git/info/exclude", id="byte-order mark and CRLF"),
+        pytest.param(
+            "mkdir -p ~/.config/git; echo '!*.log' > ~/.config/git/ignore; echo '*.log' > .git/info/exclude",
+            id="exclude file wins",
+        ),
+    ],
+)
+def test_what_git_ignored_before_the_run_is_no_edit(project, ignoring):
+    project.with_subagent("echo output > agent.log; answer 0 0", write="*.txt", verify="true")
+    project.shell(ignoring)
+    assert project.run().code == 0
+    assert (project.root / "agent.log").exists()
