@@ -1,21 +1,41 @@
-"""Makes `state/` by running the release. No test runs this.
+"""Makes a folder of `state/` by running that release: 2039bcc is 0.1.0, and ce5fde4 is 0.2.0. No test runs this.
 
-mkdir RELEASE && git archive 2039bcc | tar -x -C RELEASE
-python -m tests.released.make_state RELEASE
+mkdir SOURCE && git archive ce5fde4 | tar -x -C SOURCE
+python -m tests.released.make_state 0.2.0 SOURCE
 """
 
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.goals.scripts import WORK, complete, control, in_call, runner, waits
 from tests.project import Project, wait_until
-from tests.released.repository import BRANCH, GOAL, MEND_ALL, NIGHT, OWN_EDIT, STORED, make_first_commit, store
+from tests.released.repository import (
+    BRANCH,
+    DRAFT,
+    FROM_0_1_0,
+    FROM_0_2_0,
+    GOAL,
+    MEND_ALL,
+    NIGHT,
+    OWN_EDIT,
+    REVIEW,
+    UNDER_REVIEW,
+    make_first_commit,
+    store,
+)
 
 STATE = ".git/ralph-ci"
 MEND = "echo right > note.txt; echo new > added.txt\n"
+
+
+class Source(NamedTuple):
+    code: Path
+    stored: Path
 
 
 class Release:
@@ -23,14 +43,15 @@ class Release:
 
     def __init__(self, source, project):
         self.project = project
+        self.stored = source.stored
         self.program = project.outside / "bin/ralph-ci"
         self.program.parent.mkdir(exist_ok=True)
         self.program.write_text(
             f"#!{sys.executable}\n"
             "import runpy, sys\n"
-            f"sys.path.insert(0, {str(source)!r})\n"
+            f"sys.path.insert(0, {str(source.code)!r})\n"
             "import ralph_ci\n"
-            f"assert ralph_ci.__file__.startswith({str(source)!r})\n"
+            f"assert ralph_ci.__file__.startswith({str(source.code)!r})\n"
             "runpy.run_module('ralph_ci', run_name='__main__')\n"
         )
         self.program.chmod(0o755)
@@ -41,18 +62,18 @@ class Release:
         return outcome
 
     def store(self, path, name):
-        store(self.project, self.project.root / path, name)
+        store(self.project, self.project.root / path, self.stored / name)
 
     def store_output(self, arguments, name):
         file = self.project.outside / "output"
         file.write_text(self.run(*arguments).stdout)
-        store(self.project, file, name)
+        self.store(file, name)
 
     def store_run(self, folder, name):
         """Leaves out the rendered reports, which nothing reads back."""
         for file in folder.iterdir():
             if file.is_dir() or file.name in ("run.json", "fixes.patch"):
-                store(self.project, file, f"{name}/{file.name}")
+                self.store(file, f"{name}/{file.name}")
 
 
 def config_and_baseline(source, project):
@@ -150,10 +171,60 @@ def fix_branch(source, origin):
     release.store(origin.outside / "remote.bundle", "fix-branch.bundle")
 
 
-def main():
-    source = Path(sys.argv[1]).resolve()
-    shutil.rmtree(STORED, ignore_errors=True)
-    for scenario in (
+def reviewed(source, project):
+    """Two reviews, which find two things. A person accepts one of them in between."""
+    release = Release(source, project)
+    project.script_agent(REVIEW)
+    project.commit(UNDER_REVIEW)
+    release.run("baseline")
+    release.run("run", "--all", code=1)
+    release.run("accept", "note.txt:2", "--reason", "Agreed with the café")
+    project.shell("git checkout old.txt")
+    project.commit()
+    folder = project.outside / "run"
+    release.run("run", "--all", "--out", folder, code=1)
+    release.store_run(folder, "reviewed/run")
+    release.store(".ralph-ci-baseline.json", "reviewed/baseline.json")
+    release.store(f"{STATE}/cache/history-1.sqlite", "reviewed/history-1.sqlite")
+    release.store_output(("history", "--format", "json"), "reviewed/history.json")
+
+
+def pre_push_hook(source, project):
+    release = Release(source, project)
+    release.run("install", "--hook", "pre-push")
+    release.store(".git/hooks/pre-push", "pre-push-hook")
+
+
+def open_conversation(source, project):
+    """The agent has spoilt `note.txt`, and has been sent back once."""
+    release = Release(source, project)
+    release.run("install", "--agent", "claude")
+    release.store(".claude/settings.json", "conversation/settings.json")
+    project.shell("rm -r .claude")
+
+    def answer(event):
+        payload = json.dumps({"session_id": "one", "cwd": str(project.root)})
+        return project.shell(f"echo '{payload}' | {release.program} agent-hook claude {event}")
+
+    project.write(DRAFT)
+    answer("start")
+    project.write({"note.txt": "wrong\n"})
+    assert "block" in answer("stop")
+    release.store(f"{STATE}/conversations", "conversation/conversations")
+
+
+def waiting_fixes(source, origin):
+    """A night's fix branch, with the fixes that the runner remembered."""
+    origin.script_agent(MEND_ALL)
+    release = Release(source, runner(origin, "first"))
+    release.run(*NIGHT)
+    origin.shell('git bundle create -q "$OUTSIDE/remote.bundle" main fixes')
+    release.store(origin.outside / "remote.bundle", "night/remote.bundle")
+    release.store(f"{STATE}/cache/fixes-1.sqlite", "night/cache/fixes-1.sqlite")
+
+
+SCENARIOS = {
+    FROM_0_1_0: (
         config_and_baseline,
         hooks,
         shards,
@@ -162,11 +233,20 @@ def main():
         local_goals,
         goal_on_a_branch,
         fix_branch,
-    ):
+    ),
+    FROM_0_2_0: (config_and_baseline, killed_run, reviewed, pre_push_hook, open_conversation, waiting_fixes),
+}
+
+
+def main():
+    version, code = sys.argv[1:]
+    [stored] = [folder for folder in SCENARIOS if folder.name == version]
+    shutil.rmtree(stored, ignore_errors=True)
+    for scenario in SCENARIOS[stored]:
         with tempfile.TemporaryDirectory() as scratch:
             project = Project(Path(scratch, "project"), Path(scratch, "outside"))
             make_first_commit(project)
-            scenario(source, project)
+            scenario(Source(Path(code).resolve(), stored), project)
 
 
 if __name__ == "__main__":

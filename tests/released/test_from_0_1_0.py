@@ -1,6 +1,6 @@
-"""What release 2039bcc stored still opens whole.
+"""What 0.1.0 (2039bcc) stored still opens whole.
 
-The files in `state/` are that release's own output. `make_state.py` ran it, unpacked with `git archive`, on the small
+The files in `state/0.1.0/` are its own output. `make_state.py` ran it, unpacked with `git archive`, on the small
 repository of `repository.py` with a scripted agent, and for `killed/` sent it SIGKILL during the agent's call. Only
 the scratch folders' paths were replaced, by `@ROOT@` and `@OUTSIDE@`. Never edit these files, or make them with newer
 code: when a test here fails, the code needs a migration.
@@ -17,7 +17,8 @@ from ralph_ci.goals.machine import apply
 from ralph_ci.goals.records import JournalReader, encode
 from ralph_ci.workspace.state_dir import StateDir
 from tests.goals.scripts import WORK, complete, facts, goal, runner
-from tests.released.repository import BRANCH, GOAL, MEND_ALL, NIGHT, OWN_EDIT, STORED, make_first_commit, restore
+from tests.released.repository import BRANCH, GOAL, MEND_ALL, NIGHT, OWN_EDIT, assert_holds, make_first_commit, restore
+from tests.released.repository import FROM_0_1_0 as STORED
 
 JOURNALS = ("goals/journal.jsonl", "branch/goals/journal.jsonl")
 
@@ -42,20 +43,6 @@ def stored_records(name):
     return list(reader.newest_first())[::-1]
 
 
-def assert_holds(actual, released, where="the value"):
-    """Every field that the release gave is there with its value. Later releases may add others."""
-    if isinstance(released, dict):
-        for name, value in released.items():
-            assert name in actual, f"{where} has lost `{name}`"
-            assert_holds(actual[name], value, name)
-    elif isinstance(released, list):
-        assert len(actual) == len(released), where
-        for actual_item, released_item in zip(actual, released, strict=True):
-            assert_holds(actual_item, released_item, where)
-    else:
-        assert actual == released, where
-
-
 def write_the_agents_edits(project):
     project.write({"note.txt": "right\n", "added.txt": "new\n"})
 
@@ -66,7 +53,7 @@ def assert_undone(project):
 
 
 def test_the_config_that_init_wrote_selects_the_same_subagents(project):
-    restore(project, "config-from-init.yml", project.root / ".ralph-ci.yml")
+    restore(project, STORED / "config-from-init.yml", project.root / ".ralph-ci.yml")
     project.commit()
     project.write({"shop.py": ""})
     assert project.ralph("validate").code == 0
@@ -75,7 +62,7 @@ def test_the_config_that_init_wrote_selects_the_same_subagents(project):
 
 def test_the_baseline_forgives_its_finding_and_no_other(project):
     project.script_agent("answer 0 0")
-    restore(project, "baseline.json", project.root / ".ralph-ci-baseline.json")
+    restore(project, STORED / "baseline.json", project.root / ".ralph-ci-baseline.json")
     project.commit()
     forgiven = project.run("--all")
     assert forgiven.verdict("notes") == (0, "passed")
@@ -89,20 +76,20 @@ def test_the_baseline_forgives_its_finding_and_no_other(project):
 
 
 def test_report_gives_every_field_of_a_run(project):
-    folder = restore(project, "finished/run", project.outside / "run")
+    folder = restore(project, STORED / "finished/run", project.outside / "run")
     released = json.loads((folder / "run.json").read_bytes())
     assert_holds(project.json("report", str(folder)), released)
 
 
 @pytest.mark.parametrize("output_format", ["text", "junit", "markdown", "codequality", "sarif", "html"])
 def test_report_shows_a_runs_finding_in_each_format(project, output_format):
-    folder = restore(project, "shard-1", project.outside / "run")
+    folder = restore(project, STORED / "shard-1", project.outside / "run")
     outcome = project.ralph("report", str(folder), "--format", output_format)
     assert "wrong since long ago" in outcome.stdout, outcome
 
 
 def test_merge_joins_the_shards(project):
-    shards = [str(restore(project, name, project.outside / name)) for name in ("shard-1", "shard-2")]
+    shards = [str(restore(project, STORED / name, project.outside / name)) for name in ("shard-1", "shard-2")]
     merged = project.outside / "merged"
     outcome = project.ralph("merge", *shards, "--out", str(merged), folder=merged)
     assert outcome.verdict("notes") == (1, "blocked")
@@ -114,8 +101,8 @@ def test_merge_joins_the_shards(project):
 
 def test_undo_takes_a_finished_run_back_and_keeps_its_rescued_edit(project):
     write_the_agents_edits(project)
-    restore(project, "finished/undo", state_of(project) / "undo")
-    rescued = restore(project, "finished/rescued", state_of(project) / "rescued")
+    restore(project, STORED / "finished/undo", state_of(project) / "undo")
+    rescued = restore(project, STORED / "finished/rescued", state_of(project) / "rescued")
     released_files = {file: file.read_bytes() for file in rescued.rglob("*") if file.is_file()}
 
     assert project.ralph("undo").code == 0
@@ -138,7 +125,7 @@ def test_an_edit_is_rescued_in_the_released_layout(project):
 def test_a_killed_run_is_named_by_the_next_and_can_be_undone(project):
     # In this order, since the record's mtime says when the run died, and edits after that count as the user's.
     write_the_agents_edits(project)
-    [record] = restore(project, "killed/undo", state_of(project) / "undo").iterdir()
+    [record] = restore(project, STORED / "killed/undo", state_of(project) / "undo").iterdir()
 
     output = " ".join(project.run().output.split())
     assert "added.txt, note.txt" in output
@@ -166,7 +153,7 @@ def test_the_journals_hold_every_released_event():
 
 
 def test_goals_keep_their_history_and_the_paused_one_goes_on(project):
-    restore(project, "goals/journal.jsonl", state_of(project) / "goals/journal.jsonl")
+    restore(project, STORED / "goals/journal.jsonl", state_of(project) / "goals/journal.jsonl")
     assert_holds(project.json("goal", "history"), stored_json("goals/history.json"))
 
     project.configure({"verify": "false"}, WORK + complete(1, 2))  # the release's goals have no last gate
@@ -176,12 +163,12 @@ def test_goals_keep_their_history_and_the_paused_one_goes_on(project):
 
 
 def test_a_goal_goes_on_from_its_branch_and_bookmark(project):
-    restore(project, "branch/remote.bundle", project.outside / "remote.bundle")
+    restore(project, STORED / "branch/remote.bundle", project.outside / "remote.bundle")
     project.shell("""git fetch -q "$OUTSIDE/remote.bundle" 'refs/*:refs/*' """)
     clone = runner(project, "clone")
     clone.shell("git fetch -q origin ralph/guide")
     clone.write({"work.txt": "call 1\n"})
-    restore(clone, "branch/goals", state_of(clone) / "goals")
+    restore(clone, STORED / "branch/goals", state_of(clone) / "goals")
     bookmark = read_bookmark(Journal(StateDir(state_of(clone)), pytest.fail))
     assert bookmark.commit == project.shell("git rev-parse ralph/guide")
 
@@ -192,7 +179,7 @@ def test_a_goal_goes_on_from_its_branch_and_bookmark(project):
 
 
 def test_the_fix_branch_keeps_its_fixes_and_a_revert_of_one_holds(project):
-    restore(project, "fix-branch.bundle", project.outside / "remote.bundle")
+    restore(project, STORED / "fix-branch.bundle", project.outside / "remote.bundle")
     project.shell("""
         git fetch -q "$OUTSIDE/remote.bundle" fixes:fixes
         git pull -q --ff-only "$OUTSIDE/remote.bundle" main
@@ -206,7 +193,7 @@ def test_the_fix_branch_keeps_its_fixes_and_a_revert_of_one_holds(project):
 
 def test_the_installed_hook_gates_commits_and_uninstall_knows_it(project):
     project.script_agent("answer 0 0")
-    hook = restore(project, "pre-commit-hook", project.root / ".git/hooks/pre-commit")
+    hook = restore(project, STORED / "pre-commit-hook", project.root / ".git/hooks/pre-commit")
 
     project.write({"note.txt": "wrong\n"})
     refused = project.execute("git", "commit", "-am", "Wrong")
