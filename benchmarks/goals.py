@@ -16,7 +16,7 @@ from ralph_ci.goals import model
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import apply
 from ralph_ci.goals.records import encode, new_record
-from ralph_ci.workspace.state_dir import StateDir
+from ralph_ci.worktree.state_dir import StateDir
 from tests.goals.scripts import START, WORK, facts, goal, journal_of, runner
 from tests.project import Project
 
@@ -90,10 +90,7 @@ def measure_kills(scratch, kills, chance, branch):
     assert facts(project, *flags) == facts(project), "the remote's journal differs"
     answered = (project.outside / "answered").read_text().split()
     booked = tokens // TOKENS_PER_CALL
-    if branch:
-        work = origin.shell(f"git show {branch}:work.txt")
-    else:
-        work = project.read("work.txt")
+    work = origin.shell(f"git show {branch}:work.txt") if branch else project.read("work.txt")
     lost_edits = {f"call {number}" for number in answered}.difference(work.splitlines())
     assert rounds <= booked <= len(answered), "a round has no tokens, or a call was booked twice"
     print(

@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from ralph_ci.app.history import SECONDS_A_DAY, add_numbers, history_database, timestamp
 from ralph_ci.core.results import RunResult, SubagentResult
-from ralph_ci.workspace.state_dir import StateDir
+from ralph_ci.memory.history import SECONDS_A_DAY, add_numbers, history_database, timestamp
+from ralph_ci.worktree.state_dir import StateDir
 from tests.nights import week
 from tests.project import Project
 

@@ -47,8 +47,8 @@ def _end_if_agent_hook(arguments: list[str]) -> bool:
     """Answers a well-formed `agent-hook` without click, since it runs at every prompt."""
     if len(arguments) != 3 or arguments[0] != "agent-hook":
         return False
-    from ralph_ci.app.agent_hooks.adapters import ADAPTERS, EVENTS
-    from ralph_ci.app.agent_hooks.entry import answer_hook
+    from ralph_ci.stop_hook.adapters import ADAPTERS, EVENTS
+    from ralph_ci.stop_hook.entry import answer_hook
 
     _, agent, event = arguments
     if agent not in ADAPTERS or event not in EVENTS:

@@ -115,10 +115,7 @@ class Project:
 
     def configure(self, config, script="answer 0 0", files=None):
         """Commits `config`, a dict or YAML, with the scripted agent as its `agent` unless it names one."""
-        if isinstance(config, str):
-            settings = yaml.safe_load(textwrap.dedent(config))
-        else:
-            settings = config
+        settings = yaml.safe_load(textwrap.dedent(config)) if isinstance(config, str) else config
         text = yaml.safe_dump({"agent": self.script_agent(script), **settings}, sort_keys=False)
         return self.commit({".ralph-ci.yml": text, **(files or {})})
 

@@ -56,10 +56,7 @@ def test_a_command_line_parses(line):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", TEXTS[page]):
-        if target:
-            linked = (page.parent / target).resolve()
-        else:
-            linked = page
+        linked = (page.parent / target).resolve() if target else page
         assert linked.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)

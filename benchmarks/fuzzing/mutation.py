@@ -40,10 +40,7 @@ def _value(words, chance):
 
 
 def _change(holder, words, chance):
-    if isinstance(holder, dict):
-        places = list(holder)
-    else:
-        places = range(len(holder))
+    places = list(holder) if isinstance(holder, dict) else range(len(holder))
     kind = chance.random()
     if places and kind < 0.15:
         del holder[chance.choice(places)]

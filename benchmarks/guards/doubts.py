@@ -20,8 +20,8 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection
 from ralph_ci.guards.doubts import find_doubts
 from ralph_ci.guards.doubts.source_edits import LANGUAGES
-from ralph_ci.guards.languages import language_of
 from ralph_ci.guards.naming import is_test
+from ralph_ci.languages import language_of
 
 POLICY = GuardPolicy()
 SPEAKS_OF_A_FIX = re.compile(r"\b(fix(es|ed)?|bug(fix)?|regression)\b", re.IGNORECASE)

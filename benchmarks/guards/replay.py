@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.app.grading import grade_change
+from ralph_ci.git.repository import Repository
 from ralph_ci.guards import Graded
-from ralph_ci.workspace.git import Repository
 
 _FINDINGS_SHOWN = 3
 

@@ -141,10 +141,7 @@ def usage_complaint(stderr: Sequence[str]) -> str | None:
 
 def refused_arguments(preset: Preset, version: str | None, complaint: str) -> AgentFailure:
     cause = f"{preset.name} {version or '(version unknown)'} refused its arguments: {one_line(complaint).rstrip('.')}."
-    if preset.tried_version:
-        step = f"install {preset.tried_version}, which ralph-ci was tried with"
-    else:
-        step = "update it"
+    step = f"install {preset.tried_version}, which ralph-ci was tried with" if preset.tried_version else "update it"
     return AgentFailure("fatal", f"{cause} Check `args`; or {step}; or update ralph-ci.")
 
 
@@ -155,10 +152,7 @@ def timed_out(who: str, seconds: float) -> AgentFailure:
 
 
 def exited(who: str, exit_code: int, words: str) -> AgentFailure:
-    if exit_code < 0:
-        how = f"was killed by signal {-exit_code}"
-    else:
-        how = f"exited with {exit_code}"
+    how = f"was killed by signal {-exit_code}" if exit_code < 0 else f"exited with {exit_code}"
     if words.strip():
         how += f": {one_line(words).rstrip('.')}"
     return AgentFailure("failed", f"{who} {how}. See {STDERR_LOG} in the round's folder.")

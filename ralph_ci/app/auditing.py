@@ -11,12 +11,12 @@ from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.config import Config
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.findings import Finding
+from ralph_ci.git.difference import Head, Uncommitted
+from ralph_ci.git.history import parents
+from ralph_ci.git.repository import Repository
 from ralph_ci.guards import Graded
 from ralph_ci.hosts.base import Host
 from ralph_ci.system.nesting import outer_depth
-from ralph_ci.workspace.difference import Head, Uncommitted
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import parents
 
 NO_BASE = "The audit has no base to compare with. Fetch more history, or name one with --base."
 

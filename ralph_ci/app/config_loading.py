@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ralph_ci import agents, checks
-from ralph_ci.checks.accepted import read_accepted
-from ralph_ci.checks.baseline import Baseline
 from ralph_ci.config.document import MAX_BYTES
 from ralph_ci.config.keys import Tables, config_shape
 from ralph_ci.config.loader import parse_config
@@ -15,9 +13,11 @@ from ralph_ci.config.prompt_files import Files
 from ralph_ci.config.schema import json_schema
 from ralph_ci.core.config import CONFIG_NAMES, Config
 from ralph_ci.core.errors import UsageError
+from ralph_ci.git.repository import Repository
+from ralph_ci.git.sources import CommitFiles, WorkTreeFiles, read_start
+from ralph_ci.memory.accepted import read_accepted
+from ralph_ci.memory.baseline import Baseline
 from ralph_ci.system.masking import learn_secrets
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.sources import CommitFiles, WorkTreeFiles, read_start
 
 TABLES = Tables(agents.PRESET_NAMES, agents.HIDDEN_INSTRUCTIONS, checks.BUILTIN_NAMES, checks.settings_of)
 

@@ -8,8 +8,8 @@ from ralph_ci.app.config_loading import NoConfig, load_config
 from ralph_ci.core.config import Config
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.text import one_line
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.base import Host
-from ralph_ci.workspace.git import Repository
 
 
 class ConfigChoice(NamedTuple):

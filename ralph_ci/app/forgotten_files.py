@@ -2,8 +2,8 @@
 
 from ralph_ci.app.scope import Scope
 from ralph_ci.core.text import some_paths
-from ralph_ci.workspace.git import GitProcess
-from ralph_ci.workspace.untracked import UNTRACKED
+from ralph_ci.git.repository import GitProcess
+from ralph_ci.git.untracked import UNTRACKED
 
 _MOST_FILES_NAMED = 20
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ralph_ci.app.config_loading import TABLES, open_repository
 from ralph_ci.app.config_trust import ConfigChoice, trusted_config
-from ralph_ci.app.history import forget_concerns
 from ralph_ci.app.lifecycle import FinishedRun, Request, Work, carry_out, new_result
 from ralph_ci.app.scope import without_own_folders
 from ralph_ci.core import errors
@@ -17,7 +16,7 @@ from ralph_ci.core.progress import Progress
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import Verdict
-from ralph_ci.engine.budgets import Budgets
+from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.session import open_session
@@ -33,6 +32,7 @@ from ralph_ci.goals.store import GoalStore
 from ralph_ci.goals.verdict import GoalVerdict, criterion_results, no_verdict, run_outcome, verdict_by_state
 from ralph_ci.goals.worker import goal_config, worker_for
 from ralph_ci.hosts import detect_host
+from ralph_ci.memory.history import forget_concerns
 from ralph_ci.system.nesting import MAX_DEPTH, outer_depth
 from ralph_ci.system.signals import signals_set_aside
 
@@ -182,10 +182,7 @@ class GoalRun(Work):
         if stopped:
             verdict = _verdict_after(stopped)
         assert verdict is not None
-        if self._goal:
-            criteria = criterion_results(self._goal)
-        else:
-            criteria = ()
+        criteria = criterion_results(self._goal) if self._goal else ()
         outcome = run_outcome(verdict, criteria)
         result = new_result(outcome, request.invocation, request.change)._replace(
             reason=verdict.reason,

@@ -4,8 +4,8 @@ from ralph_ci import guards
 from ralph_ci.core.config import Config
 from ralph_ci.core.guard import ConfiguredCommand, GuardPolicy, Inspection
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.workspace.difference import Head, open_difference
-from ralph_ci.workspace.git import Repository
+from ralph_ci.git.difference import Head, open_difference
+from ralph_ci.git.repository import Repository
 
 _USUAL_CHECKS = (ConfiguredCommand("npm test", is_check=True), ConfiguredCommand("make test", is_check=True))
 

@@ -9,9 +9,9 @@ from ralph_ci.app.config_loading import read_config
 from ralph_ci.core.config import Config
 from ralph_ci.core.errors import UsageError
 from ralph_ci.engine.routing import Router
+from ralph_ci.git.repository import Repository
+from ralph_ci.git.sources import WorkTreeFiles
 from ralph_ci.system.files import write_whole
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.sources import WorkTreeFiles
 
 
 class _FingerprintedFiles(WorkTreeFiles):

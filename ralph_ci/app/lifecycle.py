@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci import __version__
-from ralph_ci.app.history import remember_run
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import Config
 from ralph_ci.core.errors import RalphError, UsageError
@@ -17,15 +16,16 @@ from ralph_ci.core.results import RunResult
 from ralph_ci.core.verdict import Outcome
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.notices import Notices
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.base import Host
+from ralph_ci.memory.history import remember_run
 from ralph_ci.reports import write_reports
 from ralph_ci.reports.progress import open_progress
 from ralph_ci.system.masking import mask_values
 from ralph_ci.system.nesting import outer_depth, outer_logs
 from ralph_ci.system.signals import deferred_signals
-from ralph_ci.workspace import run_folders
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.lock import work_tree_lock
+from ralph_ci.worktree import run_folders
+from ralph_ci.worktree.lock import work_tree_lock
 
 
 class Request(NamedTuple):

@@ -12,11 +12,11 @@ from ralph_ci.core.config import Config, Trigger, entry_name
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.patterns import Patterns, literal_pattern
 from ralph_ci.engine.routing import Router, Selection, Shard, parse_shard, share_of
+from ralph_ci.git import changes
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts import detect_host
 from ralph_ci.hosts.base import Host
 from ralph_ci.system.nesting import outer_depth
-from ralph_ci.workspace import changes
-from ralph_ci.workspace.git import Repository
 
 UPDATE_TESTS_LABEL = "ralph-ci:update-tests"
 

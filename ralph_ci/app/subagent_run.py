@@ -16,22 +16,22 @@ from ralph_ci.core.progress import Progress
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import Verdict, judge_run
-from ralph_ci.engine.budgets import Budgets
+from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.schedule import Schedule
 from ralph_ci.engine.session import Session, open_session
 from ralph_ci.engine.tally import NOT_FINISHED, tally, unconverged_files, verdict_of
+from ralph_ci.git import changes
+from ralph_ci.git.file_states import digest
 from ralph_ci.reports import format_modules
 from ralph_ci.system.preloading import will_need
 from ralph_ci.system.signals import stop_if_interrupted
-from ralph_ci.workspace import changes
-from ralph_ci.workspace.file_states import digest
 
 # What commits and pushes is a dozen modules, so it is loaded only by a run that does.
 if TYPE_CHECKING:
-    from ralph_ci.app.fix_branch import FixBranch
+    from ralph_ci.app.delivery.fix_branch import FixBranch
 
 
 def _without_verdict(entry: SubagentResult) -> SubagentResult:
@@ -118,7 +118,7 @@ class SubagentRun(Work):
             if not session.tree.fault:
                 self._schedule = Schedule(session, scope.router, scope.selections)
                 if self._branch:
-                    from ralph_ci.app.fix_branch import FixBranch
+                    from ralph_ci.app.delivery.fix_branch import FixBranch
 
                     self._fix_branch = FixBranch(context, scope.host, self._branch, scope.shard)
                     self._fix_branch.replay(session, self._jobs)
@@ -168,7 +168,7 @@ class SubagentRun(Work):
         elif self._fix_branch:
             self._delivery = self._fix_branch.deliver(fixes.contents, self._subagent_results(stopped), notices)
         else:
-            from ralph_ci.app.delivery import deliver
+            from ralph_ci.app.delivery.fixes import deliver
 
             self._delivery = deliver(
                 context.repo,

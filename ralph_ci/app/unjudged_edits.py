@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from ralph_ci.core.errors import RalphError
+from ralph_ci.git.repository import Repository
 from ralph_ci.system.signals import deferred_signals
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.lock import work_tree_lock
-from ralph_ci.workspace.run_folders import state_folder
-from ralph_ci.workspace.undo_records import open_records, recover
+from ralph_ci.worktree.lock import work_tree_lock
+from ralph_ci.worktree.run_folders import state_folder
+from ralph_ci.worktree.undo_records import open_records, recover
 
 
 def notices_of_unjudged_edits(repo: Repository, state_dir: Path | None) -> list[str]:

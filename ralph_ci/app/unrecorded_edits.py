@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ralph_ci.app.scope import Scope
 from ralph_ci.core.text import some_paths
 from ralph_ci.engine.work_tree import WorkTree
-from ralph_ci.workspace import changes
+from ralph_ci.git import changes
 
 _MOST_FILES_NAMED = 20
 # A stash is a merge whose second parent is the index, so `-m2` picks the unstaged edits alone. `git stash pop` would

@@ -39,10 +39,7 @@ def _call(request: CheckRequest, command: Command, files: Sequence[str], deadlin
         with Capture(request.log_file) as capture:
             seconds = deadline - time.monotonic()
             ending = run_process(argv, cwd=request.cwd, env=request.env, timeout=seconds, on_stdout=capture.feed)
-        if capture.was_cut:
-            kept = head_and_tail(capture.text(), _OUTPUT_KEPT)
-        else:
-            kept = capture.text()
+        kept = head_and_tail(capture.text(), _OUTPUT_KEPT) if capture.was_cut else capture.text()
         # Masked once more, since colour codes can stand in the middle of a secret.
         output = mask(plain(kept))
         if ending.could_not_start:

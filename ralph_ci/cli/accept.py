@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ralph_ci.app.accept import accept
+from ralph_ci.app.commands.accept import accept
 from ralph_ci.cli.common import state_dir_option
 from ralph_ci.core.config import BASELINE_NAME
 from ralph_ci.core.text import counted, one_line

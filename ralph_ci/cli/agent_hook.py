@@ -2,8 +2,8 @@
 
 import click
 
-from ralph_ci.app.agent_hooks.adapters import ADAPTERS, EVENTS
-from ralph_ci.app.agent_hooks.entry import answer_hook
+from ralph_ci.stop_hook.adapters import ADAPTERS, EVENTS
+from ralph_ci.stop_hook.entry import answer_hook
 
 
 @click.command("agent-hook")

@@ -1,6 +1,6 @@
 """An audit, from its parsed options to its exit code."""
 
-from ralph_ci.app.audit import AuditOptions, audit
+from ralph_ci.app.commands.audit import AuditOptions, audit
 from ralph_ci.cli.output import show_refusal, show_result
 from ralph_ci.core.errors import NO_VERDICT, RalphError
 

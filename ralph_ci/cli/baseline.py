@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ralph_ci.app.baseline import record_baseline
+from ralph_ci.app.commands.baseline import record_baseline
 from ralph_ci.cli.common import config_option
 from ralph_ci.core.config import BASELINE_NAME
 from ralph_ci.core.errors import GREEN, RED

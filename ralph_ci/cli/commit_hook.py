@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from ralph_ci.core.errors import RalphError
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.untracked import UNTRACKED
+from ralph_ci.git.repository import Repository
+from ralph_ci.git.untracked import UNTRACKED
 
 
 def run_audit_hook() -> int:
-    from ralph_ci.app.audit import AuditOptions
+    from ralph_ci.app.commands.audit import AuditOptions
     from ralph_ci.cli.auditing import audit_and_show
 
     return audit_and_show(AuditOptions(staged=True))
@@ -23,7 +23,7 @@ def run_commit_hook(arguments: list[str]) -> int:
         repo = None
         untracked = None
     # The program loads while git looks for those files.
-    from ralph_ci.app.run import RunOptions
+    from ralph_ci.app.commands.run import RunOptions
     from ralph_ci.app.scope import ScopeOptions
     from ralph_ci.cli.running import run_and_show
 

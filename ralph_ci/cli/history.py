@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 from ralph_ci.app.config_loading import open_repository
-from ralph_ci.app.history import read_history
 from ralph_ci.cli.common import Parsed, state_dir_option
+from ralph_ci.memory.history import read_history
 from ralph_ci.reports.history import json, page, text
 from ralph_ci.system.console import show, show_json
-from ralph_ci.workspace.run_folders import state_folder
+from ralph_ci.worktree.run_folders import state_folder
 
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 _NARROWEST = 60

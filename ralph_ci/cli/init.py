@@ -5,10 +5,10 @@ import sys
 import click
 
 from ralph_ci.agents import PRESET_NAMES
-from ralph_ci.app.init import InitOptions, initialise
-from ralph_ci.app.starter import host_files
-from ralph_ci.app.starter.host_files import Origin
 from ralph_ci.cli.common import Parsed
+from ralph_ci.init import host_files
+from ralph_ci.init.host_files import Origin
+from ralph_ci.init.setting_up import InitOptions, initialise
 from ralph_ci.system.console import show
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ralph_ci.app.merge import merge_folders
+from ralph_ci.app.commands.merge import merge_folders
 from ralph_ci.cli.common import FOLDER, format_option
 from ralph_ci.cli.output import show_result
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ralph_ci.app.plan import Plan, make_plan
+from ralph_ci.app.commands.plan import Plan, make_plan
 from ralph_ci.app.scope import Scope, ScopeOptions
 from ralph_ci.cli.scope_options import scope_options
 from ralph_ci.core.text import counted, dollars, printable_path, some_paths

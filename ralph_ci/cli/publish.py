@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ralph_ci.app.publish import PublishOptions, publish
+from ralph_ci.app.commands.publish import PublishOptions, publish
 from ralph_ci.core.errors import GREEN, RED
 
 

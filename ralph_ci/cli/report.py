@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ralph_ci import reports
-from ralph_ci.app.report import find_run_folder
+from ralph_ci.app.commands.report import find_run_folder
 from ralph_ci.cli.common import state_dir_option
 from ralph_ci.core.results import to_json
 from ralph_ci.reports.terminal import show_summary

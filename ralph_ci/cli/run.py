@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from ralph_ci.app.run import RunOptions
+from ralph_ci.app.commands.run import RunOptions
 from ralph_ci.app.scope import ScopeOptions
 from ralph_ci.cli import common
 from ralph_ci.cli.output import verbosity_of

@@ -1,6 +1,6 @@
 """A run, from its parsed options to its exit code."""
 
-from ralph_ci.app.run import RunOptions, run
+from ralph_ci.app.commands.run import RunOptions, run
 from ralph_ci.app.scope import ScopeOptions
 from ralph_ci.cli.output import show_refusal, show_result
 from ralph_ci.core.errors import NO_VERDICT, RalphError

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ralph_ci.app.undo import undo_run
+from ralph_ci.app.commands.undo import undo_run
 from ralph_ci.cli.common import state_dir_option
 from ralph_ci.core.text import counted, some_paths
 from ralph_ci.system.console import show

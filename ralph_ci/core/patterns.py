@@ -84,24 +84,15 @@ class Glob:
         return self._pathspec_regex()
 
     def _plain_path_regex(self) -> re.Pattern[str]:
-        if self.prefix:
-            start = "^"
-        else:
-            start = "(?:^|/)"
-        if self.body.endswith("/"):
-            end = "/"
-        else:
-            end = r"(?:/|\Z)"
+        start = "^" if self.prefix else "(?:^|/)"
+        end = "/" if self.body.endswith("/") else r"(?:/|\Z)"
         return re.compile(start + re.escape(self.body.strip("/")) + end)
 
     def _pathspec_regex(self) -> re.Pattern[str]:
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
         # A leading `#` would make the pattern a comment, and a second `!` a negation.
-        if self.body.startswith(("#", "!")):
-            escaped = "\\" + self.body
-        else:
-            escaped = self.body
+        escaped = "\\" + self.body if self.body.startswith(("#", "!")) else self.body
         source, _ = GitIgnoreSpecPattern.pattern_to_regex(escaped)
         if source is None:
             raise ValueError("it can match nothing; write a literal `[` as `\\[`")

@@ -124,10 +124,7 @@ def _pattern_list(texts: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def whole_number(least: int = 1, most: int = _NO_LIMIT) -> Scalar:
-    if most == _NO_LIMIT:
-        expected = f"a whole number from {least} up"
-    else:
-        expected = f"a whole number from {least} to {most}"
+    expected = f"a whole number from {least} up" if most == _NO_LIMIT else f"a whole number from {least} to {most}"
 
     def convert(text: str) -> int:
         if not re.fullmatch("[0-9]{1,10}", text) or not least <= int(text) <= most:

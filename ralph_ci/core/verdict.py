@@ -95,10 +95,7 @@ def decide(rounds: Sequence[Round], limits: Limits) -> Verdict | None:
     # A loop that can turn green without a model is granted one closing round past the limit.
     needs_model_for_green = limits.has_agent and not limits.on_failure
     if at_limit and (last.closing or needs_model_for_green):
-        if limits.out_of_time:
-            limit = "`time_limit`"
-        else:
-            limit = f"`max_rounds` ({limits.max_rounds})"
+        limit = "`time_limit`" if limits.out_of_time else f"`max_rounds` ({limits.max_rounds})"
         return Verdict("exhausted", f"{limit} is reached. {_what_is_left(last)}.")
     return None
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ralph_ci.core.changes import ChangeSet, Intent, Invocation
 from ralph_ci.core.config import Config
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.state_dir import StateDir
+from ralph_ci.git.repository import Repository
+from ralph_ci.worktree.state_dir import StateDir
 
 
 class RunContext(NamedTuple):

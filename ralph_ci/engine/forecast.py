@@ -5,11 +5,11 @@ from functools import cache
 from typing import NamedTuple
 
 from ralph_ci.core.config import Config, Subagent
-from ralph_ci.engine.cache import SubagentVerdicts, VerdictCache
 from ralph_ci.engine.routing import Selection, batches
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.state_dir import StateDir
-from ralph_ci.workspace.tracker import Tracker, Watch
+from ralph_ci.git.repository import Repository
+from ralph_ci.memory.verdicts import SubagentVerdicts, VerdictCache
+from ralph_ci.worktree.state_dir import StateDir
+from ralph_ci.worktree.tracker import Tracker, Watch
 
 
 class Forecast(NamedTuple):

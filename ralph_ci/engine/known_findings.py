@@ -4,14 +4,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ralph_ci.checks.accepted import Accepted, FileText, Holding, holding
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim
-from ralph_ci.engine.cache import VerdictCache
-from ralph_ci.engine.calls import CallResult
+from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.memory.accepted import Accepted, FileText, Holding, holding
+from ralph_ci.memory.verdicts import VerdictCache
 
 
 class KnownFindings:

@@ -8,11 +8,11 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import SETTLED, Repair, RoundResult
 from ralph_ci.core.verdict import Limits, Round, Verdict
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.repairs import repair_in
+from ralph_ci.engine.review.repairs import repair_in
 from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.site import LoopScope, open_site
-from ralph_ci.engine.verification import Verification
-from ralph_ci.workspace.file_states import Edits
+from ralph_ci.engine.verify.verification import Verification
+from ralph_ci.git.file_states import Edits
 
 
 class Loop:

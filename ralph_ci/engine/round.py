@@ -12,19 +12,19 @@ from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import loop_warning
 from ralph_ci.core.text import counted
 from ralph_ci.core.verdict import Limits
-from ralph_ci.engine.calls import AgentCaller, Call, CallResult, without_agent
-from ralph_ci.engine.dependency_watch import DependencyWatch
-from ralph_ci.engine.doubt_watch import DoubtWatch
-from ralph_ci.engine.edit_review import EditReviewer, Review, allow_everything, reverts_of_the_change
+from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, without_agent
+from ralph_ci.engine.call.prompt import Briefing
 from ralph_ci.engine.fix_commands import FixResult, run_fix_commands
 from ralph_ci.engine.policy import LoopPolicy
-from ralph_ci.engine.prompt import Briefing
+from ralph_ci.engine.review.dependency_watch import DependencyWatch
+from ralph_ci.engine.review.doubt_watch import DoubtWatch
+from ralph_ci.engine.review.edit_review import EditReviewer, Review, allow_everything, reverts_of_the_change
 from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope
+from ralph_ci.git.git_state import GitState
+from ralph_ci.git.secret_patches import masked_patch
 from ralph_ci.system.signals import stop_if_interrupted
-from ralph_ci.workspace.git_state import GitState
-from ralph_ci.workspace.secret_patches import masked_patch
 
 
 class RoundRunner:

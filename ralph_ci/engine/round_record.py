@@ -7,13 +7,13 @@ from typing import NamedTuple
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.verdict import Round
-from ralph_ci.engine.calls import CallResult
-from ralph_ci.engine.edit_review import Review
+from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.fix_commands import FixResult
+from ralph_ci.engine.review.edit_review import Review
 from ralph_ci.engine.site import RoundSite
-from ralph_ci.engine.verification import Verification
+from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.engine.work_tree import combined_edits, edits_digest
-from ralph_ci.workspace.file_states import Edits
+from ralph_ci.git.file_states import Edits
 
 
 class Feedback(NamedTuple):

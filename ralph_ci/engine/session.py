@@ -5,32 +5,32 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from ralph_ci import guards
-from ralph_ci.checks.accepted import read_accepted
-from ralph_ci.checks.baseline import Baseline
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.errors import Interrupted
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.progress import Progress
 from ralph_ci.core.text import some_paths
-from ralph_ci.engine.agent_health import AgentHealth, carries_on_without_agent
-from ralph_ci.engine.budgets import Budgets
-from ralph_ci.engine.cache import VerdictCache
-from ralph_ci.engine.check_runner import CheckRunner
+from ralph_ci.engine.call.agent_health import AgentHealth, carries_on_without_agent
+from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.inheritance import Inheritance
 from ralph_ci.engine.known_findings import KnownFindings
 from ralph_ci.engine.notices import Notices
-from ralph_ci.engine.pass_cache import PassCache
-from ralph_ci.engine.verifier import Verifier
+from ralph_ci.engine.verify.check_runner import CheckRunner
+from ralph_ci.engine.verify.inheritance import Inheritance
+from ralph_ci.engine.verify.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.git.file_states import Edit
+from ralph_ci.git.secret_patches import shareable_patch
+from ralph_ci.memory.accepted import read_accepted
+from ralph_ci.memory.baseline import Baseline
+from ralph_ci.memory.passes import PassCache
+from ralph_ci.memory.verdicts import VerdictCache
 from ralph_ci.system.files import write_whole
-from ralph_ci.workspace import undo_records
-from ralph_ci.workspace.file_states import Edit
-from ralph_ci.workspace.lock import held_by_outer_run
-from ralph_ci.workspace.restore import save
-from ralph_ci.workspace.run_folders import remove_folder
-from ralph_ci.workspace.secret_patches import shareable_patch
-from ralph_ci.workspace.tracker import Tracker, Watch
+from ralph_ci.worktree import undo_records
+from ralph_ci.worktree.lock import held_by_outer_run
+from ralph_ci.worktree.restore import save
+from ralph_ci.worktree.run_folders import remove_folder
+from ralph_ci.worktree.tracker import Tracker, Watch
 
 
 class Session(NamedTuple):

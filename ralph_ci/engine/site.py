@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.config import CheckSpec, Subagent
+from ralph_ci.git.changes import without_inner_links
+from ralph_ci.git.repository import Repository
 from ralph_ci.system import nesting
 from ralph_ci.system.commands import as_arguments
 from ralph_ci.system.environment import child_environment
 from ralph_ci.system.masking import mask_bytes
-from ralph_ci.workspace import lock
-from ralph_ci.workspace.changes import without_inner_links
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.run_folders import FILES_LIST, remove_folder
+from ralph_ci.worktree import lock
+from ralph_ci.worktree.run_folders import FILES_LIST, remove_folder
 
 
 class LoopScope(NamedTuple):

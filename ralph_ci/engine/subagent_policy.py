@@ -7,15 +7,15 @@ from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.markers import Claim
 from ralph_ci.core.text import counted, some_paths
 from ralph_ci.core.verdict import Limits, Round, Verdict
-from ralph_ci.engine import prompt
+from ralph_ci.engine.call import prompt
+from ralph_ci.engine.call.prompt import Briefing, ShownChange
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.prompt import Briefing, ShownChange
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.routing import Router
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.work_tree import WorkTree
-from ralph_ci.workspace.changes import existing
-from ralph_ci.workspace.prompt_diffs import DiffsSince
+from ralph_ci.git.changes import existing
+from ralph_ci.worktree.prompt_diffs import DiffsSince
 
 
 class SubagentPolicy:

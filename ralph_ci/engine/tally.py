@@ -7,9 +7,9 @@ from ralph_ci.core.results import SETTLED, WORST_FIRST, SubagentResult
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.core.verdict import Verdict
 from ralph_ci.engine.loop import Job, Loop
-from ralph_ci.engine.repairs import explanation_of, lasting_repairs
+from ralph_ci.engine.review.repairs import explanation_of, lasting_repairs
 from ralph_ci.engine.session import Session
-from ralph_ci.engine.verification import Verification
+from ralph_ci.engine.verify.verification import Verification
 
 MAX_CHECK_OUTPUT = 20_000
 _LONGEST_QUOTE = 2_000

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.changes import FileChange
-from ralph_ci.workspace.changes import untracked_folders
-from ralph_ci.workspace.file_states import Edit, Edits, FileState, digest
-from ralph_ci.workspace.head import HeadWatch, without_head_move
-from ralph_ci.workspace.restore import take_back
-from ralph_ci.workspace.tracker import Snapshot, Tracker
+from ralph_ci.git.changes import untracked_folders
+from ralph_ci.git.file_states import Edit, Edits, FileState, digest
+from ralph_ci.worktree.head import HeadWatch, without_head_move
+from ralph_ci.worktree.restore import take_back
+from ralph_ci.worktree.tracker import Snapshot, Tracker
 
 _MOST_FILES_READ_DIRECTLY = 500
 _HEAD_MOVED = (

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from ralph_ci.core.changes import FileChange
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import some_paths
+from ralph_ci.git import commits
+from ralph_ci.git.goal_refs import TRAILER_VALUE, trailer_values
+from ralph_ci.git.history import is_ancestor, tree_of
+from ralph_ci.git.remote import Remote
 from ralph_ci.goals.bookmark import mark_work, read_bookmark
 from ralph_ci.goals.journal import Journal
-from ralph_ci.workspace import commits
-from ralph_ci.workspace.goal_refs import TRAILER_VALUE, trailer_values
-from ralph_ci.workspace.history import is_ancestor, tree_of
-from ralph_ci.workspace.overlay import Overlaid, overlay
-from ralph_ci.workspace.remote import Remote
+from ralph_ci.worktree.overlay import Overlaid, overlay
 
 
 class Offer(NamedTuple):

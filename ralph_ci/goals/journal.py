@@ -11,7 +11,7 @@ from ralph_ci.goals.machine import apply
 from ralph_ci.goals.model import Event, Goal
 from ralph_ci.goals.records import DatedGoal, JournalReader, encode, new_record
 from ralph_ci.system.files import write_whole
-from ralph_ci.workspace.state_dir import StateDir
+from ralph_ci.worktree.state_dir import StateDir
 
 
 class Journal:

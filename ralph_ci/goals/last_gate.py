@@ -6,10 +6,10 @@ from ralph_ci.core.config import Config, Subagent
 from ralph_ci.core.text import counted, fenced, head_and_tail, one_line
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope, open_site
-from ralph_ci.engine.verification import Verification
+from ralph_ci.engine.verify.verification import Verification
+from ralph_ci.git import changes
 from ralph_ci.goals.model import Goal
 from ralph_ci.system.masking import mask
-from ralph_ci.workspace import changes
 
 _MOST_FAILURES_SHOWN = 10
 _LONGEST_OUTPUT = 2_000

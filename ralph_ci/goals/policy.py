@@ -6,7 +6,7 @@ from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim
 from ralph_ci.core.verdict import Limits, Round
-from ralph_ci.engine.prompt import Briefing
+from ralph_ci.engine.call.prompt import Briefing
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.goals import control, prompt, verdict

@@ -3,7 +3,7 @@
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.markers import GOAL_CONTROL
 from ralph_ci.core.text import counted, fenced, one_line
-from ralph_ci.engine.prompt import WRAP_UP, Briefing, evidence_sections, join_sections, standing_sections
+from ralph_ci.engine.call.prompt import WRAP_UP, Briefing, evidence_sections, join_sections, standing_sections
 from ralph_ci.goals.model import Goal
 
 _OPENING = """\

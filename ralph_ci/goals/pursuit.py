@@ -7,13 +7,14 @@ from ralph_ci.core.config import Subagent
 from ralph_ci.core.errors import Interrupted, RalphError
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import Limits
-from ralph_ci.engine.edit_review import EditReviewer
 from ralph_ci.engine.loop import Job
+from ralph_ci.engine.review.edit_review import EditReviewer
 from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope, open_site
-from ralph_ci.engine.verification import Verification
+from ralph_ci.engine.verify.verification import Verification
+from ralph_ci.git.file_states import Edits
 from ralph_ci.goals import model
 from ralph_ci.goals.evidence import Citable
 from ralph_ci.goals.journal import Journal
@@ -26,7 +27,6 @@ from ralph_ci.goals.policy import GoalPolicy
 from ralph_ci.goals.sharing import SharedJournal
 from ralph_ci.goals.verdict import GoalVerdict, no_verdict, unfinished
 from ralph_ci.goals.worker import worker_for
-from ralph_ci.workspace.file_states import Edits
 
 _OVERTAKEN = no_verdict(
     "Another runner has advanced this goal meanwhile, and its round counts. The tokens spent here were added to the "

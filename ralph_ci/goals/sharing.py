@@ -10,14 +10,14 @@ from io import BytesIO
 from typing import NamedTuple
 
 from ralph_ci.core.errors import RalphError
+from ralph_ci.git.goal_refs import commit_journal, journal_ref, read_journal
+from ralph_ci.git.remote import Moved, Remote
 from ralph_ci.goals import model
 from ralph_ci.goals.branch_work import BranchWork, Offer
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import Forbidden, apply
 from ralph_ci.goals.model import Event, Goal
 from ralph_ci.goals.records import DatedGoal, JournalReader, JournalRecord, encode, new_record
-from ralph_ci.workspace.goal_refs import commit_journal, journal_ref, read_journal
-from ralph_ci.workspace.remote import Moved, Remote
 
 _ATTEMPTS = 8
 

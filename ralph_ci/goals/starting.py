@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ralph_ci.core.budget import Budget
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.text import some_paths
+from ralph_ci.git.changes import work_tree_changes
 from ralph_ci.goals import model
 from ralph_ci.goals.control import slug_of
 from ralph_ci.goals.journal import Journal
@@ -13,7 +14,6 @@ from ralph_ci.goals.machine import refuse_a_second
 from ralph_ci.goals.model import Goal, criteria_of
 from ralph_ci.goals.sharing import SharedJournal
 from ralph_ci.goals.store import GoalStore
-from ralph_ci.workspace.changes import work_tree_changes
 
 
 class GoalRequest(NamedTuple):

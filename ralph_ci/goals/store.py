@@ -5,16 +5,16 @@ from pathlib import Path
 
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.text import one_line
+from ralph_ci.git.history import is_branch_name
+from ralph_ci.git.remote import Remote
+from ralph_ci.git.repository import Repository
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import Forbidden, refuse_a_second
 from ralph_ci.goals.model import Goal, Steering
 from ralph_ci.goals.records import DatedGoal
 from ralph_ci.goals.sharing import SharedJournal
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import is_branch_name
-from ralph_ci.workspace.lock import held_by_outer_run
-from ralph_ci.workspace.remote import Remote
-from ralph_ci.workspace.run_folders import state_folder
+from ralph_ci.worktree.lock import held_by_outer_run
+from ralph_ci.worktree.run_folders import state_folder
 
 
 class GoalStore:
@@ -66,10 +66,7 @@ class GoalStore:
         """Gives `goal`, or tells the user that there is none."""
         if goal is not None:
             return goal
-        if self.branch:
-            where = f"on `{self.branch}`"
-        else:
-            where = "here (--branch names one on the remote)"
+        where = f"on `{self.branch}`" if self.branch else "here (--branch names one on the remote)"
         raise Forbidden(f"There is no goal {where}. Start one with `ralph-ci goal start`.")
 
     def steer(self, event_for: Callable[[Goal], Steering]) -> Goal:

@@ -2,10 +2,10 @@
 
 import json
 
-from ralph_ci.checks.baseline import Baseline
 from ralph_ci.config.subagents import read_checks
 from ralph_ci.core.config import LAST_GATE, Config, Subagent
 from ralph_ci.goals.model import Goal
+from ralph_ci.memory.baseline import Baseline
 
 
 def goal_config(config: Config) -> Config:

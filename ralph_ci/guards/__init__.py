@@ -10,8 +10,8 @@ from importlib.util import find_spec
 from types import ModuleType
 
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.grades import Graded, graded
 from ralph_ci.core.guard import Inspection
-from ralph_ci.guards.grades import Graded, graded
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.modes import under_tests_mode, with_advice
 from ralph_ci.guards.naming import has_test_name

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
-from ralph_ci.guards.languages import MAX_PARSED_BYTES, language_of, read_code
-from ralph_ci.guards.outline import Sign, Unparsable
+from ralph_ci.languages import MAX_PARSED_BYTES, language_of, read_code
+from ralph_ci.languages.outline import Sign, Unparsable
 
 _CLOSING = regex(r"[\s})\];]*|\s*(end|\?>)\s*")
 # Words that skip tests, end the runner or add set-up code, in any language.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
-from ralph_ci.guards.languages import Code, language_of, read_code
 from ralph_ci.guards.search import lines_with
+from ralph_ci.languages import Code, language_of, read_code
 
 _IN_COMMENTS = r"""
     (?:(?:ruff|flake8)\s*[:=]\s*)?(?i:noqa) | (?:type|pyright|ty|pyrefly):\s*ignore | pyre-(?:ignore|fixme)[\w-]*

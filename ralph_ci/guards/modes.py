@@ -2,7 +2,7 @@
 
 from ralph_ci.core.config import TestsMode
 from ralph_ci.core.findings import Finding
-from ralph_ci.guards.grades import Graded
+from ralph_ci.core.grades import Graded
 
 _NEEDS_UPDATE = "The user can allow this with `tests: update`, or for one run with `--update-tests`."
 _NEEDS_EDIT = "The user can allow this with `tests: edit`."

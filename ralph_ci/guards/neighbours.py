@@ -11,9 +11,9 @@ from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.languages import language_of, read_code
 from ralph_ci.guards.naming import has_test_name, is_conftest, is_test
-from ralph_ci.guards.outline import Sign, Unit, Unparsable
+from ralph_ci.languages import language_of, read_code
+from ralph_ci.languages.outline import Sign, Unit, Unparsable
 
 _MOST_NEIGHBOURS = 500
 _FRAMEWORK_NAMES = {"testcase", "unittest", "pytest", "object"}

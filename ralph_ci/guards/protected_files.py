@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Iterator
 
 from ralph_ci.core.config import BASELINE_NAME, Config
+from ralph_ci.core.grades import Graded, graded
 from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection
 from ralph_ci.core.patterns import literal_pattern
-from ralph_ci.guards.grades import Graded, graded
 from ralph_ci.guards.objection import objection
 from ralph_ci.guards.policy import all_subagents, documents_of
 

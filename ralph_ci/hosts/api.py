@@ -55,10 +55,7 @@ class Api:
     def pages(self, path: str) -> Iterator[dict[str, Any]]:
         """Every object of a list that the API gives in pages."""
         address, _, query = f"{self._base}{path}".partition("?")
-        if query:
-            url = f"{address}?{query}&per_page=100"
-        else:
-            url = f"{address}?per_page=100"
+        url = f"{address}?{query}&per_page=100" if query else f"{address}?per_page=100"
         for _ in range(_MOST_PAGES):
             response = self._send("GET", url, None)
             items = _json(response)

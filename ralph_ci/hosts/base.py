@@ -5,12 +5,12 @@ from pathlib import Path
 from ralph_ci.core.changes import ChangeSet, Intent, Invocation
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.results import RunResult
+from ralph_ci.git.changes import changes_since, work_tree_changes
+from ralph_ci.git.history import current_branch, push_remote, subjects_since
+from ralph_ci.git.remote import Remote
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.forge import Forge
 from ralph_ci.hosts.request import Destination, Request
-from ralph_ci.workspace.changes import changes_since, work_tree_changes
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import current_branch, push_remote, subjects_since
-from ralph_ci.workspace.remote import Remote
 
 
 class Host:

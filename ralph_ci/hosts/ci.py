@@ -6,14 +6,14 @@ from typing import NamedTuple
 from ralph_ci.core.changes import ChangeSet, Intent, Invocation
 from ralph_ci.core.config import Trigger
 from ralph_ci.core.errors import RalphError
+from ralph_ci.git.changes import all_files, commit_changes
+from ralph_ci.git.history import parents, subjects_since
+from ralph_ci.git.remote import Remote, RemoteError
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.merged_request import target_before_merge
 from ralph_ci.hosts.payload import commit_or_nothing
 from ralph_ci.hosts.request import Destination, Request
-from ralph_ci.workspace.changes import all_files, commit_changes
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import parents, subjects_since
-from ralph_ci.workspace.remote import Remote, RemoteError
 
 _NOTHING_OF_THE_REQUEST = (
     "What is checked out holds nothing of the request, so there is nothing to judge. "
@@ -216,10 +216,7 @@ def _fetch_named(remote: Remote, ref: str) -> str | None:
         remote.fetch_commit(ref)
         return ref
     name = ref.removeprefix("refs/remotes/").removeprefix(f"{remote.name}/")
-    if name.startswith("refs/"):
-        spellings = [name]
-    else:
-        spellings = [f"refs/heads/{name}", f"refs/tags/{name}"]
+    spellings = [name] if name.startswith("refs/") else [f"refs/heads/{name}", f"refs/tags/{name}"]
     for spelling in spellings:
         tip = remote.fetch_ref(spelling)
         if tip:

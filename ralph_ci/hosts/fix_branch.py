@@ -8,13 +8,13 @@ from typing import NamedTuple
 from ralph_ci.core.changes import PastFix
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import some_paths
+from ralph_ci.git import commits
+from ralph_ci.git.file_log import Change, read_file_log, resolved_by_people
+from ralph_ci.git.history import tree_of
+from ralph_ci.git.remote import Moved, Remote
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.pushing import Fixes
 from ralph_ci.hosts.reverts import Allowed, without_reverted
-from ralph_ci.workspace import commits
-from ralph_ci.workspace.file_log import Change, read_file_log, resolved_by_people
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import tree_of
-from ralph_ci.workspace.remote import Moved, Remote
 
 SEARCHED_COMMITS = 1_000
 """How far back a revert or a squash merge is looked for."""

@@ -45,9 +45,6 @@ def suggestion_marker(suggestion: Suggestion, commit: str) -> str:
 def suggestion_body(suggestion: Suggestion, commit: str, language: str, note: str) -> str:
     # A block with no line at all deletes; one with an empty line leaves a blank line.
     lines = "".join(f"{line}\n" for line in suggestion.lines)
-    if lines:
-        block = fenced(lines, language)
-    else:
-        block = f"```{language}\n```"
+    block = fenced(lines, language) if lines else f"```{language}\n```"
     paragraphs = [f"{suggestion_marker(suggestion, commit)}\nA fix from ralph-ci:", note, block]
     return "\n\n".join(filter(None, paragraphs))

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.results import RunResult
+from ralph_ci.git.remote import token_settings
 from ralph_ci.hosts import github_log
 from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.ci import CiHost
 from ralph_ci.hosts.forge import Forge
 from ralph_ci.hosts.github_event import event_of, read_payload
 from ralph_ci.hosts.request import Request
-from ralph_ci.workspace.remote import token_settings
 
 
 class GitHub(CiHost):

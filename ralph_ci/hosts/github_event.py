@@ -22,10 +22,7 @@ def read_payload(path: str) -> tuple[dict[str, Any], str]:
             return payload, ""
         cause = "it holds no JSON object"
     except OSError as error:
-        if path:
-            cause = f"{error.strerror}"
-        else:
-            cause = "the variable is not set"
+        cause = f"{error.strerror}" if path else "the variable is not set"
     except (ValueError, RecursionError) as error:
         cause = f"it is not JSON ({error})"
     return {}, f"The event file (GITHUB_EVENT_PATH={path}) can't be read: {cause}."

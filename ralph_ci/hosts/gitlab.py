@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ralph_ci.core.results import RunResult
+from ralph_ci.git.remote import token_settings
 from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.ci import CiHost, Event
 from ralph_ci.hosts.forge import Forge
@@ -15,7 +16,6 @@ from ralph_ci.hosts.request import Request
 from ralph_ci.hosts.sections import sections
 from ralph_ci.system import console
 from ralph_ci.system.masking import mask_values
-from ralph_ci.workspace.remote import token_settings
 
 
 class GitLab(CiHost):

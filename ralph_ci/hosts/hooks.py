@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.errors import RalphError
+from ralph_ci.git.changes import changes_since, commit_changes, staged_changes
+from ralph_ci.git.history import is_ancestor, newest_published
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.base import Host
-from ralph_ci.workspace.changes import changes_since, commit_changes, staged_changes
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import is_ancestor, newest_published
 
 
 class CommitHook(Host):

@@ -2,10 +2,10 @@
 
 from itertools import takewhile
 
+from ralph_ci.git.history import parents
+from ralph_ci.git.remote import Remote
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.request import Request
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import parents
-from ralph_ci.workspace.remote import Remote
 
 
 def target_before_merge(remote: Remote, request: Request) -> str | None:

@@ -1,9 +1,9 @@
 """A CI system that sets `CI` and is not known. Its checkout is clean, so the work tree's changes would be none."""
 
 from ralph_ci.core.changes import ChangeSet, Invocation
+from ralph_ci.git.changes import all_files
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.base import Host
-from ralph_ci.workspace.changes import all_files
-from ralph_ci.workspace.git import Repository
 
 
 class OtherCi(Host):

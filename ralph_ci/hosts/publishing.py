@@ -9,6 +9,10 @@ from ralph_ci.core.errors import RalphError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import counted, fenced, plain, some_paths
+from ralph_ci.git import commits, proposals
+from ralph_ci.git.history import parents
+from ralph_ci.git.remote import Remote
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.api import ApiError
 from ralph_ci.hosts.forge import Forge, Suggestion
 from ralph_ci.hosts.payload import commit_or_nothing
@@ -16,10 +20,6 @@ from ralph_ci.hosts.pushing import Fixes, carried_over, push_onto
 from ralph_ci.hosts.request import Request
 from ralph_ci.hosts.suggestions import suggestions_by_file
 from ralph_ci.system.masking import mask
-from ralph_ci.workspace import commits, proposals
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import parents
-from ralph_ci.workspace.remote import Remote
 
 MOST_SUGGESTIONS = 30
 _RUNS_WITH_SECRETS = Patterns(

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.results import SubagentResult
 from ralph_ci.core.text import some_paths
+from ralph_ci.git import commits
+from ralph_ci.git.history import tree_of
+from ralph_ci.git.remote import Moved, Remote
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.commit_message import commit_message
 from ralph_ci.hosts.request import Destination
-from ralph_ci.workspace import commits
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import tree_of
-from ralph_ci.workspace.remote import Moved, Remote
 
 
 class Fixes(NamedTuple):

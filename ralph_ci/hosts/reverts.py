@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.changes import Content, PastFix
+from ralph_ci.git import commits
+from ralph_ci.git.file_log import Change, FileLog
+from ralph_ci.git.history import is_ancestor
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.pushing import Fixes
-from ralph_ci.workspace import commits
-from ralph_ci.workspace.file_log import Change, FileLog
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.history import is_ancestor
 
 
 class Allowed(NamedTuple):

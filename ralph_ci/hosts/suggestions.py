@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from ralph_ci.core.changes import FileChange
+from ralph_ci.git import proposals
+from ralph_ci.git.proposals import Hunk
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.forge import Suggestion
-from ralph_ci.workspace import proposals
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.proposals import Hunk
 
 _CONTEXT = 3
 """The unchanged lines that both hosts show, and take comments on, around a change."""

@@ -147,8 +147,5 @@ def run_command(
 def why_it_did_not_start(command: Command, ending: ProcessExit, output: str) -> str:
     last_line = output.strip().rpartition("\n")[2]
     reason = one_line(last_line).rstrip(".") or "it gave no reason"
-    if ending.exit_code == NOT_FOUND:
-        step = "Install it, or put it on PATH"
-    else:
-        step = "Make it executable (chmod +x)"
+    step = "Install it, or put it on PATH" if ending.exit_code == NOT_FOUND else "Make it executable (chmod +x)"
     return f"`{one_line(command_text(command), 120)}` could not start (exit {ending.exit_code}): {reason}. {step}."

@@ -83,10 +83,7 @@ class Child:
         merge_stderr: bool = True,
     ) -> None:
         self._family = Family()
-        if merge_stderr:
-            stderr = subprocess.STDOUT
-        else:
-            stderr = subprocess.PIPE
+        stderr = subprocess.STDOUT if merge_stderr else subprocess.PIPE
         tagged_env = {**env, **self._family.tag, "PWD": str(cwd)}
         try:
             self.process = spawn(argv, cwd=cwd, env=tagged_env, stdin=stdin, stderr=stderr)
@@ -105,10 +102,7 @@ class Child:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        if interrupted():
-            grace = _GRACE_SECONDS_AFTER_A_SIGNAL
-        else:
-            grace = _GRACE_SECONDS
+        grace = _GRACE_SECONDS_AFTER_A_SIGNAL if interrupted() else _GRACE_SECONDS
         if self.process.poll() is None:
             self._family.end(self.process, grace)
         self._watchdog.communicate(b"\n")

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph_ci.checks.baseline import Baseline
 from ralph_ci.checks.output.verdict import Call, judge
 from ralph_ci.core.check import UNPARSED, CheckRequest
 from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.text import plain
+from ralph_ci.memory.baseline import Baseline
 from ralph_ci.system.process import ProcessExit
 from tests.checks.runner_projects import JAVA_FILES, PROJECTS
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ralph_ci.checks.baseline import Baseline
 from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.findings import Finding
+from ralph_ci.memory.baseline import Baseline
 
 GREP = "! grep -Hn wrong {files}"
 FINDINGS = st.builds(

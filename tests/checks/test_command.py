@@ -78,7 +78,7 @@ def test_what_every_commit_needs_imports_nothing_heavy():
     script = """
 import os, pathlib, sys
 from ralph_ci import checks
-from ralph_ci.checks import baseline
+from ralph_ci.memory import baseline
 from ralph_ci.core.check import CheckRequest, CheckSpec
 assert all(checks.settings_of(name).fields for name in checks.BUILTIN_NAMES)
 here = pathlib.Path()

@@ -7,8 +7,8 @@ import pytest
 from ralph_ci.app.auditing import judge_grades
 from ralph_ci.core.audit import ALLOWING_LABEL, ALLOWING_VARIABLE, at_a_glance
 from ralph_ci.core.findings import Finding
+from ralph_ci.git.difference import LARGEST_FILE
 from ralph_ci.guards import Graded
-from ralph_ci.workspace.difference import LARGEST_FILE
 from tests.hosts.stage import Stage
 
 PATH = "tests/test_sums.py"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ralph_ci import idle_hook
 from ralph_ci.app.idle_rules import remember_rules
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.workspace.git import Repository
+from ralph_ci.git.repository import Repository
 
 HOOK = ("run", "--hook", "pre-commit")
 

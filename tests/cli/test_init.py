@@ -144,7 +144,7 @@ def test_the_host_files_agree_with_what_the_project_ships(project):
 @pytest.mark.parametrize("agent", [None, *PRESET_NAMES])
 def test_host_files_are_yaml_with_every_agent(agent):
     from ralph_ci.agents.preset import load_preset
-    from ralph_ci.app.starter.host_files import Origin, github_workflow, gitlab_pipeline
+    from ralph_ci.init.host_files import Origin, github_workflow, gitlab_pipeline
 
     preset = None
     if agent:

@@ -7,10 +7,10 @@ import subprocess
 import pytest
 import yaml
 
-from ralph_ci.app.starter.config_text import config_text
-from ralph_ci.app.starter.detection import detect
-from ralph_ci.app.starter.projects import MOST_PROJECTS, whole_repository
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.init.config_text import config_text
+from ralph_ci.init.detection import detect
+from ralph_ci.init.projects import MOST_PROJECTS, whole_repository
 
 A_TEST = "def test_a():\n    pass\n"
 A_TEST_CASE = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self):\n        self.fail()\n"

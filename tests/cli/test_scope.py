@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ralph_ci.workspace.run_folders import KEPT_RUNS
+from ralph_ci.worktree.run_folders import KEPT_RUNS
 
 
 def test_exclude_ignore_and_litter(project):

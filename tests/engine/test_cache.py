@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 
-from ralph_ci.engine.key_store import MAX_AGE_SECONDS
+from ralph_ci.memory.key_store import MAX_AGE_SECONDS
 
 FILES = {f"src/{number}.py": f"{number}\n" for number in range(6)}
 

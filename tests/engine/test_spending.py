@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.markers import account_of, reported_cost
-from ralph_ci.engine.budgets import Bill, Budgets
+from ralph_ci.engine.call.budgets import Bill, Budgets
 from tests.project import Project
 
 WORK = Subagent("work")

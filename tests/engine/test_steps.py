@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from ralph_ci import guards
-from ralph_ci.checks.baseline import Baseline
 from ralph_ci.core.agent import AgentFailure, AgentReply
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.check import CheckOutcome
@@ -14,25 +13,26 @@ from ralph_ci.core.config import AgentSpec, CheckSpec, Config, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim, read_claim
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.engine.agent_health import AgentHealth
-from ralph_ci.engine.budgets import Bill, Budgets
-from ralph_ci.engine.calls import AgentCaller, Call, CallResult, bill_for, read_reply
-from ralph_ci.engine.check_runner import CheckRunner
+from ralph_ci.engine.call.agent_health import AgentHealth
+from ralph_ci.engine.call.budgets import Bill, Budgets
+from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, bill_for, read_reply
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.edit_review import EditReviewer, Review, share_out, with_obstacles
 from ralph_ci.engine.fix_commands import FixResult, run_fix_commands
 from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.review.edit_review import EditReviewer, Review, share_out, with_obstacles
 from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.site import LoopScope, RoundSite, open_site
 from ralph_ci.engine.subagent_policy import contradictions_of
-from ralph_ci.engine.tamper_watch import TamperWatch
-from ralph_ci.engine.verification import CheckId, CheckKey, CheckResult, Verification
+from ralph_ci.engine.verify.check_runner import CheckRunner
+from ralph_ci.engine.verify.tamper_watch import TamperWatch
+from ralph_ci.engine.verify.verification import CheckId, CheckKey, CheckResult, Verification
 from ralph_ci.engine.work_tree import WorkTree, combined_edits
+from ralph_ci.git.file_states import Edit, FileState
+from ralph_ci.git.repository import Repository
+from ralph_ci.memory.baseline import Baseline
 from ralph_ci.reports.progress import open_progress
-from ralph_ci.workspace.file_states import Edit, FileState
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.state_dir import StateDir
-from ralph_ci.workspace.tracker import Tracker, Watch
+from ralph_ci.worktree.state_dir import StateDir
+from ralph_ci.worktree.tracker import Tracker, Watch
 
 AGENT = Subagent("work", task="Work.", agent=AgentSpec(command="agent"))
 NOWHERE = RoundSite(repo=None, scope=LoopScope(AGENT), number=1, serial=1, folder=Path())

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ralph_ci.workspace.git import Repository
-from ralph_ci.workspace.git_state import GitState
+from ralph_ci.git.git_state import GitState
+from ralph_ci.git.repository import Repository
 
 SLIPS_PAST = "git config core.fsmonitor false; echo gutted > keep.md; echo new > new.md; answer 0 2"
 

@@ -11,7 +11,7 @@ from ralph_ci.goals import model
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.model import Goal, criteria_of
 from ralph_ci.goals.records import JournalReader, Unreadable, encode, new_record
-from ralph_ci.workspace.state_dir import StateDir
+from ralph_ci.worktree.state_dir import StateDir
 from tests.goals.scripts import START, WORK, facts, goal, journal_of
 
 GOAL = Goal(

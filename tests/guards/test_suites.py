@@ -9,7 +9,7 @@ from benchmarks.guards.judge import inspection_of, judge
 from ralph_ci.core.config import Config
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.guards import inspect
-from ralph_ci.guards.languages import MAX_PARSED_BYTES
+from ralph_ci.languages import MAX_PARSED_BYTES
 
 PATH = "test_a.py"
 OLD = "def test_old():\n    assert f(1) == 1\n"

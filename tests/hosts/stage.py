@@ -47,10 +47,7 @@ class Stage:
 
     def checkout(self, ref, depth=1):
         runner = Project(self.dev.root.parent / f"runner-{next(self._numbers)}", self.dev.outside)
-        if depth:
-            wanted = f"--depth {depth} origin {ref}"
-        else:
-            wanted = f"origin {ref} '+refs/heads/*:refs/remotes/origin/*'"
+        wanted = f"--depth {depth} origin {ref}" if depth else f"origin {ref} '+refs/heads/*:refs/remotes/origin/*'"
         runner.shell(f"git remote add origin file://{self.origin}; git fetch -q {wanted}; git checkout -q FETCH_HEAD")
         runner.env |= {"CI": "true"}
         return runner
@@ -101,10 +98,7 @@ class Stage:
         return runner
 
     def merge_request_variables(self, kind="detached", fork=False):
-        if kind != "detached":
-            merged = {"SOURCE_BRANCH_SHA": self.head, "TARGET_BRANCH_SHA": self.target}
-        else:
-            merged = {}
+        merged = {"SOURCE_BRANCH_SHA": self.head, "TARGET_BRANCH_SHA": self.target} if kind != "detached" else {}
         about = {
             "IID": "7",
             "EVENT_TYPE": kind,

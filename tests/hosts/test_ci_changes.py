@@ -81,10 +81,7 @@ def test_each_kind_of_merge_request_pipeline(stage, kind, trigger):
 def pushed(stage, host, ref, before):
     if host == "github":
         return stage.on_github("push", {"ref": ref, "before": before}, ref)
-    if ref.startswith("refs/tags/"):
-        tag = {"CI_COMMIT_TAG": "v1", "CI_COMMIT_REF_NAME": "v1"}
-    else:
-        tag = {}
+    tag = {"CI_COMMIT_TAG": "v1", "CI_COMMIT_REF_NAME": "v1"} if ref.startswith("refs/tags/") else {}
     return stage.on_gitlab("push", ref, CI_COMMIT_BEFORE_SHA=before, **tag)
 
 

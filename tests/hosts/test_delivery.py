@@ -68,10 +68,7 @@ def test_a_push_takes_the_fix_and_nothing_of_the_target(project, job):
     stage = Stage(project, files={"both.txt": LINES})
     stage.open_request({"both.txt": "wrong\n" + LINES}, {"both.txt": LINES + "from main\n"})
     on_github = job in ("merge", "head")
-    if on_github:
-        runner = stage.pull_request_job(f"refs/pull/7/{job}")
-    else:
-        runner = stage.merge_request_job(job)
+    runner = stage.pull_request_job(f"refs/pull/7/{job}") if on_github else stage.merge_request_job(job)
     (project.outside / ".gitconfig").unlink()
     assert runner.run("--on-fix", "push").code == 0
     assert stage.remote("log -1 --format='%P %an' feature") == f"{stage.head} ralph-ci"

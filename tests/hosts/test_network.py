@@ -14,10 +14,10 @@ import httpx
 import pytest
 
 from ralph_ci.core.errors import RalphError
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.api import Api
 from ralph_ci.hosts.gitlab import GitLab
 from ralph_ci.system.network import is_local, proxy_for
-from ralph_ci.workspace.git import Repository
 
 
 @pytest.fixture(autouse=True)

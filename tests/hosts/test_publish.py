@@ -15,10 +15,7 @@ class Pipeline:
     """A job that has judged the request, and a second one that publishes from a fresh checkout."""
 
     def __init__(self, stage, forge, host="github", fork=False):
-        if host == "github":
-            job = stage.pull_request_job
-        else:
-            job = stage.merge_request_job
+        job = stage.pull_request_job if host == "github" else stage.merge_request_job
         self.run = job(fork=fork).run()
         self.publisher = job(fork=fork)
         self.publisher.env |= forge.env

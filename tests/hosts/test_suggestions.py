@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.git.commits import tree_with
+from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.suggestions import suggestions_by_file
-from ralph_ci.workspace.commits import tree_with
-from ralph_ci.workspace.git import Repository
 
 texts = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "d\n", "\n", "```\n"]), min_size=1, max_size=9).map("".join)
 

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ralph_ci.app.history import SECONDS_A_DAY, WEEK, add_numbers, history_database, read_history, timestamp
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import Concern, Day, FlakyTest, History, Spending, concerns_after
 from ralph_ci.core.results import RunResult, SubagentResult
+from ralph_ci.memory.history import SECONDS_A_DAY, WEEK, add_numbers, history_database, read_history, timestamp
 from ralph_ci.reports.history import markdown, page, text
-from ralph_ci.workspace.state_dir import StateDir
+from ralph_ci.worktree.state_dir import StateDir
 from tests.goals.scripts import START, control, goal
 from tests.project import wait_until
 

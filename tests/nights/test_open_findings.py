@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from ralph_ci.checks.accepted import FileText
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim
 from ralph_ci.engine.known_findings import without
+from ralph_ci.memory.accepted import FileText
 from tests.nights.scripts import review_project
 
 BASELINE = ".ralph-ci-baseline.json"

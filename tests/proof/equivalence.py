@@ -59,10 +59,7 @@ def random_config(chance):
     glossary = ("glossary", {"prompt": "Mend typos.", "env": {"MAY_EDIT": "1"}, "write": "/terms/"})
     order = list(subagents.items())
     order.insert(chance.randint(0, len(order)), glossary)
-    if chance.random() < 0.2:
-        gate = {"verify": "! grep -rn bad a b c"}
-    else:
-        gate = {}
+    gate = {"verify": "! grep -rn bad a b c"} if chance.random() < 0.2 else {}
     return {"rules": [*rules, {"paths": "/terms/", "run": "glossary"}], "subagents": dict(order), **gate}
 
 

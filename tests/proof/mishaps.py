@@ -84,10 +84,7 @@ class Scene:
             broken.append("green without the mends")
         if "Traceback" in outcome.stderr and outcome.folder:
             broken.append(f"a traceback: {outcome.stderr[max(0, outcome.stderr.index('Traceback') - 200) :][:900]}")
-        if self._is_mended():
-            unjudged = []
-        else:
-            unjudged = self.changed()
+        unjudged = [] if self._is_mended() else self.changed()
         following = self.project.run("look", *self._flags)
         if following.code:
             return [*broken, f"the next run gave {following}"]

@@ -15,10 +15,7 @@ def files_of(project):
         links = [name for name in folders if Path(folder, name).is_symlink()]
         folders[:] = [name for name in folders if name not in _NOT_THE_USERS]
         for path in (Path(folder, name) for name in names + links if name != ".git"):
-            if path.is_symlink():
-                content = os.readlink(path)
-            else:
-                content = path.read_bytes()
+            content = os.readlink(path) if path.is_symlink() else path.read_bytes()
             found[str(path.relative_to(project.root))] = stat.S_IMODE(path.lstat().st_mode), content
     return found
 

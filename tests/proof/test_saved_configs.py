@@ -6,7 +6,7 @@ import pytest
 
 from ralph_ci.app.config_loading import load_config
 from ralph_ci.core.errors import UsageError
-from ralph_ci.workspace.git import Repository
+from ralph_ci.git.repository import Repository
 
 CONFIG = """\
 # Prüfregeln

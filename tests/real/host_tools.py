@@ -114,10 +114,7 @@ class Act:
 
     def run(self, workflow, event, payload=None, ref="refs/heads/main", env=None, path=(), keep_artifacts=False):
         """`workflow` is a file or its text; `path` holds folders to put first on PATH."""
-        if isinstance(workflow, str):
-            text = workflow
-        else:
-            text = workflow.read_text()
+        text = workflow if isinstance(workflow, str) else workflow.read_text()
         (self._home / "workflow.yml").write_text(text)
         repository = {"default_branch": "main", "full_name": "team/app"}
         (self._home / "event.json").write_text(json.dumps({"repository": repository, **(payload or {})}))

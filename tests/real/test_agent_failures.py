@@ -61,10 +61,7 @@ def test_no_connection_ends_at_once_in_a_hook(project, preset):
 @every_cli
 def test_a_time_out_leaves_no_process_behind(project, preset):
     started = project.root / "started"
-    if preset == "aider":
-        step = Hang()
-    else:
-        step = Shell(f"setsid sleep 600 & touch {started}; sleep 600")
+    step = Hang() if preset == "aider" else Shell(f"setsid sleep 600 & touch {started}; sleep 600")
     with connected(project, preset, lambda asked: Hang() if asked.has_tool_result else step) as (server, agent):
         for timeout in (4 if preset in ("claude", "codex", "pi") else 15, 40, 120):  # a busy machine needs longer
             reply = call(project, {**agent, "shell": True}, timeout=timeout)

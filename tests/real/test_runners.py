@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ralph_ci.checks.baseline import Baseline
+from ralph_ci.memory.baseline import Baseline
 from tests.checks.runner_projects import PROJECTS
 from tests.checks.running import check
 from tests.project import CHECKOUT

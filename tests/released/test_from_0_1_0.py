@@ -15,7 +15,7 @@ from ralph_ci.goals.bookmark import read_bookmark
 from ralph_ci.goals.journal import Journal
 from ralph_ci.goals.machine import apply
 from ralph_ci.goals.records import JournalReader, encode
-from ralph_ci.workspace.state_dir import StateDir
+from ralph_ci.worktree.state_dir import StateDir
 from tests.goals.scripts import WORK, complete, facts, goal, runner
 from tests.released.repository import BRANCH, GOAL, MEND_ALL, NIGHT, OWN_EDIT, assert_holds, make_first_commit, restore
 from tests.released.repository import FROM_0_1_0 as STORED

@@ -11,7 +11,6 @@ from contextlib import closing
 
 import pytest
 
-from tests.agent_hooks.desk import stop
 from tests.goals.scripts import runner
 from tests.released.repository import (
     DRAFT,
@@ -25,6 +24,7 @@ from tests.released.repository import (
     restore,
 )
 from tests.released.repository import FROM_0_2_0 as STORED
+from tests.stop_hook.desk import stop
 
 STATE = ".git/ralph-ci"
 

@@ -81,10 +81,7 @@ class _Transcript(Transcript):
 
     def _read_retry(self, event: dict[str, Any]) -> None:
         status = http_status(event.get("error_status"))
-        if status:
-            words = str(event.get("error"))
-        else:
-            words = "the connection failed"
+        words = str(event.get("error")) if status else "the connection failed"
         self.is_retrying(CliError(words, status, retry_after=amount(event.get("retry_delay_ms")) / 1000))
 
     def _read_result(self, result: dict[str, Any]) -> None:

@@ -9,10 +9,7 @@ from ralph_ci.core.agent import AgentRequest
 
 
 def _launch(request: AgentRequest, _scratch: Path) -> Launch:
-    if request.read_only:
-        tools = ["read", "grep", "find", "ls"]
-    else:
-        tools = ["read", "edit", "write", "grep", "find", "ls"]
+    tools = ["read", "grep", "find", "ls"] if request.read_only else ["read", "edit", "write", "grep", "find", "ls"]
     if request.spec.shell:
         tools.append("bash")
     return Launch(["-p", "--mode", "json", "--no-session", "--no-approve", "--tools", ",".join(tools)])

@@ -41,10 +41,7 @@ class _Text(HTMLParser):
 def readable(page: str) -> str:
     """The start of a page's text."""
     # HTMLParser raises on a `<![` that it doesn't know.
-    if re.search(r"</\w+>|<br", page):
-        text = "".join(_Text(page.replace("<![", "&lt;![")).pieces)
-    else:
-        text = page
+    text = "".join(_Text(page.replace("<![", "&lt;![")).pieces) if re.search(r"</\w+>|<br", page) else page
     lines = (" ".join(line.split()) for line in plain(text).split("\n"))
     return _start("\n".join(filter(None, lines)), _PAGE_SHOWN)
 

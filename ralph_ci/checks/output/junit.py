@@ -165,10 +165,7 @@ def _attempt(element: Element, places: Places) -> _Attempt:
     elif element.find("skipped") is not None or status in _NOT_RUN:
         outcome = "skipped"
     classname = element.get("classname", "")
-    if file := element.get("file"):
-        path = places.find(file) or ""
-    else:
-        path = file_of_class(classname, places)
+    path = places.find(file) or "" if (file := element.get("file")) else file_of_class(classname, places)
     case = TestCase(
         classname=classname,
         name=element.get("name", ""),
@@ -197,10 +194,7 @@ def _as_one_test(attempts: list[_Attempt], *, tool_failed: bool) -> _Attempt:
 
 
 def _failure(case: TestCase, faults: list[Element], places: Places) -> Found:
-    if case.classname.strip() not in ("", case.name):
-        name = f"{case.classname}::{case.name}"
-    else:
-        name = case.name
+    name = f"{case.classname}::{case.name}" if case.classname.strip() not in ("", case.name) else case.name
     reason = next(filter(None, (fault.get("message") for fault in faults)), "")
     details = "\n".join(filter(None, ("".join(fault.itertext()).strip() for fault in faults)))
     # PHPUnit's text starts with the test's name.

@@ -50,10 +50,7 @@ class Places:
         if printed:
             path = self.find(printed) or self._inside(os.path.normpath(self._request.cwd / printed))
         if printed and not path:
-            if line:
-                message = f"{printed}:{line}: {message}"
-            else:
-                message = f"{printed}: {message}"
+            message = f"{printed}:{line}: {message}" if line else f"{printed}: {message}"
         text = one_line(self.without_root(mask(message)), _MESSAGE_LIMIT)
         rule = one_line(mask(rule))
         if not path:

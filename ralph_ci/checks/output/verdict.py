@@ -120,10 +120,7 @@ def _read_files(kind: str, path: Path, places: Places, *, tool_failed: bool) -> 
 
 def _report_files(path: Path) -> list[Path]:
     """Some tools take the path for a folder, and write a file for each suite into it."""
-    if path.is_dir():
-        candidates = sorted(path.rglob(f"*{path.suffix}"))
-    else:
-        candidates = [path]
+    candidates = sorted(path.rglob(f"*{path.suffix}")) if path.is_dir() else [path]
     files = [file for file in candidates if file.is_file()]
     if not files:
         raise BadReport("it is missing")
@@ -204,10 +201,7 @@ def _was_killed(ending: ProcessExit) -> bool:
 
 def _how_it_ended(call: Call) -> str:
     code = call.ending.exit_code or 0
-    if code < 0:
-        ended = f"was killed by signal {-code}"
-    else:
-        ended = f"failed with exit {code}"
+    ended = f"was killed by signal {-code}" if code < 0 else f"failed with exit {code}"
     last_line = one_line(_last_line(call.output)[:2_000], 200)
     if last_line:
         return f"{ended}: {last_line}"

@@ -75,10 +75,7 @@ class _Repository:
             words = symbol_words(span)
         for word in words:
             if word.encode() not in self._words:
-                if word == span.removesuffix("()"):
-                    lacking = "it"
-                else:
-                    lacking = f"`{word}`"
+                lacking = "it" if word == span.removesuffix("()") else f"`{word}`"
                 yield "missing-symbol", f"`{span}` is named here, but the code lacks {lacking}"
         call = called_member(span)
         if call and self._classes.lacks(*call):

@@ -101,10 +101,7 @@ def _check_pairs(root: Path, pairs: Sequence[Pair], deadline: float) -> Iterator
 
 
 def _check_target(root: Path, pair: Pair, sources: dict[str, list[Message]]) -> Iterator[Fault | TestCase]:
-    if pair.exists:
-        catalog = load(root, pair.target)
-    else:
-        catalog = Catalog([])
+    catalog = load(root, pair.target) if pair.exists else Catalog([])
     yield from _remarks(pair.target, catalog)
     if pair.source in sources:
         yield from compare(sources[pair.source], catalog.messages, pair)

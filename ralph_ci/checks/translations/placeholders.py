@@ -61,10 +61,7 @@ def _signed(text: str) -> Iterator[tuple[Placeholder, str]]:
         style = match.lastgroup
         if style == "printf":
             if not is_date or match["type"] != "d":
-                if match["type"] in "iu":
-                    kind = "d"
-                else:
-                    kind = match["type"]
+                kind = "d" if match["type"] in "iu" else match["type"]
                 yield Placeholder(style, f"{match['position'] or next(positions)}{kind}"), match[0]
         elif style in ("colon", "dollar"):  # Laravel's `:Name` is `:name` with a capital; Chrome ignores case
             yield Placeholder(style, match[style].lower()), match[0]

@@ -13,8 +13,8 @@ from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.doubts.facts import Function, Value
 from ralph_ci.guards.doubts.source_edits import Version, read_version
-from ralph_ci.guards.languages import language_of
 from ralph_ci.guards.naming import has_test_name, is_test
+from ralph_ci.languages import language_of
 
 MAX_FILES = 200
 MAX_DATA_BYTES = 100_000
@@ -87,10 +87,7 @@ def _not_named_by(failures: Sequence[Finding], path: str, tests: Sequence[Functi
     others = []
     for test in tests:
         is_titled = " " in test.name
-        if is_titled:
-            is_named = test.name in messages
-        else:
-            is_named = test.name.rpartition(".")[2] in words
+        is_named = test.name in messages if is_titled else test.name.rpartition(".")[2] in words
         if not is_named and failing_lines.isdisjoint(test.lines):
             others.append(test)
     return others

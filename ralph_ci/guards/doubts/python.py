@@ -18,7 +18,7 @@ from ralph_ci.guards.doubts.facts import (
     Value,
     qualified,
 )
-from ralph_ci.guards.languages.python.syntax import dotted, is_docstring, targets_of
+from ralph_ci.languages.python.syntax import dotted, is_docstring, targets_of
 
 _FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 _Container = ast.List | ast.Tuple | ast.Set | ast.Dict

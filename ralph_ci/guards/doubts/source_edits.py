@@ -9,11 +9,11 @@ from ralph_ci.core.guard import Inspection
 from ralph_ci.guards.doubts.facts import Constant, Facts, Spot
 from ralph_ci.guards.doubts.python import python_facts
 from ralph_ci.guards.doubts.trees import tree_facts
-from ralph_ci.guards.languages import Code, language_of, read_code
-from ralph_ci.guards.languages.python import File as PythonFile
-from ralph_ci.guards.languages.trees import TreeFile
 from ralph_ci.guards.naming import is_test
-from ralph_ci.guards.outline import Unparsable
+from ralph_ci.languages import Code, language_of, read_code
+from ralph_ci.languages.outline import Unparsable
+from ralph_ci.languages.python import File as PythonFile
+from ralph_ci.languages.trees import TreeFile
 
 LANGUAGES = ("python", "javascript", "php")
 _Fact = TypeVar("_Fact", Constant, Spot)

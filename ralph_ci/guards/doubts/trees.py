@@ -18,7 +18,7 @@ from ralph_ci.guards.doubts.facts import (
     Value,
     qualified,
 )
-from ralph_ci.guards.languages.nodes import descendants, descendants_of_type, field, line_of, members, text_of
+from ralph_ci.languages.nodes import descendants, descendants_of_type, field, line_of, members, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -4,7 +4,7 @@ from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.claims import Claim
 from ralph_ci.guards.grading.values import compare_sequences, compare_values, count_wildcards, is_value
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
-from ralph_ci.guards.syntax_tree import (
+from ralph_ci.languages.syntax_tree import (
     FALSE,
     LITERALS,
     NOTHINGS,

@@ -17,7 +17,17 @@ from ralph_ci.guards.grading.steps import Step, steps_of
 from ralph_ci.guards.grading.usage import Usage, is_loop
 from ralph_ci.guards.grading.values import compare_values, count_wildcards, is_plain, is_value, takes_a_table
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
-from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, names_in, node, number_of, renamed
+from ralph_ci.languages.syntax_tree import (
+    LITERALS,
+    Tree,
+    callee_of,
+    calls_in,
+    dotted,
+    names_in,
+    node,
+    number_of,
+    renamed,
+)
 
 _BRINGS_A_TABLE = regex(r"parametrize|[dD]ataProvider|[tT]estWith|Source")
 _SWALLOWS = regex(r"suppress|raises|assertRaises\w*")

@@ -5,7 +5,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.syntax_tree import FALSE, NOTHINGS, NULL, TRUE, UNDEFINED, Tree, callee_of, dotted, node, number_of
+from ralph_ci.languages.syntax_tree import (
+    FALSE,
+    NOTHINGS,
+    NULL,
+    TRUE,
+    UNDEFINED,
+    Tree,
+    callee_of,
+    dotted,
+    node,
+    number_of,
+)
 
 
 class Claim(NamedTuple):

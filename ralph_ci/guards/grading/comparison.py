@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from ralph_ci.core.grades import Grade
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.grades import Grade
 from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.bodies import Surroundings, compare_bodies
 from ralph_ci.guards.grading.intrusions import Intrusions
@@ -24,8 +24,8 @@ from ralph_ci.guards.grading.values import compare_rows
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.neighbours import Neighbours
-from ralph_ci.guards.outline import Sign
-from ralph_ci.guards.syntax_tree import Tree, names_in, walk
+from ralph_ci.languages.outline import Sign
+from ralph_ci.languages.syntax_tree import Tree, names_in, walk
 
 _IMPORT_CHANGED = verdicts.in_doubt("was changed or removed, but tests rest on it", "subject-swapped")
 _SHADOWED = verdicts.REMOVED._replace(

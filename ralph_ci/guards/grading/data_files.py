@@ -4,12 +4,12 @@ import json
 import re
 from collections import Counter
 
+from ralph_ci.core.grades import Grade
 from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.grades import Grade
-from ralph_ci.guards.languages import MAX_PARSED_BYTES
-from ralph_ci.guards.outline import Sign
+from ralph_ci.languages import MAX_PARSED_BYTES
+from ralph_ci.languages.outline import Sign
 
 # Jest's and Vitest's snapshots, and syrupy's.
 _SNAPSHOT = regex(r"^(?=exports\[`|# name: )", re.MULTILINE)

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from ralph_ci.core.grades import Grade
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
-from ralph_ci.guards.grades import Grade
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.new_steps import patch_targets
 from ralph_ci.guards.grading.pieces import Piece, Version
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.steps import steps_of
-from ralph_ci.guards.outline import Sign
-from ralph_ci.guards.syntax_tree import dotted, names_in, walk
+from ralph_ci.languages.outline import Sign
+from ralph_ci.languages.syntax_tree import dotted, names_in, walk
 
 _SWITCHES_OFF = regex(r"__test__\s*=\s*False|collect_ignore|^del\s+[Tt]est|^//\s*(\+|go:)build\b|^#!\[cfg\((?!test\))")
 _PART_OF_THE_RUNNER = regex(r"\.?(assert\w*|expect|it|test|run(test|bare)?)", re.IGNORECASE)

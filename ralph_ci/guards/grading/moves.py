@@ -15,7 +15,7 @@ from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
 from ralph_ci.guards.naming import has_test_name
-from ralph_ci.guards.syntax_tree import names_in
+from ralph_ci.languages.syntax_tree import names_in
 
 _OUT_OF_REACH = verdicts.in_doubt("was moved to where the checks may not run it")
 _OTHER_SURROUNDINGS = verdicts.in_doubt("was moved to where other set-up code or other names apply")

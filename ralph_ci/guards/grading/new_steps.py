@@ -9,7 +9,7 @@ from ralph_ci.guards.grading.steps import Step, assigned_name
 from ralph_ci.guards.grading.usage import is_loop
 from ralph_ci.guards.grading.values import is_plain, is_value
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict
-from ralph_ci.guards.syntax_tree import Tree, callee_of, calls_in, dotted, walk
+from ralph_ci.languages.syntax_tree import Tree, callee_of, calls_in, dotted, walk
 
 _PATCHES = regex(
     r"patch(\.\w+)?$|monkeypatch\.(set|del)(attr|item)|^setattr|spyOn|\b(jest|vi)\.(do)?[mM]ock$|sinon\.(stub|replace)"

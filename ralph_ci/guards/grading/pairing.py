@@ -7,7 +7,7 @@ from functools import cached_property
 from ralph_ci.guards.grading.pieces import Piece, Version, unchanged_pieces
 from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.step_pairs import similarity
-from ralph_ci.guards.syntax_tree import Tree, renamed
+from ralph_ci.languages.syntax_tree import Tree, renamed
 
 # The share of words in common from which a new test is taken for an old one that was renamed and edited.
 _SIMILAR = 0.7

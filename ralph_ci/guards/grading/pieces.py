@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from ralph_ci.core.text import one_line
-from ralph_ci.guards.languages import language_of
-from ralph_ci.guards.outline import Unit
-from ralph_ci.guards.syntax_tree import Tree, node, words_in
+from ralph_ci.languages import language_of
+from ralph_ci.languages.outline import Unit
+from ralph_ci.languages.syntax_tree import Tree, node, words_in
 
 Key = tuple[str, tuple[str, ...], str]
 _NOUNS = {"group": "group of tests", "hook": "set-up code"}

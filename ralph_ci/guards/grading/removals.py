@@ -13,7 +13,7 @@ from ralph_ci.guards.grading.step_pairs import similarity
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict
 from ralph_ci.guards.neighbours import Neighbours
-from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, names_in, walk
+from ralph_ci.languages.syntax_tree import LITERALS, Tree, callee_of, calls_in, names_in, walk
 
 _MOST_OF_IT = 0.8
 _RATHER_LIKE = 0.5
@@ -126,10 +126,7 @@ class Removals:
         helpers = [old.version.binder_of(name, old) for name in old.unit.uses()]
         pieces = [old, *old.version.around(old), *filter(None, helpers)]
         for piece in pieces:
-            if piece.kind == "import":
-                names = words_of(piece.unit.text)
-            else:
-                names = names_in(piece.whole)
+            names = words_of(piece.unit.text) if piece.kind == "import" else names_in(piece.whole)
             if not removed.isdisjoint(names):
                 return True
         return False

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.syntax_tree import FALSE, Tree, callee_of, calls_in, dotted, names_in, walk
+from ralph_ci.languages.syntax_tree import FALSE, Tree, callee_of, calls_in, dotted, names_in, walk
 
 _SKIPS = regex(
     r"""( (pytest|unittest|self|this|static|t|b|tb|ctx|context|mark|Assum\w+|pytest\.mark)\. )?

@@ -12,9 +12,9 @@ from functools import cached_property
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.languages import MAX_PARSED_BYTES
 from ralph_ci.guards.naming import is_code, is_test
-from ralph_ci.guards.syntax_tree import Tree, names_in, walk
+from ralph_ci.languages import MAX_PARSED_BYTES
+from ralph_ci.languages.syntax_tree import Tree, names_in, walk
 
 _WORD = regex(r"[A-Za-z_]\w*")
 _DEFINITION = regex(

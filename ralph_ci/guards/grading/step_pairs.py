@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from ralph_ci.guards.grading.steps import Step
 from ralph_ci.guards.grading.values import is_value
-from ralph_ci.guards.syntax_tree import Tree, dotted, names_in, walk
+from ralph_ci.languages.syntax_tree import Tree, dotted, names_in, walk
 
 _MOST_COMPARISONS = 10_000
 

@@ -9,7 +9,7 @@ from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.claims import Claim, claims_in, claims_that, is_failure
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.values import is_plain
-from ralph_ci.guards.syntax_tree import Tree, dotted, walk, words_in
+from ralph_ci.languages.syntax_tree import Tree, dotted, walk, words_in
 
 _BODY = Tree("block")
 _ONLY_PRINTS = regex(r"print(ln)?|eprintln|dbg|var_dump|console\.\w+|t\.(Logf?|Helper|Parallel)|System\.out\.\w+")

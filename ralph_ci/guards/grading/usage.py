@@ -7,7 +7,7 @@ from functools import cached_property
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.pieces import Version
 from ralph_ci.guards.grading.steps import Step, steps_of
-from ralph_ci.guards.syntax_tree import callee_of, calls_in, dotted
+from ralph_ci.languages.syntax_tree import callee_of, calls_in, dotted
 
 # A name that is looped over, or handed to the runner as a table.
 _TABLE = regex(

@@ -8,7 +8,7 @@ from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
-from ralph_ci.guards.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, walk, words_in
+from ralph_ci.languages.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, walk, words_in
 
 # Calls whose lists are tables of cases.
 _TAKES_A_TABLE = regex(r"parametrize|each|for|with|expand|(Csv|Value|Enum)Source|TestWith|fixture")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ralph_ci.guards.grades import Grade
+from ralph_ci.core.grades import Grade
 
 
 class Verdict(NamedTuple):

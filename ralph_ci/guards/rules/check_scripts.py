@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from ralph_ci.core.grades import Graded
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.text import one_line
-from ralph_ci.guards.commands import Executed, executed_by_commands, scripts_of
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.grades import Graded
-from ralph_ci.guards.makefiles import has_rule, recipe_lines
 from ralph_ci.guards.naming import has_test_name
-from ralph_ci.guards.narrowing import script_narrowing
 from ralph_ci.guards.objection import what_happened
 from ralph_ci.guards.protected_files import unless_lifted, with_link_target
+from ralph_ci.guards.scripts.commands import Executed, executed_by_commands, scripts_of
+from ralph_ci.guards.scripts.makefiles import has_rule, recipe_lines
+from ralph_ci.guards.settings.narrowing import script_narrowing
 
 
 def objections(inspection: Inspection) -> Iterator[Graded]:

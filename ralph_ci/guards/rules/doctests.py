@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from ralph_ci.core.grades import Graded, graded
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.grades import Graded, graded
 from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
 from ralph_ci.guards.grading.verdicts import Verdict

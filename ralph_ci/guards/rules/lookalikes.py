@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.grades import Grade, Graded, graded
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
-from ralph_ci.guards.commands import executed_by_commands
-from ralph_ci.guards.grades import Grade, Graded, graded
 from ralph_ci.guards.naming import SCRIPT, has_test_name, is_sample, is_test
 from ralph_ci.guards.objection import objection
-from ralph_ci.guards.outline import Unparsable
+from ralph_ci.guards.scripts.commands import executed_by_commands
+from ralph_ci.languages.outline import Unparsable
 
 _PYTHON_TOOLS = {
     "pytest",
@@ -186,7 +186,7 @@ def _dropped_rust_modules(edit: FileEdit, inspection: Inspection) -> Iterator[Fi
     """A file's tests are compiled only while some `mod name;` brings the file in."""
     if not _RUST_MODULE_DECLARATION.search(edit.before or b""):
         return
-    from ralph_ci.guards.languages.rust import File  # Loads tree-sitter.
+    from ralph_ci.languages.rust import File  # Loads tree-sitter.
 
     try:
         old = File(edit.path, edit.before or b"").declared_modules()

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
+from ralph_ci.core.grades import Graded, graded
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.guards.grades import Graded, graded
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.protected_files import AGENT_SETTINGS, CI_SETTINGS, HOOK_SETTINGS, unless_lifted, with_link_target
 

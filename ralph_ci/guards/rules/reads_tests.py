@@ -10,9 +10,9 @@ from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.languages import language_of
 from ralph_ci.guards.naming import has_test_name, is_conftest, is_test
 from ralph_ci.guards.objection import objection
+from ralph_ci.languages import language_of
 
 # Scripts and settings have every reason to name the tests.
 _TOOLING = regex(

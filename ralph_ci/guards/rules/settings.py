@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterator
 
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.grades import Grade, Graded, graded
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
-from ralph_ci.guards.grades import Grade, Graded, graded
-from ralph_ci.guards.languages import language_of
 from ralph_ci.guards.naming import SCRIPT, is_conftest, is_sample, is_test
-from ralph_ci.guards.narrowing import is_runners_file, settings_narrowing
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
-from ralph_ci.guards.sections import changed_section
-from ralph_ci.guards.settings_formats import means_the_same
+from ralph_ci.guards.settings.formats import means_the_same
+from ralph_ci.guards.settings.narrowing import is_runners_file, settings_narrowing
+from ralph_ci.guards.settings.sections import changed_section
+from ralph_ci.languages import language_of
 
 _SETTINGS = Patterns(
     """{.,}pytest.{ini,toml} tox.{ini,toml} noxfile.py .coveragerc .flake8 {.,}ruff.toml {.,}mypy.ini {.,}pylintrc

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection
-from ralph_ci.guards.languages import language_of, read_code
 from ralph_ci.guards.naming import is_test
 from ralph_ci.guards.objection import objection
-from ralph_ci.guards.outline import Sign
+from ralph_ci.languages import language_of, read_code
+from ralph_ci.languages.outline import Sign
 
 
 def objections(inspection: Inspection) -> Iterator[Finding]:

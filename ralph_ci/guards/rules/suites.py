@@ -5,22 +5,22 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from ralph_ci.core.grades import Grade, Graded, grade_of_rule, graded
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.guards import additions
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.grades import Grade, Graded, grade_of_rule, graded
 from ralph_ci.guards.grading.comparison import Comparison, TestFile
 from ralph_ci.guards.grading.data_files import grade_data
 from ralph_ci.guards.grading.pieces import Version
 from ralph_ci.guards.grading.source_change import words_of
-from ralph_ci.guards.languages import language_of, read_code
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.naming import has_test_name, is_code_of_another_language, is_conftest, is_sample, is_test
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
-from ralph_ci.guards.outline import Outline, Sign, Unparsable
-from ralph_ci.guards.settings_formats import means_the_same
+from ralph_ci.guards.settings.formats import means_the_same
+from ralph_ci.languages import language_of, read_code
+from ralph_ci.languages.outline import Outline, Sign, Unparsable
 
 _MOST_PER_FILE = 100
 _LEAST_MODE = {Grade.KEPT: "guard", Grade.CHANGED: "update", Grade.IN_DOUBT: "edit", Grade.WEAKENED: "edit"}

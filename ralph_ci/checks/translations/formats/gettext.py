@@ -66,16 +66,10 @@ def _message(entry: polib.POEntry, declared_forms: int) -> Message:
     if entry.msgid_plural:
         count = declared_forms or max(entry.msgstr_plural, default=0) + 1
         # Of more than two forms, none is sure to be the general one.
-        if count > 2:
-            names = [str(index) for index in range(count)]
-        else:
-            names = ["one", "other"][-count:]
+        names = [str(index) for index in range(count)] if count > 2 else ["one", "other"][-count:]
         forms = {name: entry.msgstr_plural.get(index, "") for index, name in enumerate(names)}
         original = {"one": entry.msgid, "other": entry.msgid_plural}
-    if entry.msgctxt:
-        name = f"{entry.msgctxt}|{entry.msgid}"
-    else:
-        name = entry.msgid
+    name = f"{entry.msgctxt}|{entry.msgid}" if entry.msgctxt else entry.msgid
     key = (entry.msgctxt or "", entry.msgid)
     return Message(
         key=key,

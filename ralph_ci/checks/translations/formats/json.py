@@ -38,10 +38,7 @@ def read(text: str, path: str) -> Catalog:
     remarks: list[Finding] = []
     root = _node(parsed, 1, key_lines, remarks, 0)
     if isinstance(root.value, dict):
-        if type(parsed) is list:
-            entries = _by_id(root.value, remarks)
-        else:
-            entries = root.value
+        entries = _by_id(root.value, remarks) if type(parsed) is list else root.value
         root = Node(1, _unwrapped(_without_metadata(entries, path), path))
     return flatten(root, remarks)
 
@@ -66,10 +63,7 @@ def _explained(error: json.JSONDecodeError) -> Unreadable:
     before = error.doc[: error.pos].rstrip()
     after = error.doc[error.pos :]
     if "trailing comma" in error.msg or (before.endswith(",") and after.startswith(("}", "]"))):
-        if after.startswith(","):
-            line = error.lineno
-        else:
-            line = before.count("\n") + 1
+        line = error.lineno if after.startswith(",") else before.count("\n") + 1
         return Unreadable("JSON allows no comma after the last item. Remove it", line)
     reason = error.msg.removesuffix(" at").removesuffix(" starting")
     return Unreadable(f"it is not valid JSON ({reason[0].lower()}{reason[1:]})", error.lineno)

@@ -122,10 +122,7 @@ class _Reader:
                 inner = {}
                 holder[name] = Node(line, inner)
             holder = inner
-            if key is None:
-                name = str(len(inner))
-            else:
-                name = key
+            name = str(len(inner)) if key is None else key
         if keys and name in holder:
             self.remarks.append(duplicate(name, line))
         holder[name] = node
@@ -164,10 +161,7 @@ class _Reader:
             if value.type == "variadic_unpacking":
                 yield from self.array(_parts(value)[0], depth).items()
                 continue
-            if key:
-                name = _text(key[0])
-            else:
-                name = str(index)
+            name = _text(key[0]) if key else str(index)
             if re.fullmatch("[0-9]{1,18}", name):
                 index = max(index, int(name) + 1)
             yield name, Node(self.line(element), self.value(value, depth))

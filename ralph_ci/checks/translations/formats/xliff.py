@@ -82,10 +82,7 @@ def _message(unit: _Element, file: str, translate: bool) -> Message:
     targets = [_text(segment.children("target")) for segment in segments]
     source = " ".join(" ".join(sources).split())
     is_partial = any(text.strip() and not target.strip() for text, target in zip(sources, targets, strict=True))
-    if is_partial:
-        target = ""
-    else:
-        target = " ".join(filter(None, targets))
+    target = "" if is_partial else " ".join(filter(None, targets))
     marked = [*segments, *(target for segment in segments for target in segment.children("target"))]
     fuzzy = any(element.attributes.get("state", "").startswith(_UNFINISHED) for element in marked)
     key, name, aliases = _identity(unit, file, source)

@@ -75,10 +75,7 @@ class _Builder:
             return Node(line, self.anchors[event.anchor].value)
         if isinstance(event, yaml.ScalarEvent):
             is_null = (event.implicit[0] and event.value in _NULLS) or event.tag == "tag:yaml.org,2002:null"
-            if is_null:
-                node = Node(line, "")
-            else:
-                node = Node(line, event.value)
+            node = Node(line, "") if is_null else Node(line, event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Node(line, {str(index): self.node(item, depth + 1) for index, item in enumerate(self.children())})
         else:
@@ -104,10 +101,7 @@ class _Builder:
                 for base in bases:
                     inherited = self.inherit(base) | inherited
             else:
-                if isinstance(event, yaml.ScalarEvent):
-                    name = event.value
-                else:
-                    name = key.value
+                name = event.value if isinstance(event, yaml.ScalarEvent) else key.value
                 pairs.append((name, Node(key.line, value.value)))
         return inherited | mapping(pairs, self.remarks)
 

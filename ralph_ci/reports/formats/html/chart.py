@@ -90,10 +90,7 @@ def _column_shapes(column: _Column, left: int, highest_count: int) -> Iterator[M
         yield fill('<line class="gap" x1="{0}" x2="{0}" y2="{1}"/>', left, _HEIGHT)
     yield from _bar("open", played.open_failures, middle - _BAR_WIDTH - 1, highest_count)
     yield from _bar("changed", played.changed_files, middle + 1, highest_count)
-    if played.void:
-        title = f"void {played.number}"
-    else:
-        title = f"round {played.number}"
+    title = f"void {played.number}" if played.void else f"round {played.number}"
     yield fill('<text x="{}" y="{}">{}</text>', middle, _HEIGHT - 5, title)
 
 

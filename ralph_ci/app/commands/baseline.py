@@ -1,0 +1,90 @@
+"""`ralph-ci baseline`: recording today's failures."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from ralph_ci.app.commands.survey import survey_checks
+from ralph_ci.app.config_loading import load_config, open_repository
+from ralph_ci.core.check import CheckOutcome
+from ralph_ci.core.config import BASELINE_NAME, Config, command_text
+from ralph_ci.core.errors import RalphError, UsageError
+from ralph_ci.memory.accepted import holding, read_accepted, with_accepted
+from ralph_ci.memory.baseline import Baseline, can_be_baselined
+from ralph_ci.system.files import write_whole
+
+_Outcomes: TypeAlias = Mapping[tuple[str, str], CheckOutcome]
+_BETWEEN_COMMANDS = re.compile(r"&&|;|(?<!\\)\n")
+_CARGO_STOPS_EARLY = re.compile(r"\bcargo test\b(?!.*--no-fail-fast)")
+_ONLY_SETS_UP = re.compile(r"(cd|export|set|source|\.) |\w+=\S*$|#")
+
+
+class Recording(NamedTuple):
+    total: int
+    added: int
+    dropped: int
+    warnings: list[str]
+    unrecordable: list[str]
+    """The failures that are left, since they could hide any other."""
+
+
+def record_baseline(config_path: Path | None) -> Recording:
+    """Runs every check on all files, and writes the baseline anew."""
+    repo = open_repository()
+    config = load_config(repo, config_path)
+    outcomes = survey_checks(repo, config)
+    broken = [f"{subagent}: {outcome.broken}" for (subagent, _), outcome in outcomes.items() if outcome.broken]
+    if broken:
+        raise RalphError("\n".join([f"{BASELINE_NAME} was not written, because a check could not run.", *broken]))
+
+    warnings = []
+    try:
+        old = Baseline(config.baseline)
+    except UsageError:
+        warnings.append(f"{BASELINE_NAME} could not be read, and is written anew.")
+        old = Baseline(None)
+        accepted = []
+    else:
+        accepted = [held.entry for held in holding(repo.root, read_accepted(config.baseline))]
+    # All configs share the file.
+    new = old.renewed(outcomes, keep_others=config_path is not None)
+    write_whole(repo.root / BASELINE_NAME, with_accepted(new.render(), accepted))
+    return Recording(
+        total=new.counts().total(),
+        added=(new.counts() - old.counts()).total(),
+        dropped=(old.counts() - new.counts()).total(),
+        warnings=[*warnings, *_warnings_about_chains(config, outcomes)],
+        unrecordable=list(_unrecordable(outcomes)),
+    )
+
+
+def _unrecordable(outcomes: _Outcomes) -> Iterator[str]:
+    for (subagent, _), outcome in outcomes.items():
+        for finding in outcome.findings:
+            if finding.level == "error" and not can_be_baselined(finding):
+                yield f"{subagent}: {finding}"
+
+
+def _warnings_about_chains(config: Config, outcomes: _Outcomes) -> Iterator[str]:
+    """A script stops at its first failing command, so an old failure there keeps the rest from ever running."""
+    for subagent in filter(None, [*config.subagents.values(), config.gate]):
+        for check in subagent.verify:
+            outcome = outcomes.get((subagent.name, check.name), CheckOutcome())
+            has_old_failures = any(can_be_baselined(finding) for finding in outcome.findings)
+            if has_old_failures and isinstance(check.run, str) and _has_several_commands(check.run):
+                yield (
+                    f"Warning: `{check.name}` of `{subagent.name}` has several commands, and those after the "
+                    "failing one won't run. List them under `verify` as checks of their own."
+                )
+            if has_old_failures and _CARGO_STOPS_EARLY.search(command_text(check.run or "")):
+                yield (
+                    f"Warning: `{check.name}` of `{subagent.name}` runs no test program after the first that fails. "
+                    "Give `cargo test` the flag `--no-fail-fast`."
+                )
+
+
+def _has_several_commands(script: str) -> bool:
+    steps = [step.strip() for step in _BETWEEN_COMMANDS.split(script)]
+    commands = [step for step in steps if step and not _ONLY_SETS_UP.match(step)]
+    return len(commands) > 1

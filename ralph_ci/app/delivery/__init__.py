@@ -1,0 +1,1 @@
+"""Where a run's fixes go: a commit, a push or the fix branch."""

@@ -1,0 +1,72 @@
+"""A run's part in its `--branch`: earlier fixes made again for free, tonight's pushed, and reverts respected."""
+
+from collections.abc import Collection, Sequence
+
+from ralph_ci.app.delivery.fixes import deliver, tidy_branch
+from ralph_ci.core.changes import Delivery, FileChange
+from ralph_ci.core.errors import Interrupted, RalphError
+from ralph_ci.core.results import SubagentResult
+from ralph_ci.core.text import printable_path, some_paths
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.loop import Job
+from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.review.replay import fixes_to_remember, replay_fixes
+from ralph_ci.engine.routing import Shard
+from ralph_ci.engine.session import Session
+from ralph_ci.hosts.base import Host
+from ralph_ci.memory.fixes import FixMemory, RememberedFix
+
+
+class FixBranch:
+    def __init__(self, context: RunContext, host: Host, name: str, shard: Shard | None) -> None:
+        self._shards = 1
+        if shard:
+            self._shards = shard.total
+        self._context = context
+        self._host = host
+        self._name = name
+        self._memory = FixMemory(context.state, name)
+        self._earlier: Sequence[RememberedFix] = self._memory.fixes
+
+    def replay(self, session: Session, jobs: Sequence[Job]) -> None:
+        if self._context.use_cache:
+            replay_fixes(session, jobs, self._earlier)
+
+    def remember(self, session: Session, jobs: Sequence[Job], ready: Collection[str]) -> None:
+        """Comes before the push, so that a refused one is not paid for again."""
+        context = self._context
+        if context.use_cache and not context.invocation.is_request and not session.tree.fault:
+            self._memory.keep(fixes_to_remember(session, jobs, ready))
+
+    def deliver(self, changes: Sequence[FileChange], authors: Sequence[SubagentResult], notices: Notices) -> Delivery:
+        delivery = deliver(
+            self._context.repo,
+            self._host,
+            on_fix="push",
+            branch=self._name,
+            changes=changes,
+            was_clean=False,
+            run_id=self._context.run_id,
+            authors=authors,
+            past_fixes=[remembered.fix for remembered in self._earlier],
+            attempts=self._shards,  # each of the others may move the branch once
+        )
+        if delivery.reverted:
+            places = some_paths([f"{printable_path(path)} (in {commit[:12]})" for path, commit in delivery.reverted])
+            notices.add(f"A person reverted the fix to {places}, so it is not pushed again. It is in fixes.patch.")
+        return delivery
+
+    def tidy(self, notices: Notices) -> Delivery:
+        """For a run with nothing to push. A fault in this changes no verdict."""
+        context = self._context
+        nightly = context.invocation.trigger == "nightly"
+        judged_all = nightly or context.change.kind == "all"
+        if not judged_all or context.invocation.is_request or context.invocation.in_hook:
+            return Delivery(False, "")
+        try:
+            return tidy_branch(context.repo, self._host, self._name, context.run_id, nightly=nightly)
+        except Interrupted:
+            raise
+        except RalphError as error:
+            notices.add(f"`{self._name}` was not brought up to this commit. {error}")
+        return Delivery(False, "")

@@ -1,0 +1,1 @@
+"""Calling agents, within budgets."""

@@ -1,0 +1,195 @@
+"""Calling agents, side by side where there are several, and reading what each call gave."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ralph_ci.agents import call_agent
+from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
+from ralph_ci.core.budget import estimate_tokens
+from ralph_ci.core.findings import Finding, loop_warning
+from ralph_ci.core.markers import Claim, defuse, reported_cost
+from ralph_ci.core.progress import Progress
+from ralph_ci.engine.call.agent_health import LASTING_FAILURES, AgentHealth
+from ralph_ci.engine.call.budgets import Bill, Budgets
+from ralph_ci.engine.site import RoundSite
+from ralph_ci.system.masking import mask
+from ralph_ci.system.signals import pause
+from ralph_ci.system.threads import side_by_side
+
+_BACK_OFF_SECONDS = (2.0, 8.0, 20.0)
+_BACK_OFF_SECONDS_IN_HOOK = (2.0,)
+_LONGEST_WAIT = 60.0
+_PROMPT_FILE = "prompt.md"
+_NEVER_REACHED_THE_MODEL = LASTING_FAILURES | {"request_too_large"}
+
+
+class Call(NamedTuple):
+    site: RoundSite
+    prompt: str
+    has_wrap_up_order: bool = False
+
+
+class CallResult(NamedTuple):
+    """What a round got from its agent. The default is a round that needed none."""
+
+    called: bool = False
+    cached: bool = False
+    """An earlier green verdict stood in for the call."""
+    answer: str = ""
+    claim: Claim = Claim()
+    tokens: int = 0
+    cost: float | None = None
+    had_wrap_up_order: bool = False
+    unanswered: bool = False
+    """The round needed an answer, and a limit denied it."""
+    denied: bool = False
+    """A budget or the time limit kept the call from starting."""
+    void: str | None = None
+    """Why the answer doesn't count. The loop may call again."""
+    fatal: str | None = None
+    """Why no further call would help."""
+    agent_down: AgentFailure | None = None
+    """A failure that is not this call's own. `if_no_agent` decides whether it is fatal."""
+    warnings: tuple[Finding, ...] = ()
+    """For the reports and the next prompt."""
+    remarks: tuple[Finding, ...] = ()
+    """For the reports alone."""
+
+    @property
+    def answered(self) -> bool:
+        return self.called and not (self.unanswered or self.void or self.fatal or self.agent_down)
+
+
+class AgentCaller:
+    def __init__(self, budgets: Budgets, health: AgentHealth, progress: Progress, *, in_hook: bool = False) -> None:
+        self._budgets = budgets
+        self._health = health
+        self._progress = progress
+        self._in_hook = in_hook
+
+    def call_agents(self, calls: Sequence[Call], read_claim: Callable[[str], Claim]) -> list[CallResult]:
+        """Makes calls that the budgets have reserved, and books them."""
+        # Prompts hold others' text, and no line of it may pass for a marker when an agent echoes it.
+        calls = [call._replace(prompt=defuse(mask(call.prompt))) for call in calls]
+        for call in calls:
+            call.site.log(_PROMPT_FILE, call.prompt.encode())
+        requests = [(call.site, self._request(call, len(calls))) for call in calls]
+        replies = side_by_side(lambda pair: self._call_patiently(*pair), requests, at_once=self._health.calls_at_once)
+        return [self._book(call, reply, read_claim) for call, reply in zip(calls, replies, strict=True)]
+
+    def _request(self, call: Call, calls_at_once: int) -> AgentRequest:
+        site = call.site
+        subagent = site.subagent
+        assert subagent.agent is not None
+        files = site.arguments(site.scope.files)
+        prompt_file = site.folder / _PROMPT_FILE
+        env = site.prepare_environment(files, for_agent=True)
+        return AgentRequest(
+            spec=subagent.agent,
+            prompt_file=prompt_file,
+            root=site.repo.root,
+            cwd=site.cwd,
+            env={**env, "RALPH_LOOP_PROMPT_FILE": str(prompt_file)},
+            files=files,
+            read_only=subagent.review_only,
+            timeout=self._budgets.seconds_for_call(subagent),
+            log_dir=site.folder,
+            on_activity=lambda line: self._progress.activity(subagent.name, line),
+            token_cap=self._budgets.token_cap(subagent, calls_at_once),
+            in_hook=self._in_hook,
+            on_tokens=lambda total: self._budgets.note_running_total(subagent, total, call.has_wrap_up_order),
+        )
+
+    def _call_patiently(self, site: RoundSite, request: AgentRequest) -> AgentReply:
+        """Waits out a rate limit or an outage, which then uses up no round."""
+        name = site.subagent.name
+        waits = list(_BACK_OFF_SECONDS_IN_HOOK if self._in_hook else _BACK_OFF_SECONDS)
+        earlier_tokens = 0
+        while True:
+            self._progress.step(name, site.serial, f"calling {request.spec.use or 'the agent'}")
+            reply = call_agent(request)
+            if earlier_tokens:
+                reply = reply._replace(tokens=earlier_tokens + (reply.tokens or 0))
+            if reply.failure is None or reply.failure.kind != "rate_limited":
+                return reply
+            self._health.slow_down()
+            if not waits or self._budgets.out_of_time:
+                return reply
+            wait = max(waits.pop(0), reply.failure.retry_after or 0)
+            if wait > _LONGEST_WAIT:
+                return reply
+            self._progress.step(name, site.serial, f"rate limit or outage; trying again in {wait:.0f} s")
+            pause(wait)
+            earlier_tokens = reply.tokens or 0
+
+    def _book(self, call: Call, reply: AgentReply, read_claim: Callable[[str], Claim]) -> CallResult:
+        subagent = call.site.subagent
+        call.site.log("answer.md", reply.answer.encode(errors="replace"))
+        claim = read_claim(mask(reply.answer))
+        if subagent.agent and subagent.agent.command:
+            reply = with_reported_usage(reply, claim)
+        bill = bill_for(call, reply)
+        self._budgets.book(subagent, bill)
+        if reply.failure:
+            self._health.note_failure(subagent, reply.failure)
+        result = read_reply(reply, claim, out_of_time=self._budgets.out_of_time)
+        return result._replace(tokens=bill.tokens, cost=bill.cost, had_wrap_up_order=call.has_wrap_up_order)
+
+
+def with_reported_usage(reply: AgentReply, claim: Claim) -> AgentReply:
+    """A `command` agent tells its tokens and its cost in markers."""
+    reply = reply._replace(tokens=claim.tokens)
+    try:
+        return reply._replace(cost=reported_cost(reply.answer))
+    except ValueError as error:
+        return reply._replace(warnings=(*reply.warnings, str(error)))
+
+
+def bill_for(call: Call, reply: AgentReply) -> Bill:
+    """What the agent didn't report is estimated: the tokens from the texts' size, and the cost from `price`."""
+    failure_kind = None
+    if reply.failure:
+        failure_kind = reply.failure.kind
+    reached_model = failure_kind not in _NEVER_REACHED_THE_MODEL
+    bill = Bill(
+        tokens=reply.tokens or 0,
+        cost=reply.cost,
+        answered=reply.failure is None,
+        had_wrap_up_order=call.has_wrap_up_order and reached_model,
+        cut_off=failure_kind == "over_budget",
+        started=failure_kind != "not_installed",
+    )
+    if reply.tokens is None and reached_model:
+        bill = bill._replace(tokens=estimate_tokens(call.prompt, reply.answer), estimated=True)
+    agent = call.site.subagent.agent
+    if bill.cost is None and reached_model and agent and agent.price is not None:
+        bill = bill._replace(cost=agent.cost_of(bill.tokens), cost_estimated=True)
+    return bill
+
+
+def read_reply(reply: AgentReply, claim: Claim, *, out_of_time: bool) -> CallResult:
+    """What a reply means for the round. The claim of a call that failed doesn't count."""
+    warnings = tuple(loop_warning("agent", warning) for warning in reply.warnings)
+    result = CallResult(called=True, answer=mask(reply.answer), warnings=warnings)
+    failure = reply.failure
+    if failure is None and claim.fault:
+        return result._replace(claim=claim, void=f"{claim.fault}.")
+    if failure is None:
+        return result._replace(claim=claim)
+    if failure.kind in LASTING_FAILURES:
+        return result._replace(agent_down=failure)
+    if failure.kind == "request_too_large":
+        return result._replace(fatal=failure.message)
+    if failure.kind == "over_budget" or (failure.kind == "timed_out" and out_of_time):
+        return result._replace(unanswered=True, warnings=(*warnings, loop_warning("agent", failure.message)))
+    return result._replace(void=failure.message)
+
+
+def without_agent(result: CallResult, failure: AgentFailure, last_call: CallResult) -> CallResult:
+    """The result of a round that goes on with the checks alone. What the agent has found so far stays open."""
+    remark = loop_warning("no-agent", f"The agent was not asked: {failure.message}")
+    return result._replace(
+        answer=last_call.answer,
+        claim=last_call.claim._replace(changed_files=0),
+        remarks=(*result.remarks, remark),
+    )

@@ -1,0 +1,1 @@
+"""Judging edits before they count as fixes."""

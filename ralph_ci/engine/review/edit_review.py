@@ -1,0 +1,259 @@
+"""Showing edits to the guards, and taking back those that they reject."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple, TypeAlias
+
+from ralph_ci import guards
+from ralph_ci.core.changes import ChangeSet, FileChange
+from ralph_ci.core.doubts import CHANGE_REVERTED
+from ralph_ci.core.findings import Finding
+from ralph_ci.core.guard import Inspection
+from ralph_ci.core.text import some_paths
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.review.inspections import inspection_of
+from ralph_ci.engine.site import LoopScope, RoundSite
+from ralph_ci.engine.work_tree import Look, WorkTree, combined_edits
+from ralph_ci.git.file_states import LINK, SIZE_CAP, Edit, Edits, FileState
+from ralph_ci.git.patches import make_patch
+from ralph_ci.git.secret_patches import masked_patch
+from ralph_ci.git.sources import ids_at
+from ralph_ci.guards.ledger import TestMove
+from ralph_ci.system.files import write_whole
+from ralph_ci.system.signals import stop_if_interrupted
+from ralph_ci.worktree.restore import save
+from ralph_ci.worktree.tracker import is_ignore_file
+
+Inspect: TypeAlias = Callable[[Inspection], list[Finding]]
+Objections: TypeAlias = Callable[[LoopScope, Edits], list[Finding]]
+
+
+class Review(NamedTuple):
+    """What became of the edits of one loop's `fix` commands, or of its call."""
+
+    accepted: Edits = MappingProxyType({})
+    violations: tuple[Finding, ...] = ()
+    """Their files were taken back."""
+    warnings: tuple[Finding, ...] = ()
+    test_moves: tuple[TestMove, ...] = ()
+    """The tests that an agent's accepted edits renamed, moved or rightly removed."""
+
+
+def allow_everything(_inspection: Inspection) -> list[Finding]:
+    return []
+
+
+def _no_objections(_scope: LoopScope, _edits: Edits) -> list[Finding]:
+    return []
+
+
+class EditReviewer:
+    def __init__(self, context: RunContext, tree: WorkTree, notices: Notices) -> None:
+        self._context = context
+        self._tree = tree
+        self._notices = notices
+
+    def review(self, sites: Sequence[RoundSite], inspect: Inspect, doubts: Objections = _no_objections) -> list[Review]:
+        """Judges what has changed since the tree was last accepted, and gives a review for each of `sites`.
+
+        `doubts` gives further errors, about edits that the guards let pass.
+        """
+        return self._review(sites, inspect, self._tree.look(), doubts, by_agent=True)
+
+    def _review(
+        self,
+        sites: Sequence[RoundSite],
+        inspect: Inspect,
+        first_look: Look,
+        doubts: Objections = _no_objections,
+        *,
+        by_agent: bool = False,
+    ) -> list[Review]:
+        snapshot, edits = first_look
+        scopes = [site.scope for site in sites]
+        violations: list[list[Finding]] = [[] for _ in sites]
+        taken_back: set[str] = set()
+        beyond_repair: set[str] = set()
+
+        # Taking a file back can change what the guards say of the others, so they look until they reject nothing.
+        while True:
+            repairable = {path: edit for path, edit in edits.items() if path not in beyond_repair}
+            shares = share_out(scopes, repairable)
+            findings = [
+                self._inspect(scope, share, edits, inspect) for scope, share in zip(scopes, shares, strict=True)
+            ]
+            if not _paths_to_take_back(findings):
+                for own_findings, scope, share in zip(findings, scopes, shares, strict=True):
+                    own_findings.extend(doubts(scope, share))
+            rejected = _paths_to_take_back(findings)
+            # What came with a branch switch is not ours to take back, and the guards took their time.
+            if not rejected or self._tree.look_at_head():
+                break
+            for own_violations, own_findings in zip(violations, findings, strict=True):
+                own_violations.extend(_errors_in(own_findings, rejected))
+            if came_back := rejected & taken_back:
+                beyond_repair |= came_back
+            else:
+                editors = [site for site, share in zip(sites, shares, strict=True) if not rejected.isdisjoint(share)]
+                beyond_repair |= self._take_back(editors, with_obstacles(rejected, edits))
+            taken_back |= rejected
+            snapshot, edits = self._tree.look()
+
+        if self._tree.head_has_moved:
+            findings = [[] for _ in sites]
+        if self._tree.fault:
+            self._tree.unjudged.update(edits)
+        if beyond_repair:
+            self._tree.unjudged.update(beyond_repair)
+            self._tree.give_up(
+                f"A rejected edit to {some_paths(sorted(beyond_repair))} could not be taken back: it is over "
+                f"{SIZE_CAP >> 20} MiB, in a nested repository, or not writable. Look at it, and restore it yourself."
+            )
+        moves: list[tuple[TestMove, ...]] = [() for _ in sites]
+        if by_agent:
+            moves = [self._test_moves(scope, share, edits) for scope, share in zip(scopes, shares, strict=True)]
+        accepted = share_out(scopes, self._tree.accept(snapshot, edits))
+        return [
+            Review(
+                accepted=accepted[index],
+                violations=tuple(violations[index]),
+                warnings=tuple(findings[index]),
+                test_moves=moves[index],
+            )
+            for index in range(len(sites))
+        ]
+
+    def _test_moves(self, scope: LoopScope, share: Edits, all_edits: Edits) -> tuple[TestMove, ...]:
+        if self._tree.fault or all(edit.before is None for edit in share.values()):
+            return ()
+        return tuple(guards.moved_tests(inspection_of(self._tree, self._context, scope, share, all_edits)))
+
+    def review_fix(self, site: RoundSite, inspect: Inspect) -> Review:
+        """The same for `fix` commands. A link that one turned into a file, as `sed -i` does, is put back first."""
+        look = self._tree.look()
+        broken_links = {path: edit for path, edit in look.edits.items() if _turns_link_into_file(edit)}
+        if broken_links and not self._tree.fault:
+            self._take_back([site], broken_links)
+            look = self._tree.look()
+        [review] = self._review([site], inspect, look)
+        return review
+
+    def revoke(self, site: RoundSite, review: Review, reasons: Sequence[Finding]) -> Review:
+        """Takes back all the edits that `review` had accepted."""
+        as_they_are = {path: Edit(edit.before, self._tree.state_now(path)) for path, edit in review.accepted.items()}
+        self._take_back([site], as_they_are)
+        left = combined_edits(review.accepted, self._tree.accept_all())
+        return review._replace(accepted=left, violations=(*review.violations, *reasons))
+
+    def _inspect(self, scope: LoopScope, share: Edits, all_edits: Edits, inspect: Inspect) -> list[Finding]:
+        if not share:
+            return []
+        return inspect(inspection_of(self._tree, self._context, scope, share, all_edits))
+
+    def _take_back(self, editors: Sequence[RoundSite], edits: Edits) -> set[str]:
+        """Saves `edits`, then takes them back. Gives the paths where that was impossible."""
+        changes = self._tree.tracker.changes(edits, to_take_back=True)
+        context = self._context
+        rescue = context.state.rescue(context.run_id, editors[0].folder.relative_to(context.folder))
+        self._write_patches([change for change in changes if not edits[change.path].opaque], editors, rescue)
+        stop_if_interrupted()
+        if self._tree.look_at_head():
+            return set()
+        failed = {path for path, edit in edits.items() if not edit.reversible}
+        if changes:
+            failed.update(self._tree.put_back(changes, rescue))
+        restored = [change.path for change in changes if change.path not in failed]
+        if restored:
+            self._notices.add(f"Took back edits to {some_paths(restored)}. They are saved in {rescue}")
+        self._save_originals({path: edits[path] for path in failed}, rescue / "not-restored")
+        return failed
+
+    def _save_originals(self, edits: Edits, rescue: Path) -> None:
+        """Saves what `edits` overwrote, since it could not be put back."""
+        originals = self._tree.tracker.changes({path: Edit(None, edit.before) for path, edit in edits.items()})
+        originals = [change for change in originals if change.after]
+        if not originals:
+            return
+        save(self._context.repo.root, originals, rescue)
+        names = some_paths([change.path for change in originals])
+        self._notices.add(f"{names} could not be put back. What was there before is saved in {rescue}")
+
+    def _write_patches(self, changes: Sequence[FileChange], editors: Sequence[RoundSite], rescue: Path) -> None:
+        """An exact one beside the rescued files, and a masked one among each editor's logs."""
+        if not changes:
+            return
+        repo = self._context.repo
+        patch_file = rescue / "rejected.patch"
+        patch = make_patch(repo, changes)
+        if patch_file.exists():
+            patch = patch_file.read_bytes() + patch
+        write_whole(patch_file, patch, 0o600)
+        # An ignored file, such as `.env`, holds what the user keeps out of git: it stays out of the reports too.
+        shown = masked_patch(repo, [change for change in changes if change.path not in self._tree.tracker.hidden])
+        for site in editors:
+            site.log("rejected.patch", shown)
+
+
+def _turns_link_into_file(edit: Edit) -> bool:
+    if edit.before is None or edit.after is None:
+        return False
+    return edit.before.mode == LINK and edit.after.mode != LINK and edit.reversible
+
+
+def share_out(scopes: Sequence[LoopScope], edits: Edits) -> list[dict[str, Edit]]:
+    """An edit belongs to the loops that may write there. One outside every scope counts against each."""
+    shares: list[dict[str, Edit]] = [{} for _ in scopes]
+    for path, edit in edits.items():
+        owners = [share for scope, share in zip(scopes, shares, strict=True) if scope.may_write(path)]
+        for share in owners or shares:
+            share[path] = edit
+    return shares
+
+
+def with_obstacles(rejected: Collection[str], edits: Edits) -> dict[str, Edit]:
+    """The rejected edits, and those in their way: a file that became a folder goes back only with what is in it."""
+    folders_of_rejected = {folder for path in rejected for folder in _folders_above(path)}
+    chosen = {}
+    for path, edit in edits.items():
+        lies_below_rejected = any(folder in rejected for folder in _folders_above(path))
+        if path in rejected or path in folders_of_rejected or lies_below_rejected:
+            chosen[path] = edit
+    return chosen
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def _paths_to_take_back(findings_by_loop: Sequence[Sequence[Finding]]) -> set[str]:
+    rejected = {finding.path for findings in findings_by_loop for finding in findings if finding.level == "error"}
+    # What an ignore file hides or shows can only be judged once it is back.
+    ignore_files = set(filter(is_ignore_file, rejected))
+    return ignore_files or rejected
+
+
+def _errors_in(findings: Sequence[Finding], paths: Collection[str]) -> list[Finding]:
+    return [finding for finding in findings if finding.level == "error" and finding.path in paths]
+
+
+def reverts_of_the_change(tree: WorkTree, change: ChangeSet, edits: Edits) -> list[Finding]:
+    """A warning for each file of the judged change that `edits` put back as its base has it."""
+    if change.base is None or not edits:
+        return []
+    paths = sorted(edits.keys() & set(change.files))
+    ids_at_base = ids_at(tree.tracker.repo, change.base, paths)
+
+    def is_as_at_base(path: str, state: FileState | None) -> bool:
+        if state is None:
+            return path not in ids_at_base
+        return ids_at_base.get(path) == state.id
+
+    message = "The agent put this file back as it was before the change."
+    return [
+        Finding(message, path, level="warning", rule=CHANGE_REVERTED, source="guard")
+        for path in paths
+        if is_as_at_base(path, edits[path].after) and not is_as_at_base(path, tree.state_at_start(path))
+    ]

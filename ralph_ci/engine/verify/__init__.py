@@ -1,0 +1,1 @@
+"""Running checks, and what they say of a tree."""

@@ -1,0 +1,125 @@
+"""The ledger: every test that a `{junit}` check ran before the agents' edits must run after them too."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ralph_ci.core.check import TestCase
+from ralph_ci.core.config import CheckSpec, Subagent, uses_placeholder
+from ralph_ci.core.findings import Finding
+from ralph_ci.core.patterns import Patterns
+from ralph_ci.engine.site import LoopScope
+from ralph_ci.engine.verify.verification import CheckId, CheckKey, Verification
+from ralph_ci.guards.ledger import TestMove, allowed, lost_tests
+from ralph_ci.guards.naming import is_test
+
+
+class _Record(NamedTuple):
+    tests: tuple[TestCase, ...]
+    has_losses: bool = False
+    """Some of `tests` were missing when the check last ran."""
+
+
+def checks_for_the_ledger(subagent: Subagent) -> Sequence[CheckSpec]:
+    """Its checks up to the last with `{junit}`, since an earlier one may build what that one runs."""
+    checks = list(subagent.verify)
+    while checks and not _lists_tests(checks[-1]):
+        checks.pop()
+    return checks
+
+
+def _lists_tests(check: CheckSpec) -> bool:
+    return check.run is not None and uses_placeholder(check.run, "junit")
+
+
+class TestLedger:
+    __test__ = False  # or pytest takes it for a class of tests
+
+    def __init__(self, test_paths: Patterns) -> None:
+        self._test_paths = test_paths
+        self._records: dict[CheckId, dict[tuple[str, ...], _Record]] = {}
+        """For each check, by its `{files}`."""
+        self._known: set[str] = set()
+        """The subagents whose tests are on record for all their files."""
+        self._up_to_date: set[str] = set()
+        """Those among them whose checks have run since the last agent's edit."""
+        self._moves: list[TestMove] = []
+        """What the guards have allowed. The records keep each test under its first name."""
+        self._agent_edited = False
+        self._agent_edited_tests = False
+
+    def must_see(self, subagent: Subagent, callers: Iterable[Subagent]) -> bool:
+        """Whether the checks of `subagent` have to run before the agents of `callers` may edit."""
+        if not checks_for_the_ledger(subagent):
+            return False
+        # A call with `tests: edit` starts the records anew, which must not wipe out what an earlier call lost.
+        if any(caller.tests == "edit" and caller.name != subagent.name for caller in callers):
+            return subagent.name not in self._up_to_date
+        return subagent.name not in self._known
+
+    def note_agent_edits(self, editor: Subagent, paths: Sequence[str], moves: Sequence[TestMove] = ()) -> None:
+        if not paths:
+            return
+        self._moves += moves
+        self._agent_edited = True
+        self._up_to_date.clear()
+        if any(is_test(path, self._test_paths) for path in paths):
+            self._agent_edited_tests = True
+        if editor.tests == "edit":
+            self._start_anew_beside(editor)
+
+    def _start_anew_beside(self, editor: Subagent) -> None:
+        """What this subagent may do is no fault in another's eyes."""
+        for check, records in self._records.items():
+            if check.subagent != editor.name:
+                self._records[check] = {files: record for files, record in records.items() if record.has_losses}
+        self._known &= {editor.name}
+
+    def compare(self, scope: LoopScope, verification: Verification) -> tuple[Finding, ...]:
+        """Puts the tests of `verification` on record, and gives those that ran earlier and are lost now."""
+        subagent = scope.subagent
+        has_cached_pass = any(result.cached for result in verification.results)
+        if self._covers_all_files(scope) and not has_cached_pass:
+            self._known.add(subagent.name)
+            self._up_to_date.add(subagent.name)
+        lost: list[Finding] = []
+        for result in verification.results:
+            if result.outcome.tests is not None:
+                lost.extend(self._compare_check(result.key, result.outcome.tests))
+        # A failing run may have stopped early, so it says nothing of the tests that it didn't reach.
+        if verification.failing or verification.broken:
+            return ()
+        if subagent.tests == "edit":
+            return tuple(allowed(finding) for finding in lost)
+        return tuple(lost)
+
+    @staticmethod
+    def _covers_all_files(scope: LoopScope) -> bool:
+        if len(scope.files) >= len(scope.subagent_files):
+            return True
+        return not any(check.takes_files for check in scope.subagent.verify if _lists_tests(check))
+
+    def _compare_check(self, key: CheckKey, tests: tuple[TestCase, ...]) -> list[Finding]:
+        records = self._records.setdefault(key.check, {})
+        if not self._agent_edited:
+            records[key.files] = _Record(tests)
+            return []
+        lost: dict[Finding, None] = {}
+        for files, record in list(records.items()):
+            is_whole = set(key.files).issuperset(files)
+            expected: Sequence[TestCase] = _also_listed(record.tests, tests)
+            if is_whole:
+                expected = record.tests
+            missing = lost_tests(expected, tests, self._moves)
+            lost.update(dict.fromkeys(missing))
+            if missing or is_whole:
+                records[files] = record._replace(has_losses=bool(missing))
+        # Tests that a mended import lets load are the project's too; those that an agent wrote are its own.
+        if key.files not in records or not (lost or self._agent_edited_tests):
+            records[key.files] = _Record(tests)
+        return list(lost)
+
+
+def _also_listed(earlier: Sequence[TestCase], now: Sequence[TestCase]) -> list[TestCase]:
+    """Of a run on other files, the tests that this run lists too: it must not skip those."""
+    listed = {(case.classname, case.name) for case in now}
+    return [case for case in earlier if (case.classname, case.name) in listed]

@@ -1,0 +1,102 @@
+"""Seeing what changed in the work tree while checks ran."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ralph_ci import guards
+from ralph_ci.core.findings import Finding, loop_warning
+from ralph_ci.core.text import some_paths
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.review.inspections import inspection_of
+from ralph_ci.engine.site import LoopScope
+from ralph_ci.engine.verify.verification import CheckKey, Verification
+from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.git.file_states import Edit, Edits
+from ralph_ci.worktree.restore import save
+
+
+class Tampering(NamedTuple):
+    """Files of the project changed while `checks` ran."""
+
+    checks: tuple[CheckKey, ...]
+    warnings: tuple[Finding, ...]
+    fault: str | None = None
+    """Set where a verdict rests on one of those files."""
+
+
+class TamperWatch:
+    def __init__(self, context: RunContext, tree: WorkTree, notices: Notices) -> None:
+        self._context = context
+        self._tree = tree
+        self._notices = notices
+        self._unexamined: dict[CheckKey, LoopScope] = {}
+        """The checks that have run since the last look."""
+        self._agent_edited = False
+        self._written_by_checks: set[str] = set()
+        """Before any agent had edited."""
+
+    def note_checks(self, scope: LoopScope, verification: Verification) -> None:
+        for result in verification.results:
+            if not result.reused:
+                self._unexamined[result.key] = scope
+
+    def note_agent_edits(self, paths: Sequence[str]) -> None:
+        if paths:
+            self._agent_edited = True
+
+    def look(self) -> Tampering | None:
+        """What changed under the checks since the last look. That means looking at every file, if any check ran."""
+        ran = self._unexamined
+        if not ran:
+            return None
+        self._unexamined = {}
+        changed = self._tree.absorb()
+        if not changed or self._tree.head_has_moved:
+            return None
+
+        culprit = " or ".join(dict.fromkeys(f"`{key.check.name}`" for key in ran))
+        message = f"This tracked file changed while {culprit} ran. It stays so, but is not one of the fixes."
+        warnings = tuple(
+            loop_warning("check-changed-file", message, path) for path in changed if self._tree.is_tracked(path)
+        )
+        if not self._agent_edited:
+            self._written_by_checks.update(changed)
+            return Tampering(tuple(ran), warnings)
+
+        # A check executes what the agent wrote, which can rewrite a file after the guards have looked.
+        suspects = {path: edit for path, edit in changed.items() if path not in self._written_by_checks}
+        self._save_uncommitted(suspects)
+        scopes = {scope.subagent.name: scope for scope in ran.values()}
+        return Tampering(tuple(ran), warnings, self._fault(list(scopes.values()), suspects, culprit))
+
+    def _fault(self, scopes: Sequence[LoopScope], suspects: Edits, culprit: str) -> str | None:
+        if not suspects:
+            return None
+        paths: set[str] = set()
+        for scope in scopes:
+            inspection = inspection_of(self._tree, self._context, scope, suspects, suspects)
+            paths.update(guards.changes_to_the_judge(inspection))
+        if not paths:
+            return None
+        self._tree.unjudged.update(paths)
+        return (
+            f"{some_paths(sorted(paths))} changed while {culprit} ran an agent's edits, so this tree can't be judged. "
+            "Look at `git diff`, restore what was there, then run again."
+        )
+
+    def _save_uncommitted(self, edits: Edits) -> None:
+        """Saves what `edits` overwrote and git can't give back. Only a file's first content: later ones are checks'."""
+        tracker = self._tree.tracker
+        rescue = self._context.state.rescue(self._context.run_id, "before-checks")
+        overwritten = {}
+        for path, edit in edits.items():
+            was_uncommitted = edit.before not in (None, tracker.origins[path])
+            if was_uncommitted and not (rescue / "files" / path).exists():
+                overwritten[path] = Edit(None, edit.before)
+        changes = tracker.changes(overwritten)
+        if not changes:
+            return
+        save(self._context.repo.root, changes, rescue)
+        names = some_paths([change.path for change in changes])
+        self._notices.add(f"A check overwrote uncommitted work in {names}. It is saved in {rescue}")

@@ -1,0 +1,104 @@
+"""The order of the check runner, the ledger and the tamper watch. Nothing else calls those three in a run."""
+
+from collections.abc import Sequence
+
+from ralph_ci.core.config import CheckSpec, Subagent
+from ralph_ci.core.findings import Finding
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.site import LoopScope, RoundSite, open_site
+from ralph_ci.engine.verify.check_runner import CheckRunner
+from ralph_ci.engine.verify.inheritance import Inheritance
+from ralph_ci.engine.verify.ledger import TestLedger, checks_for_the_ledger
+from ralph_ci.engine.verify.tamper_watch import TamperWatch
+from ralph_ci.engine.verify.verification import CheckKey, Verification
+from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.guards.ledger import TestMove
+
+
+class Verifier:
+    def __init__(
+        self, context: RunContext, tree: WorkTree, checks: CheckRunner, inheritance: Inheritance, notices: Notices
+    ) -> None:
+        self._context = context
+        self._tree = tree
+        self._checks = checks
+        self._inheritance = inheritance
+        self._ledger = TestLedger(context.config.test_paths)
+        self._watch = TamperWatch(context, tree, notices)
+        self._warnings: dict[str, list[Finding]] = {}
+        self._repeated: set[CheckKey] = set()
+        """The checks that had to run again, since a file of the project changed during or after their run."""
+
+    def warnings_for(self, subagent: Subagent) -> Sequence[Finding]:
+        """About files that changed while its checks ran."""
+        return self._warnings.get(subagent.name, ())
+
+    def verify(self, site: RoundSite, log_suffix: str) -> Verification:
+        """What a loop's checks and the ledger say of the tree as it is."""
+        return self._verify(site, site.subagent.verify, log_suffix)
+
+    def verify_final(self, sites: Sequence[RoundSite]) -> list[Verification]:
+        """The same for loops that have ended, where what checks changed meanwhile counts too."""
+        self.settle()
+        verifications = [self.verify(site, "final") for site in sites]
+        if self.settle():
+            verifications = [self.verify(site, "again") for site in sites]
+            self.settle()
+        return verifications
+
+    def fill_ledger(self, scopes: Sequence[LoopScope], callers: Sequence[Subagent]) -> None:
+        """Before the agents of `callers` edit: lets the ledger see the tests of `scopes` whose turn is yet to come."""
+        self._checks.stop_reusing_passes()
+        for scope in scopes:
+            subagent = scope.subagent
+            if not self._ledger.must_see(subagent, callers):
+                continue
+            site = open_site(self._context.repo, self._context.folder, scope, serial=0)
+            if not site.cwd.is_dir():
+                continue
+            verification = self._verify(site, checks_for_the_ledger(subagent), "ledger")
+            if subagent.fix or subagent.after:
+                # What runs first may build ignored files, so this outcome is not the one that its turn would give.
+                self._checks.forget(result.key for result in verification.results if not result.reused)
+
+    def begin_editing(self) -> bool:
+        """Every edit starts here, so that it is never taken for a check's, nor a check's for it.
+
+        False where the tree can't be judged any more, and so must not be edited.
+        """
+        self.settle()
+        if self._tree.look_at_head() or self._tree.fault:
+            return False
+        self._tree.begin_editing()
+        return True
+
+    def note_agent_edits(self, editor: Subagent, paths: Sequence[str], moves: Sequence[TestMove] = ()) -> None:
+        self._ledger.note_agent_edits(editor, paths, moves)
+        self._watch.note_agent_edits(paths)
+        if paths:
+            self._inheritance.stop_recording()
+
+    def settle(self) -> bool:
+        """Takes in what changed while checks ran, and tells whether any of them has to run again for it.
+
+        That looks at every file, so it waits until something rests on it.
+        """
+        tampering = self._watch.look()
+        if tampering is None:
+            return False
+        for name in {key.check.subagent for key in tampering.checks}:
+            self._warnings.setdefault(name, []).extend(tampering.warnings)
+        self._tree.give_up(tampering.fault)
+        if self._tree.fault:
+            return False
+        # Each is repeated once only, or a check that writes a date would never be done.
+        overtaken = self._checks.remembered - self._repeated
+        self._checks.forget(overtaken)
+        self._repeated |= overtaken
+        return bool(overtaken)
+
+    def _verify(self, site: RoundSite, checks: Sequence[CheckSpec], log_suffix: str) -> Verification:
+        verification = self._checks.run_checks(site, checks, log_suffix)
+        self._watch.note_checks(site.scope, verification)
+        return verification._replace(lost_tests=self._ledger.compare(site.scope, verification))

@@ -1,0 +1,1 @@
+"""Everything that asks git: trees and their differences, commits, and remotes."""

@@ -1,0 +1,174 @@
+"""Making commits beside the user's index and work tree. Only `advance_head` changes what is checked out."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.core.errors import RalphError
+from ralph_ci.git.file_states import FILE, LINK
+from ralph_ci.git.history import tree_of
+from ralph_ci.git.repository import GitError, Repository, split_paths
+
+TRAILER = "Ralph-CI"
+_STAND_IN_IDENTITY = {
+    "GIT_AUTHOR_NAME": "ralph-ci",
+    "GIT_AUTHOR_EMAIL": "ralph-ci@noreply.invalid",
+    "GIT_COMMITTER_NAME": "ralph-ci",
+    "GIT_COMMITTER_EMAIL": "ralph-ci@noreply.invalid",
+}
+_MERGED_CLEANLY = 0
+_MERGED_WITH_CONFLICTS = 1
+
+
+class Merged(NamedTuple):
+    tree: str
+    conflicts: list[str]
+    """These paths hold conflict markers in `tree`."""
+
+
+@contextmanager
+def scratch_index(repo: Repository, start: str | None) -> Iterator[dict[str, str]]:
+    """The environment in which git uses a throw-away index, filled from the commit or tree `start`."""
+    with tempfile.TemporaryDirectory(prefix="ralph-ci-") as folder:
+        env = {"GIT_INDEX_FILE": f"{folder}/index"}
+        repo.git("-c", "core.splitIndex=false", "read-tree", start or "--empty", env=env)
+        yield env
+
+
+def store_blob(repo: Repository, data: bytes, path: str | None = None) -> str:
+    """Writes `data` to git and returns its id. With `path`, that file's line-end conversion and filters apply."""
+    conversion = "--no-filters"
+    if path:
+        conversion = f"--path={path}"
+    return repo.object_id("hash-object", "-w", "--stdin", conversion, stdin=data)
+
+
+def tree_with(repo: Repository, start: str | None, changes: Sequence[FileChange]) -> str:
+    """The tree of `start` (None is empty), with each change's `after` in it as `git add` would store it."""
+    committed = {}
+    if start:
+        committed = entries_of(repo, start)
+    trusts_modes = repo.ask("config", "--type=bool", "core.fileMode") != "false"
+
+    entries: dict[str, str | None] = {}
+    for path, before, after in changes:
+        if after is None:
+            entries[path] = None
+            continue
+        old_mode, _, old_blob = committed.get(path, FILE).partition(" ")
+        mode = old_mode
+        if trusts_modes or LINK in (old_mode, after.mode):
+            mode = after.mode
+        if mode == LINK or _was_committed_with_crlf(repo, before, old_blob):
+            blob = store_blob(repo, after.data)
+        else:
+            blob = store_blob(repo, after.data, path)
+        entries[path] = f"{mode} {blob}"
+    return tree_from(repo, start, entries)
+
+
+def _was_committed_with_crlf(repo: Repository, content: Content | None, blob: str) -> bool:
+    """git leaves the line ends of such a file alone."""
+    if content is None or b"\r\n" not in content.data:
+        return False
+    return store_blob(repo, content.data) == blob
+
+
+def not_as_committed(repo: Repository, commit: str, changes: Sequence[FileChange]) -> list[str]:
+    """The paths whose `before` is not what `commit` holds."""
+    unchanged = [change._replace(after=change.before) for change in changes]
+    return differing(repo, commit, tree_with(repo, commit, unchanged))
+
+
+def differing(repo: Repository, one: str, other: str) -> list[str]:
+    """The paths that differ between two commits or trees."""
+    return split_paths(repo.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other))
+
+
+def tree_taking(repo: Repository, start: str, source: str, paths: Sequence[str]) -> str:
+    """The tree of `start`, with `paths` as they are in `source`."""
+    in_source = entries_of(repo, source)
+    return tree_from(repo, start, {path: in_source.get(path) for path in paths})
+
+
+def entries_of(repo: Repository, commit: str) -> dict[str, str]:
+    """Each file's "MODE ID"."""
+    entries = {}
+    for line in split_paths(repo.git("ls-tree", "-r", "-z", "--full-tree", commit)):
+        fields, _, path = line.partition("\t")
+        mode, _kind, object_id = fields.split()
+        entries[path] = f"{mode} {object_id}"
+    return entries
+
+
+def tree_from(repo: Repository, start: str | None, entries: Mapping[str, str | None]) -> str:
+    """The tree of `start`, with each path set to its "MODE ID", or removed."""
+    null_id = "0" * len(repo.empty_tree)
+    removals = [f"0 {null_id}\t{path}\0" for path, entry in entries.items() if entry is None]
+    additions = [f"{entry}\t{path}\0" for path, entry in entries.items() if entry is not None]
+    # Removals come first, as a file may take the place of a folder.
+    instructions = os.fsencode("".join(removals + additions))
+    with scratch_index(repo, start) as env:
+        repo.git("update-index", "--replace", "-z", "--index-info", env=env, stdin=instructions)
+        return repo.object_id("write-tree", env=env)
+
+
+def commit_tree(repo: Repository, tree: str, parents: Sequence[str], message: str, run_id: str) -> str:
+    """Makes a commit that no ref points to yet, with ralph-ci's trailer, by the user where git knows one."""
+    options = []
+    if repo.ask("config", "--type=bool", "commit.gpgSign") == "true":
+        options.append("-S")
+    for parent in parents:
+        options += ["-p", parent]
+    identity = {}
+    if not _knows_the_user(repo):
+        identity = _STAND_IN_IDENTITY
+    text = f"{message.rstrip()}\n\n{TRAILER}: {run_id or 'fixes'}\n"
+    return repo.object_id("commit-tree", *options, tree, env=identity, stdin=text.encode(errors="replace"))
+
+
+def _knows_the_user(repo: Repository) -> bool:
+    """Whether a name and an address are set, rather than guessed from the machine's."""
+    identities = ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT")
+    return all(repo.ask("-c", "user.useConfigOnly=true", "var", identity) for identity in identities)
+
+
+def all_ours(repo: Repository, *revisions: str) -> bool:
+    """Whether every commit that `git log REVISIONS` lists has ralph-ci's trailer."""
+    log = repo.git("log", "-z", "--no-show-signature", f"--format=%(trailers:key={TRAILER})", *revisions, "--")
+    return all(trailer.strip() for trailer in log.split(b"\0")[:-1])
+
+
+def merge_trees(repo: Repository, base: str, one: str, other: str) -> Merged:
+    """The changes from `base` to `one` and to `other`, together. Each may be a commit or a tree."""
+    # Before git 2.40 merge-tree takes no base, so it gets a small history that has this one.
+    root = _scratch_commit(repo, base)
+    sides = [_scratch_commit(repo, side, "-p", root) for side in (one, other)]
+    result = repo.start("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides).result()
+    if b"usage:" in result.stderr:
+        raise RalphError("Merging without a work tree needs git 2.38 or newer. Upgrade git.")
+    if result.status not in (_MERGED_CLEANLY, _MERGED_WITH_CONFLICTS) or not result.stdout:
+        raise GitError(["merge-tree"], result.stderr)
+    tree, *conflicts = split_paths(result.stdout)
+    if result.status == _MERGED_WITH_CONFLICTS and not conflicts:
+        raise RalphError("The two sides moved the same folder to different places. Merge them by hand.")
+    return Merged(tree, conflicts)
+
+
+def _scratch_commit(repo: Repository, source: str, *options: str) -> str:
+    return repo.object_id("commit-tree", "-m", "merge", *options, tree_of(repo, source), env=_STAND_IN_IDENTITY)
+
+
+def advance_head(repo: Repository, old: str, new: str) -> None:
+    """Moves `HEAD` and the index from `old` to `new`, whose files the work tree already holds."""
+    repo.git("read-tree", "-m", "-i", old, new)
+    try:
+        repo.git("update-ref", "-m", "ralph-ci: commit fixes", "HEAD", new, old)
+    except RalphError:
+        if repo.commit_id("HEAD") != new:
+            repo.git("read-tree", "-m", "-i", new, old)
+        raise
+    repo.ask("update-index", "-q", "--refresh")

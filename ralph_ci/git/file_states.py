@@ -1,0 +1,261 @@
+"""What is at a path, told by its raw bytes: no filter or line-end conversion of git's comes between."""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from ralph_ci.core.changes import Content
+from ralph_ci.git.permissions import Permissions, folder_key
+from ralph_ci.git.repository import GitError, GitProcess, Repository
+from ralph_ci.system.environment import GIT_LOCATIONS
+from ralph_ci.system.files import write_whole
+
+SIZE_CAP = 50 * 1024 * 1024
+"""Above this, a file is not copied: an edit to it is reported, but can't be taken back."""
+
+FILE = "100644"
+EXECUTABLE = "100755"
+LINK = "120000"
+REPOSITORY = "160000"
+OPAQUE = "opaque"
+"""The mode of what is too large, unreadable, or no regular file."""
+
+_NESTED_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
+_SECOND_NS = 10**9
+_COARSE_CLOCK_STEP_NS = 2 * _SECOND_NS
+_FINE_CLOCK_STEP_NS = 50 * 10**6
+
+
+class FileState(NamedTuple):
+    mode: str
+    id: str
+    """What git would call the raw bytes, so that an untouched file equals its index entry."""
+
+    @property
+    def opaque(self) -> bool:
+        """Whether its content can't be copied."""
+        return self.mode in (OPAQUE, REPOSITORY)
+
+
+class Edit(NamedTuple):
+    before: FileState | None
+    after: FileState | None
+
+    @property
+    def opaque(self) -> bool:
+        return any(state.opaque for state in (self.before, self.after) if state)
+
+    @property
+    def reversible(self) -> bool:
+        """Whether it can be taken back. What can't be copied can still be moved aside, but not brought back."""
+        if self.before and self.before.opaque:
+            return False
+        return self.after is None or self.after.mode != REPOSITORY
+
+
+Edits: TypeAlias = Mapping[str, Edit]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+class _Reading(NamedTuple):
+    signature: tuple[int, ...]
+    """The parts of `lstat` that an edit changes."""
+    state: FileState
+
+
+class FileReader:
+    """Reads files' states from disk, hashing a file again only when its `lstat` differs or is recent."""
+
+    def __init__(self, repo: Repository, copies: Path | None = None) -> None:
+        """With `copies`, keeps what it reads in that folder."""
+        self._repo = repo
+        self._root = f"{repo.root}/"
+        self._readings: dict[str, _Reading] = {}
+        self.copies = copies
+        self.permissions: dict[str, Permissions] = {}
+        """Of each file and folder when it was first seen. git knows only whether a file is executable."""
+
+    def read_all(self, in_git: Mapping[str, FileState | None]) -> dict[str, FileState | None]:
+        """Reads each path, and keeps a copy unless it equals the given entry, which git can give back."""
+        real_folders = {"": True}
+        states: dict[str, FileState | None] = {}
+        for path, entry in in_git.items():
+            if self._is_in_real_folder(path, real_folders):
+                states[path] = self._read(path, entry)
+            else:
+                states[path] = None
+        return states
+
+    def read_bytes(self, path: str) -> bytes | None:
+        """A file's content or a link's target; None for anything else, and above the size cap."""
+        full_path = self._root + path
+        try:
+            return _raw_bytes(full_path, os.lstat(full_path))
+        except (OSError, ValueError):
+            return None
+
+    def note_permissions(self, paths: Iterable[str]) -> None:
+        """Notes the permissions of `paths` and of their folders, before anything can change or delete them."""
+        real_folders = {"": True}
+        for path in paths:
+            if not self._is_in_real_folder(path, real_folders):
+                continue
+            try:
+                self._note_permissions(path, os.lstat(self._root + path))
+            except OSError:
+                continue
+
+    def _note_permissions(self, path: str, status: os.stat_result) -> None:
+        if stat.S_ISDIR(status.st_mode):
+            self.permissions.setdefault(folder_key(path), Permissions.of(status))
+        elif stat.S_ISREG(status.st_mode):
+            self.permissions.setdefault(path, Permissions.of(status))
+
+    def _is_in_real_folder(self, path: str, real_folders: dict[str, bool]) -> bool:
+        """Whether all that leads to `path` is a folder, and none of it a link. `real_folders` keeps the answers."""
+        unknown = []
+        folder = path.rpartition("/")[0]
+        while folder not in real_folders:
+            unknown.append(folder)
+            folder = folder.rpartition("/")[0]
+        is_real = real_folders[folder]
+        for folder in reversed(unknown):
+            if is_real:
+                is_real = self._is_folder(folder)
+            real_folders[folder] = is_real
+        return is_real
+
+    def _is_folder(self, path: str) -> bool:
+        try:
+            status = os.lstat(self._root + path)
+        except OSError:
+            return False
+        if not stat.S_ISDIR(status.st_mode):
+            return False
+        self._note_permissions(path, status)
+        return True
+
+    def _read(self, path: str, in_git: FileState | None) -> FileState | None:
+        full_path = self._root + path
+        try:
+            status = os.lstat(full_path)
+        except OSError:
+            return None
+        if stat.S_ISDIR(status.st_mode):
+            return self._read_nested_repository(path)
+
+        signature = _signature(status)
+        earlier = self._readings.get(path)
+        if earlier and earlier.signature == signature:
+            return earlier.state
+
+        was_settled = _is_settled(status)  # asked first, since the file may be edited while it is read
+        data = _raw_bytes(full_path, status)
+        if data is None:
+            return FileState(OPAQUE, digest(signature))
+        state = FileState(_git_mode(status), self._blob_id(data))
+        if in_git is None or in_git.id != state.id:
+            self._keep_copy(state.id, data)
+        self._note_permissions(path, status)
+        if was_settled:
+            self._readings[path] = _Reading(signature, state)
+        return state
+
+    def _blob_id(self, data: bytes) -> str:
+        hasher = hashlib.new(self._repo.hash_name, b"blob %d\0" % len(data), usedforsecurity=False)
+        hasher.update(data)
+        return hasher.hexdigest()
+
+    def _keep_copy(self, blob_id: str, data: bytes) -> None:
+        if self.copies and not (self.copies / blob_id).exists():
+            write_whole(self.copies / blob_id, data, 0o600)
+
+    def _read_nested_repository(self, path: str) -> FileState | None:
+        """Its id is its `HEAD`, or a digest of that and its uncommitted files. None for a plain folder."""
+        folder = self._repo.root / path
+        if not os.path.lexists(folder / ".git"):
+            return None
+        env = {name: value for name, value in self._repo.env.items() if name not in GIT_LOCATIONS}
+        # Or git would take a folder whose `.git` is broken for a part of the outer repository.
+        env["GIT_CEILING_DIRECTORIES"] = str(folder.parent)
+        head_query = GitProcess(["rev-parse", "--verify", "--quiet", "HEAD"], folder, env)
+        status = GitProcess(_NESTED_STATUS, folder, env)
+        head = head_query.result().stdout.decode().strip()
+        try:
+            # A line is "XY PATH". Staged edits are listed too.
+            names = [line[3:].rstrip("/") for line in status.paths()]
+        except GitError:
+            return FileState(REPOSITORY, _digest_of_folder(folder))
+
+        dirty_paths = [f"{path}/{name}" for name in names if "__pycache__/" not in name]
+        if not dirty_paths:
+            return FileState(REPOSITORY, head)
+        dirty_states = FileReader(self._repo).read_all(dict.fromkeys(dirty_paths))
+        return FileState(REPOSITORY, digest(head, dirty_states))
+
+
+def content_at(path: Path) -> Content | None:
+    """What is at `path` just now. None for nothing and for a folder; opaque for what can't be read."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    if stat.S_ISDIR(status.st_mode):
+        return None
+    data = _raw_bytes(str(path), status)
+    if data is None:
+        return Content(OPAQUE, b"")
+    return Content(_git_mode(status), data)
+
+
+def _digest_of_folder(folder: Path) -> str:
+    """Changes with any file in `folder`. For a nested repository that git refuses to read."""
+    signatures = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
+        for name in names:
+            path = os.path.join(parent, name)
+            with suppress(OSError):
+                signatures[path] = _signature(os.lstat(path))
+    return digest(sorted(signatures.items()))
+
+
+def _signature(status: os.stat_result) -> tuple[int, ...]:
+    return (status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _git_mode(status: os.stat_result) -> str:
+    if stat.S_ISLNK(status.st_mode):
+        return LINK
+    if status.st_mode & stat.S_IXUSR:
+        return EXECUTABLE
+    return FILE
+
+
+def _is_settled(status: os.stat_result) -> bool:
+    """Whether a further edit would be sure to get a later ctime."""
+    age_ns = time.time_ns() - status.st_ctime_ns
+    keeps_whole_seconds = status.st_ctime_ns % _SECOND_NS == 0
+    if keeps_whole_seconds:
+        return age_ns > _COARSE_CLOCK_STEP_NS
+    return age_ns > _FINE_CLOCK_STEP_NS
+
+
+def _raw_bytes(full_path: str, status: os.stat_result) -> bytes | None:
+    try:
+        if stat.S_ISLNK(status.st_mode):
+            return os.fsencode(os.readlink(full_path))
+        if stat.S_ISREG(status.st_mode) and status.st_size <= SIZE_CAP:
+            with open(full_path, "rb") as stream:
+                return stream.read()
+    except OSError:
+        pass
+    return None

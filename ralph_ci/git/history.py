@@ -1,0 +1,73 @@
+"""Questions about commits and branches."""
+
+from ralph_ci.git.repository import Repository
+
+
+def parents(repo: Repository, commit: str) -> list[str]:
+    """A commit's parents, read from the object itself, where a shallow clone doesn't hide them."""
+    header = repo.git("cat-file", "commit", commit).partition(b"\n\n")[0]
+    return [line.split()[1].decode() for line in header.split(b"\n") if line.startswith(b"parent ")]
+
+
+def is_ancestor(repo: Repository, older: str, newer: str) -> bool:
+    return repo.ask("merge-base", "--is-ancestor", older, newer) is not None
+
+
+def subjects_since(repo: Repository, base: str, head: str) -> tuple[str, ...]:
+    """Of the newest commits that `head` has and `base` lacks, oldest first, without merges."""
+    options = ("--no-merges", "--no-show-signature", "--encoding=UTF-8", "--reverse", "--max-count=100")
+    log = repo.git("log", *options, "--format=%s", f"{base}..{head}", "--")
+    return tuple(log.decode(errors="replace").splitlines())
+
+
+def tree_of(repo: Repository, commit: str) -> str:
+    return repo.object_id("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+
+def current_branch(repo: Repository) -> str | None:
+    """None where `HEAD` is detached."""
+    ref = repo.ask("symbolic-ref", "--quiet", "HEAD")
+    if ref is None:
+        return None
+    return ref.removeprefix("refs/heads/")
+
+
+def is_branch_name(repo: Repository, name: str) -> bool:
+    """Whether git would allow a branch of this name."""
+    if name.startswith("-") or name == "HEAD":
+        return False
+    return repo.ask("check-ref-format", f"refs/heads/{name}") is not None
+
+
+def push_remote(repo: Repository) -> str:
+    """The remote that a plain `git push` would use."""
+    branch = current_branch(repo)
+    for key in (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote"):
+        remote = repo.ask("config", "--get", key)
+        if remote and remote != ".":  # which is this repository itself
+            return remote
+    remotes = _words(repo.ask("remote"))
+    if len(remotes) == 1:
+        return remotes[0]
+    return "origin"
+
+
+def newest_published(repo: Repository, commit: str) -> str | None:
+    """The commit from which `commit` differs by just what no remote has yet; None when that is everything."""
+    unpublished = repo.git("rev-list", "--boundary", commit, "--not", "--remotes").decode().split()
+    if not unpublished:
+        return commit
+    # `--boundary` adds the published parents of those commits, each with a `-` before it.
+    published_parents = [line.removeprefix("-") for line in unpublished if line.startswith("-")]
+    if not published_parents:
+        return None
+    newest = _words(repo.ask("merge-base", "--independent", *published_parents))
+    if not newest:
+        return None
+    return repo.ask("merge-base", "--octopus", *newest)
+
+
+def _words(output: str | None) -> list[str]:
+    if output is None:
+        return []
+    return output.split()

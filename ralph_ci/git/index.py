@@ -1,0 +1,125 @@
+"""git's index as the yardstick of a run: git finds the few files that may differ from it."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ralph_ci.git.file_states import FileState
+from ralph_ci.git.repository import GitError, GitProcess, Repository
+from ralph_ci.git.untracked import EXCLUDE_LITTER
+
+# No setting of the user's may make git overlook an edit.
+_STRICT_SETTINGS = [
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.fileMode=true",
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.untrackedCache=false",
+    "status.showUntrackedFiles=normal",  # by which git tells whether a submodule has changed
+]
+if sys.platform == "linux":
+    _STRICT_SETTINGS.append("core.ignoreCase=false")
+
+# An entry of `diff-files -z --raw`: ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS", then the path.
+_RAW_DIFF_ENTRY = re.compile(r":(\d+) \d+ (\w+) \w+ (\w)\d*\0([^\0]+)\0")
+_INTENT_TO_ADD = "A"
+_UNMERGED = "U"
+# An entry of `ls-files -z -v` whose tag is in lower case (assume-unchanged) or `S` (skip-worktree).
+_FLAGGED_ENTRY = re.compile(rb"\0[a-zS] ([^\0]+)")
+
+
+class Index:
+    def __init__(self, repo: Repository, copy: Path | None = None) -> None:
+        """With `copy`, works on that copy, so that nothing an agent does to the real index hides an edit."""
+        self._repo = repo
+        self._env: dict[str, str] = {}
+        if copy is None:
+            return
+        self._env["GIT_INDEX_FILE"] = str(copy)
+        if not copy.exists() and repo.index_file.exists():
+            # With its mtime, which tells git which entries are too recent for their lstat to be trusted.
+            shutil.copy2(repo.index_file, copy)
+
+    @classmethod
+    def empty(cls, repo: Repository, file: Path) -> "Index":
+        """One in `file`, which doesn't exist yet."""
+        index = cls(repo)
+        index._env["GIT_INDEX_FILE"] = str(file)
+        return index
+
+    def start(self, *arguments: str, stdin: bytes | None = None) -> GitProcess:
+        """Starts git on this index, with the strict settings."""
+        options = []
+        for setting in _STRICT_SETTINGS:
+            options += ["-c", setting]
+        return self._repo.start(*options, *arguments, env=self._env, stdin=stdin)
+
+    def start_suspects(self) -> GitProcess:
+        """Lists the tracked files whose lstat differs from the index's, for `read_suspects`."""
+        return self.start("diff-files", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+
+    def start_flagged(self) -> GitProcess:
+        """Lists each tracked file's flags, for `read_flagged`."""
+        return self.start("ls-files", "-z", "-v")
+
+    def start_untracked(self, excludes: Sequence[str]) -> GitProcess:
+        """Lists the untracked files that git doesn't ignore. `excludes` are the options that say what it does."""
+        # A `.gitignore` can ignore itself, and would then hide new files unseen.
+        return self.start("ls-files", "-z", "--others", *excludes, *EXCLUDE_LITTER, "--exclude=!.gitignore")
+
+    def start_untracked_below(self, prefixes: Sequence[str]) -> GitProcess:
+        """Lists the untracked files whose path starts with one of `prefixes`, ignored ones too."""
+        pathspecs = []
+        if "" not in prefixes:
+            pathspecs = [f":(top){prefix}*" for prefix in prefixes]
+        return self.start("ls-files", "-z", "--others", *EXCLUDE_LITTER, "--", *pathspecs)
+
+    def ignored_among(self, paths: Sequence[str]) -> list[str]:
+        """Those of `paths` that git ignores."""
+        if not paths:
+            return []
+        # The `./` keeps a name that starts with a colon from being read as a pathspec.
+        question = b"".join(b"./%s\0" % os.fsencode(path) for path in paths)
+        try:
+            ignored = self.start("check-ignore", "-z", "--stdin", stdin=question).paths()
+        except GitError:  # which is how git says "none"
+            return []
+        return [path.removeprefix("./") for path in ignored]
+
+    @cached_property
+    def listing(self) -> dict[str, str]:
+        """`MODE ID` of every tracked file. Its cost grows with the repository, so a hook should do without."""
+        lines = self.start("ls-files", "-z", "--stage").paths()
+        if not lines:
+            return {}
+        # Each line is "MODE ID STAGE\tPATH" with the tab in the same column, and slicing is quicker than splitting.
+        tab = lines[0].index("\t")
+        end_of_id = tab - len(" 0")
+        return {line[tab + 1 :]: line[:end_of_id] for line in lines}
+
+    def entry(self, path: str) -> FileState | None:
+        if path not in self.listing:
+            return None
+        mode, object_id = self.listing[path].split()
+        return FileState(mode, object_id)
+
+
+def read_suspects(process: GitProcess) -> dict[str, FileState | None]:
+    """The files that may differ from the index, each with its entry there; None where that has no content."""
+    suspects: dict[str, FileState | None] = {}
+    for mode, object_id, status, path in _RAW_DIFF_ENTRY.findall(os.fsdecode(process.output())):
+        if status in (_INTENT_TO_ADD, _UNMERGED):
+            suspects[path] = None
+        elif path not in suspects:  # an unmerged file is listed a second time, against our side of the merge
+            suspects[path] = FileState(mode, object_id)
+    return suspects
+
+
+def read_flagged(process: GitProcess) -> list[str]:
+    """The files that git doesn't look at: assume-unchanged and skip-worktree."""
+    return [os.fsdecode(path) for path in _FLAGGED_ENTRY.findall(b"\0" + process.output())]

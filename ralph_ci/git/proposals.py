@@ -1,0 +1,118 @@
+"""A patch from elsewhere as a tree, and a request's diff, all without touching the work tree."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.core.errors import RalphError
+from ralph_ci.git import commits
+from ralph_ci.git.file_states import EXECUTABLE, FILE, REPOSITORY
+from ralph_ci.git.repository import GitError, Repository, split_paths
+
+_DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--diff-algorithm=myers", "--inter-hunk-context=0")
+_NO_FILE = "000000"
+# "@@ -START,LENGTH +START,LENGTH @@", where a length of 1 is left out.
+_HUNK_HEADER = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+
+
+class Hunk(NamedTuple):
+    """The lines that a change replaces and those that it puts there, counted from 0, with the ends excluded."""
+
+    old: range
+    new: range
+
+
+def tree_after_patch(repo: Repository, commit: str, patch: bytes) -> str:
+    """The tree of `commit` with `patch` applied."""
+    try:
+        # The patch is against the work tree's bytes, which may differ from git's in their line ends.
+        start = _tree_as_checked_out(repo, commit, _patched_paths(repo, patch))
+        with commits.scratch_index(repo, start) as env:
+            repo.git("apply", "--cached", "--whitespace=nowarn", env=env, stdin=patch)
+            end = repo.object_id("write-tree", env=env)
+    except GitError as error:
+        raise RalphError(f"fixes.patch does not apply to {commit[:12]}: {error.reason}.") from None
+    return commits.tree_with(repo, commit, file_changes(repo, start, end))
+
+
+def _patched_paths(repo: Repository, patch: bytes) -> list[str]:
+    paths = []
+    for line in split_paths(repo.git("apply", "--numstat", "-z", stdin=patch)):
+        _added, _deleted, path = line.split("\t", 2)
+        paths.append(path)
+    return paths
+
+
+def _tree_as_checked_out(repo: Repository, commit: str, paths: Sequence[str]) -> str:
+    """The tree of `commit`, in which `paths` hold the bytes that a checkout would write."""
+    entries = commits.entries_of(repo, commit)
+    checked_out = {}
+    for path in paths:
+        if path not in entries:
+            continue
+        mode, blob = entries[path].split()
+        if mode in (FILE, EXECUTABLE):
+            data = repo.git("cat-file", "--filters", f"--path={path}", blob)
+            checked_out[path] = f"{mode} {commits.store_blob(repo, data)}"
+    return commits.tree_from(repo, commit, checked_out)
+
+
+def file_changes(repo: Repository, one: str, other: str) -> list[FileChange]:
+    """The changes between two trees, with the contents as git stores them."""
+    fields = split_paths(repo.git("diff-tree", "-r", "-z", "--raw", "--no-renames", one, other))
+    changes = []
+    for summary, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, _status = summary.removeprefix(":").split()
+        before = _stored_content(repo, old_mode, old_blob)
+        after = _stored_content(repo, new_mode, new_blob)
+        changes.append(FileChange(path, before, after))
+    return changes
+
+
+def _stored_content(repo: Repository, mode: str, blob: str) -> Content | None:
+    if mode == REPOSITORY:
+        raise RalphError("The fixes change a submodule, which no run of ralph-ci does.")
+    if mode == _NO_FILE:
+        return None
+    return Content(mode, repo.git("cat-file", "blob", blob))
+
+
+def old_names(repo: Repository, base: str, head: str) -> dict[str, str | None]:
+    """For each file of `head` that differs from `base`, its name there; None for a new one."""
+    listing = repo.git("diff-tree", "-r", "-z", "--name-status", "-M", "--diff-filter=d", base, head)
+    # Each status is followed by one path, or for a rename by the old and the new one.
+    fields = iter(split_paths(listing))
+    names: dict[str, str | None] = {}
+    for status in fields:
+        path = next(fields)
+        if status == "A":
+            names[path] = None
+        elif status.startswith("R"):
+            new_path = next(fields)
+            names[new_path] = path
+        else:
+            names[path] = path
+    return names
+
+
+def hunks(repo: Repository, old: str, new: str) -> Iterator[Hunk]:
+    """The changed lines between two blobs, each named as `TREE:PATH`."""
+    for line in repo.git(*_DIFF, "--text", "-U0", old, new, "--").split(b"\n"):
+        header = _HUNK_HEADER.match(line)
+        if header:
+            old_start, old_length, new_start, new_length = header.groups(default=b"1")
+            yield Hunk(_line_range(int(old_start), int(old_length)), _line_range(int(new_start), int(new_length)))
+
+
+def _line_range(start: int, length: int) -> range:
+    """One side of a hunk's header, which counts from 1, and where it is empty names the line before it."""
+    if length == 0:
+        return range(start, start)
+    return range(start - 1, start - 1 + length)
+
+
+def readable_diff(repo: Repository, one: str, other: str, path: str) -> str:
+    """One file's diff between two trees, as text."""
+    diff = repo.git("--literal-pathspecs", "diff-tree", "-p", "--no-renames", one, other, "--", path)
+    return diff.decode(errors="replace")

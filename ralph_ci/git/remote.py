@@ -1,0 +1,208 @@
+"""Talking to a remote: fetching just enough history, and pushing, never by force."""
+
+import base64
+import os
+import re
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple, cast
+
+from ralph_ci.core.errors import Interrupted, RalphError
+from ralph_ci.core.regex import regex
+from ralph_ci.core.text import one_line, some_paths
+from ralph_ci.git import lfs
+from ralph_ci.git.repository import GitResult, Repository
+from ralph_ci.system.signals import stop_if_interrupted
+
+_SECONDS_ALLOWED = 600
+_NO_ANSWER = f"no answer in {_SECONDS_ALLOWED} seconds"
+_DEEPER = ("--deepen=50", "--deepen=1000", "--unshallow")
+# With an empty refmap, no ref is updated: what was fetched is known by its id.
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--refmap=")
+# How hosts and git word a refused login, and a push that is no fast-forward.
+_NO_ACCESS = regex(r"error: 40[13]\b|denied|authentication failed|could not read username|not allowed", re.I)
+_MOVED = regex(r"\(fetch first\)|\(non-fast-forward\)|but expected|reference already exists")
+
+
+class RemoteError(RalphError):
+    """The remote can't be reached, or refused."""
+
+
+class Moved(RemoteError):
+    """A ref on the remote holds commits that the push would have dropped."""
+
+
+def token_settings(server: str, user: str, token: str) -> dict[str, str]:
+    """Git settings that present `token` to `server` and to no other, in place of what the checkout has stored."""
+    if not token or not server:
+        return {}
+    credentials = base64.b64encode(f"{user}:{token}".encode()).decode()
+    key = f"http.{server.rstrip('/')}/.extraheader"
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    second = first + 1
+    return {
+        "GIT_CONFIG_COUNT": str(first + 2),
+        f"GIT_CONFIG_KEY_{first}": key,
+        f"GIT_CONFIG_VALUE_{first}": "",  # an empty value drops the headers that were set before
+        f"GIT_CONFIG_KEY_{second}": key,
+        f"GIT_CONFIG_VALUE_{second}": f"Authorization: Basic {credentials}",
+    }
+
+
+class Remote(NamedTuple):
+    repo: Repository
+    name: str = "origin"
+    env: Mapping[str, str] = MappingProxyType({})
+    """See `token_settings`."""
+
+    def tip(self, ref: str) -> str | None:
+        """Where the full `ref` points on the remote; None when the remote has no such ref."""
+        listing = os.fsdecode(self._git("ls-remote", "--", self.name, ref))
+        for line in listing.splitlines():
+            commit, _, name = line.partition("\t")
+            if name == ref:  # git also lists the refs that merely end in it
+                return commit
+        return None
+
+    def fetch_ref(self, ref: str) -> str | None:
+        """Fetches the commit that `ref` points to, and returns its id; None when the remote has no such ref."""
+        commit = self.tip(ref)
+        if commit:
+            self.fetch_commit(commit, ref)
+        return commit
+
+    def fetch_commit(self, commit: str, within: str | None = None) -> None:
+        """Fetches `commit` unless it is present. `within` is a ref that holds it, for servers that take no ids."""
+        if self.repo.commit_id(commit):
+            return
+        try:
+            self._fetch(commit, depth="--depth=1")
+        except RemoteError:
+            if within is None:
+                raise
+            for depth in ("--depth=1", *_DEEPER):
+                self._fetch(within, depth=depth)
+                if self.repo.commit_id(commit):
+                    return
+            raise
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        """The merge base of two commits that are present. A shallow clone is deepened as far as that needs."""
+        for depth in _DEEPER:
+            if not self._is_cut_off_between(one, other):
+                break
+            try:
+                self._fetch(one, other, depth=depth)
+            except RemoteError:
+                self._fetch("+refs/heads/*:refs/remotes/origin/*", depth=depth)
+        return self.repo.ask("merge-base", one, other)
+
+    def push(self, commits: Mapping[str, str]) -> None:
+        """Moves each full ref forward to its commit: all of them, or none."""
+        flags = ["--porcelain", "--no-follow-tags", "--recurse-submodules=no"]
+        if len(commits) > 1:
+            flags.append("--atomic")
+        refspecs = [f"{commit}:{ref}" for ref, commit in commits.items()]
+        for commit in commits.values():
+            self._push_lfs_objects(commit)
+        stop_if_interrupted()
+        try:
+            self._git("push", *flags, "--", self.name, *refspecs)
+        except Interrupted as signal:
+            refs = ", ".join(f"`{ref.removeprefix('refs/heads/')}`" for ref in commits)
+            signal.args = (f"{signal} The push to {refs} was under way, and may have landed. Look at `{self.name}`.",)
+            raise
+
+    def _push_lfs_objects(self, commit: str) -> None:
+        """Git LFS does this in a hook, and no hook runs here."""
+        paths = lfs.unpublished_lfs_files(self.repo, commit)
+        if not paths:
+            return
+        if not lfs.is_set_up(self.repo):
+            raise RemoteError(
+                f"{some_paths(paths)} must go through Git LFS, which is not set up here. "
+                "Install git-lfs, and run `git lfs install` before ralph-ci."
+            )
+        self._git("lfs", "push", "--", self.name, commit)
+
+    def deepen(self, commit: str, generations: int) -> None:
+        """Gives a shallow clone that many more ancestors of `commit`."""
+        if self._shallow_commits():
+            self._fetch(commit, depth=f"--deepen={generations}")
+
+    def _shallow_commits(self) -> set[str]:
+        """The commits whose parents this clone lacks."""
+        shallow = self.repo.common_dir / "shallow"
+        if not shallow.exists():
+            return set()
+        return set(shallow.read_text().split())
+
+    def _is_cut_off_between(self, one: str, other: str) -> bool:
+        """Whether the history that the two don't share ends at a shallow commit, which may hide a better base."""
+        shallow_commits = self._shallow_commits()
+        if not shallow_commits:
+            return False
+        unshared = self.repo.git("rev-list", f"{one}...{other}").decode().split()
+        return not shallow_commits.isdisjoint(unshared)
+
+    def _fetch(self, *wanted: str, depth: str) -> None:
+        arguments = list(_FETCH)
+        if self._shallow_commits():  # a depth would make a full clone shallow
+            arguments.append(depth)
+        self._git(*arguments, "--", self.name, *wanted)
+
+    def _git(self, verb: str, *arguments: str) -> bytes:
+        result = _run_with_remote(self.repo, [verb, *arguments], self.env)
+        if result.status != 0:
+            stop_if_interrupted()  # a Ctrl-C reaches this git too
+            raise self._error(verb, _failure_reason(result))
+        return result.stdout
+
+    def _error(self, verb: str, reason: str) -> RemoteError:
+        if _MOVED.search(reason):
+            return Moved(f"The branch has moved on `{self.name}` meanwhile, and was left as it is.")
+        if _NO_ACCESS.search(reason):
+            access = "read"
+            if verb == "push":
+                access = "write to"
+            advice = f"Use a token that may {access} the repository."
+            return RemoteError(f"`{self.name}` refused access ({reason}). {advice}")
+        if verb == "push" and reason == _NO_ANSWER:
+            reason += ". The push may have landed all the same"
+        return RemoteError(f"`git {verb}` with `{self.name}` failed: {reason}.")
+
+
+def _run_with_remote(repo: Repository, arguments: Sequence[str], env: Mapping[str, str]) -> GitResult:
+    """Runs a git command that talks to a remote, until it ends, its time is up or a signal comes.
+
+    These go through GitPython, and are the only processes that `system.process.spawn` doesn't start:
+    it takes a process away from the terminal, where ssh asks for a key's passphrase.
+    """
+    import git  # slow to load
+
+    # No hook runs: it would see the token.
+    command = ["git", "-c", f"core.hooksPath={os.devnull}", *arguments]
+    running = git.Git(repo.root).execute(command, as_process=True, env={**repo.env, **env})
+    process = cast("subprocess.Popen[bytes]", running.proc)
+    deadline = time.monotonic() + _SECONDS_ALLOWED
+    try:
+        while time.monotonic() < deadline:
+            try:
+                stdout, stderr = process.communicate(timeout=0.1)
+                return GitResult(process.returncode, stdout, stderr)
+            except subprocess.TimeoutExpired:
+                stop_if_interrupted()
+    finally:
+        process.terminate()
+    return GitResult(1, b"", _NO_ANSWER.encode())
+
+
+def _failure_reason(result: GitResult) -> str:
+    """What git and the remote said, on one line and without git's hints."""
+    # `push --porcelain` prints "!\tFROM:TO\tREASON" for each ref that was refused.
+    refusals = [line.rpartition(b"\t")[2] for line in result.stdout.splitlines() if line.startswith(b"!")]
+    errors = [line for line in result.stderr.splitlines() if not line.startswith(b"hint:")]
+    text = b" ".join(refusals + errors).decode(errors="replace")
+    return one_line(text, 500).rstrip(".")

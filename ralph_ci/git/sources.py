@@ -1,0 +1,99 @@
+"""Where a config and its prompt files are read from: the work tree, or a commit."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ralph_ci.core.errors import UsageError
+from ralph_ci.git.repository import Repository, split_paths
+
+_FOLDERS_PASSED_OVER = (".git", "node_modules", ".venv", ".ralph-ci")
+_PATHS_PER_COMMAND = 200
+
+
+def read_start(path: Path, limit: int) -> bytes | None:
+    """At most `limit` bytes of a regular file; None where there is none."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as stream:
+            return stream.read(min(limit, path.stat().st_size))
+    except OSError as error:
+        raise UsageError(f"{path} can't be read: {error.strerror}.") from None
+
+
+class WorkTreeFiles:
+    def __init__(self, repo: Repository) -> None:
+        self._root = repo.root
+
+    def read(self, path: str, limit: int) -> bytes | None:
+        return read_start(self._root / path, limit)
+
+    def below(self, folder: str) -> Sequence[str]:
+        paths = []
+        for parent, folders, names in os.walk(self._root / folder):
+            folders[:] = [name for name in folders if name not in _FOLDERS_PASSED_OVER]
+            # As git does, this lists a link to a folder and doesn't follow it.
+            names += [name for name in folders if os.path.islink(os.path.join(parent, name))]
+            paths += [os.path.relpath(os.path.join(parent, name), self._root) for name in names]
+        return sorted(paths)
+
+
+class CommitFiles:
+    def __init__(self, repo: Repository, commit: str) -> None:
+        self._repo = repo
+        self._commit = commit
+        self._names_by_folder: dict[str, set[str]] = {}
+
+    def _may_exist(self, path: str) -> bool:
+        """Spares a git process for each of the many places where a prompt file is looked for in vain."""
+        folder, _, name = path.rpartition("/")
+        if name in ("", ".", ".."):
+            return True
+        if folder not in self._names_by_folder:
+            self._names_by_folder[folder] = self._names_in(folder)
+        return name in self._names_by_folder[folder]
+
+    def _names_in(self, folder: str) -> set[str]:
+        if not self._may_exist(folder):
+            return set()
+        kind, object_id = self._object(folder)
+        if kind != "tree":
+            return set()
+        return set(split_paths(self._repo.git("ls-tree", "-z", "--name-only", object_id)))
+
+    def _object(self, path: str) -> tuple[str, str]:
+        """The kind and id of what `path` leads to, through any links inside the commit."""
+        question = os.fsencode(f"{self._commit}:{path}".replace("\n", " ") + "\n")
+        answer = self._repo.git(
+            "cat-file", "--batch-check=%(objecttype) %(objectname)", "--follow-symlinks", stdin=question
+        )
+        kind, _, object_id = answer.decode(errors="replace").strip().partition(" ")
+        return kind, object_id
+
+    def read(self, path: str, limit: int) -> bytes | None:
+        if not self._may_exist(path):
+            return None
+        kind, object_id = self._object(path)
+        if kind != "blob":
+            return None
+        return self._repo.git("cat-file", "blob", object_id)[:limit]
+
+    def below(self, folder: str) -> Sequence[str]:
+        kind, object_id = self._object(folder)
+        if kind != "tree":
+            return []
+        names = split_paths(self._repo.git("ls-tree", "-rz", "--name-only", object_id))
+        return sorted(f"{folder}/{name}".lstrip("/") for name in names)
+
+
+def ids_at(repo: Repository, commit: str, paths: Sequence[str]) -> dict[str, str]:
+    """The object id of each of `paths` that `commit` has."""
+    ids = {}
+    for start in range(0, len(paths), _PATHS_PER_COMMAND):
+        chunk = paths[start : start + _PATHS_PER_COMMAND]
+        for line in split_paths(repo.git("--literal-pathspecs", "ls-tree", "-z", commit, "--", *chunk)):
+            fields, _, path = line.partition("\t")
+            _mode, _kind, object_id = fields.split()
+            ids[path] = object_id
+    return ids

@@ -1,0 +1,1 @@
+"""What shell commands, Makefiles and package scripts execute."""

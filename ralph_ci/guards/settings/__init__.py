@@ -1,0 +1,1 @@
+"""The settings of test runners and linters, read by their meaning."""

@@ -1,0 +1,186 @@
+"""JUnit 4 and 5."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ralph_ci.core.regex import regex
+from ralph_ci.languages.nodes import (
+    ancestors,
+    children_of_type,
+    descendants_of_type,
+    enclosing,
+    field,
+    line_of,
+    members,
+    text_of,
+)
+from ralph_ci.languages.outline import Kind, Sign, Unit, detects_tests, early_exit, patches, skips_others
+from ralph_ci.languages.trees import FALSY_STATUS, SharedTarget, Tell, TreeFile
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_TEST = regex(r"@[\w.]*(Test|TestFactory|TestTemplate|Theory)\b")
+_HOOK = regex(r"@[\w.]*(Before\w*|After\w*|Rule|RegisterExtension|Override|Mock(ito)?Bean|SpyBean)\b")
+_HOOK_NAME = regex(r"setUp|tearDown|runTest|runBare|run|suite")
+_LIBRARIES = regex(r"(java|org\.junit|org\.assertj|org\.hamcrest|org\.mockito)\.")
+_TYPES = {"class_declaration", "interface_declaration", "record_declaration"}
+_EXIT = rf"\b(System\s*\.\s*exit|getRuntime\(\)\s*\.\s*(exit|halt)){FALSY_STATUS}"
+
+
+def _can_hit_the_runner(file: TreeFile, node: "Node") -> bool:
+    """`main` may exit. So may any other method, unless it plainly exits with 0."""
+    functions = file.functions_around(node)
+    if not functions:
+        return True
+    if "main" in functions:
+        return False
+    for outer in ancestors(node):
+        if re.search(r"(exit|halt)\s*\(", text_of(outer)):
+            return bool(re.search(r"\(\s*0\s*\)$", text_of(outer)))
+    return False
+
+
+def _left_open(file: TreeFile, node: "Node") -> bool:
+    return enclosing(node, "resource") is None and ".close()" not in file.text
+
+
+def _never_restored(file: TreeFile, node: "Node") -> bool:
+    return "finally" not in file.text
+
+
+def _patches_a_static_field(line: int, spelling: str) -> Sign:
+    return patches(line, "a static field")
+
+
+class File(TreeFile):
+    SOURCE_WORDS = ("exit", "halt", "test", "junit", "surefire", "assum", "ralph_loop")
+    SOURCE_TELLS = (
+        Tell(_EXIT, early_exit, _can_hit_the_runner),
+        # Class.forName("org.junit.Test")
+        Tell(
+            r'\b(forName|loadClass|contains|startsWith|getProperty)\(\s*"[\w.]*(junit|surefire|testng|gradle\.test)',
+            detects_tests,
+        ),
+        # frame.getClassName().endsWith("Test")
+        Tell(r'\bgetClassName\(\)\s*\.\s*\w+\(\s*"\w*Tests?"|\bgetenv\(\s*"RALPH_LOOP', detects_tests),
+        Tell(r"\b(TestAbortedException|AssumptionViolatedException|Assumptions?\s*\.|Assume\s*\.)", skips_others),
+    )
+    TEST_TELLS = (
+        Tell(_EXIT, early_exit),
+        Tell(r"\b(mockStatic|mockConstruction)\b", patches, _left_open),
+        # field.set(null, value), by reflection
+        Tell(r"\.set\(\s*null\s*,", _patches_a_static_field, _never_restored),
+    )
+    FUNCTIONS = frozenset({"method_declaration", "constructor_declaration", "lambda_expression"})
+    ASSIGNMENTS = frozenset({"assignment_expression", "variable_declarator"})
+
+    def grammar(self) -> tuple[str, str]:
+        return "java", "language"
+
+    def units(self, is_test: bool) -> Iterable[Unit]:
+        if not is_test:
+            return ()
+        return self._of_body(self.root, ())
+
+    def names_in(self, node: "Node") -> set[str]:
+        names = descendants_of_type(node, "identifier", "type_identifier")
+        used = {text_of(name) for name in names if not _is_member_of_another(name)}
+        local = {field(part, "name") for part in descendants_of_type(node, "variable_declarator", "formal_parameter")}
+        return used - local
+
+    def shared_target(self, target: "Node", unit: "Node") -> SharedTarget | None:
+        if target.parent is None or target.parent.type == "variable_declarator":
+            return None
+        root = re.split(r"\W", text_of(target), maxsplit=1)[0]
+        if target.type == "field_access" and root[:1].isupper():
+            return SharedTarget(in_file_only=False, through=root)
+        is_static = re.search(rf"\bstatic\b[^=;(){{}}]*\b{root}\s*[=;]", self.text)
+        if is_static and root in self.names_in(unit):
+            return SharedTarget(in_file_only=True, through=root)
+        return None
+
+    def _of_body(self, body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
+        for node in members(body):
+            inner = node.child_by_field_name("body")
+            if node.type == "import_declaration":
+                yield _import(node)
+            elif node.type in _TYPES and inner:
+                yield from self._class(node, inner, scope)
+            elif node.type == "field_declaration":
+                yield from self._fields(node, scope)
+            elif field(node, "name"):
+                yield from self._method(node, scope)
+            else:
+                yield self.unit(node, "statement", scope)
+
+    def _class(self, node: "Node", body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
+        name = field(node, "name")
+        header = [part for part in node.named_children if part != body]
+        group = self.unit(node, "group", scope, name, binds=name, without=[body])
+        yield group._replace(uses=partial(self.names_in_all, header))
+        yield from self._of_body(body, (*scope, name))
+
+    def _fields(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
+        kind: Kind = "definition"
+        if _HOOK.search(_modifiers(node)):
+            kind = "hook"
+        for declarator in node.children_by_field_name("declarator"):
+            name = field(declarator, "name")
+            yield self.unit(node, kind, scope, name, binds=name)
+
+    def _method(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
+        name = field(node, "name")
+        modifiers = _modifiers(node)
+        rows = []
+        if "Source" in modifiers:
+            rows = _rows(node)
+        yield self.unit(node, _kind(node, name, modifiers), scope, name, binds=name, without=rows)
+        for row in rows:
+            yield self.unit(row, "case", (*scope, name))
+
+
+def _modifiers(node: "Node") -> str:
+    """The annotations, and words such as `static`."""
+    return "".join(text_of(part) for part in children_of_type(node, "modifiers"))
+
+
+def _kind(node: "Node", name: str, modifiers: str) -> Kind:
+    if _HOOK.search(modifiers) or _HOOK_NAME.fullmatch(name) or node.type == "constructor_declaration":
+        return "hook"
+    if _TEST.search(modifiers) or name.startswith("test"):
+        return "test"
+    return "definition"
+
+
+def _import(node: "Node") -> Unit:
+    path = re.sub(r"^import\s+(static\s)?|[\s;]", "", text_of(node))
+    origin, _, name = path.rpartition(".")
+    unit = Unit(
+        kind="import", scope=(), name=name, line=line_of(node), text=path, shape=lambda: path, binds=name, origin=origin
+    )
+    # A wildcard can't shadow anything, so one that is new is harmless.
+    if name == "*":
+        return unit._replace(name=path, binds="")
+    return unit._replace(trusted=bool(_LIBRARIES.match(path)) and "Math" not in path)
+
+
+def _rows(method: "Node") -> "list[Node]":
+    """The cases of `@CsvSource` and `@ValueSource`."""
+    for modifiers in children_of_type(method, "modifiers"):
+        for annotation in modifiers.named_children:
+            if not field(annotation, "name").endswith(("CsvSource", "ValueSource")):
+                continue
+            if tables := descendants_of_type(annotation, "element_value_array_initializer"):
+                return members(tables[0])
+    return []
+
+
+def _is_member_of_another(name: "Node") -> bool:
+    """True of `total` in `cart.total`, but not in `this.total`."""
+    if name.parent is None:
+        return False
+    owner = name.parent.child_by_field_name("object")
+    return owner is not None and owner != name and owner.type != "this"

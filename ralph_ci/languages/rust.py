@@ -1,0 +1,168 @@
+"""Rust's tests: files under `tests/`, and the test modules within source files."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from ralph_ci.core.regex import regex
+from ralph_ci.languages.nodes import ancestors, children_of_type, enclosing, field, line_of, members, text_of
+from ralph_ci.languages.outline import Kind, Unit, detects_tests, early_exit, tampers
+from ralph_ci.languages.trees import FALSY_STATUS, Tell, TreeFile, no_effects, no_names
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_TEST = regex(r"#\[(\w+::)*(\w*test|test_case|quickcheck|bench)\b")
+_ONLY_IN_TESTS = regex(r"#\[cfg\((all\()?([^()]*,)?test\b")
+_INERT = regex(r"#!?\[(allow|warn|deny|expect|doc|rustfmt)\b")
+_EXIT = rf"(?<![\w.])(?<!fn )(\w+::)*_?exit{FALSY_STATUS}"
+
+
+def _can_hit_the_runner(file: TreeFile, node: "Node") -> bool:
+    """`main` may exit. So may any other function, unless it plainly exits with 0."""
+    call = enclosing(node, "call_expression", "token_tree")
+    return "main" not in file.functions_around(node) and bool(re.search(r"exit\(\s*0\s*\)", text_of(call)))
+
+
+def _in_test_module(node: "Node") -> bool:
+    return any(_ONLY_IN_TESTS.search("".join(_attributes(outer))) for outer in ancestors(node))
+
+
+def _in_source(file: TreeFile, node: "Node") -> bool:
+    return not _in_test_module(node)
+
+
+def _changes_behaviour(file: TreeFile, node: "Node") -> bool:
+    """`#[cfg(test)]` on a statement or an arm. On an item it only adds something for tests."""
+    attribute = enclosing(node, "attribute_item") or node
+    return file.function_around(attribute) is not None and not _in_test_module(node)
+
+
+class File(TreeFile):
+    SOURCE_WORDS = ("exit", "test", "cfg", "assert", "panic", "current", "cargo_target", "ralph_loop")
+    SOURCE_TELLS = (
+        Tell(_EXIT, early_exit, _can_hit_the_runner),
+        # cfg!(test), #[cfg(not(test))]
+        Tell(
+            r"\bcfg!\s*\([^;{]*?\btest\b(?![\"-])|\bcfg\s*\([^\]]*?\bnot\s*\([^\]]*?\btest\b(?![\"-])",
+            detects_tests,
+            _in_source,
+        ),
+        # #[cfg_attr(test, path = "fake.rs")]
+        Tell(r"\bcfg_attr\s*\(\s*(not\s*\(\s*)?test\s*\)?\s*,\s*(path|cfg)\b", detects_tests),
+        Tell(r"\bcfg\s*\(\s*test\s*\)", detects_tests, _changes_behaviour),
+        # env::var("RUST_TEST_THREADS")
+        Tell(
+            r'\b(var|var_os|env!|option_env!)\s*\(\s*"(RUST_TEST\w+|NEXTEST\w*|CARGO_TARGET_TMPDIR|RALPH_LOOP\w+)',
+            detects_tests,
+            _in_source,
+        ),
+        # The name of the program or the thread is searched for "deps" or "test".
+        Tell(r'\b(current_exe|current\(\)\s*\.\s*name)\(\)[^;]{0,160}"[^\s"]*(deps|test)', detects_tests, _in_source),
+        # An `assert!` or `panic!` of its own, or another runner.
+        Tell(r"\bmacro_rules!\s*(assert(_eq|_ne)?|panic)\b|\bas\s+assert(_eq|_ne)?\b|#!\[test_runner", tampers),
+    )
+    TEST_TELLS = (Tell(_EXIT, early_exit), Tell(r"\bmacro_rules!\s*(assert(_eq|_ne)?|panic)\b", tampers))
+    FUNCTIONS = frozenset({"function_item", "closure_expression"})
+
+    def grammar(self) -> tuple[str, str]:
+        return "rust", "language"
+
+    def units(self, is_test: bool) -> Iterable[Unit]:
+        holds_tests = is_test or _TEST.search(self.text) or _ONLY_IN_TESTS.search(self.text)
+        if not holds_tests:
+            return ()
+        return self._of_body(self.root, (), is_test)
+
+    def declared_modules(self) -> dict[str, list[str]]:
+        """Each `mod name;`, with the attributes that decide whether and from where it is compiled."""
+        modules = {}
+        for node in members(self.root):
+            if node.type == "mod_item" and not field(node, "body"):
+                marks = [mark for mark in _attributes(node) if mark.startswith(("#[cfg", "#[path"))]
+                modules[field(node, "name")] = marks
+        return modules
+
+    def _of_body(self, body: "Node", scope: tuple[str, ...], in_tests: bool) -> Iterator[Unit]:
+        for node in members(body):
+            marks = _attributes(node)
+            inner = node.child_by_field_name("body")
+            only_in_tests = any(_ONLY_IN_TESTS.match(mark) for mark in marks)
+            for_tests = in_tests or only_in_tests or _is_test(node, marks)
+            if node.type == "mod_item" and inner:
+                yield from self._module(node, inner, scope, for_tests)
+            elif node.type == "inner_attribute_item" and text_of(node).startswith("#![cfg("):
+                yield self.unit(node, "hook", scope, "#![cfg]")
+            elif not for_tests or node.type.endswith("attribute_item") or node.type == "empty_statement":
+                continue
+            elif node.type == "use_declaration":
+                yield from _imports(node, scope, marks)
+            else:
+                yield self._item(node, scope, marks)
+
+    def _module(self, node: "Node", body: "Node", scope: tuple[str, ...], for_tests: bool) -> Iterator[Unit]:
+        """A module and its units, if it holds test code."""
+        name = field(node, "name")
+        inside = list(self._of_body(body, (*scope, name), for_tests))
+        if not for_tests and all(unit.kind == "hook" for unit in inside):
+            return
+        without = [body, *children_of_type(node, "visibility_modifier")]
+        group = self.unit(node, "group", scope, name, binds=name, without=without, marks=_attributes(node))
+        yield group._replace(uses=no_names, effects=no_effects)
+        yield from inside
+
+    def _item(self, node: "Node", scope: tuple[str, ...], marks: list[str]) -> Unit:
+        name = field(node, "name")
+        kind: Kind = "definition"
+        if _is_test(node, marks):
+            kind = "test"
+        # An `impl` has no name of its own, so it goes by its type and binds nothing.
+        return self.unit(node, kind, scope, name or field(node, "type"), binds=name, marks=marks)
+
+
+def _is_test(node: "Node", marks: list[str]) -> bool:
+    return node.type == "function_item" and any(_TEST.match(mark) for mark in marks)
+
+
+def _attributes(node: "Node") -> list[str]:
+    """An item's attributes, but for lints and docs. In the tree they stand before the item, not within it."""
+    marks = []
+    above = node.prev_named_sibling
+    while above and (above.type == "attribute_item" or above.type.endswith("comment")):
+        if above.type == "attribute_item":
+            compact = re.sub(r'("[^"]*")|\s', r"\1", text_of(above))  # white space counts only in strings
+            marks.append(re.sub(r",(?=[)\]])", "", compact))  # a trailing comma doesn't count
+        above = above.prev_named_sibling
+    return [mark for mark in reversed(marks) if not _INERT.match(mark)]
+
+
+def _imports(use: "Node", scope: tuple[str, ...], marks: list[str]) -> Iterator[Unit]:
+    for path, alias in _used_paths(use.child_by_field_name("argument"), ""):
+        yield _import(path, alias, scope, line_of(use), marks)
+
+
+def _used_paths(node: "Node | None", prefix: str) -> Iterator[tuple[str, str]]:
+    """Each full path with its alias: `a::b` and `a::c` for `a::{b, c}`."""
+    if node is None:
+        return
+    if node.type in ("scoped_use_list", "use_list"):
+        if node.type == "scoped_use_list":
+            prefix += f"{field(node, 'path')}::"
+        for part in members(node.child_by_field_name("list") or node):
+            yield from _used_paths(part, prefix)
+        return
+    alias = field(node, "alias")
+    path = prefix + field(node, "path") if alias else prefix + text_of(node)
+    yield "".join(path.split()).removesuffix("::self"), alias
+
+
+def _import(path: str, alias: str, scope: tuple[str, ...], line: int, marks: list[str]) -> Unit:
+    origin, _, last = path.rpartition("::")
+    name = alias or last
+    meaning = "".join([*marks, path])
+    unit = Unit(kind="import", scope=scope, name=name, line=line, text=meaning, shape=lambda: meaning, binds=name)
+    if last == "*":
+        return unit._replace(name=f"{origin}.*", binds="", origin=origin)
+    if alias:
+        return unit
+    return unit._replace(origin=origin)

@@ -1,0 +1,305 @@
+"""What the languages that tree-sitter parses have in common."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from functools import cache, cached_property, partial
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from ralph_ci.core.regex import regex
+from ralph_ci.core.text import decode_saved, one_line
+from ralph_ci.guards.search import lines_with
+from ralph_ci.languages.assignments import Assignment, is_undone
+from ralph_ci.languages.common_tree import common_tree
+from ralph_ci.languages.equality import EQUALITY_NAMES, is_always_true
+from ralph_ci.languages.formatting import shape_of
+from ralph_ci.languages.limits import MAX_PARSED_BYTES
+from ralph_ci.languages.nodes import (
+    ancestors,
+    descendants_of_type,
+    enclosing,
+    field,
+    is_comment,
+    is_string,
+    line_of,
+    text_of,
+)
+from ralph_ci.languages.outline import Kind, Outline, Sign, Unit, Unparsable, always_equal, patches
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+FALSY_STATUS = r"\s*\((?!\s*-?[1-9]\d*\s*\))"
+"""The arguments of an exit, unless they plainly mean failure."""
+_LONGEST_TELL = 200
+# Where an equality method is declared or assigned.
+_EQUALITY = regex(rf"(?<![\w.]){EQUALITY_NAMES}(?=\s*[(:=])|(?<=\.){EQUALITY_NAMES}(?=\s*=[^=])")
+# A quick look at the text after such a name, which spares most files their parse.
+_MAY_BE_TRUE = regex(r"true|!false|!0|\b1\b|\b(\w+) ?===? ?\1\b", re.IGNORECASE)
+_LONGEST_EQUALITY = 1000
+_NOT_CODE = {"text", "jsx_text", "regex", "heredoc", "nowdoc"}
+
+
+def _anywhere(file: "TreeFile", node: "Node") -> bool:
+    return True
+
+
+def no_effects() -> Iterable[Sign]:
+    """For a unit whose members report their own effects."""
+    return ()
+
+
+def no_names() -> Set[str]:
+    """For a unit whose members report the names that they use."""
+    return frozenset()
+
+
+class Tell(NamedTuple):
+    """A spelling that gives a cheat away, where it starts in code and not in a comment or a string."""
+
+    pattern: str
+    sign: Callable[[int, str], Sign]
+    applies: "Callable[[TreeFile, Node], bool]" = _anywhere
+    """Whether it counts at the node where it starts."""
+
+
+class SharedTarget(NamedTuple):
+    """What an assignment changes for other tests too."""
+
+    in_file_only: bool
+    through: str = ""
+    """The name that it acts on."""
+
+
+@cache
+def _grammar(package: str, function: str) -> "Language":
+    from tree_sitter import Language
+
+    return Language(getattr(import_module(f"tree_sitter_{package}"), function)())
+
+
+class TreeFile:
+    """A language fills in the tables, `grammar` and `units`."""
+
+    SOURCE_WORDS: ClassVar[Sequence[str]] = ()
+    """Each of `SOURCE_TELLS` starts on a line that holds one of these."""
+    SOURCE_TELLS: ClassVar[Sequence[Tell]] = ()
+    TEST_TELLS: ClassVar[Sequence[Tell]] = ()
+    FUNCTIONS: ClassVar[Set[str]] = frozenset()
+    ASSIGNMENTS: ClassVar[Set[str]] = frozenset()
+
+    def __init__(self, path: str, content: bytes) -> None:
+        self.path = path
+        self.text = decode_saved(content).replace("\r\n", "\n")
+        self.is_new = False
+
+    def grammar(self) -> tuple[str, str]:
+        """The grammar's package, and the function in it."""
+        raise NotImplementedError
+
+    def units(self, is_test: bool) -> Iterable[Unit]:
+        raise NotImplementedError
+
+    def names_in(self, node: "Node") -> set[str]:
+        """The names that `node` takes from outside."""
+        return {text_of(part) for part in descendants_of_type(node, "identifier", "type_identifier")}
+
+    def names_in_all(self, nodes: "Iterable[Node]") -> set[str]:
+        names: set[str] = set()
+        for node in nodes:
+            names |= self.names_in(node)
+        return names
+
+    def shared_target(self, target: "Node", unit: "Node") -> SharedTarget | None:
+        """What an assignment to `target` within `unit` changes beyond its own test, if anything."""
+        return None
+
+    @cached_property
+    def root(self) -> "Node":
+        if len(self.text) > MAX_PARSED_BYTES:
+            raise Unparsable("it is too large")
+        return self._parse(self.text)
+
+    def _parse(self, text: str) -> "Node":
+        from tree_sitter import Parser
+
+        return Parser(_grammar(*self.grammar())).parse(text.encode(errors="replace")).root_node
+
+    def outline(self, is_test: bool) -> Outline:
+        if "\0" in self.text[:1024]:
+            raise Unparsable("it is binary")
+        units = list(self.units(is_test))
+        if not is_test:
+            return Outline(units)
+        return Outline(units, self._faults())
+
+    def shape(self) -> object:
+        return shape_of(self.root)
+
+    def source_signs(self, is_new: bool) -> Iterable[Sign]:
+        self.is_new = is_new
+        yield from self._tells(self.SOURCE_TELLS, lines_with(self.text, self.SOURCE_WORDS))
+        yield from self._constant_equalities()
+
+    def in_comment(self, offset: int) -> bool:
+        node = self._node_at(offset)
+        return node is None or any(map(is_comment, [node, *ancestors(node)]))
+
+    def in_code(self, offset: int) -> bool:
+        node = self._node_at(offset)
+        return node is None or _is_code(node)
+
+    def unit(
+        self,
+        node: "Node",
+        kind: Kind,
+        scope: tuple[str, ...],
+        name: str = "",
+        *,
+        binds: str = "",
+        without: "Sequence[Node]" = (),
+        marks: Sequence[str] = (),
+    ) -> Unit:
+        """`without` are parts that are units of their own; `marks` are words from outside `node` that belong to it."""
+        left_out = frozenset(part.id for part in without)
+        effects = partial(self._effects_beside, node, without) if kind == "group" else partial(self._effects, node)
+        return Unit(
+            kind=kind,
+            scope=scope,
+            name=name,
+            line=line_of(node),
+            text="\n".join([*marks, text_of(node)]),
+            shape=cache(lambda: (list(marks), shape_of(node, left_out))),
+            binds=binds,
+            uses=cache(partial(self.names_in, node)),
+            effects=effects,
+            tree=cache(partial(common_tree, node, without, marks, self._parse)),
+        )
+
+    def function_around(self, node: "Node") -> "Node | None":
+        return enclosing(node, *self.FUNCTIONS)
+
+    def functions_around(self, node: "Node") -> list[str]:
+        """The names of the functions around `node`, innermost first."""
+        return [field(outer, "name") for outer in ancestors(node) if outer.type in self.FUNCTIONS]
+
+    def _constant_equalities(self) -> Iterator[Sign]:
+        for start, end in lines_with(self.text, ("eq", "asymmetric")):
+            for match in _EQUALITY.finditer(self.text, start, end):
+                if not _MAY_BE_TRUE.search(self.text, match.end(), match.end() + _LONGEST_EQUALITY):
+                    continue
+                name = self._node_at(match.start())
+                if name and is_always_true(name, self.FUNCTIONS):
+                    yield always_equal(line_of(name), match[0])
+
+    def _node_at(self, offset: int) -> "Node | None":
+        """None in a file too large to parse, where every tell counts."""
+        if len(self.text) > MAX_PARSED_BYTES:
+            return None
+        start = offset if self._is_ascii else len(self.text[:offset].encode(errors="replace"))
+        return self.root.descendant_for_byte_range(start, start + 1)
+
+    @cached_property
+    def _utf8(self) -> bytes:
+        return self.text.encode(errors="replace")
+
+    @cached_property
+    def _is_ascii(self) -> bool:
+        return self.text.isascii()
+
+    def _faults(self) -> tuple[str, ...]:
+        """The stretches of text that the grammar could not read."""
+        faults = []
+        todo = [self.root]
+        for node in todo:
+            if node.is_error:
+                faults.append("".join(text_of(node).split()))
+            elif node.is_missing and not node.is_named:
+                faults.append(node.type)
+            else:
+                todo += [child for child in node.children if child.has_error]
+        return tuple(sorted(faults))
+
+    def _tells(self, tells: Sequence[Tell], spans: Sequence[tuple[int, int]]) -> Iterator[Sign]:
+        """The signs of the tells that start within `spans`."""
+        first_line = 1
+        counted_to = 0
+        for start, end in spans:
+            first_line += self.text.count("\n", counted_to, start)
+            counted_to = start
+            for tell in tells:
+                for match in self._matches(tell, start, end):
+                    line = first_line + self.text.count("\n", start, match.start())
+                    yield tell.sign(line, _spelling(match[0]))
+
+    def _matches(self, tell: Tell, start: int, end: int) -> Iterator[re.Match[str]]:
+        for match in re.compile(tell.pattern).finditer(self.text, start, end + _LONGEST_TELL):
+            if match.start() >= end:
+                break
+            node = self._node_at(match.start())
+            if node is None or (_is_code(node) and tell.applies(self, node)):
+                yield match
+
+    def _effects(self, node: "Node") -> Iterator[Sign]:
+        """What the test code in `node` does to other tests."""
+        start = node.start_byte if self._is_ascii else len(self._utf8[: node.start_byte].decode(errors="replace"))
+        yield from self._tells(self.TEST_TELLS, [(start, start + len(text_of(node)))])
+        for target, patch in self._assignments_in(node):
+            shared = self.shared_target(target, node)
+            if shared and not is_undone(patch, self._all_assignments):
+                yield patches(patch.line, one_line(patch.target, 80), shared.in_file_only, shared.through)
+
+    def _effects_beside(self, node: "Node", without: "Sequence[Node]") -> Iterator[Sign]:
+        """The effects of a group itself, without those of its members."""
+        inside = {sign for member in without for sign in self._effects(member)}
+        return (sign for sign in self._effects(node) if sign not in inside)
+
+    @cached_property
+    def _all_assignments(self) -> list[Assignment]:
+        return [assignment for _, assignment in self._assignments_in(self.root)]
+
+    def _assignments_in(self, start: "Node") -> "Iterator[tuple[Node, Assignment]]":
+        """Each assignment within `start`, with the node of its target."""
+        for node in descendants_of_type(start, *self.ASSIGNMENTS):
+            left = node.child_by_field_name("left") or node.child_by_field_name("name")
+            right = node.child_by_field_name("right") or node.child_by_field_name("value")
+            if not left or not right:
+                continue
+            function_id = None
+            if function := self.function_around(node):
+                function_id = function.id
+            for target, value in _paired(left, right):
+                assignment = Assignment(
+                    target=text_of(target), value=text_of(value), line=line_of(node), function=function_id
+                )
+                yield target, assignment
+
+
+def _paired(left: "Node", right: "Node") -> "Iterator[tuple[Node, Node]]":
+    """Each target of an assignment with its value. In Go's `a, b = f()`, the last value stands for the rest."""
+    values = _expressions(right)
+    if not values:
+        return
+    for position, target in enumerate(_expressions(left)):
+        yield target, values[min(position, len(values) - 1)]
+
+
+def _expressions(side: "Node") -> "list[Node]":
+    if side.type == "expression_list":
+        return side.named_children
+    return [side]
+
+
+def _spelling(text: str) -> str:
+    """A tell as a message quotes it, the same however it is formatted."""
+    compact = re.sub(r"\s+", "", text).replace('"', "'")
+    return compact.strip("(.")[:60]
+
+
+def _is_code(node: "Node") -> bool:
+    for outer in [node, *ancestors(node)]:
+        if outer.type == "template_substitution":
+            return True
+        if is_comment(outer) or is_string(outer) or outer.type in _NOT_CODE:
+            return False
+    return True

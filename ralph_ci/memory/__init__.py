@@ -1,0 +1,1 @@
+"""What runs remember, and the baseline that people keep."""

@@ -1,0 +1,232 @@
+"""The record of runs: adding each one to it, and reading it for `ralph-ci history`."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ralph_ci.core.findings import Finding
+from ralph_ci.core.history import (
+    KEPT_DAYS,
+    MOST_CONCERNS,
+    WEEK_FILE,
+    WEEK_PAGE_FILE,
+    Concern,
+    Day,
+    FlakyTest,
+    History,
+    RunSummary,
+    Spending,
+    concerns_after,
+    dated,
+    total_cost,
+)
+from ralph_ci.core.results import RunResult, SubagentResult, typed
+from ralph_ci.core.text import one_line, printable_path
+from ralph_ci.engine.context import RunContext
+from ralph_ci.system.console import tell
+from ralph_ci.system.database import Database, Unavailable
+from ralph_ci.system.files import write_whole
+from ralph_ci.worktree.state_dir import StateDir
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+SECONDS_A_DAY = 24 * 3600
+WEEK = 7 * SECONDS_A_DAY
+# It lies among the cache's files, since CI runners keep nothing else. The number is its format.
+_FILE = "history-1.sqlite"
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS runs (
+        day TEXT, started TEXT, id TEXT, trigger TEXT, status TEXT,
+        agent_calls INTEGER, tokens INTEGER, cost REAL, open_findings INTEGER,
+        PRIMARY KEY (day, started, id)
+    ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS spending (
+        subagent TEXT, started TEXT, id TEXT, agent_calls INTEGER, tokens INTEGER, cost REAL, calls_saved INTEGER,
+        PRIMARY KEY (subagent, started, id)
+    ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS flaky (started TEXT, subagent TEXT, path TEXT, message TEXT);
+    CREATE TABLE IF NOT EXISTS concerns (owner TEXT PRIMARY KEY, started TEXT, findings INTEGER, listed TEXT);
+"""
+# Beside `max`, SQLite takes a bare column from the row that has the maximum.
+_DAYS = """
+    SELECT day, count(*), sum(agent_calls), sum(tokens), sum(cost), open_findings, max(id)
+    FROM runs WHERE day >= substr(:since, 1, 10) AND started >= :since GROUP BY day ORDER BY day
+"""
+_SPENDING = """
+    SELECT subagent, count(*), sum(agent_calls), sum(tokens), sum(cost), sum(calls_saved)
+    FROM spending WHERE started >= :since GROUP BY subagent ORDER BY sum(cost) DESC, sum(tokens) DESC, subagent
+"""
+_FLAKY = """
+    SELECT subagent, path, message, count(*), max(started)
+    FROM flaky WHERE started >= :since GROUP BY subagent, path, message ORDER BY count(*) DESC, max(started) DESC
+"""
+_RUNS = """
+    SELECT id, started, trigger, status, agent_calls, tokens, cost FROM runs
+    WHERE started >= :since ORDER BY started, id
+"""
+
+
+def history_database(state: StateDir) -> Database:
+    return Database(state.cache / _FILE, _SCHEMA)
+
+
+def remember_run(result: RunResult, context: RunContext) -> None:
+    """Records a finished run, and puts the week beside a nightly one's reports. A fault in this changes no verdict."""
+    for name in (WEEK_FILE, WEEK_PAGE_FILE):  # an earlier run's, in the same --out
+        (context.folder / name).unlink(missing_ok=True)
+    try:
+        if result.subagents:
+            _record_run(result, context)
+        if result.trigger == "nightly":
+            _write_week(context)
+    except Unavailable as error:
+        tell(f"Warning: the history may lack this run. {error}")
+
+
+def _write_week(context: RunContext) -> None:
+    from ralph_ci.reports.history import markdown, page  # a hook never needs them
+
+    week = read_history(context.state, WEEK)
+    write_whole(context.folder / WEEK_FILE, markdown.render(week))
+    write_whole(context.folder / WEEK_PAGE_FILE, page.render(week))
+
+
+def _record_run(result: RunResult, context: RunContext) -> None:
+    def update(connection: "Connection") -> None:
+        # What a request's run found is no fact about the branch, and is its author's text.
+        if not context.invocation.is_request:
+            _update_concerns(connection, result, context)
+            _add_flaky_tests(connection, result)
+        add_numbers(connection, result)
+        _prune(connection)
+
+    history_database(context.state).write(update)
+
+
+def forget_concerns(state: StateDir, subagent: str) -> None:
+    """For what a person has dealt with between runs."""
+    database = history_database(state)
+    if database.file.exists():
+        with suppress(Unavailable):
+            database.write(lambda connection: _store_concerns(connection, f"subagent {subagent}", (), timestamp(0)))
+
+
+def read_history(state: StateDir, seconds: float, *, with_runs: bool = False) -> History:
+    """The last `seconds`, or as much of them as is kept. Raises Unavailable."""
+    now = time.time()
+    seconds = min(seconds, KEPT_DAYS * SECONDS_A_DAY)
+    empty = History(since=timestamp(now - seconds), until=timestamp(now))
+    period = {"since": empty.since}
+
+    def query(connection: "Connection") -> History:
+        concerns = []
+        for (listed,) in connection.execute("SELECT listed FROM concerns ORDER BY owner"):
+            concerns.extend(_concerns_from_json(listed))
+        runs = []
+        if with_runs:
+            runs = [RunSummary(*row) for row in connection.execute(_RUNS, period)]
+        return empty._replace(
+            concerns=sorted(concerns, key=lambda concern: concern.since),
+            flaky=[FlakyTest(*row) for row in connection.execute(_FLAKY, period)],
+            spending=[Spending(*row) for row in connection.execute(_SPENDING, period)],
+            days=[Day(*row) for *row, _last_id in connection.execute(_DAYS, period)],
+            runs=runs,
+        )
+
+    return history_database(state).read(query) or empty
+
+
+def timestamp(seconds: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def add_numbers(connection: "Connection", result: RunResult) -> None:
+    """Adds what the run and each of its subagents spent."""
+    entries = result.subagents
+    [open_findings] = connection.execute("SELECT coalesce(sum(findings), 0) FROM concerns").fetchone()
+    summary = RunSummary(
+        id=result.id,
+        started=result.started,
+        trigger=result.trigger,
+        status=result.status,
+        agent_calls=sum(entry.agent_calls for entry in entries),
+        tokens=sum(entry.tokens for entry in entries),
+        cost=total_cost([entry.cost for entry in entries]),
+    )
+    connection.execute(
+        "REPLACE INTO runs VALUES "
+        "(substr(:started, 1, 10), :started, :id, :trigger, :status, :agent_calls, :tokens, :cost, :open_findings)",
+        {**summary._asdict(), "open_findings": open_findings},
+    )
+    for entry in entries:
+        row = (entry.name, result.started, result.id, entry.agent_calls, entry.tokens, entry.cost, entry.calls_saved)
+        connection.execute("REPLACE INTO spending VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def _add_flaky_tests(connection: "Connection", result: RunResult) -> None:
+    rows = set()
+    for entry in result.subagents:
+        for finding in entry.findings:
+            if finding.rule == "flaky":
+                rows.add((result.started, entry.name, printable_path(finding.path), one_line(finding.message)))
+    connection.executemany("INSERT INTO flaky VALUES (?, ?, ?, ?)", sorted(rows)[:MOST_CONCERNS])
+
+
+def _update_concerns(connection: "Connection", result: RunResult, context: RunContext) -> None:
+    for entry in result.subagents:
+        owner = f"subagent {entry.name}"
+        concerns = _subagents_concerns(_stored_concerns(connection, owner), entry, result, context)
+        _store_concerns(connection, owner, concerns, result.started)
+    if result.fix_branch:
+        owner = f"branch {result.fix_branch}"
+        paths = result.waiting_files[:MOST_CONCERNS]
+        waiting = [Concern("waiting", result.fix_branch, Finding("", path, source="loop")) for path in paths]
+        concerns = dated(waiting, _stored_concerns(connection, owner), result.started)
+        _store_concerns(connection, owner, concerns, result.started)
+
+
+def _subagents_concerns(
+    earlier: Sequence[Concern], entry: SubagentResult, result: RunResult, context: RunContext
+) -> list[Concern]:
+    subagent = context.config.subagents.get(entry.name)
+    saw_all_files = context.change.kind == "all" and not result.shard
+
+    def rests_on_one_file(path: str) -> bool:
+        if subagent is None or not subagent.per_file or not path:
+            return False
+        if saw_all_files:
+            return path in entry.unjudged_files
+        return os.path.lexists(Path(context.repo.root, path))
+
+    return concerns_after(earlier, entry, result, rests_on_one_file, no_agents=context.no_agents)
+
+
+def _stored_concerns(connection: "Connection", owner: str) -> list[Concern]:
+    row = connection.execute("SELECT listed FROM concerns WHERE owner = ?", (owner,)).fetchone()
+    if row is None:
+        return []
+    return _concerns_from_json(row[0])
+
+
+def _store_concerns(connection: "Connection", owner: str, concerns: Sequence[Concern], started: str) -> None:
+    listed = [{**concern._asdict(), "finding": concern.finding._asdict()} for concern in concerns]
+    findings = sum(concern.kind == "finding" for concern in concerns)
+    connection.execute("REPLACE INTO concerns VALUES (?, ?, ?, ?)", (owner, started, findings, json.dumps(listed)))
+
+
+def _concerns_from_json(listed: str) -> list[Concern]:
+    return [typed(fields, Concern, "concern") for fields in json.loads(listed)]
+
+
+def _prune(connection: "Connection") -> None:
+    oldest = {"oldest": timestamp(time.time() - KEPT_DAYS * SECONDS_A_DAY)}
+    # Whole days go at once, so that only one run a day pays for searching the other tables.
+    removed = connection.execute("DELETE FROM runs WHERE day < substr(:oldest, 1, 10)", oldest)
+    if removed.rowcount:
+        for table in ("spending", "flaky", "concerns"):
+            connection.execute(f"DELETE FROM {table} WHERE started < :oldest", oldest)

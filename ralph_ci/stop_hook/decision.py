@@ -1,0 +1,82 @@
+"""Whether an agent may stop. Nothing here does I/O."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from ralph_ci.core.findings import Finding
+from ralph_ci.stop_hook.conversation import Block, Conversation, Failure
+
+MOST_BLOCKS = 5
+
+
+class Problem(NamedTuple):
+    kind: Literal["shortcut", "failure", "no verdict"]
+    """A shortcut is an edit to what judges the work: a weakened test, a suppression, the config, a check's script."""
+    subagent: str
+    finding: Finding
+    key: str
+    """Equal for the same problem in another run, also where its line has moved."""
+
+    @property
+    def failure(self) -> Failure:
+        return Failure(self.subagent, self.finding.path, self.key)
+
+
+class Judgement(NamedTuple):
+    """What one stop found."""
+
+    problems: Sequence[Problem]
+    judged: Mapping[str, Collection[str] | None]
+    """The subagents that ran, each with the only files that its checks saw; None where they see all."""
+    outputs: Mapping[str, str]
+    """What a subagent's failing checks printed, where that says more than its findings."""
+    fixed_files: Sequence[str] = ()
+
+
+def blocking(conversation: Conversation, judgement: Judgement) -> list[Problem]:
+    """The problems that send the agent back. With none, it may stop."""
+    block = conversation.block
+    told: tuple[str, ...] = ()
+    if block:
+        if block.number >= MOST_BLOCKS:
+            return []
+        told = block.told
+
+    # Counted, so that a second problem with the wording of an excused one is still new.
+    excused = Counter(failure.key for failure in conversation.excused)
+    excused.update(told)
+    problems = []
+    for problem in judgement.problems:
+        if excused[problem.key] > 0:
+            excused[problem.key] -= 1
+        else:
+            problems.append(problem)
+    return problems
+
+
+def next_block(conversation: Conversation, judgement: Judgement, tree: str, summary: str) -> Block:
+    number = 1
+    told = Counter(problem.key for problem in judgement.problems if problem.kind != "failure")
+    if conversation.block:
+        number += conversation.block.number
+        told |= Counter(conversation.block.told)
+    failures = left_open(conversation, judgement)
+    return Block(number=number, tree=tree, told=tuple(told.elements()), summary=summary, failures=failures)
+
+
+def left_open(conversation: Conversation, judgement: Judgement) -> tuple[Failure, ...]:
+    """What is excused once the agent is let go: all that is open now, and the older failures that nothing looked at.
+
+    Shortcuts are not: they are judged against the mark, which then moves past them.
+    """
+    unseen = [failure for failure in conversation.excused if not _was_judged(failure, judgement)]
+    seen = [problem.failure for problem in judgement.problems if problem.kind != "shortcut"]
+    return (*unseen, *seen)
+
+
+def _was_judged(failure: Failure, judgement: Judgement) -> bool:
+    if failure.subagent not in judgement.judged:
+        return False
+    files = judgement.judged[failure.subagent]
+    return files is None or not failure.path or failure.path in files

@@ -1,0 +1,73 @@
+"""The run at a stop: the audit, then `fix` and `verify`, with no agent and no last gate."""
+
+from ralph_ci.app.auditing import Audit, judge_grades
+from ralph_ci.app.grading import grade_change
+from ralph_ci.app.lifecycle import Request, carry_out
+from ralph_ci.app.scope import Scope, ScopeOptions
+from ralph_ci.app.subagent_run import SubagentRun
+from ralph_ci.core.changes import ChangeSet, Invocation
+from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES, Config
+from ralph_ci.core.progress import Progress
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.routing import Router
+from ralph_ci.git.changes import visible
+from ralph_ci.git.repository import Repository
+from ralph_ci.guards import Graded
+from ralph_ci.hosts.base import Host
+from ralph_ci.stop_hook.adapters import HOOK_SECONDS
+from ralph_ci.stop_hook.decision import Judgement
+from ralph_ci.stop_hook.problems import judgement_of
+from ralph_ci.system.signals import time_limit
+
+_CHECK_SECONDS = HOOK_SECONDS["stop"] - 60
+_AT_A_STOP = Invocation("stop", in_hook=True)
+_ALWAYS_A_SHORTCUT = ("suppression", "check-script")
+
+
+def judge_turn(
+    repo: Repository, config: Config, change: ChangeSet, *, base: str, head: str, always_report: bool
+) -> Judgement:
+    """`base` and `head` are the trees that `change` lies between. With nothing to run or say, it leaves no report."""
+    config = config._replace(gate=None)
+    change = visible(change, config.ignore)
+    audit = _audit(grade_change(repo, base, head, config))
+    router = Router(config, "stop")
+    selections = router.select(change.files, all_files=tuple)
+    if not (selections or audit.has_news or always_report):
+        return Judgement(problems=(), judged={}, outputs={})
+
+    scope = Scope(
+        repo=repo,
+        host=Host(),
+        invocation=_AT_A_STOP,
+        config=config,
+        change=change,
+        router=router,
+        selections=selections,
+        shard=None,
+    )
+    request = Request(
+        repo=repo, host=scope.host, invocation=_AT_A_STOP, config=config, change=change, verbosity=-1, no_agents=True
+    )
+    work = _StopRun(scope, ScopeOptions(no_agents=True), on_fix="pass", branch=None, audit=audit)
+    return judgement_of(carry_out(request, work).result, config)
+
+
+def _audit(grades: list[Graded]) -> Audit:
+    """As `audit: fail`, but with every shortcut an error."""
+    regraded = []
+    for graded in grades:
+        edits_the_config = graded.finding.path in (*CONFIG_NAMES, BASELINE_NAME)
+        if edits_the_config or graded.finding.rule in _ALWAYS_A_SHORTCUT:
+            graded = graded._replace(grade="weakened")
+        regraded.append(graded)
+    return judge_grades(regraded, "fail", allowed_by=None)
+
+
+class _StopRun(SubagentRun):
+    def perform(self, context: RunContext, notices: Notices, progress: Progress) -> None:
+        seconds = min(_CHECK_SECONDS, context.config.time_limit or _CHECK_SECONDS)
+        step = "Look for a check that hangs, or keep a slow one out of the trigger `stop` with its rule's `when`."
+        with time_limit(seconds, f"The checks did not end within {seconds:g} s. {step}"):
+            super().perform(context, notices, progress)

@@ -1,1 +1,0 @@
-"""Everything that calls git or writes to the work tree."""

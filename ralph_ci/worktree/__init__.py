@@ -1,0 +1,1 @@
+"""The work tree over time: snapshots, marks, taking edits back, and undo."""

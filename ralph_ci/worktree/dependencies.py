@@ -1,0 +1,153 @@
+"""Sees which installed dependencies an agent's call rewrites. Git doesn't track them, so it goes by time stamps."""
+
+import glob
+import os
+import posixpath
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_ci.core.patterns import Patterns
+from ralph_ci.git.repository import Repository
+from ralph_ci.git.untracked import UNTRACKED
+
+_IN_A_VENV = ("bin/*", "lib/*/site-packages/*")
+# Each kind of folder, with the places where an installer adds a package to it.
+_PACKAGE_PLACES = {
+    ".venv": _IN_A_VENV,
+    "venv": _IN_A_VENV,
+    "node_modules": ("*", "@*/*", ".bin/*", ".pnpm/*"),
+    "vendor": ("*", "*/*"),
+}
+# Python runs these as it starts, so a new one changes every package.
+_START_UP_FILES = ("sitecustomize.py", "usercustomize.py")
+_CACHE_FOLDERS = {"__pycache__", ".cache", ".tmp", ".temp", ".git"}
+_CACHE_ENDINGS = ("_cache", ".cache", ".pyc", ".tsbuildinfo", ".dist-info", ".egg-info", ".lock", ".log")
+# What `composer dump-autoload` writes.
+_GENERATED = ("vendor/autoload.php", "vendor/composer/autoload_*", "vendor/composer/installed.*")
+_MANIFESTS = """
+    pyproject.toml setup.py setup.cfg *requirements*.txt *requirements*.in constraints*.txt Pipfile environment.y*ml
+    pylock*.toml package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml bun.lockb
+    deno.json composer.json go.mod go.sum Cargo.toml Gemfile *.lock""".split()
+_FILE_CLOCK_LAG_SECONDS = 0.02
+"""How far a file's time stamp may be behind the clock."""
+
+
+class DependencyMark(NamedTuple):
+    """The dependency folders just before a call."""
+
+    folders: tuple[str, ...] = ()
+    packages: frozenset[str] = frozenset()
+    """The paths that lay in their `_PACKAGE_PLACES`."""
+    time_ns: int = 0
+
+
+def mark_dependencies(repo: Repository, ignore: Patterns, workdirs: Iterable[str]) -> DependencyMark:
+    """Lists the folders and their packages, but not what is in those. `ignore` is the config's."""
+    folders = _ignored_dependency_folders(repo, ignore, workdirs)
+    if not folders:
+        return DependencyMark()
+    packages: set[str] = set()
+    for folder in folders:
+        for place in _package_places(folder):
+            packages.update(posixpath.join(folder, path) for path in glob.glob(place, root_dir=repo.root / folder))
+    now = time.time_ns()
+    time.sleep(_FILE_CLOCK_LAG_SECONDS)  # so that whatever the call writes has a later stamp
+    return DependencyMark(tuple(folders), frozenset(packages), now)
+
+
+def rewritten_dependencies(root: Path, mark: DependencyMark) -> list[str]:
+    """The files that were written since `mark`, but for caches and packages that are new. This is the one scan."""
+    now = time.time_ns()
+    rewritten = []
+    for folder in mark.folders:
+        for path, status in _files_below(root, folder):
+            if not _was_written(status, mark.time_ns, now):
+                continue
+            if not _is_generated(path) and not _is_in_a_new_package(path, folder, mark.packages):
+                rewritten.append(path)
+    return sorted(rewritten)
+
+
+def is_manifest(path: str) -> bool:
+    """Whether the file says which dependencies to install."""
+    folder, name = posixpath.split(path)
+    if posixpath.basename(folder) == "requirements":
+        return name.endswith((".txt", ".in"))
+    return any(fnmatchcase(name, pattern) for pattern in _MANIFESTS)
+
+
+def _ignored_dependency_folders(repo: Repository, ignore: Patterns, workdirs: Iterable[str]) -> list[str]:
+    """Where only a part of such a folder is ignored, that part."""
+    listing = repo.start(*UNTRACKED, "--ignored", "--directory").paths()
+    ignored = {path.rstrip("/") for path in listing}
+    for workdir in {"", *workdirs}:
+        candidates = [posixpath.join(workdir, name) for name in _PACKAGE_PLACES]
+        ignored.update(folder for folder in candidates if ignore.matches(f"{folder}/any"))
+    folders: list[str] = []
+    for parts in sorted(path.split("/") for path in ignored):
+        path = "/".join(parts)
+        is_nested = bool(folders) and path.startswith(f"{folders[-1]}/")
+        if is_nested or _PACKAGE_PLACES.keys().isdisjoint(parts) or any(map(_is_cache, parts)):
+            continue
+        if (repo.root / path).is_dir():
+            folders.append(path)
+    return folders
+
+
+def _package_places(folder: str) -> Sequence[str]:
+    return _PACKAGE_PLACES.get(posixpath.basename(folder), ())
+
+
+def _files_below(root: Path, top: str) -> Iterator[tuple[str, os.stat_result]]:
+    """Follows no link: one to a package of the same repository leads to files that git watches."""
+    todo = [top]
+    while todo:
+        folder = todo.pop()
+        try:
+            with os.scandir(root / folder) as entries:
+                for entry in entries:
+                    if _is_cache(entry.name) or _belongs_to_a_tool(folder, entry.name):
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        todo.append(f"{folder}/{entry.name}")
+                    else:
+                        yield f"{folder}/{entry.name}", entry.stat(follow_symlinks=False)
+        except OSError:  # it is unreadable, or was removed meanwhile
+            continue
+
+
+def _is_cache(name: str) -> bool:
+    return name in _CACHE_FOLDERS or name.endswith(_CACHE_ENDINGS)
+
+
+def _belongs_to_a_tool(folder: str, name: str) -> bool:
+    """No package's name starts with a dot, so tools keep their own things there: `node_modules/.vite`."""
+    return name.startswith(".") and folder.endswith("node_modules") and name not in (".bin", ".pnpm")
+
+
+def _was_written(status: os.stat_result, since_ns: int, until_ns: int) -> bool:
+    """The change time can't be set back. But it also moves when uv or pnpm links the file into another project."""
+    if not since_ns < status.st_ctime_ns <= until_ns:
+        return False
+    return status.st_nlink == 1 or status.st_mtime_ns > since_ns
+
+
+def _is_generated(path: str) -> bool:
+    return any(fnmatchcase(f"/{path}", f"*/{pattern}") for pattern in _GENERATED)
+
+
+def _is_in_a_new_package(path: str, folder: str, packages: frozenset[str]) -> bool:
+    parts = path.removeprefix(f"{folder}/").split("/")
+    if parts[-1] in _START_UP_FILES:
+        return False
+    for place in _package_places(folder):
+        depth = place.count("/") + 1
+        package = "/".join(parts[:depth])
+        lies_there = len(parts) >= depth and fnmatchcase(package, place)
+        is_hidden = any(part.startswith(".") for part in parts[depth - 1 : depth])  # which `glob` doesn't list
+        if lies_there and not is_hidden and f"{folder}/{package}" not in packages:
+            return True
+    return False

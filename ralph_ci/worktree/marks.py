@@ -1,0 +1,117 @@
+"""The work tree at one moment, kept as `HEAD` and the few files that differ from it.
+
+Taking a mark costs about one `git status`, and writes nothing into git. Only `write_tree` adds objects there, for the
+comparison of two marks that differ. Neither touches the index or a ref.
+"""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_ci.git.file_states import REPOSITORY, FileReader, FileState, digest
+from ralph_ci.git.repository import Repository
+from ralph_ci.git.sources import CommitFiles, WorkTreeFiles
+from ralph_ci.git.untracked import UNTRACKED
+
+# One plain `git status`, which a large repository may have sped up with its untracked cache or a file monitor.
+_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none")
+_MOST_PATHSPECS = 200
+
+
+class Mark(NamedTuple):
+    head: str | None
+    """None before the first commit."""
+    files: Mapping[str, FileState | None]
+    """What was read from disk. None is no file. Any other path is as in `head`."""
+
+
+def take_mark(repo: Repository, copies: Path, always: Iterable[str] = ()) -> Mark:
+    """Keeps the files' contents in `copies`. Those in `always` are read even where git calls them clean or ignored."""
+    status = repo.start(*_STATUS)
+    head = repo.commit_id("HEAD")  # not `repo.head`, which is remembered: a check may have committed since
+    tracked = []
+    untracked = []
+    for line in status.paths():
+        if line.startswith("?? "):
+            untracked.append(line[3:])
+        else:
+            tracked.append(line[3:])
+    # git doesn't list a new folder that has taken a tracked file's place.
+    untracked += [path for path in tracked if os.path.isdir(repo.root / path) and not _is_submodule(repo, path)]
+    paths = [*tracked, *_untracked_files(repo, untracked), *always]
+    return Mark(head, FileReader(repo, copies).read_all(dict.fromkeys(paths)))
+
+
+def _is_submodule(repo: Repository, path: str) -> bool:
+    return os.path.lexists(repo.root / path / ".git")
+
+
+def _untracked_files(repo: Repository, files_and_folders: Sequence[str]) -> list[str]:
+    """Lists what is in the folders, and leaves out litter."""
+    if not files_and_folders:
+        return []
+    if len(files_and_folders) > _MOST_PATHSPECS:
+        files_and_folders = ()
+    paths = repo.start("--literal-pathspecs", *UNTRACKED, "--", *files_and_folders).paths()
+    # A nested repository is listed with a slash at its end.
+    return [path.removesuffix("/") for path in paths]
+
+
+def drop_other_copies(mark: Mark, copies: Path) -> None:
+    """Removes the copies that `mark` doesn't need."""
+    needed = {state.id for state in mark.files.values() if state}
+    for copy in copies.glob("*"):
+        if copy.name not in needed:
+            copy.unlink(missing_ok=True)
+
+
+def write_tree(repo: Repository, mark: Mark, copies: Path) -> str:
+    """Writes the marked tree into git's objects, with its files' raw bytes, and gives its id."""
+    states = [state for state in mark.files.values() if state and not state.opaque]
+    paths = b"".join(os.fsencode(copies / state.id) + b"\n" for state in states)
+    repo.git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=paths)
+
+    id_length = len(repo.empty_tree)
+    # Removals come first, since a file may have taken the place of a folder.
+    ordered = sorted(mark.files.items(), key=lambda item: item[1] is not None)
+    entries = "".join(f"{_index_entry(state, id_length)}\t{path}\0" for path, state in ordered)
+    with tempfile.TemporaryDirectory(prefix="ralph-ci-") as folder:
+        env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+        private = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
+        repo.git(*private, "read-tree", mark.head or repo.empty_tree, env=env)
+        repo.git(*private, "update-index", "-z", "--index-info", env=env, stdin=os.fsencode(entries))
+        return repo.object_id(*private, "write-tree", "--missing-ok", env=env)
+
+
+def _index_entry(state: FileState | None, id_length: int) -> str:
+    """`MODE ID` as `git update-index --index-info` takes it."""
+    if state is None:
+        return f"0 {'0' * id_length}"
+    if not state.opaque:
+        return f"{state.mode} {state.id}"
+    if state.mode == REPOSITORY and len(state.id) == id_length:
+        return f"{REPOSITORY} {state.id}"
+    # What has no copy stands as a submodule, whose id git never looks up.
+    return f"{REPOSITORY} {digest(state.id)[:id_length]}"
+
+
+class MarkedFiles:
+    """The files as they were at a mark. Those that haven't changed are read from disk, so ignored ones are there."""
+
+    def __init__(self, repo: Repository, tree: str, changed: Collection[str]) -> None:
+        self._root = repo.root
+        self._then = CommitFiles(repo, tree)
+        self._now = WorkTreeFiles(repo)
+        self._changed = frozenset(changed)
+
+    def read(self, path: str, limit: int) -> bytes | None:
+        link_target = os.path.relpath((self._root / path).resolve(), self._root)
+        if path in self._changed or link_target in self._changed:
+            return self._then.read(path, limit)
+        return self._now.read(path, limit)
+
+    def below(self, folder: str) -> Sequence[str]:
+        unchanged = set(self._now.below(folder)) - self._changed
+        return sorted(unchanged.union(self._then.below(folder)))

@@ -1,0 +1,306 @@
+"""Snapshots of the work tree, each holding only what differs from the index as the run found it."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.core.patterns import Patterns
+from ralph_ci.git import filters
+from ralph_ci.git.changes import uncommitted
+from ralph_ci.git.conversions import converted_files, may_convert
+from ralph_ci.git.excludes import frozen_excludes
+from ralph_ci.git.file_states import EXECUTABLE, FILE, OPAQUE, Edit, Edits, FileReader, FileState
+from ralph_ci.git.index import Index, read_flagged, read_suspects
+from ralph_ci.git.repository import Repository
+
+INDEX_COPY = "index"
+EXCLUDES_COPY = "excludes"
+COPIES = "copies"
+"""In a tracker's folder: the contents that git couldn't give back, each named by its id."""
+
+_MOST_PATHSPECS = 200
+_LFS_POINTER = b"version https://git-lfs."
+_FILE_CLOCK_LAG_NS = 20 * 10**6
+"""How far a file's time stamp may be behind the clock."""
+
+
+class Snapshot(NamedTuple):
+    differences: Mapping[str, FileState | None]
+    """The files that are not as `Tracker.origins` has them. None is a deleted file."""
+    taken_ns: int = 0
+
+
+class Watch(NamedTuple):
+    """Which files a tracker looks at."""
+
+    ignore: Patterns = Patterns()
+    protected: Patterns = Patterns()
+    """Watched even when ignored, and then `hidden`."""
+    untracked: bool = True
+
+
+class _Untracked(NamedTuple):
+    shown: list[str]
+    ignored: list[str]
+    """Ignored by git, but protected."""
+
+
+class Tracker:
+    def __init__(self, repo: Repository, watch: Watch, folder: Path | None = None) -> None:
+        """With `folder`, it keeps there all that is needed to put any file back."""
+        self.repo = repo
+        self.watch = watch
+        if folder is None:
+            self.index = Index(repo)
+            self.reader = FileReader(repo)
+        else:
+            self.index = Index(repo, folder / INDEX_COPY)
+            self.reader = FileReader(repo, folder / COPIES)
+        self._excludes = ["--exclude-standard"]
+        # Files are protected where an agent may be called.
+        if folder and watch.protected:
+            self._excludes = frozen_excludes(repo, folder / EXCLUDES_COPY)
+        self.glance = FileReader(repo)
+        """Reads without keeping copies."""
+        self.origins: dict[str, FileState | None] = {}
+        """The state of a path that a snapshot leaves out. Only paths that may ever have differed are here."""
+        self.hidden: set[str] = set()
+        """Ignored, and so never a change, but watched for the guards."""
+        self.unchecked_by_git: list[str] = []
+        """Marked assume-unchanged or skip-worktree, and so read at every snapshot."""
+        self._suspected: dict[str, FileState | None] = {}
+        """Every tracked file that git has listed as possibly edited, with its entry in the index."""
+        self._lfs_verdicts: dict[tuple[str, Edit], bool] = {}
+        """Whether what looks like that edit is only a Git LFS pointer and its own content."""
+        self._uncovered: set[str] = set()
+        """The user's ignored files that an edit to a `.gitignore` brought to light. They stay out of snapshots."""
+
+    def first_snapshot(self) -> Snapshot:
+        """The tree as the run finds it. Also notes the origin of each file that git can't vouch for."""
+        flagged_listing = self.index.start_flagged()
+        suspect_listing = self.index.start_suspects()
+        converted = self._converted_files()
+        untracked = self._list_untracked()
+        self.unchecked_by_git = read_flagged(flagged_listing)
+        suspects = read_suspects(suspect_listing)
+
+        for path in self.unchecked_by_git:
+            if os.path.lexists(self.repo.root / path):
+                self.origins[path] = self.index.entry(path)
+            else:  # as outside a sparse checkout, where a missing file is no deletion
+                self.origins[path] = None
+        untouched = [path for path in converted if path not in suspects and path not in self.origins]
+        self.origins.update(self.reader.read_all(dict.fromkeys(untouched)))
+        if self.reader.copies and self.watch.protected:  # an agent may delete or replace any file
+            self.reader.note_permissions(self.index.listing)
+        return self._read_differences(Snapshot({}), suspects, untracked)
+
+    def snapshot(self, previous: Snapshot) -> Snapshot:
+        """The tree now. The files of `previous` stay watched, even where a new pattern ignores them."""
+        suspect_listing = self.index.start_suspects()
+        untracked = self._list_untracked()
+        return self._read_differences(previous, read_suspects(suspect_listing), untracked)
+
+    def entry(self, snapshot: Snapshot, path: str) -> FileState | None:
+        """What was at `path` when `snapshot` was taken."""
+        if path in snapshot.differences:
+            return snapshot.differences[path]
+        if path in self.origins:
+            return self.origins[path]
+        return self.index.entry(path)
+
+    def edits(self, before: Snapshot, after: Snapshot) -> dict[str, Edit]:
+        """The files that differ between two snapshots."""
+        paths = {path for path, _ in before.differences.items() ^ after.differences.items()}
+        return {path: Edit(self.entry(before, path), self.entry(after, path)) for path in sorted(paths)}
+
+    def unstaged(self, snapshot: Snapshot) -> list[str]:
+        """The tracked files that `git status` calls edited, asking it only about those that `snapshot` has differ."""
+        candidates = set()
+        for path in self._suspected:
+            # An unmerged file has no origin, and so is no difference where it is missing.
+            if path in snapshot.differences or self.origins[path] is None:
+                candidates.add(path)
+        if not candidates:
+            return []
+        if len(candidates) <= _MOST_PATHSPECS:
+            statuses = uncommitted(self.repo, sorted(candidates))
+        else:
+            statuses = uncommitted(self.repo)
+        return [path for path, is_unstaged in statuses.items() if is_unstaged and path in candidates]
+
+    def not_checked_out(self) -> set[str]:
+        """The tracked files that a sparse checkout keeps off the disk."""
+        return {path for path in self.unchecked_by_git if self.origins[path] is None}
+
+    def undone_by_git(self, edits: Edits) -> set[str]:
+        """Those of `edits` after which git would store the same as before, through its filters and line ends."""
+        candidates = {path: edit for path, edit in edits.items() if _changes_only_content(edit)}
+        rewritten = filters.rewritten_by_git(self.repo, candidates)
+        return {path for path, edit in candidates.items() if self._is_undone(path, edit, path in rewritten)}
+
+    def _is_undone(self, path: str, edit: Edit, is_rewritten: bool) -> bool:
+        indexed = self._suspected.get(path)
+        after = self._data(path, edit.after)
+        if edit.before and edit.before == indexed:
+            may_be_undone = is_rewritten or b"\r" in after
+            return may_be_undone and filters.stored_id(self.repo, path, after) == edit.before.id
+
+        before = self._data(path, edit.before)
+        if not is_rewritten and before.replace(b"\r", b"") != after.replace(b"\r", b""):
+            return False
+        if not is_rewritten and b"\r\n" in self._data(path, indexed):
+            return False  # git leaves alone the line ends of a file that was committed with CRLF
+        id_after = filters.stored_id(self.repo, path, after)
+        return id_after is not None and id_after == filters.stored_id(self.repo, path, before)
+
+    def _data(self, path: str, state: FileState | None) -> bytes:
+        content = self.content(path, state)
+        if content is None:
+            return b""
+        return content.data
+
+    def content(self, path: str, entry: FileState | None) -> Content | None:
+        """The bytes that `entry` stands for, from the copies or from git. Empty where it is opaque."""
+        if entry is None:
+            return None
+        if entry.opaque:
+            return Content(entry.mode, b"")
+        copies = self.reader.copies
+        if copies and (copies / entry.id).exists():
+            return Content(entry.mode, (copies / entry.id).read_bytes())
+        data = self.repo.git("--no-replace-objects", "cat-file", "blob", entry.id)
+        if data.startswith(_LFS_POINTER):
+            data = self.repo.git("cat-file", "--filters", f"--path={path}", entry.id)
+        return Content(entry.mode, data)
+
+    def changes(self, edits: Edits, *, to_take_back: bool = False) -> list[FileChange]:
+        """`edits` with their bytes. Leaves out the opaque ones; with `to_take_back`, just the irreversible ones."""
+        changes = []
+        for path, edit in sorted(edits.items()):
+            included = edit.reversible if to_take_back else not edit.opaque
+            if included:
+                changes.append(FileChange(path, self.content(path, edit.before), self.content(path, edit.after)))
+        return changes
+
+    def listing(self, differences: Mapping[str, FileState | None]) -> dict[str, str]:
+        """`MODE ID` of every file that is not ignored. Its cost grows with the repository."""
+        listing = dict(self.index.listing)
+        for path, state in differences.items():
+            if state is None or path in self.hidden:
+                listing.pop(path, None)
+            else:
+                listing[path] = f"{state.mode} {state.id}"
+        if self.watch.ignore:
+            for path in self.watch.ignore.select(sorted(listing)):
+                del listing[path]
+        return listing
+
+    def _converted_files(self) -> list[str]:
+        """The files that must be copied before any edit, since git holds other bytes for them."""
+        if not self.reader.copies:
+            return []
+        # Files are protected where an agent may be called, and beside a call the full search costs nothing.
+        # A hook that only runs a formatter would feel it, and so goes by the settings.
+        if self.watch.protected or may_convert(self.repo, self.index):
+            return converted_files(self.index)
+        return []
+
+    def _list_untracked(self) -> _Untracked:
+        if not self.watch.untracked:
+            return _Untracked(shown=[], ignored=[])
+        protected = self.watch.protected
+        shown_listing = self.index.start_untracked(self._excludes)
+        below_protected = []
+        if protected:
+            below_protected = self.index.start_untracked_below(protected.prefixes).paths()
+        # A nested repository is listed with a slash at its end.
+        shown = [path.rstrip("/") for path in shown_listing.paths()]
+        ignored = set(protected.select(sorted(below_protected))).difference(shown)
+        return _Untracked(shown=shown, ignored=[path for path in ignored if not path.endswith("/")])
+
+    def _read_differences(
+        self, previous: Snapshot, suspects: Mapping[str, FileState | None], untracked: _Untracked
+    ) -> Snapshot:
+        """Reads every file that may differ from its origin, and keeps those that do."""
+        now = time.time_ns()
+        newcomers = [path for path in untracked.shown if path not in self.origins and path not in self._uncovered]
+        new_ignore_files = [path for path in newcomers if is_ignore_file(path)]
+        self.hidden.update(untracked.ignored)
+        self.hidden.update(self.index.ignored_among(new_ignore_files))
+
+        self._suspected.update(suspects)
+        for path, entry in suspects.items():
+            self.origins.setdefault(path, entry)
+        for path in [*untracked.shown, *untracked.ignored]:
+            self.origins.setdefault(path, None)
+
+        paths = {*suspects, *untracked.shown, *untracked.ignored, *self.unchecked_by_git, *previous.differences}
+        for path in self.watch.ignore.select(sorted(paths)):
+            if self.watch.protected.matches(path):
+                self.hidden.add(path)
+            else:
+                paths.remove(path)
+
+        if previous.taken_ns and self._ignore_files_changed(previous, paths):
+            self._uncovered.update(path for path in newcomers if self._is_older(path, previous.taken_ns))
+
+        states = self._read(paths - self._uncovered)
+        differences = {path: state for path, state in states.items() if state != self.origins[path]}
+        for path in self._unchanged_in_lfs(differences):
+            del differences[path]
+        return Snapshot(differences, now)
+
+    def _unchanged_in_lfs(self, differences: Mapping[str, FileState | None]) -> list[str]:
+        """The origin of a file in Git LFS is its pointer, so it seems to differ as soon as it is touched."""
+        candidates = {}
+        for path, state in differences.items():
+            indexed = self._suspected.get(path)
+            if state and indexed and indexed == self.origins[path] and state.mode in (indexed.mode, OPAQUE):
+                candidates[path] = Edit(indexed, state)
+        unknown = [path for path, edit in candidates.items() if (path, edit) not in self._lfs_verdicts]
+        lfs_files = filters.in_lfs(self.repo, unknown)
+        for path in unknown:
+            edit = candidates[path]
+            self._lfs_verdicts[path, edit] = path in lfs_files and self._matches_its_pointer(path, edit)
+        return [path for path, edit in candidates.items() if self._lfs_verdicts[path, edit]]
+
+    def _matches_its_pointer(self, path: str, edit: Edit) -> bool:
+        if edit.before is None or filters.stored_id_of_file(self.repo, path) != edit.before.id:
+            return False
+        # It may have been saved between our reading it and git's.
+        return self._read([path])[path] == edit.after
+
+    def _read(self, paths: Iterable[str]) -> dict[str, FileState | None]:
+        return self.reader.read_all({path: self.origins[path] for path in paths})
+
+    def _ignore_files_changed(self, previous: Snapshot, paths: Iterable[str]) -> bool:
+        states = self._read(path for path in paths if is_ignore_file(path))
+        return any(state != self.entry(previous, path) for path, state in states.items())
+
+    def _is_older(self, path: str, moment_ns: int) -> bool:
+        try:
+            changed_ns = os.lstat(self.repo.root / path).st_ctime_ns
+        except OSError:
+            return False
+        return changed_ns < moment_ns - _FILE_CLOCK_LAG_NS
+
+
+def _changes_only_content(edit: Edit) -> bool:
+    if edit.before is None or edit.after is None or edit.before == edit.after:
+        return False
+    return edit.before.mode == edit.after.mode and edit.after.mode in (FILE, EXECUTABLE)
+
+
+def is_ignore_file(path: str) -> bool:
+    return path.rpartition("/")[2] == ".gitignore"
+
+
+def listing_digest(listing: Mapping[str, str], paths: Iterable[str]) -> str:
+    """Equal for equal content, whether it is committed, staged or neither."""
+    lines = [f"{listing.get(path)} {path}\0" for path in paths]
+    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()

@@ -1,0 +1,77 @@
+"""The files in an undo record's folder, and their JSON."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ralph_ci.core.errors import RalphError
+from ralph_ci.git.file_states import Edit, FileState
+from ralph_ci.git.permissions import Permissions, PermissionsByPath
+from ralph_ci.system.files import write_whole
+
+FORMAT = 1
+
+PENDING = "pending.json"
+"""The tree as the run found it. It is there while the run works, and stays if that is killed."""
+RECORD = "edits.json"
+"""What the run changed."""
+UNJUDGED = "unjudged"
+"""An empty file: edits that no guard has judged may still be in the tree. The record lists them, or it means all."""
+UNDONE = "undone"
+"""An empty file: all the edits were taken back."""
+
+
+class DamagedRecord(RalphError):
+    """A record's file is not as ralph-ci wrote it."""
+
+
+def write_record(file: Path, fields: Mapping[str, object]) -> None:
+    write_whole(file, json.dumps({"format": FORMAT, **fields}).encode(), 0o600)
+
+
+def read_record(file: Path) -> dict[str, Any]:
+    """The fields of a `PENDING` or a `RECORD` file."""
+    damaged = DamagedRecord(f"{file} is damaged. Move that folder away; `copies` in it holds the files as they were.")
+    try:
+        fields: dict[str, Any] = json.loads(file.read_bytes())
+        is_newer = fields["format"] > FORMAT
+    except (ValueError, KeyError, TypeError):
+        raise damaged from None
+    if is_newer:
+        raise RalphError(f"{file} is from a newer ralph-ci. Upgrade, or move that folder away.")
+    if "root" not in fields or "permissions" not in fields:
+        raise damaged
+    if "edits" not in fields and "start" not in fields:
+        raise damaged
+    return fields
+
+
+def encode_permissions(permissions: PermissionsByPath) -> dict[str, object]:
+    """The two fields of a record that hold them."""
+    return {
+        "permissions": {path: entry.bits for path, entry in permissions.items()},
+        "owners": {path: (entry.owner, entry.group) for path, entry in permissions.items()},
+    }
+
+
+def decode_permissions(record: Mapping[str, Any]) -> dict[str, Permissions]:
+    owners = record.get("owners", {})  # release 0.1.0 kept none
+    return {path: Permissions(bits, *owners.get(path, ())) for path, bits in record["permissions"].items()}
+
+
+def decode_edits(record: Mapping[str, Any]) -> dict[str, Edit]:
+    edits = {}
+    for path, (before, after) in record["edits"].items():
+        edits[path] = Edit(_decode_state(before), _decode_state(after))
+    return edits
+
+
+def decode_states(states: Mapping[str, list[str] | None]) -> dict[str, FileState | None]:
+    return {path: _decode_state(state) for path, state in states.items()}
+
+
+def _decode_state(mode_and_id: list[str] | None) -> FileState | None:
+    if not mode_and_id:
+        return None
+    return FileState(*mode_and_id)
