@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.app.grading import grade_change
+from ralph_ci.app.audit import grade_change
 from ralph_ci.git.repository import Repository
 from ralph_ci.guards import Graded
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from ralph_ci.app.config_loading import NoConfig, load_config
 from ralph_ci.core.config import Config
@@ -12,27 +11,23 @@ from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.base import Host
 
 
-class ConfigChoice(NamedTuple):
-    """What the command line says about the config."""
+def trusted_config(
+    repo: Repository,
+    host: Host,
+    path: Path | None,
+    *,
+    from_ref: str | None = None,
+    agent: str | None = None,
+    named: Sequence[str] = (),
+) -> tuple[Config, Sequence[str]]:
+    """The config, and the notices about where it comes from."""
 
-    path: Path | None = None
-    from_ref: str | None = None
-    agent: str | None = None
-    named: Sequence[str] = ()
-
-
-class TrustedConfig(NamedTuple):
-    config: Config
-    notices: Sequence[str] = ()
-
-
-def trusted_config(repo: Repository, host: Host, choice: ConfigChoice) -> TrustedConfig:
     def load(commit: str | None, named: Sequence[str] = ()) -> Config:
-        return load_config(repo, choice.path, commit=commit, agent=choice.agent, named=named)
+        return load_config(repo, path, commit=commit, agent=agent, named=named)
 
-    commit = _trusted_commit(repo, host, choice.from_ref)
+    commit = _trusted_commit(repo, host, from_ref)
     if commit is None:
-        return TrustedConfig(load(None, choice.named), host.notices)
+        return load(None, named), host.notices
 
     # A change that breaks its own config is refused, though another one judges it.
     try:
@@ -44,21 +39,21 @@ def trusted_config(repo: Repository, host: Host, choice: ConfigChoice) -> Truste
         trusted = load(commit)
     except UsageError as error:
         why = one_line(str(error).partition(" `ralph-ci init`")[0], 200)
-        if choice.from_ref:
+        if from_ref:
             step = "Mend it there, or leave out --config-from."
-            raise UsageError(f"--config-from: `{choice.from_ref}` has no valid config: {why} {step}") from None
+            raise UsageError(f"--config-from: `{from_ref}` has no valid config: {why} {step}") from None
         # Or the request that adds the first config, or mends a broken one, could never be green.
         notice = f"This change's own config judges it, since {commit[:12]} has no valid one: {why}"
-        return TrustedConfig(load(None, choice.named), [notice])
+        return load(None, named), [notice]
 
     notices = []
     if own is None or own.digest != trusted.digest or own.baseline != trusted.baseline:
         notices.append(
             f"Config, prompts and baseline come from {commit[:12]}; this change's own take effect once it is merged."
         )
-    if choice.named:
-        trusted = load(commit, choice.named)
-    return TrustedConfig(trusted, notices)
+    if named:
+        trusted = load(commit, named)
+    return trusted, notices
 
 
 def _trusted_commit(repo: Repository, host: Host, from_ref: str | None) -> str | None:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.app.config_loading import TABLES, open_repository
-from ralph_ci.app.config_trust import ConfigChoice, trusted_config
-from ralph_ci.app.lifecycle import FinishedRun, Request, Work, carry_out, new_result
-from ralph_ci.app.scope import without_own_folders
+from ralph_ci.app.config_trust import trusted_config
+from ralph_ci.app.lifecycle import FinishedRun, Work, carry_out, new_result, report_folder
+from ralph_ci.app.options import without_own_folders
 from ralph_ci.core import errors
 from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.errors import Interrupted, RalphError, UsageError
@@ -35,6 +35,7 @@ from ralph_ci.hosts import detect_host
 from ralph_ci.memory.history import forget_concerns
 from ralph_ci.system.nesting import MAX_DEPTH, outer_depth
 from ralph_ci.system.signals import signals_set_aside
+from ralph_ci.worktree.run_folders import new_run_id
 
 
 class GoalOptions(NamedTuple):
@@ -72,23 +73,24 @@ def work_on_goal(store: GoalStore, wanted: GoalRequest | None, options: GoalOpti
         raise UsageError(f"Loops nest at most {MAX_DEPTH} deep. Look for a command that starts a goal.")
     repo = store.repo
     host = detect_host()
-    config, notices = trusted_config(repo, host, ConfigChoice(path=options.config_path, agent=options.agent))
+    config, notices = trusted_config(repo, host, options.config_path, agent=options.agent)
     if config.goal_worker.agent is None:
         presets = ", ".join(TABLES.presets)
         raise UsageError(f"A goal needs an agent. Add `agent: NAME` to {config.path}, or give --agent: {presets}.")
-    request = Request(
+    run_id = new_run_id()
+    context = RunContext(
         repo=repo,
         host=host,
         invocation=host.invocation,
         config=goal_config(without_own_folders(repo, config, options.out, options.state_dir)),
         change=ChangeSet(files=(), kind="work tree", base=repo.head, head=repo.head, notices=tuple(notices)),
-        out=options.out,
-        state_dir=options.state_dir,
-        verbosity=options.verbosity,
+        run_id=run_id,
+        folder=report_folder(repo, run_id, options.out),
+        state=store.state,
         extra_context=options.context,
         use_cache=False,
     )
-    return carry_out(request, GoalRun(store, wanted, options))
+    return carry_out(context, GoalRun(store, wanted, options), verbosity=options.verbosity)
 
 
 class GoalRun(Work):
@@ -177,17 +179,15 @@ class GoalRun(Work):
         with suppress(RalphError, OSError):
             self._goal = self._journal.latest()
 
-    def result(self, request: Request, stopped: RalphError | None) -> RunResult:
-        verdict = self._verdict
-        if stopped:
-            verdict = _verdict_after(stopped)
+    def result(self, context: RunContext, stopped: RalphError | None) -> RunResult:
+        verdict = _verdict_after(stopped) if stopped else self._verdict
         assert verdict is not None
         criteria = criterion_results(self._goal) if self._goal else ()
         outcome = run_outcome(verdict, criteria)
-        result = new_result(outcome, request.invocation, request.change)._replace(
+        result = new_result(outcome, context.invocation, context.change)._replace(
             reason=verdict.reason,
             criteria=criteria,
-            config_digest=request.config.digest,
+            config_digest=context.config.digest,
         )
         if self._goal:
             result = result._replace(goal_tokens=self._goal.budget.used, goal_budget=self._goal.budget.limit)

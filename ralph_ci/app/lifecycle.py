@@ -1,15 +1,14 @@
-"""The one way from a request to its reports: lock, work, deliver, report. A run and a goal's call each fill it in."""
+"""The one way from a command to its reports: lock, work, deliver, report. A run and a goal's call each fill it in."""
 
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci import __version__
 from ralph_ci.core.changes import ChangeSet, Invocation
-from ralph_ci.core.config import Config
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.progress import Progress
 from ralph_ci.core.results import RunResult
@@ -17,7 +16,6 @@ from ralph_ci.core.verdict import Outcome
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.notices import Notices
 from ralph_ci.git.repository import Repository
-from ralph_ci.hosts.base import Host
 from ralph_ci.memory.history import remember_run
 from ralph_ci.reports import write_reports
 from ralph_ci.reports.progress import open_progress
@@ -26,22 +24,6 @@ from ralph_ci.system.nesting import outer_depth, outer_logs
 from ralph_ci.system.signals import deferred_signals
 from ralph_ci.worktree import run_folders
 from ralph_ci.worktree.lock import work_tree_lock
-
-
-class Request(NamedTuple):
-    """What a command asks for, with its config and files resolved."""
-
-    repo: Repository
-    host: Host
-    invocation: Invocation
-    config: Config
-    change: ChangeSet
-    out: Path | None = None
-    state_dir: Path | None = None
-    verbosity: int = 0
-    extra_context: str = ""
-    no_agents: bool = False
-    use_cache: bool = True
 
 
 class FinishedRun(NamedTuple):
@@ -64,48 +46,37 @@ class Work(ABC):
         """Commits or pushes. `stopped` is the error that cut `perform` short, if one did."""
 
     @abstractmethod
-    def result(self, request: Request, stopped: RalphError | None) -> RunResult:
+    def result(self, context: RunContext, stopped: RalphError | None) -> RunResult:
         """What the reports are to say. `new_result` starts it."""
 
 
-def carry_out(request: Request, work: Work) -> FinishedRun:
+def carry_out(context: RunContext, work: Work, *, verbosity: int = 0) -> FinishedRun:
     started = time.time()
-    shows_live = not request.invocation.in_ci and not outer_depth()
+    shows_live = not context.invocation.in_ci and not outer_depth()
     with ExitStack() as locks:
-        locks.enter_context(work_tree_lock(request.repo))
+        locks.enter_context(work_tree_lock(context.repo))
         locks.enter_context(deferred_signals())
-        state = run_folders.state_folder(request.repo, request.state_dir)
+        with suppress(OSError):
+            run_folders.ignore_in_git(context.repo, context.state.path)
 
-        with closing(open_progress(verbosity=request.verbosity, live=shows_live)) as progress:
+        with closing(open_progress(verbosity=verbosity, live=shows_live)) as progress:
             notices = Notices(progress)
-            for notice in request.change.notices:
+            for notice in context.change.notices:
                 notices.add(notice)
             stopped = _attempt(lambda: work.admit(locks, notices))
-            run_id = run_folders.new_run_id()
-            context = RunContext(
-                repo=request.repo,
-                config=request.config,
-                change=request.change,
-                invocation=request.invocation,
-                run_id=run_id,
-                folder=_open_run_folder(request, run_id),
-                state=state,
-                extra_context=request.extra_context,
-                no_agents=request.no_agents,
-                use_cache=request.use_cache,
-            )
+            context = context._replace(folder=_open_run_folder(context))
             if stopped is None:
                 stopped = _work_and_deliver(work, context, notices, progress)
 
-        result = work.result(request, stopped)._replace(
+        result = work.result(context, stopped)._replace(
             notices=notices.texts,
-            id=run_id,
+            id=context.run_id,
             started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(started)),
             seconds=round(time.time() - started, 3),
         )
         # Here the result leaves the process, for every report, the host and the terminal.
         result = mask_values(result)
-        _report(result, context, request.host)
+        _report(result, context)
         return FinishedRun(result, context.folder)
 
 
@@ -140,18 +111,21 @@ def _attempt(step: Callable[[], None]) -> RalphError | None:
     return None
 
 
-def _open_run_folder(request: Request, run_id: str) -> Path:
-    chosen = request.out
+def report_folder(repo: Repository, run_id: str, out: Path | None = None) -> Path:
+    """`--out`, or a nested run's place among the outer one's logs, or else the default."""
     outer_folder = outer_logs()
-    if chosen is None and outer_folder is not None:
-        chosen = outer_folder / f"run-{run_id}"
-    return run_folders.open_run_folder(request.repo, chosen, run_id)
+    return out or (outer_folder / f"run-{run_id}" if outer_folder else run_folders.default_run_folder(repo, run_id))
 
 
-def _report(result: RunResult, context: RunContext, host: Host) -> None:
+def _open_run_folder(context: RunContext) -> Path:
+    is_default = context.folder == run_folders.default_run_folder(context.repo, context.run_id)
+    return run_folders.open_run_folder(context.repo, None if is_default else context.folder, context.run_id)
+
+
+def _report(result: RunResult, context: RunContext) -> None:
     write_reports(result, context.folder)
     remember_run(result, context)
     # A nested run is a check of the outer one, which reports for both.
     if not outer_depth():
         run_folders.remember_last_run(context.state, context.folder)
-        host.announce(result, context.folder)
+        context.host.announce(result, context.folder)

@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ralph_ci.app.auditing import NO_AUDIT, Audit
-from ralph_ci.app.forgotten_files import ForgottenFiles
-from ralph_ci.app.lifecycle import Request, Work, new_result
-from ralph_ci.app.scope import Scope, ScopeOptions
-from ralph_ci.app.sparse_files import refusal_of_sparse_files
-from ralph_ci.app.unrecorded_edits import refusal_of_unrecorded_edits
+from ralph_ci.app.audit import Audit
+from ralph_ci.app.lifecycle import Work, new_result
+from ralph_ci.app.preflight import Preflight
 from ralph_ci.core.changes import Delivery, FileChange
 from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import Interrupted, RalphError
@@ -63,17 +60,17 @@ class _Fixes(NamedTuple):
 class SubagentRun(Work):
     def __init__(
         self,
-        scope: Scope,
-        chosen: ScopeOptions,
-        on_fix: OnFix,
-        branch: str | None,
-        audit: Audit = NO_AUDIT,
-        forgotten: ForgottenFiles | None = None,
+        *,
+        preflight: Preflight,
+        audit: Audit,
+        on_fix: OnFix = "pass",
+        branch: str | None = None,
+        agent: str | None = None,
     ) -> None:
-        self._scope = scope
-        self._chosen = chosen
+        """`agent` is the preset of `--agent`."""
+        self._preflight = preflight
         self._audit = audit
-        self._forgotten = forgotten
+        self._agent = agent
         self._on_fix = on_fix
         self._branch = branch
         self._session: Session | None = None
@@ -89,38 +86,34 @@ class SubagentRun(Work):
 
     @property
     def _jobs(self) -> Sequence[Job]:
-        if self._schedule is None:
-            return ()
-        return self._schedule.jobs
+        return self._schedule.jobs if self._schedule else ()
 
     def perform(self, context: RunContext, notices: Notices, progress: Progress) -> None:
-        scope = self._scope
         config = context.config
-        if self._on_fix in ("commit", "push") and scope.selections:
-            uncommitted = changes.visible(changes.work_tree_changes(scope.repo), config.ignore)
+        if self._on_fix in ("commit", "push") and context.selections:
+            uncommitted = changes.visible(changes.work_tree_changes(context.repo), config.ignore)
             self._was_clean = not uncommitted.files
         budgets = Budgets(
             max_calls=config.max_calls, tokens=config.tokens, max_cost=config.max_cost, time_limit=config.time_limit
         )
-        selected = [selection.subagent for selection in scope.selections]
+        selected = [selection.subagent for selection in context.selections]
         may_prompt = not context.no_agents and any(subagent.agent for subagent in config.subagents.values())
         if selected and may_prompt:
-            context = context._replace(intent=scope.host.intent(scope.repo, context.change))
+            context = context._replace(intent=context.host.intent(context.repo, context.change))
 
         with open_session(context, selected, budgets, notices, progress) as session:
             self._session = session
             # No sooner: during the first snapshot several git commands keep the cores busy.
             will_need(format_modules())
-            session.tree.give_up(refusal_of_unrecorded_edits(scope, session.tree))
-            session.tree.give_up(refusal_of_sparse_files(scope, session.tree))
-            if self._forgotten and (warning := self._forgotten.warning()):
+            session.tree.give_up(self._preflight.refusal(session.tree))
+            if warning := self._preflight.warning():
                 notices.add(warning)
             if not session.tree.fault:
-                self._schedule = Schedule(session, scope.router, scope.selections)
+                self._schedule = Schedule(session, context.router, context.selections)
                 if self._branch:
                     from ralph_ci.app.delivery.fix_branch import FixBranch
 
-                    self._fix_branch = FixBranch(context, scope.host, self._branch, scope.shard)
+                    self._fix_branch = FixBranch(context, self._branch)
                     self._fix_branch.replay(session, self._jobs)
                 self._schedule.run()
                 stop_if_interrupted()
@@ -142,9 +135,7 @@ class SubagentRun(Work):
             return _Fixes(ready=tuple(fixes))
         unconverged = unconverged_files(self._jobs)
         ready = {path: edit for path, edit in fixes.items() if path not in unconverged}
-        held_back = []
-        if converged:
-            held_back = sorted(unconverged.intersection(fixes))
+        held_back = sorted(unconverged.intersection(fixes)) if converged else []
         return _Fixes(tuple(ready), session.tree.tracker.changes(ready), tuple(held_back))
 
     def deliver(self, context: RunContext, notices: Notices, stopped: RalphError | None) -> None:
@@ -172,7 +163,7 @@ class SubagentRun(Work):
 
             self._delivery = deliver(
                 context.repo,
-                self._scope.host,
+                context.host,
                 on_fix=self._on_fix,
                 branch=None,
                 changes=fixes.contents,
@@ -181,11 +172,9 @@ class SubagentRun(Work):
                 authors=self._subagent_results(stopped),
             )
 
-    def result(self, request: Request, stopped: RalphError | None) -> RunResult:
+    def result(self, context: RunContext, stopped: RalphError | None) -> RunResult:
         subagents = self._subagent_results(stopped)
-        fixed: set[str] = set()
-        if self._session:
-            fixed.update(self._session.tree.fixes)
+        fixed = set(self._session.tree.fixes if self._session else ())
         undelivered = set(fixed)
         if self._delivery.delivered:
             undelivered.difference_update(self._fixes.ready)
@@ -204,35 +193,29 @@ class SubagentRun(Work):
             undelivered=must_deliver and not finished_fixes.isdisjoint(undelivered),
             stopped_with=stopped.exit_code if stopped else None,
         )
-        return new_result(outcome, request.invocation, request.change)._replace(
+        return new_result(outcome, context.invocation, context.change)._replace(
             fixed_files=tuple(sorted(fixed)),
             subagents=subagents,
             undelivered_files=tuple(sorted(undelivered)),
             reason=str(stopped or ""),
             delivery=self._delivery.message,
-            fix_branch=self._branch_that_was_seen(),
+            fix_branch=self._branch if self._branch and self._delivery.waiting is not None else "",
             waiting_files=self._delivery.waiting or (),
-            shard=str(self._scope.shard or ""),
-            config_digest=self._job_digest(),
+            shard=str(context.shard or ""),
+            config_digest=self._job_digest(context),
             audit=self._audit.result,
             audit_summary=self._audit.summary,
         )
-
-    def _branch_that_was_seen(self) -> str:
-        if self._branch is None or self._delivery.waiting is None:
-            return ""
-        return self._branch
 
     def _subagent_results(self, stopped: RalphError | None) -> tuple[SubagentResult, ...]:
         session = self._session
         if session is None:
             return ()
-        unfinished = NOT_FINISHED
-        if isinstance(stopped, Interrupted):
-            unfinished = Verdict("interrupted")
+        unfinished = Verdict("interrupted") if isinstance(stopped, Interrupted) else NOT_FINISHED
         return tuple(tally(job, session, unfinished) for job in self._jobs)
 
-    def _job_digest(self) -> str:
+    def _job_digest(self, context: RunContext) -> str:
         """Shards can be merged only where they did the same job."""
-        chosen = self._chosen
-        return digest(self._scope.config.digest, sorted(chosen.named), chosen.no_agents, chosen.agent, chosen.context)
+        return digest(
+            context.config.digest, sorted(context.named), context.no_agents, self._agent, context.extra_context
+        )

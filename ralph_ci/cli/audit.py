@@ -1,12 +1,12 @@
 """`ralph-ci audit`."""
 
-from pathlib import Path
+from typing import Any
 
 import click
 
-from ralph_ci.app.commands.audit import AuditOptions
+from ralph_ci.app.audit import AuditOptions, audit
 from ralph_ci.cli import common
-from ralph_ci.cli.auditing import audit_and_show
+from ralph_ci.cli.output import run_and_show
 from ralph_ci.cli.scope_options import allow_test_changes_option, base_option, staged_option
 
 
@@ -18,15 +18,7 @@ from ralph_ci.cli.scope_options import allow_test_changes_option, base_option, s
 @common.config_option
 @common.out_option
 @common.format_option
-def command(
-    base: str | None,
-    staged: bool,
-    strict: bool,
-    allow_test_changes: bool,
-    config_path: Path | None,
-    out: Path | None,
-    output_format: str,
-) -> int:
+def command(strict: bool, output_format: str, **given: Any) -> int:
     """Fail where a change weakens the tests. It needs no config, runs nothing and calls no agent.
 
     \b
@@ -38,13 +30,5 @@ def command(
     \b
     Exit codes: 0 green, 1 red, 2 wrong usage, 3 no verdict.
     """
-    options = AuditOptions(
-        base=base,
-        staged=staged,
-        allow_test_changes=allow_test_changes,
-        config_path=config_path,
-        out=out,
-    )
-    if strict:
-        options = options._replace(mode="strict")
-    return audit_and_show(options, output_format)
+    options = AuditOptions(mode="strict" if strict else "fail", **given)
+    return run_and_show(lambda: audit(options), output_format)

@@ -8,10 +8,10 @@ from ralph_ci.git.untracked import UNTRACKED
 
 
 def run_audit_hook() -> int:
-    from ralph_ci.app.commands.audit import AuditOptions
-    from ralph_ci.cli.auditing import audit_and_show
+    from ralph_ci.app.audit import AuditOptions, audit
+    from ralph_ci.cli.output import run_and_show
 
-    return audit_and_show(AuditOptions(staged=True))
+    return run_and_show(lambda: audit(AuditOptions(staged=True)))
 
 
 def run_commit_hook(arguments: list[str]) -> int:
@@ -23,16 +23,14 @@ def run_commit_hook(arguments: list[str]) -> int:
         repo = None
         untracked = None
     # The program loads while git looks for those files.
-    from ralph_ci.app.commands.run import RunOptions
-    from ralph_ci.app.scope import ScopeOptions
-    from ralph_ci.cli.running import run_and_show
+    from ralph_ci.app.commands.run import run
+    from ralph_ci.app.options import RunOptions
+    from ralph_ci.cli.output import run_and_show
 
-    if "--staged" in arguments:
-        scope = ScopeOptions(staged=True)
-    else:
-        scope = ScopeOptions(hook="pre-commit", no_agents="--no-agents" in arguments)
+    staged = "--staged" in arguments
+    options = RunOptions(staged=staged, hook=None if staged else "pre-commit", no_agents="--no-agents" in arguments)
     try:
-        return run_and_show(scope, RunOptions(repo=repo, untracked=untracked))
+        return run_and_show(lambda: run(options, repo, untracked))
     finally:
         if untracked:
             untracked.abandon()

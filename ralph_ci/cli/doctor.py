@@ -11,6 +11,7 @@ from ralph_ci.cli.common import agent_option, config_option
 from ralph_ci.core.diagnosis import Diagnosis
 from ralph_ci.core.errors import GREEN, RED
 from ralph_ci.core.text import counted
+from ralph_ci.stop_hook.health import examine_agent_hooks
 from ralph_ci.system.console import show
 
 
@@ -34,7 +35,7 @@ def command(config_path: Path | None, agent: str | None, live: bool) -> int:
     _show(git)
     levels: Counter[str] = Counter([git.level])
     config = load_valid_config(repo, config_path, agent)
-    for diagnosis in examine(repo, config, live=live):
+    for diagnosis in examine(repo, config, examine_agent_hooks(repo.root, config), live=live):
         levels[diagnosis.level] += 1
         _show(diagnosis)
 
@@ -42,9 +43,7 @@ def command(config_path: Path | None, agent: str | None, live: bool) -> int:
     if has_agents(config) and not live:
         summary += " Only --live tells whether a key works."
     show(f"\n{summary}")
-    if levels["problem"]:
-        return RED
-    return GREEN
+    return RED if levels["problem"] else GREEN
 
 
 def _show(diagnosis: Diagnosis) -> None:

@@ -38,7 +38,7 @@ def command(since: float, output_format: str, state_dir: Path | None) -> None:
       ralph-ci history
       ralph-ci history --since 30d --format html > history.html
     """
-    state = state_folder(open_repository(), state_dir, create=False)
+    state = state_folder(open_repository(), state_dir)
     history = read_history(state, since, with_runs=output_format == "json")
     if output_format == "json":
         show_json(json.to_json(history))

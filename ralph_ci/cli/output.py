@@ -1,21 +1,32 @@
 """A run's result on stdout."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ralph_ci import __version__
-from ralph_ci.core.errors import RalphError
+from ralph_ci.core.errors import NO_VERDICT, RalphError
 from ralph_ci.core.markers import marker_block
 from ralph_ci.core.results import RunResult, to_json
 from ralph_ci.reports.terminal import show_summary
 from ralph_ci.system.console import complain, show, show_json
 
+if TYPE_CHECKING:
+    from ralph_ci.app.lifecycle import FinishedRun
+
 
 def verbosity_of(quiet: bool, verbose: bool) -> int:
-    if quiet:
-        return -1
-    if verbose:
-        return 1
-    return 0
+    return -1 if quiet else int(verbose)
+
+
+def run_and_show(run: Callable[[], "FinishedRun"], output_format: str = "text", *, quiet: bool = False) -> int:
+    try:
+        finished = run()
+    except RalphError as error:
+        if error.exit_code != NO_VERDICT:
+            raise
+        return show_refusal(error, output_format)
+    return show_result(finished.result, finished.folder, output_format, quiet=quiet)
 
 
 def show_result(result: RunResult, folder: Path | None, output_format: str, *, quiet: bool = False) -> int:

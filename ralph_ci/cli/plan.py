@@ -5,16 +5,17 @@ from typing import Any
 import click
 
 from ralph_ci.app.commands.plan import Plan, make_plan
-from ralph_ci.app.scope import Scope, ScopeOptions
+from ralph_ci.app.options import RunOptions
 from ralph_ci.cli.scope_options import scope_options
 from ralph_ci.core.text import counted, dollars, printable_path, some_paths
+from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.forecast import Forecast
 from ralph_ci.system.console import show, show_json, tell
 
 
 @click.command("plan")
 @scope_options
-def command(**chosen: Any) -> None:
+def command(output_format: str, **given: Any) -> None:
     """Show what `run` would run on which files, why, and what it can cost. Starts nothing.
 
     \b
@@ -22,14 +23,13 @@ def command(**chosen: Any) -> None:
       ralph-ci plan
       ralph-ci plan --all --trigger nightly --format json
     """
-    options = ScopeOptions(**chosen)
-    plan = make_plan(options)
-    for notice in plan.scope.change.notices:
+    plan = make_plan(RunOptions(**given))
+    for notice in plan.context.change.notices:
         tell(notice)
-    if options.output_format == "json":
+    if output_format == "json":
         show_json(_as_json(plan), indent=None)
         return
-    lines = [_heading(plan.scope)]
+    lines = [_heading(plan.context)]
     for subagent in plan.forecasts:
         lines.extend(_lines(subagent))
     lines.append(_total(plan))
@@ -37,29 +37,27 @@ def command(**chosen: Any) -> None:
 
 
 def _as_json(plan: Plan) -> dict[str, object]:
-    change = plan.scope.change
+    change = plan.context.change
     return {
-        "trigger": plan.scope.invocation.trigger,
+        "trigger": plan.context.invocation.trigger,
         "base": change.base,
         "head": change.head,
         "changed_files": change.files,
         "subagents": [subagent._asdict() for subagent in plan.forecasts],
-        "token_budget": plan.scope.config.tokens,
-        "max_cost": plan.scope.config.max_cost,
+        "token_budget": plan.context.config.tokens,
+        "max_cost": plan.context.config.max_cost,
         "estimated_cost": plan.cost_range,
         "least_calls": plan.least_calls,
         "most_calls": plan.most_calls,
     }
 
 
-def _heading(scope: Scope) -> str:
-    change = scope.change
-    kind: str = change.kind
-    if change.base:
-        kind += f" against {change.base[:12]}"
-    heading = f"{counted(len(change.files), 'file')} ({kind}), trigger {scope.invocation.trigger}"
-    if scope.shard:
-        heading += f", shard {scope.shard}"
+def _heading(context: RunContext) -> str:
+    change = context.change
+    kind = f"{change.kind} against {change.base[:12]}" if change.base else change.kind
+    heading = f"{counted(len(change.files), 'file')} ({kind}), trigger {context.invocation.trigger}"
+    if context.shard:
+        heading += f", shard {context.shard}"
     return heading
 
 
@@ -84,8 +82,8 @@ def _calls(subagent: Forecast) -> str:
 
 
 def _total(plan: Plan) -> str:
-    config = plan.scope.config
-    if not plan.forecasts and plan.scope.change.files:
+    config = plan.context.config
+    if not plan.forecasts and plan.context.change.files:
         return "Nothing to run: no rule matches."
     if not plan.forecasts:
         return "Nothing to run. Try --base REF or --all."

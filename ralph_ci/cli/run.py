@@ -1,15 +1,13 @@
 """`ralph-ci run`."""
 
-from pathlib import Path
 from typing import Any, get_args
 
 import click
 
-from ralph_ci.app.commands.run import RunOptions
-from ralph_ci.app.scope import ScopeOptions
+from ralph_ci.app.commands.run import run
+from ralph_ci.app.options import RunOptions
 from ralph_ci.cli import common
-from ralph_ci.cli.output import verbosity_of
-from ralph_ci.cli.running import run_and_show
+from ralph_ci.cli.output import run_and_show, verbosity_of
 from ralph_ci.cli.scope_options import scope_options
 from ralph_ci.core.config import OnFix
 
@@ -26,15 +24,7 @@ from ralph_ci.core.config import OnFix
 @common.out_option
 @common.quiet_option
 @common.verbose_option
-def command(
-    on_fix: OnFix | None,
-    branch: str | None,
-    jobs: int | None,
-    out: Path | None,
-    quiet: bool,
-    verbose: bool,
-    **chosen: Any,
-) -> int:
+def command(quiet: bool, verbose: bool, output_format: str, **given: Any) -> int:
     """Run the subagents that the changed files select, or the named ones, until nothing is open.
 
     \b
@@ -47,6 +37,5 @@ def command(
     \b
     Exit codes: 0 green, 1 red, 2 wrong usage or config, 3 no verdict.
     """
-    scope = ScopeOptions(**chosen)
-    options = RunOptions(on_fix=on_fix, branch=branch, jobs=jobs, out=out, verbosity=verbosity_of(quiet, verbose))
-    return run_and_show(scope, options)
+    options = RunOptions(verbosity=verbosity_of(quiet, verbose), **given)
+    return run_and_show(lambda: run(options), output_format, quiet=quiet)

@@ -1,15 +1,20 @@
 """What is fixed when a run starts."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.changes import ChangeSet, Intent, Invocation
 from ralph_ci.core.config import Config
+from ralph_ci.engine.routing import Router, Selection, Shard
 from ralph_ci.git.repository import Repository
+from ralph_ci.hosts.base import Host
 from ralph_ci.worktree.state_dir import StateDir
 
 
 class RunContext(NamedTuple):
+    """Making one writes no report and takes no lock, so `plan` and a hook with nothing to do have one too."""
+
     repo: Repository
     config: Config
     """The command line's limits are already in it."""
@@ -17,8 +22,14 @@ class RunContext(NamedTuple):
     invocation: Invocation
     run_id: str
     folder: Path
-    """For the reports and logs."""
+    """For the reports and logs. The lifecycle makes it."""
     state: StateDir
+    host: Host = Host()
+    named: Sequence[str] = ()
+    """The subagents on the command line."""
+    selections: Sequence[Selection] = ()
+    """What the change selects at the start, within the shard."""
+    shard: Shard | None = None
     extra_context: str = ""
     """The text of `--context`."""
     no_agents: bool = False
@@ -26,3 +37,10 @@ class RunContext(NamedTuple):
     intent: Intent = Intent()
     takes_over: str = ""
     """A run that was cut short, whose edits this one judges."""
+
+    @property
+    def router(self) -> Router:
+        return Router(self.config, self.invocation.trigger, self.named)
+
+    def with_notices(self, *notices: str) -> "RunContext":
+        return self._replace(change=self.change._replace(notices=(*self.change.notices, *notices)))

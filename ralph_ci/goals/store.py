@@ -32,7 +32,7 @@ class GoalStore:
         self.repo = repo
         self.branch = branch
         self._open_remote = remote
-        self.state = state_folder(repo, state_dir, create=False)
+        self.state = state_folder(repo, state_dir)
         self.journal = Journal(self.state, warn)
 
     def shared(self, branch: str) -> SharedJournal:

@@ -1,9 +1,8 @@
 """The run at a stop: the audit, then `fix` and `verify`, with no agent and no last gate."""
 
-from ralph_ci.app.auditing import Audit, judge_grades
-from ralph_ci.app.grading import grade_change
-from ralph_ci.app.lifecycle import Request, carry_out
-from ralph_ci.app.scope import Scope, ScopeOptions
+from ralph_ci.app.audit import Audit, grade_change, judge_grades
+from ralph_ci.app.lifecycle import carry_out, report_folder
+from ralph_ci.app.preflight import Preflight
 from ralph_ci.app.subagent_run import SubagentRun
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES, Config
@@ -14,14 +13,13 @@ from ralph_ci.engine.routing import Router
 from ralph_ci.git.changes import visible
 from ralph_ci.git.repository import Repository
 from ralph_ci.guards import Graded
-from ralph_ci.hosts.base import Host
 from ralph_ci.stop_hook.adapters import HOOK_SECONDS
 from ralph_ci.stop_hook.decision import Judgement
 from ralph_ci.stop_hook.problems import judgement_of
 from ralph_ci.system.signals import time_limit
+from ralph_ci.worktree.run_folders import new_run_id, state_folder
 
 _CHECK_SECONDS = HOOK_SECONDS["stop"] - 60
-_AT_A_STOP = Invocation("stop", in_hook=True)
 _ALWAYS_A_SHORTCUT = ("suppression", "check-script")
 
 
@@ -32,26 +30,24 @@ def judge_turn(
     config = config._replace(gate=None)
     change = visible(change, config.ignore)
     audit = _audit(grade_change(repo, base, head, config))
-    router = Router(config, "stop")
-    selections = router.select(change.files, all_files=tuple)
+    selections = Router(config, "stop").select(change.files, all_files=tuple)
     if not (selections or audit.has_news or always_report):
         return Judgement(problems=(), judged={}, outputs={})
 
-    scope = Scope(
+    run_id = new_run_id()
+    context = RunContext(
         repo=repo,
-        host=Host(),
-        invocation=_AT_A_STOP,
+        invocation=Invocation("stop", in_hook=True),
         config=config,
         change=change,
-        router=router,
         selections=selections,
-        shard=None,
+        run_id=run_id,
+        folder=report_folder(repo, run_id),
+        state=state_folder(repo, None),
+        no_agents=True,
     )
-    request = Request(
-        repo=repo, host=scope.host, invocation=_AT_A_STOP, config=config, change=change, verbosity=-1, no_agents=True
-    )
-    work = _StopRun(scope, ScopeOptions(no_agents=True), on_fix="pass", branch=None, audit=audit)
-    return judgement_of(carry_out(request, work).result, config)
+    work = _StopRun(preflight=Preflight(context), audit=audit)
+    return judgement_of(carry_out(context, work, verbosity=-1).result, config)
 
 
 def _audit(grades: list[Graded]) -> Audit:

@@ -26,15 +26,12 @@ def new_run_id() -> str:
     return f"{date_and_time}-{microseconds:06}"
 
 
-def state_folder(repo: Repository, chosen: Path | None, *, create: bool = True) -> StateDir:
+def state_folder(repo: Repository, chosen: Path | None) -> StateDir:
     """The `chosen` state folder, or the default. A tracked one is refused: a change could forge its verdicts."""
     default = repo.git_dir / "ralph-ci"
     if chosen is None:
         return StateDir(default)
     _refuse_tracked(repo, chosen, "--state-dir")
-    if create:
-        with suppress(OSError):
-            _ignore_in_git(repo, chosen)
     state = StateDir(chosen.resolve())
     if _path_in_work_tree(repo, state.path) is None or not os.access(repo.git_dir, os.W_OK):
         return state
@@ -51,14 +48,18 @@ def _move_undo_records(source: StateDir, target: StateDir) -> None:
             shutil.move(record, target.undo_record(record.name))
 
 
+def default_run_folder(repo: Repository, run_id: str) -> Path:
+    return repo.root / RUNS / run_id
+
+
 def open_run_folder(repo: Repository, chosen: Path | None, run_id: str) -> Path:
     """Makes the folder for a run's reports ready: the `chosen` one, or a new one in `RUNS`."""
     if chosen is None:
         _prepare_runs_folder(repo)
-        folder = repo.root / RUNS / run_id
+        folder = default_run_folder(repo, run_id)
     else:
         _refuse_tracked(repo, chosen, "--out")
-        _ignore_in_git(repo, chosen)
+        ignore_in_git(repo, chosen)
         _clear_earlier_run(chosen)
         folder = chosen
     folder.mkdir(parents=True, exist_ok=True)
@@ -85,7 +86,7 @@ def last_run_folder(repo: Repository, state_dir: Path | None = None) -> Path:
     """The folder of the newest run that has a report."""
     candidates = sorted((repo.root / RUNS).glob("*"))
     with suppress(OSError):
-        remembered = state_folder(repo, state_dir, create=False).last_run.read_bytes()
+        remembered = state_folder(repo, state_dir).last_run.read_bytes()
         candidates.append(Path(os.fsdecode(remembered)))
     for folder in reversed(candidates):
         if (folder / "run.json").is_file():
@@ -125,7 +126,7 @@ def _holds_tracked_files(repo: Repository, folder: Path) -> bool:
     return bool(repo.git("--literal-pathspecs", "ls-files", "-z", "--", path))
 
 
-def _ignore_in_git(repo: Repository, folder: Path) -> None:
+def ignore_in_git(repo: Repository, folder: Path) -> None:
     """Hides a new or empty folder from git. Files that are there are the user's, and must stay in `git status`."""
     if _path_in_work_tree(repo, folder.resolve()) and not any(folder.glob("*")):
         write_whole(folder / ".gitignore", _IGNORE_ALL)

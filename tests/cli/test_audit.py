@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ralph_ci.app.auditing import judge_grades
+from ralph_ci.app.audit import judge_grades
 from ralph_ci.core.audit import ALLOWING_LABEL, ALLOWING_VARIABLE, at_a_glance
 from ralph_ci.core.findings import Finding
 from ralph_ci.git.difference import LARGEST_FILE
@@ -238,7 +238,7 @@ def test_a_change_to_the_source_alone_loads_no_grammar(project):
     project.write({path: text.format(2) for path, text in sources.items()})
     done = audit(project, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert (done.code, levels(done)) == (0, [])
-    assert "ralph_ci.app.grading" in done.stderr
+    assert "ralph_ci.app.audit" in done.stderr
     assert [line for line in done.stderr.splitlines() if "tree_sitter" in line] == []
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ralph_ci.agents.health import examine_preset, try_live
@@ -11,7 +11,6 @@ from ralph_ci.core.diagnosis import Diagnosis
 from ralph_ci.core.text import counted, some_paths
 from ralph_ci.git.changes import all_files, visible
 from ralph_ci.git.repository import Repository
-from ralph_ci.stop_hook.health import examine_agent_hooks
 from ralph_ci.system.environment import child_environment
 from ralph_ci.system.programs import find_program, programs_in
 from ralph_ci.system.signals import deferred_signals
@@ -36,12 +35,12 @@ def examine_git(repo: Repository) -> Diagnosis:
     return Diagnosis("ok", text)
 
 
-def examine(repo: Repository, config: Config, *, live: bool) -> Iterator[Diagnosis]:
-    """With `live`, it makes one paid call to each agent."""
+def examine(repo: Repository, config: Config, agent_hooks: Iterable[Diagnosis], *, live: bool) -> Iterator[Diagnosis]:
+    """`agent_hooks` is what the stop hook says of itself. With `live`, it makes one paid call to each agent."""
     with deferred_signals():
         yield from _config_and_rules(repo, config)
         yield from _programs(repo, _subagents_and_gate(config))
-        yield from examine_agent_hooks(repo.root, config)
+        yield from agent_hooks
         yield from _agents(repo, [*_subagents_and_gate(config), config.goal_worker], live)
 
 
@@ -50,10 +49,7 @@ def has_agents(config: Config) -> bool:
 
 
 def _subagents_and_gate(config: Config) -> list[Subagent]:
-    subagents = list(config.subagents.values())
-    if config.gate:
-        subagents.append(config.gate)
-    return subagents
+    return list(filter(None, [*config.subagents.values(), config.gate]))
 
 
 def _config_and_rules(repo: Repository, config: Config) -> Iterator[Diagnosis]:
@@ -107,10 +103,7 @@ def _programs_of(command: Command, folder: Path, env: dict[str, str]) -> Iterato
         else:
             text = f"`{name}` does not exist. Correct its path"
         # An earlier part of the command may make a later program, or do without it.
-        if position > 0:
-            yield Diagnosis("warning", text)
-        else:
-            yield Diagnosis("problem", text)
+        yield Diagnosis("warning" if position else "problem", text)
 
 
 def _agents(repo: Repository, everyone: Sequence[Subagent], live: bool) -> Iterator[Diagnosis]:

@@ -2,22 +2,22 @@
 
 from typing import NamedTuple
 
-from ralph_ci.app.scope import Scope, ScopeOptions, resolve_scope
+from ralph_ci.app.options import RunOptions, resolve
+from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.forecast import Forecast, forecast
-from ralph_ci.worktree.run_folders import state_folder
 
 
 class Plan(NamedTuple):
-    scope: Scope
+    context: RunContext
     forecasts: list[Forecast]
 
     @property
     def least_calls(self) -> int:
-        return min(self.scope.config.max_calls, sum(subagent.least_calls for subagent in self.forecasts))
+        return min(self.context.config.max_calls, sum(subagent.least_calls for subagent in self.forecasts))
 
     @property
     def most_calls(self) -> int:
-        return min(self.scope.config.max_calls, sum(subagent.most_calls for subagent in self.forecasts))
+        return min(self.context.config.max_calls, sum(subagent.most_calls for subagent in self.forecasts))
 
     @property
     def cost_range(self) -> tuple[float, float] | None:
@@ -34,9 +34,8 @@ class Plan(NamedTuple):
         return least, most
 
 
-def make_plan(options: ScopeOptions) -> Plan:
-    scope = resolve_scope(options)
-    state = None
-    if not options.no_cache:
-        state = state_folder(scope.repo, options.state_dir, create=False)
-    return Plan(scope, forecast(scope.repo, scope.config, scope.selections, state, options.context, options.no_agents))
+def make_plan(options: RunOptions) -> Plan:
+    context = resolve(options)
+    state = context.state if context.use_cache else None
+    forecasts = forecast(context.repo, context.config, context.selections, state, options.context, options.no_agents)
+    return Plan(context, forecasts)

@@ -22,7 +22,7 @@ class UndoResult(NamedTuple):
 def undo_run(run_id: str | None, state_dir: Path | None) -> UndoResult:
     """Takes back the changes of `run_id`, or of the last run that made any."""
     repo = open_repository()
-    state = state_folder(repo, state_dir, create=False)
+    state = state_folder(repo, state_dir)
     with work_tree_lock(repo), deferred_signals():
         undo_records.recover(repo, state)
         recorded = undo_records.undoable_runs(repo, state)

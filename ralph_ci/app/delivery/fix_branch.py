@@ -11,19 +11,13 @@ from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.review.replay import fixes_to_remember, replay_fixes
-from ralph_ci.engine.routing import Shard
 from ralph_ci.engine.session import Session
-from ralph_ci.hosts.base import Host
 from ralph_ci.memory.fixes import FixMemory, RememberedFix
 
 
 class FixBranch:
-    def __init__(self, context: RunContext, host: Host, name: str, shard: Shard | None) -> None:
-        self._shards = 1
-        if shard:
-            self._shards = shard.total
+    def __init__(self, context: RunContext, name: str) -> None:
         self._context = context
-        self._host = host
         self._name = name
         self._memory = FixMemory(context.state, name)
         self._earlier: Sequence[RememberedFix] = self._memory.fixes
@@ -39,9 +33,10 @@ class FixBranch:
             self._memory.keep(fixes_to_remember(session, jobs, ready))
 
     def deliver(self, changes: Sequence[FileChange], authors: Sequence[SubagentResult], notices: Notices) -> Delivery:
+        shard = self._context.shard
         delivery = deliver(
             self._context.repo,
-            self._host,
+            self._context.host,
             on_fix="push",
             branch=self._name,
             changes=changes,
@@ -49,7 +44,7 @@ class FixBranch:
             run_id=self._context.run_id,
             authors=authors,
             past_fixes=[remembered.fix for remembered in self._earlier],
-            attempts=self._shards,  # each of the others may move the branch once
+            attempts=shard.total if shard else 1,  # each of the others may move the branch once
         )
         if delivery.reverted:
             places = some_paths([f"{printable_path(path)} (in {commit[:12]})" for path, commit in delivery.reverted])
@@ -64,7 +59,7 @@ class FixBranch:
         if not judged_all or context.invocation.is_request or context.invocation.in_hook:
             return Delivery(False, "")
         try:
-            return tidy_branch(context.repo, self._host, self._name, context.run_id, nightly=nightly)
+            return tidy_branch(context.repo, context.host, self._name, context.run_id, nightly=nightly)
         except Interrupted:
             raise
         except RalphError as error:

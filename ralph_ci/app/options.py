@@ -1,4 +1,4 @@
-"""From the options that `run` and `plan` share to what is judged: trigger, config, files and subagents."""
+"""From the options of `run` and `plan` to what is judged: trigger, config, files and subagents."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -6,22 +6,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.app.config_loading import open_repository
-from ralph_ci.app.config_trust import ConfigChoice, trusted_config
-from ralph_ci.core.changes import ChangeSet, Invocation
-from ralph_ci.core.config import Config, Trigger, entry_name
+from ralph_ci.app.config_trust import trusted_config
+from ralph_ci.app.lifecycle import report_folder
+from ralph_ci.core.changes import ChangeSet
+from ralph_ci.core.config import Config, OnFix, Trigger, entry_name
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.patterns import Patterns, literal_pattern
-from ralph_ci.engine.routing import Router, Selection, Shard, parse_shard, share_of
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.routing import Router, Shard, parse_shard, share_of
 from ralph_ci.git import changes
 from ralph_ci.git.repository import Repository
 from ralph_ci.hosts import detect_host
 from ralph_ci.hosts.base import Host
 from ralph_ci.system.nesting import outer_depth
+from ralph_ci.worktree.run_folders import new_run_id, state_folder
 
 UPDATE_TESTS_LABEL = "ralph-ci:update-tests"
 
 
-class ScopeOptions(NamedTuple):
+class RunOptions(NamedTuple):
+    """The command line of `run`. `plan` has all but the last five."""
+
     named: tuple[str, ...] = ()
     base: str | None = None
     everything: bool = False
@@ -42,36 +47,24 @@ class ScopeOptions(NamedTuple):
     shard: Shard | None = None
     no_cache: bool = False
     state_dir: Path | None = None
-    output_format: str = "text"
+    on_fix: OnFix | None = None
+    branch: str | None = None
+    jobs: int | None = None
+    out: Path | None = None
+    verbosity: int = 0
 
 
-class Scope(NamedTuple):
-    repo: Repository
-    host: Host
-    invocation: Invocation
-    config: Config
-    change: ChangeSet
-    router: Router
-    selections: Sequence[Selection]
-    shard: Shard | None
-
-
-def resolve_scope(options: ScopeOptions, out: Path | None = None, repo: Repository | None = None) -> Scope:
+def resolve(options: RunOptions, repo: Repository | None = None) -> RunContext:
     _refuse_two_choices_of_files(options)
     repo = repo or open_repository()
     host = detect_host(staged=options.staged, hook=options.hook)
-    invocation = host.invocation._replace(
-        trigger=options.trigger or host.invocation.trigger, detected_trigger=host.invocation.trigger
-    )
+    detected = host.invocation.trigger
+    invocation = host.invocation._replace(trigger=options.trigger or detected, detected_trigger=detected)
 
-    choice = ConfigChoice(
-        path=options.config_path,
-        from_ref=options.config_from,
-        agent=options.agent,
-        named=options.named,
+    config, notices = trusted_config(
+        repo, host, options.config_path, from_ref=options.config_from, agent=options.agent, named=options.named
     )
-    config, notices = trusted_config(repo, host, choice)
-    config = without_own_folders(repo, _with_limits(config, options), out, options.state_dir)
+    config = without_own_folders(repo, _with_limits(config, options), options.out, options.state_dir)
     if options.update_tests or host.has_label(UPDATE_TESTS_LABEL):
         config = _with_tests_updated(config)
 
@@ -83,24 +76,28 @@ def resolve_scope(options: ScopeOptions, out: Path | None = None, repo: Reposito
         return changes.visible(changes.all_files(repo), config.ignore).files
 
     named = [entry_name(name, config.subagents) for name in options.named]
-    router = Router(config, invocation.trigger, named)
-    selections = router.select(change.files, all_files)
+    selections = Router(config, invocation.trigger, named).select(change.files, all_files)
     shard = options.shard or _shard_of_host(host)
-    if shard:
-        selections = share_of(selections, shard)
-    return Scope(
+    run_id = new_run_id()
+    return RunContext(
         repo=repo,
         host=host,
         invocation=invocation,
         config=config,
         change=change,
-        router=router,
-        selections=selections,
+        named=named,
+        selections=share_of(selections, shard) if shard else selections,
         shard=shard,
+        run_id=run_id,
+        folder=report_folder(repo, run_id, options.out),
+        state=state_folder(repo, options.state_dir),
+        extra_context=options.context,
+        no_agents=options.no_agents,
+        use_cache=not options.no_cache,
     )
 
 
-def _refuse_two_choices_of_files(options: ScopeOptions) -> None:
+def _refuse_two_choices_of_files(options: RunOptions) -> None:
     flags = {"--base": options.base, "--all": options.everything, "--file": options.files, "--staged": options.staged}
     given = [flag for flag, value in flags.items() if value]
     if len(given) > 1:
@@ -117,7 +114,7 @@ def _shard_of_host(host: Host) -> Shard | None:
         raise UsageError(f"CI_NODE_INDEX and CI_NODE_TOTAL: {error}. Correct them, or give --shard.") from None
 
 
-def _change_set(repo: Repository, host: Host, options: ScopeOptions) -> ChangeSet:
+def _change_set(repo: Repository, host: Host, options: RunOptions) -> ChangeSet:
     if options.everything:
         return changes.all_files(repo)
     if options.files:
@@ -129,22 +126,23 @@ def _change_set(repo: Repository, host: Host, options: ScopeOptions) -> ChangeSe
 
 def _with_tests_updated(config: Config) -> Config:
     """Locked tests stay locked."""
-    subagents = dict(config.subagents)
-    for name, subagent in subagents.items():
-        if subagent.tests == "guard":
-            subagents[name] = subagent._replace(tests="update")
+    subagents = {
+        name: subagent._replace(tests="update") if subagent.tests == "guard" else subagent
+        for name, subagent in config.subagents.items()
+    }
     return config._replace(subagents=subagents)
 
 
-def _with_limits(config: Config, options: ScopeOptions) -> Config:
+def _with_limits(config: Config, options: RunOptions) -> Config:
+    subagents = config.subagents
     if options.max_rounds:
-        bounded = {}
-        for name, subagent in config.subagents.items():
-            bounded[name] = subagent._replace(max_rounds=options.max_rounds)
-        config = config._replace(subagents=bounded)
-    if options.max_cost is not None:
-        config = config._replace(max_cost=options.max_cost)
-    return config._replace(tokens=options.tokens or config.tokens)
+        subagents = {name: subagent._replace(max_rounds=options.max_rounds) for name, subagent in subagents.items()}
+    return config._replace(
+        subagents=subagents,
+        max_cost=config.max_cost if options.max_cost is None else options.max_cost,
+        tokens=options.tokens or config.tokens,
+        jobs=options.jobs or config.jobs,
+    )
 
 
 def without_own_folders(repo: Repository, config: Config, *folders: Path | None) -> Config:

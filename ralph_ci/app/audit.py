@@ -1,0 +1,248 @@
+"""The audit: which change it grades, and which grades fail it. It runs nothing and changes nothing."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_ci import guards
+from ralph_ci.app.config_loading import NoConfig, load_config, open_repository
+from ralph_ci.app.lifecycle import FinishedRun, Work, carry_out, new_result, report_folder
+from ralph_ci.app.options import RunOptions, without_own_folders
+from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE, AuditMode, AuditResult, at_a_glance
+from ralph_ci.core.changes import ChangeSet
+from ralph_ci.core.config import CONFIG_NAMES, Config
+from ralph_ci.core.errors import RalphError, UsageError
+from ralph_ci.core.findings import Finding
+from ralph_ci.core.guard import ConfiguredCommand, GuardPolicy, Inspection
+from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.progress import Progress
+from ralph_ci.core.results import RunResult
+from ralph_ci.core.text import one_line
+from ralph_ci.core.verdict import judge_run
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.notices import Notices
+from ralph_ci.git import changes
+from ralph_ci.git.difference import Head, Uncommitted, open_difference
+from ralph_ci.git.history import parents
+from ralph_ci.git.repository import Repository
+from ralph_ci.guards import Graded
+from ralph_ci.hosts import detect_host
+from ralph_ci.hosts.base import Host
+from ralph_ci.system.nesting import outer_depth
+from ralph_ci.worktree.run_folders import new_run_id, state_folder
+
+NO_BASE = "The audit has no base to compare with. Fetch more history, or name one with --base."
+_USUAL_CHECKS = (ConfiguredCommand("npm test", is_check=True), ConfiguredCommand("make test", is_check=True))
+
+
+class Audit(NamedTuple):
+    """What became of a run's audit. With no `result` it was left out, or could not be done."""
+
+    result: AuditResult | None = None
+    summary: str = ""
+    notice: str = ""
+    problem: str = ""
+    """Why the run has no verdict."""
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self.summary or self.problem)
+
+
+NO_AUDIT = Audit()
+
+
+def audit_of_run(context: RunContext, options: RunOptions) -> Audit:
+    """The audit as the config asks for it, on the change as it is before any fix."""
+    mode = _mode_of_run(context)
+    is_later_shard = context.shard is not None and context.shard.number > 1
+    if mode == "off" or is_later_shard or outer_depth():
+        return NO_AUDIT
+    if options.named:
+        return _left_out(context.config, "subagents are named")
+    if context.change.kind == "all":
+        expected_a_base = options.base is not None or (context.invocation.trigger == "pr" and not options.everything)
+        if expected_a_base and mode != "warn":
+            return Audit(problem=NO_BASE)
+        return _left_out(context.config, "all files are judged")
+
+    # A change's own `ignore` and `test_paths` could hide its edits.
+    config = None if _is_judged_by_its_own_config(context) else context.config
+    try:
+        grades = _grade_files(context.repo, context.change, config)
+    except RalphError as error:
+        trouble = f"The audit could not be done. {error}"
+        return Audit(notice=trouble) if mode == "warn" else Audit(problem=trouble)
+    return judge_grades(grades, mode, _permission(context.host, options.allow_test_changes))
+
+
+def _mode_of_run(context: RunContext) -> AuditMode:
+    trigger = context.invocation.trigger
+    mode: AuditMode = context.config.audit or ("warn" if trigger == "pr" else "off")
+    if mode == "off":
+        return "warn" if _is_judged_by_its_own_config(context) else "off"
+    # The request was the place to decide, and a person at the desk is only reminded.
+    if trigger in ("push", "merge") or (mode == "fail" and trigger in ("commit", "pre-push")):
+        return "warn"
+    return mode
+
+
+def _is_judged_by_its_own_config(context: RunContext) -> bool:
+    """Whether this is a request whose target branch has no config to trust."""
+    return context.invocation.in_ci and context.invocation.trigger == "pr" and context.config.ref is None
+
+
+def _left_out(config: Config, why: str) -> Audit:
+    if config.audit in (None, "off"):
+        return NO_AUDIT
+    return Audit(notice=f"The audit is left out, since {why}.")
+
+
+def _grade_files(repo: Repository, change: ChangeSet, config: Config | None) -> list[Graded]:
+    if change.base is None:  # a first commit or push: there were no tests to weaken
+        return []
+    grades = grade_change(repo, change.base, _head_of(change), config)
+    if change.kind != "named":
+        return grades
+    # The whole change is graded first, since a test may have moved to a file that is not named.
+    named = set(change.files)
+    return [graded for graded in grades if graded.finding.path in named]
+
+
+def grade_change(repo: Repository, base: str, head: Head, config: Config | None = None) -> list[Graded]:
+    """Every edit from `base` (a commit or a tree's id) to `head` that is not of the grade *kept*."""
+    with open_difference(repo, base, head) as difference:
+        inspection = Inspection(
+            edits=difference.edits(config.ignore if config else Patterns()),
+            policy=audit_policy(config),
+            secrets=(),
+            read_before=difference.read_before,
+            read_after=difference.read_after,
+            all_files=difference.files_before,
+        )
+        return guards.classify(inspection)
+
+
+def audit_policy(config: Config | None) -> GuardPolicy:
+    policy = guards.policy_for(config, config.goal_worker) if config else GuardPolicy()
+    commands = policy.commands
+    if not any(command.is_check for command in commands):
+        commands += _USUAL_CHECKS
+    # No one subagent made the change, so every check judges it.
+    checks = tuple(command.text for command in commands if command.is_check)
+    return policy._replace(workdir="", commands=commands, own_checks=checks)
+
+
+def _head_of(change: ChangeSet) -> Head:
+    if change.kind == "staged":
+        return Uncommitted.INDEX
+    if change.kind == "commits" and change.head:
+        return change.head
+    return Uncommitted.WORK_TREE
+
+
+def _permission(host: Host, has_flag: bool) -> str | None:
+    """How a person has allowed this change's edits to tests, in words that follow "allowed by"."""
+    if has_flag:
+        return f"`{ALLOWING_FLAG}`"
+    if os.environ.get(ALLOWING_VARIABLE) == "1":
+        return f"`{ALLOWING_VARIABLE}`"
+    if host.has_label(ALLOWING_LABEL):
+        return f"the label `{ALLOWING_LABEL}`"
+    return None
+
+
+def judge_grades(grades: Sequence[Graded], mode: AuditMode, allowed_by: str | None) -> Audit:
+    worst_first = sorted(grades, key=lambda graded: graded.grade != "weakened")
+    findings = tuple(_finding(graded, mode, allowed_by) for graded in worst_first)
+    summary = at_a_glance(graded.kind for graded in worst_first)
+    if not any(_is_refused(graded, mode) for graded in grades):
+        return Audit(AuditResult("passed", findings), summary)
+    return Audit(AuditResult("allowed" if allowed_by else "failed", findings), summary)
+
+
+def _is_refused(graded: Graded, mode: AuditMode) -> bool:
+    return mode == "strict" or (mode == "fail" and graded.grade == "weakened")
+
+
+def _finding(graded: Graded, mode: AuditMode, allowed_by: str | None) -> Finding:
+    finding = graded.finding
+    if not _is_refused(graded, mode):
+        return finding._replace(level="warning")
+    if allowed_by:
+        return finding._replace(level="warning", message=f"{finding.message} Allowed by {allowed_by}.")
+    return finding._replace(level="error")
+
+
+class AuditOptions(NamedTuple):
+    base: str | None = None
+    staged: bool = False
+    mode: AuditMode = "fail"
+    allow_test_changes: bool = False
+    config_path: Path | None = None
+    out: Path | None = None
+
+
+def audit(options: AuditOptions) -> FinishedRun:
+    """`ralph-ci audit`: only the audit, with or without a config."""
+    if options.base and options.staged:
+        raise UsageError("--base and --staged each choose the files. Give only one of them.")
+    repo = open_repository()
+    host = detect_host(staged=options.staged)
+    change = host.changes_since(repo, options.base) if options.base else host.changes(repo)
+
+    config, notices = _config_before(repo, host, change, options.config_path)
+    config = without_own_folders(repo, config, options.out)
+    change = changes.visible(change, config.ignore)
+    run_id = new_run_id()
+    context = RunContext(
+        repo=repo,
+        host=host,
+        invocation=host.invocation,
+        config=config,
+        change=change._replace(notices=(*notices, *change.notices)),
+        run_id=run_id,
+        folder=report_folder(repo, run_id, options.out),
+        state=state_folder(repo, None),
+    )
+    return carry_out(context, _AuditOnly(options))
+
+
+def _config_before(repo: Repository, host: Host, change: ChangeSet, path: Path | None) -> tuple[Config, list[str]]:
+    """The target branch's or the base's config, with notices. The change's own could hide its edits."""
+    no_config = Config(CONFIG_NAMES[0])
+    commit = host.config_ref(repo) or change.base
+    if commit is None:
+        return no_config, []
+    try:
+        return load_config(repo, path, commit=commit), []
+    except UsageError as error:
+        if isinstance(error, NoConfig) and path is None:
+            return no_config, []
+        why = one_line(str(error).partition(" `ralph-ci init`")[0], 200)
+        return no_config, [f"The audit goes without a config, since {commit[:12]} has no valid one: {why}"]
+
+
+class _AuditOnly(Work):
+    def __init__(self, options: AuditOptions) -> None:
+        self._options = options
+        self._audit = NO_AUDIT
+
+    def perform(self, context: RunContext, notices: Notices, progress: Progress) -> None:
+        if context.change.base is None:
+            head = context.repo.head
+            if self._options.base or (head and parents(context.repo, head)):
+                raise RalphError(NO_BASE)
+            notices.add("This is the first commit, so there were no tests to weaken.")
+        grades = _grade_files(context.repo, context.change, context.config)
+        allowed_by = _permission(context.host, self._options.allow_test_changes)
+        self._audit = judge_grades(grades, self._options.mode, allowed_by)
+
+    def result(self, context: RunContext, stopped: RalphError | None) -> RunResult:
+        outcome = judge_run((), audit=self._audit.result, stopped_with=stopped.exit_code if stopped else None)
+        return new_result(outcome, context.invocation, context.change)._replace(
+            audit=self._audit.result,
+            audit_summary=self._audit.summary,
+            reason=str(stopped or ""),
+        )
