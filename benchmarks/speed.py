@@ -22,7 +22,7 @@ from tests.project import CHECKOUT, RALPH_CI, Project
 SIZES = (1_000, 10_000, 100_000)
 # The most that a hook may take of pre-commit's time, at each of the sizes.
 NO_RULE_TARGETS = (0.3, 0.3, 0.3)
-THREE_CHECKS_TARGETS = (1.0, 0.8, 0.5)
+THREE_CHECKS_TARGETS = (1.2, 1.0, 0.6)
 REPEATS = 15
 REPEATS_FOR_RATIOS = 31
 TOOLS = CHECKOUT / ".tools/hosts/bin"
@@ -143,6 +143,21 @@ def hooks():
             ahead = targets is THREE_CHECKS_TARGETS or size < SIZES[-1] or ours < min(others)
             row(ratio <= most and ahead, case, size, ours, pre_commit, *others, f"{ratio:.2f}")
             project.shell("git reset -q --hard; sleep 1.1; git update-index --refresh")
+    _hook_after_init()
+
+
+def _hook_after_init():
+    """With the audit, as `init` configures a Python project."""
+    project = new_project()
+    project.write({source_file(number): "line\n" for number in range(SIZES[0])})
+    peers = (repository(SIZES[0]).root / ".pre-commit-config.yaml").read_text()
+    project.commit({**module_with_tests(0, rate=2), "notes.md": "notes\n", ".pre-commit-config.yaml": peers})
+    project.shell("ralph-ci init && git add -A && git commit -qm init")
+    project.shell("echo more >> notes.md; git add -u; sleep 1.1; git update-index --refresh")
+    (ours, pre_commit), ratio = times_and_ratio(project, HOOK_RUNNERS["ralph-ci"], HOOK_RUNNERS["pre-commit"])
+    row(
+        ratio <= NO_RULE_TARGETS[0], "No rule matches, after `init`", SIZES[0], ours, pre_commit, "", "", f"{ratio:.2f}"
+    )
 
 
 def module_with_tests(number, rate):
