@@ -69,9 +69,7 @@ def read_config(
     candidates = _candidates(repo, files, path, in_commit=commit is not None)
     present = {name: raw for name, raw in candidates.items() if raw is not None}
     if not present:
-        where = str(repo.root)
-        if commit:
-            where = f"commit {commit[:12]}"
+        where = f"commit {commit[:12]}" if commit else str(repo.root)
         raise NoConfig(f"There is no {next(iter(candidates))} in {where}. `ralph-ci init` writes a first one.")
     if len(present) > 1:
         raise UsageError(f"Both {' and '.join(CONFIG_NAMES)} exist. Delete one, so that it is clear which counts.")

@@ -40,9 +40,7 @@ def _parse_check(text: str) -> str:
 
 
 def _parse_answer(text: str) -> str:
-    if not text.strip():
-        return ""
-    return _parse_words(text, LONGEST_OBJECTIVE)
+    return _parse_words(text, LONGEST_OBJECTIVE) if text.strip() else ""
 
 
 OBJECTIVE = common.Parsed("text", lambda text: _parse_words(text, LONGEST_OBJECTIVE))

@@ -44,6 +44,4 @@ def _ask_for_agent() -> str | None:
         return None
     question = "Which agent shall repair what the checks find?"
     answer: str = click.prompt(question, type=click.Choice(["none", *PRESET_NAMES]), default="none")
-    if answer == "none":
-        return None
-    return answer
+    return None if answer == "none" else answer

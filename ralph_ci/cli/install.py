@@ -33,9 +33,7 @@ def command(hooks: tuple[str, ...], agents: tuple[str, ...]) -> None:
         show(install_agent_hooks(repo.root, ADAPTERS[agent]))
     if not hooks and not agents:
         hooks = HOOKS[:1]
-    program = None
-    if os.path.basename(sys.argv[0]) == "ralph-ci":
-        program = os.path.abspath(sys.argv[0])
+    program = os.path.abspath(sys.argv[0]) if os.path.basename(sys.argv[0]) == "ralph-ci" else None
     for hook in dict.fromkeys(hooks):
         show(install_hook(repo, hook, program))
     if not any((repo.root / name).is_file() for name in CONFIG_NAMES):

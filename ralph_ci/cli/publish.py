@@ -26,6 +26,4 @@ def command(folder: Path, comment: bool, suggest: bool, push: bool, key: str) ->
       ralph-ci publish downloads/ralph-ci --push
     """
     options = PublishOptions(comment=comment or not (suggest or push), suggest=suggest, push=push, key=key)
-    if publish(folder, options):
-        return GREEN
-    return RED
+    return GREEN if publish(folder, options) else RED

@@ -48,9 +48,7 @@ class Api:
 
     def call(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
         answer = _json(self._send(method, self._base + path, body))
-        if isinstance(answer, dict):
-            return answer
-        return {}
+        return answer if isinstance(answer, dict) else {}
 
     def pages(self, path: str) -> Iterator[dict[str, Any]]:
         """Every object of a list that the API gives in pages."""
@@ -88,9 +86,7 @@ class Api:
         raise self._refusal(response)
 
     def _unreachable(self, error: Exception) -> ApiError:
-        advice = "Try again later."
-        if is_untrusted_certificate(str(error)):
-            advice = CERTIFICATE_ADVICE
+        advice = CERTIFICATE_ADVICE if is_untrusted_certificate(str(error)) else "Try again later."
         return ApiError(f"{self._base} can't be reached: {one_line(mask(str(error)))}. {advice}")
 
     def _refusal(self, response: httpx.Response) -> ApiError:
@@ -131,6 +127,4 @@ def _rate_limit_wait(response: httpx.Response) -> float | None:
         reset = headers.get(f"{prefix}-reset", "")
         if remaining == "0" and reset.isdecimal():
             return max(int(reset) - time.time(), 0) + 1
-    if response.status_code == 429 or "rate limit" in response.text.lower():
-        return 60
-    return None
+    return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None

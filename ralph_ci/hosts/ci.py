@@ -60,9 +60,7 @@ class CiHost(Host):
         return label.casefold() in map(str.casefold, self.event.request.labels)
 
     def request(self) -> Request | None:
-        if self.event.trigger != "pr":
-            return None
-        return self.event.request
+        return None if self.event.trigger != "pr" else self.event.request
 
     def changes(self, repo: Repository) -> ChangeSet:
         if self.event.trigger in ("nightly", "manual") or repo.head is None:
@@ -230,6 +228,4 @@ def _trial_merge_target(repo: Repository, head: str, request: Request) -> str | 
     if len(head_parents) != 2 or head == request.source_commit:
         return None
     target, source = head_parents
-    if head == request.merge_commit or source == request.source_commit:
-        return target
-    return None
+    return target if head == request.merge_commit or source == request.source_commit else None

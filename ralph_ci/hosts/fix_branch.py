@@ -81,9 +81,7 @@ def ends_with_our_commit(remote: Remote, branch: str) -> bool:
 
 def _catch_up(remote: Remote, branch: str, tip: str | None, judged: str) -> _CaughtUp:
     repo = remote.repo
-    fork_point = None
-    if tip:
-        fork_point = remote.merge_base(judged, tip)
+    fork_point = remote.merge_base(judged, tip) if tip else None
     if tip is None or fork_point == tip:
         return _CaughtUp(tree_of(repo, judged), parents=(judged,))
     if fork_point is None:

@@ -32,9 +32,7 @@ class GitHub(CiHost):
             return super().request()
         # Only the API knows which request a `workflow_run` belongs to.
         forge = self.forge()
-        if forge is None:
-            return None
-        return forge.request
+        return None if forge is None else forge.request
 
     def forge(self) -> Forge | None:
         from ralph_ci.hosts.github_api import find_pull_request  # loads httpx, which only `publish` needs

@@ -84,9 +84,7 @@ def _labels_of(pull: object) -> tuple[str, ...]:
 
 def _branch_of(ref: str) -> str:
     """Empty for a tag."""
-    if ref.startswith("refs/heads/"):
-        return ref.removeprefix("refs/heads/")
-    return ""
+    return ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else ""
 
 
 def _pull_request_event(name: str, pull: object, problem: str) -> Event:

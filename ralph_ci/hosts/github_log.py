@@ -128,9 +128,7 @@ def _write_summary(path: Path, _result: RunResult, folder: Path) -> None:
 
     A nightly run's ends with the last seven days.
     """
-    week = b""
-    if (folder / WEEK_FILE).exists():
-        week = (folder / WEEK_FILE).read_bytes()
+    week = (folder / WEEK_FILE).read_bytes() if (folder / WEEK_FILE).exists() else b""
     summary = (folder / "summary.md").read_bytes()
     with path.open("ab") as stream:
         room = _SUMMARY_BYTES - stream.tell() - len(week) - 200
@@ -144,9 +142,7 @@ def _write_outputs(path: Path, result: RunResult, folder: Path) -> None:
     file_list = ",".join(map(printable_path, result.undelivered_files)) or "none"
     if len(file_list) > _LIST_LENGTH:
         file_list = file_list[:_LIST_LENGTH].rpartition(",")[0]
-    patch = ""
-    if (folder / "fixes.patch").exists():
-        patch = str(folder / "fixes.patch")
+    patch = str(folder / "fixes.patch") if (folder / "fixes.patch").exists() else ""
     outputs = {
         "status": result.status,
         "open-failures": str(result.open_failures),

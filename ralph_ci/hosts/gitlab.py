@@ -41,9 +41,7 @@ class GitLab(CiHost):
     def forge(self) -> Forge | None:
         from ralph_ci.hosts.gitlab_api import MergeRequest  # loads httpx, which only `publish` needs
 
-        if not self.event.request:
-            return None
-        return MergeRequest(self.event.request, self._token)
+        return MergeRequest(self.event.request, self._token) if self.event.request else None
 
 
 def host() -> Host:

@@ -124,13 +124,9 @@ def _require_checked_out(repo: Repository, revision: str, name: str = "") -> Non
 
 def _base_of(repo: Repository, head: str, update: _Update) -> str | None:
     """The commit after which this push's own commits begin. None where all of the history is new."""
-    remote_tip = None
-    if update.remote_id:
-        remote_tip = repo.commit_id(update.remote_id)
+    remote_tip = repo.commit_id(update.remote_id) if update.remote_id else None
     if remote_tip and is_ancestor(repo, remote_tip, head):
         return remote_tip
     published = newest_published(repo, head)
     # A forced push to a commit that is published already still changes the branch.
-    if remote_tip and published == head:
-        return remote_tip
-    return published
+    return remote_tip if remote_tip and published == head else published

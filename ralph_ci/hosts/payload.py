@@ -13,13 +13,9 @@ def field(payload: object, dotted: str) -> str:
         if not isinstance(value, dict):
             return ""
         value = value.get(key)
-    if not isinstance(value, str | int):
-        return ""
-    return str(value)
+    return str(value) if isinstance(value, str | int) else ""
 
 
 def commit_or_nothing(value: object) -> str:
     """`value` if it is a commit's id. Hosts write zeros for "none", and only a real id may reach git's command line."""
-    if isinstance(value, str) and _COMMIT_ID.fullmatch(value):
-        return value
-    return ""
+    return value if isinstance(value, str) and _COMMIT_ID.fullmatch(value) else ""

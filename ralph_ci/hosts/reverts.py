@@ -62,9 +62,7 @@ def _with_revert(repo: Repository, revert: Change, new_fix: Change, earlier_fixe
         commits.tree_from(repo, None, {name: entry}) for entry in (revert.before, new_fix.after, revert.after)
     )
     merged = commits.merge_trees(repo, base, fixed, undone)
-    if merged.conflicts:
-        return new_fix.before
-    return commits.entries_of(repo, merged.tree).get(name)
+    return new_fix.before if merged.conflicts else commits.entries_of(repo, merged.tree).get(name)
 
 
 def _as_changes(repo: Repository, path: str, remembered: Sequence[PastFix]) -> list[Change]:
@@ -79,6 +77,4 @@ def _as_changes(repo: Repository, path: str, remembered: Sequence[PastFix]) -> l
 
 
 def _entry(repo: Repository, path: str, content: Content | None) -> str | None:
-    if content is None:
-        return None
-    return f"{content.mode} {commits.store_blob(repo, content.data, path)}"
+    return None if content is None else f"{content.mode} {commits.store_blob(repo, content.data, path)}"

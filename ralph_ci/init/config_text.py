@@ -52,16 +52,12 @@ def _rule_lines(proposal: Proposal, agent: str | None) -> list[str]:
     if proposal.keys:
         return rule
     # With no entry under `subagents`, the rule itself has to say what it is for.
-    needs = proposal.obstacle
-    if not agent:
-        needs = f"name an agent and {proposal.obstacle}"
+    needs = proposal.obstacle if agent else f"name an agent and {proposal.obstacle}"
     return [f"  # {proposal.purpose}. First {needs}.", *rule]
 
 
 def _subagent_lines(proposal: Proposal, agent: str | None) -> list[str]:
-    keys = proposal.keys
-    if agent and proposal.keys_with_agent:
-        keys = proposal.keys_with_agent
+    keys = proposal.keys_with_agent if agent and proposal.keys_with_agent else proposal.keys
     if not keys:
         return []
     comment = f"  # {proposal.purpose}."
@@ -73,15 +69,11 @@ def _subagent_lines(proposal: Proposal, agent: str | None) -> list[str]:
 
 def _indented(lines: Iterable[str], proposal: Proposal) -> list[str]:
     """What can't run yet is commented out."""
-    if proposal.obstacle:
-        return [f"  # {line}" for line in lines]
-    return [f"  {line}" for line in lines]
+    return [f"  # {line}" for line in lines] if proposal.obstacle else [f"  {line}" for line in lines]
 
 
 def _scalar(text: str) -> str:
-    if _PLAIN.fullmatch(text) and not _NOT_TEXT.fullmatch(text):
-        return text
-    return _quoted(text)
+    return text if _PLAIN.fullmatch(text) and not _NOT_TEXT.fullmatch(text) else _quoted(text)
 
 
 def _quoted(text: str) -> str:

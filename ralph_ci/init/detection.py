@@ -139,9 +139,7 @@ def _test_proposals(
         paths = paths_of_tests(repo, project, projects)
         exclude = _folder_patterns([other for other in suites if _is_tested_apart(other, project, paths)])
         for suite in suites[project]:
-            name = "tests"
-            if suites_in_folder[project.name] > 1:
-                name = f"{suite.runner}-tests"
+            name = f"{suite.runner}-tests" if suites_in_folder[project.name] > 1 else "tests"
             proposal = _test_proposal(name, suite, paths)._replace(exclude=exclude)
             yield _in_project(proposal, project, projects)
 

@@ -54,9 +54,7 @@ def installed_origin() -> Origin:
 
 def key_variable(agent: Preset) -> str:
     named = re.search(r"[A-Z][A-Z_]*_(?:KEY|TOKEN)\b", agent.sign_in)
-    if not named:
-        return "ANTHROPIC_API_KEY"
-    return named[0]
+    return named[0] if named else "ANTHROPIC_API_KEY"
 
 
 def github_workflow(origin: Origin, agent: Preset | None, default_branch: str) -> str:

@@ -41,9 +41,7 @@ def translations(repo: Folder) -> Iterator[Proposal]:
     """One subagent for each format."""
     by_format = _settings_by_format(repo)
     for format_name, all_settings in by_format.items():
-        name = "translations"
-        if len(by_format) > 1:
-            name = f"{format_name}-translations"
+        name = f"{format_name}-translations" if len(by_format) > 1 else "translations"
         usable = [settings for settings in all_settings if not settings.missing_source]
         if usable:
             yield _proposal(name, usable)
@@ -57,9 +55,7 @@ def _proposal(name: str, all_settings: Sequence[_Settings]) -> Proposal:
     sources = [source for settings in all_settings for source in settings.sources]
     sources = list(dict.fromkeys(sources))
     targets = [target for settings in all_settings for target in settings.targets]
-    keys: Keys = {"targets": targets}
-    if sources:
-        keys = {"source": sources, "targets": targets}
+    keys: Keys = {"source": sources, "targets": targets} if sources else {"targets": targets}
     return Proposal(
         name=name,
         purpose="Every locale must have every message, with the same placeholders",
@@ -131,9 +127,7 @@ def _pattern(domains: Sequence[_Domain], locale: str) -> str:
         end = _escaped(after)
     elif "/" in after:
         folders = {posixpath.dirname(domain.after) for domain in domains}
-        below = "/**"
-        if len(folders) == 1:
-            below = _escaped(folders.pop()).rstrip("/")
+        below = _escaped(folders.pop()).rstrip("/") if len(folders) == 1 else "/**"
         start = _escaped(before)
         end = f"{below}/*{posixpath.splitext(after)[1]}"
     else:
@@ -147,9 +141,7 @@ def _escaped(text: str) -> str:
 
 
 def _anchored(pattern: str) -> str:
-    if "/" in pattern and not pattern.startswith("!"):
-        return pattern
-    return f"/{pattern}"
+    return pattern if "/" in pattern and not pattern.startswith("!") else f"/{pattern}"
 
 
 def _messages(repo: Folder, path: str) -> list[Message]:
@@ -236,9 +228,7 @@ def _default_file(repo: Folder, domain: _Domain) -> str | None:
     """Java's `messages.properties`, or the `messages.xlf` that Angular extracts, perhaps into a folder above."""
     path = Spot(domain.before, "", domain.after).without_locale
     if format_of(path) == "properties":
-        if not (repo.root / path).is_file():
-            return None
-        return path
+        return path if (repo.root / path).is_file() else None
     if format_of(path) != "xliff" or "/" in domain.after:
         return None
     namesakes = [file for file in repo.files if posixpath.basename(file) == posixpath.basename(path)]

@@ -100,9 +100,7 @@ def _script_command(project: Project, manager: Command, name: str, script: str) 
         command = command._replace(obstacle="name a test command that doesn't watch")
     elif _NEEDS_A_BROWSER.search(script):
         command = command._replace(obstacle="install its browsers, and see that the app it tests is up")
-    separator = ""
-    if manager.text == "npm":
-        separator = "--"
+    separator = "--" if manager.text == "npm" else ""
     return _with_junit(project, command, _runner_of(script), separator)
 
 

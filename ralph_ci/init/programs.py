@@ -40,9 +40,7 @@ def from_path(program: str) -> Command:
 
 
 def _unless_on_path(program: str, advice: str) -> str | None:
-    if shutil.which(program):
-        return None
-    return advice
+    return None if shutil.which(program) else advice
 
 
 def _installed_in(project: Project, program: str, *folders: str) -> Command | None:
@@ -89,9 +87,7 @@ def _selection(project: Project, program: str, manager: str) -> list[str]:
     places = _where_required(project).get(program, [])
     if not places:
         in_workspace = project.name and not (project.path / "uv.lock").is_file()
-        if in_workspace and program != "python":
-            return ["--all-packages"]
-        return []
+        return ["--all-packages"] if in_workspace and program != "python" else []
     default_groups = project.table("pyproject.toml", "tool", "uv").get("default-groups", ["dev"])
     for flag, name in places:
         if not flag:

@@ -126,9 +126,7 @@ class Folder:
                 value = value[key]
         except (ValueError, LookupError, TypeError, RecursionError):
             return {}
-        if isinstance(value, dict):
-            return value
-        return {}
+        return value if isinstance(value, dict) else {}
 
     def pattern(self, pattern: str) -> str:
         """A pattern that starts from this folder, rewritten to start from the root."""

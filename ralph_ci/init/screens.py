@@ -27,9 +27,7 @@ def screens(repo: Folder) -> Iterator[Proposal]:
         command = "YOUR-SERVER --port 8000"
         obstacle = "name the command that starts your server and list your pages"
     service = {"run": command, "ready": f"{_ADDRESS}/"}
-    workdir: Keys = {}
-    if folder:
-        workdir = {"workdir": folder}
+    workdir: Keys = {"workdir": folder} if folder else {}
     pages: Keys = {"base": _ADDRESS, "urls": ["/"]}
     yield Proposal(
         name="screens",
@@ -48,6 +46,4 @@ def _server(repo: Folder) -> tuple[str, str]:
         if paths:
             outermost = min(paths, key=len)
             return posixpath.dirname(outermost.removesuffix(file)), command
-    if has_make_target(repo, "serve"):
-        return "", "make serve"
-    return "", ""
+    return ("", "make serve") if has_make_target(repo, "serve") else ("", "")

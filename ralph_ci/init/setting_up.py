@@ -109,9 +109,7 @@ def _describe(proposal: Proposal) -> Iterator[str]:
     if proposal.obstacle:
         yield f"  {proposal.name}: left as a comment: first {proposal.obstacle}"
         return
-    place = ""
-    if "workdir" in proposal.keys:
-        place = f" (in {proposal.keys['workdir']})"
+    place = f" (in {proposal.keys['workdir']})" if "workdir" in proposal.keys else ""
     verify = proposal.keys["verify"]
     if isinstance(verify, Mapping):
         yield f"  {proposal.name}{place}: the built-in check, on {', '.join(proposal.paths)}"
@@ -125,9 +123,7 @@ def _describe(proposal: Proposal) -> Iterator[str]:
 
 def _write_host_files(repo: Repository, options: InitOptions, agent: str | None) -> Iterator[str]:
     origin = options.origin or host_files.installed_origin()
-    preset = None
-    if agent:
-        preset = load_preset(agent)
+    preset = load_preset(agent) if agent else None
     texts = {}
     if options.github:
         texts[host_files.GITHUB_FILE] = host_files.github_workflow(origin, preset, _default_branch(repo))

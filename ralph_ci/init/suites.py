@@ -82,9 +82,7 @@ def _php_suites(project: Project) -> Iterator[Suite]:
     settings = phpunit_settings(project)
     if settings is None:
         return
-    runner = "phpunit"
-    if "pestphp/pest" in project.table("composer.json", "require-dev"):
-        runner = "pest"
+    runner = "pest" if "pestphp/pest" in project.table("composer.json", "require-dev") else "phpunit"
     command = locate(project, runner).with_arguments("--log-junit {junit}")
     if settings not in _PHPUNIT_FINDS:
         command = command.with_arguments(shlex.quote(f"--configuration={settings}"))

@@ -51,21 +51,15 @@ class Adapter(NamedTuple):
 
 
 def _decision(answer: Answer) -> Json:
-    if answer.reason:
-        return {"decision": "block", "reason": answer.reason}
-    return {}
+    return {"decision": "block", "reason": answer.reason} if answer.reason else {}
 
 
 def _decision_or_message(answer: Answer) -> Json:
-    if answer.message:
-        return {"systemMessage": answer.message}
-    return _decision(answer)
+    return {"systemMessage": answer.message} if answer.message else _decision(answer)
 
 
 def _followup(answer: Answer) -> Json:
-    if answer.reason:
-        return {"followup_message": answer.reason}
-    return {}
+    return {"followup_message": answer.reason} if answer.reason else {}
 
 
 def _claude_entry(command: str, seconds: int) -> Json:

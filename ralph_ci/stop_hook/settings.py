@@ -175,9 +175,7 @@ def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> Json:
 def _write(path: Path, settings: Json) -> None:
     """Keeps the file's indent, line ends, byte-order mark and permissions, and writes through a link."""
     path = path.resolve()
-    before = b""
-    if path.exists():
-        before = path.read_bytes()
+    before = path.read_bytes() if path.exists() else b""
     indent = "  "
     if first_indent := re.search(rb"\n([ \t]+)\S", before):
         indent = first_indent[1].decode()

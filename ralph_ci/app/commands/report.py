@@ -18,9 +18,7 @@ def find_run_folder(run: str | None, state_dir: Path | None) -> Path:
     if path.name == RUN_FILE and not os.path.isdir(path):
         return path.parent
     may_be_an_id = run[0].isdigit() and "/" not in run
-    if may_be_an_id and not os.path.lexists(path):
-        return _kept_run(run)
-    return path
+    return _kept_run(run) if may_be_an_id and not os.path.lexists(path) else path
 
 
 def _kept_run(start_of_id: str) -> Path:

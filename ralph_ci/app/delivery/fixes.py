@@ -42,9 +42,7 @@ def deliver(
     except Interrupted:
         raise
     except RalphError as error:
-        verb = "committed"
-        if branch or on_fix == "push":
-            verb = "pushed"
+        verb = "pushed" if branch or on_fix == "push" else "committed"
         return Delivery(False, f"The fixes were not {verb}. {error}")
 
 
