@@ -9,8 +9,7 @@ from ralph_ci.git.changes import changes_since, work_tree_changes
 from ralph_ci.git.history import current_branch, push_remote, subjects_since
 from ralph_ci.git.remote import Remote
 from ralph_ci.git.repository import Repository
-from ralph_ci.hosts.forge import Forge
-from ralph_ci.hosts.request import Destination, Request
+from ralph_ci.hosts.request import Destination, Forge, Request
 
 
 class Host:

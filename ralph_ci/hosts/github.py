@@ -9,9 +9,8 @@ from ralph_ci.git.remote import token_settings
 from ralph_ci.hosts import github_log
 from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.ci import CiHost
-from ralph_ci.hosts.forge import Forge
 from ralph_ci.hosts.github_event import event_of, read_payload
-from ralph_ci.hosts.request import Request
+from ralph_ci.hosts.request import Forge, Request
 
 
 class GitHub(CiHost):
@@ -32,7 +31,7 @@ class GitHub(CiHost):
             return super().request()
         # Only the API knows which request a `workflow_run` belongs to.
         forge = self.forge()
-        return None if forge is None else forge.request
+        return forge.request if forge else None
 
     def forge(self) -> Forge | None:
         from ralph_ci.hosts.github_api import find_pull_request  # loads httpx, which only `publish` needs

@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import quote
 
 from ralph_ci.hosts.api import Api, ApiError
-from ralph_ci.hosts.forge import Forge, Suggestion, suggestion_body, suggestion_marker
 from ralph_ci.hosts.github_event import request_of
 from ralph_ci.hosts.payload import field
+from ralph_ci.hosts.request import Forge, Suggestion, suggestion_body, suggestion_marker
 from ralph_ci.system.masking import mask
 
 _ADVICE = (

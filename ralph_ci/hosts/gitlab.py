@@ -10,9 +10,8 @@ from ralph_ci.core.results import RunResult
 from ralph_ci.git.remote import token_settings
 from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.ci import CiHost, Event
-from ralph_ci.hosts.forge import Forge
 from ralph_ci.hosts.payload import commit_or_nothing
-from ralph_ci.hosts.request import Request
+from ralph_ci.hosts.request import Forge, Request
 from ralph_ci.hosts.sections import sections
 from ralph_ci.system import console
 from ralph_ci.system.masking import mask_values

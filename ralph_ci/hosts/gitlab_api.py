@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from ralph_ci.hosts.api import Api, ApiError
-from ralph_ci.hosts.forge import Suggestion, suggestion_body, suggestion_marker
 from ralph_ci.hosts.payload import field
-from ralph_ci.hosts.request import Request
+from ralph_ci.hosts.request import Request, Suggestion, suggestion_body, suggestion_marker
 from ralph_ci.system.masking import mask
 
 _ADVICE = "Set RALPH_CI_TOKEN to an access token with the scope `api`: the job's own token may not comment."

@@ -14,10 +14,9 @@ from ralph_ci.git.history import parents
 from ralph_ci.git.remote import Remote
 from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.api import ApiError
-from ralph_ci.hosts.forge import Forge, Suggestion
 from ralph_ci.hosts.payload import commit_or_nothing
 from ralph_ci.hosts.pushing import Fixes, carried_over, push_onto
-from ralph_ci.hosts.request import Request
+from ralph_ci.hosts.request import Forge, Request, Suggestion
 from ralph_ci.hosts.suggestions import suggestions_by_file
 from ralph_ci.system.masking import mask
 

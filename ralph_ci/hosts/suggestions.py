@@ -7,7 +7,7 @@ from ralph_ci.core.changes import FileChange
 from ralph_ci.git import proposals
 from ralph_ci.git.proposals import Hunk
 from ralph_ci.git.repository import Repository
-from ralph_ci.hosts.forge import Suggestion
+from ralph_ci.hosts.request import Suggestion
 
 _CONTEXT = 3
 """The unchanged lines that both hosts show, and take comments on, around a change."""

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ralph_ci.checks.translations.audit import load
 from ralph_ci.checks.translations.formats import format_of, holds_its_source
 from ralph_ci.checks.translations.locales import Spot, known_spots
 from ralph_ci.checks.translations.messages import Message, Unreadable
 from ralph_ci.checks.translations.pairing import ENGLISH, LOCALE
+from ralph_ci.checks.translations.running import load
 from ralph_ci.core.patterns import literal_pattern
 from ralph_ci.init.projects import Folder
 from ralph_ci.init.proposal import Keys, Proposal

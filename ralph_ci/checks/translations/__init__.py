@@ -21,6 +21,6 @@ SETTINGS = Record(
 
 
 def run(request: CheckRequest) -> CheckOutcome:
-    from ralph_ci.checks.translations.audit import audit
+    from ralph_ci.checks.translations.running import check_translations
 
-    return audit(request)
+    return check_translations(request)

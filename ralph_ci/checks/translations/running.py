@@ -18,7 +18,7 @@ from ralph_ci.core.text import counted, one_line, plain, printable_path
 MAX_FILE_BYTES = 20 * 2**20
 
 
-def audit(request: CheckRequest) -> CheckOutcome:
+def check_translations(request: CheckRequest) -> CheckOutcome:
     settings = request.spec.settings
     deadline = time.monotonic() + request.spec.timeout
     pairs = find_pairs(
