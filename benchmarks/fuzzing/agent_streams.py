@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ralph_ci.agents import PRESET_NAMES, failures
-from ralph_ci.agents.activity import describe
-from ralph_ci.agents.lines import LineSplitter
 from ralph_ci.agents.preset import load_preset
+from ralph_ci.agents.transcript import describe_tool_call
+from ralph_ci.system.capture import LineSplitter
 
 SOURCES = ("agents/presets/*.py", "agents/activity.py", "agents/failures.py")
 SEEDS = (
@@ -26,7 +26,7 @@ _NOWHERE = Path("/nonexistent")
 
 def parse(data):
     for preset in _PRESETS:
-        transcript = preset.transcript(lambda tool, arguments: describe(tool, arguments, _NOWHERE))
+        transcript = preset.transcript(lambda tool, arguments: describe_tool_call(tool, arguments, _NOWHERE))
         for reader in (transcript.read_stdout, transcript.read_stderr):
             lines = LineSplitter(reader)
             lines.feed(data)

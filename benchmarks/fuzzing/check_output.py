@@ -12,6 +12,7 @@ from ralph_ci.checks.output.places import Places
 from ralph_ci.checks.output.sarif import read_sarif
 from ralph_ci.core.check import CheckRequest
 from ralph_ci.core.config import CheckSpec
+from ralph_ci.system.runner import LocalRunner
 
 SOURCES = ("checks/output/*.py", "checks/output/runners/*.py")
 SEEDS = (
@@ -27,7 +28,7 @@ SEEDS = (
 )
 _ROOT = Path(tempfile.mkdtemp(prefix="ralph-ci-fuzz-root-"))
 (_ROOT / "a.py").touch()
-_REQUEST = CheckRequest(CheckSpec("check"), _ROOT, _ROOT, {}, (), lambda: ["a.py"], _ROOT / "log")
+_REQUEST = CheckRequest(LocalRunner(), CheckSpec("check"), _ROOT, _ROOT, {}, (), lambda: ["a.py"], _ROOT / "log")
 
 
 def parse(data):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from ralph_ci.core.agent import AgentReply, AgentRequest
+from ralph_ci.system.masking import mask_values
 
 PRESET_NAMES: tuple[str, ...] = ("cursor", "claude", "codex", "gemini", "opencode", "pi", "copilot", "aider")
 
@@ -17,9 +18,9 @@ HIDDEN_INSTRUCTIONS: Mapping[str, tuple[str, ...]] = {
 
 
 def call_agent(request: AgentRequest) -> AgentReply:
-    """One call, with no retry. Safe in several threads at once; raises Interrupted after a signal."""
+    """One call, with no retry. The reply is masked. Safe in several threads; raises Interrupted after a signal."""
     from ralph_ci.agents import command, headless, preset  # most hooks call no agent
 
     if request.spec.command is not None:
-        return command.call_command(request.spec.command, request)
-    return headless.call_preset(preset.load_preset(request.spec.label), request)
+        return mask_values(command.call_command(request.spec.command, request))
+    return mask_values(headless.call_preset(preset.load_preset(request.spec.label), request))

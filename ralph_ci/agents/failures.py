@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from ralph_ci.agents.logs import STDERR_LOG, STDOUT_LOG
 from ralph_ci.agents.preset import Preset
 from ralph_ci.agents.transcript import CliError
 from ralph_ci.core.agent import AgentFailure
 from ralph_ci.core.text import one_line
 
 Cause = Literal["plan_limit", "key", "busy", "connection", "request", "forbidden_mode"]
+
+# In the round's folder. A call that is repeated appends to them.
+STDOUT_LOG = "agent-stdout.log"
+STDERR_LOG = "agent-stderr.log"
 
 _CHARACTERS_SEARCHED = 4_000
 # A 4xx or 5xx at the start of a message, or behind a word such as `status`: not any number that looks like one.
@@ -77,22 +80,16 @@ def cause_of(error: CliError) -> Cause | None:
 
 def _cause_by_status_or_words(status: int | None, words: str) -> Cause | None:
     if status and status >= 400:
-        if status in (408, 409, 429) or status >= 500:
-            return "busy"
-        return "request"
-    for cause, sign in _WITHOUT_STATUS.items():
-        if sign.search(words):
-            return cause
-    return None
+        return "busy" if status in (408, 409, 429) or status >= 500 else "request"
+    return next((cause for cause, sign in _WITHOUT_STATUS.items() if sign.search(words)), None)
 
 
 def _status_of(error: CliError) -> int | None:
     """The HTTP status that the CLI gave in a field of its own, or else in its message."""
     if error.status:
         return error.status
-    if match := _STATUS.search(error.words[:_CHARACTERS_SEARCHED]):
-        return int(match[1])
-    return None
+    match = _STATUS.search(error.words[:_CHARACTERS_SEARCHED])
+    return int(match[1]) if match else None
 
 
 def _is_too_large(error: CliError) -> bool:
@@ -134,9 +131,7 @@ def usage_complaint(stderr: Sequence[str]) -> str | None:
         if _BAD_USAGE.search(line):
             return line
     shows_help = any(re.match(r"\s*-h, --help\b", line) for line in stderr)
-    if shows_help:
-        return "it only printed its help"
-    return None
+    return "it only printed its help" if shows_help else None
 
 
 def refused_arguments(preset: Preset, version: str | None, complaint: str) -> AgentFailure:

@@ -3,19 +3,25 @@
 import tempfile
 from pathlib import Path
 
-from ralph_ci.agents.activity import describe
-from ralph_ci.agents.failures import Cause, cause_of, exited, explain, refused_arguments, timed_out, usage_complaint
-from ralph_ci.agents.lines import LineSplitter
-from ralph_ci.agents.logs import ACTIVITY_LOG, STDERR_LOG, STDOUT_LOG, open_log
-from ralph_ci.agents.preset import Launch, Preset
-from ralph_ci.agents.program import find_cli, version_of, why_missing
-from ralph_ci.agents.transcript import CliError
+from ralph_ci.agents.failures import (
+    STDERR_LOG,
+    STDOUT_LOG,
+    Cause,
+    cause_of,
+    exited,
+    explain,
+    refused_arguments,
+    timed_out,
+    usage_complaint,
+)
+from ralph_ci.agents.preset import Launch, Preset, find_cli, state_paths, version_of, why_missing
+from ralph_ci.agents.transcript import CliError, describe_tool_call
 from ralph_ci.agents.watch import Watch
 from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
+from ralph_ci.core.runner import Command, ProcessExit, Sink
 from ralph_ci.core.text import one_line
-from ralph_ci.system.capture import Capture
+from ralph_ci.system.capture import Capture, LineSplitter
 from ralph_ci.system.masking import mask
-from ralph_ci.system.process import ProcessExit, Sink, run_process
 
 # What Cursor's and Claude's subagent files give as `model`. Any preset may be asked to run such a file.
 _MODEL_NICKNAMES = frozenset({"fast", "haiku", "sonnet", "opus"})
@@ -54,7 +60,7 @@ class _Call:
         self._request = request
         self._transcript = preset.transcript(self._report_tool)
         self._watch = Watch(self._transcript, request.token_cap, request.in_hook)
-        self._activity_log = open_log(request, ACTIVITY_LOG)
+        self._activity_log = Capture(request.log_dir / "agent-activity.log")
         self._optional_flag: str | None = None
         self.without_flag = without_flag
         self.cause: Cause | None = None
@@ -67,10 +73,8 @@ class _Call:
             ending = self._run(Path(scratch))
             transcript.close(ending.exit_code, Path(scratch))
         failure = self._failure(ending)
-        if failure:
-            failure = failure._replace(message=mask(failure.message))
         return AgentReply(
-            answer=mask(transcript.answer),
+            answer=transcript.answer,
             tokens=self._tokens(failure),
             cost=transcript.cost or None,
             failure=failure,
@@ -82,9 +86,7 @@ class _Call:
         if self._transcript.tokens:
             return self._transcript.tokens
         was_refused = failure is not None and failure.kind not in ("timed_out", "failed")
-        if was_refused and not self._transcript.model_spoke:
-            return 0
-        return None
+        return 0 if was_refused and not self._transcript.model_spoke else None
 
     def _run(self, scratch: Path) -> ProcessExit:
         request = self._request
@@ -99,16 +101,15 @@ class _Call:
         if request.spec.model:
             argv += ["--model", request.spec.model]
         argv += request.spec.args
-        env = {**request.env, **launch.env, **request.spec.env}
+        variables = {**request.env, **launch.env, **request.spec.env}
+        env = {name: value for name, value in variables.items() if value is not None}
+        writes = [scratch, *state_paths(self._preset, env)]
         stdout = LineSplitter(self._read_stdout, transcript.lost_a_line)
         stderr = LineSplitter(lambda line: transcript.read_stderr(mask(line)))
-        with open_log(request, STDOUT_LOG) as stdout_log, open_log(request, STDERR_LOG) as stderr_log:
-            ending = run_process(
-                argv,
-                cwd=request.cwd,
-                env={name: value for name, value in env.items() if value is not None},
+        with Capture(request.log_dir / STDOUT_LOG) as stdout_log, Capture(request.log_dir / STDERR_LOG) as stderr_log:
+            ending = request.runner.run(
+                Command("agent", argv, request.cwd, env, writes, stdin=prompt_file),
                 timeout=request.timeout,
-                stdin=prompt_file,
                 on_stdout=_to_both(stdout_log, stdout),
                 on_stderr=_to_both(stderr_log, stderr),
                 should_stop=self._watch.should_stop,
@@ -124,7 +125,7 @@ class _Call:
             self._request.on_tokens(self._transcript.tokens)
 
     def _report_tool(self, tool: str, arguments: object) -> None:
-        line = one_line(mask(describe(tool, arguments, self._request.root)), 200)
+        line = one_line(mask(describe_tool_call(tool, arguments, self._request.root)), 200)
         self._activity_log.feed(f"{line}\n".encode())
         self._request.on_activity(line)
 
@@ -148,9 +149,7 @@ class _Call:
         preset = self._preset
         request = self._request
         lines = [line for line in self._transcript.last_stderr if line.strip()]
-        last = ""
-        if lines:
-            last = lines[-1]
+        last = lines[-1] if lines else ""
         if self._transcript.model_spoke:
             lines = lines[-1:]  # the earlier ones may quote the model's tool calls
         elif could_not_start:
@@ -159,7 +158,8 @@ class _Call:
         elif complaint := usage_complaint(lines):
             if self._optional_flag and self._optional_flag in complaint:
                 self.refused_flag = self._optional_flag
-            version = version_of(self._program, request.cwd, {**request.env, **request.spec.env})
+            env = {**request.env, **request.spec.env}
+            version = version_of(request.runner, preset, self._program, request.cwd, env)
             return refused_arguments(preset, version, complaint)
         for line in lines:
             error = CliError(line)
@@ -187,17 +187,13 @@ class _Call:
         warning = f"{self._preset.name} was denied these tools: {one_line(', '.join(denied))}"
         if limits:
             warning += f" ({'; '.join(limits)})"
-        return (mask(f"{warning}."),)
+        return (f"{warning}.",)
 
 
 def _prompt(request: AgentRequest, launch: Launch) -> str:
-    prompt = launch.prompt
-    if prompt is None:
-        prompt = request.prompt_file.read_text("utf-8")
+    prompt = request.prompt_file.read_text("utf-8") if launch.prompt is None else launch.prompt
     # The CLIs would take such a prompt for one of their own commands.
-    if prompt.lstrip().startswith(("/", "!")):
-        return f"Your task:\n\n{prompt}"
-    return prompt
+    return f"Your task:\n\n{prompt}" if prompt.lstrip().startswith(("/", "!")) else prompt
 
 
 def _to_both(log: Capture, lines: LineSplitter) -> Sink:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ralph_ci.agents import call_agent
-from ralph_ci.agents.preset import Preset, load_preset
-from ralph_ci.agents.program import find_cli, version_of, why_missing
+from ralph_ci.agents.preset import Preset, find_cli, load_preset, version_of, why_missing
 from ralph_ci.core.agent import AgentReply, AgentRequest
 from ralph_ci.core.config import AgentSpec
 from ralph_ci.core.diagnosis import Diagnosis
 from ralph_ci.core.markers import CHANGED_FILE_LIST, CHANGED_FILES, OPEN_FAILURES, read_claim
+from ralph_ci.core.runner import Runner
 from ralph_ci.core.text import counted, one_line
 from ralph_ci.system.environment import MODEL_KEYS
 
@@ -26,7 +26,7 @@ _CLOUD_CREDENTIALS = {
 }
 
 
-def examine_preset(spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Iterator[Diagnosis]:
+def examine_preset(runner: Runner, spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Iterator[Diagnosis]:
     """Starts the CLI only to ask for its version."""
     preset = load_preset(spec.label)
     env = {**env, **spec.env}
@@ -35,7 +35,7 @@ def examine_preset(spec: AgentSpec, root: Path, env: Mapping[str, str]) -> Itera
     if program is None:
         yield Diagnosis("problem", why_missing(preset, spec))
         return
-    version = version_of(program, root, env)
+    version = version_of(runner, preset, program, root, env)
     if version is None:
         yield Diagnosis("warning", f"{name}: `{program} --version` names no version. To reinstall: {preset.install}")
     elif preset.tried_version in (None, version):
@@ -61,27 +61,26 @@ def _sign_in(preset: Preset, env: Mapping[str, str]) -> list[Diagnosis]:
             ways.append(Diagnosis("ok", f"{name} may sign in to {cloud} with {credentials}, which checks see too"))
         elif switch:
             ways.append(Diagnosis("ok", f"{name} uses {cloud} ({switch}), with a key or this machine's login there"))
-    if ways:
-        return ways
-    return [Diagnosis("note", f"{name} has no key in the environment, so it needs a saved login. {preset.sign_in}")]
+    no_key = f"{name} has no key in the environment, so it needs a saved login. {preset.sign_in}"
+    return ways or [Diagnosis("note", no_key)]
 
 
-def try_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str]) -> Diagnosis:
+def try_live(runner: Runner, spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str]) -> Diagnosis:
     """One tiny call, review only."""
     with tempfile.TemporaryDirectory(prefix="ralph-ci-doctor-") as folder:
-        reply = _call_live(spec, root, cwd, env, Path(folder))
+        reply = _call_live(runner, spec, root, cwd, env, Path(folder))
     name = one_line(spec.label, 60)
     if reply.failure:
         return Diagnosis("problem", f"{name}, live: {reply.failure.message}")
     if fault := read_claim(reply.answer).fault:
         return Diagnosis("warning", f"{name} answered a live call with `{one_line(reply.answer, 80)}`, but {fault}.")
-    spent = "usage unknown"
-    if reply.tokens:
-        spent = counted(reply.tokens, "token")
+    spent = counted(reply.tokens, "token") if reply.tokens else "usage unknown"
     return Diagnosis("ok", f"{name} answered a live call ({spent})")
 
 
-def _call_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str], folder: Path) -> AgentReply:
+def _call_live(
+    runner: Runner, spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str], folder: Path
+) -> AgentReply:
     prompt_file = folder / "prompt.md"
     prompt_file.write_text(_LIVE_PROMPT)
     file_list = folder / "files.list"
@@ -94,6 +93,7 @@ def _call_live(spec: AgentSpec, root: Path, cwd: Path, env: Mapping[str, str], f
         "RALPH_LOOP_PROMPT_FILE": str(prompt_file),
     }
     request = AgentRequest(
+        runner=runner,
         spec=spec,
         prompt_file=prompt_file,
         root=root,

@@ -1,13 +1,22 @@
 """What makes a preset: how its CLI is found, started and read."""
 
 import importlib
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from string import Template
 from types import MappingProxyType
 from typing import NamedTuple
 
 from ralph_ci.agents.transcript import Transcript
 from ralph_ci.core.agent import AgentRequest
+from ralph_ci.core.config import AgentSpec
+from ralph_ci.core.runner import Command, Runner
+from ralph_ci.system.programs import find_program
+
+# Such as 1.2 or 1.2.3-beta.4, without the full stop of a sentence.
+_VERSION = re.compile(r"\d+\.\d+[\w.+-]*(?<!\.)")
 
 
 class Launch(NamedTuple):
@@ -30,6 +39,8 @@ class Preset(NamedTuple):
     launch: Callable[[AgentRequest, Path], Launch]
     """Also takes a scratch folder, outside the repository, that lasts for the call."""
     transcript: type[Transcript]
+    state: tuple[str, ...]
+    """What it writes outside the repository, such as a renewed login. A path with an unset variable is left out."""
     key_prefixes: tuple[str, ...] = ("",)
     """Which of the known model keys it reads."""
     caveat: str | None = None
@@ -47,6 +58,46 @@ def load_preset(name: str) -> Preset:
 
 def reach_root(request: AgentRequest, flag: str) -> list[str]:
     """A CLI keeps to the folder that it starts in; `flag` opens the rest of the repository to one in a `workdir`."""
-    if request.cwd == request.root:
-        return []
-    return [flag, str(request.root)]
+    return [] if request.cwd == request.root else [flag, str(request.root)]
+
+
+def state_paths(preset: Preset, env: Mapping[str, str]) -> list[Path]:
+    variables = {name: value for name, value in env.items() if value}
+    paths = []
+    for template in preset.state:
+        with suppress(KeyError):
+            paths.append(Path(Template(template).substitute(variables)))
+    return paths
+
+
+def find_cli(preset: Preset, spec: AgentSpec, root: Path, env: Mapping[str, str]) -> str | None:
+    if spec.executable:
+        return find_program(spec.executable, root, env)
+    for name in preset.programs:
+        if program := find_program(name, root, env):
+            return program
+        if preset.home_folder and env.get("HOME"):
+            in_home = Path(env["HOME"], preset.home_folder, name)
+            if program := find_program(str(in_home), root, env):
+                return program
+    return None
+
+
+def why_missing(preset: Preset, spec: AgentSpec) -> str:
+    if spec.executable:
+        cause = f"{preset.name} is not installed at `{spec.executable}`, or that file is not executable."
+        return f"{cause} Correct `executable`, or install it: {preset.install}"
+    return f"{preset.name} is not installed: `{preset.programs[0]}` is not on PATH. Install it: {preset.install}"
+
+
+def version_of(runner: Runner, preset: Preset, program: str, cwd: Path, env: Mapping[str, str]) -> str | None:
+    """None when the program doesn't run, or names no version."""
+    output = bytearray()
+
+    def keep(chunk: bytes) -> None:
+        output.extend(chunk[: 10_000 - len(output)])
+
+    command = Command("agent", [program, "--version"], cwd, env, writes=state_paths(preset, env))
+    ending = runner.run(command, timeout=30, on_stdout=keep, on_stderr=lambda _chunk: None)
+    version = _VERSION.search(output.decode(errors="replace"))
+    return version[0] if version and ending.exit_code == 0 else None

@@ -10,6 +10,15 @@ from typing import Any, NamedTuple
 from ralph_ci.system.capture import KEPT_AT_EACH_END
 
 _MOST_DENIED_TOOLS = 20
+_TOOLS_BY_VERB = {
+    "read": "read read_file read_many_files view",
+    "edit": "edit multiedit write write_file replace create apply_patch file_change",
+    "search": "grep grep_search rg glob find",
+    "list": "ls list list_directory",
+    "run": "bash shell run_shell_command command_execution",
+}
+_VERBS = {tool: verb for verb, tools in _TOOLS_BY_VERB.items() for tool in tools.split()}
+_SUBJECTS = ("command", "pattern", "globPattern", "query", "url", "file_path", "filePath", "path", "dir_path")
 
 
 class CliError(NamedTuple):
@@ -96,16 +105,18 @@ class Transcript:
     def is_retrying(self, error: CliError) -> None:
         """A request has failed, and the CLI will try it again."""
         now = time.monotonic()
-        if self.setback:
-            attempts = self.setback.attempts
-            began = self.setback.began
-        else:
-            attempts = 0
-            began = now
+        attempts, began = (self.setback.attempts, self.setback.began) if self.setback else (0, now)
         self.setback = Setback(latest=error, attempts=attempts + 1, began=began, seconds=now - began)
 
     def failed(self, words: object, status: object = None) -> None:
         self.error = CliError(str(words or "no reason given"), http_status(status))
+
+
+def describe_tool_call(tool: str, arguments: object, root: Path) -> str:
+    """Whatever the CLI names it, as a short line such as `edit src/app.py`."""
+    subjects = (field(arguments, key) for key in _SUBJECTS)
+    subject = next((subject for subject in subjects if isinstance(subject, str)), "").replace(f"{root}/", "")
+    return f"{_VERBS.get(tool.lower(), tool)} {subject}".strip()
 
 
 def parse_json(text: str) -> Any:
@@ -129,9 +140,7 @@ def field(value: object, *keys: str) -> Any:
 
 def amount(value: object) -> float:
     """0 for whatever is no plausible number."""
-    if isinstance(value, int | float) and 0 < value < 1e15:
-        return value
-    return 0
+    return value if isinstance(value, int | float) and 0 < value < 1e15 else 0
 
 
 def http_status(value: object) -> int | None:

@@ -27,9 +27,7 @@ class Watch:
         transcript = self._transcript
         now = time.monotonic()
         if transcript.finished:
-            if now - self._busy_until > SECONDS_TO_EXIT:
-                return "lingered"
-            return None
+            return "lingered" if now - self._busy_until > SECONDS_TO_EXIT else None
         self._busy_until = now
         at_token_cap = self._token_cap is not None and transcript.tokens >= self._token_cap
         # Text that no tool call has followed yet may be the final answer, which is paid for.
@@ -46,13 +44,9 @@ def _seconds_to_retry(*, in_hook: bool, model_spoke: bool) -> float:
 
     Once the model has spoken, ending the CLI throws away a conversation that was paid for.
     """
-    if in_hook and model_spoke:
-        return 4.0
     if in_hook:
-        return 0.0
-    if model_spoke:
-        return 60.0
-    return 8.0
+        return 4.0 if model_spoke else 0.0
+    return 60.0 if model_spoke else 8.0
 
 
 def _hopeless(setback: Setback, patience: float) -> bool:

@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ralph_ci.core.check import CheckOutcome, CheckRequest
-from ralph_ci.core.config import Command, uses_placeholder
+from ralph_ci.core.config import CommandLine, uses_placeholder
+from ralph_ci.core.runner import Command
 from ralph_ci.core.text import head_and_tail, plain
 from ralph_ci.system.capture import Capture
 from ralph_ci.system.commands import argv_for, file_groups, why_it_did_not_start
-from ralph_ci.system.masking import mask
-from ralph_ci.system.process import run_process
 
 _REPORT_NAMES = {"junit": "junit.xml", "sarif": "results.sarif"}
 _OUTPUT_KEPT = 500_000
@@ -32,18 +31,23 @@ def run_command_check(request: CheckRequest) -> CheckOutcome:
     return whole
 
 
-def _call(request: CheckRequest, command: Command, files: Sequence[str], deadline: float) -> tuple[CheckOutcome, bool]:
+def _call(
+    request: CheckRequest, command: CommandLine, files: Sequence[str], deadline: float
+) -> tuple[CheckOutcome, bool]:
     """The outcome of one call, and whether it used up the check's time."""
     with _fresh_reports(command) as reports:
         argv = argv_for(command, {"files": files, **{kind: [str(path)] for kind, path in reports.items()}})
+        writes = sorted({path.parent for path in reports.values()})
         with Capture(request.log_file) as capture:
-            seconds = deadline - time.monotonic()
-            ending = run_process(argv, cwd=request.cwd, env=request.env, timeout=seconds, on_stdout=capture.feed)
+            ending = request.runner.run(
+                Command("check", argv, request.cwd, request.env, writes),
+                timeout=deadline - time.monotonic(),
+                on_stdout=capture.feed,
+            )
         kept = head_and_tail(capture.text(), _OUTPUT_KEPT) if capture.was_cut else capture.text()
-        # Masked once more, since colour codes can stand in the middle of a secret.
-        output = mask(plain(kept))
+        output = plain(kept)
         if ending.could_not_start:
-            return CheckOutcome(output=output, broken=mask(why_it_did_not_start(command, ending, output))), True
+            return CheckOutcome(output=output, broken=why_it_did_not_start(command, ending, output)), True
         if ending.exit_code == 0 and not reports:
             return CheckOutcome(output=output), False
 
@@ -55,7 +59,7 @@ def _call(request: CheckRequest, command: Command, files: Sequence[str], deadlin
 
 
 @contextmanager
-def _fresh_reports(command: Command) -> Iterator[Mapping[str, Path]]:
+def _fresh_reports(command: CommandLine) -> Iterator[Mapping[str, Path]]:
     """Paths at which no file exists yet, so that an old report can't speak for this call."""
     names = {kind: name for kind, name in _REPORT_NAMES.items() if uses_placeholder(command, kind)}
     if not names:

@@ -1,12 +1,9 @@
 """A server that is kept up while checks run."""
 
 import asyncio
-import os
-import select
 import socket
-import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -14,11 +11,11 @@ import httpx
 
 from ralph_ci.checks.waiting import wait_for
 from ralph_ci.core.config import ServiceSpec, command_text
+from ralph_ci.core.runner import Background, Command, Runner
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.system.capture import Capture
 from ralph_ci.system.commands import argv_for
 from ralph_ci.system.masking import mask
-from ralph_ci.system.process import Child
 from ralph_ci.system.signals import stop_if_interrupted
 
 # What a proxy says while the application behind it starts. A 500 is an answer: the checks judge it.
@@ -32,6 +29,7 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 class Service:
     def __init__(
         self,
+        runner: Runner,
         spec: ServiceSpec,
         *,
         cwd: Path,
@@ -39,13 +37,14 @@ class Service:
         log_file: Path,
         timeout: float,
     ) -> None:
+        self._runner = runner
         self._spec = spec
-        self._cwd = cwd
-        self._env = env
+        self._command = Command("service", argv_for(spec.run, {}), cwd, env)
         self._timeout = timeout
         self._log_file = log_file
         self._running = ExitStack()
-        self._reader: _LogReader | None = None
+        self._server: Background | None = None
+        self._capture: Capture | None = None
 
     def start(self) -> str | None:
         """None once `ready` answers; else why it doesn't, and then nothing is left running."""
@@ -70,9 +69,9 @@ class Service:
         self._running.close()
 
     def log(self) -> str:
-        if not self._reader:
-            return ""
-        return plain(self._reader.text())
+        if self._server:
+            self._server.catch_up()
+        return plain(self._capture.text()) if self._capture else ""
 
     def _launch(self) -> str | None:
         if _is_taken(self._spec.ready):
@@ -80,24 +79,21 @@ class Service:
                 f"was not started: something already answers at {self._spec.ready}, and the checks would judge that "
                 "instead of this tree. Stop it, or give the service another port."
             )
-        capture = self._running.enter_context(Capture(self._log_file))
+        self._capture = self._running.enter_context(Capture(self._log_file))
         try:
-            child = self._running.enter_context(Child(argv_for(self._spec.run, {}), cwd=self._cwd, env=self._env))
+            self._server = self._running.enter_context(self._runner.start(self._command, self._capture.feed))
         except OSError as error:
             return f"could not start: {error.filename}: {error.strerror}. Install it, or put it on PATH."
-        assert child.process.stdout
-        self._reader = _LogReader(child.process.stdout.fileno(), capture)
-        self._running.callback(self._reader.stop)
-        return self._await_answer(child.process.poll)
+        return self._await_answer(self._server)
 
-    def _await_answer(self, exit_code: Callable[[], int | None]) -> str | None:
+    def _await_answer(self, server: Background) -> str | None:
+        exit_code = server.exit_code
         last_alive = time.monotonic()
 
         def is_gone() -> bool:
             """A command that ends with 0 may have left the server in the background."""
             nonlocal last_alive
-            log_is_open = self._reader is not None and not self._reader.at_end
-            if exit_code() is None or (exit_code() == 0 and log_is_open):
+            if exit_code() is None or (exit_code() == 0 and server.output_is_open()):
                 last_alive = time.monotonic()
             return bool(exit_code()) or time.monotonic() > last_alive + _SECONDS_IN_THE_BACKGROUND
 
@@ -110,43 +106,6 @@ class Service:
                 f"gave no answer at {self._spec.ready} within {self._timeout:g} s. Check the port, or raise `timeout`."
             )
         return f"ended with exit {exit_code()} before {self._spec.ready} answered. It must keep running."
-
-
-class _LogReader:
-    """Empties a pipe in the background, or the server would stall once it is full."""
-
-    def __init__(self, pipe: int, capture: Capture) -> None:
-        os.set_blocking(pipe, False)
-        self.at_end = False
-        self._pipe = pipe
-        self._capture = capture
-        self._lock = threading.Lock()
-        self._thread = threading.Thread(target=self._follow, daemon=True)
-        self._thread.start()
-
-    def text(self) -> str:
-        self._catch_up()
-        with self._lock:
-            return self._capture.text()
-
-    def stop(self) -> None:
-        self._catch_up()
-        self.at_end = True
-        self._thread.join()
-
-    def _follow(self) -> None:
-        while not self.at_end:
-            if select.select([self._pipe], [], [], 0.02)[0]:
-                self._catch_up()
-
-    def _catch_up(self) -> None:
-        with self._lock, suppress(BlockingIOError):
-            if self.at_end:
-                return
-            if chunk := os.read(self._pipe, 1 << 20):
-                self._capture.feed(chunk)
-            else:
-                self.at_end = True
 
 
 def _client() -> httpx.AsyncClient:

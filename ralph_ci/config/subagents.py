@@ -16,7 +16,7 @@ from ralph_ci.core.config import (
     LAST_GATE,
     AgentSpec,
     CheckSpec,
-    Command,
+    CommandLine,
     Document,
     ServiceSpec,
     Subagent,
@@ -306,10 +306,10 @@ class SubagentReader:
         return faults
 
 
-def _fix_command(entry: str | Settings) -> Command:
+def _fix_command(entry: str | Settings) -> CommandLine:
     if isinstance(entry, str):
         return entry
-    command: Command = entry.get("run", "")
+    command: CommandLine = entry.get("run", "")
     return command
 
 
@@ -368,7 +368,7 @@ def _read_check(entry: str | Mapping[str, Any], default_timeout: float) -> Check
     return CheckSpec(name=one_line(name, 80), run=run, builtin=builtin, settings=settings, timeout=timeout, cache=cache)
 
 
-def _short_name(command: Command) -> str:
+def _short_name(command: CommandLine) -> str:
     """The program and its subcommand, such as `ruff check`: a new flag then renames nothing in the baseline."""
     without_variables = _LEADING_VARIABLES.sub("", command_text(command).strip())
     words = _PROGRAM_AND_SUBCOMMAND.match(without_variables)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ralph_ci.core.config import AgentSpec
+from ralph_ci.core.runner import Runner
 
 FailureKind = Literal[
     "not_installed",
@@ -29,6 +30,7 @@ class AgentFailure(NamedTuple):
 
 
 class AgentRequest(NamedTuple):
+    runner: Runner
     spec: AgentSpec
     prompt_file: Path
     """Holds the prompt, in UTF-8."""

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.runner import Runner
 
 
 class TestCase(NamedTuple):
@@ -19,11 +20,8 @@ class TestCase(NamedTuple):
     line: int | None = None
 
 
-def _no_service_log() -> str:
-    return ""
-
-
 class CheckRequest(NamedTuple):
+    runner: Runner
     spec: CheckSpec
     root: Path
     cwd: Path
@@ -33,7 +31,7 @@ class CheckRequest(NamedTuple):
     all_files: Callable[[], Sequence[str]]
     """Every existing file that git doesn't ignore, relative to `root` and sorted."""
     log_file: Path
-    service_log: Callable[[], str] = _no_service_log
+    service_log: Callable[[], str] = lambda: ""
     """What the subagent's `service` has printed since its start."""
 
 

@@ -12,6 +12,7 @@ Trigger = Literal["stop", "commit", "pre-push", "push", "pr", "merge", "nightly"
 TestsMode = Literal["guard", "update", "locked", "edit"]
 OnFix = Literal["pass", "fail", "commit", "push"]
 Command: TypeAlias = str | tuple[str, ...]
+CommandLine: TypeAlias = str | tuple[str, ...]
 """A script for bash, or a program with its arguments."""
 
 CONFIG_NAMES = (".ralph-ci.yml", ".ralph-ci.yaml")
@@ -23,13 +24,13 @@ DEFAULT_TIMEOUT = 15 * 60.0
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
-def command_text(command: Command) -> str:
+def command_text(command: CommandLine) -> str:
     if isinstance(command, str):
         return command
     return shlex.join(command)
 
 
-def uses_placeholder(command: Command, name: str) -> bool:
+def uses_placeholder(command: CommandLine, name: str) -> bool:
     """Whether `{name}` stands in `command`. `${name}` is the shell's."""
     return f"{{{name}}}" in command_text(command).replace(f"${{{name}}}", "")
 
@@ -46,7 +47,7 @@ class AgentSpec(NamedTuple):
     """Either a preset (`use`) or a `command`."""
 
     use: str | None = None
-    command: Command | None = None
+    command: CommandLine | None = None
     model: str | None = None
     shell: bool = False
     args: tuple[str, ...] = ()
@@ -70,7 +71,7 @@ class CheckSpec(NamedTuple):
     """Either a command (`run`) or a built-in check with its settings."""
 
     name: str
-    run: Command | None = None
+    run: CommandLine | None = None
     builtin: str | None = None
     settings: Mapping[str, Any] = _NOTHING
     timeout: float = DEFAULT_TIMEOUT
@@ -83,7 +84,7 @@ class CheckSpec(NamedTuple):
 
 
 class ServiceSpec(NamedTuple):
-    run: Command
+    run: CommandLine
     ready: str
 
 
@@ -109,7 +110,7 @@ class Subagent(NamedTuple):
     file_rules: tuple[FileRule, ...] = ()
     agent: AgentSpec | None = None
     """Set exactly when `task` is."""
-    fix: tuple[Command, ...] = ()
+    fix: tuple[CommandLine, ...] = ()
     verify: tuple[CheckSpec, ...] = ()
     retries: int = 0
     service: ServiceSpec | None = None

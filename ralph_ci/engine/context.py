@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from ralph_ci.core.changes import ChangeSet, Intent, Invocation
 from ralph_ci.core.config import Config
+from ralph_ci.core.runner import Runner
 from ralph_ci.engine.routing import Router, Selection, Shard
 from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.base import Host
+from ralph_ci.system.runner import LocalRunner
 from ralph_ci.worktree.state_dir import StateDir
 
 
@@ -25,6 +27,8 @@ class RunContext(NamedTuple):
     """For the reports and logs. The lifecycle makes it."""
     state: StateDir
     host: Host = Host()
+    runner: Runner = LocalRunner()
+    """For every check, `fix` command, service and agent of the run."""
     named: Sequence[str] = ()
     """The subagents on the command line."""
     selections: Sequence[Selection] = ()

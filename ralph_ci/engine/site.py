@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.config import CheckSpec, Subagent
+from ralph_ci.core.runner import Runner
 from ralph_ci.git.changes import without_inner_links
 from ralph_ci.git.repository import Repository
 from ralph_ci.system import nesting
 from ralph_ci.system.commands import as_arguments
 from ralph_ci.system.environment import child_environment
 from ralph_ci.system.masking import mask_bytes
+from ralph_ci.system.runner import LocalRunner
 from ralph_ci.worktree import lock
 from ralph_ci.worktree.run_folders import FILES_LIST, remove_folder
 
@@ -45,7 +47,7 @@ class LoopScope(NamedTuple):
 
 
 class RoundSite(NamedTuple):
-    """The folder, files and environment of one round's commands."""
+    """The runner, folder, files and environment of one round's commands."""
 
     repo: Repository
     scope: LoopScope
@@ -55,6 +57,7 @@ class RoundSite(NamedTuple):
     """Counted on across the subagent's batches and passes."""
     folder: Path
     """For the logs."""
+    runner: Runner = LocalRunner()
 
     @property
     def subagent(self) -> Subagent:

@@ -1,7 +1,6 @@
 """The repository, and plain git for every listing: GitPython is slow to import and trips over odd file names."""
 
 import os
-import signal
 import subprocess
 import tempfile
 import time
@@ -14,7 +13,7 @@ from typing import IO, NamedTuple
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.text import one_line
 from ralph_ci.system.preloading import preload_while
-from ralph_ci.system.process import spawn
+from ralph_ci.system.process import end_group, spawn
 from ralph_ci.system.signals import interrupted, stop_if_interrupted
 
 _OUR_ENVIRONMENT = {
@@ -67,8 +66,7 @@ class GitProcess:
             stdout, stderr = self._wait()
         except BaseException:
             # With it goes whatever it waits for, such as a prompt for a passphrase.
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGTERM)
+            end_group(self._process)
             raise
         return GitResult(self._process.returncode, stdout, stderr)
 

@@ -1,16 +1,13 @@
 """The journal on this machine. It only grows, and a kill at any moment costs at most the line being written."""
 
-import fcntl
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import BinaryIO
 
-from ralph_ci.core.errors import RalphError
 from ralph_ci.goals.machine import apply
 from ralph_ci.goals.model import Event, Goal
 from ralph_ci.goals.records import DatedGoal, JournalReader, encode, new_record
-from ralph_ci.system.files import write_whole
+from ralph_ci.system.files import locked, write_whole
 from ralph_ci.worktree.state_dir import StateDir
 
 
@@ -30,8 +27,8 @@ class Journal:
         if self._locked:
             yield
             return
-        with self._lock_file("journal.lock") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with locked(self.folder / "journal.lock"):
             self._locked = True
             try:
                 yield
@@ -41,16 +38,9 @@ class Journal:
     @contextmanager
     def sole_runner(self) -> Iterator[None]:
         """Refuses a second run on the goal. The work tree's lock won't do: several trees may share a --state-dir."""
-        with self._lock_file("runner.lock") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise RalphError("Another run is working on this goal. Wait for it to end.") from None
-            yield
-
-    def _lock_file(self, name: str) -> BinaryIO:
         self.folder.mkdir(parents=True, exist_ok=True)
-        return (self.folder / name).open("ab")
+        with locked(self.folder / "runner.lock", refusal="Another run is working on this goal. Wait for it to end."):
+            yield
 
     @contextmanager
     def reading(self) -> Iterator[JournalReader | None]:

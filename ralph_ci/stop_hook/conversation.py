@@ -1,8 +1,6 @@
 """What the hooks remember of one conversation, in a folder of its own in git's directory."""
 
-import fcntl
 import json
-import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -13,7 +11,7 @@ from typing import NamedTuple
 from ralph_ci.core.config import CONFIG_NAMES
 from ralph_ci.git.file_states import FileState, digest
 from ralph_ci.git.repository import Repository
-from ralph_ci.system.files import write_whole
+from ralph_ci.system.files import locked, write_whole
 from ralph_ci.worktree.marks import Mark, drop_other_copies, take_mark
 from ralph_ci.worktree.run_folders import state_folder
 
@@ -73,12 +71,8 @@ class ConversationStore:
         if not self._folder.exists():
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             _prune(self._folder.parent)
-        descriptor = os.open(self._folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        with locked(self._folder):
             yield
-        finally:
-            os.close(descriptor)
 
     def mark_now(self) -> Mark:
         if not has_config(self._repo):

@@ -2,9 +2,9 @@
 
 import json
 import os
-import select
-import time
 from typing import Any, NamedTuple
+
+from ralph_ci.system.console import read_stdin
 
 _SECONDS_TO_ARRIVE = 3.0
 _MAX_BYTES = 64 * 1024 * 1024
@@ -27,7 +27,7 @@ class Payload(NamedTuple):
 
 def read_payload() -> Payload:
     try:
-        fields = json.loads(_read_stdin())
+        fields = json.loads(read_stdin(_SECONDS_TO_ARRIVE, _MAX_BYTES))
     except (OSError, ValueError, RecursionError):
         return Payload()
     if not isinstance(fields, dict):
@@ -40,21 +40,6 @@ def read_payload() -> Payload:
         sender=_sender(fields),
         event_name=str(fields.get("hook_event_name")),
     )
-
-
-def _read_stdin() -> bytearray:
-    """Up to its end, or what has come by the deadline: a pipe that stays open must not hang the hook."""
-    deadline = time.monotonic() + _SECONDS_TO_ARRIVE
-    received = bytearray()
-    while len(received) < _MAX_BYTES:
-        ready, _, _ = select.select([0], [], [], max(0, deadline - time.monotonic()))
-        if not ready:
-            break
-        chunk = os.read(0, 1024 * 1024)
-        if not chunk:
-            break
-        received += chunk
-    return received
 
 
 def _folders(fields: dict[str, Any]) -> tuple[str, ...]:

@@ -1,1 +1,1 @@
-"""Processes, their environment, signals and the masking of secrets."""
+"""Runners, locks, signals, the console and the network: all that depends on the operating system."""

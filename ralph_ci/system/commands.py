@@ -7,10 +7,12 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ralph_ci.core.config import Command, command_text, uses_placeholder
+from ralph_ci.core.config import CommandLine, command_text, uses_placeholder
 from ralph_ci.core.regex import regex
+from ralph_ci.core.runner import NOT_FOUND, Command, ProcessExit, Sink
 from ralph_ci.core.text import one_line
-from ralph_ci.system.process import NOT_FOUND, ProcessExit, Sink, run_process
+from ralph_ci.system.masking import mask
+from ralph_ci.system.runner import LocalRunner
 
 # Linux caps one argument, and so a bash script, at 128 KiB.
 _BYTES_OF_FILES_PER_CALL = 96 * 1024
@@ -29,12 +31,10 @@ def as_arguments(paths: Sequence[str], workdir: str) -> tuple[str, ...]:
 def _as_argument(path: str, workdir: str) -> str:
     if workdir:
         path = os.path.relpath(f"/{path}", f"/{workdir}")
-    if path.startswith(("-", "+", "@")):
-        return f"./{path}"
-    return path
+    return f"./{path}" if path.startswith(("-", "+", "@")) else path
 
 
-def file_groups(command: Command, files: Sequence[str]) -> Iterator[Sequence[str]]:
+def file_groups(command: CommandLine, files: Sequence[str]) -> Iterator[Sequence[str]]:
     """The `{files}` of each call that `command` needs. There is no call when it takes files and none is left."""
     if not uses_placeholder(command, "files"):
         yield ()
@@ -52,16 +52,14 @@ def file_groups(command: Command, files: Sequence[str]) -> Iterator[Sequence[str
         yield files[start:]
 
 
-def argv_for(command: Command, values: Mapping[str, Sequence[str]]) -> list[str]:
+def argv_for(command: CommandLine, values: Mapping[str, Sequence[str]]) -> list[str]:
     """`values` holds the paths for `files`, `junit` or `sarif`; other braces are left alone."""
     used = {name: paths for name, paths in values.items() if uses_placeholder(command, name)}
     if not isinstance(command, str):
         return [filled for argument in command for filled in _fill_argument(argument, used)]
     # Paths travel in variables, so that no quoting in the user's script can turn a file's name into code.
     script = _fill_script(command, used)
-    variables = ""
-    for name, paths in used.items():
-        variables += f"ralph_{name}=({shlex.join(paths)}); "
+    variables = "".join(f"ralph_{name}=({shlex.join(paths)}); " for name, paths in used.items())
     for name in used:
         if f"${{quoted_{name}}}" in script:
             variables += f"""printf -v quoted_{name} '%q ' "${{ralph_{name}[@]}}"; """
@@ -76,9 +74,7 @@ def _fill_argument(argument: str, values: Mapping[str, Sequence[str]]) -> Sequen
         return values[alone["name"]]
 
     def fill(placeholder: re.Match[str]) -> str:
-        if placeholder["name"] not in values:
-            return placeholder[0]
-        return shlex.join(values[placeholder["name"]])
+        return shlex.join(values[placeholder["name"]]) if placeholder["name"] in values else placeholder[0]
 
     return [re.sub(_PLACEHOLDER, fill, argument)]
 
@@ -88,9 +84,7 @@ def _fill_script(script: str, values: Mapping[str, Sequence[str]]) -> str:
     openers: list[str] = []
 
     def fill(token: re.Match[str]) -> str:
-        inside = ""
-        if openers:
-            inside = openers[-1]
+        inside = openers[-1] if openers else ""
         if token["name"] in values:
             return _variable_for(token["name"], token["quote"], inside)
         if _closes(token[0], inside):
@@ -129,14 +123,14 @@ def _opens(token: str, inside: str) -> bool:
 
 
 def run_command(
-    command: Command, files: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float, on_output: Sink
+    command: CommandLine, files: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float, on_output: Sink
 ) -> ProcessExit:
     """Runs every call of a command without report files; the worst ending counts."""
     worst = ProcessExit(0)
     deadline = time.monotonic() + timeout
     for group in file_groups(command, files):
-        argv = argv_for(command, {"files": group})
-        ending = run_process(argv, cwd=cwd, env=env, timeout=deadline - time.monotonic(), on_stdout=on_output)
+        call = Command("fix", argv_for(command, {"files": group}), cwd, env)
+        ending = LocalRunner().run(call, timeout=deadline - time.monotonic(), on_stdout=on_output)
         if ending.timed_out or ending.could_not_start:
             return ending
         if ending.exit_code:
@@ -144,8 +138,10 @@ def run_command(
     return worst
 
 
-def why_it_did_not_start(command: Command, ending: ProcessExit, output: str) -> str:
+def why_it_did_not_start(command: CommandLine, ending: ProcessExit, output: str) -> str:
     last_line = output.strip().rpartition("\n")[2]
     reason = one_line(last_line).rstrip(".") or "it gave no reason"
     step = "Install it, or put it on PATH" if ending.exit_code == NOT_FOUND else "Make it executable (chmod +x)"
-    return f"`{one_line(command_text(command), 120)}` could not start (exit {ending.exit_code}): {reason}. {step}."
+    return (
+        f"`{one_line(mask(command_text(command)), 120)}` could not start (exit {ending.exit_code}): {reason}. {step}."
+    )

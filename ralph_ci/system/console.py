@@ -1,10 +1,12 @@
-"""Printing text that may be someone else's: it shows no secret, and can't steer a terminal or a CI runner."""
+"""The standard streams. What is printed may be anyone's text: it shows no secret, and steers no terminal or runner."""
 
 import errno
 import json
 import os
 import re
+import select
 import sys
+import time
 from typing import TextIO
 
 from ralph_ci.core.errors import RalphError
@@ -57,3 +59,15 @@ def show_json(value: object, indent: int | None = 2) -> None:
     text = json.dumps(mask_values(value), indent=indent)
     without_workflow_commands = text.replace("##[", "#\\u0023[")
     write_raw(without_workflow_commands + "\n", sys.stdout)
+
+
+def read_stdin(seconds: float, limit: int) -> bytearray:
+    """Up to its end, or what has come in time: a pipe that stays open must not hang a hook."""
+    deadline = time.monotonic() + seconds
+    received = bytearray()
+    while len(received) < limit and select.select([0], [], [], max(0, deadline - time.monotonic()))[0]:
+        chunk = os.read(0, 1024 * 1024)
+        if not chunk:
+            break
+        received += chunk
+    return received

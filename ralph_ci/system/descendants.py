@@ -13,6 +13,8 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
+from ralph_ci.system.process import end_group
+
 # psutil is slow to load, and most commands leave nothing behind: each function imports it only when it must.
 if TYPE_CHECKING:
     import psutil
@@ -126,8 +128,7 @@ class Family:
 def _signal(leader: subprocess.Popen[bytes], family: set["psutil.Process"], number: int) -> None:
     import psutil
 
-    with suppress(OSError):
-        os.killpg(leader.pid, number)
+    end_group(leader, number)
     for process in family:
         with suppress(psutil.Error):
             process.send_signal(number)

@@ -1,10 +1,13 @@
-"""Writing ralph-ci's own files so that a kill or a full disk never leaves half of one."""
+"""ralph-ci's own files: written so that a kill or a full disk never leaves half of one, and locked."""
 
+import fcntl
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from ralph_ci.core.errors import RalphError
 
 
 def write_whole(path: Path, content: bytes, mode: int = 0o666, *, exact_mode: bool = False) -> None:
@@ -20,6 +23,24 @@ def write_whole(path: Path, content: bytes, mode: int = 0o666, *, exact_mode: bo
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, *, refusal: str | None = None) -> Iterator[None]:
+    """Locks a folder, or a file that it creates. Waits for another holder, or else raises `refusal`.
+
+    The system releases the lock when the process ends, so no kill leaves it stuck. Every release takes the same
+    `flock`, and so excludes the others. The package filelock would cost each hook some 35 ms to import.
+    """
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_WRONLY | os.O_CREAT, 0o666)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if refusal else fcntl.LOCK_EX)
+        except BlockingIOError:
+            raise RalphError(refusal) from None
+        yield
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ralph_ci.core.config import Command
+from ralph_ci.core.config import CommandLine
 from ralph_ci.core.regex import regex
 
 _BEFORE_A_PROGRAM = frozenset("if then else elif do while until ! { exec time env".split())
@@ -46,7 +46,7 @@ def find_program(name: str, folder: Path, env: Mapping[str, str]) -> str | None:
     return shutil.which(name, path=os.pathsep.join(search))
 
 
-def programs_in(command: Command) -> Iterator[str]:
+def programs_in(command: CommandLine) -> Iterator[str]:
     """The programs that `command` starts, in order, up to the first construct that only a shell can follow."""
     if not isinstance(command, str):
         yield from command[:1]

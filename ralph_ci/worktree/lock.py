@@ -1,12 +1,11 @@
 """One run at a time in a work tree."""
 
-import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
-from ralph_ci.core.errors import RalphError
 from ralph_ci.git.repository import Repository
+from ralph_ci.system.files import locked
 
 HOLDER = "RALPH_LOOP_LOCK"
 """Names the git directory whose lock an outer run holds."""
@@ -18,27 +17,14 @@ def held_by_outer_run(repo: Repository) -> bool:
 
 @contextmanager
 def work_tree_lock(repo: Repository) -> Iterator[None]:
-    """Holds the work tree's lock. The system releases it when the process ends, so no kill leaves it stuck."""
+    """Holds the work tree's lock. Raises RalphError where another run does."""
     if held_by_outer_run(repo):
         yield
         return
-    descriptor = _open_lock_file(repo)
-    try:
-        _lock_or_refuse(descriptor)
+    refusal = "Another run holds this work tree. Wait for it to end, or use another worktree."
+    with ExitStack() as held:
+        try:
+            held.enter_context(locked(repo.git_dir / "ralph-ci.lock", refusal=refusal))
+        except OSError:  # a git directory that can't be written to can still be locked itself
+            held.enter_context(locked(repo.git_dir, refusal=refusal))
         yield
-    finally:
-        os.close(descriptor)
-
-
-def _open_lock_file(repo: Repository) -> int:
-    try:
-        return os.open(repo.git_dir / "ralph-ci.lock", os.O_WRONLY | os.O_CREAT, 0o666)
-    except OSError:  # a git directory that can't be written to can still be locked itself
-        return os.open(repo.git_dir, os.O_RDONLY)
-
-
-def _lock_or_refuse(descriptor: int) -> None:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise RalphError("Another run holds this work tree. Wait for it to end, or use another worktree.") from None

@@ -4,6 +4,7 @@ from ralph_ci.agents import call_agent
 from ralph_ci.core.agent import AgentRequest
 from ralph_ci.core.config import AgentSpec
 from ralph_ci.system.masking import learn_secrets
+from ralph_ci.system.runner import LocalRunner
 
 GREEN = "Nothing is open.\nRALPH_LOOP_OPEN_FAILURES=0\nRALPH_LOOP_CHANGED_FILES=0\nRALPH_LOOP_CHANGED_FILE_LIST=none"
 
@@ -14,6 +15,7 @@ def call(project, agent, prompt="Review the notes.\n", **fields):
     prompt_file.write_text(prompt)
     learn_secrets(project.env)
     defaults = {
+        "runner": LocalRunner(),
         "spec": AgentSpec(**agent),
         "prompt_file": prompt_file,
         "root": project.root,

@@ -6,6 +6,7 @@ import pytest
 
 from ralph_ci.agents.health import examine_preset
 from ralph_ci.core.config import AgentSpec
+from ralph_ci.system.runner import LocalRunner
 from tests.agents.stand_in import install
 
 
@@ -23,7 +24,7 @@ from tests.agents.stand_in import install
 )
 def test_a_cloud_is_a_way_to_sign_in(project, preset, env, expected):
     spec = AgentSpec(preset, executable=str(install(project, "stand-in", "")))
-    _version, sign_in, *others = examine_preset(spec, project.root, project.env | env)
+    _version, sign_in, *others = examine_preset(LocalRunner(), spec, project.root, project.env | env)
 
     assert expected in sign_in.text
     assert not any("has no key" in diagnosis.text for diagnosis in others)

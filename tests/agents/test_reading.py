@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from ralph_ci.agents import PRESET_NAMES, presets
 from ralph_ci.agents.failures import cause_of, explain
-from ralph_ci.agents.lines import LineSplitter
 from ralph_ci.agents.preset import load_preset
 from ralph_ci.agents.transcript import CliError, Setback, Transcript
 from ralph_ci.agents.watch import Watch
+from ralph_ci.system.capture import LineSplitter
 
 
 @given(st.lists(st.lists(st.sampled_from([b"a", b"\n", b"\xc3", b"\xa4", b"bcdef"])).map(b"".join)))

@@ -8,12 +8,14 @@ from ralph_ci.core.config import CheckSpec
 from ralph_ci.git.changes import all_files
 from ralph_ci.git.repository import Repository
 from ralph_ci.system.masking import learn_secrets
+from ralph_ci.system.runner import LocalRunner
 
 
 def check(project, run=None, *, builtin=None, files=(), workdir="", env=None, timeout=120, service_log=str, **settings):
     env = {**project.env, **(env or {})}
     learn_secrets(env)
     request = CheckRequest(
+        LocalRunner(),
         CheckSpec("it", run, builtin, settings, timeout),
         project.root,
         project.root / workdir,

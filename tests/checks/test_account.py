@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from ralph_ci.checks.output.verdict import Call, judge
 from ralph_ci.core.check import UNPARSED, CheckRequest
 from ralph_ci.core.config import CheckSpec
+from ralph_ci.core.runner import ProcessExit
 from ralph_ci.core.text import plain
 from ralph_ci.memory.baseline import Baseline
-from ralph_ci.system.process import ProcessExit
 from tests.checks.runner_projects import JAVA_FILES, PROJECTS
 
 OUTPUTS = Path(__file__).parent / "outputs"
@@ -59,7 +59,7 @@ SIGNS = {
 @pytest.fixture(scope="module")
 def judged(tmp_path_factory):
     root = tmp_path_factory.mktemp("shop")
-    request = CheckRequest(CheckSpec("it", "test"), root, root, {}, (), lambda: FILES, root / "log")
+    request = CheckRequest(None, CheckSpec("it", "test"), root, root, {}, (), lambda: FILES, root / "log")
 
     def run(output, junit=None):
         reports = {}

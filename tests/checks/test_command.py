@@ -80,9 +80,11 @@ import os, pathlib, sys
 from ralph_ci import checks
 from ralph_ci.memory import baseline
 from ralph_ci.core.check import CheckRequest, CheckSpec
+from ralph_ci.system.runner import LocalRunner
 assert all(checks.settings_of(name).fields for name in checks.BUILTIN_NAMES)
 here = pathlib.Path()
-checks.run_check(CheckRequest(CheckSpec("it", "true"), here, here, os.environ, (), list, pathlib.Path(os.devnull), str))
+log = pathlib.Path(os.devnull)
+checks.run_check(CheckRequest(LocalRunner(), CheckSpec("it", "true"), here, here, os.environ, (), list, log))
 print(*sys.modules)
 """
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())

@@ -184,7 +184,7 @@ PIECES += ["=== FAILURES ===", "___ t ___", "= short test summary info =", "FAIL
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(":(), -a1./", max_size=12), max_size=25))
 def test_any_mix_of_lines_gives_findings_that_can_be_shown(tmp_path, lines):
-    request = CheckRequest(None, tmp_path, tmp_path, {}, (), list, tmp_path / "log", str)
+    request = CheckRequest(None, None, tmp_path, tmp_path, {}, (), list, tmp_path / "log", str)
     for finding, excerpt in read_lines("\n".join(lines).split("\n"), Places(request), 100).found:
         assert "\n" not in finding.message
         assert "\0" not in excerpt

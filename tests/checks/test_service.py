@@ -6,6 +6,7 @@ import pytest
 
 from ralph_ci.checks.service import Service
 from ralph_ci.core.config import ServiceSpec
+from ralph_ci.system.runner import LocalRunner
 from tests.checks.running import free_port
 
 fetch = build_opener(ProxyHandler({})).open
@@ -24,7 +25,7 @@ def service(project, port):
         env = {**project.env, "SERVE": f"{sys.executable} -u -m http.server {port} --bind 127.0.0.1"}
         spec = ServiceSpec(run, f"http://127.0.0.1:{port}/")
         log_file = project.outside / "service.log"
-        made.append(Service(spec, cwd=project.root, env=env, log_file=log_file, timeout=timeout))
+        made.append(Service(LocalRunner(), spec, cwd=project.root, env=env, log_file=log_file, timeout=timeout))
         return made[-1]
 
     yield make

@@ -1,4 +1,4 @@
-"""Every process starts in `system.process.spawn`, so that a sandbox has one function to wrap."""
+"""Every process starts in `system.process.spawn`, and only git's without a runner."""
 
 import ast
 import re
@@ -17,7 +17,7 @@ STARTS_A_PROCESS = re.compile(
 # It must run on the standard library alone.
 EXEMPT = {"idle_hook.py"}
 # The one use of GitPython, for git commands that talk to a remote.
-GITPYTHON = ("workspace/remote.py", "git.Git")
+GITPYTHON = ("git/remote.py", "git.Git")
 
 
 def imported_names(tree):

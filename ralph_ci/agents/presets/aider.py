@@ -36,22 +36,15 @@ def _load_commands(request: AgentRequest) -> str:
         can_be_quoted = path.isprintable() and '"' not in path
         if not can_be_quoted or not os.path.isfile(request.cwd / path):
             continue
-        if path.startswith("../"):
-            commands.append(f'/read-only "{path}"\n')
-        else:
-            commands.append(f'/add "{path}"\n')
+        verb = "/read-only" if path.startswith("../") else "/add"
+        commands.append(f'{verb} "{path}"\n')
     return "".join(commands)
 
 
 def _cached_tokens(line: str) -> int:
     """The sum of the cache figures in a line such as `Tokens: 9k sent, 1.2k cache write, 300 cache hit`."""
-    tokens = 0.0
-    for number, unit in re.findall(r"(\d+(?:\.\d+)?)(k?) cache", line):
-        count = float(number[:12])
-        if unit == "k":
-            count *= 1000
-        tokens += count
-    return round(tokens)
+    figures = re.findall(r"(\d+(?:\.\d+)?)(k?) cache", line)
+    return round(sum(float(number[:12]) * (1000 if unit else 1) for number, unit in figures))
 
 
 class _Transcript(Transcript):
@@ -110,6 +103,7 @@ PRESET = Preset(
     sign_in="Set your provider's key, such as ANTHROPIC_API_KEY or OPENAI_API_KEY.",
     launch=_launch,
     transcript=_Transcript,
+    state=("$HOME/.aider",),
     clouds={"Bedrock": None, "Vertex": None},
     caveat="never has a shell. It obeys the repository's `.aider.conf.yml` and `.env`, with no switch for that.",
 )

@@ -123,6 +123,7 @@ PRESET = Preset(
     sign_in="Run `claude auth login`, or set ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN.",
     launch=_launch,
     transcript=_Transcript,
+    state=("$HOME/.claude", "$HOME/.claude.json", "$CLAUDE_CONFIG_DIR"),
     key_prefixes=("ANTHROPIC_", "CLAUDE_", "AWS_"),
     clouds={"Bedrock": "CLAUDE_CODE_USE_BEDROCK", "Vertex": "CLAUDE_CODE_USE_VERTEX"},
 )

@@ -67,6 +67,7 @@ PRESET = Preset(
     sign_in="Run `codex login`, or set CODEX_API_KEY.",
     launch=_launch,
     transcript=_Transcript,
+    state=("$HOME/.codex", "$CODEX_HOME"),
     key_prefixes=("CODEX_", "OPENAI_"),
     caveat="always has a shell, inside its own sandbox: that is how it reads files.",
 )

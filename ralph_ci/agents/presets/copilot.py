@@ -19,10 +19,7 @@ _TRUST_THE_REPOSITORY = (
 
 def _launch(request: AgentRequest, scratch: Path) -> Launch:
     arguments = ["--output-format", "json", *reach_root(request, "--add-dir")]
-    if request.read_only:
-        arguments.append("--deny-tool=write")
-    else:
-        arguments.append("--allow-tool=write")
+    arguments.append("--deny-tool=write" if request.read_only else "--allow-tool=write")
     # `task` starts the repository's custom agents, which may bring MCP servers.
     if request.spec.shell:
         arguments += ["--allow-tool=shell", "--excluded-tools=task,web_fetch"]
@@ -89,6 +86,7 @@ PRESET = Preset(
     sign_in="Run `copilot login`, or set COPILOT_GITHUB_TOKEN (GITHUB_TOKEN is withheld from agents).",
     launch=_launch,
     transcript=_Transcript,
+    state=("$HOME/.copilot", "$HOME/.cache/copilot", "$COPILOT_HOME"),
     key_prefixes=("COPILOT_",),
     caveat="runs the repository's hooks and MCP servers in a folder that you told it to trust, and only there.",
 )

@@ -49,9 +49,7 @@ class _Transcript(Transcript):
     def _read_result(self, event: dict[str, Any]) -> None:
         self.tokens = total(event.get("usage"), "inputTokens", "outputTokens", "cacheWriteTokens")
         # Its `result` is every message joined with nothing between, so it counts only where no message came before.
-        result = None
-        if not self.model_spoke:
-            result = event.get("result")
+        result = None if self.model_spoke else event.get("result")
         if event.get("is_error") or event.get("subtype", "success") != "success":
             self.failed(event.get("error") or result)
         elif isinstance(result, str):
@@ -84,6 +82,7 @@ PRESET = Preset(
     sign_in="Run `cursor-agent login`, or set CURSOR_API_KEY.",
     launch=_launch,
     transcript=_Transcript,
+    state=("$HOME/.cursor", "$HOME/.config/cursor", "$CURSOR_CONFIG_DIR"),
     key_prefixes=("CURSOR_",),
     caveat="runs the repository's hooks, and sandboxed or allowlisted commands even without `shell`.",
     home_folder=".local/bin",

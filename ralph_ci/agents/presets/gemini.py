@@ -24,11 +24,7 @@ def _launch(request: AgentRequest, scratch: Path) -> Launch:
     policy.write_text(_policy(request))
     arguments = ["--output-format", "stream-json", "--admin-policy", str(policy)]
     arguments += reach_root(request, "--include-directories")
-    arguments.append("--skip-trust")
-    if request.read_only:
-        arguments += ["--approval-mode", "default"]
-    else:
-        arguments += ["--approval-mode", "auto_edit"]
+    arguments += ["--skip-trust", "--approval-mode", "default" if request.read_only else "auto_edit"]
     # Keeps the repository's hooks and MCP servers off, also in a folder that the user once trusted.
     env = {"GEMINI_CLI_TRUST_WORKSPACE": "false"}
     return Launch(arguments, env, _without_mentions(request))
@@ -40,10 +36,7 @@ def _policy(request: AgentRequest) -> str:
     if request.read_only:
         decisions["write_file"] = "deny"
         decisions["replace"] = "deny"
-    if request.spec.shell:
-        decisions["run_shell_command"] = "allow"
-    else:
-        decisions["run_shell_command"] = "deny"
+    decisions["run_shell_command"] = "allow" if request.spec.shell else "deny"
     return "".join(_RULE.format(tool, decision) for tool, decision in decisions.items())
 
 
@@ -61,13 +54,7 @@ def _without_mentions(request: AgentRequest) -> str:
             file_mentions.add(word)
     if not file_mentions:
         return prompt
-
-    def escape(mention: re.Match[str]) -> str:
-        if mention[1] in file_mentions:
-            return "\\@"
-        return "@"
-
-    return _ESCAPE_NOTE + _MENTION.sub(escape, prompt)
+    return _ESCAPE_NOTE + _MENTION.sub(lambda mention: "\\@" if mention[1] in file_mentions else "@", prompt)
 
 
 def _all_paths(root: Path) -> str:
@@ -100,10 +87,8 @@ class _Transcript(Transcript):
     def read_stderr(self, line: str) -> None:
         super().read_stderr(line)
         if re.match(r"Attempt \d+ failed", line):  # its stream is silent while it retries
-            retry_after = None
-            if wait := re.search(r"Retrying after (\d{1,9})ms", line):
-                retry_after = int(wait[1]) / 1000
-            self.is_retrying(CliError(line, retry_after=retry_after))
+            wait = re.search(r"Retrying after (\d{1,9})ms", line)
+            self.is_retrying(CliError(line, retry_after=int(wait[1]) / 1000 if wait else None))
 
     def close(self, exit_code: int | None, scratch: Path) -> None:
         if exit_code == _NOT_SIGNED_IN:
@@ -120,6 +105,7 @@ PRESET = Preset(
     sign_in="Run `gemini` once and sign in, or set GEMINI_API_KEY.",
     launch=_launch,
     transcript=_Transcript,
+    state=("$HOME/.gemini", "$GEMINI_CLI_HOME/.gemini"),
     key_prefixes=("GEMINI_", "GOOGLE_"),
     clouds={"Vertex": "GOOGLE_GENAI_USE_VERTEXAI"},
 )

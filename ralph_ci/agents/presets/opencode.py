@@ -11,19 +11,17 @@ from ralph_ci.core.agent import AgentRequest
 
 # The quoted value of `error="..."` or `error.error="..."` in a line of its log.
 _LOGGED_ERROR = re.compile(r'\berror(?:\.error)?="((?:[^"\\]|\\.)*)')
+_XDG_FOLDERS = """
+    $HOME/.local/share $HOME/.local/state $HOME/.cache $HOME/.config
+    $XDG_DATA_HOME $XDG_STATE_HOME $XDG_CACHE_HOME $XDG_CONFIG_HOME
+"""
 
 
 def _launch(request: AgentRequest, _scratch: Path) -> Launch:
     # Whatever is left at "ask" ends the session when it is met. The tokens of a `task` are not in the stream.
     permissions = dict.fromkeys(("webfetch", "websearch", "task", "external_directory"), "deny")
-    if request.read_only:
-        permissions["edit"] = "deny"
-    else:
-        permissions["edit"] = "allow"
-    if request.spec.shell:
-        permissions["bash"] = "allow"
-    else:
-        permissions["bash"] = "deny"
+    permissions["edit"] = "deny" if request.read_only else "allow"
+    permissions["bash"] = "allow" if request.spec.shell else "deny"
     env = {"OPENCODE_PERMISSION": json.dumps(permissions), "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
     # Formatters and language servers are the repository's programs.
     own_config = parse_json(request.env.get("OPENCODE_CONFIG_CONTENT") or "{}")
@@ -92,6 +90,7 @@ PRESET = Preset(
     sign_in="Run `opencode auth login`, or set your provider's key, such as ANTHROPIC_API_KEY.",
     launch=_launch,
     transcript=_Transcript,
+    state=tuple(f"{folder}/opencode" for folder in _XDG_FOLDERS.split()),
     clouds={"Bedrock": None, "Vertex": None},
     caveat="runs the repository's own plugins (`.opencode/plugins/`), and has no switch for that.",
 )

@@ -55,5 +55,6 @@ PRESET = Preset(
     sign_in="Run `pi` and then /login, or set your provider's key, such as ANTHROPIC_API_KEY.",
     launch=_launch,
     transcript=_Transcript,
+    state=("$HOME/.pi", "$PI_CODING_AGENT_DIR"),
     clouds={"Bedrock": None, "Vertex": None},
 )

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ralph_ci.agents.health import examine_preset, try_live
-from ralph_ci.core.config import Command, Config, Subagent
+from ralph_ci.core.config import CommandLine, Config, Subagent
 from ralph_ci.core.diagnosis import Diagnosis
+from ralph_ci.core.runner import Runner
 from ralph_ci.core.text import counted, some_paths
 from ralph_ci.git.changes import all_files, visible
 from ralph_ci.git.repository import Repository
 from ralph_ci.system.environment import child_environment
 from ralph_ci.system.programs import find_program, programs_in
+from ralph_ci.system.runner import LocalRunner
 from ralph_ci.system.signals import deferred_signals
 
 LOWEST_GIT = (2, 31)
@@ -41,7 +43,7 @@ def examine(repo: Repository, config: Config, agent_hooks: Iterable[Diagnosis], 
         yield from _config_and_rules(repo, config)
         yield from _programs(repo, _subagents_and_gate(config))
         yield from agent_hooks
-        yield from _agents(repo, [*_subagents_and_gate(config), config.goal_worker], live)
+        yield from _agents(repo, LocalRunner(), [*_subagents_and_gate(config), config.goal_worker], live)
 
 
 def has_agents(config: Config) -> bool:
@@ -79,7 +81,7 @@ def _programs(repo: Repository, subagents: Sequence[Subagent]) -> Iterator[Diagn
         yield diagnosis._replace(text=f"{diagnosis.text} (for {some_paths(list(names))})")
 
 
-def _commands(subagent: Subagent) -> Iterator[Command]:
+def _commands(subagent: Subagent) -> Iterator[CommandLine]:
     yield from subagent.fix
     for check in subagent.verify:
         if check.run:
@@ -88,7 +90,7 @@ def _commands(subagent: Subagent) -> Iterator[Command]:
         yield subagent.service.run
 
 
-def _programs_of(command: Command, folder: Path, env: dict[str, str]) -> Iterator[Diagnosis]:
+def _programs_of(command: CommandLine, folder: Path, env: dict[str, str]) -> Iterator[Diagnosis]:
     if not folder.is_dir():
         yield Diagnosis("problem", f"The folder {folder} does not exist. Correct `workdir`")
         return
@@ -106,7 +108,7 @@ def _programs_of(command: Command, folder: Path, env: dict[str, str]) -> Iterato
         yield Diagnosis("warning" if position else "problem", text)
 
 
-def _agents(repo: Repository, everyone: Sequence[Subagent], live: bool) -> Iterator[Diagnosis]:
+def _agents(repo: Repository, runner: Runner, everyone: Sequence[Subagent], live: bool) -> Iterator[Diagnosis]:
     shown: set[Diagnosis] = set()
     first_user_of_each = {repr(subagent.agent): subagent for subagent in reversed(everyone)}
     for subagent in first_user_of_each.values():
@@ -116,14 +118,14 @@ def _agents(repo: Repository, everyone: Sequence[Subagent], live: bool) -> Itera
         folder = repo.root / subagent.workdir
         env = _environment(subagent, for_agent=True)
         if spec.command is None:
-            found = list(examine_preset(spec, repo.root, env))
+            found = list(examine_preset(runner, spec, repo.root, env))
         else:
             programs = _programs_of(spec.command, folder, {**env, **spec.env})
             found = [program._replace(text=f"{program.text} (the agent's command)") for program in programs]
         yield from (diagnosis for diagnosis in found if diagnosis not in shown)
         shown.update(found)
         if live and all(diagnosis.level != "problem" for diagnosis in found):
-            yield try_live(spec, repo.root, folder, env)
+            yield try_live(runner, spec, repo.root, folder, env)
 
 
 def _environment(subagent: Subagent, *, for_agent: bool) -> dict[str, str]:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ralph_ci.checks.builtin import Broken, NoEvidence
 from ralph_ci.core.check import CheckRequest
-from ralph_ci.core.config import Command
+from ralph_ci.core.config import CommandLine
+from ralph_ci.core.runner import Command
 from ralph_ci.core.text import head_and_tail, plain
 from ralph_ci.system.capture import Capture
 from ralph_ci.system.commands import argv_for, file_groups, why_it_did_not_start
 from ralph_ci.system.masking import mask
-from ralph_ci.system.process import run_process
 
 
 def urls_of(request: CheckRequest, deadline: float) -> list[str]:
@@ -25,14 +25,12 @@ def urls_of(request: CheckRequest, deadline: float) -> list[str]:
     return urls
 
 
-def _printed(request: CheckRequest, command: Command, deadline: float) -> list[str]:
+def _printed(request: CheckRequest, command: CommandLine, deadline: float) -> list[str]:
     # The list is not masked, or a URL with a token in it could not be fetched; so it is not logged either.
     with Capture(Path(os.devnull), masked=False) as listing, Capture(request.log_file) as errors:
         for files in file_groups(command, request.files):
-            ending = run_process(
-                argv_for(command, {"files": files}),
-                cwd=request.cwd,
-                env=request.env,
+            ending = request.runner.run(
+                Command("check", argv_for(command, {"files": files}), request.cwd, request.env),
                 timeout=deadline - time.monotonic(),
                 on_stdout=listing.feed,
                 on_stderr=errors.feed,

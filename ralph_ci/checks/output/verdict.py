@@ -15,10 +15,10 @@ from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
 from ralph_ci.core.config import command_text
 from ralph_ci.core.errors import SIGNAL_BASE
 from ralph_ci.core.findings import TEST_FAILED, Finding
+from ralph_ci.core.runner import ProcessExit
 from ralph_ci.core.stack_frames import without_dependency_frames
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.system.masking import mask
-from ralph_ci.system.process import ProcessExit
 
 MAX_FINDINGS = 20_000
 MAX_LINES = 300_000

@@ -85,6 +85,7 @@ class AgentCaller:
         prompt_file = site.folder / _PROMPT_FILE
         env = site.prepare_environment(files, for_agent=True)
         return AgentRequest(
+            runner=site.runner,
             spec=subagent.agent,
             prompt_file=prompt_file,
             root=site.repo.root,

@@ -124,6 +124,7 @@ class CheckRunner:
 
         self._progress.step(subagent.name, site.serial, "starting the service")
         service = Service(
+            site.runner,
             subagent.service,
             cwd=site.cwd,
             env=site.prepare_environment(arguments),
@@ -144,6 +145,7 @@ class CheckRunner:
     ) -> CheckOutcome:
         """Runs a failing command again, as often as `retries` allows."""
         request = CheckRequest(
+            runner=site.runner,
             spec=check,
             root=site.repo.root,
             cwd=site.cwd,

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from ralph_ci.core.check import CheckOutcome
-from ralph_ci.core.config import CheckSpec, Command
+from ralph_ci.core.config import CheckSpec, CommandLine
 from ralph_ci.core.findings import Finding
 
 
 class CheckId(NamedTuple):
     subagent: str
     name: str
-    command: Command | None
+    command: CommandLine | None
     """A goal's checks can be exchanged in the middle of a run, and a new one may take an old one's name."""
 
     @staticmethod
