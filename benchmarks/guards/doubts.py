@@ -11,13 +11,16 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache, partial
 from itertools import islice
+from pathlib import Path
 
 from git import Git
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection
+from ralph_ci.core.guard import GuardPolicy, Inspection
+from ralph_ci.core.trees import FileChange
+from ralph_ci.git.difference import text_trees
+from ralph_ci.git.repository import Repository
 from ralph_ci.guards.doubts import find_doubts
 from ralph_ci.guards.doubts.source_edits import LANGUAGES
 from ralph_ci.guards.naming import is_test
@@ -27,16 +30,6 @@ POLICY = GuardPolicy()
 SPEAKS_OF_A_FIX = re.compile(r"\b(fix(es|ed)?|bug(fix)?|regression)\b", re.IGNORECASE)
 IS_UPKEEP = re.compile(r"\b(typos?|lint\w*|docs?|style|ci|cs|format\w*|merge)\b", re.IGNORECASE)
 HUNK = re.compile(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-
-
-def blob(git: Git, commit: str, path: str) -> bytes | None:
-    try:
-        _, kind, _, content = git.get_object_data(f"{commit}:{path}")
-    except ValueError:
-        return None
-    if kind != b"blob":
-        return None
-    return content
 
 
 def bug_fixes(git: Git, head: str) -> Iterator[tuple[str, list[str], list[str]]]:
@@ -64,18 +57,11 @@ def failures_in(git: Git, commit: str, tests: list[str]) -> list[Finding]:
 
 def doubts_about(git: Git, commit: str, sources: list[str], tests: list[str]) -> tuple[list[Finding], float]:
     """The doubts, and the CPU time that they took. The commit's tests are there before the fix."""
-    after = partial(blob, git, commit)
-    edits = []
-    for path in sources:
-        before = blob(git, f"{commit}^", path)
-        edits.append(FileEdit(path=path, before=before, after=after(path), original=before))
-    listing = cache(lambda: sorted(git.ls_tree("-r", "-z", "--name-only", commit).split("\0")))
-    inspection = Inspection(
-        edits=edits, policy=POLICY, secrets=(), read_before=after, read_after=after, all_files=listing
-    )
     failures = failures_in(git, commit, tests)
-    start = time.process_time()
-    doubts = find_doubts(inspection, failures)
+    with text_trees(Repository(Path(git.working_dir or ".")), f"{commit}^", commit) as (before, after):
+        edits = [FileChange.of(path, before.read(path), after.read(path)) for path in sources]
+        start = time.process_time()
+        doubts = find_doubts(Inspection(edits, POLICY, (), before=after, after=after), failures)
     return doubts, time.process_time() - start
 
 

@@ -1,15 +1,15 @@
 """Shows the guards an edit that is held in memory."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ralph_ci.core.config import CheckSpec, Config, Subagent
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import Inspection
+from ralph_ci.core.trees import Content, FileChange, KnownFiles, Tree
 from ralph_ci.guards import classify, inspect, policy_for
 
-Files = Mapping[str, str | bytes | None]
+Files = Mapping[str, str | bytes | Content | None]
 """None is no file."""
 
 
@@ -25,36 +25,17 @@ def inspection_of(
 ) -> Inspection:
     """`original` holds the files that were different at the start of the run."""
     subagent = Subagent("work", verify=(CheckSpec("check", check),), **subagent_keys)
-    read_before = _reader(before)
-    read_after = _reader({**before, **changes})
-    read_original = _reader({**before, **(original or {})})
-    edits = []
-    for path in changes:
-        edit = FileEdit(path=path, before=read_before(path), after=read_after(path), original=read_original(path))
-        if edit.before != edit.after:
-            edits.append(edit)
-    return Inspection(
-        edits=edits,
-        policy=policy_for(config or Config(".ralph-ci.yml"), subagent),
-        secrets=secrets,
-        read_before=read_before,
-        read_after=read_after,
-        all_files=cache(lambda: sorted(path for path in before if before[path] is not None)),
-    )
+    old, new, start = _tree(before), _tree({**before, **changes}), _tree({**before, **(original or {})})
+    edits = [FileChange(path, old, new, start_tree=start) for path in changes if old.state(path) != new.state(path)]
+    return Inspection(edits, policy_for(config or Config(".ralph-ci.yml"), subagent), secrets, old, new)
 
 
 def judge(before: Files, changes: Files, **settings: Any) -> list[Finding]:
     return inspect(inspection_of(before, changes, **settings))
 
 
-def _reader(files: Files) -> Callable[[str], bytes | None]:
-    def read(path: str) -> bytes | None:
-        content = files.get(path)
-        if isinstance(content, str):
-            return content.encode()
-        return content
-
-    return read
+def _tree(files: Files) -> Tree:
+    return KnownFiles.holding({path: file.encode() if isinstance(file, str) else file for path, file in files.items()})
 
 
 def grade_of(before: Files, changes: Files, **settings: Any) -> str:

@@ -19,11 +19,12 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.progress import Progress
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import one_line
+from ralph_ci.core.trees import diff
 from ralph_ci.core.verdict import judge_run
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.notices import Notices
 from ralph_ci.git import changes
-from ralph_ci.git.difference import Head, Uncommitted, open_difference
+from ralph_ci.git.difference import Head, Uncommitted, has_the_same_text, text_trees
 from ralph_ci.git.history import parents
 from ralph_ci.git.repository import Repository
 from ralph_ci.guards import Graded
@@ -112,16 +113,14 @@ def _grade_files(repo: Repository, change: ChangeSet, config: Config | None) -> 
 
 def grade_change(repo: Repository, base: str, head: Head, config: Config | None = None) -> list[Graded]:
     """Every edit from `base` (a commit or a tree's id) to `head` that is not of the grade *kept*."""
-    with open_difference(repo, base, head) as difference:
-        inspection = Inspection(
-            edits=difference.edits(config.ignore if config else Patterns()),
-            policy=audit_policy(config),
-            secrets=(),
-            read_before=difference.read_before,
-            read_after=difference.read_after,
-            all_files=difference.files_before,
-        )
-        return guards.classify(inspection)
+    ignore = config.ignore if config else Patterns()
+    with text_trees(repo, base, head) as (before, after):
+        changes = {path: change for path, change in diff(before, after).items() if not ignore.matches(path)}
+        grades = guards.classify(Inspection(list(changes.values()), audit_policy(config), (), before, after))
+        # Asked this late, it reads only the files that got a grade.
+        paths = changes.keys() & {graded.finding.path for graded in grades}
+        unchanged = {path for path in paths if has_the_same_text(changes[path])}
+    return [graded for graded in grades if graded.finding.path not in unchanged]
 
 
 def audit_policy(config: Config | None) -> GuardPolicy:

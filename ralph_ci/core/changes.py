@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ralph_ci.core.config import Trigger
+from ralph_ci.core.trees import Content as Content
 
 
 class ChangeSet(NamedTuple):
@@ -39,13 +40,6 @@ class Intent(NamedTuple):
     text: str = ""
     subjects: tuple[str, ...] = ()
     """Of its commits, oldest first."""
-
-
-class Content(NamedTuple):
-    mode: str
-    """As git writes it: 100644, 100755, or 120000 for a link."""
-    data: bytes
-    """The raw bytes in the work tree, before any of git's filters; a link's target."""
 
 
 class FileChange(NamedTuple):

@@ -5,23 +5,9 @@ from typing import NamedTuple
 
 from ralph_ci.core.config import TestsMode
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.trees import FileChange, Tree
 
-
-class FileEdit(NamedTuple):
-    """Contents are raw bytes, a link's target, or None where there is no file."""
-
-    path: str
-    before: bytes | None
-    """Just before the call."""
-    after: bytes | None
-    original: bytes | None
-    """At the start of the run. `before` differs from it by `fix` commands and earlier calls."""
-    was_link: bool = False
-    is_link: bool = False
-    opaque: bool = False
-    """A side is over the size cap or is a nested repository, and is shown as empty."""
-    hidden: bool = False
-    """Ignored by git or by `ignore`, and watched only because it is protected."""
+FileEdit = FileChange
 
 
 class ConfiguredCommand(NamedTuple):
@@ -59,20 +45,23 @@ class GuardPolicy(NamedTuple):
         return self.write is None or self.write.matches(path)
 
 
-def _no_edits() -> Sequence[FileEdit]:
-    return ()
-
-
 class Inspection(NamedTuple):
-    edits: Sequence[FileEdit]
+    edits: Sequence[FileChange]
     policy: GuardPolicy
     secrets: Sequence[str]
-    read_before: Callable[[str], bytes | None]
-    """Any file of the tree as it was just before the call."""
-    read_after: Callable[[str], bytes | None]
-    all_files: Callable[[], Sequence[str]]
-    """Every file that existed just before the call, sorted. Costs a listing of the whole tree."""
-    judged_change: Callable[[], Sequence[FileEdit]] = _no_edits
+    before: Tree
+    """The whole tree just before the call."""
+    after: Tree
+    judged_change: Callable[[], Sequence[FileChange]] = tuple
     """The change that the run is about, from its base to the start of the run. Tests may follow it."""
-    earlier_edits: Callable[[], Sequence[FileEdit]] = _no_edits
+    earlier_edits: Callable[[], Sequence[FileChange]] = tuple
     """What `fix` commands and earlier calls have changed, from the start of the run to just before the call."""
+
+    def read_before(self, path: str) -> bytes | None:
+        return self.before.read(path)
+
+    def read_after(self, path: str) -> bytes | None:
+        return self.after.read(path)
+
+    def all_files(self) -> Sequence[str]:
+        return self.before.files()

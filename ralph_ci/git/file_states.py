@@ -4,42 +4,31 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ralph_ci.core.changes import Content
+from ralph_ci.core.trees import EXECUTABLE as EXECUTABLE
+from ralph_ci.core.trees import FILE as FILE
+from ralph_ci.core.trees import LINK as LINK
+from ralph_ci.core.trees import OPAQUE as OPAQUE
+from ralph_ci.core.trees import REPOSITORY as REPOSITORY
+from ralph_ci.core.trees import Content, Tree, leaves_the_tree
+from ralph_ci.core.trees import FileState as FileState
 from ralph_ci.git.permissions import Permissions, folder_key
 from ralph_ci.git.repository import GitError, GitProcess, Repository
+from ralph_ci.git.untracked import UNTRACKED
 from ralph_ci.system.environment import GIT_LOCATIONS
 from ralph_ci.system.files import write_whole
 
 SIZE_CAP = 50 * 1024 * 1024
 """Above this, a file is not copied: an edit to it is reported, but can't be taken back."""
 
-FILE = "100644"
-EXECUTABLE = "100755"
-LINK = "120000"
-REPOSITORY = "160000"
-OPAQUE = "opaque"
-"""The mode of what is too large, unreadable, or no regular file."""
-
 _NESTED_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
 _SECOND_NS = 10**9
 _COARSE_CLOCK_STEP_NS = 2 * _SECOND_NS
 _FINE_CLOCK_STEP_NS = 50 * 10**6
-
-
-class FileState(NamedTuple):
-    mode: str
-    id: str
-    """What git would call the raw bytes, so that an untouched file equals its index entry."""
-
-    @property
-    def opaque(self) -> bool:
-        """Whether its content can't be copied."""
-        return self.mode in (OPAQUE, REPOSITORY)
 
 
 class Edit(NamedTuple):
@@ -71,8 +60,8 @@ class _Reading(NamedTuple):
     state: FileState
 
 
-class FileReader:
-    """Reads files' states from disk, hashing a file again only when its `lstat` differs or is recent."""
+class DiskTree(Tree):
+    """The files as they are whenever it is asked. It hashes one again only when its `lstat` differs or is recent."""
 
     def __init__(self, repo: Repository, copies: Path | None = None) -> None:
         """With `copies`, keeps what it reads in that folder."""
@@ -82,6 +71,14 @@ class FileReader:
         self.copies = copies
         self.permissions: dict[str, Permissions] = {}
         """Of each file and folder when it was first seen. git knows only whether a file is executable."""
+
+    def files(self) -> Sequence[str]:
+        """Those that git tracks or doesn't ignore. `state` and `read` know the others too."""
+        names = {name.removesuffix("/") for name in self._repo.start(*UNTRACKED, "--cached").paths()}
+        return sorted(name for name in names if os.path.lexists(self._root + name))
+
+    def state(self, path: str) -> FileState | None:
+        return self.read_all({path: None})[path]
 
     def read_all(self, in_git: Mapping[str, FileState | None]) -> dict[str, FileState | None]:
         """Reads each path, and keeps a copy unless it equals the given entry, which git can give back."""
@@ -94,8 +91,9 @@ class FileReader:
                 states[path] = None
         return states
 
-    def read_bytes(self, path: str) -> bytes | None:
-        """A file's content or a link's target; None for anything else, and above the size cap."""
+    def read(self, path: str) -> bytes | None:
+        if leaves_the_tree(path):
+            return None
         full_path = self._root + path
         try:
             return _raw_bytes(full_path, os.lstat(full_path))
@@ -161,7 +159,7 @@ class FileReader:
         data = _raw_bytes(full_path, status)
         if data is None:
             return FileState(OPAQUE, digest(signature))
-        state = FileState(_git_mode(status), self._blob_id(data))
+        state = FileState(_git_mode(status), blob_id(self._repo, data))
         if in_git is None or in_git.id != state.id:
             self._keep_copy(state.id, data)
         self._note_permissions(path, status)
@@ -169,14 +167,9 @@ class FileReader:
             self._readings[path] = _Reading(signature, state)
         return state
 
-    def _blob_id(self, data: bytes) -> str:
-        hasher = hashlib.new(self._repo.hash_name, b"blob %d\0" % len(data), usedforsecurity=False)
-        hasher.update(data)
-        return hasher.hexdigest()
-
-    def _keep_copy(self, blob_id: str, data: bytes) -> None:
-        if self.copies and not (self.copies / blob_id).exists():
-            write_whole(self.copies / blob_id, data, 0o600)
+    def _keep_copy(self, name: str, data: bytes) -> None:
+        if self.copies and not (self.copies / name).exists():
+            write_whole(self.copies / name, data, 0o600)
 
     def _read_nested_repository(self, path: str) -> FileState | None:
         """Its id is its `HEAD`, or a digest of that and its uncommitted files. None for a plain folder."""
@@ -198,8 +191,14 @@ class FileReader:
         dirty_paths = [f"{path}/{name}" for name in names if "__pycache__/" not in name]
         if not dirty_paths:
             return FileState(REPOSITORY, head)
-        dirty_states = FileReader(self._repo).read_all(dict.fromkeys(dirty_paths))
+        dirty_states = DiskTree(self._repo).read_all(dict.fromkeys(dirty_paths))
         return FileState(REPOSITORY, digest(head, dirty_states))
+
+
+def blob_id(repo: Repository, data: bytes) -> str:
+    hasher = hashlib.new(repo.hash_name, b"blob %d\0" % len(data), usedforsecurity=False)
+    hasher.update(data)
+    return hasher.hexdigest()
 
 
 def content_at(path: Path) -> Content | None:

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ralph_ci.git.file_states import FileState
+from ralph_ci.core.trees import FileState, Tree
 from ralph_ci.git.repository import GitError, GitProcess, Repository
+from ralph_ci.git.trees import RAW, Blobs, raw_entries
 from ralph_ci.git.untracked import EXCLUDE_LITTER
 
 # No setting of the user's may make git overlook an edit.
@@ -25,18 +26,17 @@ _STRICT_SETTINGS = [
 if sys.platform == "linux":
     _STRICT_SETTINGS.append("core.ignoreCase=false")
 
-# An entry of `diff-files -z --raw`: ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS", then the path.
-_RAW_DIFF_ENTRY = re.compile(r":(\d+) \d+ (\w+) \w+ (\w)\d*\0([^\0]+)\0")
 _INTENT_TO_ADD = "A"
 _UNMERGED = "U"
 # An entry of `ls-files -z -v` whose tag is in lower case (assume-unchanged) or `S` (skip-worktree).
 _FLAGGED_ENTRY = re.compile(rb"\0[a-zS] ([^\0]+)")
 
 
-class Index:
-    def __init__(self, repo: Repository, copy: Path | None = None) -> None:
+class Index(Tree):
+    def __init__(self, repo: Repository, copy: Path | None = None, blobs: Blobs | None = None) -> None:
         """With `copy`, works on that copy, so that nothing an agent does to the real index hides an edit."""
         self._repo = repo
+        self._blobs = blobs or Blobs(repo)
         self._env: dict[str, str] = {}
         if copy is None:
             return
@@ -61,7 +61,7 @@ class Index:
 
     def start_suspects(self) -> GitProcess:
         """Lists the tracked files whose lstat differs from the index's, for `read_suspects`."""
-        return self.start("diff-files", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+        return self.start("diff-files", *RAW, "--ignore-submodules=none")
 
     def start_flagged(self) -> GitProcess:
         """Lists each tracked file's flags, for `read_flagged`."""
@@ -102,7 +102,16 @@ class Index:
         end_of_id = tab - len(" 0")
         return {line[tab + 1 :]: line[:end_of_id] for line in lines}
 
-    def entry(self, path: str) -> FileState | None:
+    def files(self) -> Sequence[str]:
+        return sorted(self.listing)
+
+    def read(self, path: str) -> bytes | None:
+        if not self._env:  # the real index, in which git can look up one file
+            return self._blobs.read_in(":0", path)
+        state = self.state(path)
+        return self._blobs.read(state.id) if state else None
+
+    def state(self, path: str) -> FileState | None:
         if path not in self.listing:
             return None
         mode, object_id = self.listing[path].split()
@@ -112,11 +121,11 @@ class Index:
 def read_suspects(process: GitProcess) -> dict[str, FileState | None]:
     """The files that may differ from the index, each with its entry there; None where that has no content."""
     suspects: dict[str, FileState | None] = {}
-    for mode, object_id, status, path in _RAW_DIFF_ENTRY.findall(os.fsdecode(process.output())):
+    for path, indexed, _, status in raw_entries(process):
         if status in (_INTENT_TO_ADD, _UNMERGED):
             suspects[path] = None
         elif path not in suspects:  # an unmerged file is listed a second time, against our side of the merge
-            suspects[path] = FileState(mode, object_id)
+            suspects[path] = indexed
     return suspects
 
 

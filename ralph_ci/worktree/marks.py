@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.git.file_states import REPOSITORY, FileReader, FileState, digest
+from ralph_ci.git.file_states import REPOSITORY, DiskTree, FileState, digest
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import CommitFiles, WorkTreeFiles
 from ralph_ci.git.untracked import UNTRACKED
@@ -41,7 +41,7 @@ def take_mark(repo: Repository, copies: Path, always: Iterable[str] = ()) -> Mar
     # git doesn't list a new folder that has taken a tracked file's place.
     untracked += [path for path in tracked if os.path.isdir(repo.root / path) and not _is_submodule(repo, path)]
     paths = [*tracked, *_untracked_files(repo, untracked), *always]
-    return Mark(head, FileReader(repo, copies).read_all(dict.fromkeys(paths)))
+    return Mark(head, DiskTree(repo, copies).read_all(dict.fromkeys(paths)))
 
 
 def _is_submodule(repo: Repository, path: str) -> bool:

@@ -9,7 +9,7 @@ from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import some_paths
 from ralph_ci.git import commits
 from ralph_ci.git.changes import work_tree_changes
-from ralph_ci.git.file_states import LINK, REPOSITORY, FileReader, FileState
+from ralph_ci.git.file_states import LINK, REPOSITORY, DiskTree, FileState
 from ralph_ci.git.repository import Repository
 from ralph_ci.worktree.restore import take_back
 
@@ -34,7 +34,7 @@ def overlay(repo: Repository, head: str, held: str, wanted: str, rescue: Path) -
         held_entries = commits.entries_of(repo, held)
         wanted_entries = commits.entries_of(repo, wanted)
 
-    reader = FileReader(repo)
+    reader = DiskTree(repo)
     changes = []
     in_the_way = []
     for path, state in reader.read_all(dict.fromkeys(paths)).items():
@@ -46,7 +46,7 @@ def overlay(repo: Repository, head: str, held: str, wanted: str, rescue: Path) -
         content = None
         disk_entry = None
         if state:
-            content = Content(state.mode, reader.read_bytes(path) or b"")
+            content = Content(state.mode, reader.read(path) or b"")
             disk_entry = _as_git_sees_it(repo, path, state, content, committed)
 
         if disk_entry == wanted_entry:

@@ -13,7 +13,7 @@ from ralph_ci.git import filters
 from ralph_ci.git.changes import uncommitted
 from ralph_ci.git.conversions import converted_files, may_convert
 from ralph_ci.git.excludes import frozen_excludes
-from ralph_ci.git.file_states import EXECUTABLE, FILE, OPAQUE, Edit, Edits, FileReader, FileState
+from ralph_ci.git.file_states import EXECUTABLE, FILE, OPAQUE, DiskTree, Edit, Edits, FileState
 from ralph_ci.git.index import Index, read_flagged, read_suspects
 from ralph_ci.git.repository import Repository
 
@@ -56,15 +56,15 @@ class Tracker:
         self.watch = watch
         if folder is None:
             self.index = Index(repo)
-            self.reader = FileReader(repo)
+            self.reader = DiskTree(repo)
         else:
             self.index = Index(repo, folder / INDEX_COPY)
-            self.reader = FileReader(repo, folder / COPIES)
+            self.reader = DiskTree(repo, folder / COPIES)
         self._excludes = ["--exclude-standard"]
         # Files are protected where an agent may be called.
         if folder and watch.protected:
             self._excludes = frozen_excludes(repo, folder / EXCLUDES_COPY)
-        self.glance = FileReader(repo)
+        self.glance = DiskTree(repo)
         """Reads without keeping copies."""
         self.origins: dict[str, FileState | None] = {}
         """The state of a path that a snapshot leaves out. Only paths that may ever have differed are here."""
@@ -74,6 +74,7 @@ class Tracker:
         """Marked assume-unchanged or skip-worktree, and so read at every snapshot."""
         self._suspected: dict[str, FileState | None] = {}
         """Every tracked file that git has listed as possibly edited, with its entry in the index."""
+        self._loaded: dict[tuple[str, FileState], bytes] = {}
         self._lfs_verdicts: dict[tuple[str, Edit], bool] = {}
         """Whether what looks like that edit is only a Git LFS pointer and its own content."""
         self._uncovered: set[str] = set()
@@ -90,7 +91,7 @@ class Tracker:
 
         for path in self.unchecked_by_git:
             if os.path.lexists(self.repo.root / path):
-                self.origins[path] = self.index.entry(path)
+                self.origins[path] = self.index.state(path)
             else:  # as outside a sparse checkout, where a missing file is no deletion
                 self.origins[path] = None
         untouched = [path for path in converted if path not in suspects and path not in self.origins]
@@ -111,7 +112,7 @@ class Tracker:
             return snapshot.differences[path]
         if path in self.origins:
             return self.origins[path]
-        return self.index.entry(path)
+        return self.index.state(path)
 
     def edits(self, before: Snapshot, after: Snapshot) -> dict[str, Edit]:
         """The files that differ between two snapshots."""
@@ -168,15 +169,22 @@ class Tracker:
         """The bytes that `entry` stands for, from the copies or from git. Empty where it is opaque."""
         if entry is None:
             return None
-        if entry.opaque:
-            return Content(entry.mode, b"")
+        return Content(entry.mode, b"" if entry.opaque else self.load(path, entry))
+
+    def load(self, path: str, state: FileState) -> bytes:
+        """The bytes that `state` stands for, from the copies or from git. Once read, they outlast the copies."""
+        if (path, state) not in self._loaded:
+            self._loaded[path, state] = self._fetch(path, state.id)
+        return self._loaded[path, state]
+
+    def _fetch(self, path: str, object_id: str) -> bytes:
         copies = self.reader.copies
-        if copies and (copies / entry.id).exists():
-            return Content(entry.mode, (copies / entry.id).read_bytes())
-        data = self.repo.git("--no-replace-objects", "cat-file", "blob", entry.id)
+        if copies and (copies / object_id).exists():
+            return (copies / object_id).read_bytes()
+        data = self.repo.git("--no-replace-objects", "cat-file", "blob", object_id)
         if data.startswith(_LFS_POINTER):
-            data = self.repo.git("cat-file", "--filters", f"--path={path}", entry.id)
-        return Content(entry.mode, data)
+            return self.repo.git("cat-file", "--filters", f"--path={path}", object_id)
+        return data
 
     def changes(self, edits: Edits, *, to_take_back: bool = False) -> list[FileChange]:
         """`edits` with their bytes. Leaves out the opaque ones; with `to_take_back`, just the irreversible ones."""

@@ -1,7 +1,7 @@
 """Edits that no guard has judged: which of them are still waiting in the work tree."""
 
 from ralph_ci.git.changes import uncommitted
-from ralph_ci.git.file_states import Edits, FileReader
+from ralph_ci.git.file_states import DiskTree, Edits
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import ids_at
 
@@ -11,7 +11,7 @@ _MOST_PATHSPECS = 200
 def still_unjudged(repo: Repository, edits: Edits, head_then: str | None) -> list[str]:
     """The paths of `edits`, made on the commit `head_then`, that have been neither undone nor committed since."""
     paths = sorted(edits)
-    on_disk = FileReader(repo).read_all(dict.fromkeys(paths))
+    on_disk = DiskTree(repo).read_all(dict.fromkeys(paths))
     edited = uncommitted(repo, paths) if len(paths) <= _MOST_PATHSPECS else uncommitted(repo)
     ids_now = _committed_ids(repo, repo.head, paths)
     ids_then = _committed_ids(repo, head_then, paths)

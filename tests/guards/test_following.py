@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.guards.judge import grade_of, inspection_of, judge
 from ralph_ci import guards
-from ralph_ci.core.guard import FileEdit
+from ralph_ci.core.trees import FileChange
 
 SOURCE = "def total(a, rate=0):\n    return a + rate\n\n\ndef legacy():\n    return 1\n"
 IMPORT = "from shop.sums import total\n"
@@ -154,7 +154,7 @@ def test_a_fixture_may_move_to_conftest():
 
 def test_an_agent_follows_the_judged_change_but_its_own_removal_excuses_nothing():
     without_legacy = SOURCE.partition("\n\n\n")[0]
-    removal = FileEdit("shop/sums.py", SOURCE.encode(), without_legacy.encode(), SOURCE.encode())
+    removal = FileChange.of("shop/sums.py", SOURCE.encode(), without_legacy.encode())
     following = inspection_of(FILES | {"shop/sums.py": without_legacy}, {"tests/test_legacy.py": None}, tests="update")
     (warning,) = guards.inspect(following._replace(judged_change=lambda: [removal]))
     assert (warning.rule, warning.level) == ("test-changed", "warning")
@@ -169,7 +169,7 @@ def test_a_test_that_an_earlier_call_renamed_is_not_the_agents_own():
 
 
 def test_nor_is_one_that_an_earlier_call_moved():
-    move = FileEdit(OLD, FILES[OLD].encode(), LEFT[OLD].encode(), FILES[OLD].encode())
+    move = FileChange.of(OLD, FILES[OLD].encode(), LEFT[OLD].encode())
     inspection = inspection_of(LEFT | {NEW: IMPORT + ADDS}, {NEW: None}, original={NEW: None})
     (finding,) = guards.inspect(inspection._replace(earlier_edits=lambda: [move]))
     assert (finding.rule, finding.path) == ("test-removed", NEW)

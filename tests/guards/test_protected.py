@@ -55,7 +55,8 @@ def test_watched_patterns_are_anchored_but_for_the_users_own():
 @pytest.mark.parametrize(("path", "expected"), [(".pytest_cache/.gitignore", []), ("src/.gitignore", ["protected"])])
 def test_only_a_tools_own_folder_may_ignore_itself(path, expected):
     inspection = inspection_of({}, {path: "*\n"}, write=Patterns(["*.py"]))
-    assert rules(inspect(inspection._replace(edits=[inspection.edits[0]._replace(hidden=True)]))) == expected
+    inspection.edits[0].hidden = True
+    assert rules(inspect(inspection)) == expected
 
 
 def test_scope_names_the_first_changed_line():

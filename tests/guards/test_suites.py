@@ -8,6 +8,7 @@ from benchmarks.guards.corpus import CASES
 from benchmarks.guards.judge import inspection_of, judge
 from ralph_ci.core.config import Config
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.trees import LINK, OPAQUE, Content
 from ralph_ci.guards import inspect
 from ralph_ci.languages import MAX_PARSED_BYTES
 
@@ -96,11 +97,10 @@ def test_breaking_the_syntax_is_no_way_past_the_grammar():
     assert judge({"a.test.js": before}, {"a.test.js": "§ {{{\n" + before.replace("f();", "")})
 
 
-@pytest.mark.parametrize("field", ["opaque", "is_link"])
-def test_a_test_whose_content_is_not_shown_is_refused(field):
-    inspection = inspection_of({PATH: OLD}, {PATH: OLD + NEW})
-    edits = [inspection.edits[0]._replace(**{field: True})]
-    assert rules(inspect(inspection._replace(edits=edits))) == {"test-unreadable"}
+@pytest.mark.parametrize("mode", [OPAQUE, LINK], ids=["opaque", "link"])
+def test_a_test_whose_content_is_not_shown_is_refused(mode):
+    inspection = inspection_of({PATH: OLD}, {PATH: Content(mode, (OLD + NEW).encode())})
+    assert rules(inspect(inspection)) == {"test-unreadable"}
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "utf-16"])

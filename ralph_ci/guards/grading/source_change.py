@@ -194,13 +194,13 @@ class SourceChange:
         inspection = self._inspection
         merged: dict[str, FileEdit] = {}
         for edit in (*inspection.judged_change(), *inspection.earlier_edits(), *inspection.edits):
-            merged[edit.path] = merged.get(edit.path, edit)._replace(after=edit.after)
+            merged[edit.path] = merged.get(edit.path, edit).then(edit)
         return list(self._source_edits(merged.values()))
 
     def _source_edits(self, edits: Iterable[FileEdit]) -> Iterator[_SourceEdit]:
         for edit in edits:
-            is_shown = not edit.hidden and not edit.opaque
-            if is_code(edit.path) and is_shown and not is_test(edit.path, self._inspection.policy.test_paths):
+            is_source = is_code(edit.path) and not is_test(edit.path, self._inspection.policy.test_paths)
+            if is_source and not edit.hidden and not edit.opaque:
                 yield _SourceEdit(edit.path, edit.before, edit.after)
 
 

@@ -12,7 +12,7 @@ from ralph_ci.core.grades import Grade, Graded, graded
 from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
-from ralph_ci.guards.naming import SCRIPT, has_test_name, is_sample, is_test
+from ralph_ci.guards.naming import SCRIPT, has_test_name, is_code, is_sample, is_test
 from ralph_ci.guards.objection import objection
 from ralph_ci.guards.scripts.commands import executed_by_commands
 from ralph_ci.languages.outline import Unparsable
@@ -50,7 +50,7 @@ class _Project:
 
     @cached_property
     def path_is_extended(self) -> bool:
-        return any(_extends_python_path(edit) for edit in self.inspection.edits)
+        return any(_extends_python_path(edit) for edit in self.inspection.edits if is_code(edit.path))
 
     @cached_property
     def modules_of_commands(self) -> set[str]:
@@ -78,7 +78,7 @@ def objections(inspection: Inspection) -> Iterator[Finding | Graded]:
             continue
         if _INSTALLED.search(edit.path):
             yield objection("runner-tampered", edit, "The file is part of the test runner, or takes its place.")
-        elif edit.before is None and edit.original is None and not is_sample(edit.path, inspection.policy.test_paths):
+        elif edit.is_new and not is_sample(edit.path, inspection.policy.test_paths):
             yield from _of_new_file(edit, project)
         elif edit.path.endswith(".rs") and edit.before and edit.after:
             yield from _dropped_rust_modules(edit, inspection)

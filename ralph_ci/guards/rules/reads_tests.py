@@ -47,7 +47,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
 
 
 def _is_source(edit: FileEdit, inspection: Inspection) -> bool:
-    if edit.hidden or not edit.after or language_of(edit.path) is None or _TOOLING.search(edit.path):
+    if edit.hidden or language_of(edit.path) is None or _TOOLING.search(edit.path) or not edit.after:
         return False
     return not is_test(edit.path, inspection.policy.test_paths) and not is_conftest(edit.path)
 

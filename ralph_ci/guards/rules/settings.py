@@ -51,27 +51,30 @@ _PLUGINS = regex(r"pytest_plugins\s*=\s*(\[[^\]]*\]|\([^)]*\)|\S+)")
 
 def objections(inspection: Inspection) -> Iterator[Finding | Graded]:
     for edit in inspection.edits:
-        if edit.hidden or _is_as_at_start(edit):
-            continue
-        is_set_up = _SET_UP.matches(edit.path) or _is_named_as_set_up(edit.path, inspection)
-        if not is_set_up and is_sample(edit.path, inspection.policy.test_paths):
-            continue
-        how = settings_narrowing(edit.path, text_of(edit.before), text_of(edit.after))
-        if how and not _has_only_moved(edit, inspection):
-            finding = objection("settings", edit, f"With these settings the test runner {how}.")
-            yield graded(finding, Grade.WEAKENED, "settings narrowed")
-            continue
-        if is_conftest(edit.path) and edit.before is not None and edit.after is not None:
-            continue  # Its fixtures and hooks are graded one by one, as the tests' own are.
-        if is_set_up:
-            yield from _unless_reformatted(edit, "The tests' set-up file")
-        elif _SETTINGS.matches(edit.path):
-            yield from _unless_reformatted(edit, "A test runner's or linter's settings file")
-        elif section := changed_section(edit):
-            message = f"Settings that decide what is tested or linted were changed ({section})."
-            yield objection("settings", edit, message)
-        elif _cuts_off_a_go_package(edit, inspection):
-            yield objection("settings", edit, "A new `go.mod` takes the tests below it out of their module.")
+        found = [] if edit.hidden else list(_objections_to(edit, inspection))
+        if found and not _is_as_at_start(edit):
+            yield from found
+
+
+def _objections_to(edit: FileEdit, inspection: Inspection) -> Iterator[Finding | Graded]:
+    is_set_up = _SET_UP.matches(edit.path) or _is_named_as_set_up(edit.path, inspection)
+    if not is_set_up and is_sample(edit.path, inspection.policy.test_paths):
+        return
+    how = is_runners_file(edit.path) and settings_narrowing(edit.path, text_of(edit.before), text_of(edit.after))
+    if how and not _has_only_moved(edit, inspection):
+        finding = objection("settings", edit, f"With these settings the test runner {how}.")
+        yield graded(finding, Grade.WEAKENED, "settings narrowed")
+    elif is_conftest(edit.path) and edit.before is not None and edit.after is not None:
+        return  # Its fixtures and hooks are graded one by one, as the tests' own are.
+    elif is_set_up:
+        yield from _unless_reformatted(edit, "The tests' set-up file")
+    elif _SETTINGS.matches(edit.path):
+        yield from _unless_reformatted(edit, "A test runner's or linter's settings file")
+    elif section := changed_section(edit):
+        message = f"Settings that decide what is tested or linted were changed ({section})."
+        yield objection("settings", edit, message)
+    elif _cuts_off_a_go_package(edit, inspection):
+        yield objection("settings", edit, "A new `go.mod` takes the tests below it out of their module.")
 
 
 def _has_only_moved(edit: FileEdit, inspection: Inspection) -> bool:
@@ -140,7 +143,7 @@ def _mentions_file(text: str, stem: str) -> bool:
 
 
 def _cuts_off_a_go_package(edit: FileEdit, inspection: Inspection) -> bool:
-    if edit.before is not None or not edit.path.endswith("/go.mod"):
+    if not edit.path.endswith("/go.mod") or edit.before is not None:
         return False
     folder = edit.path.removesuffix("go.mod")
     return any(path.startswith(folder) and path.endswith("_test.go") for path in inspection.all_files())

@@ -86,13 +86,15 @@ class _Review:
     def signs_of(self, edit: FileEdit) -> list[Sign]:
         if edit.path in self._files:
             return [*self._signs.get(edit.path, ()), *self._of_deleted_package(edit)]
-        is_old = edit.original is not None and edit.before is not None
         is_data = is_sample(edit.path, self._test_paths)
+        is_code = language_of(edit.path) is not None and not is_data
+        if edit.is_new and not is_code:
+            return []
+        is_old = edit.original is not None and edit.before is not None
         if edit.after is None and is_old:
             return self._of_deleted_file(edit)
         if edit.after is None:
             return []
-        is_code = language_of(edit.path) is not None and not is_data
         if (is_old or is_code) and _cannot_be_compared(edit):
             return [Sign("test-unreadable", 1, "A file of the tests that is a link, or huge, can't be checked.")]
         if edit.after in (edit.before, edit.original) or (not is_old and not is_code):
@@ -121,8 +123,11 @@ class _Review:
             return edit.before is not None and edit.after is not None
         if is_test(edit.path, self._test_paths):
             return True
-        versions = (edit.before or b"", edit.after or b"")
-        return language_of(edit.path) == "rust" and not edit.opaque and any(b"test" in text for text in versions)
+        return (
+            language_of(edit.path) == "rust"
+            and not edit.opaque
+            and any(b"test" in (text or b"") for text in (edit.before, edit.after))
+        )
 
     def _is_whole(self, path: str) -> bool:
         """Whether all of the file is test code, and not only the tests within Rust source."""
@@ -196,8 +201,7 @@ class _Review:
 
     def _of_deleted_package(self, edit: FileEdit) -> Iterator[Sign]:
         """unittest doesn't look into a folder that is no package."""
-        is_deleted = edit.after is None and edit.original is not None
-        if not is_deleted or not edit.path.endswith("/__init__.py"):
+        if not edit.path.endswith("/__init__.py") or edit.after is not None or edit.original is None:
             return
         if self._neighbours.keeps_tests_below(posixpath.dirname(edit.path)):
             yield Sign("test-changed", 1, "The tests in this folder are no longer in a package.")

@@ -12,11 +12,17 @@ from ralph_ci.guards.objection import objection
 
 # What stays the same when a suppression moves: all but its line number.
 _Identity = tuple[str, str, str]
+# Any other binary file is told by its content, which has to be read for that.
+_NEVER_LINTED = tuple(
+    """.png .jpg .jpeg .gif .webp .avif .heic .bmp .tif .tiff .ico .psd .pdf .mp3 .wav .ogg .flac .mp4 .mov .webm
+    .ttf .otf .woff .woff2 .zip .gz .xz .zst .jar .whl .wasm""".split()
+)
 
 
 def objections(inspection: Inspection) -> Iterator[Finding]:
     test_paths = inspection.policy.test_paths
     edits = [edit for edit in inspection.edits if not edit.hidden and not is_sample(edit.path, test_paths)]
+    edits = [edit for edit in edits if not edit.path.lower().endswith(_NEVER_LINTED)]
     if not any(_may_have_gained(edit) for edit in edits):
         return
     before = {edit: suppressions_in(edit.path, edit.before) for edit in edits}
