@@ -114,7 +114,7 @@ class SubagentRun(Work):
                     from ralph_ci.app.delivery.fix_branch import FixBranch
 
                     self._fix_branch = FixBranch(context, self._branch)
-                    self._fix_branch.replay(session, self._jobs)
+                    self._fix_branch.replay(session, self._schedule)
                 self._schedule.run()
                 stop_if_interrupted()
                 self._fixes = self._sort_fixes(session)

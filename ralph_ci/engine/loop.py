@@ -8,10 +8,11 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import SETTLED, Repair, RoundResult
 from ralph_ci.core.verdict import Limits, Round, Verdict
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.review.repairs import repair_in
+from ralph_ci.engine.review.edit_review import Review
 from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.site import LoopScope, open_site
 from ralph_ci.engine.verify.verification import Verification
+from ralph_ci.engine.work_tree import Moment
 from ralph_ci.git.file_states import Edits
 
 
@@ -22,9 +23,7 @@ class Loop:
         self.job = job
         self.number = number
         self.files = tuple(sorted(files))
-        self.batch: frozenset[str] | None = None
-        if job.subagent.batch and job.subagent.write is None:
-            self.batch = frozenset(files)
+        self.batch = frozenset(files) if job.subagent.batch and job.subagent.write is None else None
         self.rounds: list[Round] = []
         self.has_called = False
         self.last: RoundRecord | None = None
@@ -33,10 +32,9 @@ class Loop:
         self.verdict: Verdict | None = None
         self.green_files: frozenset[str] = frozenset()
         """Where it stalled on an agent's findings alone: its files that have none."""
-        self.fixes_at_end: Edits = {}
-        """The run's fixes when the verdict came, to tell what was touched since."""
-        self.outside_edits_seen: Edits = {}
-        """What checks and people had changed when its last round began."""
+        self.last_round_began = Moment()
+        self.ended = Moment()
+        """These two tell what was touched since."""
 
     @property
     def scope(self) -> LoopScope:
@@ -44,9 +42,7 @@ class Loop:
 
     @property
     def edits(self) -> Edits:
-        if self.last is None:
-            return {}
-        return self.last.loop_edits
+        return self.last.loop_edits if self.last else {}
 
     @property
     def settled(self) -> bool:
@@ -79,9 +75,7 @@ class Loop:
             self.has_called = True
         self.files = record.site.scope.files
         self.verification = record.verification
-        log_folder = ""
-        if record.site.folder.exists():
-            log_folder = record.site.folder.relative_to(run_folder).as_posix()
+        logs = record.site.folder
         result = RoundResult(
             number=record.site.serial,
             open_failures=counts.open_failures,
@@ -92,7 +86,7 @@ class Loop:
             agent_called=record.call.called,
             tokens=record.call.tokens,
             seconds=round(record.seconds, 3),
-            folder=log_folder,
+            folder=logs.relative_to(run_folder).as_posix() if logs.exists() else "",
         )
         self.job.add_round(record, result)
         return result
@@ -145,15 +139,21 @@ class Job:
         self._rounds_started += 1
         return self._rounds_started
 
-    def remark(self, findings: Iterable[Finding]) -> None:
+    def add_review(self, review: Review) -> None:
+        """Takes in what the gate said of edits that were made outside its rounds."""
+        self._remark([*review.all_violations, *review.warnings])
+        self.doubts.update(review.doubts)
+        self.edited.update(review.accepted)
+
+    def _remark(self, findings: Iterable[Finding]) -> None:
         self.remarks.update(dict.fromkeys(findings))
 
     def add_round(self, record: RoundRecord, result: RoundResult) -> None:
         self.rounds.append(result)
-        self.remark([*record.call.remarks, *record.violations, *record.warnings])
-        self.doubts.update(record.doubts)
+        self._remark([*record.call.remarks, *record.violations, *record.warnings])
+        self.doubts.update(record.call_review.doubts)
         self.edited.update(record.edited)
-        if repair := repair_in(record):
+        if repair := record.repair:
             self.repairs.append(repair)
         adopted = record.site.scope.subagent_files
         if adopted is not self.files:

@@ -8,7 +8,7 @@ from ralph_ci.core.errors import GREEN, NO_VERDICT, RED
 from ralph_ci.core.results import WORST_FIRST, RoundResult, RunResult, SubagentResult
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import judge_run
-from ralph_ci.engine.review.repairs import explanation_of
+from ralph_ci.engine.tally import explanation_of
 
 _MUST_AGREE = {
     "head": "commits",

@@ -1,13 +1,11 @@
-"""One round, for one loop or for several side by side: fix, verify, call, guard, verify again.
+"""One round, for one loop or for several side by side: fix, verify, call, admit, verify again.
 
 Each step takes values and returns a frozen one. This file only puts them in order.
 """
 
 import time
 from collections.abc import Sequence
-from functools import cached_property
 
-from ralph_ci import guards
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import loop_warning
 from ralph_ci.core.text import counted
@@ -16,22 +14,17 @@ from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, without_ag
 from ralph_ci.engine.call.prompt import Briefing
 from ralph_ci.engine.fix_commands import FixResult, run_fix_commands
 from ralph_ci.engine.policy import LoopPolicy
-from ralph_ci.engine.review.dependency_watch import DependencyWatch
-from ralph_ci.engine.review.doubt_watch import DoubtWatch
-from ralph_ci.engine.review.edit_review import EditReviewer, Review, allow_everything, reverts_of_the_change
+from ralph_ci.engine.review.gate import AGENT, FIX_COMMAND, EditGate, Editor
 from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.session import Session
-from ralph_ci.engine.site import LoopScope
-from ralph_ci.git.git_state import GitState
 from ralph_ci.git.secret_patches import masked_patch
 from ralph_ci.system.signals import stop_if_interrupted
 
 
 class RoundRunner:
-    def __init__(self, session: Session, policy: LoopPolicy[object], selected: Sequence[LoopScope] = ()) -> None:
-        """`selected` holds every subagent that is to run, so that the ledger sees their tests before any call."""
+    def __init__(self, session: Session, policy: LoopPolicy[object], edit_gate: EditGate) -> None:
         self._policy = policy
-        self._selected = selected
+        self._edit_gate = edit_gate
         self._context = session.context
         self._tree = session.tree
         self._verifier = session.verifier
@@ -41,8 +34,6 @@ class RoundRunner:
         self._known = session.known_findings
         self._notices = session.notices
         self._progress = session.progress
-        self._reviewer = EditReviewer(session.context, session.tree, session.notices)
-        self._doubts = DoubtWatch(session.context, session.tree)
         self._caller = AgentCaller(
             session.budgets, session.health, session.progress, in_hook=session.context.invocation.in_hook
         )
@@ -76,11 +67,10 @@ class RoundRunner:
                 records[position] = record._replace(call=instead)
 
         if calling:
-            called = self._call_and_guard(list(calling.values()))
+            called = self._call(list(calling.values()))
             for position, record in zip(calling, called, strict=True):
                 records[position] = record
             records = self._verify(records, "after")
-            records = self._enforce_ledger(records)
             if self._verifier.settle():
                 records = self._verify(records, "again")
                 self._verifier.settle()
@@ -95,13 +85,14 @@ class RoundRunner:
             return record._replace(fix=FixResult(fatal=fatal))
         if not site.subagent.fix or self._tree.fault:
             return record
-        if not self._verifier.begin_editing():
+        edits = self._edit_gate.begin(FIX_COMMAND, [Editor(site)])
+        if edits is None:
             return record
         fix = run_fix_commands(site, self._progress)
         if not fix.ran:
             self._tree.end_editing()
             return record
-        review = self._reviewer.review_fix(site, guards.inspect_fix)
+        [review] = self._edit_gate.admit(edits)
         return self._adopt(record._replace(fix=fix, fix_review=review))
 
     def _verify(self, records: Sequence[RoundRecord], log_suffix: str) -> list[RoundRecord]:
@@ -140,36 +131,27 @@ class RoundRunner:
         verdicts = self._verdicts.of(record.subagent)
         return verdicts.may_hit and verdicts.vouch_for(self._cache_keys(record))
 
-    def _call_and_guard(self, records: Sequence[RoundRecord]) -> list[RoundRecord]:
-        self._verifier.fill_ledger(self._selected, [record.subagent for record in records])
-        if not self._verifier.begin_editing():
+    def _call(self, records: Sequence[RoundRecord]) -> list[RoundRecord]:
+        editors = [Editor(record.site, record.verification.failures, record.earlier_edits) for record in records]
+        edits = self._edit_gate.begin(AGENT, editors)
+        if edits is None:
             return list(records)
-        records = [
-            record._replace(keys_at_call=self._cache_keys(record), failures_at_call=record.verification.failures)
-            for record in records
-        ]
-        for record in records:
-            self._doubts.note_failures(record)
-        dependencies = DependencyWatch(self._context, self._tree, [record.site for record in records])
-        git_before = self._git_state.read()
+        keys_at_call = [self._cache_keys(record) for record in records]
         results = self._caller.call_agents([self._call_for(record) for record in records], self._policy.read_claim)
-        reviews = self._guard(records, git_before)
-        edited_dependencies = dependencies.violation(reviews)
-
+        reviews = self._edit_gate.admit(edits)
         self._tree.give_up(self._budgets.fault)
 
-        guarded = []
-        for record, result, review in zip(records, results, reviews, strict=True):
-            self._verifier.note_agent_edits(record.subagent, list(review.accepted), review.test_moves)
+        called = []
+        for record, keys, result, review in zip(records, keys_at_call, results, reviews, strict=True):
             self._verdicts.of(record.subagent).note_call(record.site.scope.files, result.tokens, result.cost)
-            reverts = reverts_of_the_change(self._tree, self._context.change, review.accepted)
             record = record._replace(
+                keys_at_call=keys,
+                failures_at_call=record.verification.failures,
                 call=self._apply_if_no_agent(record, result),
-                call_review=review._replace(warnings=(*review.warnings, *reverts)),
-                edited_dependencies=edited_dependencies,
+                call_review=review,
             )
-            guarded.append(self._adopt(record))
-        return guarded
+            called.append(self._adopt(record))
+        return called
 
     def _call_for(self, record: RoundRecord) -> Call:
         briefing = Briefing(
@@ -185,35 +167,8 @@ class RoundRunner:
         )
         return Call(record.site, self._policy.write_prompt(briefing), has_wrap_up_order=briefing.wrap_up)
 
-    def _guard(self, records: Sequence[RoundRecord], git_before: dict[str, object]) -> list[Review]:
-        sites = [record.site for record in records]
-        moved = [part for part, state in self._git_state.read().items() if state != git_before[part]]
-        if not moved:
-            return self._reviewer.review(sites, guards.inspect, self._doubts.violations)
-        # It may be the user's doing, so nothing is taken back.
-        self._tree.give_up(
-            f"{' and '.join(moved)} changed during the agent's call, so this tree can't be judged. "
-            "Nothing was taken back. Look at `git status`, `git config --list` and .git/, then run again."
-        )
-        return self._reviewer.review(sites, allow_everything)
-
-    def _enforce_ledger(self, records: list[RoundRecord]) -> list[RoundRecord]:
-        """A call after which tests no longer run is taken back whole."""
-        for position in range(len(records)):
-            record = records[position]
-            lost = record.verification.lost_test_errors
-            if not lost or not record.call_review.accepted or self._tree.fault:
-                continue
-            if not self._verifier.begin_editing():
-                break
-            review = self._reviewer.revoke(record.site, record.call_review, lost)
-            records[position] = record._replace(call_review=review)
-            records = self._verify(records, "after")
-        return records
-
     def _conclude(self, record: RoundRecord) -> RoundRecord:
-        record = record._replace(tree_fault=self._tree.fault, doubts=self._doubts.update(record))
-        record = record._replace(call=self._known.complete(record.site.scope, record.call))
+        record = record._replace(tree_fault=self._tree.fault, call=self._known.complete(record.site.scope, record.call))
         if record.answered:
             record = record._replace(contradictions=tuple(self._policy.contradictions(record)))
         if edits := record.edits:
@@ -252,10 +207,6 @@ class RoundRunner:
         if not verdicts.enabled:
             return ()
         return verdicts.keys(record.site.scope.files, self._tree.listing())
-
-    @cached_property
-    def _git_state(self) -> GitState:
-        return GitState(self._context.repo, judges_index=self._context.change.kind == "staged")
 
 
 def _not_needed(last_call: CallResult) -> CallResult:

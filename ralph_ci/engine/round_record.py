@@ -1,13 +1,15 @@
 """A round as a value: what each of its steps gave, and the counts that follow. No I/O."""
 
-from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.markers import account_of
+from ralph_ci.core.results import Repair
 from ralph_ci.core.verdict import Round
 from ralph_ci.engine.call.calls import CallResult
+from ralph_ci.engine.call.prompt import Feedback
 from ralph_ci.engine.fix_commands import FixResult
 from ralph_ci.engine.review.edit_review import Review
 from ralph_ci.engine.site import RoundSite
@@ -15,15 +17,7 @@ from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.engine.work_tree import combined_edits, edits_digest
 from ralph_ci.git.file_states import Edits
 
-
-class Feedback(NamedTuple):
-    """What a round leaves for the next one's prompt."""
-
-    call: CallResult = CallResult()
-    violations: tuple[Finding, ...] = ()
-    warnings: tuple[Finding, ...] = ()
-    edited: tuple[str, ...] = ()
-    """By the call."""
+_MOST_MENDED = 10
 
 
 class RoundRecord(NamedTuple):
@@ -47,9 +41,6 @@ class RoundRecord(NamedTuple):
     failures_at_call: tuple[Finding, ...] = ()
     call: CallResult = CallResult()
     call_review: Review = Review()
-    edited_dependencies: Finding | None = None
-    doubts: Mapping[str, tuple[Finding, ...]] = MappingProxyType({})
-    """By file. They replace the earlier ones about these files."""
     contradictions: tuple[Finding, ...] = ()
     """Where the evidence speaks against the agent's claim."""
     tree_fault: str | None = None
@@ -70,10 +61,7 @@ class RoundRecord(NamedTuple):
 
     @property
     def violations(self) -> tuple[Finding, ...]:
-        taken_back = (*self.fix_review.violations, *self.call_review.violations)
-        if self.edited_dependencies:
-            return (*taken_back, self.edited_dependencies)
-        return taken_back
+        return (*self.fix_review.all_violations, *self.call_review.all_violations)
 
     @property
     def warnings(self) -> tuple[Finding, ...]:
@@ -102,6 +90,21 @@ class RoundRecord(NamedTuple):
             edited=tuple(self.call_review.accepted),
         )
 
+    @property
+    def repair(self) -> Repair | None:
+        """What the call's accepted edits did, for the reviewer: which files, which failures, and why in its words."""
+        if not self.call_review.accepted:
+            return None
+        # An edit above a failure moves it, and doesn't mend it.
+        still_open = {finding._replace(line=None) for finding in self.verification.failures}
+        mended = [finding for finding in self.failures_at_call if finding._replace(line=None) not in still_open]
+        return Repair(
+            files=tuple(sorted(self.call_review.accepted)),
+            explanation=account_of(self.call.answer),
+            # A check that broke says nothing of what is gone.
+            mended=() if self.verification.broken else tuple(mended[:_MOST_MENDED]),
+        )
+
 
 def score(record: RoundRecord) -> Round:
     """The round's counts. Each is the larger of the agent's claim and the evidence."""
@@ -115,9 +118,7 @@ def score(record: RoundRecord) -> Round:
         open_failures = max(open_failures, 1)
     was_judged = record.answered or call.cached or bool(record.verification.results)
     did_work = record.fix.ran or bool(record.edited)
-    irreversible = None
-    if record.edited_dependencies:
-        irreversible = record.edited_dependencies.message
+    irreversible = record.call_review.irreversible
 
     return Round(
         open_failures=open_failures,
@@ -129,7 +130,7 @@ def score(record: RoundRecord) -> Round:
         void=call.void,
         fatal=record.fatal,
         blocker=claim.blocker,
-        irreversible=irreversible,
+        irreversible=irreversible.message if irreversible else None,
         unanswered=call.unanswered,
         closing=record.closing,
         recalled=call.cached and claim.open_failures > 0,

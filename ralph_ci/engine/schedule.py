@@ -8,13 +8,13 @@ from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import Limits, Verdict
 from ralph_ci.engine.loop import Job, Loop
 from ralph_ci.engine.overlap import Overlap, may_edit_anywhere
+from ralph_ci.engine.policy import SubagentPolicy
+from ralph_ci.engine.review.gate import EditGate
 from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.routing import Router, Selection, batches
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope
-from ralph_ci.engine.subagent_policy import SubagentPolicy
 from ralph_ci.engine.tally import verdict_of
-from ralph_ci.engine.work_tree import differing_paths
 
 MORE_PASSES = 3
 _WORTH_CHECKING_AGAIN = ("passed", "fixed", "stalled", "exhausted")
@@ -28,26 +28,28 @@ class Schedule:
         self._selected = {selection.subagent.name: selection.files for selection in selections}
         self._workers = [Job(subagent, self._selected.get(subagent.name, ())) for subagent in router.subagents()]
         self._by_name = {job.name: job for job in self._workers}
-        self._gate: list[Job] = []
-        if gate := router.gate():
-            self._gate.append(Job(gate, self._selected.get(gate.name, ())))
+        last_gate = router.gate()
+        self._last_gate = [Job(last_gate, self._selected.get(last_gate.name, ()))] if last_gate else []
         self._outdated: set[Loop] = set()
         """The loops whose checks say something else of the final tree than their verdict does."""
         self._overlap = Overlap(self._tree.listing)
         self._policy = SubagentPolicy(session.context, session.tree, router)
         # Any edit selects the last gate, also in a shard that it was not dealt to.
-        due = [job for job in self._workers if job.name in self._selected] + self._gate
-        self._rounds = RoundRunner(session, self._policy, [LoopScope.whole(job.subagent, job.files) for job in due])
+        due = [job for job in self._workers if job.name in self._selected] + self._last_gate
+        scopes = [LoopScope.whole(job.subagent, job.files) for job in due]
+        self.edit_gate = EditGate(session, scopes, self._policy.adopt)
+        self._rounds = RoundRunner(session, self._policy, self.edit_gate)
 
     @property
     def jobs(self) -> list[Job]:
         """Those that were selected, at the start or by a later edit."""
-        return [job for job in self._workers + self._gate if job.name in self._selected or job.loops or job.overruled]
+        every_job = self._workers + self._last_gate
+        return [job for job in every_job if job.name in self._selected or job.loops or job.overruled]
 
     def run(self) -> None:
         self._converge(self._workers)
-        if self._gate:
-            self._converge(self._workers + self._gate)
+        if self._last_gate:
+            self._converge(self._workers + self._last_gate)
 
     # Passes
 
@@ -112,7 +114,7 @@ class Schedule:
         progress = self._session.progress
         begun = [loop.next_round(context, self._limits_of(loop)) for loop in loops]
         for loop in loops:
-            loop.outside_edits_seen = dict(self._tree.outside_edits)
+            loop.last_round_began = self._tree.moment()
         records = self._rounds.play(begun)
         for job in {loop.job for loop in loops}:
             job.seconds += records[0].seconds
@@ -121,7 +123,7 @@ class Schedule:
         for loop in loops:
             loop.verdict = self._policy.decide(loop.rounds, self._limits_of(loop))
             if loop.verdict:
-                loop.fixes_at_end = dict(self._tree.fixes)
+                loop.ended = self._tree.moment()
                 if loop.last and loop.verdict.status == "stalled":
                     loop.green_files = self._session.known_findings.remember_stalled(loop.last)
                 progress.loop_ended(loop.job.name, loop.verdict.status)
@@ -197,12 +199,10 @@ class Schedule:
         return [path for path in green if path in touched]
 
     def _touched_since_verdict(self, loop: Loop) -> set[str]:
-        touched = set()
-        if loop.fixes_at_end != self._tree.fixes:
-            touched = self._tree.touched_since(loop.fixes_at_end)
+        touched = self._tree.fixed_since(loop.ended)
         # The verifier repeats a check when a file was saved meanwhile. An agent's word needs a new loop.
         if loop.last and (loop.last.answered or loop.last.call.cached):
-            touched |= differing_paths(loop.outside_edits_seen, self._tree.outside_edits)
+            touched |= self._tree.changed_from_outside_since(loop.last_round_began)
         return touched
 
     def _start_loops(self, job: Job) -> list[Loop]:

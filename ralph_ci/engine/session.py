@@ -19,7 +19,6 @@ from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.inheritance import Inheritance
 from ralph_ci.engine.verify.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
-from ralph_ci.git.file_states import Edit
 from ralph_ci.git.secret_patches import shareable_patch
 from ralph_ci.memory.accepted import read_accepted
 from ralph_ci.memory.baseline import Baseline
@@ -87,8 +86,7 @@ def open_session(
                 progress=progress,
             )
         except Interrupted:
-            if tree.being_edited:
-                tree.accept_all()
+            tree.keep_unfinished_edits()
             _account_for_edits(context, tree, notices)
             raise
         _account_for_edits(context, tree, notices)
@@ -151,20 +149,19 @@ def _undoable_tree(context: RunContext, watch: Watch) -> Iterator[WorkTree]:
             edits = tree.undoable_edits
             undo_records.close_record(tree.tracker, edits, folder, unjudged=edits)
             raise
-    undo_records.close_record(tree.tracker, tree.undoable_edits, folder, unjudged=tree.unjudged)
+    undo_records.close_record(tree.tracker, tree.undoable_edits, folder, unjudged=tree.unjudged_files())
 
 
 def _account_for_edits(context: RunContext, tree: WorkTree, notices: Notices) -> None:
     """Settles which edits are the run's fixes, and writes their patch."""
     if tree.look_at_head():
         tree.drop_head_move()
-    if tree.undone_by_git:
+    if undone := tree.undone_by_git():
         notices.add(
-            f"The edits to {some_paths(sorted(tree.undone_by_git))} are no fixes, since git's line-end conversion or "
+            f"The edits to {some_paths(undone)} are no fixes, since git's line-end conversion or "
             "filters undo them. Look at .gitattributes and core.autocrlf."
         )
-    displaced = tree.tracker.changes({path: Edit(None, state) for path, state in tree.displaced.items()})
-    if displaced:
+    if displaced := tree.overwritten_work():
         rescue = context.state.rescue(context.run_id, "overwritten")
         save(context.repo.root, displaced, rescue)
         names = some_paths([change.path for change in displaced])

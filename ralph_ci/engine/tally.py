@@ -1,18 +1,18 @@
 """A job's loops, summed up as one entry of the report."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import SETTLED, WORST_FIRST, SubagentResult
+from ralph_ci.core.results import SETTLED, WORST_FIRST, Repair, SubagentResult
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.core.verdict import Verdict
 from ralph_ci.engine.loop import Job, Loop
-from ralph_ci.engine.review.repairs import explanation_of, lasting_repairs
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.verify.verification import Verification
 
 MAX_CHECK_OUTPUT = 20_000
 _LONGEST_QUOTE = 2_000
+_LONGEST_EXPLANATION = 2_000
 NOT_FINISHED = Verdict("error", "The run stopped before it was done.")
 
 
@@ -60,7 +60,7 @@ def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> Sub
     for path in sorted(job.doubts.keys() & session.tree.fixes.keys()):
         findings.extend(job.doubts[path])
     findings.extend(session.budgets.warnings_for(job.subagent))
-    repairs = lasting_repairs(job.repairs, session.tree.fixes)
+    repairs = _lasting_repairs(job.repairs, session.tree.fixes)
     output = "\n".join(f"[{result.name}]\n{result.outcome.output.strip()}\n" for result in checks.failing)
     was_denied_a_call = any(loop.last.call.unanswered for loop in open_loops if loop.last)
     return SubagentResult(
@@ -89,6 +89,20 @@ def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> Sub
         calls_saved=job.calls_saved,
         seconds=round(job.seconds, 3),
     )
+
+
+def _lasting_repairs(repairs: Sequence[Repair], fixed_files: Collection[str]) -> tuple[Repair, ...]:
+    """Without the files that later edits have put back as they were."""
+    lasting = []
+    for repair in repairs:
+        if files := tuple(path for path in repair.files if path in fixed_files):
+            lasting.append(repair._replace(files=files))
+    return tuple(lasting)
+
+
+def explanation_of(repairs: Sequence[Repair]) -> str:
+    accounts = dict.fromkeys(repair.explanation for repair in repairs)
+    return one_line(" ".join(accounts), _LONGEST_EXPLANATION)
 
 
 def _all_checks(loops: Sequence[Loop]) -> Verification:

@@ -2,18 +2,18 @@
 
 from contextlib import suppress
 
-from ralph_ci import guards
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.errors import Interrupted, RalphError
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import Limits
 from ralph_ci.engine.loop import Job
-from ralph_ci.engine.review.edit_review import EditReviewer
+from ralph_ci.engine.review.gate import AGENT, EditGate, Editor
 from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.session import Session
-from ralph_ci.engine.site import LoopScope, open_site
+from ralph_ci.engine.site import open_site
 from ralph_ci.engine.verify.verification import Verification
+from ralph_ci.engine.verify.verifier import BEFORE_ITS_TURN
 from ralph_ci.git.file_states import Edits
 from ralph_ci.goals import model
 from ralph_ci.goals.evidence import Citable
@@ -50,15 +50,14 @@ class Pursuit:
         self._journal = journal
         self._shared = shared
         self._loop = self.job.start_loop(())
-        self._gate = gate_of(goal, session.context.config)
+        self._last_gate = gate_of(goal, session.context.config)
         self.gate_verification = Verification()
         """What the last gate said when it was last asked."""
-        self._policy = GoalPolicy(goal, self._gate)
-        # The ledger must see the gate's tests before the agent can switch one off.
-        later_scopes = []
-        if self._gate:
-            later_scopes.append(gate_scope(self._gate, goal, session))
-        self._rounds = RoundRunner(session, self._policy, later_scopes)
+        self._policy = GoalPolicy(goal, self._last_gate)
+        # The ledger must see the last gate's tests before the agent can switch one off.
+        later_scopes = [gate_scope(self._last_gate, goal, session)] if self._last_gate else []
+        self._edit_gate = EditGate(session, later_scopes, self._policy.adopt)
+        self._rounds = RoundRunner(session, self._policy, self._edit_gate)
 
     def run(self) -> GoalVerdict:
         self.session.progress.queued(self.job.name, 1)
@@ -80,10 +79,9 @@ class Pursuit:
         """The edits of a run that was cut short meet the guards now, or a kill would be a way around them."""
         context = self.session.context
         tree = self.session.tree
-        scope = LoopScope(self.job.subagent._replace(name="cut-short"))
-        site = open_site(context.repo, context.folder, scope)
-        [review] = EditReviewer(context, tree, self.session.notices).review([site], guards.inspect)
-        self.job.remark([*review.violations, *review.warnings])
+        site = open_site(context.repo, context.folder, self._loop.scope, serial=BEFORE_ITS_TURN)
+        [review] = self._edit_gate.admit(self._edit_gate.take_over(AGENT, [Editor(site)]))
+        self.job.add_review(review)
         if tree.fault:
             raise RalphError(tree.fault)
         self._commit(review.accepted, "Keep the work of a round that was cut short")
@@ -136,9 +134,9 @@ class Pursuit:
         return verdict
 
     def _ask_gate(self, record: RoundRecord) -> list[str]:
-        if self._gate is None:
+        if self._last_gate is None:
             return []
-        self.gate_verification = run_gate(self._gate, self._policy.goal, self.session, record.site.serial)
+        self.gate_verification = run_gate(self._last_gate, self._policy.goal, self.session, record.site.serial)
         if self._gate_fault:
             return ["The project's own checks gave no verdict."]
         return gate_objections(self.gate_verification)

@@ -19,10 +19,10 @@ from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, bill_for, 
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.fix_commands import FixResult, run_fix_commands
 from ralph_ci.engine.notices import Notices
+from ralph_ci.engine.policy import contradictions_of
 from ralph_ci.engine.review.edit_review import EditReviewer, Review, share_out, with_obstacles
 from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.site import LoopScope, RoundSite, open_site
-from ralph_ci.engine.subagent_policy import contradictions_of
 from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.tamper_watch import TamperWatch
 from ralph_ci.engine.verify.verification import CheckId, CheckKey, CheckResult, Verification

@@ -10,8 +10,9 @@ from ralph_ci.core.text import printable_path, some_paths
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.notices import Notices
-from ralph_ci.engine.review.replay import fixes_to_remember, replay_fixes
+from ralph_ci.engine.schedule import Schedule
 from ralph_ci.engine.session import Session
+from ralph_ci.engine.waiting_fixes import fixes_to_remember, replay_fixes
 from ralph_ci.memory.fixes import FixMemory, RememberedFix
 
 
@@ -22,9 +23,9 @@ class FixBranch:
         self._memory = FixMemory(context.state, name)
         self._earlier: Sequence[RememberedFix] = self._memory.fixes
 
-    def replay(self, session: Session, jobs: Sequence[Job]) -> None:
+    def replay(self, session: Session, schedule: Schedule) -> None:
         if self._context.use_cache:
-            replay_fixes(session, jobs, self._earlier)
+            replay_fixes(session, schedule.edit_gate, schedule.jobs, self._earlier)
 
     def remember(self, session: Session, jobs: Sequence[Job], ready: Collection[str]) -> None:
         """Comes before the push, so that a refused one is not paid for again."""

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from ralph_ci.core import markers
 from ralph_ci.core.changes import Intent
+from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import command_text
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.text import counted, fenced, head_and_tail, one_line, printable_path
-from ralph_ci.engine.round_record import Feedback
+from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.site import LoopScope
-from ralph_ci.engine.verify.failure_texts import failure_texts
 from ralph_ci.engine.verify.verification import CheckResult, Verification
 from ralph_ci.system.commands import as_arguments
 from ralph_ci.system.masking import mask
@@ -24,6 +24,7 @@ MAX_DIFF = 60_000
 MAX_CHECK_OUTPUT = 40_000
 MAX_FINDINGS = 50
 _LONGEST_FINDING = 600
+_LONGEST_FAILURE = 2_500
 _LONGEST_QUOTE = 2_000
 MAX_REQUEST_TEXT = 3_000
 MAX_SUBJECTS = 30
@@ -86,6 +87,16 @@ WRAP_UP = """\
 
 The token budget is nearly spent, and this may be the last call. Start nothing new. Leave the files consistent, and \
 report truthfully what is still open."""
+
+
+class Feedback(NamedTuple):
+    """What a round leaves for the next one's prompt."""
+
+    call: CallResult = CallResult()
+    violations: tuple[Finding, ...] = ()
+    warnings: tuple[Finding, ...] = ()
+    edited: tuple[str, ...] = ()
+    """By the call."""
 
 
 class Briefing(NamedTuple):
@@ -259,7 +270,7 @@ def _failing_check(result: CheckResult, room: int) -> str:
     title = result.name
     if command := result.key.check.command:
         title = one_line(command_text(command))
-    output = head_and_tail(failure_texts(outcome) or outcome.output.strip(), room)
+    output = head_and_tail(_failure_texts(outcome) or outcome.output.strip(), room)
     errors = [finding for finding in outcome.findings[: MAX_FINDINGS * 4] if finding.level == "error"]
     parts = [
         f"### `{title}`: {counted(outcome.open_failures, 'failure')}",
@@ -268,6 +279,22 @@ def _failing_check(result: CheckResult, room: int) -> str:
     if output:
         parts.append(fenced(output))
     return join_sections(parts)
+
+
+def _failure_texts(outcome: CheckOutcome) -> str | None:
+    """Each failed test's own text, and nothing of those that passed.
+
+    None where it takes the whole output: a linter's is all findings, and an unexplained failure may lie anywhere.
+    """
+    failures = [finding for finding in outcome.findings if finding.level == "error"]
+    rules = {finding.rule for finding in failures}
+    if TEST_FAILED not in rules or UNPARSED in rules:
+        return None
+    texts = []
+    for finding in failures:
+        excerpt = outcome.excerpts.get(finding, "").removeprefix(str(finding)).strip("\n")
+        texts.append(f"{finding}\n{head_and_tail(excerpt, _LONGEST_FAILURE)}".rstrip())
+    return "\n\n".join(texts)
 
 
 def _last_round(previous: Feedback) -> str:

@@ -1,1 +1,1 @@
-"""Judging edits before they count as fixes."""
+"""Judging edits before they count as fixes. Start at `gate.py`, which puts the rest in order."""

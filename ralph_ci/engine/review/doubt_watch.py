@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from ralph_ci.core.changes import ChangeSet
+from ralph_ci.core.config import Subagent
+from ralph_ci.core.doubts import CHANGE_REVERTED
 from ralph_ci.core.findings import Finding
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.review.edit_review import reverts_of_the_change
 from ralph_ci.engine.review.inspections import inspection_of
-from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.work_tree import WorkTree, fold_edits
-from ralph_ci.git.file_states import Edit, Edits
+from ralph_ci.git.file_states import Edit, Edits, FileState
+from ralph_ci.git.sources import ids_at
 
 
 class DoubtWatch:
@@ -24,8 +26,8 @@ class DoubtWatch:
         self._failures: dict[str, dict[Finding, None]] = defaultdict(dict)
         """By subagent, what its checks had found before any of its calls."""
 
-    def note_failures(self, record: RoundRecord) -> None:
-        self._failures[record.subagent.name].update(dict.fromkeys(record.failures_at_call))
+    def note_failures(self, subagent: Subagent, failures: Sequence[Finding]) -> None:
+        self._failures[subagent.name].update(dict.fromkeys(failures))
 
     def violations(self, scope: LoopScope, edits: Edits) -> list[Finding]:
         """The errors for a call's `edits`, which are yet to be accepted."""
@@ -37,13 +39,12 @@ class DoubtWatch:
         allowed_by = "The user can allow this with `on_doubt: warn`."
         return [doubt._replace(level="error", message=f"{doubt.message} {allowed_by}") for doubt in doubts]
 
-    def update(self, record: RoundRecord) -> dict[str, tuple[Finding, ...]]:
-        """Takes in a round's accepted edits. Gives the doubts that now stand, for each file that its loop edited."""
-        if not record.call_review.accepted:
+    def update(self, scope: LoopScope, accepted: Edits, earlier: Collection[str]) -> dict[str, tuple[Finding, ...]]:
+        """Takes in `accepted`. Gives the doubts that now stand, for those files and the loop's `earlier` ones."""
+        if not accepted:
             return {}
-        scope = record.site.scope
-        fold_edits(self._edits[scope.subagent.name], record.call_review.accepted)
-        paths = {*record.earlier_edits, *record.call_review.accepted}
+        fold_edits(self._edits[scope.subagent.name], accepted)
+        paths = {*earlier, *accepted}
         doubts: dict[str, tuple[Finding, ...]] = dict.fromkeys(paths, ())
         for doubt in self._find(scope, self._edits_to(scope, paths)):
             doubts[doubt.path] += (doubt,)
@@ -58,3 +59,23 @@ class DoubtWatch:
 
         inspection = inspection_of(self._tree, self._context, scope, edits, edits)
         return find_doubts(inspection, list(self._failures[scope.subagent.name]))
+
+
+def reverts_of_the_change(tree: WorkTree, change: ChangeSet, edits: Edits) -> list[Finding]:
+    """A warning for each file of the judged change that `edits` put back as its base has it."""
+    if change.base is None or not edits:
+        return []
+    paths = sorted(edits.keys() & set(change.files))
+    ids_at_base = ids_at(tree.tracker.repo, change.base, paths)
+
+    def is_as_at_base(path: str, state: FileState | None) -> bool:
+        if state is None:
+            return path not in ids_at_base
+        return ids_at_base.get(path) == state.id
+
+    message = "The agent put this file back as it was before the change."
+    return [
+        Finding(message, path, level="warning", rule=CHANGE_REVERTED, source="guard")
+        for path in paths
+        if is_as_at_base(path, edits[path].after) and not is_as_at_base(path, tree.state_at_start(path))
+    ]

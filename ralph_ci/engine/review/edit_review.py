@@ -1,13 +1,12 @@
-"""Showing edits to the guards, and taking back those that they reject."""
+"""The gate's work on the tree: showing edits to the guards, and taking back those that are rejected."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
 from ralph_ci import guards
-from ralph_ci.core.changes import ChangeSet, FileChange
-from ralph_ci.core.doubts import CHANGE_REVERTED
+from ralph_ci.core.changes import FileChange
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.text import some_paths
@@ -16,10 +15,9 @@ from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.review.inspections import inspection_of
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.work_tree import Look, WorkTree, combined_edits
-from ralph_ci.git.file_states import LINK, SIZE_CAP, Edit, Edits, FileState
+from ralph_ci.git.file_states import LINK, SIZE_CAP, Edit, Edits
 from ralph_ci.git.patches import make_patch
 from ralph_ci.git.secret_patches import masked_patch
-from ralph_ci.git.sources import ids_at
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.signals import stop_if_interrupted
@@ -39,14 +37,14 @@ class Review(NamedTuple):
     warnings: tuple[Finding, ...] = ()
     test_moves: tuple[TestMove, ...] = ()
     """The tests that an agent's accepted edits renamed, moved or rightly removed."""
+    irreversible: Finding | None = None
+    """A violation that can't be taken back."""
+    doubts: Mapping[str, tuple[Finding, ...]] = MappingProxyType({})
+    """By file. They replace the earlier ones about these files."""
 
-
-def allow_everything(_inspection: Inspection) -> list[Finding]:
-    return []
-
-
-def _no_objections(_scope: LoopScope, _edits: Edits) -> list[Finding]:
-    return []
+    @property
+    def all_violations(self) -> tuple[Finding, ...]:
+        return (*self.violations, self.irreversible) if self.irreversible else self.violations
 
 
 class EditReviewer:
@@ -55,21 +53,32 @@ class EditReviewer:
         self._tree = tree
         self._notices = notices
 
-    def review(self, sites: Sequence[RoundSite], inspect: Inspect, doubts: Objections = _no_objections) -> list[Review]:
-        """Judges what has changed since the tree was last accepted, and gives a review for each of `sites`.
+    def review(self, sites: Sequence[RoundSite], inspect: Inspect, doubts: Objections | None = None) -> list[Review]:
+        """Judges what a model has changed since the tree was last accepted, and gives a review for each of `sites`.
 
         `doubts` gives further errors, about edits that the guards let pass.
         """
-        return self._review(sites, inspect, self._tree.look(), doubts, by_agent=True)
+        return self._review(sites, inspect, self._tree.look(), doubts, by_model=True)
+
+    def review_fix(self, sites: Sequence[RoundSite], inspect: Inspect) -> list[Review]:
+        """The same for `fix` commands. A link that one turned into a file, as `sed -i` does, is put back first."""
+        look = self._tree.look()
+        broken_links = {path: edit for path, edit in look.edits.items() if _turns_link_into_file(edit)}
+        if broken_links and not self._tree.fault:
+            self._take_back(sites, broken_links)
+            look = self._tree.look()
+        # `write` binds no `fix` command, so an edit belongs to the batch whose file it is.
+        sites = [site._replace(scope=site.scope._replace(batch=frozenset(site.scope.files))) for site in sites]
+        return self._review(sites, inspect, look)
 
     def _review(
         self,
         sites: Sequence[RoundSite],
         inspect: Inspect,
         first_look: Look,
-        doubts: Objections = _no_objections,
+        doubts: Objections | None = None,
         *,
-        by_agent: bool = False,
+        by_model: bool = False,
     ) -> list[Review]:
         snapshot, edits = first_look
         scopes = [site.scope for site in sites]
@@ -84,7 +93,7 @@ class EditReviewer:
             findings = [
                 self._inspect(scope, share, edits, inspect) for scope, share in zip(scopes, shares, strict=True)
             ]
-            if not _paths_to_take_back(findings):
+            if doubts and not _paths_to_take_back(findings):
                 for own_findings, scope, share in zip(findings, scopes, shares, strict=True):
                     own_findings.extend(doubts(scope, share))
             rejected = _paths_to_take_back(findings)
@@ -104,16 +113,17 @@ class EditReviewer:
         if self._tree.head_has_moved:
             findings = [[] for _ in sites]
         if self._tree.fault:
-            self._tree.unjudged.update(edits)
+            self._tree.leave_unjudged(edits)
         if beyond_repair:
-            self._tree.unjudged.update(beyond_repair)
+            self._tree.leave_unjudged(beyond_repair)
             self._tree.give_up(
                 f"A rejected edit to {some_paths(sorted(beyond_repair))} could not be taken back: it is over "
                 f"{SIZE_CAP >> 20} MiB, in a nested repository, or not writable. Look at it, and restore it yourself."
             )
-        moves: list[tuple[TestMove, ...]] = [() for _ in sites]
-        if by_agent:
-            moves = [self._test_moves(scope, share, edits) for scope, share in zip(scopes, shares, strict=True)]
+        moves = [
+            self._test_moves(scope, share, edits) if by_model else ()
+            for scope, share in zip(scopes, shares, strict=True)
+        ]
         accepted = share_out(scopes, self._tree.accept(snapshot, edits))
         return [
             Review(
@@ -129,16 +139,6 @@ class EditReviewer:
         if self._tree.fault or all(edit.before is None for edit in share.values()):
             return ()
         return tuple(guards.moved_tests(inspection_of(self._tree, self._context, scope, share, all_edits)))
-
-    def review_fix(self, site: RoundSite, inspect: Inspect) -> Review:
-        """The same for `fix` commands. A link that one turned into a file, as `sed -i` does, is put back first."""
-        look = self._tree.look()
-        broken_links = {path: edit for path, edit in look.edits.items() if _turns_link_into_file(edit)}
-        if broken_links and not self._tree.fault:
-            self._take_back([site], broken_links)
-            look = self._tree.look()
-        [review] = self._review([site], inspect, look)
-        return review
 
     def revoke(self, site: RoundSite, review: Review, reasons: Sequence[Finding]) -> Review:
         """Takes back all the edits that `review` had accepted."""
@@ -205,8 +205,13 @@ def _turns_link_into_file(edit: Edit) -> bool:
 def share_out(scopes: Sequence[LoopScope], edits: Edits) -> list[dict[str, Edit]]:
     """An edit belongs to the loops that may write there. One outside every scope counts against each."""
     shares: list[dict[str, Edit]] = [{} for _ in scopes]
+    by_batch_file: dict[str, list[dict[str, Edit]]] = {}
+    for scope, share in zip(scopes, shares, strict=True):
+        for path in scope.batch or ():
+            by_batch_file.setdefault(path, []).append(share)
+    unbatched = [(scope, share) for scope, share in zip(scopes, shares, strict=True) if scope.batch is None]
     for path, edit in edits.items():
-        owners = [share for scope, share in zip(scopes, shares, strict=True) if scope.may_write(path)]
+        owners = by_batch_file.get(path, []) + [share for scope, share in unbatched if scope.may_write(path)]
         for share in owners or shares:
             share[path] = edit
     return shares
@@ -237,23 +242,3 @@ def _paths_to_take_back(findings_by_loop: Sequence[Sequence[Finding]]) -> set[st
 
 def _errors_in(findings: Sequence[Finding], paths: Collection[str]) -> list[Finding]:
     return [finding for finding in findings if finding.level == "error" and finding.path in paths]
-
-
-def reverts_of_the_change(tree: WorkTree, change: ChangeSet, edits: Edits) -> list[Finding]:
-    """A warning for each file of the judged change that `edits` put back as its base has it."""
-    if change.base is None or not edits:
-        return []
-    paths = sorted(edits.keys() & set(change.files))
-    ids_at_base = ids_at(tree.tracker.repo, change.base, paths)
-
-    def is_as_at_base(path: str, state: FileState | None) -> bool:
-        if state is None:
-            return path not in ids_at_base
-        return ids_at_base.get(path) == state.id
-
-    message = "The agent put this file back as it was before the change."
-    return [
-        Finding(message, path, level="warning", rule=CHANGE_REVERTED, source="guard")
-        for path in paths
-        if is_as_at_base(path, edits[path].after) and not is_as_at_base(path, tree.state_at_start(path))
-    ]

@@ -56,6 +56,9 @@ class TestLedger:
             return subagent.name not in self._up_to_date
         return subagent.name not in self._known
 
+    def has_tests_of(self, subagent: Subagent) -> bool:
+        return any(check.subagent == subagent.name for check in self._records)
+
     def note_agent_edits(self, editor: Subagent, paths: Sequence[str], moves: Sequence[TestMove] = ()) -> None:
         if not paths:
             return
@@ -106,9 +109,7 @@ class TestLedger:
         lost: dict[Finding, None] = {}
         for files, record in list(records.items()):
             is_whole = set(key.files).issuperset(files)
-            expected: Sequence[TestCase] = _also_listed(record.tests, tests)
-            if is_whole:
-                expected = record.tests
+            expected = record.tests if is_whole else _also_listed(record.tests, tests)
             missing = lost_tests(expected, tests, self._moves)
             lost.update(dict.fromkeys(missing))
             if missing or is_whole:

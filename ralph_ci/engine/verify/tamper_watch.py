@@ -79,7 +79,7 @@ class TamperWatch:
             paths.update(guards.changes_to_the_judge(inspection))
         if not paths:
             return None
-        self._tree.unjudged.update(paths)
+        self._tree.leave_unjudged(paths)
         return (
             f"{some_paths(sorted(paths))} changed while {culprit} ran an agent's edits, so this tree can't be judged. "
             "Look at `git diff`, restore what was there, then run again."

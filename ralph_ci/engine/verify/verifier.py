@@ -15,6 +15,9 @@ from ralph_ci.engine.verify.verification import CheckKey, Verification
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.guards.ledger import TestMove
 
+BEFORE_ITS_TURN = 0
+"""The serial of what is done for a subagent ahead of its first round."""
+
 
 class Verifier:
     def __init__(
@@ -51,27 +54,17 @@ class Verifier:
         """Before the agents of `callers` edit: lets the ledger see the tests of `scopes` whose turn is yet to come."""
         self._checks.stop_reusing_passes()
         for scope in scopes:
-            subagent = scope.subagent
-            if not self._ledger.must_see(subagent, callers):
+            if not self._ledger.must_see(scope.subagent, callers):
                 continue
-            site = open_site(self._context.repo, self._context.folder, scope, serial=0)
-            if not site.cwd.is_dir():
-                continue
-            verification = self._verify(site, checks_for_the_ledger(subagent), "ledger")
-            if subagent.fix or subagent.after:
-                # What runs first may build ignored files, so this outcome is not the one that its turn would give.
-                self._checks.forget(result.key for result in verification.results if not result.reused)
+            site = open_site(self._context.repo, self._context.folder, scope, serial=BEFORE_ITS_TURN)
+            if site.cwd.is_dir():
+                self._verify(site, checks_for_the_ledger(scope.subagent), "ledger")
 
-    def begin_editing(self) -> bool:
-        """Every edit starts here, so that it is never taken for a check's, nor a check's for it.
-
-        False where the tree can't be judged any more, and so must not be edited.
-        """
-        self.settle()
-        if self._tree.look_at_head() or self._tree.fault:
-            return False
-        self._tree.begin_editing()
-        return True
+    def lost_tests(self, site: RoundSite) -> list[Finding]:
+        """The errors for tests that no longer run. That takes the loop's checks, where the ledger knows any test."""
+        if not self._ledger.has_tests_of(site.subagent):
+            return []
+        return self.verify(site, "after").lost_test_errors
 
     def note_agent_edits(self, editor: Subagent, paths: Sequence[str], moves: Sequence[TestMove] = ()) -> None:
         self._ledger.note_agent_edits(editor, paths, moves)
@@ -101,4 +94,7 @@ class Verifier:
     def _verify(self, site: RoundSite, checks: Sequence[CheckSpec], log_suffix: str) -> Verification:
         verification = self._checks.run_checks(site, checks, log_suffix)
         self._watch.note_checks(site.scope, verification)
+        if site.serial == BEFORE_ITS_TURN and (site.subagent.fix or site.subagent.after):
+            # What runs first may build ignored files, so this outcome is not the one that its turn would give.
+            self._checks.forget(result.key for result in verification.results if not result.reused)
         return verification._replace(lost_tests=self._ledger.compare(site.scope, verification))

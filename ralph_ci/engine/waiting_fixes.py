@@ -1,32 +1,27 @@
-"""Making an earlier run's fixes again from memory, with no call. Guards and checks judge them like any other."""
+"""Making an earlier run's fixes again from memory, with no call. The gate and the checks judge them like any other."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from ralph_ci import guards
-from ralph_ci.core.changes import FileChange, PastFix
+from ralph_ci.core.changes import PastFix
 from ralph_ci.core.results import Repair
 from ralph_ci.engine.loop import Job
-from ralph_ci.engine.review.edit_review import EditReviewer
+from ralph_ci.engine.review.gate import AGENT, EditGate, Editor
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope, open_site
+from ralph_ci.engine.verify.verifier import BEFORE_ITS_TURN
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.memory.fixes import Origin, RememberedFix
 
 
-def replay_fixes(session: Session, jobs: Sequence[Job], remembered: Sequence[RememberedFix]) -> None:
+def replay_fixes(session: Session, gate: EditGate, jobs: Sequence[Job], remembered: Sequence[RememberedFix]) -> None:
     """Before the first round: makes each remembered fix whose file is as it was then."""
-    scopes = [LoopScope.whole(job.subagent, job.files) for job in jobs]
-    for job, scope in zip(jobs, scopes, strict=True):
+    for job in jobs:
         if session.tree.fault or not (job.subagent.cache and session.health.is_wanted(job.subagent)):
             continue
         # Of several for one file, the newest counts.
         fitting = {known.fix.change.path: known for known in remembered if _fits(known, job, session.tree)}
-        if not fitting:
-            continue
-        session.verifier.fill_ledger(scopes, [job.subagent])
-        for path in _make(session, scope, [known.fix.change for known in fitting.values()]):
-            if path in fitting:
-                _credit(job, path, fitting[path].origin)
+        if fitting:
+            _replay(session, gate, job, fitting)
 
 
 def fixes_to_remember(session: Session, jobs: Sequence[Job], ready: Collection[str]) -> list[RememberedFix]:
@@ -59,24 +54,22 @@ def _fits(known: RememberedFix, job: Job, tree: WorkTree) -> bool:
     return tree.tracker.content(change.path, tree.states([change.path]).get(change.path)) == change.before
 
 
-def _make(session: Session, scope: LoopScope, changes: Sequence[FileChange]) -> list[str]:
-    """Writes `changes`, and gives the paths of those that the guards let stay."""
+def _replay(session: Session, gate: EditGate, job: Job, fixes: Mapping[str, RememberedFix]) -> None:
     context = session.context
-    session.verifier.begin_editing()
-    # `put_back` saves a change's `after` and writes its `before`.
-    reversed_changes = [FileChange(path, before=after, after=before) for path, before, after in changes]
-    session.tree.put_back(reversed_changes, context.state.rescue(context.run_id, "before-waiting-fixes"))
-    site = open_site(context.repo, context.folder, scope, serial=0)
-    [review] = EditReviewer(context, session.tree, session.notices).review([site], guards.inspect)
-    session.verifier.note_agent_edits(scope.subagent, list(review.accepted))
-    return list(review.accepted)
-
-
-def _credit(job: Job, path: str, origin: Origin) -> None:
-    job.edited.add(path)
-    job.repairs.append(Repair((path,), origin.explanation, origin.mended))
-    if origin.doubts:
-        job.doubts[path] = origin.doubts
+    site = open_site(context.repo, context.folder, LoopScope.whole(job.subagent, job.files), serial=BEFORE_ITS_TURN)
+    mended = [failure for known in fixes.values() for failure in known.origin.mended]
+    edits = gate.begin(AGENT, [Editor(site, mended)])
+    if edits is None:
+        return
+    changes = [known.fix.change for known in fixes.values()]
+    session.tree.write(changes, context.state.rescue(context.run_id, "before-waiting-fixes"))
+    [review] = gate.admit(edits)
+    job.add_review(review)
+    for path in sorted(review.accepted.keys() & fixes.keys()):
+        origin = fixes[path].origin
+        job.repairs.append(Repair((path,), origin.explanation, origin.mended))
+        # Only some of the failures are remembered, so the gate may doubt less than it did at first.
+        job.doubts[path] = tuple(dict.fromkeys([*review.doubts[path], *origin.doubts]))
 
 
 def _origin_of(path: str, jobs: Sequence[Job]) -> Origin:

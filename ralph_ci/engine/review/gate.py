@@ -1,0 +1,137 @@
+"""The only way by which an edit becomes a fix, whether it is made now, replayed, or left by an earlier run."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ralph_ci import guards
+from ralph_ci.core.findings import Finding
+from ralph_ci.engine.review.dependency_watch import DependencyWatch
+from ralph_ci.engine.review.doubt_watch import DoubtWatch, reverts_of_the_change
+from ralph_ci.engine.review.edit_review import EditReviewer, Inspect, Review
+from ralph_ci.engine.session import Session
+from ralph_ci.engine.site import LoopScope, RoundSite
+from ralph_ci.git.git_state import GitState
+
+
+class Author(NamedTuple):
+    """Who made some edits, and so how far they are trusted."""
+
+    guards: Inspect
+    is_model: bool = True
+    """A model's edits also meet the doubts and the ledger, and must leave git and the dependencies alone."""
+
+
+AGENT = Author(guards.inspect)
+FIX_COMMAND = Author(guards.inspect_fix, is_model=False)
+
+
+class Editor(NamedTuple):
+    """One loop's part in some edits. Several loops may edit at once."""
+
+    site: RoundSite
+    failures: Sequence[Finding] = ()
+    """What the checks had found, and the edits are to mend."""
+    edited_earlier: Collection[str] = ()
+    """By the same loop."""
+
+
+class PendingEdits(NamedTuple):
+    """All that changes in the work tree until it is admitted, with what was noted beforehand."""
+
+    author: Author
+    editors: Sequence[Editor]
+    git_before: dict[str, object] | None = None
+    dependencies: DependencyWatch | None = None
+
+
+class EditGate:
+    def __init__(
+        self, session: Session, selected: Sequence[LoopScope], adopt: Callable[[LoopScope, Sequence[str]], LoopScope]
+    ) -> None:
+        """The ledger sees the tests of all of `selected` before a model edits. `adopt` is the `LoopPolicy`'s."""
+        self._context = session.context
+        self._tree = session.tree
+        self._verifier = session.verifier
+        self._selected = selected
+        self._adopt = adopt
+        self._reviewer = EditReviewer(session.context, session.tree, session.notices)
+        self._doubts = DoubtWatch(session.context, session.tree)
+
+    def begin(self, author: Author, editors: Sequence[Editor]) -> PendingEdits | None:
+        """Comes just before the edits. None where the tree can't be judged any more, and so must not be edited."""
+        sites = [editor.site for editor in editors]
+        if author.is_model:
+            self._verifier.fill_ledger(self._selected, [site.subagent for site in sites])
+        if not self._begin_editing():
+            return None
+        if not author.is_model:
+            return PendingEdits(author, editors)
+        dependencies = DependencyWatch(self._context, self._tree, sites)
+        return PendingEdits(author, editors, self._git_state.read(), dependencies)
+
+    def take_over(self, author: Author, editors: Sequence[Editor]) -> PendingEdits:
+        """In place of `begin`, for edits that the run found in the tree and `WorkTree.rewind` has made look new."""
+        self._tree.begin_editing()
+        return PendingEdits(author, editors)
+
+    def admit(self, edits: PendingEdits) -> list[Review]:
+        """Makes fixes of what may stay, and saves and takes back the rest. Gives a review for each editor."""
+        editors = edits.editors
+        sites = [editor.site for editor in editors]
+        if not edits.author.is_model:
+            return self._reviewer.review_fix(sites, edits.author.guards)
+
+        for editor in editors:
+            self._doubts.note_failures(editor.site.subagent, editor.failures)
+        if self._git_has_changed(edits.git_before):
+            reviews = self._reviewer.review(sites, lambda _inspection: [])
+        else:
+            reviews = self._reviewer.review(sites, edits.author.guards, self._doubts.violations)
+        irreversible = edits.dependencies.violation(reviews) if edits.dependencies else None
+        for site, review in zip(sites, reviews, strict=True):
+            self._verifier.note_agent_edits(site.subagent, list(review.accepted), review.test_moves)
+        reviews = [self._hold_to_the_ledger(site, review) for site, review in zip(sites, reviews, strict=True)]
+
+        return [
+            review._replace(
+                warnings=(*review.warnings, *reverts_of_the_change(self._tree, self._context.change, review.accepted)),
+                doubts=self._doubts.update(editor.site.scope, review.accepted, editor.edited_earlier),
+                irreversible=irreversible,
+            )
+            for editor, review in zip(editors, reviews, strict=True)
+        ]
+
+    def _begin_editing(self) -> bool:
+        """Takes in what checks have changed, so that it is never taken for an edit, nor an edit for a check's."""
+        self._verifier.settle()
+        if self._tree.look_at_head() or self._tree.fault:
+            return False
+        self._tree.begin_editing()
+        return True
+
+    def _git_has_changed(self, before: dict[str, object] | None) -> bool:
+        """That ends the run's judging. It may be the user's doing, so nothing is taken back."""
+        if before is None:
+            return False
+        moved = [part for part, state in self._git_state.read().items() if state != before[part]]
+        if moved:
+            self._tree.give_up(
+                f"{' and '.join(moved)} changed during the agent's call, so this tree can't be judged. "
+                "Nothing was taken back. Look at `git status`, `git config --list` and .git/, then run again."
+            )
+        return bool(moved)
+
+    def _hold_to_the_ledger(self, site: RoundSite, review: Review) -> Review:
+        """Edits after which tests no longer run are taken back whole."""
+        if not review.accepted or self._tree.fault:
+            return review
+        # A test may have moved to a new file, which `{files}` has to show to the runner.
+        lost = self._verifier.lost_tests(site._replace(scope=self._adopt(site.scope, sorted(review.accepted))))
+        if lost and self._begin_editing():
+            return self._reviewer.revoke(site, review, lost)
+        return review
+
+    @cached_property
+    def _git_state(self) -> GitState:
+        return GitState(self._context.repo, judges_index=self._context.change.kind == "staged")
