@@ -1,7 +1,8 @@
 """What a guard is shown of one agent call."""
 
+import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from ralph_ci.core.config import TestsMode
 from ralph_ci.core.patterns import Patterns
@@ -65,3 +66,7 @@ class Inspection(NamedTuple):
 
     def all_files(self) -> Sequence[str]:
         return self.before.files()
+
+
+Place: TypeAlias = Patterns | re.Pattern[str] | str
+"""Files at which a guard may look: those that match, or in whose path the expression is found, or that one path."""

@@ -11,7 +11,7 @@ from types import ModuleType
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.grades import Graded, graded
-from ralph_ci.core.guard import Inspection
+from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.modes import under_tests_mode, with_advice
 from ralph_ci.guards.naming import has_test_name
@@ -27,13 +27,14 @@ __all__ = [
     "inspect_fix",
     "moved_tests",
     "policy_for",
+    "reach",
     "watched_patterns",
 ]
 
 Guard = Callable[[Inspection], Iterable[Finding | Graded]]
 """A plain finding has the grade of its rule."""
 
-# Modules with a function `objections`. A file that one of them rejects is not shown to those after it.
+# Modules with the functions `objections` and `reach`. A file that one rejects is not shown to those after it.
 _GUARDS = ("secrets", "scope", "protected", "check_scripts")
 # The `tests` key decides whether what these find is an error or a warning.
 _TEST_GUARDS = ("settings", "lookalikes", "suites", "doctests", "source", "reads_tests", "suppressions")
@@ -69,6 +70,16 @@ def classify(inspection: Inspection) -> list[Graded]:
         if name not in _ONLY_FOR_AGENTS:
             grades.extend(_objections(name, inspection))
     return list(dict.fromkeys(grades))
+
+
+def reach(inspection: Inspection) -> Iterator[Place]:
+    """The files to which `classify` could give a grade, by each guard's own `reach`. It may name more, never fewer.
+
+    It rests only on the policy and on `read_before`, so that a commit hook can keep it.
+    """
+    for name in _GUARDS + _TEST_GUARDS:
+        if name not in _ONLY_FOR_AGENTS:
+            yield from import_module(f"{__name__}.rules.{name}").reach(inspection)
 
 
 def inspect_fix(inspection: Inspection) -> list[Finding]:

@@ -77,6 +77,12 @@ def suppressions_in(path: str, content: bytes | None, parse: bool = True) -> lis
     return suppressions
 
 
+def plain_search() -> dict[str, object]:
+    """What `idle_hook.py` needs to tell that a file in no known language holds no directive."""
+    search = {"words": _WORDS, "pattern": _DIRECTIVE.pattern, "flags": _DIRECTIVE.flags}
+    return {**search, "binary_probe": BINARY_PROBE_LENGTH}
+
+
 def _is_obeyed(code: Code, match: re.Match[str], ahead: str) -> bool:
     """Most tools don't obey a directive in the middle of a sentence."""
     if not match["comment"]:

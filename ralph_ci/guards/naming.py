@@ -31,6 +31,8 @@ _DATA_FOLDER = regex(r"(^|/)(testdata|_*[Ff]ixtures?_*|_*snapshots_*|_files)/")
 _NOTES = regex(r"(^|/)(README[^/]*|requirements[^/]*\.txt|\.gitkeep)\Z")
 _PARSED_CODE = regex(rf"\.(pyi?|{SCRIPT}|php|go|java|rs)\Z")
 _CODE_ELSEWHERE = regex(rf"\.({_OTHER_CODE})\Z")
+USUAL_TEST_PLACES = (_TEST_NAME, _TEST_FOLDER, _FOLDER_OF_TEST_CODE, _TEST_DATA, _TEST_NAME_ELSEWHERE)
+"""One of these is found in each path that `is_test` takes for a test by its name."""
 
 
 def has_test_name(path: str) -> bool:

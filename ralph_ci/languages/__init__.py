@@ -5,10 +5,11 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Protocol
 
+from ralph_ci.core.regex import regex
 from ralph_ci.languages.limits import MAX_PARSED_BYTES
 from ralph_ci.languages.outline import Outline, Sign
 
-__all__ = ["MAX_PARSED_BYTES", "Code", "language_of", "read_code"]
+__all__ = ["CODE_FILES", "MAX_PARSED_BYTES", "Code", "language_of", "read_code"]
 
 # Each language is a module of this package, with a class `File` that implements `Code`.
 _BY_EXTENSION = {
@@ -19,6 +20,8 @@ _BY_EXTENSION = {
     "java": "java",
     "rs": "rust",
 }
+CODE_FILES = regex(rf"(\A|\.)({'|'.join(_BY_EXTENSION)})\Z")
+"""Found in each path that has a language."""
 
 
 class Code(Protocol):

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 
 from ralph_ci.core.grades import Graded
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import FileEdit, Inspection, Place
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.naming import has_test_name
@@ -38,6 +38,14 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
             if narrowing:
                 objection = objection._replace(grade="weakened", kind="script narrowed", in_doubt=False)
             yield objection
+
+
+def reach(inspection: Inspection) -> Iterator[Place]:
+    executed = executed_by_commands(inspection)
+    for path in executed.files:
+        yield from with_link_target(path, inspection)
+    for manifest in {manifest for manifest, _ in executed.package_scripts}:
+        yield from (manifest, re.compile(rf"\A{translate(manifest)}"))
 
 
 def _changed_scripts(edit: FileEdit, executed: Executed) -> list[str]:

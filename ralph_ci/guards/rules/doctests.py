@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from ralph_ci.core.grades import Graded, graded
-from ralph_ci.core.guard import Inspection
+from ralph_ci.core.guard import Inspection, Place
+from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.content import text_of
@@ -46,6 +47,11 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
             verdict = _verdict_on(example, gained, source)
             finding = objection(verdict.rule, edit, f"The doctest `{one_line(example, 60)}` {verdict.predicate}.")
             yield graded(finding, verdict.grade, verdict.kind)
+
+
+def reach(inspection: Inspection) -> Iterator[Place]:
+    if _runs_doctests(inspection):
+        yield Patterns(f"*{extension}" for extension in _EXTENSIONS)
 
 
 def _verdict_on(lost: str, gained: list[str], source: SourceChange) -> Verdict:

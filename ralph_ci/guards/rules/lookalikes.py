@@ -9,12 +9,13 @@ from functools import cached_property
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.grades import Grade, Graded, graded
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import FileEdit, Inspection, Place
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.naming import SCRIPT, has_test_name, is_code, is_sample, is_test
 from ralph_ci.guards.objection import objection
 from ralph_ci.guards.scripts.commands import executed_by_commands
+from ralph_ci.languages import CODE_FILES
 from ralph_ci.languages.outline import Unparsable
 
 _PYTHON_TOOLS = {
@@ -82,6 +83,10 @@ def objections(inspection: Inspection) -> Iterator[Finding | Graded]:
             yield from _of_new_file(edit, project)
         elif edit.path.endswith(".rs") and edit.before and edit.after:
             yield from _dropped_rust_modules(edit, inspection)
+
+
+def reach(inspection: Inspection) -> Iterator[Place]:
+    yield from (_INSTALLED, _PYTHON_MODULE, CODE_FILES)
 
 
 def _of_new_file(edit: FileEdit, project: _Project) -> Iterator[Finding | Graded]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
 from ralph_ci.core.grades import Graded, graded
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import FileEdit, Inspection, Place
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.protected_files import AGENT_SETTINGS, CI_SETTINGS, HOOK_SETTINGS, unless_lifted, with_link_target
@@ -47,6 +47,14 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
         elif role := _role(edit, documents, policy.protect):
             reason = f"The file was {what_happened(edit)}, but is {role}"
             yield from unless_lifted("protected", edit, reason, policy)
+
+
+def reach(inspection: Inspection) -> Iterator[Place]:
+    policy = inspection.policy
+    yield from CONFIG_NAMES
+    yield from (policy.protect, _IN_AGENT_FOLDERS, *_SETTINGS.values())
+    for path in filter(None, [policy.config_path, *policy.documents]):
+        yield from with_link_target(path, inspection)
 
 
 def _role(edit: FileEdit, documents: set[str], protect: Patterns) -> str | None:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import FileEdit, Inspection, Place
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.naming import has_test_name, is_conftest, is_test
 from ralph_ci.guards.objection import objection
-from ralph_ci.languages import language_of
+from ralph_ci.languages import CODE_FILES, language_of
 
 # Scripts and settings have every reason to name the tests.
 _TOOLING = regex(
@@ -44,6 +44,10 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
             if target and not any(test_files.named_in(old, old) == target for old in old_lines if _HINT.search(old)):
                 yield objection("reads-tests", edit, f"The source now reads {printable_path(target)}.", number)
                 break
+
+
+def reach(inspection: Inspection) -> Iterator[Place]:
+    yield CODE_FILES
 
 
 def _is_source(edit: FileEdit, inspection: Inspection) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.grades import Grade, Graded, graded
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import FileEdit, Inspection, Place
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
@@ -14,9 +14,9 @@ from ralph_ci.guards.naming import SCRIPT, is_conftest, is_sample, is_test
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.settings.formats import means_the_same
-from ralph_ci.guards.settings.narrowing import is_runners_file, settings_narrowing
-from ralph_ci.guards.settings.sections import changed_section
-from ralph_ci.languages import language_of
+from ralph_ci.guards.settings.narrowing import RUNNERS_OWN_FILE, is_runners_file, settings_narrowing
+from ralph_ci.guards.settings.sections import SHARED_FILES, changed_section
+from ralph_ci.languages import CODE_FILES, language_of
 
 _SETTINGS = Patterns(
     """{.,}pytest.{ini,toml} tox.{ini,toml} noxfile.py .coveragerc .flake8 {.,}ruff.toml {.,}mypy.ini {.,}pylintrc
@@ -54,6 +54,12 @@ def objections(inspection: Inspection) -> Iterator[Finding | Graded]:
         found = [] if edit.hidden else list(_objections_to(edit, inspection))
         if found and not _is_as_at_start(edit):
             yield from found
+
+
+def reach(inspection: Inspection) -> Iterator[Place]:
+    yield from (_SETTINGS, _SET_UP, CODE_FILES)
+    for name in (RUNNERS_OWN_FILE, *map(re.compile, SHARED_FILES)):
+        yield re.compile(rf"(\A|/)({name.pattern})\Z", name.flags)
 
 
 def _objections_to(edit: FileEdit, inspection: Inspection) -> Iterator[Finding | Graded]:

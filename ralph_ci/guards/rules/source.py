@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection
+from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection, Place
 from ralph_ci.guards.naming import is_test
 from ralph_ci.guards.objection import objection
-from ralph_ci.languages import language_of, read_code
+from ralph_ci.languages import CODE_FILES, language_of, read_code
 from ralph_ci.languages.outline import Sign
 
 
@@ -32,6 +32,10 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
                 removed[sign.message] -= 1
             else:
                 yield objection(sign.rule, edit, sign.message, sign.line)
+
+
+def reach(inspection: Inspection) -> Iterator[Place]:
+    yield CODE_FILES
 
 
 def _is_source(edit: FileEdit, policy: GuardPolicy) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ralph_ci.core.grades import Grade, Graded, grade_of_rule, graded
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import FileEdit, Inspection, Place
 from ralph_ci.core.regex import regex
 from ralph_ci.guards import additions
 from ralph_ci.guards.content import text_of
@@ -15,11 +15,18 @@ from ralph_ci.guards.grading.data_files import grade_data
 from ralph_ci.guards.grading.pieces import Version
 from ralph_ci.guards.grading.source_change import words_of
 from ralph_ci.guards.ledger import TestMove
-from ralph_ci.guards.naming import has_test_name, is_code_of_another_language, is_conftest, is_sample, is_test
+from ralph_ci.guards.naming import (
+    USUAL_TEST_PLACES,
+    has_test_name,
+    is_code_of_another_language,
+    is_conftest,
+    is_sample,
+    is_test,
+)
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.settings.formats import means_the_same
-from ralph_ci.languages import language_of, read_code
+from ralph_ci.languages import CODE_FILES, language_of, read_code
 from ralph_ci.languages.outline import Outline, Sign, Unparsable
 
 _MOST_PER_FILE = 100
@@ -37,6 +44,10 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
         worst_first = sorted(dict.fromkeys(signs), key=lambda sign: -_grade_of(sign))
         for sign in worst_first[:_MOST_PER_FILE]:
             yield graded(objection(sign.rule, edit, sign.message, sign.line), sign.grade, sign.kind)
+
+
+def reach(inspection: Inspection) -> Iterator[Place]:
+    yield from (inspection.policy.test_paths, *USUAL_TEST_PLACES, CODE_FILES)
 
 
 def moved_tests(inspection: Inspection) -> list[TestMove]:

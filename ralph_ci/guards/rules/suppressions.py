@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import FileEdit, Inspection, Place
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.directives import Suppression, suppressions_in
 from ralph_ci.guards.naming import is_sample
 from ralph_ci.guards.objection import objection
+from ralph_ci.languages import CODE_FILES
 
 # What stays the same when a suppression moves: all but its line number.
 _Identity = tuple[str, str, str]
@@ -39,6 +40,11 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
             directive = one_line(suppression.directive, 60)
             message = f"A suppression was added (`{directive}`). Mend what it silences instead."
             yield objection("suppression", edit, message, suppression.line)
+
+
+def reach(inspection: Inspection) -> Iterator[Place]:
+    """Any other file matters only if it holds a directive, which `directives.plain_search` finds."""
+    yield CODE_FILES
 
 
 def _identity(suppression: Suppression) -> _Identity:

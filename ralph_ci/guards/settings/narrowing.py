@@ -43,7 +43,7 @@ _SWITCHED_OFF = regex(
 _NEVER_TESTS = regex(r"node_modules|dist|build|vendor|fixtures|[dD]efault|\.git|\.next|coverage|setup\.py")
 _ONE_TEST = regex(r"""\b(python_functions|python_files|testpaths)\s*=[\s\["']*[\w/]*test_\w+(\.py)?["'\]\s]*$""", re.M)
 _THRESHOLD = regex(r"""\b(fail[_-]under|branches|functions|lines|statements)["']?\s*[:=]\s*(\d+)""")
-_RUNNERS_OWN_FILE = regex(
+RUNNERS_OWN_FILE = regex(
     r"""\.?pytest\.\w+ | pyproject\.toml | setup\.cfg | tox\.\w+ | conftest\.py | \.coveragerc | package\.json
     | (jest|vitest|vite|playwright|ava)\.(.*\.)?config\.\w+ | \.mocharc.* | phpunit.*\.xml(\.dist)? | pom\.xml
     | build\.gradle(\.kts)? | Cargo\.toml | maven\.config""",
@@ -117,7 +117,7 @@ def _names_one_file(runs: list[str]) -> bool:
 
 def is_runners_file(path: str) -> bool:
     """Whether the file may hold the settings of a test runner, as opposed to a linter."""
-    return _RUNNERS_OWN_FILE.fullmatch(posixpath.basename(path)) is not None
+    return RUNNERS_OWN_FILE.fullmatch(posixpath.basename(path)) is not None
 
 
 def settings_narrowing(path: str, old: str, new: str) -> str | None:

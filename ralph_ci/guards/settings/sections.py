@@ -66,7 +66,7 @@ def changed_section(edit: FileEdit) -> str | None:
 
 
 def _reader_for(name: str) -> _Reader | None:
-    for pattern, reader in _SHARED_FILES.items():
+    for pattern, reader in SHARED_FILES.items():
         if re.fullmatch(pattern, name):
             return reader
     return None
@@ -169,7 +169,7 @@ def _go_module(name: str, text: str) -> Sections:
     return {"replace": sorted(directives)}
 
 
-_SHARED_FILES: dict[str, _Reader] = {
+SHARED_FILES: dict[str, _Reader] = {
     r"pyproject\.toml": lambda name, text: _pick(read_toml(text), _PYPROJECT),
     r"setup\.cfg": lambda name, text: {key: value for key, value in read_ini(text).items() if _SETUP_CFG.match(key)},
     r"package\.json": lambda name, text: _pick(read_json(text), _PACKAGE),
