@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ralph_ci.core.agent import AgentReply, AgentRequest
-from ralph_ci.system.masking import mask_values
+from ralph_ci.core.masking import mask_values
 
 PRESET_NAMES: tuple[str, ...] = ("cursor", "claude", "codex", "gemini", "opencode", "pi", "copilot", "aider")
 

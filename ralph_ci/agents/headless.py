@@ -18,10 +18,10 @@ from ralph_ci.agents.preset import Launch, Preset, find_cli, state_paths, versio
 from ralph_ci.agents.transcript import CliError, describe_tool_call
 from ralph_ci.agents.watch import Watch
 from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
+from ralph_ci.core.masking import mask
 from ralph_ci.core.runner import Command, ProcessExit, Sink
 from ralph_ci.core.text import one_line
 from ralph_ci.system.capture import Capture, LineSplitter
-from ralph_ci.system.masking import mask
 
 # What Cursor's and Claude's subagent files give as `model`. Any preset may be asked to run such a file.
 _MODEL_NICKNAMES = frozenset({"fast", "haiku", "sonnet", "opus"})
@@ -105,7 +105,7 @@ class _Call:
         env = {name: value for name, value in variables.items() if value is not None}
         writes = [scratch, *state_paths(self._preset, env)]
         stdout = LineSplitter(self._read_stdout, transcript.lost_a_line)
-        stderr = LineSplitter(lambda line: transcript.read_stderr(mask(line)))
+        stderr = LineSplitter(lambda line: transcript.read_stderr(mask(line)))  # it keeps only a line's start
         with Capture(request.log_dir / STDOUT_LOG) as stdout_log, Capture(request.log_dir / STDERR_LOG) as stderr_log:
             ending = request.runner.run(
                 Command("agent", argv, request.cwd, env, writes, stdin=prompt_file),
@@ -125,7 +125,7 @@ class _Call:
             self._request.on_tokens(self._transcript.tokens)
 
     def _report_tool(self, tool: str, arguments: object) -> None:
-        line = one_line(mask(describe_tool_call(tool, arguments, self._request.root)), 200)
+        line = one_line(describe_tool_call(tool, arguments, self._request.root), 200)
         self._activity_log.feed(f"{line}\n".encode())
         self._request.on_activity(line)
 
@@ -171,9 +171,7 @@ class _Call:
 
     def _explain(self, error: CliError, otherwise: Cause | None = None) -> AgentFailure:
         self.cause = cause_of(error) or otherwise
-        # Masked before it is shortened, or half of a key could stay.
-        masked = error._replace(words=mask(error.words))
-        return explain(self._preset, masked, self.cause)
+        return explain(self._preset, error, self.cause)
 
     def _warnings(self) -> tuple[str, ...]:
         denied = self._transcript.denied_tools

@@ -10,9 +10,9 @@ from ralph_ci.core.agent import AgentReply, AgentRequest
 from ralph_ci.core.config import AgentSpec
 from ralph_ci.core.diagnosis import Diagnosis
 from ralph_ci.core.markers import CHANGED_FILE_LIST, CHANGED_FILES, OPEN_FAILURES, read_claim
+from ralph_ci.core.masking import MODEL_KEYS
 from ralph_ci.core.runner import Runner
 from ralph_ci.core.text import counted, one_line
-from ralph_ci.system.environment import MODEL_KEYS
 
 _LIVE_PROMPT = (
     "This is a test of the connection. Use no tool and change nothing. Answer with three lines: "

@@ -13,11 +13,11 @@ from ralph_ci.config.prompt_files import Files
 from ralph_ci.config.schema import json_schema
 from ralph_ci.core.config import CONFIG_NAMES, Config
 from ralph_ci.core.errors import UsageError
+from ralph_ci.core.masking import learn_secrets
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import CommitFiles, WorkTreeFiles, read_start
 from ralph_ci.memory.accepted import read_accepted
 from ralph_ci.memory.baseline import Baseline
-from ralph_ci.system.masking import learn_secrets
 
 TABLES = Tables(agents.PRESET_NAMES, agents.HIDDEN_INSTRUCTIONS, checks.BUILTIN_NAMES, checks.settings_of)
 

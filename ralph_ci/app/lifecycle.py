@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ralph_ci import __version__
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.errors import RalphError, UsageError
+from ralph_ci.core.masking import mask_values
 from ralph_ci.core.progress import Progress
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.verdict import Outcome
@@ -19,7 +20,6 @@ from ralph_ci.git.repository import Repository
 from ralph_ci.memory.history import remember_run
 from ralph_ci.reports import write_reports
 from ralph_ci.reports.progress import open_progress
-from ralph_ci.system.masking import mask_values
 from ralph_ci.system.nesting import outer_depth, outer_logs
 from ralph_ci.system.signals import deferred_signals
 from ralph_ci.worktree import run_folders

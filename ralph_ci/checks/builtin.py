@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.masking import mask
 from ralph_ci.system.capture import Capture
-from ralph_ci.system.masking import mask
 from ralph_ci.system.signals import stop_if_interrupted
 
 Item = TypeVar("Item")

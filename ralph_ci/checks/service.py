@@ -15,7 +15,6 @@ from ralph_ci.core.runner import Background, Command, Runner
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.system.capture import Capture
 from ralph_ci.system.commands import argv_for
-from ralph_ci.system.masking import mask
 from ralph_ci.system.signals import stop_if_interrupted
 
 # What a proxy says while the application behind it starts. A 500 is an answer: the checks judge it.
@@ -59,11 +58,9 @@ class Service:
                 on_failure.pop_all()
                 return None
         log = head_and_tail(self.log().strip(), _LOG_SHOWN)
-        name = one_line(mask(command_text(self._spec.run)), 120)
+        name = one_line(command_text(self._spec.run), 120)
         message = f"The service `{name}` {problem}"
-        if log:
-            message += f" Its log:\n{log}"
-        return mask(message)
+        return f"{message} Its log:\n{log}" if log else message
 
     def stop(self) -> None:
         self._running.close()

@@ -7,9 +7,9 @@ import click
 
 from ralph_ci.cli import common
 from ralph_ci.core.config import uses_placeholder
+from ralph_ci.core.masking import mask
 from ralph_ci.core.text import plain
 from ralph_ci.goals.control import LONGEST_TEXT, MOST_CRITERIA
-from ralph_ci.system.masking import mask
 
 LONGEST_OBJECTIVE = 20_000
 

@@ -365,7 +365,9 @@ def _read_check(entry: str | Mapping[str, Any], default_timeout: float) -> Check
     name = settings.pop("name", default_name)
     timeout = settings.pop("timeout", default_timeout)
     cache = settings.pop("cache", False)
-    return CheckSpec(name=one_line(name, 80), run=run, builtin=builtin, settings=settings, timeout=timeout, cache=cache)
+    # A baseline knows the check by this name, also where other secrets are set.
+    name = one_line(name, 80, masked=False)
+    return CheckSpec(name=name, run=run, builtin=builtin, settings=settings, timeout=timeout, cache=cache)
 
 
 def _short_name(command: CommandLine) -> str:

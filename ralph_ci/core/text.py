@@ -1,14 +1,13 @@
-"""Decoding, cleaning and shortening text from files and other programs."""
+"""Decoding, cleaning and shortening text from files and other programs. What may be cut is masked first."""
 
 import difflib
 import json
 import re
 from collections.abc import Iterable, Sequence
 
+from ralph_ci.core.masking import ESCAPE_SEQUENCE, mask
 from ralph_ci.core.regex import regex
 
-# A terminal's sequences: colours and cursor moves, titles and links, character sets, and two-character escapes.
-_ESCAPE_SEQUENCE = regex(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Za-z]|[0-_])")
 _LINE_BREAK = regex("\r\n|[\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 _UNPRINTABLE = regex("[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -17,11 +16,11 @@ def plain(text: str) -> str:
     """`text` without colour codes or control characters, with LF line ends: valid in UTF-8, XML and a terminal."""
     if text.isprintable():
         return text
-    return _UNPRINTABLE.sub("\ufffd", _LINE_BREAK.sub("\n", _ESCAPE_SEQUENCE.sub("", text)))
+    return _UNPRINTABLE.sub("\ufffd", _LINE_BREAK.sub("\n", ESCAPE_SEQUENCE.sub("", text)))
 
 
-def one_line(text: str, limit: int = 300) -> str:
-    line = " ".join(plain(text).split())
+def one_line(text: str, limit: int = 300, *, masked: bool = True) -> str:
+    line = " ".join((mask(plain(text)) if masked else plain(text)).split())
     if len(line) <= limit:
         return line
     return line[: limit - 1] + "…"
@@ -52,7 +51,8 @@ def decode_saved(raw: bytes) -> str:
 
 
 def head_and_tail(text: str, limit: int) -> str:
-    """About `limit` characters from both ends of `text`, saying what was cut between them."""
+    """About `limit` characters from both ends of `text`, masked, saying what was cut between them."""
+    text = mask(text)
     if len(text) <= limit:
         return text
     head = text[: limit // 2]

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.config import CheckSpec, Subagent
+from ralph_ci.core.masking import mask_bytes
 from ralph_ci.core.runner import Runner
 from ralph_ci.git.changes import without_inner_links
 from ralph_ci.git.repository import Repository
 from ralph_ci.system import nesting
 from ralph_ci.system.commands import as_arguments
 from ralph_ci.system.environment import child_environment
-from ralph_ci.system.masking import mask_bytes
 from ralph_ci.system.runner import LocalRunner
 from ralph_ci.worktree import lock
 from ralph_ci.worktree.run_folders import FILES_LIST, remove_folder

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.core.masking import known_secrets, mask_bytes
 from ralph_ci.core.regex import regex
 from ralph_ci.git.patches import make_patch
 from ralph_ci.git.repository import Repository
-from ralph_ci.system.masking import known_secrets, mask_bytes
 
 # "@@ -START,LENGTH +START,LENGTH @@ FUNCTION", of which the two starts are kept.
 _HUNK_HEADER = regex(rb"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@.*\n", re.MULTILINE)

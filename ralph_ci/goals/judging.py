@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core import markers
+from ralph_ci.core.masking import mask
 from ralph_ci.core.text import counted, one_line, some_paths
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.goals.control import Complete, Control, Create, Malformed, ReportBlocked, read_control
 from ralph_ci.goals.evidence import Citable, weigh
 from ralph_ci.goals.model import Blocked, Completed, CriteriaStated, Criterion, Goal, Outcome, Played
-from ralph_ci.system.masking import mask
 
 _MOST_OBJECTIONS = 30
 _LONGEST_ACCOUNT = 500

@@ -9,7 +9,6 @@ from ralph_ci.engine.site import LoopScope, open_site
 from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.git import changes
 from ralph_ci.goals.model import Goal
-from ralph_ci.system.masking import mask
 
 _MOST_FAILURES_SHOWN = 10
 _LONGEST_OUTPUT = 2_000
@@ -42,15 +41,15 @@ def run_gate(gate: Subagent, goal: Goal, session: Session, serial: int) -> Verif
 
 
 def gate_objections(verification: Verification) -> list[str]:
-    """What the next prompt says of a failing gate. It is stored in the journal, and so masked."""
-    return [mask(objection) for objection in _objections(verification)]
+    """What the next prompt says of a failing gate. It is stored in the journal."""
+    return list(_objections(verification))
 
 
 def _objections(verification: Verification) -> Iterator[str]:
     for result in verification.failing:
         outcome = result.outcome
         yield f"The project's own check `{one_line(result.name)}` has {counted(outcome.open_failures, 'failure')}."
-        output = head_and_tail(mask(outcome.output.strip()), _LONGEST_OUTPUT)
+        output = head_and_tail(outcome.output.strip(), _LONGEST_OUTPUT)
         errors = [finding for finding in outcome.findings if finding.level == "error"]
         for finding in errors[:_MOST_FAILURES_SHOWN]:
             if finding.message not in output:

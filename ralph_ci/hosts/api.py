@@ -8,8 +8,8 @@ import httpx
 
 from ralph_ci import __version__
 from ralph_ci.core.errors import RalphError
+from ralph_ci.core.masking import mask
 from ralph_ci.core.text import one_line
-from ralph_ci.system.masking import mask
 from ralph_ci.system.network import CERTIFICATE_ADVICE, is_untrusted_certificate, proxy_for, tls_context
 from ralph_ci.system.signals import pause
 
@@ -47,6 +47,9 @@ class Api:
         )
 
     def call(self, method: str, path: str, body: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Masks a comment's text. The commits and paths that place it must stay as they are."""
+        if body and "body" in body:
+            body = {**body, "body": mask(body["body"])}
         answer = _json(self._send(method, self._base + path, body))
         return answer if isinstance(answer, dict) else {}
 
@@ -87,11 +90,11 @@ class Api:
 
     def _unreachable(self, error: Exception) -> ApiError:
         advice = CERTIFICATE_ADVICE if is_untrusted_certificate(str(error)) else "Try again later."
-        return ApiError(f"{self._base} can't be reached: {one_line(mask(str(error)))}. {advice}")
+        return ApiError(f"{self._base} can't be reached: {one_line(str(error))}. {advice}")
 
     def _refusal(self, response: httpx.Response) -> ApiError:
         status = response.status_code
-        cause = f"The API answered {status} ({one_line(mask(_explanation(response)), 200)})."
+        cause = f"The API answered {status} ({one_line(_explanation(response), 200)})."
         wait = _rate_limit_wait(response)
         if wait is not None:
             return ApiError(f"{cause} That is its rate limit: try again in {max(wait, 1):.0f} s.", 429)

@@ -9,7 +9,6 @@ from ralph_ci.hosts.api import Api, ApiError
 from ralph_ci.hosts.github_event import request_of
 from ralph_ci.hosts.payload import field
 from ralph_ci.hosts.request import Forge, Suggestion, suggestion_body, suggestion_marker
-from ralph_ci.system.masking import mask
 
 _ADVICE = (
     "Give the job a token with `pull-requests: write`. "
@@ -26,7 +25,7 @@ class PullRequest:
 
     def comment(self, marker: str, body: str) -> str:
         path = f"{_repository()}/issues/{self._number}/comments"
-        content = {"body": mask(body)}
+        content = {"body": body}
         ours = [comment for comment in self._api.pages(path) if self._is_ours(comment, marker)]
         if ours:
             try:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from ralph_ci.core.masking import mask_values
 from ralph_ci.core.results import RunResult
 from ralph_ci.git.remote import token_settings
 from ralph_ci.hosts.base import Host
@@ -14,7 +15,6 @@ from ralph_ci.hosts.payload import commit_or_nothing
 from ralph_ci.hosts.request import Forge, Request
 from ralph_ci.hosts.sections import sections
 from ralph_ci.system import console
-from ralph_ci.system.masking import mask_values
 
 
 class GitLab(CiHost):

@@ -7,7 +7,6 @@ from typing import Any
 from ralph_ci.hosts.api import Api, ApiError
 from ralph_ci.hosts.payload import field
 from ralph_ci.hosts.request import Request, Suggestion, suggestion_body, suggestion_marker
-from ralph_ci.system.masking import mask
 
 _ADVICE = "Set RALPH_CI_TOKEN to an access token with the scope `api`: the job's own token may not comment."
 _MOST_LINES_ABOVE = 100
@@ -25,7 +24,7 @@ class MergeRequest:
         self._path = f"/projects/{project}/merge_requests/{number}"
 
     def comment(self, marker: str, body: str) -> str:
-        content = {"body": mask(body)}
+        content = {"body": body}
         for note in self._notes:
             if field(note, "body").startswith(marker) and self._is_ours(note):
                 self._api.call("PUT", f"{self._path}/notes/{field(note, 'id')}", content)

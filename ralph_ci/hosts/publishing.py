@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
 from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.errors import RalphError
+from ralph_ci.core.masking import mask
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import counted, fenced, plain, some_paths
@@ -18,7 +19,6 @@ from ralph_ci.hosts.payload import commit_or_nothing
 from ralph_ci.hosts.pushing import Fixes, carried_over, push_onto
 from ralph_ci.hosts.request import Forge, Request, Suggestion
 from ralph_ci.hosts.suggestions import suggestions_by_file
-from ralph_ci.system.masking import mask
 
 MOST_SUGGESTIONS = 30
 _RUNS_WITH_SECRETS = Patterns(

@@ -14,7 +14,6 @@ from ralph_ci.git.history import tree_of
 from ralph_ci.git.remote import Moved, Remote
 from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.request import Destination
-from ralph_ci.system.masking import mask
 
 _MOST_PATHS = 50
 _MOST_CREDITS = 20
@@ -91,6 +90,6 @@ def _account(credit: Credit) -> str:
 
 
 def _inert(text: str, limit: int = 300) -> str:
-    line = one_line(mask(text), limit)
+    line = one_line(text, limit)
     line = _ORDER_TO_CI.sub(r"(\1)", line)
     return _REFERENCE.sub(r"\g<0> ", line)

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ralph_ci.core.changes import Content, FileChange, PastFix
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import KEPT_DAYS
+from ralph_ci.core.masking import mask_bytes
 from ralph_ci.core.results import typed
 from ralph_ci.git.file_states import digest
 from ralph_ci.system.database import Database, Unavailable
-from ralph_ci.system.masking import mask_bytes
 from ralph_ci.worktree.state_dir import StateDir
 
 if TYPE_CHECKING:

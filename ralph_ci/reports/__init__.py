@@ -4,10 +4,10 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from ralph_ci.core.masking import mask_values
 from ralph_ci.core.results import RunResult
 from ralph_ci.reports.folder import PAGE_FILE, RUN_FILE, Logs, read_run
 from ralph_ci.system.files import write_whole
-from ralph_ci.system.masking import mask_values
 
 __all__ = ["FORMATS", "format_modules", "read_run", "render", "render_comment", "suggestion_note", "write_reports"]
 

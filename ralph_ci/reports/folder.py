@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ralph_ci.core.errors import UsageError
+from ralph_ci.core.masking import mask
 from ralph_ci.core.results import RunResult, from_json
 from ralph_ci.core.text import one_line, printable_path
-from ralph_ci.system.masking import mask
 
 RUN_FILE = "run.json"
 

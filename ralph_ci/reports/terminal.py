@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from ralph_ci.core.markers import defuse, marker_block
+from ralph_ci.core.masking import mask_values
 from ralph_ci.core.results import RunResult
 from ralph_ci.system.console import inert, show, write_raw
-from ralph_ci.system.masking import mask_values
 
 
 def show_summary(result: RunResult, folder: Path | None, *, quiet: bool) -> None:

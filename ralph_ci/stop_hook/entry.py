@@ -10,13 +10,13 @@ import threading
 from pathlib import Path
 
 from ralph_ci.core.errors import UsageError
+from ralph_ci.core.masking import mask_values
 from ralph_ci.core.text import one_line
 from ralph_ci.git.repository import Repository
 from ralph_ci.stop_hook.adapters import ADAPTERS, HOOK_SECONDS, Adapter, Answer
 from ralph_ci.stop_hook.conversation import NO_CONFIG, Conversation, ConversationStore, has_config
 from ralph_ci.stop_hook.payload import Payload, read_payload
 from ralph_ci.stop_hook.settings import installed_events
-from ralph_ci.system.masking import mask, mask_values
 from ralph_ci.system.nesting import outer_depth
 from ralph_ci.system.signals import deferred_signals
 
@@ -56,7 +56,7 @@ def answer_hook(agent: str, event: str) -> None:
             payload = read_payload()
             answer = _answer(adapter, event, payload)
         except Exception as error:  # with no record of this stop, a block could repeat for ever
-            answer = _unchecked(one_line(mask(str(error) or repr(error))).rstrip("."))
+            answer = _unchecked(one_line(str(error) or repr(error)).rstrip("."))
         rendered = adapter.render(answer)
         if payload.event_name == "beforeSubmitPrompt":  # Cursor asks whether the prompt may be sent
             rendered["continue"] = True

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ralph_ci.app.config_loading import NoConfig, read_config
 from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.errors import Interrupted, RalphError
+from ralph_ci.core.masking import mask
 from ralph_ci.git.changes import commit_changes
 from ralph_ci.git.repository import Repository
 from ralph_ci.stop_hook.adapters import Answer
@@ -14,7 +15,6 @@ from ralph_ci.stop_hook.decision import Judgement, blocking, left_open, next_blo
 from ralph_ci.stop_hook.problems import without_verdict
 from ralph_ci.stop_hook.stop_run import judge_turn
 from ralph_ci.stop_hook.wording import reason_for, summary_for
-from ralph_ci.system.masking import mask
 from ralph_ci.system.signals import stop_if_interrupted
 from ralph_ci.worktree.marks import Mark, MarkedFiles, take_mark, write_tree
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from ralph_ci.system.masking import mask
+from ralph_ci.core.masking import mask
 
 KEPT_AT_EACH_END = 2 * 1024 * 1024
 LONGEST_LINE = 4 * 1024 * 1024

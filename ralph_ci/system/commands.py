@@ -11,7 +11,6 @@ from ralph_ci.core.config import CommandLine, command_text, uses_placeholder
 from ralph_ci.core.regex import regex
 from ralph_ci.core.runner import NOT_FOUND, Command, ProcessExit, Sink
 from ralph_ci.core.text import one_line
-from ralph_ci.system.masking import mask
 from ralph_ci.system.runner import LocalRunner
 
 # Linux caps one argument, and so a bash script, at 128 KiB.
@@ -142,6 +141,4 @@ def why_it_did_not_start(command: CommandLine, ending: ProcessExit, output: str)
     last_line = output.strip().rpartition("\n")[2]
     reason = one_line(last_line).rstrip(".") or "it gave no reason"
     step = "Install it, or put it on PATH" if ending.exit_code == NOT_FOUND else "Make it executable (chmod +x)"
-    return (
-        f"`{one_line(mask(command_text(command)), 120)}` could not start (exit {ending.exit_code}): {reason}. {step}."
-    )
+    return f"`{one_line(command_text(command), 120)}` could not start (exit {ending.exit_code}): {reason}. {step}."

@@ -10,8 +10,8 @@ import time
 from typing import TextIO
 
 from ralph_ci.core.errors import RalphError
+from ralph_ci.core.masking import mask, mask_values
 from ralph_ci.core.text import plain
-from ralph_ci.system.masking import mask, mask_values
 
 # The first character of `::` at the start of a line, or of `##[` anywhere: GitHub's runner obeys both.
 _WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:)|#(?=#\[)", re.MULTILINE)

@@ -5,8 +5,8 @@ import traceback
 
 from ralph_ci import __version__
 from ralph_ci.core.errors import RalphError
+from ralph_ci.core.masking import mask
 from ralph_ci.core.text import one_line
-from ralph_ci.system.masking import mask
 
 
 def crash_error(error: Exception) -> RalphError:
@@ -27,5 +27,5 @@ def _cause(error: Exception) -> str:
         return "There is not enough memory for this run. Lower `jobs`, or put very large files under `ignore`."
     if isinstance(error, UnicodeEncodeError):
         return "The locale can't encode a name or a text of this run. Set LC_ALL=C.UTF-8, or PYTHONUTF8=1."
-    said = one_line(mask(f"{type(error).__name__}: {error}"))
+    said = one_line(f"{type(error).__name__}: {error}")
     return f"An unexpected error leaves this command without a result ({said}). Please report it."

@@ -4,17 +4,13 @@ import os
 import re
 from collections.abc import Collection, Mapping
 
+from ralph_ci.core.masking import HOST_TOKENS, MODEL_KEYS
+
 # What `git rev-parse --local-env-vars` lists: with a hook's values, a child's git would corrupt the commit.
 GIT_LOCATIONS = frozenset(
     """GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR GIT_CONFIG GIT_CONFIG_COUNT GIT_CONFIG_PARAMETERS GIT_DIR
     GIT_GRAFT_FILE GIT_IMPLICIT_WORK_TREE GIT_INDEX_FILE GIT_INTERNAL_SUPER_PREFIX GIT_NO_REPLACE_OBJECTS
     GIT_OBJECT_DIRECTORY GIT_PREFIX GIT_REPLACE_REF_BASE GIT_SHALLOW_FILE GIT_WORK_TREE""".split()
-)
-HOST_TOKENS = frozenset(
-    """ACTIONS_ID_TOKEN_REQUEST_TOKEN ACTIONS_RUNTIME_TOKEN CI_BUILD_TOKEN
-    CI_DEPENDENCY_PROXY_PASSWORD CI_DEPLOY_PASSWORD CI_JOB_JWT CI_JOB_JWT_V1 CI_JOB_JWT_V2 CI_JOB_TOKEN
-    CI_REGISTRY_PASSWORD CI_TRIGGER_TOKEN GH_ENTERPRISE_TOKEN GH_TOKEN GITHUB_ENTERPRISE_TOKEN GITHUB_TOKEN
-    GITLAB_ACCESS_TOKEN GITLAB_PRIVATE_TOKEN GITLAB_TOKEN INPUT_TOKEN RALPH_CI_TOKEN""".split()
 )
 _HOST_CHANNELS = frozenset(
     """ACTIONS_CACHE_URL ACTIONS_ID_TOKEN_REQUEST_URL ACTIONS_RESULTS_URL ACTIONS_RUNTIME_URL CI_REPOSITORY_URL
@@ -22,15 +18,6 @@ _HOST_CHANNELS = frozenset(
     PRE_COMMIT_TO_REF""".split()
 )
 _GIT_SETTINGS = ("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")  # may hold an Authorization header
-MODEL_KEYS = frozenset(
-    """ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_FOUNDRY_API_KEY ANTHROPIC_OAUTH_TOKEN AWS_BEARER_TOKEN_BEDROCK
-    AIDER_ANTHROPIC_API_KEY AIDER_API_KEY AIDER_OPENAI_API_KEY AZURE_API_KEY AZURE_OPENAI_API_KEY CEREBRAS_API_KEY
-    CLAUDE_CODE_OAUTH_TOKEN CODEX_API_KEY COHERE_API_KEY COPILOT_GITHUB_TOKEN COPILOT_PROVIDER_API_KEY
-    COPILOT_PROVIDER_BEARER_TOKEN CURSOR_API_KEY CURSOR_AUTH_TOKEN DEEPSEEK_API_KEY GEMINI_API_KEY GOOGLE_API_KEY
-    GOOGLE_GENERATIVE_AI_API_KEY GROQ_API_KEY MISTRAL_API_KEY OPENAI_API_KEY OPENCODE_API_KEY OPENROUTER_API_KEY
-    XAI_API_KEY AI_GATEWAY_API_KEY BASETEN_API_KEY FIREWORKS_API_KEY KIMI_API_KEY MINIMAX_API_KEY MOONSHOT_API_KEY
-    NVIDIA_API_KEY TOGETHER_API_KEY ZAI_API_KEY""".split()
-)
 # Where pre-commit and prek keep a hook's virtualenv.
 _HOOK_VIRTUALENV = re.compile(r"/(py_env-[^/]+|hooks/python-[^/]+)/?$")
 
@@ -40,13 +27,9 @@ def child_environment(*, for_agent: bool, pass_env: Collection[str] = ()) -> dic
     withheld = GIT_LOCATIONS | HOST_TOKENS | _HOST_CHANNELS
     if not for_agent:
         withheld |= MODEL_KEYS
-    env = {}
-    for name, value in _without_hook_virtualenv(os.environ).items():
-        if name not in withheld and not name.startswith(_GIT_SETTINGS):
-            env[name] = value
-    for name in pass_env:
-        if name in os.environ:
-            env[name] = os.environ[name]
+    inherited = _without_hook_virtualenv(os.environ).items()
+    env = {name: value for name, value in inherited if name not in withheld and not name.startswith(_GIT_SETTINGS)}
+    env |= {name: os.environ[name] for name in pass_env if name in os.environ}
     # Without this, an edit of the same size within a second runs stale bytecode.
     env["PYTHONDONTWRITEBYTECODE"] = "1"
     return env

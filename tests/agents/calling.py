@@ -3,7 +3,7 @@
 from ralph_ci.agents import call_agent
 from ralph_ci.core.agent import AgentRequest
 from ralph_ci.core.config import AgentSpec
-from ralph_ci.system.masking import learn_secrets
+from ralph_ci.core.masking import learn_secrets
 from ralph_ci.system.runner import LocalRunner
 
 GREEN = "Nothing is open.\nRALPH_LOOP_OPEN_FAILURES=0\nRALPH_LOOP_CHANGED_FILES=0\nRALPH_LOOP_CHANGED_FILE_LIST=none"

@@ -5,9 +5,9 @@ import socket
 from ralph_ci.checks import run_check
 from ralph_ci.core.check import CheckRequest
 from ralph_ci.core.config import CheckSpec
+from ralph_ci.core.masking import learn_secrets
 from ralph_ci.git.changes import all_files
 from ralph_ci.git.repository import Repository
-from ralph_ci.system.masking import learn_secrets
 from ralph_ci.system.runner import LocalRunner
 
 

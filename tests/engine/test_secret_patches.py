@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.core.masking import learn_secrets
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.secret_patches import shareable_patch
-from ralph_ci.system.masking import learn_secrets
 
 SECRET = "tok-4be19c07a3d5f862"
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from ralph_ci.core import masking
 from ralph_ci.core.results import RoundResult
 from ralph_ci.hosts import github_log
 from ralph_ci.hosts.gitlab import GitLab
@@ -11,7 +12,6 @@ from ralph_ci.reports.board import Row
 from ralph_ci.reports.live import Display
 from ralph_ci.reports.progress import Watcher
 from ralph_ci.reports.terminal import show_summary
-from ralph_ci.system import masking
 from tests.reports.samples import filled_with, rendered
 
 TRACE = "Zq7"

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ralph_ci.core.masking import learn_secrets, mask, secrets_in
 from ralph_ci.system.capture import Capture
 from ralph_ci.system.commands import argv_for, as_arguments, file_groups
 from ralph_ci.system.console import inert
-from ralph_ci.system.masking import learn_secrets, mask, secrets_in
 
 NAMES = st.lists(st.text("a '\"$`\\;*\n(){}#!é", min_size=1, max_size=8), min_size=1, max_size=3)
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from ralph_ci.core.masking import learn_secrets
 from ralph_ci.system.console import complain, show, show_json, tell
-from ralph_ci.system.masking import learn_secrets
 
 # JSON escapes each of its odd characters, after which masking would no longer find it.
 SECRET = 'pä"ss\\word-1234'

@@ -1,9 +1,9 @@
 """A patch holds file names too."""
 
 from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.core.masking import learn_secrets
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.secret_patches import shareable_patch
-from ralph_ci.system.masking import learn_secrets
 
 SECRET = "tok-91c7e04b5a2d3f68"
 

@@ -7,7 +7,7 @@ from typing import Any
 from ralph_ci.agents.preset import Launch, Preset, reach_root
 from ralph_ci.agents.transcript import CliError, Transcript, field, total
 from ralph_ci.core.agent import AgentRequest
-from ralph_ci.system.environment import MODEL_KEYS
+from ralph_ci.core.masking import MODEL_KEYS
 
 
 def _launch(request: AgentRequest, _scratch: Path) -> Launch:

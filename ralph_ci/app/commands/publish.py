@@ -9,13 +9,13 @@ from typing import NamedTuple
 from ralph_ci import reports
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.core.errors import RalphError, UsageError
+from ralph_ci.core.masking import mask
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import counted
 from ralph_ci.hosts import Host, detect_host, publishing
 from ralph_ci.hosts.request import Forge
 from ralph_ci.reports.folder import PATCH_FILE
 from ralph_ci.system.console import show, tell
-from ralph_ci.system.masking import mask
 
 _LARGEST_PATCH = 100 * 2**20
 _LONGEST_COMMENT = 64_000
@@ -105,7 +105,7 @@ def _comment_and_suggest(host: Host, result: RunResult, folder: Path, patch: byt
     body = f"{marker}\n{summary}\n<sub>For commit {forge.request.source_commit[:12]}</sub>\n"
     if diffs:
         body += "\n" + publishing.folded_diffs(title, diffs, _LONGEST_COMMENT - len(body))
-    show(f"{forge.comment(marker, mask(body))} the comment on {forge.name}.")
+    show(f"{forge.comment(marker, body)} the comment on {forge.name}.")
 
 
 def _comment_marker(key: str) -> str:

@@ -11,7 +11,6 @@ from ralph_ci.core.runner import Command
 from ralph_ci.core.text import head_and_tail, plain
 from ralph_ci.system.capture import Capture
 from ralph_ci.system.commands import argv_for, file_groups, why_it_did_not_start
-from ralph_ci.system.masking import mask
 
 
 def urls_of(request: CheckRequest, deadline: float) -> list[str]:
@@ -40,7 +39,7 @@ def _printed(request: CheckRequest, command: CommandLine, deadline: float) -> li
             if ending.could_not_start:
                 raise Broken(why_it_did_not_start(command, ending, errors.text()))
             if ending.exit_code:
-                output = head_and_tail(plain(errors.text() or mask(listing.text())).strip(), 4_000)
+                output = head_and_tail(plain(errors.text() or listing.text()).strip(), 4_000)
                 raise NoEvidence(f"`urls_command` failed with exit {ending.exit_code}.", output)
     if listing.was_cut:
         raise NoEvidence("`urls_command` printed more than 4 MB. It must print only URLs, one a line.")

@@ -18,8 +18,8 @@ from ralph_ci.checks.output.places import Places
 from ralph_ci.checks.waiting import wait_for
 from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
 from ralph_ci.core.config import CONFIG_NAMES
+from ralph_ci.core.masking import mask
 from ralph_ci.core.text import decode_saved, one_line
-from ralph_ci.system.masking import mask
 from ralph_ci.system.network import CERTIFICATE_ADVICE, is_untrusted_certificate
 from ralph_ci.system.signals import pause
 

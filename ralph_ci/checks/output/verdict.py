@@ -15,10 +15,10 @@ from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
 from ralph_ci.core.config import command_text
 from ralph_ci.core.errors import SIGNAL_BASE
 from ralph_ci.core.findings import TEST_FAILED, Finding
+from ralph_ci.core.masking import mask
 from ralph_ci.core.runner import ProcessExit
 from ralph_ci.core.stack_frames import without_dependency_frames
 from ralph_ci.core.text import head_and_tail, one_line, plain
-from ralph_ci.system.masking import mask
 
 MAX_FINDINGS = 20_000
 MAX_LINES = 300_000
@@ -69,7 +69,7 @@ def judge(request: CheckRequest, call: Call) -> CheckOutcome:
         tests = tuple(case for report in reports for case in report.tests)
 
     def shown(excerpt: str) -> str:
-        return head_and_tail(mask(plain(excerpt)), _EXCERPT_LIMIT)
+        return head_and_tail(plain(excerpt), _EXCERPT_LIMIT)
 
     # A tool that writes a report often prints nothing of it.
     unsaid = [shown(excerpt) for _, excerpt in reported[:200] if _last_line(plain(excerpt)) not in call.output]

@@ -8,11 +8,11 @@ from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
 from ralph_ci.core.budget import estimate_tokens
 from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.markers import Claim, defuse, reported_cost
+from ralph_ci.core.masking import mask
 from ralph_ci.core.progress import Progress
 from ralph_ci.engine.call.agent_health import LASTING_FAILURES, AgentHealth
 from ralph_ci.engine.call.budgets import Bill, Budgets
 from ralph_ci.engine.site import RoundSite
-from ralph_ci.system.masking import mask
 from ralph_ci.system.signals import pause
 from ralph_ci.system.threads import side_by_side
 
@@ -126,7 +126,7 @@ class AgentCaller:
     def _book(self, call: Call, reply: AgentReply, read_claim: Callable[[str], Claim]) -> CallResult:
         subagent = call.site.subagent
         call.site.log("answer.md", reply.answer.encode(errors="replace"))
-        claim = read_claim(mask(reply.answer))
+        claim = read_claim(reply.answer)
         if subagent.agent and subagent.agent.command:
             reply = with_reported_usage(reply, claim)
         bill = bill_for(call, reply)
@@ -171,7 +171,7 @@ def bill_for(call: Call, reply: AgentReply) -> Bill:
 def read_reply(reply: AgentReply, claim: Claim, *, out_of_time: bool) -> CallResult:
     """What a reply means for the round. The claim of a call that failed doesn't count."""
     warnings = tuple(loop_warning("agent", warning) for warning in reply.warnings)
-    result = CallResult(called=True, answer=mask(reply.answer), warnings=warnings)
+    result = CallResult(called=True, answer=reply.answer, warnings=warnings)
     failure = reply.failure
     if failure is None and claim.fault:
         return result._replace(claim=claim, void=f"{claim.fault}.")
