@@ -13,16 +13,19 @@ class RalphError(Exception):
 
     exit_code = NO_VERDICT
 
+    def __init__(self, cause: str, *, step: str = "") -> None:
+        """`step` stands apart where a caller may have a better one to give."""
+        super().__init__(f"{cause} {step}" if step else cause)
+        self.cause = cause
+
     @staticmethod
     def of(error: "RalphError | OSError") -> "RalphError":
         """`error` itself, or an operating system's error with its next step."""
         if isinstance(error, RalphError):
             return error
-        place = ""
-        if error.filename:
-            place = f"{error.filename}: "
+        place = f"{error.filename}: " if error.filename else ""
         step = "Check the free space and the permissions there; --out and --state-dir choose other folders."
-        return RalphError(f"{place}{error.strerror or error}. {step}")
+        return RalphError(f"{place}{error.strerror or error}.", step=step)
 
 
 class UsageError(RalphError):

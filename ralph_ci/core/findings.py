@@ -2,33 +2,66 @@
 
 from typing import Literal, NamedTuple
 
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 
 Level = Literal["error", "warning"]
 Source = Literal["agent", "check", "guard", "loop"]
 TEST_FAILED = "test-failed"
+# Line numbers and addresses inside a tool's message, which change while the fault stays.
+_MOVING = regex(r"(?:(?<=\bline )|(?<=\bLine ))[0-9]+|(?<=\.\w\w:)[0-9:]+|(?<=\.\w\w\w:)[0-9:]+|(?<= at 0x)[0-9a-f]+")
+
+
+class Key(NamedTuple):
+    """Equal for the same finding in another run, also where its line has moved. Baselines store it."""
+
+    path: str
+    rule: str
+    message: str
+    """Without the numbers that move. For a test only its name, since its failure holds times and random values."""
+    test: tuple[str, ...] = ()
 
 
 class Finding(NamedTuple):
     message: str
+    """What is wrong. It is for people: what code needs to know is a field."""
     path: str = ""
     """Relative to the repository's root; empty when the finding has no file."""
     line: int | None = None
     level: Level = "error"
     rule: str = ""
     source: Source = "check"
+    test: tuple[str, ...] = ()
+    """For a test's failure, all that tells the test from others in its file: what encloses it, and last its name."""
+    advice: str = ""
+    """What to do about it. It is no part of the key, so rewording it undoes no baseline."""
+
+    @property
+    def key(self) -> Key:
+        return Key(self.path, self.rule, self.test[-1] if self.test else _MOVING.sub("N", self.message), self.test)
 
     @property
     def place(self) -> str:
         path = printable_path(self.path)
-        if path and self.line:
-            return f"{path}:{self.line}"
-        return path
+        return f"{path}:{self.line}" if path and self.line else path
+
+    @property
+    def text(self) -> str:
+        """The message and its advice."""
+        if not self.advice:
+            return self.message
+        return f"{self.message.removesuffix('.')}. {self.advice}"
+
+    def as_reported(self) -> "Finding":
+        """As `run.json` has it, where the message ends with the advice."""
+        return self._replace(message=self.text, advice="") if self.advice else self
+
+    def excused(self, why: str) -> "Finding":
+        """As a warning that ends with `why`. It needs no advice any more."""
+        return self._replace(level="warning", message=f"{self.message} {why}", advice="")
 
     def __str__(self) -> str:
-        if self.path:
-            return f"{self.place}: {self.message}"
-        return self.message
+        return f"{self.place}: {self.text}" if self.path else self.text
 
 
 def loop_warning(rule: str, message: str, path: str = "") -> Finding:
@@ -36,12 +69,9 @@ def loop_warning(rule: str, message: str, path: str = "") -> Finding:
 
 
 def flaky_warning(failure: Finding) -> Finding:
-    return failure._replace(message=f"{failure.message} (passed on a retry)", level="warning", rule="flaky")
+    return failure.excused("(passed on a retry)")._replace(rule="flaky")
 
 
-def split_failed_test(finding: Finding) -> tuple[str, str]:
-    """The failing test's name and the rest of the message. The name is empty where the finding is about no test."""
-    name, found, why = finding.message.partition(" failed: ")
-    if not found or finding.rule not in (TEST_FAILED, "flaky"):
-        return "", finding.message
-    return name, f"failed: {why}"
+def released_test_name(stored: str) -> str:
+    """Up to 0.2.0 a test had no field, and what was stored names it by the words before the first ` failed: `."""
+    return f"{stored} ".partition(" failed: ")[0].rstrip()

@@ -134,18 +134,16 @@ def concerns_after(
 
 def dated(newest: Sequence[Concern], earlier: Sequence[Concern], now: str) -> list[Concern]:
     """`newest`, each with the date of the earlier concern that it continues, or else `now`."""
-    first_seen: dict[tuple[str, ...], str] = {}
+    first_seen: dict[object, str] = {}
     for concern in sorted(earlier, key=lambda concern: concern.since):
         first_seen.setdefault(_identity(concern), concern.since)
     return [concern._replace(since=first_seen.get(_identity(concern), now)) for concern in newest]
 
 
-def _identity(concern: Concern) -> tuple[str, ...]:
-    """Lines move, and an agent words the same thing anew each time."""
+def _identity(concern: Concern) -> object:
+    """An agent words the same thing anew each time, so its concerns go by their file, as do all that are no finding."""
     finding = concern.finding
-    if concern.kind == "finding" and finding.source != "agent":
-        return concern.kind, finding.path, finding.rule, finding.message
-    return concern.kind, finding.path
+    return concern.kind, finding.key if concern.kind == "finding" and finding.source != "agent" else finding.path
 
 
 def _concerns_of(entry: SubagentResult, run: RunResult) -> Iterator[Concern]:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from ralph_ci.core.audit import AuditResult
 from ralph_ci.core.errors import UsageError
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import TEST_FAILED, Finding, released_test_name
 
 FORMAT = 1
 
@@ -159,27 +159,18 @@ class RunResult(NamedTuple):
 
 
 def to_json(result: RunResult) -> dict[str, Any]:
-    subagents = [_subagent_to_json(subagent) for subagent in result.subagents]
-    criteria = [criterion._asdict() for criterion in result.criteria]
-    audit = _audit_to_json(result.audit)
-    return {"format": FORMAT, **result._asdict(), "audit": audit, "subagents": subagents, "criteria": criteria}
+    return {"format": FORMAT, **as_json(result)}
 
 
-def _audit_to_json(audit: AuditResult | None) -> dict[str, Any] | None:
-    if audit is None:
-        return None
-    return {"status": audit.status, "findings": [finding._asdict() for finding in audit.findings]}
-
-
-def _subagent_to_json(subagent: SubagentResult) -> dict[str, Any]:
-    findings = [finding._asdict() for finding in subagent.findings]
-    rounds = [round_result._asdict() for round_result in subagent.rounds]
-    repairs = [_repair_to_json(repair) for repair in subagent.repairs]
-    return {**subagent._asdict(), "findings": findings, "rounds": rounds, "repairs": repairs}
-
-
-def _repair_to_json(repair: Repair) -> dict[str, Any]:
-    return {**repair._asdict(), "mended": [finding._asdict() for finding in repair.mended]}
+def as_json(value: Any) -> Any:
+    """Records as objects, at any depth. A finding's advice is the end of its `message`."""
+    if isinstance(value, Finding):
+        return {name: field for name, field in value.as_reported()._asdict().items() if name != "advice"}
+    if hasattr(value, "_fields"):
+        return {name: as_json(field) for name, field in value._asdict().items()}
+    if isinstance(value, tuple):
+        return [as_json(item) for item in value]
+    return value
 
 
 def from_json(data: object) -> RunResult:
@@ -216,6 +207,8 @@ def _typed_record(values: Mapping[str, object], record: Any, where: str) -> Any:
     for name, kind in record.__annotations__.items():
         if name in values:
             fields[name] = typed(values[name], kind, name)
+    if record is Finding and "test" not in fields and fields.get("rule") == TEST_FAILED:
+        fields["test"] = (released_test_name(fields["message"]),)
     return record(**fields)
 
 

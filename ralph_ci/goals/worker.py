@@ -1,7 +1,5 @@
 """The engine's settings for a goal."""
 
-import json
-
 from ralph_ci.config.subagents import read_checks
 from ralph_ci.core.config import LAST_GATE, Config, Subagent
 from ralph_ci.goals.model import Goal
@@ -17,9 +15,7 @@ def _baseline_of_the_gate(config: Config) -> bytes | None:
     """Without other entries: those of a subagent named `goal` would otherwise excuse the goal's own checks."""
     if config.gate is None or config.baseline is None:
         return None
-    document = json.loads(Baseline(config.baseline).render())
-    document["findings"] = [entry for entry in document["findings"] if entry["subagent"] == LAST_GATE]
-    return json.dumps(document).encode()
+    return Baseline(config.baseline).only(LAST_GATE).render()
 
 
 def worker_for(goal: Goal, config: Config, max_rounds: int) -> Subagent:

@@ -103,7 +103,7 @@ def _command(annotation: _Annotation) -> str:
     else:
         properties["title"] = annotation.title
     listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
-    return f"::{annotation.level} {listed}::{_data(finding.message[:_MESSAGE_LENGTH])}"
+    return f"::{annotation.level} {listed}::{_data(finding.text[:_MESSAGE_LENGTH])}"
 
 
 def _data(text: str) -> str:

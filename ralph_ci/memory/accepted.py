@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -119,15 +119,6 @@ def read_accepted(baseline: bytes | None) -> list[Accepted]:
     except ValueError as error:
         raise UsageError(f"{BASELINE_NAME} can't be used: {error}. Mend or remove that entry of `accepted`.") from None
     return list(entries)
-
-
-def with_accepted(rendered: bytes, entries: Sequence[Accepted]) -> bytes:
-    """Adds `entries` to what `Baseline.render` gave: sorted and one a line, like its findings."""
-    if not entries:
-        return rendered
-    lines = ",\n".join(f"    {json.dumps(entry._asdict(), ensure_ascii=False)}" for entry in sorted(entries))
-    addition = f',\n  "accepted": [\n{lines}\n  ]\n}}\n'
-    return rendered.removesuffix(b"\n}\n") + addition.encode(errors="backslashreplace")
 
 
 def _digest(text: str) -> str:

@@ -3,60 +3,53 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from ralph_ci.checks.output import ADVICE, failed_test_name
 from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME, MAX_BASELINE_BYTES
 from ralph_ci.core.errors import UsageError
-from ralph_ci.core.findings import TEST_FAILED, Finding
-from ralph_ci.core.text import decode_saved
+from ralph_ci.core.findings import TEST_FAILED, Finding, Key, released_test_name
+from ralph_ci.core.text import decode_saved, one_line
+from ralph_ci.memory.accepted import Accepted
 from ralph_ci.memory.measures import measure_in
 
 FORMAT = 1
+"""Fields may be added within a format. An entry without one is known by what it has."""
+_TEXT_FIELDS = ("subagent", "check", "path", "rule", "message")
 _MOST_ALIKE = 1_000  # the file's counts are anyone's
-# Line numbers and addresses inside a message, which change while the fault stays.
-_MOVING = r"(?:(?<=\bline )|(?<=\bLine ))[0-9]+|(?<=\.\w\w:)[0-9:]+|(?<=\.\w\w\w:)[0-9:]+|(?<= at 0x)[0-9a-f]+"
-
-
-class OldFailure(NamedTuple):
-    path: str
-    rule: str
-    message: str
-
-
-_KEYS = ("subagent", "check", *OldFailure._fields)
-
-
-def old_failure(finding: Finding) -> OldFailure:
-    """A failed test is known by its name alone: its message holds times, paths and random values."""
-    if finding.rule == TEST_FAILED:
-        message = failed_test_name(finding.message)
-    elif finding.rule == "placeholder":
-        message = re.sub(_MOVING, "N", finding.message.partition(ADVICE)[0])
-    else:
-        message = re.sub(_MOVING, "N", finding.message)
-    return OldFailure(finding.path, finding.rule, message)
+_LONGEST_RELEASED_NAME = 1_000
 
 
 def can_be_baselined(finding: Finding) -> bool:
     return finding.level == "error" and finding.rule not in (UNPARSED, "check-changed-file")
 
 
-def _entries(outcome: CheckOutcome) -> Counter[OldFailure]:
-    return Counter(map(old_failure, filter(can_be_baselined, outcome.findings)))
+def _entries(outcome: CheckOutcome) -> Counter[Key]:
+    return Counter(finding.key for finding in outcome.findings if can_be_baselined(finding))
 
 
-def _match(known: Counter[OldFailure], now: Counter[OldFailure]) -> tuple[Counter[OldFailure], Counter[OldFailure]]:
+def _match_keys(known: Counter[Key], now: Counter[Key]) -> tuple[Counter[Key], Counter[Key]]:
     """Those of `now` that are old, and those of `known` that are gone.
 
-    One whose measure changed is still old while it is no further from its limit.
+    An entry from before tests had a field holds only the start of a name, and stands for one test that it fits.
     """
     old = now & known
     gone = known - now
+    for key, count in (now - known).items():
+        if key.test:
+            entry = Key(key.path, key.rule, released_test_name(one_line(key.message, _LONGEST_RELEASED_NAME)))
+            fitting = min(count, gone[entry])
+            old[key] += fitting
+            gone[entry] -= fitting
+    return +old, +gone
+
+
+def _match(known: Counter[Key], now: Counter[Key]) -> tuple[Counter[Key], Counter[Key]]:
+    """Like `_match_keys`, but one whose measure changed is still old while it is no further from its limit."""
+    old, gone = _match_keys(known, now)
     recorded = _by_wording(gone)
-    for wording, measured in _by_wording(now - known).items():
+    for wording, measured in _by_wording(now - old).items():
         candidates = recorded.get(wording, [])
         # The furthest goes first, since fewer entries can stand for it.
         for distance, failure in reversed(measured):
@@ -67,9 +60,9 @@ def _match(known: Counter[OldFailure], now: Counter[OldFailure]) -> tuple[Counte
     return old, +gone
 
 
-def _by_wording(failures: Counter[OldFailure]) -> dict[object, list[tuple[float, OldFailure]]]:
+def _by_wording(failures: Counter[Key]) -> dict[object, list[tuple[float, Key]]]:
     """Those with a measure, each with its distance from the limit, the nearest first."""
-    groups: dict[object, list[tuple[float, OldFailure]]] = defaultdict(list)
+    groups: dict[object, list[tuple[float, Key]]] = defaultdict(list)
     for failure, count in failures.items():
         measure = measure_in(failure.message)
         if measure and failure.rule != TEST_FAILED:
@@ -84,10 +77,11 @@ def _saw_everything(outcome: CheckOutcome) -> bool:
 
 class Baseline:
     def __init__(self, raw: bytes | None) -> None:
-        if raw is None:
-            self._known = {}
-        else:
-            self._known = _parse(raw)
+        self._known = {} if raw is None else _parse(raw)
+
+    @property
+    def total(self) -> int:
+        return sum(entries.total() for entries in self._known.values())
 
     def forgive(self, subagent: str, check: str, outcome: CheckOutcome) -> CheckOutcome:
         """Each entry turns one finding into a warning, and takes it out of what the agent reads."""
@@ -97,10 +91,10 @@ class Baseline:
         left, _ = _match(known, _entries(outcome))
         findings = []
         for finding in outcome.findings:
-            entry = old_failure(finding)
+            entry = finding.key
             if can_be_baselined(finding) and left[entry] > 0:
                 left[entry] -= 1
-                finding = finding._replace(level="warning", message=f"{finding.message} (in the baseline)")
+                finding = finding.as_reported().excused("(in the baseline)")
             findings.append(finding)
         if tuple(findings) == outcome.findings:
             return outcome
@@ -129,27 +123,53 @@ class Baseline:
         if keep_others:
             renewed._known = dict(self._known)
         for check, outcome in outcomes.items():
-            kept = Counter[OldFailure]() if _saw_everything(outcome) else self._known.get(check, Counter())
-            renewed._known[check] = _entries(outcome) | kept
+            entries = _entries(outcome)
+            if not _saw_everything(outcome):
+                _, unseen = _match_keys(self._known.get(check, Counter()), entries)
+                entries += unseen
+            renewed._known[check] = entries
         return renewed
 
-    def counts(self) -> Counter[tuple[str, ...]]:
-        """By subagent, check, path, rule and message."""
-        counts: Counter[tuple[str, ...]] = Counter()
+    def only(self, subagent: str) -> "Baseline":
+        part = Baseline(None)
+        part._known = {check: entries for check, entries in self._known.items() if check[0] == subagent}
+        return part
+
+    def changes_since(self, earlier: "Baseline") -> tuple[int, int]:
+        """How many entries were added, and how many dropped."""
+        kept = 0
         for check, entries in self._known.items():
-            for entry, count in entries.items():
-                counts[(*check, *entry)] = count
-        return counts
+            old, _ = _match_keys(earlier._known.get(check, Counter()), entries)
+            kept += old.total()
+        return self.total - kept, earlier.total - kept
 
-    def render(self) -> bytes:
+    def render(self, accepted: Iterable[Accepted] = ()) -> bytes:
         """Sorted, with one entry a line, so that it diffs and merges well."""
-        records = (dict(zip(_KEYS, key, strict=True), count=count) for key, count in sorted(self.counts().items()))
-        lines = ",".join(f"\n    {json.dumps(record, ensure_ascii=False)}" for record in records)
+        findings = [
+            _record(subagent, check, key, count)
+            for (subagent, check), entries in sorted(self._known.items())
+            for key, count in sorted(entries.items())
+        ]
+        parts = [f'  "format": {FORMAT}', _listed("findings", findings)]
+        if records := [entry._asdict() for entry in sorted(accepted)]:
+            parts.append(_listed("accepted", records))
         # For a file name that isn't UTF-8, `backslashreplace` writes just the escape that JSON wants.
-        return f'{{\n  "format": {FORMAT},\n  "findings": [{lines}\n  ]\n}}\n'.encode(errors="backslashreplace")
+        return ("{\n" + ",\n".join(parts) + "\n}\n").encode(errors="backslashreplace")
 
 
-def _parse(raw: bytes) -> dict[tuple[str, str], Counter[OldFailure]]:
+def _record(subagent: str, check: str, key: Key, count: int) -> dict[str, object]:
+    record = {"subagent": subagent, "check": check, **key._asdict(), "count": count}
+    if not key.test:
+        del record["test"]
+    return record
+
+
+def _listed(name: str, records: Iterable[Mapping[str, object]]) -> str:
+    lines = ",".join(f"\n    {json.dumps(record, ensure_ascii=False)}" for record in records)
+    return f'  "{name}": [{lines}\n  ]'
+
+
+def _parse(raw: bytes) -> dict[tuple[str, str], Counter[Key]]:
     if len(raw) > MAX_BASELINE_BYTES:
         raise _unusable(f"it is over {MAX_BASELINE_BYTES // 2**20} MiB")
     try:
@@ -164,19 +184,22 @@ def _parse(raw: bytes) -> dict[tuple[str, str], Counter[OldFailure]]:
         raise _unusable(f"it has format {document['format']}, and this version of ralph-ci reads {FORMAT}")
     if not isinstance(document.get("findings"), list):
         raise _unusable("it has no list of `findings`")
-    known: dict[tuple[str, str], Counter[OldFailure]] = {}
+    known: dict[tuple[str, str], Counter[Key]] = {}
     for number, record in enumerate(document["findings"], 1):
         if not _is_record(record):
             raise _unusable(f"finding {number} needs a subagent, check, path, rule, message and count")
+        key = Key(record["path"], record["rule"], record["message"], tuple(record.get("test", ())))
         entries = known.setdefault((record["subagent"], record["check"]), Counter())
-        entries[OldFailure(record["path"], record["rule"], record["message"])] += record["count"]
+        entries[key] += record["count"]
     return known
 
 
 def _is_record(record: Any) -> bool:
     return (
         isinstance(record, dict)
-        and all(isinstance(record.get(key), str) for key in _KEYS)
+        and all(isinstance(record.get(key), str) for key in _TEXT_FIELDS)
+        and isinstance(test := record.get("test", []), list)
+        and all(isinstance(name, str) for name in test)
         and isinstance(record.get("count"), int)
         and record["count"] > 0
     )

@@ -43,27 +43,24 @@ class Weighed(NamedTuple):
         return plain(head_and_tail(self.finding.message, _LONGEST_MESSAGE)).strip() or self.rule
 
     def __str__(self) -> str:
-        if self.finding.path:
-            return f"{self.finding.place}: {self.message}"
-        return self.message
+        return f"{self.finding.place}: {self.message}" if self.finding.path else self.message
 
 
 def weigh(entry: SubagentResult) -> list[Weighed]:
     """The subagent's findings, worst first and otherwise in the checks' order."""
-    return worst_first(Weighed(finding, _weight(finding, entry), entry.name) for finding in entry.findings)
+    return worst_first(
+        Weighed(finding.as_reported(), _weight(finding, entry), entry.name) for finding in entry.findings
+    )
 
 
 def weigh_audit(result: RunResult) -> list[Weighed]:
     """The audit's findings, worst first."""
     if result.audit is None:
         return []
-    findings = []
-    for finding in result.audit.findings:
-        weight: Weight = "warning"
-        if finding.level == "error":
-            weight = "failure"
-        findings.append(Weighed(finding, weight, "audit"))
-    return worst_first(findings)
+    return worst_first(
+        Weighed(finding.as_reported(), "failure" if finding.level == "error" else "warning", "audit")
+        for finding in result.audit.findings
+    )
 
 
 def _weight(finding: Finding, entry: SubagentResult) -> Weight:
@@ -71,9 +68,7 @@ def _weight(finding: Finding, entry: SubagentResult) -> Weight:
         return "warning"
     if entry.status in SETTLED:
         return "mended"
-    if entry.required:
-        return "failure"
-    return "advisory"
+    return "failure" if entry.required else "advisory"
 
 
 def worst_first(findings: Iterable[Weighed]) -> list[Weighed]:
@@ -130,7 +125,9 @@ def fingerprinted(findings: Iterable[Weighed]) -> Iterator[tuple[Weighed, str]]:
     """Each with an id that stays when its line moves. Equal findings get different ids, or hosts would merge them."""
     seen: Counter[tuple[str, ...]] = Counter()
     for item in findings:
-        key = (item.subagent, item.finding.path, item.rule, item.message)
+        path, _, message, test = item.finding.key
+        # In the order of earlier releases, whose ids the hosts still hold.
+        key = (item.subagent, path, item.rule, message or item.rule, *test[:-1])
         seen[key] += 1
         identity = ascii((*key, seen[key]))
         yield item, hashlib.sha256(identity.encode()).hexdigest()[:32]

@@ -1,6 +1,7 @@
 """A stop's run as a list of problems, each with a key by which a later stop knows it again."""
 
 import re
+from collections import namedtuple
 from collections.abc import Collection, Iterator
 
 from ralph_ci.core.check import UNPARSED
@@ -8,11 +9,12 @@ from ralph_ci.core.config import Config
 from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.git.file_states import digest
-from ralph_ci.memory.baseline import old_failure
 from ralph_ci.stop_hook.decision import Judgement, Problem
 
 _WHOLE_RUN = ""
 """In place of a subagent's name."""
+# Open conversations hold digests of this tuple's text, its name included.
+OldFailure = namedtuple("OldFailure", "path rule message")
 
 
 def judgement_of(result: RunResult, config: Config) -> Judgement:
@@ -44,7 +46,7 @@ def _shortcuts(result: RunResult) -> list[Problem]:
     if result.audit is None:
         return []
     errors = [finding for finding in result.audit.findings if finding.level == "error"]
-    return [Problem("shortcut", _WHOLE_RUN, finding, digest(old_failure(finding))) for finding in errors]
+    return [Problem("shortcut", _WHOLE_RUN, finding, _stored_key(finding)) for finding in errors]
 
 
 def _files_seen(entry: SubagentResult, config: Config) -> Collection[str] | None:
@@ -61,12 +63,17 @@ def _problems_of(entry: SubagentResult) -> Iterator[Problem]:
         if finding.rule == UNPARSED:
             key = digest(entry.name, _without_numbers(finding.message), output)
         else:
-            key = digest(entry.name, old_failure(finding))
+            key = _stored_key(finding, entry.name)
         yield Problem("failure", entry.name, finding, key)
     if entry.status == "error":
         yield _no_verdict(entry.name, entry.reason)
     elif not errors:  # as where two `fix` commands undo each other
         yield Problem("failure", entry.name, Finding(entry.reason), digest(entry.name, entry.status))
+
+
+def _stored_key(finding: Finding, *subagent: str) -> str:
+    path, rule, message, test = finding.key
+    return digest(*subagent, OldFailure(path, rule, message), *test[:-1])
 
 
 def _no_verdict(subagent: str, reason: str) -> Problem:

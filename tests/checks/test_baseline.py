@@ -21,6 +21,8 @@ FINDINGS = st.builds(
     rule=st.sampled_from(["", "R", UNPARSED]),
     level=st.just("error"),
     source=st.just("check"),
+    test=st.just(()),
+    advice=st.just(""),
 )
 
 
@@ -46,10 +48,61 @@ def test_numbers_that_move_do_not_make_a_failure_new():
     assert still_open(baseline, Finding("takes 3 values")) == 1
 
 
+def failed(*test, why="wrong"):
+    return Finding(f"{test[-1]} failed: {why}", rule="test-failed", test=test)
+
+
+def released(*names):
+    """A baseline as 0.2.0 wrote it, with no `test`."""
+    entry = {"subagent": "s", "check": "c", "path": "", "rule": "test-failed", "count": 1}
+    return Baseline(json.dumps({"format": 1, "findings": [{**entry, "message": name} for name in names]}).encode())
+
+
 def test_a_failed_test_is_known_by_its_name():
-    baseline = saved(Finding("t::a failed: took 1.2 s", rule="test-failed"))
-    assert still_open(baseline, Finding("t::a failed: took 3.4 s", rule="test-failed")) == 0
-    assert still_open(baseline, Finding("t::b failed: took 1.2 s", rule="test-failed")) == 1
+    baseline = saved(failed("t::a", why="took 1.2 s"))
+    assert still_open(baseline, failed("t::a", why="took 3.4 s")) == 0
+    assert still_open(baseline, failed("t::b", why="took 1.2 s")) == 1
+
+
+def test_a_test_is_known_by_what_encloses_it():
+    baseline = saved(failed("firefox", "shows the cart"))
+    assert still_open(baseline, failed("firefox", "shows the cart")) == 0
+    assert still_open(baseline, failed("webkit", "shows the cart")) == 1
+
+
+@pytest.mark.parametrize("start", ["payment failed: ", "x" * 1_200], ids=["says-failed", "long"])
+def test_one_test_forgives_no_other_whose_name_starts_alike(project, start):
+    def report(name):
+        return {"note.txt": f'<testsuite><testcase name="{start}{name}"><failure message="no"/></testcase></testsuite>'}
+
+    project.with_subagent(prompt=None, verify="cp note.txt {junit}; exit 1")
+    project.write(report("shows a hint"))
+    assert project.ralph("baseline").code == 0
+    assert project.run().code == 0
+    project.write(report("charges nothing"))
+    outcome = project.run()
+    assert outcome.code == 1
+    assert [found["test"] for found in outcome.findings(rule="test-failed")] == [[f"{start}charges nothing"]]
+
+
+@pytest.mark.parametrize(
+    ("stored", "name"),
+    [("t::a", "t::a"), ("payment", "payment failed: shows a hint"), ("x" * 999 + "…", "x" * 1_200)],
+    ids=["plain", "says-failed", "long"],
+)
+def test_a_released_entry_goes_on_forgiving_one_failure(stored, name):
+    baseline = released(stored)
+    assert still_open(baseline, failed("suite", name)) == 0
+    assert baseline.outdated("s", "c", CheckOutcome((failed(name),)), None) == []
+    assert still_open(baseline, failed("suite", name), failed("another suite", name)) == 1
+    assert still_open(baseline, failed("other")) == 1
+
+
+def test_recording_again_replaces_a_released_entry_also_where_the_check_broke_off():
+    old = released("t::a", "t::b")
+    new = old.renewed({("s", "c"): CheckOutcome((failed("t::a"), Finding("timed out", rule=UNPARSED)))})
+    assert [entry.get("test") for entry in json.loads(new.render())["findings"]] == [["t::a"], None]
+    assert new.changes_since(old) == (0, 0)
 
 
 def test_outdated_entries_are_reported_only_where_the_check_looked():
@@ -65,8 +118,8 @@ def test_outdated_entries_are_reported_only_where_the_check_looked():
 
 def test_a_check_that_broke_off_keeps_its_entries():
     broke_off = CheckOutcome((Finding("timed out", rule=UNPARSED),))
-    assert saved(Finding("x")).renewed({("s", "c"): broke_off}).counts().total() == 1
-    assert saved(Finding("x")).renewed({("s", "c"): CheckOutcome()}).counts().total() == 0
+    assert saved(Finding("x")).renewed({("s", "c"): broke_off}).total == 1
+    assert saved(Finding("x")).renewed({("s", "c"): CheckOutcome()}).total == 0
 
 
 @pytest.mark.parametrize(
@@ -187,5 +240,5 @@ def test_cargo_that_stops_at_an_old_failure_is_warned_of(project, flags, warns):
 
 def test_a_placeholder_finding_that_was_recorded_without_its_hint_stays_old():
     recorded = Finding("`a` lacks %d and has %s, which the source lacks", rule="placeholder")
-    hinted = recorded._replace(message=f"{recorded.message}. Hint: Their order differs")
+    hinted = recorded._replace(advice="Hint: Their order differs")
     assert still_open(saved(recorded), hinted) == 0

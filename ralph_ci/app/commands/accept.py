@@ -14,7 +14,7 @@ from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import one_line, printable_path
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import WorkTreeFiles
-from ralph_ci.memory.accepted import Accepted, FileText, read_accepted, with_accepted
+from ralph_ci.memory.accepted import Accepted, FileText, read_accepted
 from ralph_ci.memory.baseline import Baseline
 from ralph_ci.reports import read_run
 from ralph_ci.reports.folder import RUN_FILE
@@ -108,7 +108,7 @@ def _is_as_in_commit(repo: Repository, path: str, result: RunResult) -> bool:
 def _add_to_baseline(repo: Repository, entries: Sequence[Accepted]) -> None:
     with work_tree_lock(repo):
         stored = WorkTreeFiles(repo).read(BASELINE_NAME, MAX_BASELINE_BYTES + 1)
-        rendered = Baseline(stored).render()
+        baseline = Baseline(stored)
         # Accepting again only changes the reason.
         by_finding = {entry._replace(reason=""): entry for entry in [*read_accepted(stored), *entries]}
-        write_whole(repo.root / BASELINE_NAME, with_accepted(rendered, list(by_finding.values())))
+        write_whole(repo.root / BASELINE_NAME, baseline.render(by_finding.values()))

@@ -10,7 +10,7 @@ from ralph_ci.app.config_loading import load_config, open_repository
 from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME, Config, command_text
 from ralph_ci.core.errors import RalphError, UsageError
-from ralph_ci.memory.accepted import holding, read_accepted, with_accepted
+from ralph_ci.memory.accepted import holding, read_accepted
 from ralph_ci.memory.baseline import Baseline, can_be_baselined
 from ralph_ci.system.files import write_whole
 
@@ -49,11 +49,12 @@ def record_baseline(config_path: Path | None) -> Recording:
         accepted = [held.entry for held in holding(repo.root, read_accepted(config.baseline))]
     # All configs share the file.
     new = old.renewed(outcomes, keep_others=config_path is not None)
-    write_whole(repo.root / BASELINE_NAME, with_accepted(new.render(), accepted))
+    write_whole(repo.root / BASELINE_NAME, new.render(accepted))
+    added, dropped = new.changes_since(old)
     return Recording(
-        total=new.counts().total(),
-        added=(new.counts() - old.counts()).total(),
-        dropped=(old.counts() - new.counts()).total(),
+        total=new.total,
+        added=added,
+        dropped=dropped,
         warnings=[*warnings, *_warnings_about_chains(config, outcomes)],
         unrecordable=list(_unrecordable(outcomes)),
     )

@@ -6,10 +6,6 @@ from typing import NamedTuple
 from ralph_ci.core.check import UNPARSED, TestCase
 from ralph_ci.core.findings import Finding
 
-ADVICE = ". Hint: "
-"""Starts the end of a `placeholder` message. Baselines know a finding without that end, as they were recorded."""
-_WHY = " failed: "
-
 
 class Found(NamedTuple):
     finding: Finding
@@ -50,14 +46,6 @@ class Report(NamedTuple):
 def stopped_others(found: Found) -> Found:
     """Marks a failure that kept other things from being checked, so that no baseline forgives it."""
     return found._replace(finding=found.finding._replace(level="error", rule=UNPARSED))
-
-
-def failed_test_message(test: str, why: str) -> str:
-    return f"{test}{_WHY}{why or 'no reason was given'}"
-
-
-def failed_test_name(message: str) -> str:
-    return message.partition(_WHY)[0]
 
 
 def indent(line: str) -> int:

@@ -10,11 +10,11 @@ from xml.etree.ElementTree import Element, TreeBuilder
 
 from defusedxml.ElementTree import DefusedXMLParser, ParseError, iterparse
 
-from ralph_ci.checks.output import BadReport, Found, OtherDocument, Report, failed_test_name, stopped_others
+from ralph_ci.checks.output import BadReport, Found, OtherDocument, Report, stopped_others
 from ralph_ci.checks.output.places import Places
 from ralph_ci.checks.output.runners.failures import failed_test, file_of_class, first_text
 from ralph_ci.core.check import TestCase
-from ralph_ci.core.text import counted
+from ralph_ci.core.text import counted, one_line
 
 _SUITES = ("testsuites", "testsuite")
 _FAULTS = ("failure", "error")
@@ -189,7 +189,7 @@ def _as_one_test(attempts: list[_Attempt], *, tool_failed: bool) -> _Attempt:
         return failures[0]
     assert failures[0].failure
     finding, excerpt = failures[0].failure
-    message = f"{failed_test_name(finding.message)} passed only after {counted(len(failures), 'failed attempt')}"
+    message = f"{one_line(finding.test[-1], 1_000)} passed only after {counted(len(failures), 'failed attempt')}"
     return _Attempt(last.case, Found(finding._replace(message=message, level="warning", rule="flaky"), excerpt))
 
 

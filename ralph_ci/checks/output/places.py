@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -46,12 +47,19 @@ class Places:
 
     def finding(self, printed: str, line: int | None, message: str, rule: str = "") -> Finding:
         """A place outside the repository goes into the message."""
-        path = None
-        if printed:
-            path = self.find(printed) or self._inside(os.path.normpath(self._request.cwd / printed))
+        return self._placed(printed, line, message, rule, _MESSAGE_LIMIT)
+
+    def failed_test(self, printed: str, line: int | None, name: str, why: str, rule: str) -> Finding:
+        """The message may be cut, but never the name: two tests may differ only in its end."""
+        test = self._placed(printed, line, name, rule, sys.maxsize)
+        failure = self.finding(printed, line, f"{name} failed: {why or 'no reason was given'}", rule)
+        return failure._replace(test=(test.message,))
+
+    def _placed(self, printed: str, line: int | None, message: str, rule: str, limit: int) -> Finding:
+        path = printed and (self.find(printed) or self._inside(os.path.normpath(self._request.cwd / printed)))
         if printed and not path:
             message = f"{printed}:{line}: {message}" if line else f"{printed}: {message}"
-        text = one_line(self.without_root(mask(message)), _MESSAGE_LIMIT)
+        text = one_line(self.without_root(mask(message)), limit)
         rule = one_line(mask(rule))
         if not path:
             return Finding(text, rule=rule)

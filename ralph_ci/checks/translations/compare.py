@@ -7,7 +7,7 @@ from ralph_ci.checks.translations.format_strings import format_fault
 from ralph_ci.checks.translations.locales import is_known_locale, language_of, looks_like_locale, normal
 from ralph_ci.checks.translations.messages import Key, Message, Unreadable, keyed_message
 from ralph_ci.checks.translations.pairing import Pair
-from ralph_ci.checks.translations.placeholders import placeholder_fault
+from ralph_ci.checks.translations.placeholders import advice_on_order, placeholder_fault
 from ralph_ci.checks.translations.plurals import join_forms, lacking_forms
 from ralph_ci.checks.translations.stand_ins import is_another_language, is_copied_sentence, stub_in
 from ralph_ci.core.findings import Finding, Level
@@ -18,6 +18,14 @@ class Fault(NamedTuple):
     finding: Finding
     source_text: str = ""
     """Kept out of the finding, so that a reworded source doesn't undo a baseline."""
+
+
+class _Flaw(NamedTuple):
+    rule: str
+    level: Level
+    text: str
+    """What follows the message's name."""
+    advice: str = ""
 
 
 def as_source(messages: Sequence[Message], own: bool = False) -> list[Message]:
@@ -45,44 +53,45 @@ def compare(source: Sequence[Message], target: Sequence[Message], pair: Pair) ->
         # an absent key belongs behind the one before it
         if translation:
             line = translation.line
-        for rule, level, text in _faults(wanted, translation, locale, pair):
-            yield Fault(Finding(f"`{one_line(wanted.name)}` {text}", pair.target, line, level, rule), wanted.text)
+        for flaw in _flaws(wanted, translation, locale, pair):
+            text = f"`{one_line(wanted.name)}` {flaw.text}"
+            yield Fault(Finding(text, pair.target, line, flaw.level, flaw.rule, advice=flaw.advice), wanted.text)
     for message in extra:
         if message.text:
             text = f"`{one_line(message.name)}` is not in the source"
             yield Fault(Finding(text, pair.target, message.line, "warning", "extra"))
 
 
-def _faults(wanted: Message, translation: Message | None, locale: str, pair: Pair) -> Iterator[tuple[str, Level, str]]:
+def _flaws(wanted: Message, translation: Message | None, locale: str, pair: Pair) -> Iterator[_Flaw]:
     if not wanted.text.strip():
         return
     # A blank is a real translation of a separator such as ",", but of no word.
     if not translation or not translation.text or (translation.text.isspace() and any(map(str.isalnum, wanted.text))):
-        yield "missing", "error", "has no translation"
+        yield _Flaw("missing", "error", "has no translation")
         return
     if stub := stub_in(wanted, translation):
-        yield "missing", "error", f"has no translation, only the stub `{one_line(stub, 80)}`"
+        yield _Flaw("missing", "error", f"has no translation, only the stub `{one_line(stub, 80)}`")
         return
     if wanted.forms.keys() != {""} or translation.forms.keys() != {""}:
         required, advised = lacking_forms(wanted, translation, locale)
         if required:
-            yield "missing", "error", f"lacks the plural form {', '.join(required)}"
+            yield _Flaw("missing", "error", f"lacks the plural form {', '.join(required)}")
             return
         if advised:
-            yield "plural", "warning", f"lacks the plural form {', '.join(advised)}, which its language has"
+            yield _Flaw("plural", "warning", f"lacks the plural form {', '.join(advised)}, which its language has")
     if translation.fuzzy:
-        yield "fuzzy", "error", "is marked as unfinished. Check the translation, then remove the mark"
+        yield _Flaw("fuzzy", "error", "is marked as unfinished. Check the translation, then remove the mark")
     elif _is_outdated(wanted, translation):
-        yield "fuzzy", "error", "translates another <source> than the source file has. Bring both up to date"
+        yield _Flaw("fuzzy", "error", "translates another <source> than the source file has. Bring both up to date")
     else:
         filled_forms = {form: text for form, text in translation.forms.items() if text}
-        fault = placeholder_fault(wanted.forms, filled_forms, wanted.name, syntax=translation.syntax)
-        if not fault:
-            fault = format_fault(wanted, translation, pair.target)
-        if fault:
-            yield "placeholder", "error", one_line(fault)
+        if fault := placeholder_fault(wanted.forms, filled_forms, wanted.name):
+            advice = advice_on_order(wanted.forms, filled_forms, translation.syntax)
+            yield _Flaw("placeholder", "error", one_line(fault), one_line(advice))
+        elif fault := format_fault(wanted, translation, pair.target):
+            yield _Flaw("placeholder", "error", one_line(fault))
         elif is_copied_sentence(wanted, translation) and is_another_language(locale, pair.source_locale):
-            yield "untranslated", "warning", "is the same as in the source"
+            yield _Flaw("untranslated", "warning", "is the same as in the source")
 
 
 def _is_outdated(wanted: Message, translation: Message) -> bool:

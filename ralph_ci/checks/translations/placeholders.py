@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
-from ralph_ci.checks.output import ADVICE
 from ralph_ci.checks.translations.icu import arguments
 
 _NAME = r"[^\W\d][\w.-]*+"
@@ -115,9 +114,7 @@ def _unknown(source: Mapping[str, str], target: Mapping[str, str]) -> list[str]:
     return unknown
 
 
-def placeholder_fault(
-    source: Mapping[str, str], target: Mapping[str, str], name: str, *, syntax: str = ""
-) -> str | None:
+def placeholder_fault(source: Mapping[str, str], target: Mapping[str, str], name: str) -> str | None:
     """What is wrong with the translation's placeholders, as the end of a sentence. Both are texts by plural form."""
     if name in source.values() and _KEY_AS_TEXT.fullmatch(name):  # a key stands in for the text, which is elsewhere
         return None
@@ -134,26 +131,24 @@ def placeholder_fault(
         faults.append(f"lacks {', '.join(sorted(lost))}")
     if unknown:
         faults.append(f"has {', '.join(sorted(unknown))}, which the source lacks")
-    if not faults:
-        return None
-    return " and ".join(faults) + _advice_on_order(source, target, syntax)
+    return " and ".join(faults) or None
 
 
-def _advice_on_order(source: Mapping[str, str], target: Mapping[str, str], syntax: str) -> str:
+def advice_on_order(source: Mapping[str, str], target: Mapping[str, str], syntax: str) -> str:
     """Empty unless the translation has the source's `%s` and `%d`, unnumbered and in another order."""
     wanted = _printf_types(source)
     given = _printf_types(target)
     if wanted == given or sorted(wanted) != sorted(given):
         return ""
     if syntax == "python":
-        return f"{ADVICE}Their order differs from the source's, and Python can't number them: keep its order"
+        return "Hint: Their order differs from the source's, and Python can't number them: keep its order"
     unused = list(enumerate(wanted, 1))
     numbered = []
     for kind in given:
         position = next(position for position, other in unused if other == kind)
         unused.remove((position, kind))
         numbered.append(f"%{position}${kind}")
-    return f"{ADVICE}Their order differs from the source's, so number them: {', '.join(numbered)}"
+    return f"Hint: Their order differs from the source's, so number them: {', '.join(numbered)}"
 
 
 def _printf_types(forms: Mapping[str, str]) -> list[str]:

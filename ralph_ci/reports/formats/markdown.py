@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ralph_ci.core.credits import Credit, credits_for
 from ralph_ci.core.doubts import doubts_of
-from ralph_ci.core.findings import Finding, split_failed_test
+from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult
 from ralph_ci.core.text import counted, fenced, head_and_tail, plain, some_paths
 from ralph_ci.reports import advice, wording
@@ -150,14 +150,12 @@ def _listing(findings: Sequence[Weighed]) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    test, rest = split_failed_test(finding)
-    parts = []
-    if finding.path:
-        parts.append(code(finding.place))
-    if test:
-        parts.append(code(test))
-    parts.append(prose(rest, 400))
-    return " ".join(parts)
+    parts = [code(finding.place)] if finding.path else []
+    rest = finding.text
+    if finding.test:  # its name, with which the message starts, is set as code
+        parts.append(code(finding.test[-1]))
+        rest = rest.removeprefix(f"{finding.test[-1]} ")
+    return " ".join([*parts, prose(rest, 400)])
 
 
 def _credits(result: RunResult) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ralph_ci.core.history import Concern, History
+from ralph_ci.core.results import as_json
 
 FORMAT = 1
 
@@ -30,7 +31,7 @@ def to_json(history: History) -> dict[str, Any]:
 
 
 def _finding(concern: Concern) -> dict[str, Any]:
-    return {"subagent": concern.owner, "since": concern.since, **concern.finding._asdict()}
+    return {"subagent": concern.owner, "since": concern.since, **as_json(concern.finding)}
 
 
 def _reason(concern: Concern) -> dict[str, Any]:

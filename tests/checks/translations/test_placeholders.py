@@ -1,6 +1,6 @@
 import pytest
 
-from ralph_ci.checks.translations.placeholders import placeholder_fault
+from ralph_ci.checks.translations.placeholders import advice_on_order, placeholder_fault
 
 FILES = "{n, plural, one {# file} other {# files in {folder}}}"
 
@@ -52,12 +52,7 @@ def test_right_translations_pass(source, target):
         ("Hi %{name}", "Hallo {name}", "lacks %{name} and has {name}, which the source lacks"),
         ("Hi", "Hallo %s", "has %s, which the source lacks"),
         ("%s and %s", "%s", "lacks %s"),
-        (
-            "%s of %d",
-            "%d von %s",
-            "lacks %d, %s and has %d, %s, which the source lacks. Hint: "
-            "Their order differs from the source's, so number them: %2$d, %1$s",
-        ),
+        ("%s of %d", "%d von %s", "lacks %d, %s and has %d, %s, which the source lacks"),
         (":name and :name_full", ":name_full", "lacks :name"),
         (FILES, "{n, plural, one {Datei} other {Dateien}}", "lacks {folder}"),
         (FILES, "{n, plural, one {{folder}}}", "has no `other` branch in {n}"),
@@ -68,6 +63,11 @@ def test_right_translations_pass(source, target):
 )
 def test_wrong_translations_are_explained(source, target, expected):
     assert fault(source, target) == expected
+
+
+def test_placeholders_in_another_order_get_advice():
+    advice = advice_on_order({"": "%s of %d"}, {"": "%d von %s"}, "")
+    assert advice == "Hint: Their order differs from the source's, so number them: %2$d, %1$s"
 
 
 def test_only_the_count_may_be_left_out_of_a_form_for_one_number():

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ralph_ci.checks.output import failed_test_message
 from ralph_ci.checks.output.places import Places
 from ralph_ci.core.check import UNPARSED
 from ralph_ci.core.findings import TEST_FAILED, Finding
@@ -34,10 +33,8 @@ def failed_test(places: Places, *, name: str, why: str, file: str, text: Sequenc
             path = mentioned_path
             line = mentioned_line or None
             break
-    rule = TEST_FAILED
-    if _STAND_IN.search(name):
-        rule = UNPARSED
-    return places.finding("", None, failed_test_message(name, why), rule)._replace(path=path, line=line)
+    rule = UNPARSED if _STAND_IN.search(name) else TEST_FAILED
+    return places.failed_test("", None, name, why, rule)._replace(path=path, line=line)
 
 
 def first_text(lines: Iterable[str]) -> str:

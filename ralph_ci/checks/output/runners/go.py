@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ralph_ci.checks.output import Spot, end_of, failed_test_message, indent
+from ralph_ci.checks.output import Spot, end_of, indent
 from ralph_ci.checks.output.places import Places
 from ralph_ci.core.findings import TEST_FAILED
 
@@ -25,13 +25,8 @@ def go_test(lines: Sequence[str], places: Places) -> Iterator[Spot]:
             logged = next(filter(None, map(_GO_LOG.match, reversed(lines[first:end]))), None)
             if not logged and f"--- FAIL: {test}/" in "".join(lines[index : _end_of_subtests(lines, index)]):
                 continue  # only its subtests failed
-            if logged:
-                file, number, why = logged.groups()
-            else:
-                file = ""
-                number = "0"
-                why = ""
-            yield Spot(places.finding(file, int(number), failed_test_message(test, why), TEST_FAILED), first, end)
+            file, number, why = logged.groups() if logged else ("", "0", "")
+            yield Spot(places.failed_test(file, int(number), test, why, TEST_FAILED), first, end)
 
 
 def _end_of_subtests(lines: Sequence[str], start: int) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ralph_ci.checks.output import Spot, end_of, failed_test_message
+from ralph_ci.checks.output import Spot, end_of
 from ralph_ci.checks.output.places import Places
 from ralph_ci.checks.output.runners.failures import failed_test, file_of_class, first_text
 from ralph_ci.core.check import UNPARSED
@@ -60,10 +60,8 @@ def _pytest_failure(verdict: re.Match[str], lines: Sequence[str], span: tuple[in
     why = next((line[1:].strip() for line in traceback if line.startswith("E  ")), why)
     path = places.find(file)
     line = next((line for where, line in places.mentioned("\n".join(traceback)) if where == path), None)
-    rule = TEST_FAILED
-    if "::" not in test:  # a file that can't be collected stops every test
-        rule = UNPARSED
-    return Spot(places.finding(file, line, failed_test_message(test, why), rule), *span)
+    rule = TEST_FAILED if "::" in test else UNPARSED  # a file that can't be collected stops every test
+    return Spot(places.failed_test(file, line, test, why, rule), *span)
 
 
 def unittest(lines: Sequence[str], places: Places) -> Iterator[Spot]:
