@@ -1,5 +1,6 @@
 """Decoding, cleaning and shortening text from files and other programs. What may be cut is masked first."""
 
+import codecs
 import difflib
 import json
 import re
@@ -40,14 +41,25 @@ def _escaped(character: str) -> str:
 
 
 def decode_saved(raw: bytes) -> str:
-    """A text file as editors save it: UTF-8, or else UTF-16, UTF-32 or Windows-1252. Damaged bytes become U+FFFD."""
-    encoding = json.detect_encoding(raw)
-    if encoding != "utf-8":
-        return raw.decode(encoding, "replace")
-    try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", "replace")
+    """A text file as editors save it: UTF-8, UTF-16, UTF-32 or Windows-1252. No byte is lost."""
+    return raw.decode(json.detect_encoding(raw), "ralph-ci")
+
+
+def _spelt_out(damaged: bytes) -> str:
+    """A bare U+FFFD would make files alike that differ only there, and hide such an edit from the guards."""
+    return f"\ufffd{damaged.hex()}"
+
+
+def _read_invalid_bytes(error: UnicodeError) -> tuple[str, int]:
+    """Where UTF-8 breaks off, the rest is Windows-1252: some of that, such as `ß“`, would pass for UTF-8."""
+    assert isinstance(error, UnicodeDecodeError)
+    if error.encoding != "utf-8":
+        return _spelt_out(error.object[error.start : error.end]), error.end
+    letters = [bytes([code]).decode("cp1252", "ignore") or _spelt_out(bytes([code])) for code in range(256)]
+    return error.object[error.start :].decode("latin-1").translate(letters), len(error.object)
+
+
+codecs.register_error("ralph-ci", _read_invalid_bytes)
 
 
 def head_and_tail(text: str, limit: int) -> str:
@@ -82,11 +94,16 @@ def dollars(amount: float) -> str:
     return f"${amount:,.2f}"
 
 
+def and_more(left_out: int, where: str = "", *, noun: str = "") -> list[str]:
+    """The item that ends a list which was cut, and says `where` the rest is. Empty if nothing was left out."""
+    if left_out <= 0:
+        return []
+    rest = counted(left_out, f"more {noun}") if noun else f"{left_out:,} more"
+    return [f"and {rest}, in {where}" if where else f"and {rest}"]
+
+
 def some_paths(paths: Sequence[str], limit: int = 8) -> str:
-    shown = ", ".join(map(printable_path, paths[:limit]))
-    if len(paths) <= limit:
-        return shown
-    return f"{shown} and {len(paths) - limit:,} more"
+    return " ".join([", ".join(map(printable_path, paths[:limit])), *and_more(len(paths) - limit)])
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

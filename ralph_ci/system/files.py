@@ -26,7 +26,7 @@ def write_whole(path: Path, content: bytes, mode: int = 0o666, *, exact_mode: bo
 
 
 @contextmanager
-def locked(path: Path, *, refusal: str | None = None) -> Iterator[None]:
+def locked(path: Path, *, refusal: str = "") -> Iterator[None]:
     """Locks a folder, or a file that it creates. Waits for another holder, or else raises `refusal`.
 
     The system releases the lock when the process ends, so no kill leaves it stuck. Every release takes the same

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph_ci.core.budget import Budget
-from ralph_ci.core.results import WORST_FIRST, RunResult, SubagentResult, from_json, to_json
+from ralph_ci.core.findings import Finding
+from ralph_ci.core.results import WORST_FIRST, Repair, RunResult, SubagentResult, from_json, to_json
 from ralph_ci.core.verdict import Limits, Round, decide, judge_run
 
 GREEN = Round()
@@ -78,8 +79,15 @@ def test_every_loop_ends_in_time_and_is_green_only_at_zero(rounds, limits):
     assert (verdict.status == "skipped") == nothing_ran
 
 
+FINDINGS = st.lists(st.builds(Finding, advice=st.just("")), max_size=3).map(tuple)
 ENTRIES = st.builds(
-    SubagentResult, st.just("s"), st.sampled_from(WORST_FIRST[1:]), required=st.booleans(), check_failing=st.booleans()
+    SubagentResult,
+    st.just("s"),
+    st.sampled_from(WORST_FIRST[1:]),
+    required=st.booleans(),
+    check_failing=st.booleans(),
+    findings=FINDINGS,
+    repairs=st.lists(st.builds(Repair, mended=FINDINGS), max_size=2).map(tuple),
 )
 
 
@@ -91,6 +99,23 @@ def test_a_run_exits_0_exactly_when_nothing_is_open_and_red_wins(entries, undeli
         assert outcome.exit_code == 1
     result = RunResult(outcome.status, outcome.exit_code, subagents=tuple(entries))
     assert from_json(to_json(result)) == result
+
+
+def with_finding(finding):
+    return RunResult("red", 1, subagents=(SubagentResult("s", "stalled", findings=(finding,)),))
+
+
+@pytest.mark.parametrize("message", ["It is gone", "It is gone."])
+def test_in_run_json_the_message_ends_with_the_advice(message):
+    stored = to_json(with_finding(Finding(message, advice="Bring it back.")))
+    assert from_json(stored) == with_finding(Finding("It is gone. Bring it back."))
+
+
+def test_a_failed_test_that_a_release_stored_has_the_key_of_the_same_failure_today():
+    today = Finding("t::a failed: took 3 s", rule="test-failed", test=("t::a",))
+    stored = to_json(with_finding(today._replace(message="t::a failed: took 1 s")))
+    del stored["subagents"][0]["findings"][0]["test"]
+    assert from_json(stored).subagents[0].findings[0].key == today.key
 
 
 @pytest.mark.parametrize("damage", [{"status": "fine"}, {"exit_code": "0"}, {"subagents": [{}]}, {"changed_files": 3}])

@@ -65,7 +65,7 @@ def _with_text(record, text):
 def filled_with(text):
     """A red run with `text` wherever a text can stand."""
     findings = (
-        _with_text(Finding(text, line=1), text),
+        _with_text(Finding(text, line=1, test=(text,), advice=text), text),
         Finding(text, level="warning", source="agent"),
         Finding(text, "a.py", source="guard"),
     )
