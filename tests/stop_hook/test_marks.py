@@ -30,7 +30,7 @@ def test_start_and_an_idle_stop_load_neither_click_nor_the_engine(project):
     for event in ("start", "stop"):
         script = f"echo '{{}}' | PYTHONPROFILEIMPORTTIME=1 ralph-ci agent-hook claude {event} 2>&1 >/dev/null"
         imported = project.shell(script)
-        assert "agent_hooks.entry" in imported
+        assert "stop_hook.entry" in imported
         for module in ("click", "yaml", "ralph_ci.engine"):
             assert module not in imported
 
