@@ -1,17 +1,19 @@
 """Calling agents, side by side where there are several, and reading what each call gave."""
 
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ralph_ci.agents import call_agent
 from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
-from ralph_ci.core.budget import estimate_tokens
 from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.markers import Claim, defuse, reported_cost
 from ralph_ci.core.masking import mask
 from ralph_ci.core.progress import Progress
 from ralph_ci.engine.call.agent_health import LASTING_FAILURES, AgentHealth
 from ralph_ci.engine.call.budgets import Bill, Budgets
+from ralph_ci.engine.call.spending import CallSpending
 from ralph_ci.engine.site import RoundSite
 from ralph_ci.system.signals import pause
 from ralph_ci.system.threads import side_by_side
@@ -20,7 +22,6 @@ _BACK_OFF_SECONDS = (2.0, 8.0, 20.0)
 _BACK_OFF_SECONDS_IN_HOOK = (2.0,)
 _LONGEST_WAIT = 60.0
 _PROMPT_FILE = "prompt.md"
-_NEVER_REACHED_THE_MODEL = LASTING_FAILURES | {"request_too_large"}
 
 
 class Call(NamedTuple):
@@ -73,11 +74,20 @@ class AgentCaller:
         calls = [call._replace(prompt=defuse(mask(call.prompt))) for call in calls]
         for call in calls:
             call.site.log(_PROMPT_FILE, call.prompt.encode())
-        requests = [(call.site, self._request(call, len(calls))) for call in calls]
-        replies = side_by_side(lambda pair: self._call_patiently(*pair), requests, at_once=self._health.calls_at_once)
-        return [self._book(call, reply, read_claim) for call, reply in zip(calls, replies, strict=True)]
+        spendings = [
+            CallSpending(self._budgets, call.site.subagent, call.prompt, call.has_wrap_up_order) for call in calls
+        ]
+        tasks = [
+            partial(self._call_patiently, call.site, self._request(call, spending, len(calls)), spending, read_claim)
+            for call, spending in zip(calls, spendings, strict=True)
+        ]
+        try:
+            replies = side_by_side(lambda task: task(), tasks, at_once=self._health.calls_at_once)
+        finally:
+            bills = [spending.book() for spending in spendings]
+        return [self._result(call, *reply, bill) for call, reply, bill in zip(calls, replies, bills, strict=True)]
 
-    def _request(self, call: Call, calls_at_once: int) -> AgentRequest:
+    def _request(self, call: Call, spending: CallSpending, calls_at_once: int) -> AgentRequest:
         site = call.site
         subagent = site.subagent
         assert subagent.agent is not None
@@ -98,41 +108,36 @@ class AgentCaller:
             on_activity=lambda line: self._progress.activity(subagent.name, line),
             token_cap=self._budgets.token_cap(subagent, calls_at_once),
             in_hook=self._in_hook,
-            on_tokens=lambda total: self._budgets.note_running_total(subagent, total, call.has_wrap_up_order),
+            on_tokens=spending.note_running_total,
         )
 
-    def _call_patiently(self, site: RoundSite, request: AgentRequest) -> AgentReply:
+    def _call_patiently(
+        self, site: RoundSite, request: AgentRequest, spending: CallSpending, read_claim: Callable[[str], Claim]
+    ) -> tuple[AgentReply, Claim]:
         """Waits out a rate limit or an outage, which then uses up no round."""
         name = site.subagent.name
         waits = list(_BACK_OFF_SECONDS_IN_HOOK if self._in_hook else _BACK_OFF_SECONDS)
-        earlier_tokens = 0
+        cap = request.token_cap
         while True:
             self._progress.step(name, site.serial, f"calling {request.spec.use or 'the agent'}")
-            reply = call_agent(request)
-            if earlier_tokens:
-                reply = reply._replace(tokens=earlier_tokens + (reply.tokens or 0))
+            reply = call_agent(request._replace(token_cap=None if cap is None else max(1, cap - spending.tokens)))
+            claim = read_claim(reply.answer)
+            if request.spec.command:
+                reply = with_reported_usage(reply, claim)
+            spending.add(reply)
             if reply.failure is None or reply.failure.kind != "rate_limited":
-                return reply
+                return reply, claim
             self._health.slow_down()
-            if not waits or self._budgets.out_of_time:
-                return reply
-            wait = max(waits.pop(0), reply.failure.retry_after or 0)
-            if wait > _LONGEST_WAIT:
-                return reply
+            wait = max(waits.pop(0), reply.failure.retry_after or 0) if waits else math.inf
+            if wait > _LONGEST_WAIT or self._budgets.out_of_time:
+                return reply, claim
             self._progress.step(name, site.serial, f"rate limit or outage; trying again in {wait:.0f} s")
             pause(wait)
-            earlier_tokens = reply.tokens or 0
 
-    def _book(self, call: Call, reply: AgentReply, read_claim: Callable[[str], Claim]) -> CallResult:
-        subagent = call.site.subagent
+    def _result(self, call: Call, reply: AgentReply, claim: Claim, bill: Bill) -> CallResult:
         call.site.log("answer.md", reply.answer.encode(errors="replace"))
-        claim = read_claim(reply.answer)
-        if subagent.agent and subagent.agent.command:
-            reply = with_reported_usage(reply, claim)
-        bill = bill_for(call, reply)
-        self._budgets.book(subagent, bill)
         if reply.failure:
-            self._health.note_failure(subagent, reply.failure)
+            self._health.note_failure(call.site.subagent, reply.failure)
         result = read_reply(reply, claim, out_of_time=self._budgets.out_of_time)
         return result._replace(tokens=bill.tokens, cost=bill.cost, had_wrap_up_order=call.has_wrap_up_order)
 
@@ -144,28 +149,6 @@ def with_reported_usage(reply: AgentReply, claim: Claim) -> AgentReply:
         return reply._replace(cost=reported_cost(reply.answer))
     except ValueError as error:
         return reply._replace(warnings=(*reply.warnings, str(error)))
-
-
-def bill_for(call: Call, reply: AgentReply) -> Bill:
-    """What the agent didn't report is estimated: the tokens from the texts' size, and the cost from `price`."""
-    failure_kind = None
-    if reply.failure:
-        failure_kind = reply.failure.kind
-    reached_model = failure_kind not in _NEVER_REACHED_THE_MODEL
-    bill = Bill(
-        tokens=reply.tokens or 0,
-        cost=reply.cost,
-        answered=reply.failure is None,
-        had_wrap_up_order=call.has_wrap_up_order and reached_model,
-        cut_off=failure_kind == "over_budget",
-        started=failure_kind != "not_installed",
-    )
-    if reply.tokens is None and reached_model:
-        bill = bill._replace(tokens=estimate_tokens(call.prompt, reply.answer), estimated=True)
-    agent = call.site.subagent.agent
-    if bill.cost is None and reached_model and agent and agent.price is not None:
-        bill = bill._replace(cost=agent.cost_of(bill.tokens), cost_estimated=True)
-    return bill
 
 
 def read_reply(reply: AgentReply, claim: Claim, *, out_of_time: bool) -> CallResult:
