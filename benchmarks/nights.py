@@ -13,7 +13,8 @@ import time
 from pathlib import Path
 
 from ralph_ci.core.results import RunResult, SubagentResult
-from ralph_ci.memory.history import SECONDS_A_DAY, add_numbers, history_database, timestamp
+from ralph_ci.memory.history import HISTORY, add_numbers, timestamp
+from ralph_ci.memory.store import SECONDS_A_DAY, Store
 from ralph_ci.worktree.state_dir import StateDir
 from tests.nights import week
 from tests.project import Project
@@ -72,7 +73,7 @@ def project_with_runs(scratch, count):
             started = timestamp(time.time() - 6 * SECONDS_A_DAY * number / count)
             add_numbers(connection, RunResult("green", 0, subagents=entries, id=str(number), started=started))
 
-    history_database(StateDir(project.root / ".git/ralph-ci")).write(add_runs)
+    Store(StateDir(project.root / ".git/ralph-ci")).write(HISTORY, add_runs)
     assert project.json("history")["totals"]["runs"] == count
     return project
 

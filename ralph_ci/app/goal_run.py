@@ -33,6 +33,7 @@ from ralph_ci.goals.verdict import GoalVerdict, criterion_results, no_verdict, r
 from ralph_ci.goals.worker import goal_config, worker_for
 from ralph_ci.hosts import detect_host
 from ralph_ci.memory.history import forget_concerns
+from ralph_ci.memory.store import Store
 from ralph_ci.system.nesting import MAX_DEPTH, outer_depth
 from ralph_ci.system.signals import signals_set_aside
 from ralph_ci.worktree.run_folders import new_run_id
@@ -62,7 +63,7 @@ def open_goal_store(state_dir: Path | None, branch: str | None, warn: Callable[[
 def resume_or_clear(store: GoalStore, event: Resumed | Cleared) -> Goal:
     """Either one deals with the goal's blocker, which `ralph-ci history` then stops showing."""
     goal = store.steer(lambda _goal: event)
-    forget_concerns(store.state, "goal")
+    forget_concerns(Store(store.state), "goal")
     return goal
 
 

@@ -17,7 +17,7 @@ from ralph_ci.core.verdict import Outcome
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.notices import Notices
 from ralph_ci.git.repository import Repository
-from ralph_ci.memory.history import remember_run
+from ralph_ci.memory.history import Coverage, remember_run
 from ralph_ci.reports import write_reports
 from ralph_ci.reports.progress import open_progress
 from ralph_ci.system.nesting import outer_depth, outer_logs
@@ -124,7 +124,8 @@ def _open_run_folder(context: RunContext) -> Path:
 
 def _report(result: RunResult, context: RunContext) -> None:
     write_reports(result, context.folder)
-    remember_run(result, context)
+    coverage = Coverage(context.repo.root, context.config.subagents, context.change.kind == "all", context.no_agents)
+    remember_run(context.open_store(), result, coverage, context.folder)
     # A nested run is a check of the outer one, which reports for both.
     if not outer_depth():
         run_folders.remember_last_run(context.state, context.folder)

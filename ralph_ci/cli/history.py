@@ -10,6 +10,7 @@ import click
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.cli.common import Parsed, state_dir_option
 from ralph_ci.memory.history import read_history
+from ralph_ci.memory.store import Store
 from ralph_ci.reports.history import json, page, text
 from ralph_ci.system.console import show, show_json
 from ralph_ci.worktree.run_folders import state_folder
@@ -39,7 +40,7 @@ def command(since: float, output_format: str, state_dir: Path | None) -> None:
       ralph-ci history --since 30d --format html > history.html
     """
     state = state_folder(open_repository(), state_dir)
-    history = read_history(state, since, with_runs=output_format == "json")
+    history = read_history(Store(state), since, with_runs=output_format == "json")
     if output_format == "json":
         show_json(json.to_json(history))
     elif output_format == "html":

@@ -11,7 +11,6 @@ from ralph_ci.core.patterns import Patterns
 Trigger = Literal["stop", "commit", "pre-push", "push", "pr", "merge", "nightly", "manual"]
 TestsMode = Literal["guard", "update", "locked", "edit"]
 OnFix = Literal["pass", "fail", "commit", "push"]
-Command: TypeAlias = str | tuple[str, ...]
 CommandLine: TypeAlias = str | tuple[str, ...]
 """A script for bash, or a program with its arguments."""
 

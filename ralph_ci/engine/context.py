@@ -10,6 +10,7 @@ from ralph_ci.core.runner import Runner
 from ralph_ci.engine.routing import Router, Selection, Shard
 from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.base import Host
+from ralph_ci.memory.store import Store
 from ralph_ci.system.runner import LocalRunner
 from ralph_ci.worktree.state_dir import StateDir
 
@@ -45,6 +46,11 @@ class RunContext(NamedTuple):
     @property
     def router(self) -> Router:
         return Router(self.config, self.invocation.trigger, self.named)
+
+    def open_store(self, *, is_cache: bool = False) -> Store:
+        """`--no-cache` turns off what `is_cache`, but not the history."""
+        state = None if is_cache and not self.use_cache else self.state
+        return Store(state, by_request=self.invocation.is_request)
 
     def with_notices(self, *notices: str) -> "RunContext":
         return self._replace(change=self.change._replace(notices=(*self.change.notices, *notices)))

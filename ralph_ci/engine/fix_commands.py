@@ -1,14 +1,15 @@
 """A round's first step: the subagent's `fix` commands."""
 
+import time
 from typing import NamedTuple
 
-from ralph_ci.core.config import Command, command_text
+from ralph_ci.core.config import CommandLine, command_text
 from ralph_ci.core.progress import Progress
+from ralph_ci.core.runner import Command
 from ralph_ci.core.text import one_line
 from ralph_ci.engine.site import RoundSite
 from ralph_ci.system.capture import Capture
-from ralph_ci.system.commands import file_groups, run_command, why_it_did_not_start
-from ralph_ci.system.masking import mask
+from ralph_ci.system.commands import argv_for, file_groups, why_it_did_not_start
 
 
 class FixResult(NamedTuple):
@@ -33,16 +34,19 @@ def run_fix_commands(site: RoundSite, progress: Progress) -> FixResult:
     return FixResult(ran=ran)
 
 
-def _run(command: Command, files: tuple[str, ...], site: RoundSite, progress: Progress) -> str | None:
+def _run(command: CommandLine, files: tuple[str, ...], site: RoundSite, progress: Progress) -> str | None:
     """Gives the reason why `command` could not do its work, if there is one."""
-    shown = one_line(mask(command_text(command)), 80)
+    shown = one_line(command_text(command), 80)
     timeout = site.subagent.timeout
     progress.step(site.subagent.name, site.serial, f"fixing: {shown}")
     env = site.prepare_environment(files)
+    deadline = time.monotonic() + timeout
     with Capture(site.folder / "fix.log") as output:
-        process_exit = run_command(command, files, cwd=site.cwd, env=env, timeout=timeout, on_output=output.feed)
-    if process_exit.could_not_start:
-        return why_it_did_not_start(command, process_exit, output.text())
-    if process_exit.timed_out:
-        return f"`{shown}` did not end within {timeout:g} s. Raise `timeout`, or speed it up."
+        for group in file_groups(command, files):
+            call = Command("fix", argv_for(command, {"files": group}), site.cwd, env)
+            ending = site.runner.run(call, timeout=deadline - time.monotonic(), on_stdout=output.feed)
+            if ending.could_not_start:
+                return why_it_did_not_start(command, ending, output.text())
+            if ending.timed_out:
+                return f"`{shown}` did not end within {timeout:g} s. Raise `timeout`, or speed it up."
     return None

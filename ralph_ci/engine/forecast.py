@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ralph_ci.core.config import Config, Subagent
 from ralph_ci.engine.routing import Selection, batches
 from ralph_ci.git.repository import Repository
+from ralph_ci.memory.store import Store
 from ralph_ci.memory.verdicts import SubagentVerdicts, VerdictCache
-from ralph_ci.worktree.state_dir import StateDir
 from ralph_ci.worktree.tracker import Tracker, Watch
 
 
@@ -29,22 +29,19 @@ def forecast(
     repo: Repository,
     config: Config,
     selections: Sequence[Selection],
-    state: StateDir | None,
+    store: Store,
     context: str,
     no_agents: bool,
 ) -> list[Forecast]:
-    """One for each of `selections`. Without `state`, as if nothing were cached."""
+    """One for each of `selections`."""
 
     @cache
     def listing() -> Mapping[str, str]:
         tracker = Tracker(repo, Watch(config.ignore))
         return tracker.listing(tracker.first_snapshot().differences)
 
-    verdicts = VerdictCache(None if no_agents else state, context)
-    try:
-        return [_forecast(selection, verdicts.of(selection.subagent), listing, no_agents) for selection in selections]
-    finally:
-        verdicts.close(prune=False)
+    verdicts = VerdictCache(Store(None) if no_agents else store, context)
+    return [_forecast(selection, verdicts.of(selection.subagent), listing, no_agents) for selection in selections]
 
 
 def _forecast(

@@ -57,7 +57,7 @@ class Loop:
     def next_round(self, context: RunContext, limits: Limits) -> RoundRecord:
         """The record with which the next round begins."""
         played = len(self.rounds)
-        site = open_site(context.repo, context.folder, self.scope, number=played + 1, serial=self.job.next_serial())
+        site = open_site(context, self.scope, number=played + 1, serial=self.job.next_serial())
         record = RoundRecord(
             site, earlier_edits=self.edits, first_call=not self.has_called, closing=limits.reached(played)
         )

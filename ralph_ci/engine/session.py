@@ -60,14 +60,11 @@ def open_session(
             tree = cleanup.enter_context(_undoable_tree(context, _watch_for_edits(context, selected)))
         else:
             tree = _read_only_tree(context)
-        verdicts = VerdictCache(
-            context.state if context.use_cache else None,
-            context.extra_context,
-            for_request=context.invocation.is_request,
-        )
-        cleanup.callback(verdicts.close, prune=True)
+        store = context.open_store(is_cache=True)
+        verdicts = VerdictCache(store, context.extra_context)
+        passes = None if context.invocation.in_ci else PassCache(store, context.repo, context.config.own_folders)
         inheritance = Inheritance(context, notices)
-        checks = CheckRunner(tree, baseline, progress, inheritance, PassCache(context, verdicts.store))
+        checks = CheckRunner(tree, baseline, progress, inheritance, passes)
         health = AgentHealth(
             jobs=context.config.jobs,
             no_agents=context.no_agents,

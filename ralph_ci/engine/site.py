@@ -8,12 +8,12 @@ from typing import NamedTuple
 from ralph_ci.core.config import CheckSpec, Subagent
 from ralph_ci.core.masking import mask_bytes
 from ralph_ci.core.runner import Runner
+from ralph_ci.engine.context import RunContext
 from ralph_ci.git.changes import without_inner_links
 from ralph_ci.git.repository import Repository
 from ralph_ci.system import nesting
 from ralph_ci.system.commands import as_arguments
 from ralph_ci.system.environment import child_environment
-from ralph_ci.system.runner import LocalRunner
 from ralph_ci.worktree import lock
 from ralph_ci.worktree.run_folders import FILES_LIST, remove_folder
 
@@ -50,6 +50,7 @@ class RoundSite(NamedTuple):
     """The runner, folder, files and environment of one round's commands."""
 
     repo: Repository
+    runner: Runner
     scope: LoopScope
     number: int
     """Counted within the loop."""
@@ -57,7 +58,6 @@ class RoundSite(NamedTuple):
     """Counted on across the subagent's batches and passes."""
     folder: Path
     """For the logs."""
-    runner: Runner = LocalRunner()
 
     @property
     def subagent(self) -> Subagent:
@@ -94,8 +94,8 @@ class RoundSite(NamedTuple):
             stream.write(mask_bytes(content))
 
 
-def open_site(repo: Repository, run_folder: Path, scope: LoopScope, *, number: int = 1, serial: int = 1) -> RoundSite:
-    folder = run_folder / scope.subagent.name / f"round-{serial:02}"
+def open_site(context: RunContext, scope: LoopScope, *, number: int = 1, serial: int = 1) -> RoundSite:
+    folder = context.folder / scope.subagent.name / f"round-{serial:02}"
     if (folder / FILES_LIST).exists():  # left in `--out` by a run that was killed
         remove_folder(folder)
-    return RoundSite(repo=repo, scope=scope, number=number, serial=serial, folder=folder)
+    return RoundSite(context.repo, context.runner, scope=scope, number=number, serial=serial, folder=folder)

@@ -56,7 +56,7 @@ def _fits(known: RememberedFix, job: Job, tree: WorkTree) -> bool:
 
 def _replay(session: Session, gate: EditGate, job: Job, fixes: Mapping[str, RememberedFix]) -> None:
     context = session.context
-    site = open_site(context.repo, context.folder, LoopScope.whole(job.subagent, job.files), serial=BEFORE_ITS_TURN)
+    site = open_site(context, LoopScope.whole(job.subagent, job.files), serial=BEFORE_ITS_TURN)
     mended = [failure for known in fixes.values() for failure in known.origin.mended]
     edits = gate.begin(AGENT, [Editor(site, mended)])
     if edits is None:

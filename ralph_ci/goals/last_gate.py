@@ -35,7 +35,7 @@ def gate_scope(gate: Subagent, goal: Goal, session: Session) -> LoopScope:
 def run_gate(gate: Subagent, goal: Goal, session: Session, serial: int) -> Verification:
     """Runs the gate's checks on the tree as it is, with the baseline applied."""
     context = session.context
-    site = open_site(context.repo, context.folder, gate_scope(gate, goal, session), serial=serial)
+    site = open_site(context, gate_scope(gate, goal, session), serial=serial)
     [verification] = session.verifier.verify_final([site])
     return verification
 

@@ -79,7 +79,7 @@ class Pursuit:
         """The edits of a run that was cut short meet the guards now, or a kill would be a way around them."""
         context = self.session.context
         tree = self.session.tree
-        site = open_site(context.repo, context.folder, self._loop.scope, serial=BEFORE_ITS_TURN)
+        site = open_site(context, self._loop.scope, serial=BEFORE_ITS_TURN)
         [review] = self._edit_gate.admit(self._edit_gate.take_over(AGENT, [Editor(site)]))
         self.job.add_review(review)
         if tree.fault:

@@ -1,36 +1,23 @@
-"""The fixes that earlier runs made for a `--branch`, so that none is paid for twice. Any damage is only a miss."""
+"""The fixes that earlier runs made for a `--branch`, so that none is paid for twice."""
 
 import base64
 import json
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from ralph_ci.core.changes import Content, FileChange, PastFix
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import KEPT_DAYS
-from ralph_ci.core.masking import mask_bytes
+from ralph_ci.core.masking import mask, mask_bytes
 from ralph_ci.core.results import typed
 from ralph_ci.git.file_states import digest
-from ralph_ci.system.database import Database, Unavailable
-from ralph_ci.worktree.state_dir import StateDir
-
-if TYPE_CHECKING:
-    from sqlite3 import Connection
+from ralph_ci.memory.store import Kind, Store, Tables, Unavailable
 
 LARGEST_FILE = 512 * 1024
 MOST_FIXES = 1_000
-_FILE = "fixes-1.sqlite"
-_SCHEMA = """
-    CREATE TABLE IF NOT EXISTS fixes (
-        branch TEXT, id TEXT, file TEXT, stored TEXT, checksum TEXT, used REAL, PRIMARY KEY (branch, id)
-    );
-"""
-_PRUNE = """
-    DELETE FROM fixes WHERE used < ? OR rowid NOT IN (SELECT rowid FROM fixes ORDER BY used DESC LIMIT ?)
-"""
+_FILE_OF_0_2_0 = Tables("cache/fixes-1.sqlite")
 
 
 class Origin(NamedTuple):
@@ -50,76 +37,87 @@ class RememberedFix(NamedTuple):
     origin: Origin
 
 
+class _Entry(NamedTuple):
+    number: int
+    """Counts a branch's fixes in the order in which they were first made."""
+    path: str
+    before: tuple[str, ...]
+    """The mode, and the bytes in base64. Empty for no file."""
+    after: tuple[str, ...]
+    made_on: str
+    origin: Origin
+
+    @property
+    def key(self) -> str:
+        return digest(self.path, self.before, self.after)
+
+
+_FIXES = Kind("fixes", _Entry, KEPT_DAYS, MOST_FIXES)
+
+
 class FixMemory:
-    def __init__(self, state: StateDir, branch: str) -> None:
-        self._database = Database(state.cache / _FILE, _SCHEMA)
+    def __init__(self, store: Store, branch: str) -> None:
+        self._store = store
         self._branch = branch
 
     @cached_property
     def fixes(self) -> list[RememberedFix]:
         """As they were when first asked for, oldest first."""
-        try:
-            return self._database.read(self._read) or []
-        except Unavailable:
-            return []
+        entries = sorted(self._entries().values(), key=lambda entry: entry.number)
+        return [
+            RememberedFix(PastFix(FileChange(path, _decoded(before), _decoded(after)), made_on), origin)
+            for _number, path, before, after, made_on, origin in entries
+        ]
 
     def keep(self, fixes: Sequence[RememberedFix]) -> None:
-        kept = [remembered for remembered in fixes if _may_be_kept(remembered.fix.change)]
-        if kept:
-            with suppress(Unavailable):
-                self._database.write(lambda connection: self._write(connection, kept))
+        """Also keeps the earlier fixes of the same files for longer, since a new one may build on them."""
+        entries = self._entries()
+        first_number = max((entry.number for entry in entries.values()), default=0) + 1
+        paths = set()
+        for number, ((change, made_on), origin) in enumerate(fixes, first_number):
+            if _may_be_kept(change):
+                entry = _Entry(number, change.path, _encoded(change.before), _encoded(change.after), made_on, origin)
+                # A fix keeps the commit that it was first made on, since only a later commit can revert it.
+                entries.setdefault(entry.key, entry)
+                paths.add(change.path)
+        self._store.put(_FIXES, {key: old for key, old in entries.items() if old.path in paths}, owner=self._branch)
 
-    def _read(self, connection: "Connection") -> list[RememberedFix]:
-        rows = connection.execute("SELECT stored, checksum FROM fixes WHERE branch = ? ORDER BY rowid", (self._branch,))
-        return [_from_json(json.loads(stored)) for stored, checksum in rows if checksum == digest(stored)]
+    def _entries(self) -> dict[str, _Entry]:
+        earlier = _take_over_from_0_2_0(self._store).get(self._branch, {})
+        return earlier | self._store.get(_FIXES, owner=self._branch)
 
-    def _write(self, connection: "Connection", fixes: Sequence[RememberedFix]) -> None:
-        now = time.time()
-        for remembered in fixes:
-            change = remembered.fix.change
-            stored = json.dumps(_to_json(remembered))
-            # A fix keeps the commit that it was first made on, since only a later commit can revert it.
-            row = (self._branch, digest(change), digest(change.path), stored, digest(stored), now)
-            connection.execute("INSERT OR IGNORE INTO fixes VALUES (?, ?, ?, ?, ?, ?)", row)
-            connection.execute("UPDATE fixes SET used = ? WHERE file = ?", (now, digest(change.path)))
-        connection.execute(_PRUNE, (now - KEPT_DAYS * 24 * 3600, MOST_FIXES))
+
+def _take_over_from_0_2_0(store: Store) -> dict[str, dict[str, _Entry]]:
+    """Gives that release's fixes by branch, and moves them into the store, which a request's run can't do."""
+    query = "SELECT rowid, branch, stored, checksum FROM fixes"
+    by_branch: dict[str, dict[str, _Entry]] = {}
+    try:
+        rows = store.read(_FILE_OF_0_2_0, lambda connection: connection.execute(query).fetchall())
+    except Unavailable:
+        return {}
+    for number, branch, stored, checksum in rows or ():
+        if checksum == digest(stored):
+            fields = json.loads(stored)
+            fields |= {"number": number, "before": fields["before"] or (), "after": fields["after"] or ()}
+            entry = typed(fields, _Entry, "fix")
+            by_branch.setdefault(branch, {})[entry.key] = entry
+    if rows and not store.by_request and all(store.put(_FIXES, own, owner=name) for name, own in by_branch.items()):
+        with suppress(OSError):
+            store.path(_FILE_OF_0_2_0).unlink()
+    return by_branch
 
 
 def _may_be_kept(change: FileChange) -> bool:
-    """A CI system's cache is no place for a secret."""
+    """A CI system's cache is no place for a secret, and a masked fix would be a wrong one."""
     contents = [content.data for content in (change.before, change.after) if content]
-    return all(len(data) <= LARGEST_FILE and mask_bytes(data) == data for data in contents)
+    if any(len(data) > LARGEST_FILE or mask_bytes(data) != data for data in contents):
+        return False
+    return all(mask(text) == text for text in (change.path, *_encoded(change.before), *_encoded(change.after)))
 
 
-def _to_json(remembered: RememberedFix) -> dict[str, Any]:
-    change = remembered.fix.change
-    origin = remembered.origin
-    return {
-        "path": change.path,
-        "before": _content_to_json(change.before),
-        "after": _content_to_json(change.after),
-        "made_on": remembered.fix.made_on,
-        "origin": {
-            **origin._asdict(),
-            "mended": [finding._asdict() for finding in origin.mended],
-            "doubts": [finding._asdict() for finding in origin.doubts],
-        },
-    }
+def _encoded(content: Content | None) -> tuple[str, ...]:
+    return (content.mode, base64.b64encode(content.data).decode()) if content else ()
 
 
-def _from_json(fields: dict[str, Any]) -> RememberedFix:
-    change = FileChange(fields["path"], _content_from_json(fields["before"]), _content_from_json(fields["after"]))
-    return RememberedFix(PastFix(change, fields["made_on"]), typed(fields["origin"], Origin, "origin"))
-
-
-def _content_to_json(content: Content | None) -> list[str] | None:
-    if content is None:
-        return None
-    return [content.mode, base64.b64encode(content.data).decode()]
-
-
-def _content_from_json(stored: list[str] | None) -> Content | None:
-    if stored is None:
-        return None
-    mode, data = stored
-    return Content(mode, base64.b64decode(data))
+def _decoded(stored: tuple[str, ...]) -> Content | None:
+    return Content(stored[0], base64.b64decode(stored[1])) if stored else None

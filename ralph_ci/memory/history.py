@@ -3,11 +3,12 @@
 import json
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import (
     KEPT_DAYS,
@@ -26,19 +27,14 @@ from ralph_ci.core.history import (
 )
 from ralph_ci.core.results import RunResult, SubagentResult, typed
 from ralph_ci.core.text import one_line, printable_path
-from ralph_ci.engine.context import RunContext
+from ralph_ci.memory.store import SECONDS_A_DAY, Store, Tables, Unavailable
 from ralph_ci.system.console import tell
-from ralph_ci.system.database import Database, Unavailable
 from ralph_ci.system.files import write_whole
-from ralph_ci.worktree.state_dir import StateDir
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-SECONDS_A_DAY = 24 * 3600
 WEEK = 7 * SECONDS_A_DAY
-# It lies among the cache's files, since CI runners keep nothing else. The number is its format.
-_FILE = "history-1.sqlite"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS runs (
         day TEXT, started TEXT, id TEXT, trigger TEXT, status TEXT,
@@ -52,6 +48,17 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS flaky (started TEXT, subagent TEXT, path TEXT, message TEXT);
     CREATE TABLE IF NOT EXISTS concerns (owner TEXT PRIMARY KEY, started TEXT, findings INTEGER, listed TEXT);
 """
+_OLDEST = f"strftime('%Y-%m-%dT%H:%M:%SZ', :now, 'unixepoch', '-{KEPT_DAYS} days')"
+# A file of its own, so that damage to the cache costs no history. Whole days expire at once, so that only one run a
+# day pays for searching the other tables.
+HISTORY = Tables(
+    "cache/history-1.sqlite",
+    _SCHEMA,
+    expiry=(
+        f"DELETE FROM runs WHERE day < substr({_OLDEST}, 1, 10)",
+        *(f"DELETE FROM {table} WHERE started < {_OLDEST}" for table in ("spending", "flaky", "concerns")),
+    ),
+)
 # Beside `max`, SQLite takes a bare column from the row that has the maximum.
 _DAYS = """
     SELECT day, count(*), sum(agent_calls), sum(tokens), sum(cost), open_findings, max(id)
@@ -71,52 +78,49 @@ _RUNS = """
 """
 
 
-def history_database(state: StateDir) -> Database:
-    return Database(state.cache / _FILE, _SCHEMA)
+class Coverage(NamedTuple):
+    """What a run could judge, and so which of the earlier concerns it may close."""
+
+    root: Path
+    subagents: Mapping[str, Subagent]
+    all_files: bool
+    no_agents: bool
 
 
-def remember_run(result: RunResult, context: RunContext) -> None:
-    """Records a finished run, and puts the week beside a nightly one's reports. A fault in this changes no verdict."""
+def remember_run(store: Store, result: RunResult, coverage: Coverage, folder: Path) -> None:
+    """Records a masked result, and puts the week into a nightly run's `folder`. A fault in this changes no verdict."""
+
+    def update(connection: "Connection") -> None:
+        # What a request's run found is no fact about the branch, and is its author's text.
+        if not store.by_request:
+            _update_concerns(connection, result, coverage)
+            _add_flaky_tests(connection, result)
+        add_numbers(connection, result)
+
     for name in (WEEK_FILE, WEEK_PAGE_FILE):  # an earlier run's, in the same --out
-        (context.folder / name).unlink(missing_ok=True)
+        (folder / name).unlink(missing_ok=True)
     try:
         if result.subagents:
-            _record_run(result, context)
+            store.write(HISTORY, update)
         if result.trigger == "nightly":
-            _write_week(context)
+            from ralph_ci.reports.history import markdown, page  # a hook never needs them
+
+            week = read_history(store, WEEK)
+            write_whole(folder / WEEK_FILE, markdown.render(week))
+            write_whole(folder / WEEK_PAGE_FILE, page.render(week))
     except Unavailable as error:
         tell(f"Warning: the history may lack this run. {error}")
 
 
-def _write_week(context: RunContext) -> None:
-    from ralph_ci.reports.history import markdown, page  # a hook never needs them
-
-    week = read_history(context.state, WEEK)
-    write_whole(context.folder / WEEK_FILE, markdown.render(week))
-    write_whole(context.folder / WEEK_PAGE_FILE, page.render(week))
-
-
-def _record_run(result: RunResult, context: RunContext) -> None:
-    def update(connection: "Connection") -> None:
-        # What a request's run found is no fact about the branch, and is its author's text.
-        if not context.invocation.is_request:
-            _update_concerns(connection, result, context)
-            _add_flaky_tests(connection, result)
-        add_numbers(connection, result)
-        _prune(connection)
-
-    history_database(context.state).write(update)
-
-
-def forget_concerns(state: StateDir, subagent: str) -> None:
+def forget_concerns(store: Store, subagent: str) -> None:
     """For what a person has dealt with between runs."""
-    database = history_database(state)
-    if database.file.exists():
+    owner = f"subagent {subagent}"
+    if store.has(HISTORY):
         with suppress(Unavailable):
-            database.write(lambda connection: _store_concerns(connection, f"subagent {subagent}", (), timestamp(0)))
+            store.write(HISTORY, lambda connection: _store_concerns(connection, owner, (), timestamp(0)))
 
 
-def read_history(state: StateDir, seconds: float, *, with_runs: bool = False) -> History:
+def read_history(store: Store, seconds: float, *, with_runs: bool = False) -> History:
     """The last `seconds`, or as much of them as is kept. Raises Unavailable."""
     now = time.time()
     seconds = min(seconds, KEPT_DAYS * SECONDS_A_DAY)
@@ -124,21 +128,17 @@ def read_history(state: StateDir, seconds: float, *, with_runs: bool = False) ->
     period = {"since": empty.since}
 
     def query(connection: "Connection") -> History:
-        concerns = []
-        for (listed,) in connection.execute("SELECT listed FROM concerns ORDER BY owner"):
-            concerns.extend(_concerns_from_json(listed))
-        runs = []
-        if with_runs:
-            runs = [RunSummary(*row) for row in connection.execute(_RUNS, period)]
+        rows = connection.execute("SELECT listed FROM concerns ORDER BY owner")
+        concerns = [concern for (listed,) in rows for concern in _concerns_from_json(listed)]
         return empty._replace(
             concerns=sorted(concerns, key=lambda concern: concern.since),
             flaky=[FlakyTest(*row) for row in connection.execute(_FLAKY, period)],
             spending=[Spending(*row) for row in connection.execute(_SPENDING, period)],
             days=[Day(*row) for *row, _last_id in connection.execute(_DAYS, period)],
-            runs=runs,
+            runs=[RunSummary(*row) for row in connection.execute(_RUNS, period)] if with_runs else [],
         )
 
-    return history_database(state).read(query) or empty
+    return store.read(HISTORY, query) or empty
 
 
 def timestamp(seconds: float) -> str:
@@ -177,10 +177,10 @@ def _add_flaky_tests(connection: "Connection", result: RunResult) -> None:
     connection.executemany("INSERT INTO flaky VALUES (?, ?, ?, ?)", sorted(rows)[:MOST_CONCERNS])
 
 
-def _update_concerns(connection: "Connection", result: RunResult, context: RunContext) -> None:
+def _update_concerns(connection: "Connection", result: RunResult, coverage: Coverage) -> None:
     for entry in result.subagents:
         owner = f"subagent {entry.name}"
-        concerns = _subagents_concerns(_stored_concerns(connection, owner), entry, result, context)
+        concerns = _subagents_concerns(_stored_concerns(connection, owner), entry, result, coverage)
         _store_concerns(connection, owner, concerns, result.started)
     if result.fix_branch:
         owner = f"branch {result.fix_branch}"
@@ -191,26 +191,24 @@ def _update_concerns(connection: "Connection", result: RunResult, context: RunCo
 
 
 def _subagents_concerns(
-    earlier: Sequence[Concern], entry: SubagentResult, result: RunResult, context: RunContext
+    earlier: Sequence[Concern], entry: SubagentResult, result: RunResult, coverage: Coverage
 ) -> list[Concern]:
-    subagent = context.config.subagents.get(entry.name)
-    saw_all_files = context.change.kind == "all" and not result.shard
+    subagent = coverage.subagents.get(entry.name)
+    saw_all_files = coverage.all_files and not result.shard
 
     def rests_on_one_file(path: str) -> bool:
         if subagent is None or not subagent.per_file or not path:
             return False
         if saw_all_files:
             return path in entry.unjudged_files
-        return os.path.lexists(Path(context.repo.root, path))
+        return os.path.lexists(coverage.root / path)
 
-    return concerns_after(earlier, entry, result, rests_on_one_file, no_agents=context.no_agents)
+    return concerns_after(earlier, entry, result, rests_on_one_file, no_agents=coverage.no_agents)
 
 
 def _stored_concerns(connection: "Connection", owner: str) -> list[Concern]:
     row = connection.execute("SELECT listed FROM concerns WHERE owner = ?", (owner,)).fetchone()
-    if row is None:
-        return []
-    return _concerns_from_json(row[0])
+    return _concerns_from_json(row[0]) if row else []
 
 
 def _store_concerns(connection: "Connection", owner: str, concerns: Sequence[Concern], started: str) -> None:
@@ -221,12 +219,3 @@ def _store_concerns(connection: "Connection", owner: str, concerns: Sequence[Con
 
 def _concerns_from_json(listed: str) -> list[Concern]:
     return [typed(fields, Concern, "concern") for fields in json.loads(listed)]
-
-
-def _prune(connection: "Connection") -> None:
-    oldest = {"oldest": timestamp(time.time() - KEPT_DAYS * SECONDS_A_DAY)}
-    # Whole days go at once, so that only one run a day pays for searching the other tables.
-    removed = connection.execute("DELETE FROM runs WHERE day < substr(:oldest, 1, 10)", oldest)
-    if removed.rowcount:
-        for table in ("spending", "flaky", "concerns"):
-            connection.execute(f"DELETE FROM {table} WHERE started < :oldest", oldest)

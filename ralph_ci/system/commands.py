@@ -3,15 +3,12 @@
 import os
 import re
 import shlex
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 from ralph_ci.core.config import CommandLine, command_text, uses_placeholder
 from ralph_ci.core.regex import regex
-from ralph_ci.core.runner import NOT_FOUND, Command, ProcessExit, Sink
+from ralph_ci.core.runner import NOT_FOUND, ProcessExit
 from ralph_ci.core.text import one_line
-from ralph_ci.system.runner import LocalRunner
 
 # Linux caps one argument, and so a bash script, at 128 KiB.
 _BYTES_OF_FILES_PER_CALL = 96 * 1024
@@ -119,22 +116,6 @@ def _opens(token: str, inside: str) -> bool:
     if inside == '"':
         return token == "$("
     return token in _CLOSER_OF
-
-
-def run_command(
-    command: CommandLine, files: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float, on_output: Sink
-) -> ProcessExit:
-    """Runs every call of a command without report files; the worst ending counts."""
-    worst = ProcessExit(0)
-    deadline = time.monotonic() + timeout
-    for group in file_groups(command, files):
-        call = Command("fix", argv_for(command, {"files": group}), cwd, env)
-        ending = LocalRunner().run(call, timeout=deadline - time.monotonic(), on_stdout=on_output)
-        if ending.timed_out or ending.could_not_start:
-            return ending
-        if ending.exit_code:
-            worst = ending
-    return worst
 
 
 def why_it_did_not_start(command: CommandLine, ending: ProcessExit, output: str) -> str:

@@ -1,4 +1,4 @@
-"""The state folder's layout: the one place that knows what is kept where."""
+"""The state folder's layout: what is kept where. `memory.store` has `cache/` and `failures/`."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -8,15 +8,6 @@ class StateDir(NamedTuple):
     path: Path
     shelter: Path | None = None
     """Holds the only copies of people's files instead, where `git clean` could take `path`."""
-
-    @property
-    def cache(self) -> Path:
-        return self.path / "cache"
-
-    @property
-    def failure_records(self) -> Path:
-        """Beside `cache` and not in it, since a host keeps that folder for requests too."""
-        return self.path / "failures" / "records.json"
 
     @property
     def conversations(self) -> Path:

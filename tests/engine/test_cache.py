@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 
-from ralph_ci.memory.key_store import MAX_AGE_SECONDS
+from ralph_ci.memory.store import SECONDS_A_DAY
 
 FILES = {f"src/{number}.py": f"{number}\n" for number in range(6)}
 
@@ -40,8 +40,8 @@ def test_what_makes_a_miss(project, change, arguments):
 def test_old_verdicts_expire(project):
     project.with_subagent()
     project.run()
-    with sqlite3.connect(project.root / ".git/ralph-ci/cache/verdicts-1.sqlite") as database:
-        database.execute("UPDATE entries SET used = used - ?", [MAX_AGE_SECONDS + 1])
+    with sqlite3.connect(project.root / ".git/ralph-ci/cache/memory-1.sqlite") as database:
+        database.execute("UPDATE entries SET expires = expires - ?", [30 * SECONDS_A_DAY + 1])
     assert not project.run().entry()["cached"]
 
 

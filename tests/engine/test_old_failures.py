@@ -1,14 +1,12 @@
 """No call for what the change didn't break: retries, inherited failures, and checks that have just passed."""
 
-import json
-
 import pytest
 
 COUNT = 'echo >> "$OUTSIDE/runs"'
 FLAKY = f'{COUNT}; [ "$(wc -l < "$OUTSIDE/runs")" -gt 2 ] || {{ echo note.txt:1: too slow; exit 1; }}'
 GREP = "! grep -Hn wrong *.txt"
 NIGHT = ("--all", "--trigger", "nightly", "--no-agents")
-RECORDS = ".git/ralph-ci/failures/records.json"
+RECORDS = ".git/ralph-ci/failures/records-1.sqlite"
 
 
 def runs(project):
@@ -155,4 +153,4 @@ def test_a_cached_pass_does_not_blind_the_ledger(project):
 def test_the_record_has_a_format(project):
     red_main(project)
     project.run(*NIGHT)
-    assert json.loads(project.read(RECORDS))["format"] == 1
+    assert [file.name for file in (project.root / RECORDS).parent.iterdir()] == ["records-1.sqlite"]

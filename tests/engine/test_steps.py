@@ -15,7 +15,8 @@ from ralph_ci.core.markers import Claim, read_claim
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.engine.call.agent_health import AgentHealth
 from ralph_ci.engine.call.budgets import Bill, Budgets
-from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, bill_for, read_reply
+from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, read_reply
+from ralph_ci.engine.call.spending import CallSpending
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.fix_commands import FixResult, run_fix_commands
 from ralph_ci.engine.notices import Notices
@@ -35,7 +36,7 @@ from ralph_ci.worktree.state_dir import StateDir
 from ralph_ci.worktree.tracker import Tracker, Watch
 
 AGENT = Subagent("work", task="Work.", agent=AgentSpec(command="agent"))
-NOWHERE = RoundSite(repo=None, scope=LoopScope(AGENT), number=1, serial=1, folder=Path())
+NOWHERE = RoundSite(repo=None, runner=None, scope=LoopScope(AGENT), number=1, serial=1, folder=Path())
 OLD = FileState("100644", "old")
 NEW = FileState("100644", "new")
 EDIT = Edit(OLD, NEW)
@@ -68,7 +69,7 @@ class Bench:
         self.checks = CheckRunner(self.tree, Baseline(None), progress)
 
     def site(self, **keys):
-        return open_site(self.repo, self.context.folder, LoopScope.whole(Subagent("work", **keys), ["a.txt"]))
+        return open_site(self.context, LoopScope.whole(Subagent("work", **keys), ["a.txt"]))
 
 
 @pytest.fixture
@@ -199,7 +200,9 @@ def test_what_a_failed_call_means(kind, field, billed):
     result = read_reply(reply, Claim(open_failures=5), out_of_time=False)
     assert getattr(result, field)
     assert result.claim == Claim()
-    assert (bill_for(Call(NOWHERE, "A prompt."), reply).tokens > 0) == billed
+    spending = CallSpending(Budgets(), AGENT, "A prompt.")
+    spending.add(reply)
+    assert (spending.book().tokens > 0) == billed
 
 
 def test_only_a_lasting_failure_takes_the_agent_from_other_subagents():

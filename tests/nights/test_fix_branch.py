@@ -4,6 +4,9 @@ import shutil
 
 import pytest
 
+from ralph_ci.memory.fixes import FixMemory
+from ralph_ci.memory.store import Store
+from ralph_ci.worktree.state_dir import StateDir
 from tests.nights.scripts import BRANCH, night, review_project
 
 FAULTY = "one\nBUG\n" + "middle\n" * 8 + "last\n"
@@ -109,9 +112,9 @@ def test_a_squash_merge_leaves_only_later_commits_behind(project):
 
 def test_a_request_plants_no_fix_and_damage_costs_only_calls(project):
     review_project(project, {"a.txt": FAULTY})
-    memory = project.outside / "state/cache/fixes-1.sqlite"
+    memory = project.outside / "state/cache/memory-1.sqlite"
     night(project, "--trigger", "pr")
-    assert not memory.exists()
+    assert FixMemory(Store(StateDir(project.outside / "state"), by_request=True), BRANCH).fixes == []
     night(project)
     memory.write_bytes(memory.read_bytes().replace(b"a.txt", b"b.txt"))
     outcome = night(project)

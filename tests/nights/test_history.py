@@ -9,7 +9,8 @@ import pytest
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import Concern, Day, FlakyTest, History, Spending, concerns_after
 from ralph_ci.core.results import RunResult, SubagentResult
-from ralph_ci.memory.history import SECONDS_A_DAY, WEEK, add_numbers, history_database, read_history, timestamp
+from ralph_ci.memory.history import HISTORY, WEEK, add_numbers, read_history, timestamp
+from ralph_ci.memory.store import SECONDS_A_DAY, Store
 from ralph_ci.reports.history import markdown, page, text
 from ralph_ci.worktree.state_dir import StateDir
 from tests.goals.scripts import START, control, goal
@@ -33,7 +34,7 @@ def add_run(state, number, days_ago=0):
     entry = SubagentResult("work", "passed", agent_calls=1, tokens=10)
     started = timestamp(time.time() - days_ago * SECONDS_A_DAY)
     result = RunResult("green", 0, subagents=(entry,), id=f"old-{number}", started=started)
-    history_database(state).write(lambda connection: add_numbers(connection, result))
+    Store(state).write(HISTORY, lambda connection: add_numbers(connection, result))
 
 
 def crowded(message="unclear"):
@@ -90,7 +91,7 @@ def test_a_nightly_step_summary_ends_with_the_week(project):
 
 def test_a_damaged_record_costs_no_verdict_and_starts_anew(project):
     project.with_subagent(verify="true")
-    file = history_database(state_of(project)).file
+    file = Store(state_of(project)).path(HISTORY)
     file.parent.mkdir(parents=True)
     file.write_bytes(b"no database" * 100)
     assert "is damaged" in project.ralph("history").stderr
@@ -106,8 +107,8 @@ def test_ninety_days_are_kept_and_since_chooses_among_them(project):
     project.run()
     counts = [project.json("history", "--since", period)["totals"]["runs"] for period in ("1h", "7d", "52w")]
     assert counts == [1, 2, 3]
-    database = history_database(state_of(project))
-    assert database.read(lambda connection: connection.execute("SELECT count(*) FROM spending").fetchone()) == (3,)
+    store = Store(state_of(project))
+    assert store.read(HISTORY, lambda rows: rows.execute("SELECT count(*) FROM spending").fetchone()) == (3,)
     assert "such as 12h" in project.ralph("history", "--since", "lately").stderr
 
 
@@ -142,7 +143,7 @@ def test_a_kill_at_any_moment_loses_no_earlier_run(tmp_path):
         wait_until(lambda enough=3 * kill: recorded.value >= enough)
         writer.kill()
         writer.join()
-        history = read_history(state, WEEK)
+        history = read_history(Store(state), WEEK)
         assert history.totals.runs >= recorded.value
         assert history.spending[0].runs == history.totals.runs
 
@@ -151,7 +152,7 @@ def test_writers_at_once_lose_nothing(tmp_path):
     state = StateDir(tmp_path)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: add_run(state, number), range(40)))
-    assert read_history(state, WEEK).totals.tokens == 400
+    assert read_history(Store(state), WEEK).totals.tokens == 400
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_a_branch_never_reads_a_requests_finding(project):
 def test_damage_costs_a_call_and_no_verdict(project, damage):
     review_project(project, FILES, write=[])
     project.run("--all")
-    file = project.root / ".git/ralph-ci/cache/findings-1.sqlite"
+    file = project.root / ".git/ralph-ci/cache/memory-1.sqlite"
     file.write_bytes(damage(file.read_bytes()))
     assert [project.run("--all").code for _ in range(2)] == [1, 1]
     assert project.calls == 2

@@ -71,8 +71,8 @@ def test_only_the_default_branch_keeps_its_failures(stage):
     stage.push({"old.txt": "broken\n"})
     outcome, runner = gitlab_pipeline(stage, "merge-request", "push", publish="")
     assert jobs(outcome) == {"ralph-ci": "FAIL"}, outcome
-    kept = runner.root / ".gitlab-ci-local/cache/ralph-ci-failures-1-ralph-ci/.ralph-ci/state/failures/records.json"
-    assert "broken" in kept.read_text()
+    kept = runner.root / ".gitlab-ci-local/cache/ralph-ci-failures-1-ralph-ci/.ralph-ci/state/failures/records-1.sqlite"
+    assert b"broken" in kept.read_bytes()
 
     stage.open_request({"new.txt": "fine\n"})
     outcome, runner = merge_request(stage, "merge-request", publish="", max_cost=0.5)

@@ -36,6 +36,6 @@ class Plan(NamedTuple):
 
 def make_plan(options: RunOptions) -> Plan:
     context = resolve(options)
-    state = context.state if context.use_cache else None
-    forecasts = forecast(context.repo, context.config, context.selections, state, options.context, options.no_agents)
+    store = context.open_store(is_cache=True)
+    forecasts = forecast(context.repo, context.config, context.selections, store, options.context, options.no_agents)
     return Plan(context, forecasts)

@@ -20,7 +20,7 @@ class FixBranch:
     def __init__(self, context: RunContext, name: str) -> None:
         self._context = context
         self._name = name
-        self._memory = FixMemory(context.state, name)
+        self._memory = FixMemory(context.open_store(), name)
         self._earlier: Sequence[RememberedFix] = self._memory.fixes
 
     def replay(self, session: Session, schedule: Schedule) -> None:

@@ -1,7 +1,6 @@
 """`inherit_failures`: the default branch's runs record what fails there, and a change is not blamed for that."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.errors import UsageError
@@ -13,7 +12,8 @@ from ralph_ci.git import changes
 from ralph_ci.git.file_states import digest
 from ralph_ci.git.history import is_ancestor
 from ralph_ci.memory.baseline import Baseline
-from ralph_ci.memory.failure_records import FailureRecord, add_records, parse_records, read_file
+from ralph_ci.memory.failure_records import RECORDS, FailureRecord, add_records
+from ralph_ci.memory.store import Store
 
 _RECORDING_TRIGGERS = ("push", "nightly")
 
@@ -27,9 +27,8 @@ class Inheritance:
         """What this run is to record, by each check's `{files}`."""
         self._newest: dict[CheckId, FailureRecord | None] = {}
         # Read before any check runs: the change's own code could write a record.
-        self._stored = b""
-        if context.use_cache and context.invocation.trigger not in _RECORDING_TRIGGERS:
-            self._stored = read_file(context.state.failure_records)
+        inherits = context.use_cache and context.invocation.trigger not in _RECORDING_TRIGGERS
+        self._stored = Store(context.state).get(RECORDS) if inherits else {}
 
     def note(self, check: CheckId, files: tuple[str, ...], outcome: CheckOutcome) -> None:
         if self._is_recording and not outcome.broken:
@@ -48,7 +47,7 @@ class Inheritance:
             outcome = CheckOutcome(tuple(finding for findings in by_files.values() for finding in findings))
             baseline = Baseline(None).renewed({(check.subagent, check.name): outcome})
             failures_by_check[digest(*check)] = baseline.render().decode()
-        add_records(self._context.state.failure_records, head, failures_by_check)
+        add_records(Store(self._context.state), head, failures_by_check)
 
     def forgive(self, check: CheckId, outcome: CheckOutcome) -> CheckOutcome:
         """Turns the failures that the check's newest record has too into warnings."""
@@ -80,7 +79,7 @@ class Inheritance:
 
     def _newest_record(self, check: CheckId) -> FailureRecord | None:
         if check not in self._newest:
-            own = [record for record in self._records if record.check == digest(*check)]
+            own = self._stored.get(digest(*check), ())
             self._newest[check] = next(filter(self._counts_here, reversed(own)), None)
         return self._newest[check]
 
@@ -90,10 +89,6 @@ class Inheritance:
             return True
         commit = self._context.repo.commit_id(record.commit)
         return commit is not None and is_ancestor(self._context.repo, commit, "HEAD")
-
-    @cached_property
-    def _records(self) -> Sequence[FailureRecord]:
-        return parse_records(self._stored)
 
 
 def _may_record(context: RunContext) -> bool:

@@ -56,7 +56,7 @@ class Verifier:
         for scope in scopes:
             if not self._ledger.must_see(scope.subagent, callers):
                 continue
-            site = open_site(self._context.repo, self._context.folder, scope, serial=BEFORE_ITS_TURN)
+            site = open_site(self._context, scope, serial=BEFORE_ITS_TURN)
             if site.cwd.is_dir():
                 self._verify(site, checks_for_the_ledger(scope.subagent), "ledger")
 
