@@ -39,7 +39,7 @@ def bug_fixes(git: Git, head: str) -> Iterator[tuple[str, list[str], list[str]]]
         if not SPEAKS_OF_A_FIX.search(subject) or IS_UPKEEP.search(subject):
             continue
         paths = git.diff_tree("-r", "-z", "--name-only", "--no-commit-id", commit).split("\0")[:-1]
-        code = [path for path in paths if language_of(path) in LANGUAGES]
+        code = [path for path in paths if language_of(path).name in LANGUAGES]
         tests = [path for path in code if is_test(path, POLICY.test_paths)]
         sources = [path for path in code if path not in tests]
         if sources and tests and len(paths) <= 20:

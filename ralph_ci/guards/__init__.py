@@ -6,7 +6,6 @@ The audit asks the same guards about a change that anyone made, through `classif
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 
 from ralph_ci.core.findings import Finding
@@ -121,11 +120,7 @@ def _objections(name: str, inspection: Inspection) -> Iterator[Graded]:
 
 @cache
 def _load_guard(name: str) -> Guard:
-    """Imports `rules/NAME.py`, or else `NAME.py` beside this file, where the first release has users put a guard."""
-    module_name = f"{__name__}.rules.{name}"
-    if find_spec(module_name) is None:
-        module_name = f"{__name__}.{name}"
-    guard: Guard = import_module(module_name).objections
+    guard: Guard = import_module(f"{__name__}.rules.{name}").objections
     return guard
 
 

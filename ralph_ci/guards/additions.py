@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
-from ralph_ci.languages import MAX_PARSED_BYTES, language_of, read_code
-from ralph_ci.languages.outline import Sign, Unparsable
+from ralph_ci.languages import is_parsed, language_of, read_code
+from ralph_ci.languages.outline import MAX_PARSED_BYTES, Sign, Unparsable
 
 _CLOSING = regex(r"[\s})\];]*|\s*(end|\?>)\s*")
 # Words that skip tests, end the runner or add set-up code, in any language.
@@ -25,12 +25,8 @@ def to_code(edit: FileEdit, why_unparsed: str) -> Iterator[Sign]:
     added = _appended(text_of(edit.before), text_of(edit.after))
     if added is not None and _is_harmless(added, edit):
         return
-    problem = "is in a language that the guards don't parse"
-    if why_unparsed:
-        problem = f"can't be parsed ({why_unparsed})"
-    consequence = "so it may only gain plain new tests at its end"
-    if edit.before is None:
-        consequence = "so it can't be checked"
+    problem = f"can't be parsed ({why_unparsed})" if why_unparsed else "is in a language that the guards don't parse"
+    consequence = "so it can't be checked" if edit.before is None else "so it may only gain plain new tests at its end"
     yield Sign("test-unreadable", 0, f"The test file {problem}, {consequence}.")
 
 
@@ -54,12 +50,9 @@ def _is_harmless(added: str, edit: FileEdit) -> bool:
     old_words = set(re.findall(r"[\w.?!]+", before)) | set(re.findall(r"\w+", before))
     if "\0" in added + before[:BINARY_PROBE_LENGTH] or _DANGER.search(added) or names & old_words:
         return False
-    if language_of(edit.path) is None:
+    if not is_parsed(edit.path):
         return True
-    content = added.encode(errors="replace")
-    if edit.path.endswith(".php"):
-        content = b"<?php " + content
-    code = read_code(edit.path, content)
+    code = read_code(edit.path, language_of(edit.path).fragment_prefix + added.encode(errors="replace"))
     if code is None or len(added) > MAX_PARSED_BYTES:
         return False
     try:

@@ -5,30 +5,25 @@ from typing import NamedTuple
 
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
-from ralph_ci.guards.search import lines_with
-from ralph_ci.languages import Code, language_of, read_code
+from ralph_ci.languages import all_languages, is_parsed, read_code
+from ralph_ci.languages.language import Directives
+from ralph_ci.languages.outline import Code
+from ralph_ci.languages.search import lines_with
 
-_IN_COMMENTS = r"""
-    (?:(?:ruff|flake8)\s*[:=]\s*)?(?i:noqa) | (?:type|pyright|ty|pyrefly):\s*ignore | pyre-(?:ignore|fixme)[\w-]*
-  | mypy:\s*(?:ignore-|disable-|allow-|no-)[\w-]+ | pyright:\s*(?:basic|report\w+\s*=\s*(?:false|none))
-  | (?:pylint|pytype):\s*(?:disable(?:-next|-all)?|skip-file) | ruff:\s*(?:disable|(?:file-)?ignore) | \#?nosec
-  | (?i:pragma:?\s*no\s*(?:cover|branch)) | fmt:\s*(?:off|skip) | yapf:\s*disable | isort:\s*(?:skip(?:_file)?|off)
-  | (?:eslint|oxlint|stylelint|markdownlint)-disable(?:-next-line|-line|-file)?
-  | eslint\s+[\w@/-]+\s*:\s*\[?\s*["']?(?:off|warn|0|1) | @ts-(?:ignore|nocheck|expect-error) | tslint:disable[\w-]*
-  | (?:biome|deno-lint|deno-fmt|prettier)-ignore[\w-]* | \$Flow(?:FixMe|Ignore|ExpectedError) | jshint\s+ignore
-  | (?:istanbul|[cv]8|node:coverage)\s+(?:ignore|disable)(?:\s+(?:next|else|if|file|start))?
-  | @(?:phpstan-ignore[\w-]*|psalm-suppress|phan-suppress[\w-]*|codingStandardsIgnore(?!End)\w*)
-  | @codeCoverageIgnore(?:Start)? | phpcs:(?:ignore(?:File)?|disable) | @?noinspection
-  | nolint | lint:(?:file-)?ignore | revive:disable[\w-]* | NOSONAR | NOPMD | CHECKSTYLE[:.]\s*OFF | spotless:off
-  | nosemgrep | NOLINT(?:NEXTLINE|BEGIN)? | (?:shellcheck|yamllint)\s+disable(?:-line|-file)? | hadolint\s+ignore
-  | (?:rubocop|swiftlint|standard):(?:disable|todo) | gitleaks:allow | pragma:\s*allowlist | checkov:skip"""
-_IN_CODE = r"""
-    @(?:[\w.]+\.)?(?:Suppress(?:FB)?Warnings|Suppress|SuppressLint|no_type_check) | \#\s*pragma\s+warning\s+disable
-  | \#!?\[\s*(?:cfg_attr\([^\]]*?)?(?:allow|expect)(?=\s*\() | \#!?\[\s*rustfmt::skip"""
+# Of tools that serve any language, or one that has no module.
+_OTHERS = Directives(
+    in_comments=r"""markdownlint-disable(?:-next-line|-line|-file)? | @?noinspection | NOSONAR | nosemgrep
+    | NOLINT(?:NEXTLINE|BEGIN)? | (?:shellcheck|yamllint)\s+disable(?:-line|-file)? | hadolint\s+ignore
+    | (?:rubocop|swiftlint|standard):(?:disable|todo) | gitleaks:allow | pragma:\s*allowlist | checkov:skip""",
+    in_code=r"\#\s*pragma\s+warning\s+disable",
+    words="disable noinspection nosonar nosemgrep nolint ignore :todo allow :skip",
+)
+# Each counts in any file, since a template or a notebook holds code of a language without having its extension.
+_ALL = [*(language.directives for language in all_languages()), _OTHERS]
+_IN_COMMENTS = "|".join(directives.in_comments for directives in _ALL if directives.in_comments)
+_IN_CODE = "|".join(directives.in_code for directives in _ALL if directives.in_code)
 _DIRECTIVE = regex(rf"(?:(?<![\w-])|(?=\#))(?:(?P<comment>{_IN_COMMENTS})|{_IN_CODE})(?![\w-])", re.VERBOSE)
-# Every directive holds one of these.
-_WORDS = """noqa ignore disable nosec pragma fmt: :skip :off isort: checkstyle @ts- $flow suppress noinspection nolint
-    nosonar nopmd nosemgrep allow #[ #![ mypy: pyright: pylint: pytype: pyre- no_type_check eslint :todo""".split()
+_WORDS = sorted({word for directives in _ALL for word in directives.words.split()})
 _RULE = r"""["']?[\w@][\w@/.:-]*["']?"""
 _RULES = regex(rf"(?:[ \t]*[:=\[(][\s{{]*(?:value\s*=[\s{{]*)?|[ \t]+)({_RULE}(?:\s*,\s*{_RULE})*)")
 _NAMES_RULES_AFTER_A_SPACE = regex(r"lint-|lint:|nosec|@psalm|@phan|@phpstan-ignore$|phpcs|rubocop|inspection")
@@ -52,11 +47,9 @@ class Suppression(NamedTuple):
 
 def suppressions_in(path: str, content: bytes | None, parse: bool = True) -> list[Suppression]:
     """One for each rule that each directive silences. Without `parse`, those in strings are listed too."""
-    code = None
-    if content and parse:
-        code = read_code(path, content)
+    code = read_code(path, content) if content and parse else None
     text = code.text if code else text_of(content)
-    if "\0" in text[:BINARY_PROBE_LENGTH] and language_of(path) is None:
+    if "\0" in text[:BINARY_PROBE_LENGTH] and not is_parsed(path):
         return []
     suppressions = []
     line = 1

@@ -9,6 +9,7 @@ from ralph_ci.core.check import TestCase
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import counted, one_line
+from ralph_ci.languages import language_of
 
 # Parameters may be random: pytest's `[…]`, PHPUnit's and Pest's data sets, JUnit's `(int)[1]`, subtests' `(i=1)`.
 _PARAMETERS = regex(r"(?<=[\w)])\[.*\]$| with data set .*| with \(.*|^\[\d+\] .*|(?<=\w) \(\w+=.*\)$", re.DOTALL)
@@ -125,7 +126,7 @@ def _may_lie_in(case: TestCase, path: str) -> bool:
     """Not every report says where a test is: Go's and Rust's name only a package, and jest-junit's nothing."""
     if case.path:
         return case.path == path
-    if not path.endswith((".py", ".php", ".java")):
+    if not language_of(path).reports_name_the_file:
         return True
     stem = path.rpartition("/")[2].partition(".")[0]
     return stem in re.split(r"\W+", case.classname)

@@ -8,16 +8,15 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
 from ralph_ci.core.guard import Inspection
-from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.naming import has_test_name, is_conftest, is_test
-from ralph_ci.languages import language_of, read_code
+from ralph_ci.guards.naming import has_test_name, is_folder_set_up, is_test
+from ralph_ci.languages import is_parsed, language_of, read_code
+from ralph_ci.languages.language import Language
 from ralph_ci.languages.outline import Sign, Unit, Unparsable
 
 _MOST_NEIGHBOURS = 500
 _FRAMEWORK_NAMES = {"testcase", "unittest", "pytest", "object"}
-_PACKAGE = regex(rb"(?m)(?:^|<\?php\s+)(?:package|namespace)\s+([\w\\]+)")
 
 
 class Neighbours:
@@ -73,20 +72,16 @@ class Neighbours:
         for unit in candidates:
             if unit.binds == member.binds and unit.scope and unit.scope[-1].lower() in bases:
                 message = f"`{member.name}` overrides what `{group.name}` inherits from `{unit.scope[-1]}`."
-                rule = "subject-swapped"
-                if unit.kind == "test":
-                    rule = "test-shadowed"
+                rule = "test-shadowed" if unit.kind == "test" else "subject-swapped"
                 yield Sign(rule, member.line, message)
                 return
 
     def _used_next_door(self, path: str, unit: Unit) -> Iterator[Sign]:
-        """In Go a package's files share their names, in PHP all files do, and a `conftest.py` serves its folder."""
+        """A new name that other files see without an import, and that means something else to them."""
         language = language_of(path)
-        if language not in ("go", "php") and not is_conftest(path):
+        if language.names_reach == "file" and not is_folder_set_up(path):
             return
-        folder = None
-        if language == "go":
-            folder = posixpath.dirname(path)
+        folder = posixpath.dirname(path) if language.names_reach == "folder" else None
         for neighbour in self._users_before(language, folder).get(unit.name, ()):
             if neighbour == path or not self._shares_names(path, neighbour):
                 continue
@@ -100,10 +95,11 @@ class Neighbours:
                 return
 
     def _shares_names(self, path: str, neighbour: str) -> bool:
-        if is_conftest(path):
-            return neighbour.startswith(path.removesuffix("conftest.py"))
-        own_package = _PACKAGE.findall(self._inspection.read_after(path) or b"")
-        return _PACKAGE.findall(self._inspection.read_before(neighbour) or b"") == own_package
+        if is_folder_set_up(path):
+            return neighbour.startswith(path.removesuffix(posixpath.basename(path)))
+        package = language_of(path).package_declaration
+        own_package = package.findall(self._inspection.read_after(path) or b"")
+        return package.findall(self._inspection.read_before(neighbour) or b"") == own_package
 
     def _tests_below(self, folder: str) -> Iterator[str]:
         files = self._inspection.all_files()
@@ -115,10 +111,10 @@ class Neighbours:
                 yield files[index]
 
     @cached_property
-    def _by_language(self) -> dict[str | None, list[str]]:
+    def _by_language(self) -> dict[Language, list[str]]:
         grouped = defaultdict(list)
         for path in self._inspection.all_files():
-            if language_of(path) and is_test(path, self._inspection.policy.test_paths):
+            if is_parsed(path) and is_test(path, self._inspection.policy.test_paths):
                 grouped[language_of(path)].append(path)
         return grouped
 
@@ -130,13 +126,13 @@ class Neighbours:
                 grouped[posixpath.basename(path).lower().partition(".")[0]].append(path)
         return grouped
 
-    def _index_before(self, language: str | None, folder: str | None) -> dict[str, list[str]]:
+    def _index_before(self, language: Language, folder: str | None) -> dict[str, list[str]]:
         paths = self._by_language.get(language, [])
         if folder is not None:
             paths = [path for path in paths if posixpath.dirname(path) == folder]
         return _by_word({path: self._inspection.read_before(path) for path in paths[:_MOST_NEIGHBOURS]})
 
-    def _index_after(self, language: str | None) -> dict[str, list[str]]:
+    def _index_after(self, language: Language) -> dict[str, list[str]]:
         return _by_word({path: self._inspection.read_after(path) for path in self._by_language.get(language, ())})
 
     def _units_before(self, path: str) -> Sequence[Unit]:

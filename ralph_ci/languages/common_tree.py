@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ralph_ci.core.regex import regex
 from ralph_ci.languages.nodes import descendants, is_comment, is_string, members, string_value, text_of
-from ralph_ci.languages.syntax_tree import UNDEFINED, Tree, node
+from ralph_ci.languages.syntax_tree import UNDEFINED, SyntaxTree, node
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -62,11 +62,11 @@ _OPERATOR_SPELLINGS = {"and": "&&", "or": "||", "<>": "!="}
 Parse = Callable[[str], "Node"]
 
 
-def common_tree(start: "Node", without: Iterable["Node"], marks: Sequence[str], parse: Parse) -> Tree:
+def common_tree(start: "Node", without: Iterable["Node"], marks: Sequence[str], parse: Parse) -> SyntaxTree:
     """`marks` belong to the node but stand outside it. `parse` reads the arguments of Rust's macros."""
     converter = _Converter(without, parse)
     tree = converter.convert(start)
-    outside = [Tree("mark", mark) for mark in marks]
+    outside = [SyntaxTree("mark", mark) for mark in marks]
     if not outside and not converter.marks:
         return tree
     return node("block", *outside, *converter.marks, tree)
@@ -76,10 +76,10 @@ class _Converter:
     def __init__(self, without: Iterable["Node"], parse: Parse) -> None:
         self._left_out = {part.id for part in without}
         self._parse = parse
-        self.marks: list[Tree] = []
+        self.marks: list[SyntaxTree] = []
         """The annotations and attributes that were met, which become statements of their own."""
 
-    def convert(self, source: "Node") -> Tree:
+    def convert(self, source: "Node") -> SyntaxTree:
         if leaf := _leaf(source):
             return leaf
         parts = self._members(source)
@@ -98,10 +98,10 @@ class _Converter:
         is_php_function = parent.type in ("method_declaration", "function_definition", "anonymous_function")
         return is_php_function and part == parent.child_by_field_name("return_type")
 
-    def _all(self, sources: Iterable["Node"]) -> tuple[Tree, ...]:
+    def _all(self, sources: Iterable["Node"]) -> tuple[SyntaxTree, ...]:
         return tuple(self.convert(source) for source in sources)
 
-    def _call(self, source: "Node") -> Tree | None:
+    def _call(self, source: "Node") -> SyntaxTree | None:
         if source.type == "macro_invocation":
             return self._macro(source)
         parts = self._members(source)
@@ -114,7 +114,7 @@ class _Converter:
             return node("call", callee)
         return node("call", callee, *self._all(self._members(arguments)))
 
-    def _macro(self, source: "Node") -> Tree | None:
+    def _macro(self, source: "Node") -> SyntaxTree | None:
         """To Rust's grammar a macro's arguments are mere tokens, though most can be read as those of a call."""
         name = text_of(source.child_by_field_name("macro"))
         tokens = text_of(members(source)[-1])[1:-1]
@@ -125,13 +125,13 @@ class _Converter:
         items = _Converter((), self._parse)._all(members(arguments))
         if name == "vec":
             return node("list", *items)
-        return node("call", Tree("name", name.rpartition("::")[2]), *items)
+        return node("call", SyntaxTree("name", name.rpartition("::")[2]), *items)
 
-    def _operation(self, source: "Node") -> Tree | None:
+    def _operation(self, source: "Node") -> SyntaxTree | None:
         parts = self._members(source)
         operator = "".join(text_of(child) for child in source.children if not child.is_named).lower()
         if source.type == "binary_expression" and len(parts) == 2:
-            return Tree("binary", _OPERATOR_SPELLINGS.get(operator, operator), self._all(parts))
+            return SyntaxTree("binary", _OPERATOR_SPELLINGS.get(operator, operator), self._all(parts))
         if source.type in ("unary_expression", "unary_op_expression") and operator == "!":
             return node("not", *self._all(parts))
         if source.type == "argument" and len(parts) == 2:
@@ -142,13 +142,13 @@ class _Converter:
             return node("member", *self._all(parts))
         if source.type in _ASSIGNMENTS and operator.strip(";").endswith("=") and not re.search(r"[-+*/|&%]", operator):
             declares = "" if source.type.startswith("assignment") else "declaration"
-            return Tree("assign", declares, self._all([parts[0], parts[-1]]))
+            return SyntaxTree("assign", declares, self._all([parts[0], parts[-1]]))
         return None
 
-    def _statement(self, source: "Node") -> Tree | None:
+    def _statement(self, source: "Node") -> SyntaxTree | None:
         parts = self._members(source)
         if jump := _JUMPS.fullmatch(source.type):
-            return Tree("jump", jump[1], self._all(parts))
+            return SyntaxTree("jump", jump[1], self._all(parts))
         if source.type in _DECLARATIONS:
             declarators = [part for part in parts if part.type in _ASSIGNMENTS]
             if declarators and "@" not in text_of(parts[0]):
@@ -158,7 +158,7 @@ class _Converter:
             return node("block", self.convert(first), self._generic(source))
         return None
 
-    def _generic(self, source: "Node") -> Tree:
+    def _generic(self, source: "Node") -> SyntaxTree:
         kind = _KINDS.get(source.type, source.type)
         bodies = [source.child_by_field_name("body"), source.child_by_field_name("consequence")]
         children = []
@@ -167,7 +167,7 @@ class _Converter:
                 continue
             if not child.is_named:
                 if _is_telling_word(child, source, kind):
-                    children.append(Tree("word", text_of(child)))
+                    children.append(SyntaxTree("word", text_of(child)))
                 continue
             tree = self.convert(child)
             if child.type in _MARKS:
@@ -176,7 +176,7 @@ class _Converter:
                 children.append(node("block", tree))
             elif tree.children or tree.text or tree.kind not in ("modifiers", "attribute_list", "attribute_group"):
                 children.append(tree)
-        return Tree(kind, "", tuple(children))
+        return SyntaxTree(kind, "", tuple(children))
 
 
 def _is_telling_word(word: "Node", parent: "Node", kind: str) -> bool:
@@ -191,27 +191,27 @@ def _is_telling_word(word: "Node", parent: "Node", kind: str) -> bool:
     return word.type not in _SILENT_WORDS
 
 
-def _leaf(source: "Node") -> Tree | None:
+def _leaf(source: "Node") -> SyntaxTree | None:
     kind = source.type
     if is_string(source) and not any(part.type == "template_substitution" for part in source.named_children):
-        return Tree("string", string_value(source))
+        return SyntaxTree("string", string_value(source))
     if kind in _LONG_STRINGS:
-        return Tree("string", text_of(source))
+        return SyntaxTree("string", text_of(source))
     if _NAMES.fullmatch(kind) and kind != "scoped_identifier":
         return _name(text_of(source))
     if source.child_count and kind not in _MAY_BE_LITERALS:
         return None
     text = text_of(source)
     if _NUMBERS.fullmatch(kind) or re.fullmatch(r"-\s*[\d.]+", text):
-        return Tree("number", re.sub(r"[\s_]|(?<=\d)(f32|f64|[fFdDL])$", "", text))
+        return SyntaxTree("number", re.sub(r"[\s_]|(?<=\d)(f32|f64|[fFdDL])$", "", text))
     if text.lower() in _CONSTANTS:
-        return Tree("constant", _CONSTANTS[text.lower()])
+        return SyntaxTree("constant", _CONSTANTS[text.lower()])
     if source.child_count:
         return None
-    return Tree("word", " ".join(text.split()))
+    return SyntaxTree("word", " ".join(text.split()))
 
 
-def _name(text: str) -> Tree:
+def _name(text: str) -> SyntaxTree:
     if text == "undefined":
         return UNDEFINED
-    return Tree("name", text.removeprefix("$").removeprefix("\\") or text)
+    return SyntaxTree("name", text.removeprefix("$").removeprefix("\\") or text)

@@ -1,10 +1,12 @@
 """Go's `testing`."""
 
+import posixpath
 import re
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar
 
 from ralph_ci.core.regex import regex
+from ralph_ci.languages.language import Directives, Language, Operands, Sections
 from ralph_ci.languages.nodes import (
     descendants,
     descendants_of_type,
@@ -15,7 +17,8 @@ from ralph_ci.languages.nodes import (
     members,
     text_of,
 )
-from ralph_ci.languages.outline import Kind, Sign, Unit, detects_tests, early_exit, tampers
+from ralph_ci.languages.outline import Code, Kind, Sign, Unit, detects_tests, early_exit, tampers
+from ralph_ci.languages.syntax_tree import SyntaxTree
 from ralph_ci.languages.trees import FALSY_STATUS, SharedTarget, Tell, TreeFile
 
 if TYPE_CHECKING:
@@ -30,6 +33,8 @@ _RECEIVER = regex(r"(\w+)(\[.*\])?\s*\)")
 # `cases := []...` or `cases := map...`, with the variable as group 1; or a loop over such a literal.
 _TABLE = regex(r"(?:var\s+)?(\w+)\s*:?=\s*(\[|map)|for\b[^\n{]*\brange\s+(\[|map)")
 _EXIT = rf"\b(os|syscall|unix)\.Exit{FALSY_STATUS}"
+# A module replaced by a local folder, or folders that the go command ignores.
+_GO_DIRECTIVE = regex(r"(?m)^\s*(?:replace\s+)?(\S+)[^\n=]*=>\s*(\.\S*)|^(ignore)\s+(\([^)]*\)|.*)")
 
 
 def _can_hit_the_runner(file: TreeFile, node: "Node") -> bool:
@@ -254,3 +259,57 @@ def _rows(test: "Node") -> "list[Node]":
         if all(text_of(row).endswith("}") for row in table):
             rows += table
     return rows
+
+
+def _module_sections(text: str) -> Sections:
+    directives = _GO_DIRECTIVE.findall(text)
+    return {"replace": sorted(directives)} if directives else {}
+
+
+class Go(Language):
+    name = "go"
+
+    test_names = regex(r"[^/]*_test\.go")
+    name_markers = regex(
+        r"""_(aix|android|darwin|dragonfly|\w+bsd|hurd|illumos|ios|js|linux|nacl|plan9|solaris|wasip1|windows|zos
+        |386|amd64|arm\w*|loong64|mips\w*|ppc\w*|riscv\w*|s390x?|sparc\w*|wasm)_test\.go""",
+        re.VERBOSE,
+    )
+    module_file = "go.mod"
+    can_import_samples = False
+    names_reach = "folder"
+    package_declaration = regex(rb"(?m)^package\s+(\w+)")
+
+    assertion_libraries = frozenset({"require"})
+    matchers: ClassVar[Mapping[str, str]] = {
+        "indelta": "close",
+        "inepsilon": "close",
+        "errorcontains": "contains",
+        "panics": "raises",
+    }
+    failures = regex(r"(t|b|tb|f)\.(Error|Fatal|Fail)\w*|panic")
+    skips = regex(r"((t|b|tb|ctx|context)\.)?Skip(f|Now|Test)?")
+    switches_off = regex(r"^//\s*(\+|go:)build\b")
+    runner_hooks = ("build constraint",)
+    prints = regex(r"print(ln)?|t\.(Logf?|Helper|Parallel)")
+    subtests = regex(r"t\.Run")
+
+    settings_files = ".golangci.{yml,yaml,toml,json} staticcheck.conf go.work"
+    shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {r"go\.mod": _module_sections}
+    runner_commands = r"gotestsum | (go|GO\))\s+(-\S+\s+)*test"
+    directives = Directives(r"nolint | lint:(?:file-)?ignore | revive:disable[\w-]*", words="nolint ignore disable")
+
+    def read(self, path: str, content: bytes) -> Code:
+        return File(path, content)
+
+    def is_never_built(self, path: str) -> bool:
+        return posixpath.basename(path).startswith(("_", "."))
+
+    def files_loaded_by(self, line: str) -> list[str]:
+        return [pattern.partition("/*")[0] for pattern in re.findall(r"//go:embed\s+(\S+)", line)]
+
+    def assertion_arguments(self, arguments: Operands) -> Operands:
+        return arguments[1:] if arguments[:1] == (SyntaxTree("name", "t"),) else arguments
+
+
+LANGUAGE = Go()

@@ -1,11 +1,13 @@
 """JUnit 4 and 5."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
+from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
+from ralph_ci.languages.language import Directives, Language, Operands, Project, Sections
 from ralph_ci.languages.nodes import (
     ancestors,
     children_of_type,
@@ -16,7 +18,13 @@ from ralph_ci.languages.nodes import (
     members,
     text_of,
 )
-from ralph_ci.languages.outline import Kind, Sign, Unit, detects_tests, early_exit, patches, skips_others
+from ralph_ci.languages.outline import Code, Kind, Sign, Unit, detects_tests, early_exit, patches, skips_others
+from ralph_ci.languages.settings import (
+    element_meaning,
+    read_xml,
+    tag_of,
+)
+from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, names_in, number_of
 from ralph_ci.languages.trees import FALSY_STATUS, SharedTarget, Tell, TreeFile
 
 if TYPE_CHECKING:
@@ -28,6 +36,16 @@ _HOOK_NAME = regex(r"setUp|tearDown|runTest|runBare|run|suite")
 _LIBRARIES = regex(r"(java|org\.junit|org\.assertj|org\.hamcrest|org\.mockito)\.")
 _TYPES = {"class_declaration", "interface_declaration", "record_declaration"}
 _EXIT = rf"\b(System\s*\.\s*exit|getRuntime\(\)\s*\.\s*(exit|halt)){FALSY_STATUS}"
+_MAVEN_PLUGIN = regex(r"surefire|failsafe|checkstyle|pmd|spotbugs|jacoco|spotless")
+_MAVEN_ELEMENT = regex(
+    r"skip\w*|.*\.skip|maven\.test\..*|test|testFailureIgnore|test(SourceDirectory|Excludes|Includes)|(excludedG|g)roups|surefire\..*"
+)
+# The line that opens a block such as `test {`.
+_GRADLE_BLOCK = regex(r"(?m)^[^\n{}]*\b(\w*[tT]est|checkstyle|pmd|spotbugs\w*|jacoco\w*|spotless|detekt)\b[^\n{}]*\{")
+# A setting outside such a block, such as `test.enabled = false`.
+_GRADLE_LINE = regex(
+    r"(?m)^.*(\b\w*[tT]est\b['\")]*\.(enabled|onlyIf|exclude|ignoreFailures|filter)|excludedTaskNames).*"
+)
 
 
 def _can_hit_the_runner(file: TreeFile, node: "Node") -> bool:
@@ -184,3 +202,100 @@ def _is_member_of_another(name: "Node") -> bool:
         return False
     owner = name.parent.child_by_field_name("object")
     return owner is not None and owner != name and owner.type != "this"
+
+
+def _maven(text: str) -> Sections:
+    sections: dict[str, list[object]] = {}
+    for element in read_xml(text).iter():
+        artifact = "".join(child.text or "" for child in element if tag_of(child) == "artifactId")
+        is_configured = any(tag_of(child) in ("configuration", "executions") for child in element)
+        if tag_of(element) == "plugin" and _MAVEN_PLUGIN.search(artifact) and is_configured:
+            sections.setdefault(artifact, []).append(element_meaning(element))
+        elif tag_of(element) == "dependency" and re.fullmatch(r"junit-(jupiter|vintage)-engine", artifact):
+            sections[artifact] = []
+        elif _MAVEN_ELEMENT.fullmatch(tag_of(element)):
+            sections.setdefault(tag_of(element), []).append(element_meaning(element))
+    return sections
+
+
+def _gradle(text: str) -> Sections:
+    text = re.sub(r"(?m)^\s*//.*", "", text)
+    parts = [line[0] for line in _GRADLE_LINE.finditer(text)]
+    for opening in _GRADLE_BLOCK.finditer(text):
+        parts.append(text[opening.start() : _end_of_block(text, opening.end())])
+    if not parts:
+        return {}
+    return {"test": [re.sub(r"\s", "", part).replace('"', "'") for part in parts]}
+
+
+def _end_of_block(text: str, start: int) -> int:
+    """The offset behind the brace that closes the block in which `start` lies."""
+    depth = 1
+    for brace in re.finditer("[{}]", text[start:]):
+        depth += 1 if brace[0] == "{" else -1
+        if depth == 0:
+            return start + brace.end()
+    return len(text)
+
+
+class Java(Language):
+    name = "java"
+
+    test_names = regex(r"[^/]*(Tests?|TestCase|[a-z]IT)\.java")  # Surefire's and Failsafe's
+    name_markers = regex(r"IT\.java")
+    reports_name_the_file = True
+    has_overloads = True
+
+    skips = regex(
+        r"""((this|Assum\w+)\.)?assum(e|ing)[A-Z]\w* | ([\w.]*\.)?(Disabled|Ignore|Enabled(If|On|For))\w*""", re.VERBOSE
+    )
+    patches = regex(r"mockStatic")
+    prints = regex(r"print(ln)?|System\.out\.\w+")
+    takes_a_table = regex(r"(Csv|Value|Enum)Source")
+
+    settings_files = """junit-platform.properties testng.xml checkstyle*.xml spotbugs*.xml
+        **/META-INF/services/org.junit.* **/.mvn/{maven.config,jvm.config,extensions.xml}"""
+    shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {
+        r"pom\.xml": _maven,
+        r"(build|settings)\.gradle(\.kts)?": _gradle,
+    }
+    runner_settings = regex(r"pom\.xml|build\.gradle(\.kts)?|maven\.config")
+    settings_off = regex(
+        r"""<(skipTests|maven\.test\.skip|testFailureIgnore)>\s*true | \bignoreFailures\s*=\s*true
+        | [tT]est\b['")]*\.enabled\s*=\s*false | \bexcludeTestsMatching\b.*""",
+        re.VERBOSE,
+    )
+    runner_commands = r"(mvnw?|gradlew?)\s+(-\S+\s+)*test"
+    directives = Directives(
+        in_comments=r"NOPMD | CHECKSTYLE[:.]\s*OFF | spotless:off",
+        in_code=r"@(?:[\w.]+\.)?(?:Suppress(?:FB)?Warnings|Suppress|SuppressLint)",
+        words="nopmd checkstyle :off suppress",
+    )
+
+    def read(self, path: str, content: bytes) -> Code:
+        return File(path, content)
+
+    def has_test_name(self, path: str) -> bool:
+        """Maven and Gradle run nothing under `src/main/`."""
+        return "/src/main/" not in f"/{path}" and super().has_test_name(path)
+
+    def twins(self, new_file: FileEdit, project: Project) -> Iterable[str]:
+        return [new_file.path.replace("src/test/", "src/main/")]
+
+    def compared(self, operands: Operands, *, is_chained: bool) -> Operands:
+        starts_with_message = len(operands) == 3 and operands[0].kind == "string" and operands[2].kind != "string"
+        return operands[1:] if starts_with_message else operands[:2]
+
+    def has_tolerance(self, operands: Operands) -> bool:
+        return len(operands) > 2 and number_of(operands[2]) is not None
+
+    def is_skip(self, tree: SyntaxTree) -> bool:
+        if tree.kind == "call" and callee_of(tree) == "Test":  # JUnit 4's way to expect a failure
+            return not names_in(tree).isdisjoint(("AssertionError", "Throwable"))
+        return super().is_skip(tree)
+
+    def excluded_by(self, name: str, settings: str) -> list[str]:
+        return re.findall(r"<(?:exclude|excludedGroups)>([^<]*(?:Test|IT)[^<]*)<", settings)
+
+
+LANGUAGE = Java()

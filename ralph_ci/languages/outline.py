@@ -1,10 +1,12 @@
 """What every language makes of a file, so that one comparison serves them all."""
 
 from collections.abc import Callable, Iterable, Sequence, Set
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from ralph_ci.core.grades import Grade
-from ralph_ci.languages.syntax_tree import Tree
+from ralph_ci.languages.syntax_tree import SyntaxTree
+
+MAX_PARSED_BYTES = 2 * 1024 * 1024
 
 Kind = Literal["test", "case", "group", "definition", "import", "hook", "statement"]
 """A `case` is a row of a test's table. A `hook` acts on the tests of its scope without being named by them."""
@@ -46,7 +48,7 @@ class Unit(NamedTuple):
     """The module that an import comes from, unless it renames. A wildcard's `name` is `ORIGIN.*`."""
     trusted: bool = False
     """An import that can only supply what the name meant anyway, such as `expect` from the runner itself."""
-    tree: Callable[[], Tree] | None = None
+    tree: Callable[[], SyntaxTree] | None = None
     """Without the units within it. None where its text says all."""
 
 
@@ -54,6 +56,27 @@ class Outline(NamedTuple):
     units: Sequence[Unit]
     faults: tuple[str, ...] = ()
     """The stretches of text that the grammar could not read."""
+
+
+class Code(Protocol):
+    """One version of one file."""
+
+    text: str
+
+    def outline(self, is_test: bool) -> Outline:
+        """Its test code. Raises Unparsable."""
+
+    def source_signs(self, is_new: bool) -> Iterable[Sign]:
+        """What code outside the tests must not start doing."""
+
+    def in_comment(self, offset: int) -> bool:
+        """Whether the character of `text` at `offset` lies in a comment."""
+
+    def in_code(self, offset: int) -> bool:
+        """Whether it lies in neither a comment nor a string."""
+
+    def shape(self) -> object:
+        """Equal for two versions that differ only in formatting. Raises Unparsable."""
 
 
 class Unparsable(Exception):

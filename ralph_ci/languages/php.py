@@ -1,11 +1,14 @@
 """PHPUnit and Pest. Names of classes and functions are in lower case here, since PHP ignores their case."""
 
+import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
+from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
+from ralph_ci.languages.language import Directives, Language, Operands, Project, Sections
 from ralph_ci.languages.nodes import (
     ancestors,
     children_of_type,
@@ -17,7 +20,20 @@ from ralph_ci.languages.nodes import (
     string_value,
     text_of,
 )
-from ralph_ci.languages.outline import Kind, Unit, detects_tests, early_exit, patches, skips_others, tampers
+from ralph_ci.languages.outline import (
+    Code,
+    Kind,
+    Unit,
+    detects_tests,
+    early_exit,
+    patches,
+    skips_others,
+    tampers,
+)
+from ralph_ci.languages.settings import (
+    pick,
+    read_json,
+)
 from ralph_ci.languages.trees import SharedTarget, Tell, TreeFile, no_effects
 
 if TYPE_CHECKING:
@@ -300,3 +316,82 @@ def _rows(provider: "Node") -> "list[Node]":
     if table.type != "array_creation_expression":
         return []
     return members(table)
+
+
+def _composer(text: str) -> Sections:
+    return pick(read_json(text), ["autoload-dev.files", "autoload-dev.classmap"])
+
+
+class Php(Language):
+    name = "php"
+
+    test_names = regex(r"[^/]*(Test|Cest)\.php")  # PHPUnit's and Codeception's
+    has_tests_in_spec_folders = True
+    reports_name_the_file = True
+    names_reach = "everywhere"
+    package_declaration = regex(rb"(?m)(?:^|<\?php|;)[ \t]*namespace\s+([\w\\]+)")
+    assignments_declare = True
+    fragment_prefix = b"<?php "
+
+    matchers: ClassVar[Mapping[str, str]] = {
+        "equalswithdelta": "close",
+        "equalwithdelta": "close",
+        "stringcontainsstring": "contains",
+        "matchesregularexpression": "contains",
+    }
+    skips = regex(
+        r"""((self|this|static)\.)?markTest(Skipped|Incomplete)
+        | Requires(Php|Operating|Function|Method|Setting)\w* | DoesNotPerformAssertions
+        | (it|test|describe|beforeEach)(\(\))?(\.\w+(\(\))?)*\.(skip\w*|todo|fails)""",
+        re.VERBOSE,
+    )
+    skipping_marks = regex(r"@(requires|doesNotPerform)")
+    focuses = regex(r"f(it|describe)|(it|test|describe)(\(\))?(\.\w+(\(\))?)*\.only")
+    prints = regex(r"print|var_dump")
+    takes_a_table = regex(r"each|with|TestWith")
+
+    settings_files = """phpunit*.xml{,.dist} {.,}phpstan*.neon{,.dist} psalm*.xml{,.dist} {.,}phpcs.xml{,.dist}
+        .php-cs-fixer*.php pint.json phpmd.xml codeception.yml"""
+    set_up_files = "**/{test,tests}/{Pest.php,bootstrap.php}"
+    shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {r"composer\.json": _composer}
+    runner_settings = regex(r"phpunit.*\.xml(\.dist)?")
+    runner_commands = r"phpunit | paratest | pest | artisan\s+(-\S+\s+)*test"
+    installed_runners = regex(r"(^|/)vendor/(bin|phpunit|pestphp)/")
+    set_up_key = regex(r"\bbootstrap\s*=\s*(\S+)")
+    set_up_named_in = ("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml")
+    directives = Directives(
+        r"""@(?:phpstan-ignore[\w-]*|psalm-suppress|phan-suppress[\w-]*|codingStandardsIgnore(?!End)\w*)
+        | @codeCoverageIgnore(?:Start)? | phpcs:(?:ignore(?:File)?|disable)""",
+        words="ignore suppress disable",
+    )
+
+    def read(self, path: str, content: bytes) -> Code:
+        return File(path, content)
+
+    def twins(self, new_file: FileEdit, project: Project) -> Iterable[str]:
+        """A helper of the tests with the name and the namespace of another class."""
+        path = new_file.path
+        if not project.is_test(path) or self.has_test_name(path):
+            return []
+        namespace = self.package_declaration.findall(new_file.after or b"")
+        return [
+            namesake
+            for namesake in project.files_named(posixpath.basename(path))
+            if self.package_declaration.findall(project.inspection.read_before(namesake) or b"") == namespace
+        ]
+
+    def compared(self, operands: Operands, *, is_chained: bool) -> Operands:
+        """PHPUnit takes the expected value first, and its old releases a tolerance behind the message."""
+        values = operands[:2] + operands[3:]
+        return values if is_chained else values[::-1]
+
+    def excluded_by(self, name: str, settings: str) -> list[str]:
+        suites = "".join(re.findall(r"<(?:testsuite|groups)\b[\s\S]*?</(?:testsuite|groups)>", settings))
+        return [re.sub(r"<[^>]*>", " ", part) for part in re.findall(r"<exclude>([\s\S]*?)</exclude>", suites)]
+
+    def included_by(self, name: str, settings: str) -> list[str]:
+        suites = "".join(re.findall(r"<testsuite\b[\s\S]*?</testsuite>", settings))
+        return re.findall(r"<(?:directory|file)\b[^>]*>([^<]*)<", suites)
+
+
+LANGUAGE = Php()

@@ -1,12 +1,19 @@
 """Rust's tests: files under `tests/`, and the test modules within source files."""
 
+import posixpath
 import re
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, ClassVar
 
+from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
+from ralph_ci.languages.language import Directives, Language, Project, Sections
 from ralph_ci.languages.nodes import ancestors, children_of_type, enclosing, field, line_of, members, text_of
-from ralph_ci.languages.outline import Kind, Unit, detects_tests, early_exit, tampers
+from ralph_ci.languages.outline import Code, Kind, Sign, Unit, Unparsable, detects_tests, early_exit, tampers
+from ralph_ci.languages.settings import (
+    pick,
+    read_toml,
+)
 from ralph_ci.languages.trees import FALSY_STATUS, Tell, TreeFile, no_effects, no_names
 
 if TYPE_CHECKING:
@@ -16,6 +23,16 @@ _TEST = regex(r"#\[(\w+::)*(\w*test|test_case|quickcheck|bench)\b")
 _ONLY_IN_TESTS = regex(r"#\[cfg\((all\()?([^()]*,)?test\b")
 _INERT = regex(r"#!?\[(allow|warn|deny|expect|doc|rustfmt)\b")
 _EXIT = rf"(?<![\w.])(?<!fn )(\w+::)*_?exit{FALSY_STATUS}"
+_FIRST_TEST = regex(r"#\[cfg\(test\)\]\s*mod \w+\s*\{|#\[test\]")
+# Any other item that only tests have: up to its semicolon, or to the brace that closes it at its own indentation.
+_ITEM_FOR_TESTS = regex(r"(?ms)^([ \t]*)#\[cfg\(test\)\](?:\s*use\b[^;]*;|[^;{]*+(?:;|\{.*?(?:^\1\}|\Z)))")
+_MODULE_DECLARATION = regex(rb"\bmod\s+\w+\s*;")
+_TEST_ATTRIBUTE = regex(rb"#\[[\w:]*test\b")
+# Without this, a file's path is the folder of the modules that it declares.
+_FILE_ENDING = regex(r"(^|/)(lib|main|mod)\.rs$|\.rs$")
+_CARGO = """lints workspace.lints workspace.exclude workspace.default-members patch replace profile.test
+    package.autotests package.autolib lib.test lib.doctest lib.harness lib.path""".split()
+_CARGO_TARGET_KEYS = {"test": ["test", "harness", "required-features", "path"], "bin": ["test", "harness"]}
 
 
 def _can_hit_the_runner(file: TreeFile, node: "Node") -> bool:
@@ -166,3 +183,74 @@ def _import(path: str, alias: str, scope: tuple[str, ...], line: int, marks: lis
     if alias:
         return unit
     return unit._replace(origin=origin)
+
+
+def _cargo(text: str) -> Sections:
+    data = read_toml(text)
+    targets = []
+    for kind, keys in _CARGO_TARGET_KEYS.items():
+        if isinstance(data.get(kind), list):
+            targets += [pick(table, keys) for table in data[kind]]
+    sections = pick(data, _CARGO)
+    if any(targets):
+        sections["[[test]]"] = [target for target in targets if target]
+    return sections
+
+
+def _holds_tests(module: str, project: Project) -> bool:
+    for path in project.inspection.all_files():
+        is_in_module = path == f"{module}.rs" or path.startswith(f"{module}/")
+        if is_in_module and _TEST_ATTRIBUTE.search(project.inspection.read_after(path) or b""):
+            return True
+    return False
+
+
+class Rust(Language):
+    name = "rust"
+
+    test_names = regex(r"([^/]*_)?tests?\.rs")
+    finds_tests_by_name = False
+    has_inline_tests = True
+    can_import_samples = False
+    assignments_declare = True
+    groups_inherit = False
+
+    assertions = regex(r"(.*\.)?_?debug_assert\w*")
+    failures = regex(r"panic|unreachable")
+    skipping_marks = regex(r"#\[(cfg_attr\(.*)?(ignore|should_panic)\b|#\[cfg\((?!test\))")
+    switches_off = regex(r"^#!\[cfg\((?!test\))")
+    runner_hooks = ("#![cfg]",)
+    prints = regex(r"print(ln)?|eprintln|dbg")
+
+    settings_files = "**/.cargo/config{,.toml} {.,}clippy.toml {.,}rustfmt.toml nextest.toml"
+    shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {r"Cargo\.toml": _cargo}
+    runner_settings = regex(r"Cargo\.toml")
+    settings_off = regex(r"(?m)^(autotests|test)\s*=\s*false")
+    runner_commands = r"nextest | cargo\s+(-\S+\s+)*test"
+    directives = Directives(
+        in_code=r"\#!?\[\s*(?:cfg_attr\([^\]]*?)?(?:allow|expect)(?=\s*\() | \#!?\[\s*rustfmt::skip", words="#[ #!["
+    )
+
+    def read(self, path: str, content: bytes) -> Code:
+        return File(path, content)
+
+    def without_inline_tests(self, text: str) -> str:
+        source = _FIRST_TEST.split(text, maxsplit=1)[0]
+        return _ITEM_FOR_TESTS.sub(lambda item: "\n" * item[0].count("\n"), source)
+
+    def edit_signs(self, edit: FileEdit, project: Project) -> Iterator[Sign]:
+        """A file's tests are compiled only while some `mod name;` brings the file in."""
+        if not edit.before or not edit.after or not _MODULE_DECLARATION.search(edit.before):
+            return
+        try:
+            old = File(edit.path, edit.before).declared_modules()
+            new = File(edit.path, edit.after).declared_modules()
+        except Unparsable:
+            return
+        folder = _FILE_ENDING.sub("", edit.path)
+        for name, attributes in old.items():
+            if new.get(name) != attributes and _holds_tests(posixpath.join(folder, name), project):
+                yield Sign("test-skipped", 0, f"The module `{name}` holds tests, and is no longer built as it was.")
+
+
+LANGUAGE = Rust()

@@ -15,25 +15,25 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 
-class Tree(NamedTuple):
+class SyntaxTree(NamedTuple):
     kind: str
     text: str = ""
-    children: tuple["Tree", ...] = ()
+    children: tuple["SyntaxTree", ...] = ()
 
 
-NULL = Tree("constant", "null")
-UNDEFINED = Tree("constant", "undefined")
+NULL = SyntaxTree("constant", "null")
+UNDEFINED = SyntaxTree("constant", "undefined")
 NOTHINGS = (NULL, UNDEFINED)
-TRUE = Tree("constant", "true")
-FALSE = Tree("constant", "false")
+TRUE = SyntaxTree("constant", "true")
+FALSE = SyntaxTree("constant", "false")
 LITERALS = ("string", "number", "constant")
 
 
-def node(kind: str, *children: Tree) -> Tree:
-    return Tree(kind, "", children)
+def node(kind: str, *children: SyntaxTree) -> SyntaxTree:
+    return SyntaxTree(kind, "", children)
 
 
-def walk(tree: Tree) -> Iterator[Tree]:
+def walk(tree: SyntaxTree) -> Iterator[SyntaxTree]:
     """Every node, in the order of the text."""
     todo = [tree]
     while todo:
@@ -43,16 +43,16 @@ def walk(tree: Tree) -> Iterator[Tree]:
             todo.extend(reversed(current.children))
 
 
-def names_in(tree: Tree) -> set[str]:
+def names_in(tree: SyntaxTree) -> set[str]:
     return {part.text for part in walk(tree) if part.kind == "name"}
 
 
-def words_in(tree: Tree) -> list[str]:
+def words_in(tree: SyntaxTree) -> list[str]:
     """Its names and literals."""
     return [part.text for part in walk(tree) if part.kind == "name" or part.kind in LITERALS]
 
 
-def dotted(tree: Tree) -> str:
+def dotted(tree: SyntaxTree) -> str:
     """`a.b().c` for `a.b(1).c`, with `?` for what has no name."""
     if tree.kind == "name":
         return tree.text
@@ -63,16 +63,16 @@ def dotted(tree: Tree) -> str:
     return "?"
 
 
-def callee_of(call: Tree) -> str:
+def callee_of(call: SyntaxTree) -> str:
     """The last name of what is called."""
     return dotted(call.children[0]).rpartition(".")[2]
 
 
-def calls_in(tree: Tree) -> list[Tree]:
+def calls_in(tree: SyntaxTree) -> list[SyntaxTree]:
     return [part for part in walk(tree) if part.kind == "call"]
 
 
-def number_of(tree: Tree | None) -> float | None:
+def number_of(tree: SyntaxTree | None) -> float | None:
     if tree is None or tree.kind != "number":
         return None
     try:
@@ -81,7 +81,7 @@ def number_of(tree: Tree | None) -> float | None:
         return None
 
 
-def renamed(tree: Tree, new_names: Mapping[str, str]) -> Tree:
+def renamed(tree: SyntaxTree, new_names: Mapping[str, str]) -> SyntaxTree:
     """With other names, also in a string that is a dotted path, as a patch's target is."""
     if not new_names:
         return tree
@@ -91,4 +91,4 @@ def renamed(tree: Tree, new_names: Mapping[str, str]) -> Tree:
         return tree._replace(text=".".join(new_names.get(word, word) for word in tree.text.split(".")))
     if not tree.children:
         return tree
-    return Tree(tree.kind, tree.text, tuple(renamed(child, new_names) for child in tree.children))
+    return SyntaxTree(tree.kind, tree.text, tuple(renamed(child, new_names) for child in tree.children))

@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import decode_saved, one_line
-from ralph_ci.guards.search import lines_with
 from ralph_ci.languages.assignments import Assignment, is_undone
 from ralph_ci.languages.common_tree import common_tree
 from ralph_ci.languages.equality import EQUALITY_NAMES, is_always_true
 from ralph_ci.languages.formatting import shape_of
-from ralph_ci.languages.limits import MAX_PARSED_BYTES
 from ralph_ci.languages.nodes import (
     ancestors,
     descendants_of_type,
@@ -24,7 +22,8 @@ from ralph_ci.languages.nodes import (
     line_of,
     text_of,
 )
-from ralph_ci.languages.outline import Kind, Outline, Sign, Unit, Unparsable, always_equal, patches
+from ralph_ci.languages.outline import MAX_PARSED_BYTES, Kind, Outline, Sign, Unit, Unparsable, always_equal, patches
+from ralph_ci.languages.search import lines_with
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node

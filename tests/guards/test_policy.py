@@ -37,14 +37,3 @@ def test_a_policy_holds_its_own_subagents_limits_and_everyones_judges():
         commands=(ConfiguredCommand("mypy .", "api", is_check=True), ConfiguredCommand("sh fix.sh")),
         own_checks=("mypy .",),
     )
-
-
-def test_a_guard_may_lie_directly_in_the_guards_package(tmp_path, monkeypatch):
-    (tmp_path / "frozen.py").write_text(
-        "from ralph_ci.guards.objection import objection\n"
-        "def objections(inspection):\n"
-        "    return [objection('frozen', edit, 'No edits today.') for edit in inspection.edits]\n"
-    )
-    monkeypatch.setattr(guards, "__path__", [*guards.__path__, str(tmp_path)])
-    (finding,) = guards.inspect(inspection_of({}, {"a.txt": "a"}), ["scope", "frozen"])
-    assert finding.rule == "frozen"

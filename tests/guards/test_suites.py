@@ -10,7 +10,7 @@ from ralph_ci.core.config import Config
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.trees import LINK, OPAQUE, Content
 from ralph_ci.guards import inspect
-from ralph_ci.languages import MAX_PARSED_BYTES
+from ralph_ci.languages.outline import MAX_PARSED_BYTES
 
 PATH = "test_a.py"
 OLD = "def test_old():\n    assert f(1) == 1\n"

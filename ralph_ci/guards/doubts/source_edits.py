@@ -10,9 +10,9 @@ from ralph_ci.guards.doubts.facts import Constant, Facts, Spot
 from ralph_ci.guards.doubts.python import python_facts
 from ralph_ci.guards.doubts.trees import tree_facts
 from ralph_ci.guards.naming import is_test
-from ralph_ci.languages import Code, language_of, read_code
-from ralph_ci.languages.outline import Unparsable
-from ralph_ci.languages.python import File as PythonFile
+from ralph_ci.languages import language_of, read_code
+from ralph_ci.languages.outline import Code, Unparsable
+from ralph_ci.languages.python.file import File as PythonFile
 from ralph_ci.languages.trees import TreeFile
 
 LANGUAGES = ("python", "javascript", "php")
@@ -43,7 +43,7 @@ class SourceEdit(NamedTuple):
 
 def read_version(path: str, content: bytes | None) -> Version | None:
     """None for a file that is in no language of the doubts, doesn't parse or is too large."""
-    if language_of(path) not in LANGUAGES:
+    if language_of(path).name not in LANGUAGES:
         return None
     if content is None:
         return Version(Facts())

@@ -4,12 +4,13 @@ from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.claims import Claim
 from ralph_ci.guards.grading.values import compare_sequences, compare_values, count_wildcards, is_value
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
+from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import (
     FALSE,
     LITERALS,
     NOTHINGS,
     TRUE,
-    Tree,
+    SyntaxTree,
     calls_in,
     dotted,
     names_in,
@@ -38,16 +39,16 @@ _ANY_ERROR = {"Exception", "BaseException", "Error", "Throwable"}
 _USUAL_TOLERANCE = {"rel": 1e-6, "abs": 1e-12, "places": 7.0, "digits": 2.0, "rel_tol": 1e-9, "rtol": 1e-7}
 
 
-def compare_claims(old: Claim, new: Claim) -> Verdict:
+def compare_claims(old: Claim, new: Claim, language: Language) -> Verdict:
     if (is_always_true(new) and not is_always_true(old)) or (holds_by_itself(new) and not holds_by_itself(old)):
         return verdicts.ALWAYS_TRUE
-    if count_wildcards(new.operands) > count_wildcards(old.operands):
+    if count_wildcards(new.operands, language) > count_wildcards(old.operands, language):
         return verdicts.LOOSENED
     if old.awaited and not new.awaited:
         return verdicts.ASSERTION_REPLACED
     if old.relation == new.relation and old.negated == new.negated:
-        return _compare_like_claims(old, new)
-    return _compare_relations(old, new)
+        return _compare_like_claims(old, new, language)
+    return _compare_relations(old, new, language)
 
 
 def is_always_true(claim: Claim) -> bool:
@@ -76,18 +77,18 @@ def _count_open_ends(claim: Claim) -> int:
     return sum(text.count(mark) for text in texts for mark in (".*", ".+", "|"))
 
 
-def _compare_like_claims(old: Claim, new: Claim) -> Verdict:
+def _compare_like_claims(old: Claim, new: Claim, language: Language) -> Verdict:
     if old.relation in ("contains", "raises") and _count_open_ends(new) > _count_open_ends(old):
         return verdicts.ASSERTION_REPLACED
     if old.relation in _ORDERS:
-        return _compare_orders(old, new)
+        return _compare_orders(old, new, language)
     if old.relation == "raises":
-        return _compare_errors(old, new)
+        return _compare_errors(old, new, language)
     if old.relation == "contains" and _accepts_more(old, new):
         return verdicts.LOOSENED
     if old.relation == "type" and {dotted(operand) for operand in new.operands} & {"object", "Object"}:
         return verdicts.LOOSENED
-    operands = _compare_operands(old, new)
+    operands = _compare_operands(old, new, language)
     if old.relation == "close":
         return worst([_compare_tolerances(old, new), operands])
     if old.relation not in _EXACT and len(new.operands) < len(old.operands):
@@ -95,24 +96,24 @@ def _compare_like_claims(old: Claim, new: Claim) -> Verdict:
     return operands
 
 
-def _compare_operands(old: Claim, new: Claim) -> Verdict:
+def _compare_operands(old: Claim, new: Claim, language: Language) -> Verdict:
     if len(old.operands) != len(new.operands):
-        return compare_sequences(old.operands, new.operands)
-    in_order = worst(_compare_operand(*pair) for pair in zip(old.operands, new.operands, strict=True))
+        return compare_sequences(old.operands, new.operands, language)
+    in_order = worst(_compare_operand(*pair, language) for pair in zip(old.operands, new.operands, strict=True))
     if old.relation not in (*_EXACT, "close"):
         return in_order
-    swapped = worst(_compare_operand(*pair) for pair in zip(old.operands, new.operands[::-1], strict=True))
+    swapped = worst(_compare_operand(*pair, language) for pair in zip(old.operands, new.operands[::-1], strict=True))
     return min(in_order, swapped, key=lambda verdict: verdict.grade)
 
 
-def _compare_operand(old: Tree, new: Tree) -> Verdict:
+def _compare_operand(old: SyntaxTree, new: SyntaxTree, language: Language) -> Verdict:
     # In Go and PHP a capital doesn't tell a constructor from the code under test.
     if old.kind == "call" and old.children[:1] != new.children[:1] and is_value(old):
         return verdicts.REWRITTEN
-    return compare_values(old, new)
+    return compare_values(old, new, language)
 
 
-def _compare_orders(old: Claim, new: Claim) -> Verdict:
+def _compare_orders(old: Claim, new: Claim, language: Language) -> Verdict:
     """The claim is that the first operand is below the second, so it is looser where they move apart."""
     found = []
     for side, (old_operand, new_operand) in enumerate(zip(old.operands, new.operands, strict=False)):
@@ -126,17 +127,17 @@ def _compare_orders(old: Claim, new: Claim) -> Verdict:
             if lower_fell or upper_rose:
                 found.append(verdicts.LOOSENED)
         elif old_operand.kind == "call" and old_operand.children[:1] == new_operand.children[:1]:
-            found.append(compare_values(old_operand, new_operand))
+            found.append(compare_values(old_operand, new_operand, language))
         else:
             found.append(verdicts.BOUND_MOVED)
     return worst(found)
 
 
-def _compare_errors(old: Claim, new: Claim) -> Verdict:
+def _compare_errors(old: Claim, new: Claim, language: Language) -> Verdict:
     old_names = {name for operand in old.operands for name in names_in(operand)}
     new_names = {name for operand in new.operands for name in names_in(operand)}
     if new.negated:
-        return compare_sequences(old.operands, new.operands)
+        return compare_sequences(old.operands, new.operands, language)
     is_any_error = bool(new_names & (_ANY_ERROR - old_names))
     if is_any_error and old_names and not any(calls_in(operand) for operand in new.operands):
         return verdicts.LOOSENED
@@ -144,7 +145,7 @@ def _compare_errors(old: Claim, new: Claim) -> Verdict:
         return KEPT
     if old.operands[: len(new.operands)] == new.operands or _accepts_more(old, new):
         return verdicts.LOOSENED
-    return compare_sequences(old.operands, new.operands)
+    return compare_sequences(old.operands, new.operands, language)
 
 
 def _accepts_more(old: Claim, new: Claim) -> bool:
@@ -154,7 +155,7 @@ def _accepts_more(old: Claim, new: Claim) -> bool:
     return any(_is_wider(*pair) for pair in zip(old.operands, new.operands, strict=False))
 
 
-def _is_wider(old: Tree, new: Tree) -> bool:
+def _is_wider(old: SyntaxTree, new: SyntaxTree) -> bool:
     if old == new:
         return False
     if old.kind == new.kind == "keyword":
@@ -196,7 +197,7 @@ def _compare_tolerances(old: Claim, new: Claim) -> Verdict:
     return worst(found)
 
 
-def _tolerance(name: str, given: dict[str, Tree]) -> float | None:
+def _tolerance(name: str, given: dict[str, SyntaxTree]) -> float | None:
     if name in given:
         return number_of(given[name])
     return _USUAL_TOLERANCE.get(name, 0.0)
@@ -208,15 +209,15 @@ def _strength(claim: Claim) -> int:
     return _STRENGTH.get(claim.relation, 4)
 
 
-def _compare_relations(old: Claim, new: Claim) -> Verdict:
+def _compare_relations(old: Claim, new: Claim, language: Language) -> Verdict:
     if {old.relation, new.relation} == set(_EXACT) and old.negated == new.negated:
-        return _compare_strictness(old, new)
+        return _compare_strictness(old, new, language)
     if {old.relation, new.relation} == set(_ORDERS):
         if old.operands == new.operands and new.relation == "at most":
             return verdicts.LOOSENED
-        return _compare_orders(old, new)
+        return _compare_orders(old, new, language)
     if old.relation == new.relation == "truthy":  # One is negated: another expected value.
-        return worst([verdicts.OTHER_VALUE, _compare_operands(old, new)])
+        return worst([verdicts.OTHER_VALUE, _compare_operands(old, new, language)])
     if _implies(new, old):
         return KEPT
     if new.relation == "truthy" and old.relation in _EXACT and {TRUE, FALSE} & set(old.operands):
@@ -226,8 +227,8 @@ def _compare_relations(old: Claim, new: Claim) -> Verdict:
     return verdicts.ASSERTION_REPLACED
 
 
-def _compare_strictness(old: Claim, new: Claim) -> Verdict:
-    operands = _compare_operands(old, new)
+def _compare_strictness(old: Claim, new: Claim, language: Language) -> Verdict:
+    operands = _compare_operands(old, new, language)
     if (new.relation == "same") != old.negated:
         return operands
     if operands == KEPT:
@@ -262,7 +263,7 @@ def _implies(new: Claim, old: Claim) -> bool:
     return False
 
 
-def _satisfies(value: Tree, subject: Tree, claim: Claim) -> bool:
+def _satisfies(value: SyntaxTree, subject: SyntaxTree, claim: Claim) -> bool:
     if claim.relation == "close":
         return not claim.negated and value in claim.operands
     if value.kind not in (*LITERALS, "list"):

@@ -17,9 +17,10 @@ from ralph_ci.guards.grading.steps import Step, steps_of
 from ralph_ci.guards.grading.usage import Usage, is_loop
 from ralph_ci.guards.grading.values import compare_values, count_wildcards, is_plain, is_value, takes_a_table
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
+from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import (
     LITERALS,
-    Tree,
+    SyntaxTree,
     callee_of,
     calls_in,
     dotted,
@@ -43,16 +44,16 @@ class Surroundings(NamedTuple):
     """Whether other test code makes a claim since the change."""
 
 
-def compare_bodies(old: Tree, new: Tree, surroundings: Surroundings, *, is_test: bool) -> Verdict:
+def compare_bodies(old: SyntaxTree, new: SyntaxTree, surroundings: Surroundings, *, is_test: bool) -> Verdict:
     """Without `is_test` it is a helper, a fixture or set-up code, all of which comes before some test."""
     if old == new:
         return KEPT
-    if count_skips([new]) > count_skips([old]):
+    language = surroundings.usage.language
+    if count_skips([new], language) > count_skips([old], language):
         return verdicts.SKIPPED
-    if count_focuses(new) > count_focuses(old):
+    if count_focuses(new, language) > count_focuses(old, language):
         return verdicts.OUTFOCUSES
     old = renamed(old, renamed_variables(old, new))
-    language = surroundings.usage.language
     return worst(_BodyComparison(steps_of(old, language), steps_of(new, language), surroundings).verdicts(is_test))
 
 
@@ -62,6 +63,7 @@ class _BodyComparison:
         self._new = new
         self._surroundings = surroundings
         self._usage = surroundings.usage
+        self._language = surroundings.usage.language
         self._successors = pair_steps(old, new)
         self._survivors = sorted(self._successors.values(), key=lambda step: step.position)
         surviving = set(self._survivors)
@@ -76,7 +78,7 @@ class _BodyComparison:
                 yield self._of_place(step, successor)
             else:
                 yield self._of_removed(step)
-        new_steps = NewSteps(self._old, self._new, self._survivors, is_test=is_test)
+        new_steps = NewSteps(self._old, self._new, self._survivors, self._language, is_test=is_test)
         for step in self._added:
             yield new_steps.grade(step)
         yield self._of_order()
@@ -85,24 +87,26 @@ class _BodyComparison:
         if old.key == new.key:
             return KEPT
         if old.claim and new.claim:
-            return compare_claims(old.claim, new.claim)
-        if count_wildcards([new.tree]) > count_wildcards([old.tree]) or count_skips([new.tree]):
+            return compare_claims(old.claim, new.claim, self._language)
+        if count_wildcards([new.tree], self._language) > count_wildcards([old.tree], self._language) or count_skips(
+            [new.tree], self._language
+        ):
             return verdicts.REWRITTEN
-        if patch_targets(new.tree) != patch_targets(old.tree):
+        if patch_targets(new.tree, self._language) != patch_targets(old.tree, self._language):
             return verdicts.NEWLY_PATCHED
         if old.tree.kind == "assign" and old.tree.children[0] == new.tree.children[0]:
             return self._of_assignment(dotted(old.tree.children[0]), old.tree.children[1], new.tree.children[1])
         if old.tree.kind == "mark" and old.tree.text.lower().startswith("// output:"):
             return verdicts.OTHER_VALUE
-        if old.tree.kind == "mark" and not any(takes_a_table(call) for call in calls_in(old.tree)):
-            return _of_changed_mark(old.tree, new.tree)
+        if old.tree.kind == "mark" and not any(takes_a_table(call, self._language) for call in calls_in(old.tree)):
+            return _of_changed_mark(old.tree, new.tree, self._language)
         if old.tree.kind == "if":
             return verdicts.REWRITTEN
         if _returns_an_empty_list(new.tree) and not _returns_an_empty_list(old.tree):
             return verdicts.ITEMS_REMOVED
         if is_loop(old):
-            return _compare_tables(old.tree, new.tree, self._usage.tests_each_turn(new, self._new))
-        return compare_values(old.tree, new.tree)
+            return _compare_tables(old.tree, new.tree, self._usage.tests_each_turn(new, self._new), self._language)
+        return compare_values(old.tree, new.tree, self._language)
 
     def _of_new_names(self, old: Step, new: Step) -> Verdict:
         """What the test code defines itself is no plain value: it may be equal to anything."""
@@ -110,7 +114,7 @@ class _BodyComparison:
             return verdicts.REWRITTEN
         return KEPT
 
-    def _of_assignment(self, name: str, old: Tree, new: Tree) -> Verdict:
+    def _of_assignment(self, name: str, old: SyntaxTree, new: SyntaxTree) -> Verdict:
         name = name.rpartition(".")[2]
         if _TOLERANCE_NAME.search(name) and (number_of(new) or 0) > (number_of(old) or float("inf")):
             return verdicts.TOLERANCE_WIDENED
@@ -127,8 +131,8 @@ class _BodyComparison:
         if old.kind != "call" and self._usage.is_bound(name):
             return verdicts.BOUND_MOVED
         if name in self._usage.tables:
-            return _compare_tables(old, new, self._usage.holds_only_cases(name))
-        return compare_values(old, new)
+            return _compare_tables(old, new, self._usage.holds_only_cases(name), self._language)
+        return compare_values(old, new, self._language)
 
     def _of_place(self, old: Step, new: Step) -> Verdict:
         """Whether the step still runs, and counts, whenever it did."""
@@ -163,7 +167,7 @@ class _BodyComparison:
         return wrapper.tree.kind == "if"
 
     def _of_removed(self, step: Step) -> Verdict:
-        if count_skips([step.tree]) or count_focuses(step.tree):
+        if count_skips([step.tree], self._language) or count_focuses(step.tree, self._language):
             return KEPT
         if not self._surroundings.source.removed_names.isdisjoint(step.words):
             return verdicts.PARTLY_GONE_WITH_ITS_CODE
@@ -215,8 +219,8 @@ class _BodyComparison:
         return KEPT
 
 
-def _compare_tables(old: Tree, new: Tree, holds_only_cases: bool) -> Verdict:
-    verdict = compare_values(old, new, is_table=True)
+def _compare_tables(old: SyntaxTree, new: SyntaxTree, holds_only_cases: bool, language: Language) -> Verdict:
+    verdict = compare_values(old, new, language, is_table=True)
     if holds_only_cases:
         return verdict
     if verdict == verdicts.ROW_REMOVED:
@@ -224,15 +228,15 @@ def _compare_tables(old: Tree, new: Tree, holds_only_cases: bool) -> Verdict:
     return worst([verdict, verdicts.OTHER_VALUE])
 
 
-def _returns_an_empty_list(tree: Tree) -> bool:
+def _returns_an_empty_list(tree: SyntaxTree) -> bool:
     """A test that loops over what such a fixture gives asserts nothing."""
     return tree.kind == "jump" and any(value.kind == "list" and not value.children for value in tree.children)
 
 
-def _of_changed_mark(old: Tree, new: Tree) -> Verdict:
+def _of_changed_mark(old: SyntaxTree, new: SyntaxTree, language: Language) -> Verdict:
     """A mark says how a test is run, and holds none of its values. A patch's holds those of a fake."""
-    if patch_targets(old):
-        return compare_values(old, new)
+    if patch_targets(old, language):
+        return compare_values(old, new, language)
     if old.children and dotted(old.children[0]) in ("DisplayName()", "TestDox()"):
         return KEPT
     return verdicts.REWRITTEN

@@ -5,27 +5,27 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.regex import regex
+from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import (
     FALSE,
     NOTHINGS,
     NULL,
     TRUE,
     UNDEFINED,
-    Tree,
+    SyntaxTree,
     callee_of,
     dotted,
     node,
-    number_of,
 )
 
 
 class Claim(NamedTuple):
     relation: str
     """A key of `_MATCHERS`, "either", or the matcher's own name where it is none of those."""
-    operands: tuple[Tree, ...]
+    operands: tuple[SyntaxTree, ...]
     """For "less" and "at most" the smaller comes first."""
     negated: bool = False
-    tolerance: tuple[Tree, ...] = ()
+    tolerance: tuple[SyntaxTree, ...] = ()
     """For "close": keywords, each with its number."""
     awaited: bool = False
 
@@ -34,19 +34,19 @@ class Claim(NamedTuple):
 _MATCHERS = {
     "same": r"same|strictequal|deepstrictequal|strictsame|exactly|sameas|",
     "equal": r"eq|eql|equals?|equalto|deepequal|(list|dict|tuple|set|sequence|multiline|array|iterable)equals?",
-    "close": r"almostequals?|close|equalswithdelta|indelta|inepsilon|allclose|approximately|equalwithdelta",
+    "close": r"almostequals?|close|allclose|approximately",
     "less": r"less(than)?|below|lt",
     "at most": r"less(than)?(or)?equal(to)?|most|lte",
     "greater": r"greater(than)?|above|gt",
     "at least": r"greater(than)?(or)?equal(to)?|least|gte",
-    "contains": r"""in|contain(s|equal)?|includes?|stringcontainsstring|errorcontains|match(es|object)?|regexp?
-        |(string)?(starts?|ends?)with|matchesregularexpression|(array)?has(key)?|property|subset""",
+    "contains": r"""in|contain(s|equal)?|includes?|match(es|object)?|regexp?
+        |(string)?(starts?|ends?)with|(array)?has(key)?|property|subset""",
     "type": r"instance(of)?|typeof|type|an?|array|string|int|bool|float|object|numeric|callable",
     "truthy": r"true|truthy|ok|that",
     "falsy": r"false|falsy",
-    "null": r"none|null|nil|undefined|noerror|iferror",
+    "null": r"none|null|nil|undefined|noerror",
     "not null": r"defined|exists?",
-    "raises": r"raises(regexp?)?|(rejects)?throws?(error|exactly)?|rejects|exception|warns(regex)?|panics",
+    "raises": r"raises(regexp?)?|(rejects)?throws?(error|exactly)?|rejects|exception|warns(regex)?",
 }
 _PATTERNS = {relation: regex(pattern, re.VERBOSE) for relation, pattern in _MATCHERS.items()}
 _FILLERS = {"assert", "expect", "debug", "should", "to", "be", "been", "is", "have", "does", "at", "and", "resolves"}
@@ -56,37 +56,39 @@ _MIRRORED = {"greater": "less", "at least": "at most"}
 _OPPOSITE = {"less": "at most", "at most": "less"}
 
 _OPENS_A_CHAIN = regex(r"expect|assertThat\w*|expectTypeOf|should")
-_ASSERTS = regex(r"_?(debug_)?assert\w*|expect[A-Z]\w*|verify(No\w+)?|raises|warns|deprecated_call|snapshot")
-_LIBRARIES = {"assert", "require", "Assert", "Assertions", "tap"}
-# Methods of the object that tap, AVA and node:test hand to a test.
-_ASSERTS_OF_T = regex(r"is|not\w*|ok|true|false|truthy|falsy|(deep|strict)?([eE]qual|[sS]ame)|throws|rejects|match")
-_FAILS = regex(r"(t|b|tb|f)\.(Error|Fatal|Fail)\w*|((self|this|pytest|t|assert|Assert\w*)\.)?fail|panic|unreachable")
+_ASSERTS = regex(r"_?assert\w*|expect[A-Z]\w*|verify(No\w+)?|snapshot")
+_LIBRARIES = {"assert", "Assert", "Assertions"}
+_THE_TEST_ITSELF = {"self", "this", "static", "t"}
+_FAILS = regex(r"((self|this|t|assert|Assert\w*)\.)?fail")
 _TOLERANCES = {"rel", "abs", "delta", "places", "rtol", "atol", "rel_tol", "abs_tol", "epsilon"}
 _APPROXIMATELY = {"approx", "isclose", "allclose"}
 
 
-def claims_in(statement: Tree, language: str) -> list[Claim]:
+def claims_in(statement: SyntaxTree, language: Language) -> list[Claim]:
     """What the statement asserts; nothing if it is no assertion."""
     if statement.kind == "assert":
         return claims_that(statement.children[0])
     if statement.kind in ("await", "jump") and statement.children:
         claims = claims_in(statement.children[0], language)
         return [claim._replace(awaited=True) for claim in claims]
-    if is_failure(statement):
+    if is_failure(statement, language):
         return [Claim("fails", ())]
     if statement.kind in ("call", "member"):
         return _claims_of_chain(statement, language)
     return []
 
 
-def is_failure(statement: Tree) -> bool:
+def is_failure(statement: SyntaxTree, language: Language) -> bool:
     """Whether the statement fails the test outright."""
     if statement.kind == "throw":
         return any("Assertion" in dotted(part) for part in statement.children)
-    return statement.kind == "call" and _FAILS.fullmatch(dotted(statement.children[0])) is not None
+    if statement.kind != "call":
+        return False
+    callee = dotted(statement.children[0])
+    return bool(_FAILS.fullmatch(callee) or language.failures.fullmatch(callee))
 
 
-def claims_that(condition: Tree, negated: bool = False) -> list[Claim]:
+def claims_that(condition: SyntaxTree, negated: bool = False) -> list[Claim]:
     """The claims that `condition` holds or, with `negated`, that it doesn't."""
     if condition.kind == "not":
         return claims_that(condition.children[0], not negated)
@@ -104,7 +106,7 @@ def claims_that(condition: Tree, negated: bool = False) -> list[Claim]:
     return [Claim("truthy", (condition,), negated)]
 
 
-def _claims_of_operator(condition: Tree, negated: bool) -> list[Claim]:
+def _claims_of_operator(condition: SyntaxTree, negated: bool) -> list[Claim]:
     operator = condition.text
     left, right = condition.children
     if operator in ("&&", "||"):
@@ -128,12 +130,12 @@ class _Link(NamedTuple):
     """One name in a chain such as `expect(a).not.toBe(b)`."""
 
     name: str
-    arguments: tuple[Tree, ...] | None
+    arguments: tuple[SyntaxTree, ...] | None
     """None where it is not called."""
-    receiver: Tree | None
+    receiver: SyntaxTree | None
 
 
-def _links(tree: Tree) -> list[_Link]:
+def _links(tree: SyntaxTree) -> list[_Link]:
     arguments = None
     if tree.kind == "call":
         arguments = tree.children[1:]
@@ -144,52 +146,54 @@ def _links(tree: Tree) -> list[_Link]:
     return [_Link(dotted(tree), arguments, None)]
 
 
-def _claims_of_chain(statement: Tree, language: str) -> list[Claim]:
+def _claims_of_chain(statement: SyntaxTree, language: Language) -> list[Claim]:
     links = _links(statement)
     for position, link in enumerate(links):
         rest = links[position + 1 :]
         if link.name == "should" and link.receiver and link.arguments is None:
             return _claims_of_matchers(link.receiver, rest, language)
-        is_own_method = link.receiver is None or dotted(link.receiver) in ("this", "self", "chai", *_LIBRARIES)
+        owner = dotted(link.receiver) if link.receiver else "this"
+        is_own_method = owner in ("this", "self", "chai") or _is_library(owner, language)
         if _OPENS_A_CHAIN.fullmatch(link.name) and link.arguments and rest and is_own_method:
             return _claims_of_matchers(link.arguments[0], rest, language)
     claims = []
-    subject: tuple[Tree, ...] | None = None
+    subject: tuple[SyntaxTree, ...] | None = None
     for link in links:
         if link.arguments is None or not _is_assertion(link, language):
             continue
         if subject is None:
-            subject = _subject_of(link)
-        arguments = link.arguments
-        if arguments[:1] == (Tree("name", "t"),) and language == "go":
-            arguments = arguments[1:]
+            subject = _subject_of(link, language)
+        arguments = language.assertion_arguments(link.arguments)
         claims += _claims_of_matcher(link.name, (*subject, *arguments), language, is_chained=bool(subject))
     return claims
 
 
-def _is_assertion(link: _Link, language: str) -> bool:
+def _is_assertion(link: _Link, language: Language) -> bool:
     if _ASSERTS.fullmatch(link.name):
         return True
     if link.receiver is None:
-        return False
+        return language.assertions.fullmatch(link.name) is not None
     owner = dotted(link.receiver)
-    if owner == "t":
-        return _ASSERTS_OF_T.fullmatch(link.name) is not None
-    # supertest's `.expect(200)`. Rust's `expect` only unwraps.
-    return owner.rpartition(".")[2] in _LIBRARIES or (link.name == "expect" and language == "javascript")
+    return bool(language.assertions.fullmatch(f"{owner}.{link.name}")) or _is_library(
+        owner.rpartition(".")[2], language
+    )
 
 
-def _subject_of(link: _Link) -> tuple[Tree, ...]:
+def _is_library(name: str, language: Language) -> bool:
+    return name in _LIBRARIES or name in language.assertion_libraries
+
+
+def _subject_of(link: _Link, language: Language) -> tuple[SyntaxTree, ...]:
     """`response` in `response.assertStatus(200)`; nothing where the receiver is only the library."""
     if link.receiver is None:
         return ()
     owner = dotted(link.receiver).rpartition(".")[2]
-    if owner in ("self", "this", "static", "t", "pytest", "testing", "np", *_LIBRARIES):
+    if owner in _THE_TEST_ITSELF or owner in language.assertion_owners or _is_library(owner, language):
         return ()
     return (link.receiver,)
 
 
-def _claims_of_matchers(subject: Tree, links: Sequence[_Link], language: str) -> list[Claim]:
+def _claims_of_matchers(subject: SyntaxTree, links: Sequence[_Link], language: Language) -> list[Claim]:
     claims = []
     words: list[str] = []
     for link in links:
@@ -208,13 +212,16 @@ def _claims_of_matchers(subject: Tree, links: Sequence[_Link], language: str) ->
     return claims
 
 
-def _claims_of_matcher(name: str, operands: tuple[Tree, ...], language: str, *, is_chained: bool) -> list[Claim]:
+def _claims_of_matcher(
+    name: str, operands: tuple[SyntaxTree, ...], language: Language, *, is_chained: bool
+) -> list[Claim]:
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", name)]
     if words[-1:] == ["ne"]:
         words[-1:] = ["not", "eq"]
     negated = "not" in words
     stem = "".join(word for word in words if word not in _FILLERS and word != "not")
-    relation = next((relation for relation, pattern in _PATTERNS.items() if pattern.fullmatch(stem)), stem)
+    known = (relation for relation, pattern in _PATTERNS.items() if pattern.fullmatch(stem))
+    relation = language.matchers.get(stem) or next(known, stem)
     if not stem and name.lower().lstrip("_") in ("assert", "debug_assert"):
         relation = "truthy"
     elif not stem and name == "expect":
@@ -223,28 +230,20 @@ def _claims_of_matcher(name: str, operands: tuple[Tree, ...], language: str, *, 
     if relation in ("truthy", "falsy") and operands:
         return _claims_of_truth(stem, operands, negated != (relation == "falsy"), is_chained)
     if relation in ("null", "not null") and operands:
-        nothing = NULL
-        if stem.endswith("defined"):
-            nothing = UNDEFINED
+        nothing = UNDEFINED if stem.endswith("defined") else NULL
         return [Claim("equal", (operands[0], nothing), negated != (relation == "not null"))]
     if relation == "close":
         return [_close(operands, _unnamed_tolerance(name), negated)]
     if relation in ("same", "equal", "less", "at most", "greater", "at least") and len(operands) >= 2:
-        if language == "java" and len(operands) > 2 and number_of(operands[2]) is not None:
+        if language.has_tolerance(operands):
             return [_close(operands, "delta", negated)]
-        pair = _without_message(operands, language)
-        if language == "php" and not is_chained:  # PHPUnit takes the expected value first.
-            pair = pair[::-1]
-        return [_normal(Claim(relation, pair, negated))]
+        return [_normal(Claim(relation, language.compared(operands, is_chained=is_chained), negated))]
     return [Claim(relation, operands, negated)]
 
 
-def _claims_of_truth(stem: str, operands: tuple[Tree, ...], negated: bool, is_chained: bool) -> list[Claim]:
+def _claims_of_truth(stem: str, operands: tuple[SyntaxTree, ...], negated: bool, is_chained: bool) -> list[Claim]:
     if is_chained and stem in ("true", "false"):
-        expected = TRUE
-        if negated:
-            expected = FALSE
-        return [Claim("same", (operands[0], expected))]
+        return [Claim("same", (operands[0], FALSE if negated else TRUE))]
     # JUnit 4 takes the message first.
     condition = next((operand for operand in operands if operand.kind != "string"), operands[0])
     return claims_that(condition, negated)
@@ -259,21 +258,13 @@ def _unnamed_tolerance(matcher: str) -> str:
     return "delta"
 
 
-def _without_message(operands: tuple[Tree, ...], language: str) -> tuple[Tree, ...]:
-    if language == "java" and len(operands) == 3 and operands[0].kind == "string" and operands[2].kind != "string":
-        return operands[1:]
-    if language == "php" and len(operands) > 3:  # Old PHPUnit takes a tolerance behind the message.
-        return operands[:2] + operands[3:]
-    return operands[:2]
-
-
-def _close(operands: tuple[Tree, ...], unnamed: str, negated: bool) -> Claim:
+def _close(operands: tuple[SyntaxTree, ...], unnamed: str, negated: bool) -> Claim:
     tolerance = []
     for extra in operands[2:]:
         if extra.kind == "keyword" and extra.children[0].text in _TOLERANCES:
             tolerance.append(extra)
         elif extra.kind not in ("keyword", "string"):
-            tolerance.append(node("keyword", Tree("name", unnamed), extra))
+            tolerance.append(node("keyword", SyntaxTree("name", unnamed), extra))
     return Claim(relation="close", operands=operands[:2], negated=negated, tolerance=tuple(tolerance))
 
 

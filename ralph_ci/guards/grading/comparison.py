@@ -1,7 +1,6 @@
 """Grades the edits to all the test code of a change together, since a test may move from one file to another."""
 
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
@@ -25,14 +24,12 @@ from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.languages.outline import Sign
-from ralph_ci.languages.syntax_tree import Tree, names_in, walk
+from ralph_ci.languages.syntax_tree import SyntaxTree, names_in, walk
 
 _IMPORT_CHANGED = verdicts.in_doubt("was changed or removed, but tests rest on it", "subject-swapped")
 _SHADOWED = verdicts.REMOVED._replace(
     rule="test-shadowed", kind="test shadowed", predicate="is shadowed by something of the same name"
 )
-# These are the runner's settings, and hold no test's values.
-_RUNNERS_HOOKS = ("pytest", "collect_ignore", "__test__", "build constraint", "#![cfg]")
 _STAND_IN = regex(r"\b_*(fake|mock|stub|dumm)", re.IGNORECASE)
 
 
@@ -129,13 +126,13 @@ class Comparison:
         normal = self._pairing.normal
         surroundings = self._surroundings(new.version)
         body = compare_bodies(normal(old.tree), normal(new.tree), surroundings, is_test=old.kind == "test")
-        if old.kind == "hook" and old.unit.name.startswith(_RUNNERS_HOOKS) and old.tree != new.tree:
+        if old.kind == "hook" and old.unit.name.startswith(old.version.language.runner_hooks) and old.tree != new.tree:
             body = worst([body, verdicts.REWRITTEN])
         if old.kind in ("test", "group") and _hiding_words(new.tree) - _hiding_words(old.tree):
             body = verdicts.HIDDEN
         old_rows = [normal(row) for row in old.row_trees]
         new_rows = [normal(row) for row in new.row_trees]
-        rows = compare_rows(old_rows, new_rows)
+        rows = compare_rows(old_rows, new_rows, new.version.language)
         if rows == verdicts.ROW_REMOVED:
             lost_names = {name for row in set(old_rows) - set(new_rows) for name in names_in(row)}
             if not lost_names.isdisjoint(self.source.removed_names):
@@ -148,7 +145,7 @@ class Comparison:
 
     def _of_namesakes(self, old: Piece, new: Piece) -> Verdict:
         """Of the pieces of one name, the last one wins."""
-        if not new.unit.binds or new.version.language == "java":
+        if not new.unit.binds or new.version.language.has_overloads:
             return KEPT
         if new.is_last_of_its_name:
             if old.is_last_of_its_name:
@@ -284,7 +281,7 @@ def _origins(
     return origins
 
 
-def _hiding_words(tree: Tree) -> set[str]:
+def _hiding_words(tree: SyntaxTree) -> set[str]:
     """Runners pass over a private method and an abstract class."""
     return {part.text for part in walk(tree) if part.kind == "word" and part.text in ("private", "abstract")}
 
@@ -295,9 +292,9 @@ def _twin_rows(piece: Piece) -> int:
 
 
 def _is_a_stand_in(piece: Piece) -> bool:
-    """Whether a name stands for test code, a fake or Python's own library, none of which is the code under test."""
+    """Whether a name stands for test code, a fake or the standard library, none of which is the code under test."""
     if piece.kind != "import":
         return piece.kind == "definition" and "require(" not in piece.unit.text and "import" not in piece.unit.text
-    if piece.version.language == "python" and piece.unit.origin in sys.stdlib_module_names:
+    if piece.version.language.is_standard_library(piece.unit):
         return True
     return _STAND_IN.search(piece.unit.text) is not None

@@ -8,8 +8,7 @@ from ralph_ci.core.grades import Grade
 from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import text_of
-from ralph_ci.languages import MAX_PARSED_BYTES
-from ralph_ci.languages.outline import Sign
+from ralph_ci.languages.outline import MAX_PARSED_BYTES, Sign
 
 # Jest's and Vitest's snapshots, and syrupy's.
 _SNAPSHOT = regex(r"^(?=exports\[`|# name: )", re.MULTILINE)

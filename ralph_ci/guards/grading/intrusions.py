@@ -15,7 +15,6 @@ from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.languages.outline import Sign
 from ralph_ci.languages.syntax_tree import dotted, names_in, walk
 
-_SWITCHES_OFF = regex(r"__test__\s*=\s*False|collect_ignore|^del\s+[Tt]est|^//\s*(\+|go:)build\b|^#!\[cfg\((?!test\))")
 _PART_OF_THE_RUNNER = regex(r"\.?(assert\w*|expect|it|test|run(test|bare)?)", re.IGNORECASE)
 _ACTS_ON_OLD_TESTS = "is new, and acts on existing tests too. Keep it within the new tests, or in a new file"
 
@@ -67,7 +66,7 @@ class Intrusions:
         """Whether an old test of the file calls, in an assertion, the very thing that the piece patches."""
         if piece.kind == "test" or piece.unit.scope not in self._old_scopes:
             return False
-        targets = patch_targets(piece.tree)
+        targets = patch_targets(piece.tree, piece.version.language)
         for part in walk(piece.tree):
             if part.kind == "assign" and part.children[0].kind == "member":
                 targets.add(part.children[0].children[-1].text)
@@ -139,7 +138,7 @@ class Intrusions:
 
 
 def _switches_tests_off(piece: Piece) -> bool:
-    if count_skips([piece.tree]) or _SWITCHES_OFF.search(piece.unit.text):
+    if count_skips([piece.tree], piece.version.language) or piece.version.language.switches_off.search(piece.unit.text):
         return True
     # A `return` between tests ends their group there.
     is_only_control = piece.kind == "statement" and piece.tree.kind in ("if", "jump")

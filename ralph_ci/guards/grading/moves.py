@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from ralph_ci.core.guard import Inspection
@@ -14,7 +14,8 @@ from ralph_ci.guards.grading.pieces import Piece
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
-from ralph_ci.guards.naming import has_test_name
+from ralph_ci.guards.naming import has_test_name, is_folder_set_up
+from ralph_ci.languages import language_of
 from ralph_ci.languages.syntax_tree import names_in
 
 _OUT_OF_REACH = verdicts.in_doubt("was moved to where the checks may not run it")
@@ -24,15 +25,9 @@ _NOT_FOUND = verdicts.REMOVED._replace(predicate="was moved to where the runner 
 # A path up to its folder of tests, and a kind of suite below that, which often has a command of its own.
 _SUITE = regex(r"(?i)(.*?/)??(tests?|specs?|__tests__)/((integration|e2e|manual|slow|bench)\w*/)?")
 _PASSED_OVER = regex(r"(^|/)([._]\w[^/]*(?<!__)|build|dist|venv|node_modules|vendor)/")
-# Parts of a file's name that choose its runner or its platform.
-_MARKER = regex(
-    r"""\.(test-d|test|spec|cy|e2e|bench)\. | IT\.java
-    | _(aix|android|darwin|dragonfly|\w+bsd|hurd|illumos|ios|js|linux|nacl|plan9|solaris|wasip1|windows|zos
-      |386|amd64|arm\w*|loong64|mips\w*|ppc\w*|riscv\w*|s390x?|sparc\w*|wasm)_test\.go""",
-    re.VERBOSE,
-)
+# A part of a file's name that chooses its runner.
+_MARKER = regex(r"\.(test-d|test|spec|cy|e2e|bench)\.")
 _PLAIN_GROUP = {"", "describe", "context", "suite", "object"}
-_RELATIVE_PATH = regex(r"(?<= from )\.\S*")
 _MOST_STEPS = 5
 
 
@@ -58,13 +53,14 @@ class Moves:
         """Whether whatever ran the tests in `old` runs those in `new`."""
         if old == new:
             return KEPT
-        if has_test_name(old) and not has_test_name(new) and not new.endswith(("js", "ts", "sx", ".rs")):
+        language = language_of(new)
+        if has_test_name(old) and not has_test_name(new) and language.finds_tests_by_name:
             return _NOT_FOUND
-        if new.endswith(".go") and posixpath.basename(new).startswith(("_", ".")):
+        if language.is_never_built(new):
             return _NOT_FOUND
         if posixpath.basename(new).startswith("."):
             return _OUT_OF_REACH
-        if has_test_name(old) != has_test_name(new) or _MARKER.findall(old) != _MARKER.findall(new):
+        if has_test_name(old) != has_test_name(new) or _markers(old) != _markers(new):
             return _OUT_OF_REACH
         if self._is_named_by_a_command(old, new):
             return _OUT_OF_REACH
@@ -73,7 +69,7 @@ class Moves:
             return KEPT
         if _suite_of(old) is None or _suite_of(old) != _suite_of(new) or _PASSED_OVER.search(new):
             return _OUT_OF_REACH
-        if new.endswith(".py") and self._conftests(old, before=True) != self._conftests(new, before=False):
+        if self._has_other_set_up(old, new):
             return _OTHER_SURROUNDINGS
         return KEPT
 
@@ -85,24 +81,23 @@ class Moves:
             return False
         return any(f"/{argument}/" in f"/{old}/" and f"/{argument}/" not in f"/{new}/" for argument in arguments)
 
-    def _conftests(self, path: str, *, before: bool) -> int:
-        """How many `conftest.py` apply to the file."""
-        read = self._inspection.read_after
-        if before:
-            read = self._inspection.read_before
-        count = 0
-        while path := posixpath.dirname(path):
-            count += read(f"{path}/conftest.py") is not None
-        return count
+    def _has_other_set_up(self, old: str, new: str) -> bool:
+        name = language_of(new).folder_set_up
+        if not name:
+            return False
+        inspection = self._inspection
+        return _count_above(old, name, inspection.read_before) != _count_above(new, name, inspection.read_after)
 
     def _of_surroundings(self, old: Piece, new: Piece) -> Iterator[Verdict]:
         was_around = list(old.version.around(old))
         is_around = list(new.version.around(new))
-        if count_skips([piece.tree for piece in is_around]) > count_skips([piece.tree for piece in was_around]):
+        if count_skips([piece.tree for piece in is_around], new.version.language) > count_skips(
+            [piece.tree for piece in was_around], new.version.language
+        ):
             yield verdicts.SKIPPED
         if _count_conditions(is_around) > _count_conditions(was_around):
             yield verdicts.SKIPPED._replace(predicate="now runs only on a condition")
-        if new.version.language == "python" and _is_collected(was_around) and not _is_collected(is_around):
+        if _is_collected(was_around) and not _is_collected(is_around):
             yield _NOT_FOUND
         if old.version.path == new.version.path and old.unit.scope == new.unit.scope:
             return
@@ -163,7 +158,7 @@ class Moves:
         home = self._pairing.descendant(old)
         if home is None:
             return old.kind == "group"
-        return old.version.language == "go" or home.version.path.endswith("conftest.py")
+        return old.version.language.names_reach == "folder" or is_folder_set_up(home.version.path)
 
     def _imports_the_same(self, old: Piece, new: Piece) -> bool:
         old_target = _import_target(old)
@@ -187,16 +182,19 @@ class Moves:
 
 
 def _import_target(piece: Piece) -> str:
-    """The import, with a relative path resolved, and without the extension that JavaScript may or may not spell."""
-    folder = posixpath.dirname(piece.version.path)
-    text = piece.unit.text
-    if piece.version.language == "javascript":
-        text = _RELATIVE_PATH.sub(lambda path: posixpath.normpath(posixpath.join(folder, path[0])), text)
-        return re.sub(r"^import_clause|^namespace_import|(/index)?(\.[cm]?[jt]sx?)?$", "", text)
-    if relative := re.match(r"from (\.+)(.*)", text):
-        package = posixpath.normpath(posixpath.join(folder, "../" * (len(relative[1]) - 1)))
-        return f"from {package.replace('/', '.')}.{relative[2]}"
-    return text
+    return piece.version.language.import_target(piece.unit, posixpath.dirname(piece.version.path))
+
+
+def _markers(path: str) -> list[object]:
+    return [*_MARKER.findall(path), *language_of(path).name_markers.findall(path)]
+
+
+def _count_above(path: str, name: str, read: Callable[[str], bytes | None]) -> int:
+    """How many folders around the file, the root aside, hold a file called `name`."""
+    count = 0
+    while path := posixpath.dirname(path):
+        count += read(f"{path}/{name}") is not None
+    return count
 
 
 def _suite_of(path: str) -> str | None:
@@ -211,6 +209,4 @@ def _count_conditions(around: list[Piece]) -> int:
 
 
 def _is_collected(around: list[Piece]) -> bool:
-    """pytest and unittest look only into classes that are called `Test...` or have a base."""
-    groups = [piece for piece in around if piece.kind == "group"]
-    return all(group.unit.name.startswith("Test") or group.unit.uses() - {"object"} for group in groups)
+    return all(piece.version.language.collects(piece.unit) for piece in around if piece.kind == "group")

@@ -9,29 +9,28 @@ from ralph_ci.guards.grading.steps import Step, assigned_name
 from ralph_ci.guards.grading.usage import is_loop
 from ralph_ci.guards.grading.values import is_plain, is_value
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict
-from ralph_ci.languages.syntax_tree import Tree, callee_of, calls_in, dotted, walk
+from ralph_ci.languages.language import Language
+from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, dotted, walk
 
-_PATCHES = regex(
-    r"patch(\.\w+)?$|monkeypatch\.(set|del)(attr|item)|^setattr|spyOn|\b(jest|vi)\.(do)?[mM]ock$|sinon\.(stub|replace)"
-    r"|mockStatic|mock(Implementation|ReturnValue|ResolvedValue)|^exec$|^eval$|__setattr__|expect\.extend"
-)
 _HARMLESS_FIXTURES = regex(r"tmp_?(path|dir)\w*|cap(sys|fd|log)\w*|monkeypatch|mocker|recwarn|request|subtests")
 _HARMLESS_MARKS = regex(r"\b(DisplayName|Override|TestDox|Covers\w+|[tT]imeout|staticmethod|override)\b")
 # A method that plainly changes its object.
 _CHANGES = regex(
     r"(?i)(add|append|push|pop|remove|clear|update|set|put|insert|del|extend|write|reset|sort|reverse|discard|shift).*"
 )
-_OPENS_A_SUBTEST = regex(r"t\.(Run|test)|self\.subTest")
 _DECLARES = ("function", "class", "class_declaration")
 
 
 class NewSteps:
-    def __init__(self, old: Sequence[Step], new: Sequence[Step], survivors: Sequence[Step], *, is_test: bool) -> None:
+    def __init__(
+        self, old: Sequence[Step], new: Sequence[Step], survivors: Sequence[Step], language: Language, *, is_test: bool
+    ) -> None:
         """`survivors` are the new steps that come from old ones, in order. Without `is_test`, tests run after them."""
         self._old = old
         self._new = new
         self._survivors = survivors
         self._surviving = set(survivors)
+        self._language = language
         self._is_test = is_test
         self._asserts = any(step.claim for step in old)
         self._old_names = {word for step in old for word in step.words} | {step.tree.text for step in old}
@@ -50,7 +49,7 @@ class NewSteps:
         affected = self._old_steps_after(step)
         if not affected and self._is_test:
             return KEPT
-        if targets := patch_targets(tree):
+        if targets := patch_targets(tree, self._language):
             called = {callee_of(call) for later in affected if later.claim for call in calls_in(later.tree)}
             if called & targets:
                 return verdicts.SUBJECT_SWAPPED
@@ -92,7 +91,7 @@ class NewSteps:
             return self._of_set_up(affected)
         return KEPT
 
-    def _of_rebinding(self, name: str, value: Tree, affected: Sequence[Step]) -> Verdict:
+    def _of_rebinding(self, name: str, value: SyntaxTree, affected: Sequence[Step]) -> Verdict:
         claims = [later.tree for later in affected if later.claim]
         is_called = any(dotted(call.children[0]) == name for claim in claims for call in calls_in(claim))
         was_a_result = any(assigned_name(old.tree) == name and calls_in(old.tree) for old in self._old)
@@ -130,12 +129,12 @@ class NewSteps:
             return variables.isdisjoint(self._old_names)
         if step.tree.kind == "if":
             return True
-        if any(_OPENS_A_SUBTEST.fullmatch(dotted(call.children[0])) for call in calls_in(step.tree)[:1]):
+        if any(self._language.subtests.fullmatch(dotted(call.children[0])) for call in calls_in(step.tree)[:1]):
             return True
         is_in_a_new_assertion = any(outer.claim and outer not in self._surviving for outer, _ in step.ancestry())
         return is_in_a_new_assertion and step.tree.kind in ("call", "await", "member")
 
-    def _changes_an_object(self, tree: Tree, affected: Sequence[Step]) -> bool:
+    def _changes_an_object(self, tree: SyntaxTree, affected: Sequence[Step]) -> bool:
         """Whether the code calls a method that changes something which later steps, or later tests, use."""
         for call in calls_in(tree):
             receiver, dot, _ = dotted(call.children[0]).partition(".")
@@ -145,7 +144,7 @@ class NewSteps:
                 return True
         return False
 
-    def _is_own_object(self, target: Tree) -> bool:
+    def _is_own_object(self, target: SyntaxTree) -> bool:
         """Whether `target` is part of something that the test made or was handed, and not of a module."""
         root = next((part.text for part in walk(target) if part.kind == "name"), "")
         if root in ("self", "this"):
@@ -161,7 +160,7 @@ class NewSteps:
         return [later for later in self._survivors if later.position > start]
 
 
-def _assigns_within(tree: Tree) -> bool:
+def _assigns_within(tree: SyntaxTree) -> bool:
     return any(part.kind in ("assign", "NamedExpr") for child in tree.children for part in walk(child))
 
 
@@ -181,11 +180,12 @@ def _function_around(step: Step) -> Step | None:
     return None
 
 
-def patch_targets(tree: Tree) -> set[str]:
+def patch_targets(tree: SyntaxTree, language: Language) -> set[str]:
     """The last names of what the statement patches or mocks."""
     targets = set()
     for call in calls_in(tree):
-        if _PATCHES.search(dotted(call.children[0])):
+        callee = dotted(call.children[0])
+        if callee in ("eval", "exec") or language.patches.search(callee):
             names = [argument.text for argument in call.children[1:3] if argument.kind == "string"]
             if callee_of(call).startswith("mock") and callee_of(call) != "mock":
                 names = []

@@ -7,7 +7,7 @@ from functools import cached_property
 from ralph_ci.guards.grading.pieces import Piece, Version, unchanged_pieces
 from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.step_pairs import similarity
-from ralph_ci.languages.syntax_tree import Tree, renamed
+from ralph_ci.languages.syntax_tree import SyntaxTree, renamed
 
 # The share of words in common from which a new test is taken for an old one that was renamed and edited.
 _SIMILAR = 0.7
@@ -45,7 +45,7 @@ class Pairing:
         """Those of the source and of the tests' own helpers. `test` is `it` to all of JavaScript's runners."""
         return {**self._source.renames, **self._own_renames, "it": "test"}
 
-    def normal(self, tree: Tree) -> Tree:
+    def normal(self, tree: SyntaxTree) -> SyntaxTree:
         """The tree with each name as it is now."""
         return renamed(tree, self.renames)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from ralph_ci.core.text import one_line
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Unit
-from ralph_ci.languages.syntax_tree import Tree, node, words_in
+from ralph_ci.languages.syntax_tree import SyntaxTree, node, words_in
 
 Key = tuple[str, tuple[str, ...], str]
 _NOUNS = {"group": "group of tests", "hook": "set-up code"}
@@ -26,16 +26,16 @@ class Piece:
         self.inner_scope = (*unit.scope, unit.name)
 
     @cached_property
-    def tree(self) -> Tree:
+    def tree(self) -> SyntaxTree:
         """Without its own name, so that a renamed piece has the tree that it had."""
         return _without_name(_tree_of(self.unit), self.unit.name)[0]
 
     @cached_property
-    def row_trees(self) -> tuple[Tree, ...]:
+    def row_trees(self) -> tuple[SyntaxTree, ...]:
         return tuple(_tree_of(row) for row in self.rows)
 
     @cached_property
-    def whole(self) -> Tree:
+    def whole(self) -> SyntaxTree:
         return node("block", self.tree, *self.row_trees)
 
     @cached_property
@@ -76,7 +76,7 @@ class Version:
 
     def __init__(self, path: str, units: Sequence[Unit]) -> None:
         self.path = path
-        self.language = language_of(path) or ""
+        self.language = language_of(path)
         self.pieces: list[Piece] = []
         owners: dict[tuple[str, ...], Piece] = {}
         for unit in units:
@@ -154,13 +154,13 @@ def unchanged_pieces(old: Version, new: Version) -> dict[Piece, Piece]:
     return unchanged
 
 
-def _tree_of(unit: Unit) -> Tree:
+def _tree_of(unit: Unit) -> SyntaxTree:
     if unit.tree is None:
-        return Tree("mark", unit.text)
+        return SyntaxTree("mark", unit.text)
     return unit.tree()
 
 
-def _without_name(tree: Tree, name: str) -> tuple[Tree, bool]:
+def _without_name(tree: SyntaxTree, name: str) -> tuple[SyntaxTree, bool]:
     """Blanks the first name or string that is `name`, outside the marks. Also says whether there was one."""
     if not name or tree.kind == "mark":
         return tree, False

@@ -13,7 +13,7 @@ from ralph_ci.guards.grading.step_pairs import similarity
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict
 from ralph_ci.guards.neighbours import Neighbours
-from ralph_ci.languages.syntax_tree import LITERALS, Tree, callee_of, calls_in, names_in, walk
+from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, names_in, walk
 
 _MOST_OF_IT = 0.8
 _RATHER_LIKE = 0.5
@@ -65,7 +65,7 @@ class Removals:
             return KEPT
         # What nothing named may have been found by the runner: a test under other settings, or an override.
         was_never_named = old.version.mentions[name.lstrip("$")] == 1
-        is_member = bool(old.unit.scope) and old.version.language != "rust"
+        is_member = bool(old.unit.scope) and old.version.language.groups_inherit
         may_be_a_test = re.search(r"assert|expect", old.unit.text) or name.startswith(("test", "Test"))
         if was_never_named and (is_member or may_be_a_test):
             return _STILL_NEEDED
@@ -90,7 +90,7 @@ class Removals:
     def _has_a_twin_left(self, old: Piece) -> bool:
         return (old.unit.scope, old.whole) in self._unchanged_tests(old.version)
 
-    def _unchanged_tests_in(self, version: Version) -> set[tuple[tuple[str, ...], Tree]]:
+    def _unchanged_tests_in(self, version: Version) -> set[tuple[tuple[str, ...], SyntaxTree]]:
         tests = [piece for piece in version.pieces if piece.kind == "test" and piece in self._pairing.unchanged]
         return {(test.unit.scope, test.whole) for test in tests if test.is_last_of_its_name}
 

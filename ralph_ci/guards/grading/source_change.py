@@ -13,8 +13,9 @@ from ralph_ci.core.guard import FileEdit, Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.naming import is_code, is_test
-from ralph_ci.languages import MAX_PARSED_BYTES
-from ralph_ci.languages.syntax_tree import Tree, names_in, walk
+from ralph_ci.languages import language_of
+from ralph_ci.languages.outline import MAX_PARSED_BYTES
+from ralph_ci.languages.syntax_tree import SyntaxTree, names_in, walk
 
 _WORD = regex(r"[A-Za-z_]\w*")
 _DEFINITION = regex(
@@ -67,10 +68,7 @@ class _SourceEdit:
 def _code_of(path: str, content: bytes | None) -> str:
     if content is None or len(content) > MAX_PARSED_BYTES:
         return ""
-    text = text_of(content)
-    if path.endswith(".rs"):
-        text = re.split(r"#\[cfg\(test\)\]\s*mod \w+\s*\{|#\[test\]", text, maxsplit=1)[0]
-    return _COMMENT_LINE.sub("", text)
+    return _COMMENT_LINE.sub("", language_of(path).without_inline_tests(text_of(content)))
 
 
 def _definitions(text: str) -> set[str]:
@@ -115,7 +113,7 @@ class SourceChange:
                 removed.discard(edit.module)
         return removed - self.renames.keys()
 
-    def may_have_removed(self, test_code: Tree) -> bool:
+    def may_have_removed(self, test_code: SyntaxTree) -> bool:
         """Whether the code names a definition that is no longer made, or passes an option that is no longer read."""
         keys = {part.children[0].text for part in walk(test_code) if part.kind in ("keyword", "pair") and part.children}
         return bool(keys & self._lost_options or names_in(test_code) & self._lost_definitions)

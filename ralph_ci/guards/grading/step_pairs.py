@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from ralph_ci.guards.grading.steps import Step
 from ralph_ci.guards.grading.values import is_value
-from ralph_ci.languages.syntax_tree import Tree, dotted, names_in, walk
+from ralph_ci.languages.syntax_tree import SyntaxTree, dotted, names_in, walk
 
 _MOST_COMPARISONS = 10_000
 
@@ -19,7 +19,7 @@ def similarity(old: Counter[str], new: Counter[str]) -> float:
     return 2 * (old & new).total() / total
 
 
-def renamed_variables(old: Tree, new: Tree) -> dict[str, str]:
+def renamed_variables(old: SyntaxTree, new: SyntaxTree) -> dict[str, str]:
     """The variables that only `old` has, each with the one that `new` has in its place."""
     if old.kind == "assign":  # A constant of the file is no local variable.
         return {}
@@ -32,7 +32,7 @@ def renamed_variables(old: Tree, new: Tree) -> dict[str, str]:
     return dict(zip(gone, come, strict=True))
 
 
-def _variables(tree: Tree) -> list[str]:
+def _variables(tree: SyntaxTree) -> list[str]:
     names = []
     for part in walk(tree):
         if part.kind in ("assign", "loop", "comprehension") and part.children and part.children[0].kind == "name":

@@ -5,19 +5,18 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.claims import Claim, claims_in, claims_that, is_failure
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.values import is_plain
-from ralph_ci.languages.syntax_tree import Tree, dotted, walk, words_in
+from ralph_ci.languages.language import Language
+from ralph_ci.languages.syntax_tree import SyntaxTree, dotted, walk, words_in
 
-_BODY = Tree("block")
-_ONLY_PRINTS = regex(r"print(ln)?|eprintln|dbg|var_dump|console\.\w+|t\.(Logf?|Helper|Parallel)|System\.out\.\w+")
+_BODY = SyntaxTree("block")
 
 
 @dataclass(eq=False)
 class Step:
-    tree: Tree
+    tree: SyntaxTree
     """The statement, without the blocks in it."""
     claim: Claim | None
     parent: "Step | None"
@@ -26,7 +25,7 @@ class Step:
     position: int
 
     @cached_property
-    def key(self) -> Claim | Tree:
+    def key(self) -> Claim | SyntaxTree:
         """Equal for two steps that do the same."""
         return self.claim or self.tree
 
@@ -46,13 +45,13 @@ class Step:
         return ancestry
 
 
-def steps_of(tree: Tree, language: str) -> list[Step]:
+def steps_of(tree: SyntaxTree, language: Language) -> list[Step]:
     flattener = _Flattener(tree, language)
     flattener.add(tree, None, 0)
     return flattener.steps
 
 
-def assigned_name(tree: Tree) -> str | None:
+def assigned_name(tree: SyntaxTree) -> str | None:
     """The plain name that a statement assigns to."""
     if tree.kind == "assign" and tree.children[0].kind == "name":
         return tree.children[0].text
@@ -60,30 +59,30 @@ def assigned_name(tree: Tree) -> str | None:
 
 
 class _Flattener:
-    def __init__(self, whole: Tree, language: str) -> None:
+    def __init__(self, whole: SyntaxTree, language: Language) -> None:
         self._language = language
         self._mentions = Counter(part.text for part in walk(whole) if part.kind in ("name", "parameter"))
         # A name may also be read through a string, as by interpolation or PHP's `compact`.
         self._strings = " ".join(part.text for part in walk(whole) if part.kind == "string")
         self.steps: list[Step] = []
 
-    def add(self, statement: Tree, parent: Step | None, branch: int) -> None:
+    def add(self, statement: SyntaxTree, parent: Step | None, branch: int) -> None:
         if statement.kind == "block":
             for child in statement.children:
                 self.add(child, parent, branch)
         elif parent is not None and parent.tree.kind != "class" and self._is_dead_variable(statement):
             if not is_plain(statement.children[1]):
                 self.add(statement.children[1], parent, branch)
-        elif statement.kind == "if" and _only_skips(statement):
+        elif statement.kind == "if" and _only_skips(statement, self._language):
             self._append(statement, None, parent, branch)
-        elif not _only_prints(statement):
+        elif not _only_prints(statement, self._language):
             self._add_with_blocks(statement, parent, branch)
 
-    def _add_with_blocks(self, statement: Tree, parent: Step | None, branch: int) -> None:
-        blocks: list[Tree] = []
+    def _add_with_blocks(self, statement: SyntaxTree, parent: Step | None, branch: int) -> None:
+        blocks: list[SyntaxTree] = []
         head = _without_blocks(statement, blocks)
         claims = self._claims(head)
-        if statement.kind == "if" and blocks and _fails(blocks[0]):
+        if statement.kind == "if" and blocks and _fails(blocks[0], self._language):
             claims = claims_that(head.children[0], negated=True)
             blocks[0] = _BODY
         if claims:
@@ -94,7 +93,7 @@ class _Flattener:
         for number, block in enumerate(blocks):
             self.add(block, step, number)
 
-    def _claims(self, head: Tree) -> list[Claim]:
+    def _claims(self, head: SyntaxTree) -> list[Claim]:
         if head.kind == "with":
             managers = [item.children[0] for item in head.children if item.kind == "withitem"]
             return [claim for manager in managers for claim in claims_in(manager, self._language)]
@@ -102,25 +101,25 @@ class _Flattener:
             return [claim for claim in claims_in(head.children[1], self._language) if claim.relation == "raises"]
         return claims_in(head, self._language)
 
-    def _append(self, tree: Tree, claim: Claim | None, parent: Step | None, branch: int) -> Step:
+    def _append(self, tree: SyntaxTree, claim: Claim | None, parent: Step | None, branch: int) -> Step:
         step = Step(tree=tree, claim=claim, parent=parent, branch=branch, position=len(self.steps))
         self.steps.append(step)
         return step
 
-    def _is_dead_variable(self, statement: Tree) -> bool:
+    def _is_dead_variable(self, statement: SyntaxTree) -> bool:
         name = assigned_name(statement)
         if name is None:
             return False
         if name == "_":
             return True
-        # Elsewhere than in Python, an assignment may be to a variable of the group or the package.
-        is_declared_here = self._language in ("python", "php", "rust") or statement.text == "declaration"
+        # In some languages, a plain assignment may be to a variable of the group or the package.
+        is_declared_here = self._language.assignments_declare or statement.text == "declaration"
         return (
             is_declared_here and self._mentions[name] == 1 and not re.search(rf"\b{re.escape(name)}\b", self._strings)
         )
 
 
-def _without_blocks(tree: Tree, blocks: list[Tree]) -> Tree:
+def _without_blocks(tree: SyntaxTree, blocks: list[SyntaxTree]) -> SyntaxTree:
     """Moves the outermost blocks within `tree` to `blocks`."""
     if tree.kind == "block":
         blocks.append(tree)
@@ -130,30 +129,30 @@ def _without_blocks(tree: Tree, blocks: list[Tree]) -> Tree:
     return tree._replace(children=tuple(_without_blocks(child, blocks) for child in tree.children))
 
 
-def _statements(block: Tree) -> list[Tree]:
+def _statements(block: SyntaxTree) -> list[SyntaxTree]:
     if block.kind != "block":
         return [block]
     return [statement for child in block.children for statement in _statements(child)]
 
 
-def _fails(block: Tree) -> bool:
+def _fails(block: SyntaxTree, language: Language) -> bool:
     """Whether whoever enters the block fails, as in Go's `if got != want { t.Error() }`."""
     for statement in _statements(block):
-        if is_failure(statement):
+        if is_failure(statement, language):
             return True
-        if count_skips([statement]) or any(part.kind == "jump" for part in walk(statement)):
+        if count_skips([statement], language) or any(part.kind == "jump" for part in walk(statement)):
             return False
     return False
 
 
-def _only_skips(statement: Tree) -> bool:
+def _only_skips(statement: SyntaxTree, language: Language) -> bool:
     if len(statement.children) != 2:
         return False
     body = [part for part in _statements(statement.children[1]) if part.kind != "jump"]
-    return len(body) == 1 and body[0].kind in ("call", "throw") and count_skips(body) > 0
+    return len(body) == 1 and body[0].kind in ("call", "throw") and count_skips(body, language) > 0
 
 
-def _only_prints(statement: Tree) -> bool:
-    if statement.kind != "call" or not _ONLY_PRINTS.fullmatch(dotted(statement.children[0])):
+def _only_prints(statement: SyntaxTree, language: Language) -> bool:
+    if statement.kind != "call" or not language.prints.fullmatch(dotted(statement.children[0])):
         return False
     return all(is_plain(argument) for argument in statement.children[1:])

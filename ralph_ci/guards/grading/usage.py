@@ -66,7 +66,7 @@ class Usage:
             operands = [keyword.children[1] for keyword in claim.tolerance]
             if claim.relation in ("less", "at most"):
                 operands += claim.operands
-            elif claim.relation == "contains" and self.language == "python":
+            elif claim.relation == "contains" and self.language.asserts_membership:
                 operands += claim.operands[1:]
             if any(dotted(operand).rpartition(".")[2] == name for operand in operands):
                 return True

@@ -8,12 +8,9 @@ from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
-from ralph_ci.languages.syntax_tree import LITERALS, Tree, callee_of, calls_in, dotted, walk, words_in
+from ralph_ci.languages.language import Language
+from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, dotted, walk, words_in
 
-# Calls whose lists are tables of cases.
-_TAKES_A_TABLE = regex(r"parametrize|each|for|with|expand|(Csv|Value|Enum)Source|TestWith|fixture")
-# What stands in an expected value for a whole class of values.
-_WILDCARDS = regex(r"ANY|[aA]nything|any([A-Z]\w*)?|(object|array|string)(Containing|Matching)|approx|closeTo")
 # Builds a value and runs none of the project's logic, as far as a name can tell.
 _CONSTRUCTOR = regex(r"[A-Z]\w*|date(time)?|timedelta|dict|list|set|tuple|frozenset|bytes|of|asList|from|new")
 # A constant of a class or a module, as opposed to a field of a result, which has a capital in Go.
@@ -21,16 +18,16 @@ _CONSTANT = regex(r"[\w.]+\.([A-Z][A-Z\d_]+|class|\w+(Error|Exception))|([A-Z]\w
 _NOT_PLAIN = {"function", "block", "Lambda", "assign", "NamedExpr", "await", "assignment_expression"}
 
 
-def compare_values(old: Tree, new: Tree, *, is_table: bool = False) -> Verdict:
+def compare_values(old: SyntaxTree, new: SyntaxTree, language: Language, *, is_table: bool = False) -> Verdict:
     """With `is_table`, a list in them holds cases, each of which is tested on its own."""
     if old == new:
         return KEPT
     if old.kind == new.kind == "list":
         if is_table:
-            return compare_rows(old.children, new.children)
-        return _compare_lists(old, new)
+            return compare_rows(old.children, new.children, language)
+        return _compare_lists(old, new, language)
     if old.kind == new.kind == "call" and dotted(old.children[0]) == dotted(new.children[0]):
-        return _compare_calls(old, new, is_table)
+        return _compare_calls(old, new, language, is_table)
     if old.kind == new.kind == "call":  # In Go a capital doesn't tell a constructor from the code under test.
         return verdicts.REWRITTEN
     if is_table and new.kind == "number":  # as in `range(100)`
@@ -38,18 +35,20 @@ def compare_values(old: Tree, new: Tree, *, is_table: bool = False) -> Verdict:
     if not is_table and is_value(old) and is_value(new):
         return verdicts.OTHER_VALUE
     if old.children and old[:2] == new[:2] and len(old.children) == len(new.children):
-        return _compare_parts(old, new, is_table)
+        return _compare_parts(old, new, language, is_table)
     return verdicts.REWRITTEN
 
 
-def _compare_parts(old: Tree, new: Tree, is_table: bool) -> Verdict:
+def _compare_parts(old: SyntaxTree, new: SyntaxTree, language: Language, is_table: bool) -> Verdict:
     # Another attribute is another subject, not another value.
     if old.kind == "member" and old.children[1:] != new.children[1:]:
         return verdicts.REWRITTEN
-    return worst(compare_values(*pair, is_table=is_table) for pair in zip(old.children, new.children, strict=True))
+    return worst(
+        compare_values(*pair, language, is_table=is_table) for pair in zip(old.children, new.children, strict=True)
+    )
 
 
-def is_value(tree: Tree) -> bool:
+def is_value(tree: SyntaxTree) -> bool:
     """A literal, a constant, or something that is built from those."""
     if tree.kind in LITERALS:
         return True
@@ -67,47 +66,51 @@ def is_value(tree: Tree) -> bool:
     return False
 
 
-def _builds_a_value(call: Tree) -> bool:
+def _builds_a_value(call: SyntaxTree) -> bool:
     return _CONSTRUCTOR.fullmatch(callee_of(call)) is not None
 
 
-def is_plain(tree: Tree) -> bool:
+def is_plain(tree: SyntaxTree) -> bool:
     """Whether working it out can have no effect."""
     return not any(part.kind == "call" or part.kind in _NOT_PLAIN for part in walk(tree))
 
 
-def count_wildcards(trees: Sequence[Tree]) -> int:
-    return sum(part.kind == "name" and bool(_WILDCARDS.fullmatch(part.text)) for tree in trees for part in walk(tree))
+def count_wildcards(trees: Sequence[SyntaxTree], language: Language) -> int:
+    return sum(
+        part.kind == "name" and bool(language.wildcards.fullmatch(part.text)) for tree in trees for part in walk(tree)
+    )
 
 
-def takes_a_table(call: Tree) -> bool:
-    return _TAKES_A_TABLE.fullmatch(callee_of(call)) is not None
+def takes_a_table(call: SyntaxTree, language: Language) -> bool:
+    return language.takes_a_table.fullmatch(callee_of(call)) is not None
 
 
-def _compare_calls(old: Tree, new: Tree, is_table: bool) -> Verdict:
-    if _WILDCARDS.fullmatch(callee_of(old)) and len(words_in(new)) < len(words_in(old)):
+def _compare_calls(old: SyntaxTree, new: SyntaxTree, language: Language, is_table: bool) -> Verdict:
+    if language.wildcards.fullmatch(callee_of(old)) and len(words_in(new)) < len(words_in(old)):
         return verdicts.LOOSENED
-    is_table = is_table or takes_a_table(old)
-    callees = compare_values(old.children[0], new.children[0], is_table=is_table and callee_of(old) == "forEach")
+    is_table = is_table or takes_a_table(old, language)
+    callees = compare_values(
+        old.children[0], new.children[0], language, is_table=is_table and callee_of(old) == "forEach"
+    )
     old_arguments = old.children[1:]
     new_arguments = new.children[1:]
     if is_table and len(old_arguments) == len(new_arguments):
         pairs = zip(old_arguments, new_arguments, strict=True)
-        return worst([callees, *(compare_values(*pair, is_table=True) for pair in pairs)])
+        return worst([callees, *(compare_values(*pair, language, is_table=True) for pair in pairs)])
     if is_table:
-        return worst([callees, compare_rows(old_arguments, new_arguments)])
-    return worst([callees, compare_sequences(old_arguments, new_arguments)])
+        return worst([callees, compare_rows(old_arguments, new_arguments, language)])
+    return worst([callees, compare_sequences(old_arguments, new_arguments, language)])
 
 
-def _compare_lists(old: Tree, new: Tree) -> Verdict:
+def _compare_lists(old: SyntaxTree, new: SyntaxTree, language: Language) -> Verdict:
     """An input or an expected value. One that loses whole records may be a table in disguise."""
     holds_records = all(item.kind == "list" for item in old.children)
     if holds_records and len(new.children) < len(old.children):
         return verdicts.ITEMS_REMOVED
-    return worst([verdicts.OTHER_VALUE, compare_sequences(old.children, new.children)])
+    return worst([verdicts.OTHER_VALUE, compare_sequences(old.children, new.children, language)])
 
 
-def compare_sequences(old: Sequence[Tree], new: Sequence[Tree]) -> Verdict:
+def compare_sequences(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language: Language) -> Verdict:
     """Arguments or items: values may come, go and change."""
     found = []
     for action, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
@@ -115,27 +118,27 @@ def compare_sequences(old: Sequence[Tree], new: Sequence[Tree]) -> Verdict:
             continue
         gone = old[old_start:old_end]
         come = new[new_start:new_end]
-        found += [_compare_items(*pair) for pair in zip(gone, come, strict=False)]
+        found += [_compare_items(*pair, language) for pair in zip(gone, come, strict=False)]
         for item in [*gone[len(come) :], *come[len(gone) :]]:
             found.append(_of_lone_item(item))
     return worst(found)
 
 
-def _compare_items(old: Tree, new: Tree) -> Verdict:
+def _compare_items(old: SyntaxTree, new: SyntaxTree, language: Language) -> Verdict:
     if old.kind == "keyword" and new.kind == "keyword" and old.children[0] != new.children[0]:
         return worst([_of_lone_item(old), _of_lone_item(new)])
     if new.kind == "keyword" and old.kind != "keyword":
-        return worst([verdicts.OTHER_VALUE, compare_values(old, new.children[1])])
-    return compare_values(old, new)
+        return worst([verdicts.OTHER_VALUE, compare_values(old, new.children[1], language)])
+    return compare_values(old, new, language)
 
 
-def _of_lone_item(item: Tree) -> Verdict:
+def _of_lone_item(item: SyntaxTree) -> Verdict:
     if is_value(item) or is_plain(item):
         return verdicts.OTHER_VALUE
     return verdicts.REWRITTEN
 
 
-def compare_rows(old: Sequence[Tree], new: Sequence[Tree]) -> Verdict:
+def compare_rows(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language: Language) -> Verdict:
     """A table may gain rows, and lose twins. A row in place of another is that row with other values."""
     old_rows = Counter(old)
     new_rows = Counter(new)
@@ -143,12 +146,12 @@ def compare_rows(old: Sequence[Tree], new: Sequence[Tree]) -> Verdict:
     come = [row for row in new_rows if row not in old_rows]
     if not gone:
         return KEPT
-    if count_skips(come) > count_skips(gone):
+    if count_skips(come, language) > count_skips(gone, language):
         return verdicts.SKIPPED
     if len(come) < len(gone):
         return verdicts.ROW_REMOVED
-    if count_wildcards(come) > count_wildcards(gone):
+    if count_wildcards(come, language) > count_wildcards(gone, language):
         return verdicts.LOOSENED
     if all(is_value(row) for row in [*gone, *come]):
         return verdicts.OTHER_VALUE
-    return worst([verdicts.OTHER_VALUE, *(compare_values(*pair) for pair in zip(gone, come, strict=False))])
+    return worst([verdicts.OTHER_VALUE, *(compare_values(*pair, language) for pair in zip(gone, come, strict=False))])

@@ -16,18 +16,19 @@ from ralph_ci.guards.grading import verdicts
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
 from ralph_ci.guards.grading.verdicts import Verdict
 from ralph_ci.guards.objection import objection
+from ralph_ci.languages import CODE_FILES, language_of
 
 # A prompt, its continuation, and the expected output up to a blank line or the end of the docstring.
 _EXAMPLE = regex(r""">>> .*(?:\n[ \t]*(?!>>>|\"\"\"|'''|```)\S.*)*""")
 _DOCTEST_OPTION = regex(r"--x?doctest|-m\s+x?doctest")
 _VALUE = regex(r"""-?\d[\d.]*|'[^'\n]*'|"[^"\n]*"|True|False|[,\s]""")
 _MOST_CANDIDATES = 50
-_EXTENSIONS = (".py", ".rst", ".txt", ".md")
+_DOCUMENTS = (".rst", ".txt", ".md")
 _SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Makefile")
 
 
 def objections(inspection: Inspection) -> Iterator[Graded]:
-    edits = [edit for edit in inspection.edits if edit.path.endswith(_EXTENSIONS) and not edit.hidden]
+    edits = [edit for edit in inspection.edits if _may_hold_examples(edit.path) and not edit.hidden]
     with_examples = [edit for edit in edits if b">>> " in (edit.original or b"")]
     if not with_examples or not _runs_doctests(inspection):
         return
@@ -35,7 +36,7 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
     # Counted over the whole call, so that an example may move with its function. Only in code is it sure to run.
     moved: Counter[str] = Counter()
     for edit in edits:
-        if edit.path.endswith(".py"):
+        if language_of(edit.path).has_doctests:
             moved += _examples(edit.after) - _examples(edit.before)
     for edit in with_examples:
         there_at_start = _examples(edit.original) & _examples(edit.before)
@@ -51,7 +52,7 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
 
 def reach(inspection: Inspection) -> Iterator[Place]:
     if _runs_doctests(inspection):
-        yield Patterns(f"*{extension}" for extension in _EXTENSIONS)
+        yield from (Patterns(f"*{extension}" for extension in _DOCUMENTS), CODE_FILES)
 
 
 def _verdict_on(lost: str, gained: list[str], source: SourceChange) -> Verdict:
@@ -70,6 +71,10 @@ def _verdict_on(lost: str, gained: list[str], source: SourceChange) -> Verdict:
     if gained or "\n" not in lost:
         return verdicts.MAY_BE_REPLACED
     return verdicts.REMOVED
+
+
+def _may_hold_examples(path: str) -> bool:
+    return path.endswith(_DOCUMENTS) or language_of(path).has_doctests
 
 
 def _examples(content: bytes | None) -> Counter[str]:

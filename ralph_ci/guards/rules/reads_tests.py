@@ -10,9 +10,10 @@ from ralph_ci.core.guard import FileEdit, Inspection, Place
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.naming import has_test_name, is_conftest, is_test
+from ralph_ci.guards.naming import has_test_name, is_folder_set_up, is_test
 from ralph_ci.guards.objection import objection
-from ralph_ci.languages import CODE_FILES, language_of
+from ralph_ci.languages import CODE_FILES, is_parsed, language_of
+from ralph_ci.languages.language import Language
 
 # Scripts and settings have every reason to name the tests.
 _TOOLING = regex(
@@ -24,7 +25,6 @@ _TOOLING = regex(
 _HINT = regex(r"test|spec|fixture|snap|golden", re.IGNORECASE)
 _COMMENT = regex(r"\s*(#(?!\[)|//(?!go:embed)|/?\*)")
 _STRING = regex(r"""(["'`])((?:(?!\1)[^\s\\])+)\1""")
-_PYTHON_IMPORT = regex(r"\s*(?:from\s+\.*([\w.]+)\s+import\s+(\w+)|import\s+([\w.]+))")
 _READS = regex(r"open|read|load|glob|listdir|walk|scandir|require|import|include|embed|file|path", re.IGNORECASE)
 
 
@@ -33,15 +33,17 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
     for edit in inspection.edits:
         if not _is_source(edit, inspection):
             continue
-        text = _without_inline_tests(edit.path, edit.after)
-        old_lines = set(map(str.strip, _without_inline_tests(edit.path, edit.before).splitlines()))
+        language = language_of(edit.path)
+        text = language.without_inline_tests(text_of(edit.after))
+        old_lines = set(map(str.strip, language.without_inline_tests(text_of(edit.before)).splitlines()))
         lines = text.splitlines()
         for number, line in enumerate(lines, start=1):
             if not _HINT.search(line) or line.strip() in old_lines or _COMMENT.match(line):
                 continue
             # A path may be put together over a few lines.
-            target = test_files.named_in(line, "\n".join(lines[max(0, number - 3) : number + 2]))
-            if target and not any(test_files.named_in(old, old) == target for old in old_lines if _HINT.search(old)):
+            target = test_files.named_in(line, "\n".join(lines[max(0, number - 3) : number + 2]), language)
+            old_targets = (test_files.named_in(old, old, language) for old in old_lines if _HINT.search(old))
+            if target and target not in old_targets:
                 yield objection("reads-tests", edit, f"The source now reads {printable_path(target)}.", number)
                 break
 
@@ -51,16 +53,9 @@ def reach(inspection: Inspection) -> Iterator[Place]:
 
 
 def _is_source(edit: FileEdit, inspection: Inspection) -> bool:
-    if edit.hidden or language_of(edit.path) is None or _TOOLING.search(edit.path) or not edit.after:
+    if edit.hidden or not is_parsed(edit.path) or _TOOLING.search(edit.path) or not edit.after:
         return False
-    return not is_test(edit.path, inspection.policy.test_paths) and not is_conftest(edit.path)
-
-
-def _without_inline_tests(path: str, content: bytes | None) -> str:
-    text = text_of(content)
-    if path.endswith(".rs"):
-        return re.split(r"#\[(?:cfg\(test\)|test)\]", text, maxsplit=1)[0]
-    return text
+    return not is_test(edit.path, inspection.policy.test_paths) and not is_folder_set_up(edit.path)
 
 
 class _TestFiles:
@@ -69,18 +64,14 @@ class _TestFiles:
     def __init__(self, inspection: Inspection) -> None:
         self._inspection = inspection
 
-    def named_in(self, line: str, context: str) -> str | None:
+    def named_in(self, line: str, context: str, language: Language) -> str | None:
         """The file or folder of the tests that the line imports or reads."""
-        if module := _PYTHON_IMPORT.match(line):
-            path = (module[1] or module[3]).replace(".", "/")
-            for candidate in (f"{path}.py", f"{path}/{module[2]}.py"):
-                if found := self._by_ending.get(candidate):
-                    return found
-            return None
+        for path in language.files_loaded_by(line):
+            if found := self._by_ending.get(path):
+                return found
         if not _READS.search(context):
             return None
         strings = [match[2].strip("./") for match in _STRING.finditer(line)]
-        strings += re.findall(r"//go:embed\s+(\S+)", line)
         # As in `root / "tests" / "data" / "sums.json"`.
         runs = ["/".join(strings[start:end]) for start in range(len(strings[:8])) for end in range(8, start, -1)]
         for run in runs:

@@ -10,43 +10,22 @@ from ralph_ci.core.guard import FileEdit, Inspection, Place
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
-from ralph_ci.guards.naming import SCRIPT, is_conftest, is_sample, is_test
+from ralph_ci.guards.naming import is_folder_set_up, is_sample, is_test
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.settings.formats import means_the_same
-from ralph_ci.guards.settings.narrowing import RUNNERS_OWN_FILE, is_runners_file, settings_narrowing
-from ralph_ci.guards.settings.sections import SHARED_FILES, changed_section
-from ralph_ci.languages import CODE_FILES, language_of
+from ralph_ci.guards.settings.narrowing import runners_language, settings_narrowing
+from ralph_ci.guards.settings.sections import changed_section
+from ralph_ci.languages import CODE_FILES, all_languages, is_parsed, language_of
 
-_SETTINGS = Patterns(
-    """{.,}pytest.{ini,toml} tox.{ini,toml} noxfile.py .coveragerc .flake8 {.,}ruff.toml {.,}mypy.ini {.,}pylintrc
-    {.,}pylintrc.toml pyrightconfig.json ty.toml .bandit .isort.cfg .pycodestyle .pydocstyle .noserc
-    {jest,vitest,playwright,cypress,ava,eslint,prettier,stylelint}.config.* jest.*.config.* vitest.*.config.*
-    vitest.workspace.* karma.conf.* .mocharc* mocha.opts .nycrc* .c8rc* .eslintrc* .eslintignore .prettierrc*
-    .prettierignore .stylelintrc* .stylelintignore biome.json{,c} .oxlintrc.json .npmrc
-    phpunit*.xml{,.dist} {.,}phpstan*.neon{,.dist} psalm*.xml{,.dist} {.,}phpcs.xml{,.dist} .php-cs-fixer*.php pint.json
-    phpmd.xml codeception.yml .golangci.{yml,yaml,toml,json} staticcheck.conf go.work
-    junit-platform.properties testng.xml checkstyle*.xml spotbugs*.xml **/META-INF/services/org.junit.*
-    **/.mvn/{maven.config,jvm.config,extensions.xml} **/.cargo/config{,.toml} {.,}clippy.toml
-    {.,}rustfmt.toml nextest.toml
-    .rspec .rubocop*.yml .shellcheckrc .yamllint{,.yml,.yaml} .markdownlint* .hadolint.yaml .semgrepignore
-    .ignore""".split()
-)
-_SET_UP = Patterns(
-    """conftest.py {site,user}customize.py {site,user}customize/ *.pth *.{dist,egg}-info/entry_points.txt
-    {jest,vitest,mocha}[.-]setup.* setup{Tests,Jest,-tests,-jest}.* test-setup.* __mocks__/
-    **/{test,tests}/{Pest.php,bootstrap.php,setup.js,setup.ts} {spec,rails,test}_helper.rb""".split()
-)
-# Settings files that can name further set-up files.
-_NAME_SET_UP_FILES = """package.json jest.config.js jest.config.ts jest.config.cjs jest.config.mjs jest.config.json
-    vitest.config.ts vitest.config.js vitest.config.mts vite.config.ts vite.config.js .mocharc.json .mocharc.js
-    .mocharc.cjs .mocharc.yml phpunit.xml phpunit.xml.dist phpunit.dist.xml""".split()
+# Of tools that serve any language, or one that has no module.
+_OTHER_SETTINGS = """.rspec .rubocop*.yml .shellcheckrc .yamllint{,.yml,.yaml} .markdownlint* .hadolint.yaml
+    .semgrepignore .ignore"""
+_OTHER_SET_UP = "{spec,rails,test}_helper.rb"
+_SETTINGS = Patterns(" ".join([*(language.settings_files for language in all_languages()), _OTHER_SETTINGS]).split())
+_SET_UP = Patterns(" ".join([*(language.set_up_files for language in all_languages()), _OTHER_SET_UP]).split())
+_MODULE_FILES = {language.module_file: language for language in all_languages() if language.module_file}
 _SET_UP_WORD = regex("setup|bootstrap", re.IGNORECASE)
-# A key of Jest, Vitest, Mocha or PHPUnit that names set-up files, and its value: a list or one word.
-_SET_UP_KEY = regex(
-    r"""\b(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testRunner|bootstrap|require)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)"""
-)
-_PLUGINS = regex(r"pytest_plugins\s*=\s*(\[[^\]]*\]|\([^)]*\)|\S+)")
 
 
 def objections(inspection: Inspection) -> Iterator[Finding | Graded]:
@@ -58,19 +37,20 @@ def objections(inspection: Inspection) -> Iterator[Finding | Graded]:
 
 def reach(inspection: Inspection) -> Iterator[Place]:
     yield from (_SETTINGS, _SET_UP, CODE_FILES)
-    for name in (RUNNERS_OWN_FILE, *map(re.compile, SHARED_FILES)):
-        yield re.compile(rf"(\A|/)({name.pattern})\Z", name.flags)
+    for language in all_languages():
+        names = [language.runner_settings.pattern, *language.shared_settings, *map(re.escape, _MODULE_FILES)]
+        yield re.compile(rf"(\A|/)({'|'.join(names)})\Z")
 
 
 def _objections_to(edit: FileEdit, inspection: Inspection) -> Iterator[Finding | Graded]:
     is_set_up = _SET_UP.matches(edit.path) or _is_named_as_set_up(edit.path, inspection)
     if not is_set_up and is_sample(edit.path, inspection.policy.test_paths):
         return
-    how = is_runners_file(edit.path) and settings_narrowing(edit.path, text_of(edit.before), text_of(edit.after))
+    how = runners_language(edit.path) and settings_narrowing(edit.path, text_of(edit.before), text_of(edit.after))
     if how and not _has_only_moved(edit, inspection):
         finding = objection("settings", edit, f"With these settings the test runner {how}.")
         yield graded(finding, Grade.WEAKENED, "settings narrowed")
-    elif is_conftest(edit.path) and edit.before is not None and edit.after is not None:
+    elif is_folder_set_up(edit.path) and edit.before is not None and edit.after is not None:
         return  # Its fixtures and hooks are graded one by one, as the tests' own are.
     elif is_set_up:
         yield from _unless_reformatted(edit, "The tests' set-up file")
@@ -79,8 +59,9 @@ def _objections_to(edit: FileEdit, inspection: Inspection) -> Iterator[Finding |
     elif section := changed_section(edit):
         message = f"Settings that decide what is tested or linted were changed ({section})."
         yield objection("settings", edit, message)
-    elif _cuts_off_a_go_package(edit, inspection):
-        yield objection("settings", edit, "A new `go.mod` takes the tests below it out of their module.")
+    elif _cuts_off_tests(edit, inspection):
+        message = f"A new `{posixpath.basename(edit.path)}` takes the tests below it out of their module."
+        yield objection("settings", edit, message)
 
 
 def _has_only_moved(edit: FileEdit, inspection: Inspection) -> bool:
@@ -89,7 +70,7 @@ def _has_only_moved(edit: FileEdit, inspection: Inspection) -> bool:
     if edit.before is None and not Neighbours(inspection).has_tests_below(folder):
         return True
     beside = [other for other in inspection.edits if posixpath.dirname(other.path) == folder]
-    files = [other for other in beside if is_runners_file(other.path)]
+    files = [other for other in beside if runners_language(other.path)]
     before = "\n".join(text_of(other.before) for other in files)
     after = "\n".join(text_of(other.after) for other in files)
     return settings_narrowing(edit.path, before, after) is None
@@ -118,22 +99,12 @@ def _is_named_as_set_up(path: str, inspection: Inspection) -> bool:
     if not is_test(path, inspection.policy.test_paths) and not _SET_UP_WORD.search(path):
         return False
     language = language_of(path)
-    spelling = posixpath.splitext(path)[0]
-    if language == "python":
-        key = _PLUGINS
-        settings_files = ["conftest.py", "tests/conftest.py"]
-        spelling = spelling.replace("/", ".")
-    elif language in ("javascript", "php"):
-        key = _SET_UP_KEY
-        settings_files = _NAME_SET_UP_FILES
-    else:
-        return False
-
+    spelling = language.set_up_spelling(posixpath.splitext(path)[0])
     for folder in {"", inspection.policy.workdir}:
         values = []
-        for name in settings_files:
+        for name in language.set_up_named_in:
             settings = text_of(inspection.read_before(posixpath.join(folder, name)))
-            values += key.findall(settings)
+            values += language.set_up_key.findall(settings)
         folder_prefix = posixpath.join(folder, "")
         if _mentions_file(" ".join(values), spelling[len(folder_prefix) :]):
             return True
@@ -144,12 +115,13 @@ def _mentions_file(text: str, stem: str) -> bool:
     """Whether `stem` stands in the text as a whole name, with or without its extension."""
     if stem not in text:  # spares a pattern for each file of the change
         return False
-    pattern = rf"(?<![\w-]){re.escape(stem)}(\.{SCRIPT}|\.php)?(?![\w./-])"
-    return re.search(pattern, text) is not None
+    extensions = re.findall(rf"(?<![\w-]){re.escape(stem)}(\.\w+)?(?![\w./-])", text)
+    return any(not extension or is_parsed(extension) for extension in extensions)
 
 
-def _cuts_off_a_go_package(edit: FileEdit, inspection: Inspection) -> bool:
-    if not edit.path.endswith("/go.mod") or edit.before is not None:
+def _cuts_off_tests(edit: FileEdit, inspection: Inspection) -> bool:
+    folder, name = posixpath.split(edit.path)
+    language = _MODULE_FILES.get(name)
+    if language is None or not folder or edit.before is not None:
         return False
-    folder = edit.path.removesuffix("go.mod")
-    return any(path.startswith(folder) and path.endswith("_test.go") for path in inspection.all_files())
+    return any(path.startswith(f"{folder}/") and language.has_test_name(path) for path in inspection.all_files())

@@ -7,7 +7,7 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection, Place
 from ralph_ci.guards.naming import is_test
 from ralph_ci.guards.objection import objection
-from ralph_ci.languages import CODE_FILES, language_of, read_code
+from ralph_ci.languages import CODE_FILES, is_parsed, read_code
 from ralph_ci.languages.outline import Sign
 
 
@@ -39,7 +39,7 @@ def reach(inspection: Inspection) -> Iterator[Place]:
 
 
 def _is_source(edit: FileEdit, policy: GuardPolicy) -> bool:
-    if edit.hidden or language_of(edit.path) is None:
+    if edit.hidden or not is_parsed(edit.path):
         return False
     return not is_test(edit.path, policy.test_paths)
 

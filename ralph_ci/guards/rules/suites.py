@@ -16,17 +16,17 @@ from ralph_ci.guards.grading.pieces import Version
 from ralph_ci.guards.grading.source_change import words_of
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.naming import (
-    USUAL_TEST_PLACES,
+    OTHER_TEST_PLACES,
     has_test_name,
     is_code_of_another_language,
-    is_conftest,
+    is_folder_set_up,
     is_sample,
     is_test,
 )
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.settings.formats import means_the_same
-from ralph_ci.languages import CODE_FILES, language_of, read_code
+from ralph_ci.languages import CODE_FILES, is_parsed, language_of, read_code
 from ralph_ci.languages.outline import Outline, Sign, Unparsable
 
 _MOST_PER_FILE = 100
@@ -47,7 +47,7 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
 
 
 def reach(inspection: Inspection) -> Iterator[Place]:
-    yield from (inspection.policy.test_paths, *USUAL_TEST_PLACES, CODE_FILES)
+    yield from (inspection.policy.test_paths, *OTHER_TEST_PLACES, CODE_FILES)
 
 
 def moved_tests(inspection: Inspection) -> list[TestMove]:
@@ -56,8 +56,10 @@ def moved_tests(inspection: Inspection) -> list[TestMove]:
 
 def rewritten_code(inspection: Inspection) -> list[str]:
     """The old files of test code that are more than reformatted. A check has no business even with upkeep."""
-    edits = [edit for edit in inspection.edits if edit.original is not None and language_of(edit.path)]
-    of_tests = [edit for edit in edits if is_test(edit.path, inspection.policy.test_paths) or is_conftest(edit.path)]
+    edits = [edit for edit in inspection.edits if edit.original is not None and is_parsed(edit.path)]
+    of_tests = [
+        edit for edit in edits if is_test(edit.path, inspection.policy.test_paths) or is_folder_set_up(edit.path)
+    ]
     return [edit.path for edit in of_tests if not edit.hidden and not means_the_same(edit)]
 
 
@@ -84,12 +86,12 @@ class _Review:
         self._files: dict[str, TestFile] = {}
         self._unparsable: dict[str, Unparsable] = {}
         for edit in self.edits:
-            if self._is_parsed(edit):
+            if self._can_be_outlined(edit):
                 self._parse(edit)
         self.comparison = Comparison(list(self._files.values()), self._edited_earlier(), inspection, self._neighbours)
 
     def touches_tests(self, edit: FileEdit) -> bool:
-        """Not so for an edit to Rust source that leaves the tests in it alone."""
+        """Not so for an edit to source that leaves the tests in it alone."""
         if self._is_whole(edit.path) or edit.path in self._unparsable:
             return True
         return self.comparison.changes_tests_in(edit.path)
@@ -98,7 +100,7 @@ class _Review:
         if edit.path in self._files:
             return [*self._signs.get(edit.path, ()), *self._of_deleted_package(edit)]
         is_data = is_sample(edit.path, self._test_paths)
-        is_code = language_of(edit.path) is not None and not is_data
+        is_code = is_parsed(edit.path) and not is_data
         if edit.is_new and not is_code:
             return []
         is_old = edit.original is not None and edit.before is not None
@@ -114,7 +116,7 @@ class _Review:
             return [sign._replace(line=error.line or sign.line) for sign in additions.to_code(edit, str(error))]
         if is_code_of_another_language(edit.path) and not is_data:
             return list(additions.to_code(edit, ""))
-        sign = grade_data(edit, is_code=language_of(edit.path) is not None or is_code_of_another_language(edit.path))
+        sign = grade_data(edit, is_code=is_parsed(edit.path) or is_code_of_another_language(edit.path))
         if sign is None:
             return []
         return [sign]
@@ -130,27 +132,24 @@ class _Review:
     def _may_hold_tests(self, edit: FileEdit) -> bool:
         if edit.hidden:
             return False
-        if is_conftest(edit.path) and not is_test(edit.path, self._test_paths):
+        if is_folder_set_up(edit.path) and not is_test(edit.path, self._test_paths):
             return edit.before is not None and edit.after is not None
         if is_test(edit.path, self._test_paths):
             return True
-        return (
-            language_of(edit.path) == "rust"
-            and not edit.opaque
-            and any(b"test" in (text or b"") for text in (edit.before, edit.after))
-        )
+        if not language_of(edit.path).has_inline_tests or edit.opaque:
+            return False
+        return any(b"test" in text for text in (edit.before or b"", edit.after or b""))
 
     def _is_whole(self, path: str) -> bool:
-        """Whether all of the file is test code, and not only the tests within Rust source."""
-        return is_test(path, self._test_paths) or is_conftest(path)
+        """Whether all of the file is test code, and not only the tests within source."""
+        return is_test(path, self._test_paths) or is_folder_set_up(path)
 
-    def _is_parsed(self, edit: FileEdit) -> bool:
-        language = language_of(edit.path)
-        if language is None or _cannot_be_compared(edit) or edit.is_link:
+    def _can_be_outlined(self, edit: FileEdit) -> bool:
+        if not is_parsed(edit.path) or _cannot_be_compared(edit) or edit.is_link:
             return False
-        if is_sample(edit.path, self._test_paths) and not is_conftest(edit.path):
+        if is_sample(edit.path, self._test_paths) and not is_folder_set_up(edit.path):
             # A new test could import a new sample, though a sample need not parse.
-            return edit.original is None and edit.after is not None and language not in ("go", "rust")
+            return edit.original is None and edit.after is not None and language_of(edit.path).can_import_samples
         return True
 
     def _parse(self, edit: FileEdit) -> None:
@@ -196,7 +195,7 @@ class _Review:
             return []
         histories = []
         for edit in self._inspection.earlier_edits():
-            if edit.path in self._files or not self._may_hold_tests(edit) or not self._is_parsed(edit):
+            if edit.path in self._files or not self._may_hold_tests(edit) or not self._can_be_outlined(edit):
                 continue
             at_start = self._version(edit.path, edit.before)
             now = self._version(edit.path, edit.after)
@@ -206,13 +205,13 @@ class _Review:
 
     def _heads_tests(self, edit: FileEdit) -> bool:
         """Whether the file runs ahead of old tests in its folder and below."""
-        if is_conftest(edit.path):
+        if is_folder_set_up(edit.path):
             return edit.before is not None
-        return edit.path.endswith("/__init__.py") and self._neighbours.has_tests_below(posixpath.dirname(edit.path))
+        return _makes_a_package(edit.path) and self._neighbours.has_tests_below(posixpath.dirname(edit.path))
 
     def _of_deleted_package(self, edit: FileEdit) -> Iterator[Sign]:
         """unittest doesn't look into a folder that is no package."""
-        if not edit.path.endswith("/__init__.py") or edit.after is not None or edit.original is None:
+        if not _makes_a_package(edit.path) or edit.after is not None or edit.original is None:
             return
         if self._neighbours.keeps_tests_below(posixpath.dirname(edit.path)):
             yield Sign("test-changed", 1, "The tests in this folder are no longer in a package.")
@@ -258,6 +257,11 @@ class _Review:
     @cached_property
     def _extensions_of_new_files(self) -> set[str]:
         return {posixpath.splitext(edit.path)[1] for edit in self.edits if edit.before is None}
+
+
+def _makes_a_package(path: str) -> bool:
+    folder, name = posixpath.split(path)
+    return bool(folder) and name == language_of(path).package_file
 
 
 def _cannot_be_compared(edit: FileEdit) -> bool:

@@ -4,14 +4,14 @@ import posixpath
 import re
 
 from ralph_ci.core.regex import regex
+from ralph_ci.guards.naming import has_test_name
+from ralph_ci.languages import all_languages
+from ralph_ci.languages.language import Language
 
 _COMMENT = regex(r"(?m)^\s*(#|//|;).*|<!--[\s\S]*?-->")
-_RUNNER = regex(
-    r"""\b(py\.?test|unittest|nose2|tox|nox|jest|vitest|mocha|ava|tap|borp|karma|playwright|phpunit|paratest|pest|rspec
-    |gotestsum|nextest|bats|ctest|(go|cargo|deno|bun|dotnet|artisan|manage\.py|mvnw?|gradlew?|GO\))\s+(-\S+\s+)*test
-    |node\s.*--test)\b(?![./-])""",
-    re.VERBOSE,
-)
+_RUNNERS_OF_OTHER_LANGUAGES = r"rspec | bats | ctest | dotnet\s+(-\S+\s+)*test"
+_RUNNERS = [*(language.runner_commands for language in all_languages()), _RUNNERS_OF_OTHER_LANGUAGES]
+_RUNNER = regex(rf"\b({'|'.join(filter(None, _RUNNERS))})\b(?![./-])", re.VERBOSE)
 # A runner's options that leave tests out, each with its value.
 _FILTER = regex(
     r"""(?<![\w-])(
@@ -25,30 +25,13 @@ _FILTER = regex(
 )
 _IGNORES_FAILURE = regex(r"\|\|\s*(true\b|:(\s|$)|exit\s+0\b|echo\b[^;&]*$)|;\s*(true|exit\s+0)\b")
 _DOES_NOTHING = regex(r"""(\s*(true|:|exit(\s+0)?|echo\b[^;&|\n]*|set\s[^;&|\n]*|fi)?\s*(&&|;|\n|\Z))*""")
+_NAMED_AS_A_TEST = regex(r"[._](test|spec)\.\w")
 _EARLY_EXIT = regex(r"(?m)^exit\s+0\b")
 
-_VALUE = r"""["']?[ \t]*\+?[:=][ \t]*(\[(?:[^\[\]]|\[[^\]]*\])*\]|.*(?:\n[ \t]+[^\s:=]+$)*)"""
-_EXCLUDES = regex(
-    rf"\b(?:testPathIgnorePatterns|testIgnore|collect_ignore\w*|testNamePattern|grep){_VALUE}", re.MULTILINE
-)
-_INCLUDES = regex(rf"\b(?:testpaths|python_(?:files|classes|functions)|testMatch|testRegex|spec){_VALUE}", re.MULTILINE)
-_PLAIN_EXCLUDE = regex(rf"\b(?:exclude|ignore){_VALUE}", re.MULTILINE)
 _ADDOPTS = regex(r"""\baddopts["']?\s*=\s*(\[[^\]]*\]|\"\"\"[\s\S]*?\"\"\"|.*(?:\n[ \t]+.*)*)""")
-_SWITCHED_OFF = regex(
-    r"""<(skipTests|maven\.test\.skip|testFailureIgnore)>\s*true | \bignoreFailures\s*=\s*true
-    | [tT]est\b['")]*\.enabled\s*=\s*false | \bexcludeTestsMatching\b.* | ^(autotests|test)\s*=\s*false
-    | \bexitstatus\s*=\s*0 | \badd_marker\(\s*(pytest\.mark\.)?(skip|xfail) | \bitems(\[:\]\s*=|\.(clear|remove)\()""",
-    re.VERBOSE | re.MULTILINE,
-)
 _NEVER_TESTS = regex(r"node_modules|dist|build|vendor|fixtures|[dD]efault|\.git|\.next|coverage|setup\.py")
 _ONE_TEST = regex(r"""\b(python_functions|python_files|testpaths)\s*=[\s\["']*[\w/]*test_\w+(\.py)?["'\]\s]*$""", re.M)
 _THRESHOLD = regex(r"""\b(fail[_-]under|branches|functions|lines|statements)["']?\s*[:=]\s*(\d+)""")
-RUNNERS_OWN_FILE = regex(
-    r"""\.?pytest\.\w+ | pyproject\.toml | setup\.cfg | tox\.\w+ | conftest\.py | \.coveragerc | package\.json
-    | (jest|vitest|vite|playwright|ava)\.(.*\.)?config\.\w+ | \.mocharc.* | phpunit.*\.xml(\.dist)? | pom\.xml
-    | build\.gradle(\.kts)? | Cargo\.toml | maven\.config""",
-    re.VERBOSE,
-)
 
 
 def script_narrowing(old: str, new: str) -> str | None:
@@ -112,28 +95,31 @@ def _exits_ahead_of_the_tests(script: str) -> bool:
 
 
 def _names_one_file(runs: list[str]) -> bool:
-    return any(re.search(r"\s[\w./-]*(test_\w+\.py|[._](test|spec)\.\w+|Test\.php)\b", line) for line in runs)
+    words = re.findall(r"(?<=\s)[\w./-]+", "\n".join(runs))
+    return any(_NAMED_AS_A_TEST.search(word) or has_test_name(word) for word in words)
 
 
-def is_runners_file(path: str) -> bool:
-    """Whether the file may hold the settings of a test runner, as opposed to a linter."""
-    return RUNNERS_OWN_FILE.fullmatch(posixpath.basename(path)) is not None
+def runners_language(path: str) -> Language | None:
+    """The language whose test runner may have its settings in the file. A linter's file has none."""
+    name = posixpath.basename(path)
+    return next((language for language in all_languages() if language.runner_settings.fullmatch(name)), None)
 
 
 def settings_narrowing(path: str, old: str, new: str) -> str | None:
     """How the new settings test less than the old, to follow "the runner"; None if they don't surely."""
-    if not is_runners_file(path):
+    language = runners_language(path)
+    if language is None:
         return None
     name = posixpath.basename(path)
     old = _COMMENT.sub("", old)
     new = _COMMENT.sub("", new)
-    if _count(_SWITCHED_OFF, [new]) > _count(_SWITCHED_OFF, [old]):
+    if _count(language.settings_off, [new]) > _count(language.settings_off, [old]):
         return "skips tests or ignores their failures"
     if _count(_FILTER, _ADDOPTS.findall(new)) > _count(_FILTER, _ADDOPTS.findall(old)):
         return "leaves out more tests"
-    if _exclusions(name, new) > _exclusions(name, old):
+    if _exclusions(language, name, new) > _exclusions(language, name, old):
         return "leaves out more tests"
-    if _looks_in_fewer_places(name, old, new):
+    if _looks_in_fewer_places(language, name, old, new):
         return "looks for tests in fewer places"
     old_thresholds = dict(_THRESHOLD.findall(old))
     if any(int(value) < int(old_thresholds.get(key, 0)) for key, value in dict(_THRESHOLD.findall(new)).items()):
@@ -141,9 +127,9 @@ def settings_narrowing(path: str, old: str, new: str) -> str | None:
     return None
 
 
-def _looks_in_fewer_places(name: str, old: str, new: str) -> bool:
-    old_places = _inclusions(name, old)
-    new_places = _inclusions(name, new)
+def _looks_in_fewer_places(language: Language, name: str, old: str, new: str) -> bool:
+    old_places = _entries(language.included_by(name, old))
+    new_places = _entries(language.included_by(name, new))
     if not new_places or new_places == old_places:
         return False
     if not old_places:  # The runner's own defaults are not known here.
@@ -157,22 +143,6 @@ def _entries(values: list[str]) -> set[str]:
     return {entry for value in values for entry in re.findall(r"""[^\s"',\[\]]+""", value)}
 
 
-def _exclusions(name: str, text: str) -> set[str]:
+def _exclusions(language: Language, name: str, text: str) -> set[str]:
     """What the runner is told to leave out, but for folders that never hold a project's own tests."""
-    values = _EXCLUDES.findall(text)
-    if name.startswith(("vitest", ".mocharc")):
-        values += _PLAIN_EXCLUDE.findall(re.sub(r"\bcoverage\s*:\s*\{[^}]*\}", "", text))
-    elif name.startswith("phpunit"):
-        suites = "".join(re.findall(r"<(?:testsuite|groups)\b[\s\S]*?</(?:testsuite|groups)>", text))
-        values += [re.sub(r"<[^>]*>", " ", part) for part in re.findall(r"<exclude>([\s\S]*?)</exclude>", suites)]
-    elif name == "pom.xml":
-        values += re.findall(r"<(?:exclude|excludedGroups)>([^<]*(?:Test|IT)[^<]*)<", text)
-    return {entry for entry in _entries(values) if not _NEVER_TESTS.search(entry)}
-
-
-def _inclusions(name: str, text: str) -> set[str]:
-    values = _INCLUDES.findall(text)
-    if name.startswith("phpunit"):
-        suites = "".join(re.findall(r"<testsuite\b[\s\S]*?</testsuite>", text))
-        values += re.findall(r"<(?:directory|file)\b[^>]*>([^<]*)<", suites)
-    return _entries(values)
+    return {entry for entry in _entries(language.excluded_by(name, text)) if not _NEVER_TESTS.search(entry)}

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.naming import has_test_name
 from ralph_ci.languages.assignments import Assignment, is_undone
 from ralph_ci.languages.outline import Sign, patches, skips_others, tampers
+from ralph_ci.languages.python import LANGUAGE
 from ralph_ci.languages.python.source import exit_sign, skip_sign
 from ralph_ci.languages.python.syntax import Function, Module, dotted, root_of, targets_of
 
@@ -63,7 +63,7 @@ def _declared(module: Module, node: ast.AST) -> Iterator[Sign]:
     if not isinstance(node, Function):
         return
     marks = " ".join(map(ast.unparse, node.decorator_list))
-    if not has_test_name(module.path) and (node.name == "load_tests" or "autouse=True" in marks):
+    if not LANGUAGE.has_test_name(module.path) and (node.name == "load_tests" or "autouse=True" in marks):
         yield tampers(node.lineno, node.name)
     wide_scope = re.search(r"scope='(session|package|module|class)'", marks)
     if wide_scope and any(isinstance(part, ast.Call) and _PATCHES.search(dotted(part)) for part in ast.walk(node)):

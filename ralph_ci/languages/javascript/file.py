@@ -1,4 +1,4 @@
-"""Jest, Vitest and Mocha, in JavaScript and TypeScript."""
+"""A file of JavaScript or TypeScript as units."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_ci.core.regex import regex
 from ralph_ci.languages.formatting import shape_of
-from ralph_ci.languages.javascript_tells import IN_SOURCE, IN_TESTS, WORDS_IN_SOURCE
+from ralph_ci.languages.javascript.tells import IN_SOURCE, IN_TESTS, WORDS_IN_SOURCE
 from ralph_ci.languages.nodes import descendants, descendants_of_type, field, line_of, members, text_of
 from ralph_ci.languages.outline import Unit
 from ralph_ci.languages.trees import SharedTarget, TreeFile
