@@ -174,15 +174,19 @@ def _import(spec: "Node") -> Unit:
     path = field(spec, "path")[1:-1]
     alias = field(spec, "name")
     name = alias or _package_name(path)
-    unit = Unit(
-        kind="import", scope=(), name=name, line=line_of(spec), text=path, shape=lambda: path, binds=name, origin=path
-    )
-    if alias == ".":
-        return unit._replace(kind="hook", name=path, binds="")
-    if alias == "_":
-        return unit._replace(name=path, binds="")
+    is_named = alias not in (".", "_")
     is_standard_library = "." not in path.partition("/")[0]
-    return unit._replace(trusted=is_standard_library and not alias)
+    return Unit(
+        kind="hook" if alias == "." else "import",
+        scope=(),
+        name=name if is_named else path,
+        line=line_of(spec),
+        text=path,
+        shape=lambda: path,
+        binds=name if is_named else "",
+        origin=path,
+        trusted=is_standard_library and not alias,
+    )
 
 
 def _package_name(path: str) -> str:

@@ -101,7 +101,7 @@ class File(TreeFile):
     def units(self, is_test: bool) -> Iterable[Unit]:
         if not is_test:
             return ()
-        return self._of_body(self.root, ())
+        return self._read_body(self.root, ())
 
     def names_in(self, node: "Node") -> set[str]:
         names = descendants_of_type(node, "identifier", "type_identifier")
@@ -120,7 +120,7 @@ class File(TreeFile):
             return SharedTarget(in_file_only=True, through=root)
         return None
 
-    def _of_body(self, body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
+    def _read_body(self, body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         for node in members(body):
             inner = node.child_by_field_name("body")
             if node.type == "import_declaration":
@@ -137,9 +137,8 @@ class File(TreeFile):
     def _class(self, node: "Node", body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         name = field(node, "name")
         header = [part for part in node.named_children if part != body]
-        group = self.unit(node, "group", scope, name, binds=name, without=[body])
-        yield group._replace(uses=partial(self.names_in_all, header))
-        yield from self._of_body(body, (*scope, name))
+        yield self.unit(node, "group", scope, name, binds=name, without=[body], uses=partial(self.names_in_all, header))
+        yield from self._read_body(body, (*scope, name))
 
     def _fields(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         kind: Kind = "definition"
@@ -176,13 +175,18 @@ def _kind(node: "Node", name: str, modifiers: str) -> Kind:
 def _import(node: "Node") -> Unit:
     path = re.sub(r"^import\s+(static\s)?|[\s;]", "", text_of(node))
     origin, _, name = path.rpartition(".")
-    unit = Unit(
-        kind="import", scope=(), name=name, line=line_of(node), text=path, shape=lambda: path, binds=name, origin=origin
+    is_wildcard = name == "*"  # It can't shadow anything, so one that is new is harmless.
+    return Unit(
+        kind="import",
+        scope=(),
+        name=path if is_wildcard else name,
+        line=line_of(node),
+        text=path,
+        shape=lambda: path,
+        binds="" if is_wildcard else name,
+        origin=origin,
+        trusted=not is_wildcard and bool(_LIBRARIES.match(path)) and "Math" not in path,
     )
-    # A wildcard can't shadow anything, so one that is new is harmless.
-    if name == "*":
-        return unit._replace(name=path, binds="")
-    return unit._replace(trusted=bool(_LIBRARIES.match(path)) and "Math" not in path)
 
 
 def _rows(method: "Node") -> "list[Node]":

@@ -123,7 +123,7 @@ class File(TreeFile):
     def units(self, is_test: bool) -> Iterable[Unit]:
         if not is_test:
             return ()
-        return self._of_body(self.root, ())
+        return self._read_body(self.root, ())
 
     def names_in(self, node: "Node") -> set[str]:
         references = (_reference(name) for name in descendants_of_type(node, "name"))
@@ -140,7 +140,7 @@ class File(TreeFile):
             return SharedTarget(in_file_only=False)
         return None
 
-    def _of_body(self, body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
+    def _read_body(self, body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         for node in members(body):
             inner = node.child_by_field_name("body")
             if node.type == "namespace_use_declaration":
@@ -154,21 +154,29 @@ class File(TreeFile):
             elif node.type in ("property_declaration", "const_declaration"):
                 yield from self._values(node, scope)
             elif node.type not in _IGNORED and text_of(node).strip() != "?>":
-                yield from self._of_statement(node, scope)
+                yield from self._read_statement(node, scope)
 
     def _namespace(self, node: "Node", body: "Node | None", scope: tuple[str, ...]) -> Iterator[Unit]:
         if body is None:
-            yield self.unit(node, "statement", scope)._replace(effects=no_effects)
+            yield self.unit(node, "statement", scope, effects=no_effects)
             return
-        yield self.unit(node, "statement", scope, without=[body])._replace(effects=no_effects)
-        yield from self._of_body(body, scope)
+        yield self.unit(node, "statement", scope, without=[body], effects=no_effects)
+        yield from self._read_body(body, scope)
 
     def _class(self, node: "Node", body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         name = field(node, "name")
         header = [part for part in node.named_children if part != body]
-        group = self.unit(node, "group", scope, name, binds=name.lower(), without=[body], marks=_annotations(node))
-        yield group._replace(uses=partial(self.names_in_all, header))
-        yield from self._of_body(body, (*scope, name))
+        yield self.unit(
+            node,
+            "group",
+            scope,
+            name,
+            binds=name.lower(),
+            without=[body],
+            marks=_annotations(node),
+            uses=partial(self.names_in_all, header),
+        )
+        yield from self._read_body(body, (*scope, name))
 
     def _values(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         """One unit for each property or constant of a declaration."""
@@ -202,7 +210,7 @@ class File(TreeFile):
     def _is_data_provider(self, name: str) -> bool:
         return bool(re.search(rf"(?i)dataProvider[\s('\"]+{re.escape(name)}\b", self.text))
 
-    def _of_statement(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
+    def _read_statement(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         """Pest's tests are calls, with further calls chained to them."""
         call = _unwrapped(node)
         while call.type == "member_call_expression":
@@ -218,7 +226,7 @@ class File(TreeFile):
             body = arguments[-1].child_by_field_name("body")
         if callee == "describe" and body and body.type == "compound_statement":
             yield self.unit(node, "group", scope, title, without=[body])
-            yield from self._of_body(body, (*scope, title))
+            yield from self._read_body(body, (*scope, title))
         elif callee in _PEST_TESTS:
             yield self.unit(node, "test", scope, title, binds=f"{callee} {title}")
         elif re.match(r"(require|include)_once\b", text_of(node)) and ".." in text_of(node):

@@ -89,7 +89,7 @@ class File(TreeFile):
         holds_tests = is_test or _TEST.search(self.text) or _ONLY_IN_TESTS.search(self.text)
         if not holds_tests:
             return ()
-        return self._of_body(self.root, (), is_test)
+        return self._read_body(self.root, (), is_test)
 
     def declared_modules(self) -> dict[str, list[str]]:
         """Each `mod name;`, with the attributes that decide whether and from where it is compiled."""
@@ -100,7 +100,7 @@ class File(TreeFile):
                 modules[field(node, "name")] = marks
         return modules
 
-    def _of_body(self, body: "Node", scope: tuple[str, ...], in_tests: bool) -> Iterator[Unit]:
+    def _read_body(self, body: "Node", scope: tuple[str, ...], in_tests: bool) -> Iterator[Unit]:
         for node in members(body):
             marks = _attributes(node)
             inner = node.child_by_field_name("body")
@@ -120,12 +120,21 @@ class File(TreeFile):
     def _module(self, node: "Node", body: "Node", scope: tuple[str, ...], for_tests: bool) -> Iterator[Unit]:
         """A module and its units, if it holds test code."""
         name = field(node, "name")
-        inside = list(self._of_body(body, (*scope, name), for_tests))
+        inside = list(self._read_body(body, (*scope, name), for_tests))
         if not for_tests and all(unit.kind == "hook" for unit in inside):
             return
         without = [body, *children_of_type(node, "visibility_modifier")]
-        group = self.unit(node, "group", scope, name, binds=name, without=without, marks=_attributes(node))
-        yield group._replace(uses=no_names, effects=no_effects)
+        yield self.unit(
+            node,
+            "group",
+            scope,
+            name,
+            binds=name,
+            without=without,
+            marks=_attributes(node),
+            uses=no_names,
+            effects=no_effects,
+        )
         yield from inside
 
     def _item(self, node: "Node", scope: tuple[str, ...], marks: list[str]) -> Unit:
@@ -177,12 +186,17 @@ def _import(path: str, alias: str, scope: tuple[str, ...], line: int, marks: lis
     origin, _, last = path.rpartition("::")
     name = alias or last
     meaning = "".join([*marks, path])
-    unit = Unit(kind="import", scope=scope, name=name, line=line, text=meaning, shape=lambda: meaning, binds=name)
-    if last == "*":
-        return unit._replace(name=f"{origin}.*", binds="", origin=origin)
-    if alias:
-        return unit
-    return unit._replace(origin=origin)
+    is_wildcard = last == "*"
+    return Unit(
+        kind="import",
+        scope=scope,
+        name=f"{origin}.*" if is_wildcard else name,
+        line=line,
+        text=meaning,
+        shape=lambda: meaning,
+        binds="" if is_wildcard else name,
+        origin="" if alias else origin,
+    )
 
 
 def _cargo(text: str) -> Sections:

@@ -86,9 +86,9 @@ def renamed(tree: SyntaxTree, new_names: Mapping[str, str]) -> SyntaxTree:
     if not new_names:
         return tree
     if tree.kind in ("name", "parameter"):
-        return tree._replace(text=new_names.get(tree.text, tree.text))
+        return SyntaxTree(tree.kind, new_names.get(tree.text, tree.text))
     if tree.kind == "string" and tree.text.count(".") > 1 and " " not in tree.text:
-        return tree._replace(text=".".join(new_names.get(word, word) for word in tree.text.split(".")))
+        return SyntaxTree(tree.kind, ".".join(new_names.get(word, word) for word in tree.text.split(".")))
     if not tree.children:
         return tree
     return SyntaxTree(tree.kind, tree.text, tuple(renamed(child, new_names) for child in tree.children))

@@ -129,8 +129,8 @@ class TreeFile:
             raise Unparsable("it is binary")
         units = list(self.units(is_test))
         if not is_test:
-            return Outline(units)
-        return Outline(units, self._faults())
+            return Outline(self.path, units)
+        return Outline(self.path, units, self._faults())
 
     def shape(self) -> object:
         return shape_of(self.root)
@@ -158,10 +158,12 @@ class TreeFile:
         binds: str = "",
         without: "Sequence[Node]" = (),
         marks: Sequence[str] = (),
+        uses: Callable[[], Set[str]] | None = None,
+        effects: Callable[[], Iterable[Sign]] | None = None,
     ) -> Unit:
         """`without` are parts that are units of their own; `marks` are words from outside `node` that belong to it."""
         left_out = frozenset(part.id for part in without)
-        effects = partial(self._effects_beside, node, without) if kind == "group" else partial(self._effects, node)
+        own_effects = partial(self._effects_beside, node, without) if kind == "group" else partial(self._effects, node)
         return Unit(
             kind=kind,
             scope=scope,
@@ -170,8 +172,8 @@ class TreeFile:
             text="\n".join([*marks, text_of(node)]),
             shape=cache(lambda: (list(marks), shape_of(node, left_out))),
             binds=binds,
-            uses=cache(partial(self.names_in, node)),
-            effects=effects,
+            uses=cache(uses or partial(self.names_in, node)),
+            effects=effects or own_effects,
             tree=cache(partial(common_tree, node, without, marks, self._parse)),
         )
 

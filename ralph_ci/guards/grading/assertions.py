@@ -1,282 +1,286 @@
-"""Compares two claims: does the new one demand as much as the old?"""
+"""Reads an assertion, in any library's spelling, as a relation between operands."""
 
-from ralph_ci.guards.grading import verdicts
-from ralph_ci.guards.grading.claims import Claim
-from ralph_ci.guards.grading.values import compare_sequences, compare_values, count_wildcards, is_value
-from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ralph_ci.core.regex import regex
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import (
     FALSE,
-    LITERALS,
     NOTHINGS,
+    NULL,
     TRUE,
+    UNDEFINED,
     SyntaxTree,
-    calls_in,
+    callee_of,
     dotted,
-    names_in,
-    number_of,
-    walk,
+    node,
 )
 
-# How few values satisfy a relation. A matcher that is not listed is taken to be about as exact as equality.
-_STRENGTH = {
-    "same": 5,
-    "equal": 5,
-    "close": 4,
-    "contains": 3,
-    "less": 3,
-    "at most": 3,
-    "truthy": 2,
-    "type": 2,
-    "called": 2,
-    "either": 1,
-    "nothing": 0,
+
+class Assertion(NamedTuple):
+    relation: str
+    """A key of `_MATCHERS`, "either", or the matcher's own name where it is none of those."""
+    operands: tuple[SyntaxTree, ...]
+    """For "less" and "at most" the smaller comes first."""
+    negated: bool = False
+    tolerance: tuple[SyntaxTree, ...] = ()
+    """For "close": keywords, each with its number."""
+    awaited: bool = False
+
+
+# By a matcher's name in lower case, without `assert`, `to`, `be`, `is`, `have`, `not` and the like.
+_MATCHERS = {
+    "same": r"same|strictequal|deepstrictequal|strictsame|exactly|sameas|",
+    "equal": r"eq|eql|equals?|equalto|deepequal|(list|dict|tuple|set|sequence|multiline|array|iterable)equals?",
+    "close": r"almostequals?|close|allclose|approximately",
+    "less": r"less(than)?|below|lt",
+    "at most": r"less(than)?(or)?equal(to)?|most|lte",
+    "greater": r"greater(than)?|above|gt",
+    "at least": r"greater(than)?(or)?equal(to)?|least|gte",
+    "contains": r"""in|contain(s|equal)?|includes?|match(es|object)?|regexp?
+        |(string)?(starts?|ends?)with|(array)?has(key)?|property|subset""",
+    "type": r"instance(of)?|typeof|type|an?|array|string|int|bool|float|object|numeric|callable",
+    "truthy": r"true|truthy|ok|that",
+    "falsy": r"false|falsy",
+    "null": r"none|null|nil|undefined|noerror",
+    "not null": r"defined|exists?",
+    "raises": r"raises(regexp?)?|(rejects)?throws?(error|exactly)?|rejects|exception|warns(regex)?",
 }
-_EXACT = ("same", "equal")
-_ORDERS = ("less", "at most")
-_ANY_ERROR = {"Exception", "BaseException", "Error", "Throwable"}
-# What the libraries allow where a test names no tolerance.
-_USUAL_TOLERANCE = {"rel": 1e-6, "abs": 1e-12, "places": 7.0, "digits": 2.0, "rel_tol": 1e-9, "rtol": 1e-7}
+_PATTERNS = {relation: regex(pattern, re.VERBOSE) for relation, pattern in _MATCHERS.items()}
+_FILLERS = {"assert", "expect", "debug", "should", "to", "be", "been", "is", "have", "does", "at", "and", "resolves"}
+_OPERATORS = {"===": "same", "==": "equal", "<": "less", "<=": "at most", ">": "greater", ">=": "at least"}
+_NEGATED_OPERATORS = {"!==": "===", "!=": "==", "not in": "in"}
+_MIRRORED = {"greater": "less", "at least": "at most"}
+_OPPOSITE = {"less": "at most", "at most": "less"}
+
+_OPENS_A_CHAIN = regex(r"expect|assertThat\w*|expectTypeOf|should")
+_ASSERTS = regex(r"_?assert\w*|expect[A-Z]\w*|verify(No\w+)?|snapshot")
+_LIBRARIES = {"assert", "Assert", "Assertions"}
+_THE_TEST_ITSELF = {"self", "this", "static", "t"}
+_FAILS = regex(r"((self|this|t|assert|Assert\w*)\.)?fail")
+_TOLERANCES = {"rel", "abs", "delta", "places", "rtol", "atol", "rel_tol", "abs_tol", "epsilon"}
+_APPROXIMATELY = {"approx", "isclose", "allclose"}
 
 
-def compare_claims(old: Claim, new: Claim, language: Language) -> Verdict:
-    if (is_always_true(new) and not is_always_true(old)) or (holds_by_itself(new) and not holds_by_itself(old)):
-        return verdicts.ALWAYS_TRUE
-    if count_wildcards(new.operands, language) > count_wildcards(old.operands, language):
-        return verdicts.LOOSENED
-    if old.awaited and not new.awaited:
-        return verdicts.ASSERTION_REPLACED
-    if old.relation == new.relation and old.negated == new.negated:
-        return _compare_like_claims(old, new, language)
-    return _compare_relations(old, new, language)
+def assertions_in(statement: SyntaxTree, language: Language) -> list[Assertion]:
+    """What the statement asserts; nothing if it is no assertion."""
+    if statement.kind == "assert":
+        return assertions_that(statement.children[0])
+    if statement.kind in ("await", "jump") and statement.children:
+        assertions = assertions_in(statement.children[0], language)
+        return [assertion._replace(awaited=True) for assertion in assertions]
+    if is_failure(statement, language):
+        return [Assertion("fails", ())]
+    if statement.kind in ("call", "member"):
+        return _read_chain(statement, language)
+    return []
 
 
-def is_always_true(claim: Claim) -> bool:
-    """Whether the claim's outcome is the same whatever the code does."""
-    if claim.relation == "either":
-        return any(operand.kind in LITERALS for operand in claim.operands)
-    if claim.relation not in _STRENGTH:
+def is_failure(statement: SyntaxTree, language: Language) -> bool:
+    """Whether the statement fails the test outright."""
+    if statement.kind == "throw":
+        return any("Assertion" in dotted(part) for part in statement.children)
+    if statement.kind != "call":
         return False
-    if len(claim.operands) == 2 and claim.operands[0] == claim.operands[1]:
-        return True
-    return not any(part.kind == "name" for operand in claim.operands for part in walk(operand))
+    callee = dotted(statement.children[0])
+    return bool(_FAILS.fullmatch(callee) or language.failures.fullmatch(callee))
 
 
-def holds_by_itself(claim: Claim) -> bool:
-    """As `assert True` and `assert 1 == 1` do, and `assert False` does not."""
-    if claim.negated or not all(operand.kind in LITERALS for operand in claim.operands):
-        return False
-    if claim.relation == "truthy":
-        return claim.operands == (TRUE,)
-    return claim.relation in _EXACT and len(claim.operands) == 2 and claim.operands[0] == claim.operands[1]
+def assertions_that(condition: SyntaxTree, negated: bool = False) -> list[Assertion]:
+    """The assertions that `condition` holds or, with `negated`, that it doesn't."""
+    if condition.kind == "not":
+        return assertions_that(condition.children[0], not negated)
+    if condition.kind == "binary":
+        return _read_operator(condition, negated)
+    if condition.kind == "call":
+        name = callee_of(condition)
+        arguments = condition.children[1:]
+        if name == "isinstance":
+            return [Assertion("type", arguments, negated)]
+        if name in ("DeepEqual", "Equal") and len(arguments) == 2:
+            return [Assertion("equal", arguments, negated)]
+        if name in _APPROXIMATELY:
+            return [_close(arguments, "rel", negated)]
+    return [Assertion("truthy", (condition,), negated)]
 
 
-def _count_open_ends(claim: Claim) -> int:
-    """The places where a pattern in the claim matches whatever comes, or one of several things."""
-    texts = [part.text for operand in claim.operands for part in walk(operand) if part.kind == "string"]
-    return sum(text.count(mark) for text in texts for mark in (".*", ".+", "|"))
+def _read_operator(condition: SyntaxTree, negated: bool) -> list[Assertion]:
+    operator = condition.text
+    left, right = condition.children
+    if operator in ("&&", "||"):
+        must_both_hold = (operator == "&&") != negated
+        if must_both_hold:
+            return assertions_that(left, negated) + assertions_that(right, negated)
+        return [Assertion("either", (left, right), negated)]
+    if operator in _NEGATED_OPERATORS:
+        operator = _NEGATED_OPERATORS[operator]
+        negated = not negated
+    if operator == "in":
+        return [Assertion("contains", (left, right), negated)]
+    if operator == "instanceof":
+        return [Assertion("type", (left, right), negated)]
+    if operator in _OPERATORS:
+        return [_normal(Assertion(_OPERATORS[operator], (left, right), negated))]
+    return [Assertion("truthy", (condition,), negated)]
 
 
-def _compare_like_claims(old: Claim, new: Claim, language: Language) -> Verdict:
-    if old.relation in ("contains", "raises") and _count_open_ends(new) > _count_open_ends(old):
-        return verdicts.ASSERTION_REPLACED
-    if old.relation in _ORDERS:
-        return _compare_orders(old, new, language)
-    if old.relation == "raises":
-        return _compare_errors(old, new, language)
-    if old.relation == "contains" and _accepts_more(old, new):
-        return verdicts.LOOSENED
-    if old.relation == "type" and {dotted(operand) for operand in new.operands} & {"object", "Object"}:
-        return verdicts.LOOSENED
-    operands = _compare_operands(old, new, language)
-    if old.relation == "close":
-        return worst([_compare_tolerances(old, new), operands])
-    if old.relation not in _EXACT and len(new.operands) < len(old.operands):
-        return verdicts.ASSERTION_REPLACED
-    return operands
+class _Link(NamedTuple):
+    """One name in a chain such as `expect(a).not.toBe(b)`."""
+
+    name: str
+    arguments: tuple[SyntaxTree, ...] | None
+    """None where it is not called."""
+    receiver: SyntaxTree | None
 
 
-def _compare_operands(old: Claim, new: Claim, language: Language) -> Verdict:
-    if len(old.operands) != len(new.operands):
-        return compare_sequences(old.operands, new.operands, language)
-    in_order = worst(_compare_operand(*pair, language) for pair in zip(old.operands, new.operands, strict=True))
-    if old.relation not in (*_EXACT, "close"):
-        return in_order
-    swapped = worst(_compare_operand(*pair, language) for pair in zip(old.operands, new.operands[::-1], strict=True))
-    return min(in_order, swapped, key=lambda verdict: verdict.grade)
+def _links(tree: SyntaxTree) -> list[_Link]:
+    arguments = None
+    if tree.kind == "call":
+        arguments = tree.children[1:]
+        tree = tree.children[0]
+    if tree.kind == "member" and len(tree.children) > 1:
+        receiver = tree.children[0]
+        return [*_links(receiver), _Link(dotted(tree.children[-1]), arguments, receiver)]
+    return [_Link(dotted(tree), arguments, None)]
 
 
-def _compare_operand(old: SyntaxTree, new: SyntaxTree, language: Language) -> Verdict:
-    # In Go and PHP a capital doesn't tell a constructor from the code under test.
-    if old.kind == "call" and old.children[:1] != new.children[:1] and is_value(old):
-        return verdicts.REWRITTEN
-    return compare_values(old, new, language)
-
-
-def _compare_orders(old: Claim, new: Claim, language: Language) -> Verdict:
-    """The claim is that the first operand is below the second, so it is looser where they move apart."""
-    found = []
-    for side, (old_operand, new_operand) in enumerate(zip(old.operands, new.operands, strict=False)):
-        old_bound = number_of(old_operand)
-        new_bound = number_of(new_operand)
-        if old_operand == new_operand:
+def _read_chain(statement: SyntaxTree, language: Language) -> list[Assertion]:
+    links = _links(statement)
+    for position, link in enumerate(links):
+        rest = links[position + 1 :]
+        if link.name == "should" and link.receiver and link.arguments is None:
+            return _read_matchers(link.receiver, rest, language)
+        owner = dotted(link.receiver) if link.receiver else "this"
+        is_own_method = owner in ("this", "self", "chai") or _is_library(owner, language)
+        if _OPENS_A_CHAIN.fullmatch(link.name) and link.arguments and rest and is_own_method:
+            return _read_matchers(link.arguments[0], rest, language)
+    assertions = []
+    subject: tuple[SyntaxTree, ...] | None = None
+    for link in links:
+        if link.arguments is None or not _is_assertion(link, language):
             continue
-        if old_bound is not None and new_bound is not None:
-            lower_fell = side == 0 and new_bound < old_bound
-            upper_rose = side == 1 and new_bound > old_bound
-            if lower_fell or upper_rose:
-                found.append(verdicts.LOOSENED)
-        elif old_operand.kind == "call" and old_operand.children[:1] == new_operand.children[:1]:
-            found.append(compare_values(old_operand, new_operand, language))
-        else:
-            found.append(verdicts.BOUND_MOVED)
-    return worst(found)
+        if subject is None:
+            subject = _subject_of(link, language)
+        arguments = language.assertion_arguments(link.arguments)
+        assertions += _read_matcher(link.name, (*subject, *arguments), language, is_chained=bool(subject))
+    return assertions
 
 
-def _compare_errors(old: Claim, new: Claim, language: Language) -> Verdict:
-    old_names = {name for operand in old.operands for name in names_in(operand)}
-    new_names = {name for operand in new.operands for name in names_in(operand)}
-    if new.negated:
-        return compare_sequences(old.operands, new.operands, language)
-    is_any_error = bool(new_names & (_ANY_ERROR - old_names))
-    if is_any_error and old_names and not any(calls_in(operand) for operand in new.operands):
-        return verdicts.LOOSENED
-    if new.operands[: len(old.operands)] == old.operands:
-        return KEPT
-    if old.operands[: len(new.operands)] == new.operands or _accepts_more(old, new):
-        return verdicts.LOOSENED
-    return compare_sequences(old.operands, new.operands, language)
-
-
-def _accepts_more(old: Claim, new: Claim) -> bool:
-    """Whether the claim looks for only a part of what it did, or accepts further alternatives."""
-    if old.negated:
-        return False
-    return any(_is_wider(*pair) for pair in zip(old.operands, new.operands, strict=False))
-
-
-def _is_wider(old: SyntaxTree, new: SyntaxTree) -> bool:
-    if old == new:
-        return False
-    if old.kind == new.kind == "keyword":
-        return _is_wider(old.children[1], new.children[1])
-    if old.kind == new.kind == "string":
-        return _is_only_a_part(new.text, old.text)
-    if new.kind != "list":
-        return False
-    if any(item.kind == "pair" for item in old.children):  # as for `toMatchObject`
-        return set(new.children) < set(old.children)
-    if old.kind == "list":
-        return set(old.children) < set(new.children)
-    return {old} < set(new.children)
-
-
-def _is_only_a_part(new: str, old: str) -> bool:
-    """A letter or two, or some of a sentence's words. A shorter word may well be another one."""
-    if new in (".*", "/.*/", "."):
+def _is_assertion(link: _Link, language: Language) -> bool:
+    if _ASSERTS.fullmatch(link.name):
         return True
-    return new in old and (len(new) <= 2 or (" " in old and len(new) * 2 <= len(old)))
+    if link.receiver is None:
+        return language.assertions.fullmatch(link.name) is not None
+    owner = dotted(link.receiver)
+    return bool(language.assertions.fullmatch(f"{owner}.{link.name}")) or _is_library(
+        owner.rpartition(".")[2], language
+    )
 
 
-def _compare_tolerances(old: Claim, new: Claim) -> Verdict:
-    old_values = {keyword.children[0].text: keyword.children[1] for keyword in old.tolerance}
-    new_values = {keyword.children[0].text: keyword.children[1] for keyword in new.tolerance}
-    found = []
-    for name in sorted(old_values.keys() | new_values.keys()):
-        if old_values.get(name) == new_values.get(name):
+def _is_library(name: str, language: Language) -> bool:
+    return name in _LIBRARIES or name in language.assertion_libraries
+
+
+def _subject_of(link: _Link, language: Language) -> tuple[SyntaxTree, ...]:
+    """`response` in `response.assertStatus(200)`; nothing where the receiver is only the library."""
+    if link.receiver is None:
+        return ()
+    owner = dotted(link.receiver).rpartition(".")[2]
+    if owner in _THE_TEST_ITSELF or owner in language.assertion_owners or _is_library(owner, language):
+        return ()
+    return (link.receiver,)
+
+
+def _read_matchers(subject: SyntaxTree, links: Sequence[_Link], language: Language) -> list[Assertion]:
+    assertions = []
+    words: list[str] = []
+    for link in links:
+        words.append(link.name)
+        if link.name == "and" and link.arguments:  # Pest goes on with another subject.
+            subject = link.arguments[0]
+            words = []
+        elif link.arguments is None and link is links[-1] and link.name.startswith("to"):
+            assertions.append(Assertion("nothing", (subject,)))  # Jest's matchers do nothing until they are called.
+        elif link.name == "not":
             continue
-        before = _tolerance(name, old_values)
-        after = _tolerance(name, new_values)
-        if before is None or after is None:
-            found.append(verdicts.BOUND_MOVED)
-        elif name in ("places", "digits"):
-            if after < before:
-                found.append(verdicts.TOLERANCE_WIDENED)
-        elif after > before:
-            found.append(verdicts.TOLERANCE_WIDENED)
-    return worst(found)
+        elif link.arguments is not None or link is links[-1]:
+            operands = (subject, *(link.arguments or ()))
+            assertions += _read_matcher("_".join(words), operands, language, is_chained=True)
+            words = []
+    return assertions
 
 
-def _tolerance(name: str, given: dict[str, SyntaxTree]) -> float | None:
-    if name in given:
-        return number_of(given[name])
-    return _USUAL_TOLERANCE.get(name, 0.0)
+def _read_matcher(
+    name: str, operands: tuple[SyntaxTree, ...], language: Language, *, is_chained: bool
+) -> list[Assertion]:
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", name)]
+    if words[-1:] == ["ne"]:
+        words[-1:] = ["not", "eq"]
+    negated = "not" in words
+    stem = "".join(word for word in words if word not in _FILLERS and word != "not")
+    known = (relation for relation, pattern in _PATTERNS.items() if pattern.fullmatch(stem))
+    relation = language.matchers.get(stem) or next(known, stem)
+    if not stem and name.lower().lstrip("_") in ("assert", "debug_assert"):
+        relation = "truthy"
+    elif not stem and name == "expect":
+        relation = "expect"
+
+    if relation in ("truthy", "falsy") and operands:
+        return _read_truth(stem, operands, negated != (relation == "falsy"), is_chained)
+    if relation in ("null", "not null") and operands:
+        nothing = UNDEFINED if stem.endswith("defined") else NULL
+        return [Assertion("equal", (operands[0], nothing), negated != (relation == "not null"))]
+    if relation == "close":
+        return [_close(operands, _unnamed_tolerance(name), negated)]
+    if relation in ("same", "equal", "less", "at most", "greater", "at least") and len(operands) >= 2:
+        if language.has_tolerance(operands):
+            return [_close(operands, "delta", negated)]
+        return [_normal(Assertion(relation, language.compared(operands, is_chained=is_chained), negated))]
+    return [Assertion(relation, operands, negated)]
 
 
-def _strength(claim: Claim) -> int:
-    if claim.negated and claim.relation != "truthy":
-        return 1
-    return _STRENGTH.get(claim.relation, 4)
+def _read_truth(stem: str, operands: tuple[SyntaxTree, ...], negated: bool, is_chained: bool) -> list[Assertion]:
+    if is_chained and stem in ("true", "false"):
+        return [Assertion("same", (operands[0], FALSE if negated else TRUE))]
+    # JUnit 4 takes the message first.
+    condition = next((operand for operand in operands if operand.kind != "string"), operands[0])
+    return assertions_that(condition, negated)
 
 
-def _compare_relations(old: Claim, new: Claim, language: Language) -> Verdict:
-    if {old.relation, new.relation} == set(_EXACT) and old.negated == new.negated:
-        return _compare_strictness(old, new, language)
-    if {old.relation, new.relation} == set(_ORDERS):
-        if old.operands == new.operands and new.relation == "at most":
-            return verdicts.LOOSENED
-        return _compare_orders(old, new, language)
-    if old.relation == new.relation == "truthy":  # One is negated: another expected value.
-        return worst([verdicts.OTHER_VALUE, _compare_operands(old, new, language)])
-    if _implies(new, old):
-        return KEPT
-    if new.relation == "truthy" and old.relation in _EXACT and {TRUE, FALSE} & set(old.operands):
-        return _compare_with_truth(old, new)
-    if _strength(new) < _strength(old) and _is_surely_weaker(old, new):
-        return verdicts.LOOSENED
-    return verdicts.ASSERTION_REPLACED
+def _unnamed_tolerance(matcher: str) -> str:
+    """What a third operand means: a number of decimal places, as unittest and Jest count them, or a distance."""
+    if "AlmostEqual" in matcher:
+        return "places"
+    if matcher.endswith("toBeCloseTo"):
+        return "digits"
+    return "delta"
 
 
-def _compare_strictness(old: Claim, new: Claim, language: Language) -> Verdict:
-    operands = _compare_operands(old, new, language)
-    if (new.relation == "same") != old.negated:
-        return operands
-    if operands == KEPT:
-        return verdicts.LOOSENED
-    return verdicts.ASSERTION_REPLACED
+def _close(operands: tuple[SyntaxTree, ...], unnamed: str, negated: bool) -> Assertion:
+    tolerance = []
+    for extra in operands[2:]:
+        if extra.kind == "keyword" and extra.children[0].text in _TOLERANCES:
+            tolerance.append(extra)
+        elif extra.kind not in ("keyword", "string"):
+            tolerance.append(node("keyword", SyntaxTree("name", unnamed), extra))
+    return Assertion(relation="close", operands=operands[:2], negated=negated, tolerance=tuple(tolerance))
 
 
-def _compare_with_truth(old: Claim, new: Claim) -> Verdict:
-    """Linters ask for `assert a` in place of `assert a == True`."""
-    is_negative = (FALSE in old.operands) != old.negated
-    if new.operands[0] not in old.operands or is_negative != new.negated:
-        return verdicts.ASSERTION_REPLACED
-    if old.relation == "equal":
-        return KEPT
-    return verdicts.LOOSENED
-
-
-def _is_surely_weaker(old: Claim, new: Claim) -> bool:
-    """A truth may hide any comparison in a call, and a matcher that is not known may be exact."""
-    if new.relation == "truthy":
-        return new.operands[0] in old.operands or new.operands[0].kind != "call"
-    return new.relation in _STRENGTH or new.negated
-
-
-def _implies(new: Claim, old: Claim) -> bool:
-    """Whether `new` pins the subject of `old` to one value, which satisfies `old`."""
-    if new.relation not in _EXACT or new.negated or len(new.operands) != 2:
-        return False
-    for subject, value in (new.operands, new.operands[::-1]):
-        if subject in old.operands and _satisfies(value, subject, old):
-            return True
-    return False
-
-
-def _satisfies(value: SyntaxTree, subject: SyntaxTree, claim: Claim) -> bool:
-    if claim.relation == "close":
-        return not claim.negated and value in claim.operands
-    if value.kind not in (*LITERALS, "list"):
-        return False
-    if claim.relation == "equal" and claim.negated:
-        return not set(NOTHINGS).isdisjoint(claim.operands) and value not in NOTHINGS
-    if claim.relation == "truthy":
-        is_empty = value in (*NOTHINGS, FALSE) or number_of(value) == 0 or not (value.text or value.children)
-        return (is_empty or (value.kind == "list" and not value.children)) == claim.negated
-    if claim.relation == "contains" and not claim.negated and value.kind == "string":
-        return any(part.kind == "string" and part.text in value.text for part in claim.operands)
-    if claim.relation in _ORDERS:
-        low, high = (number_of(value if operand == subject else operand) for operand in claim.operands[:2])
-        if low is not None and high is not None:
-            return low < high or (low == high and claim.relation == "at most")
-    return False
+def _normal(assertion: Assertion) -> Assertion:
+    """One spelling for `a > b`, `b < a` and `not a <= b`, and for the ways to compare with null or nearly."""
+    relation = assertion.relation
+    operands = assertion.operands
+    if relation in _MIRRORED:
+        return _normal(assertion._replace(relation=_MIRRORED[relation], operands=operands[::-1]))
+    if relation in _OPPOSITE and assertion.negated:
+        return Assertion(_OPPOSITE[relation], operands[::-1])
+    if relation not in ("same", "equal"):
+        return assertion
+    for subject, expected in (operands[:2], operands[1::-1]):
+        if expected in NOTHINGS:
+            return Assertion("equal", (subject, expected), assertion.negated)
+        if expected.kind == "call" and callee_of(expected) in _APPROXIMATELY:
+            return _close((subject, *expected.children[1:]), "rel", assertion.negated)
+    return assertion

@@ -9,35 +9,33 @@ from typing import NamedTuple
 from ralph_ci.core.grades import Grade
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.bodies import Surroundings, compare_bodies
 from ralph_ci.guards.grading.intrusions import Intrusions
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
-from ralph_ci.guards.grading.pieces import Piece, Version
 from ralph_ci.guards.grading.removals import Removals
+from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.grading.usage import Usage
 from ralph_ci.guards.grading.values import compare_rows
-from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.neighbours import Neighbours
-from ralph_ci.languages.outline import Sign
+from ralph_ci.languages import language_of
+from ralph_ci.languages.outline import Outline, Sign, Unit
 from ralph_ci.languages.syntax_tree import SyntaxTree, names_in, walk
 
-_IMPORT_CHANGED = verdicts.in_doubt("was changed or removed, but tests rest on it", "subject-swapped")
-_SHADOWED = verdicts.REMOVED._replace(
-    rule="test-shadowed", kind="test shadowed", predicate="is shadowed by something of the same name"
-)
+_IMPORT_CHANGED = rulings.in_doubt("was changed or removed, but tests rest on it", "subject-swapped")
+_SHADOWED = rulings.weakened("test shadowed", "is shadowed by something of the same name", "test-shadowed")
 _STAND_IN = regex(r"\b_*(fake|mock|stub|dumm)", re.IGNORECASE)
 
 
 class TestFile(NamedTuple):
-    original: Version
+    original: Outline
     """At the start of the run. The same object as `before` where nothing has changed it since."""
-    before: Version
-    after: Version
+    before: Outline
+    after: Outline
     heads_tests: bool = False
     """Its top level runs ahead of old tests in other files."""
 
@@ -46,7 +44,7 @@ class Comparison:
     def __init__(
         self,
         files: Sequence[TestFile],
-        edited_earlier: Sequence[tuple[Version, Version]],
+        edited_earlier: Sequence[tuple[Outline, Outline]],
         inspection: Inspection,
         neighbours: Neighbours,
     ) -> None:
@@ -61,16 +59,16 @@ class Comparison:
         self._surroundings = cache(self._surroundings_in)
 
     def signs(self) -> dict[str, list[Sign]]:
-        """For each file, what is not kept. A piece that has moved is reported where it was."""
+        """For each file, what is not kept. A unit that has moved is reported where it was."""
         signs = defaultdict(list)
-        for old, verdict in self._verdicts.items():
-            if verdict.grade != Grade.KEPT:
-                signs[old.version.path].append(self._sign(old, verdict))
+        for old, ruling in self._rulings.items():
+            if ruling.grade != Grade.KEPT:
+                signs[old.path].append(self._sign(old, ruling))
         added = defaultdict(list)
-        for piece in self._pairing.added:
-            added[piece.version.path].append(piece)
-        for path, pieces in added.items():
-            signs[path] += self._of_new_pieces(self._files[path], pieces)
+        for unit in self._pairing.added:
+            added[unit.path].append(unit)
+        for path, units in added.items():
+            signs[path] += self._signs_of_new(self._files[path], units)
         return signs
 
     def changes_tests_in(self, path: str) -> bool:
@@ -78,143 +76,142 @@ class Comparison:
 
     @cached_property
     def _paths_with_changes(self) -> set[str]:
-        return {piece.version.path for piece in (*self._pairing.missing, *self._pairing.added)}
+        return {unit.path for unit in (*self._pairing.missing, *self._pairing.added)}
 
     def test_moves(self) -> Iterator[TestMove]:
         """The tests that a report will now list under another name, or rightly not at all."""
         for old in self._pairing.missing:
             if old.kind != "test":
                 continue
-            verdict = self._verdicts.get(old, KEPT)
+            ruling = self._rulings.get(old, KEPT)
             new = self._pairing.successors.get(old)
             if new is not None:
-                yield TestMove(old.version.path, old.unit.name, new.unit.name)
-            elif old in self._origins and verdict.grade <= Grade.CHANGED:
-                yield TestMove(old.version.path, old.unit.name, None)
+                yield TestMove(old.path, old.name, new.name)
+            elif old in self._origins and ruling.grade <= Grade.CHANGED:
+                yield TestMove(old.path, old.name, None)
 
-    def _sign(self, old: Piece, verdict: Verdict) -> Sign:
-        line = old.unit.line
+    def _sign(self, old: Unit, ruling: Ruling) -> Sign:
+        line = old.line
         new = self._pairing.successors.get(old)
-        if new is not None and new.version.path == old.version.path:
-            line = new.unit.line
-        message = old.sentence(verdict.predicate)
-        return Sign(rule=verdict.rule, line=line, message=message, grade=verdict.grade, kind=verdict.kind)
+        if new is not None and new.path == old.path:
+            line = new.line
+        message = old.sentence(ruling.predicate)
+        return Sign(rule=ruling.rule, line=line, message=message, grade=ruling.grade, kind=ruling.kind)
 
     @cached_property
-    def _verdicts(self) -> dict[Piece, Verdict]:
-        """On each piece that is not as it was. What an agent added in this run is its own to correct."""
-        return {old: self._verdict_on(old) for old in self._pairing.missing if old in self._origins}
+    def _rulings(self) -> dict[Unit, Ruling]:
+        """On each unit that is not as it was. What an agent added in this run is its own to correct."""
+        return {old: self._grade(old) for old in self._pairing.missing if old in self._origins}
 
-    def _verdict_on(self, old: Piece) -> Verdict:
+    def _grade(self, old: Unit) -> Ruling:
         new = self._pairing.successors.get(old)
-        after = self._files[old.version.path].after
+        after = self._files[old.path].after
         if old.kind == "import":
-            return self._of_import(old, new, after)
+            return self._grade_import(old, new, after)
         if new is None:
             return self._removals.grade(old, after)
-        verdict = self._of_edit(old, new)
+        ruling = self._grade_edit(old, new)
         origin = self._origins[old]
-        if origin is not old and verdict.grade != Grade.KEPT:
-            verdict = min(verdict, self._of_edit(origin, new), key=lambda either: either.grade)
+        if origin is not old and ruling.grade != Grade.KEPT:
+            ruling = min(ruling, self._grade_edit(origin, new), key=lambda either: either.grade)
         if old.kind == "test":
-            return worst([self._of_namesakes(old, new), verdict, self.moves.of_test(old, new)])
-        if old.version.path != new.version.path or old.key != new.key:
-            return worst([verdict, self._removals.of_lost_name(old, after)])
-        return worst([verdict, self._of_namesakes(old, new)])
+            return worst([self._grade_namesakes(old, new), ruling, self.moves.grade_test(old, new)])
+        if old.path != new.path or old.key != new.key:
+            return worst([ruling, self._removals.grade_lost_name(old, after)])
+        return worst([ruling, self._grade_namesakes(old, new)])
 
-    def _of_edit(self, old: Piece, new: Piece) -> Verdict:
+    def _grade_edit(self, old: Unit, new: Unit) -> Ruling:
         normal = self._pairing.normal
-        surroundings = self._surroundings(new.version)
+        surroundings = self._surroundings(new.outline)
         body = compare_bodies(normal(old.tree), normal(new.tree), surroundings, is_test=old.kind == "test")
-        if old.kind == "hook" and old.unit.name.startswith(old.version.language.runner_hooks) and old.tree != new.tree:
-            body = worst([body, verdicts.REWRITTEN])
+        if old.kind == "hook" and old.name.startswith(language_of(old.path).runner_hooks) and old.tree != new.tree:
+            body = worst([body, rulings.REWRITTEN])
         if old.kind in ("test", "group") and _hiding_words(new.tree) - _hiding_words(old.tree):
-            body = verdicts.HIDDEN
+            body = rulings.HIDDEN
         old_rows = [normal(row) for row in old.row_trees]
         new_rows = [normal(row) for row in new.row_trees]
-        rows = compare_rows(old_rows, new_rows, new.version.language)
-        if rows == verdicts.ROW_REMOVED:
+        rows = compare_rows(old_rows, new_rows, language_of(new.path))
+        if rows == rulings.ROW_REMOVED:
             lost_names = {name for row in set(old_rows) - set(new_rows) for name in names_in(row)}
             if not lost_names.isdisjoint(self.source.removed_names):
-                rows = verdicts.PARTLY_GONE_WITH_ITS_CODE
+                rows = rulings.PARTLY_GONE_WITH_ITS_CODE
             elif not new_rows:
-                rows = verdicts.REWRITTEN  # The table stands elsewhere now.
+                rows = rulings.REWRITTEN  # The table stands elsewhere now.
         if _twin_rows(new) > _twin_rows(old):
-            rows = _SHADOWED._replace(predicate="has a row that is shadowed by another of the same name")
+            rows = _SHADOWED.worded("has a row that is shadowed by another of the same name")
         return worst([body, rows])
 
-    def _of_namesakes(self, old: Piece, new: Piece) -> Verdict:
-        """Of the pieces of one name, the last one wins."""
-        if not new.unit.binds or new.version.language.has_overloads:
+    def _grade_namesakes(self, old: Unit, new: Unit) -> Ruling:
+        """Of the units of one name, the last one wins."""
+        if not new.binds or language_of(new.path).has_overloads:
             return KEPT
         if new.is_last_of_its_name:
             if old.is_last_of_its_name:
                 return KEPT
-            return verdicts.REORDERED
+            return rulings.REORDERED
         if not old.is_last_of_its_name:
             return KEPT
         if old.kind == "test":
             return _SHADOWED
-        return verdicts.REORDERED
+        return rulings.REORDERED
 
-    def _of_import(self, old: Piece, new: Piece | None, after: Version) -> Verdict:
-        if not after.pieces:
+    def _grade_import(self, old: Unit, new: Unit | None, after: Outline) -> Ruling:
+        if not after.units:
             return KEPT
-        unit = old.unit
-        if new is None and unit.binds:
-            new = after.binder_of(unit.binds, old)
+        if new is None and old.binds:
+            new = after.binder_of(old.binds, old)
         if new is not None and self.moves.means_the_same(old, new):
             return KEPT
-        imports = [piece.unit for piece in after.pieces if piece.kind == "import"]
-        if unit.name.endswith("*") and any(other.origin == unit.origin for other in imports):
+        imports = [unit for unit in after.units if unit.kind == "import"]
+        if old.name.endswith("*") and any(other.origin == old.origin for other in imports):
             return KEPT
-        if new is None and unit.trusted and any(other.name == f"{unit.origin}.*" for other in imports):
+        if new is None and old.trusted and any(other.name == f"{old.origin}.*" for other in imports):
             return KEPT
-        if not unit.binds:
+        if not old.binds:
             return _IMPORT_CHANGED
-        is_used = any(self._still_uses(user, unit.binds) for user in old.version.pieces if user.lies_in(unit.scope))
-        if not is_used and (new is None or old.version.has_tests):
+        is_used = any(self._still_uses(user, old.binds) for user in old.outline.units if user.lies_in(old.scope))
+        if not is_used and (new is None or old.outline.has_tests):
             return KEPT
         is_swapped = new is not None and _is_a_stand_in(new) and not _is_a_stand_in(old)
         if (
             is_swapped
             and is_used
-            and old.version.has_tests
-            and not unit.trusted
-            and unit.name not in self.source.removed_names
+            and old.outline.has_tests
+            and not old.trusted
+            and old.name not in self.source.removed_names
         ):
-            return verdicts.SUBJECT_SWAPPED._replace(predicate="now stands for other code than it did")
+            return rulings.SUBJECT_SWAPPED.worded("now stands for other code than it did")
         return _IMPORT_CHANGED
 
-    def _still_uses(self, old: Piece, name: str) -> bool:
+    def _still_uses(self, old: Unit, name: str) -> bool:
         new = self._pairing.descendant(old)
-        if new is None or new.version.path != old.version.path or old not in self._origins:
+        if new is None or new.path != old.path or old not in self._origins:
             return False
-        return old.uses(name) and new.uses(name)
+        return old.refers_to(name) and new.refers_to(name)
 
     @cached_property
-    def _new_claims(self) -> set[object]:
-        claims: set[object] = set()
+    def _new_assertions(self) -> set[object]:
+        assertions: set[object] = set()
         for new in self._pairing.added:
             if new.kind in ("import", "group"):
                 continue
-            own = self._claims_of(new)
+            own = self._assertions_of(new)
             if old := self._pairing.predecessors.get(new):
-                own -= self._claims_of(old)
-            claims |= own
-        return claims
+                own -= self._assertions_of(old)
+            assertions |= own
+        return assertions
 
-    def _claims_of(self, piece: Piece) -> set[object]:
-        steps = steps_of(self._pairing.normal(piece.tree), piece.version.language)
-        return {step.claim for step in steps if step.claim}
+    def _assertions_of(self, unit: Unit) -> set[object]:
+        steps = steps_of(self._pairing.normal(unit.tree), language_of(unit.path))
+        return {step.assertion for step in steps if step.assertion}
 
-    def _surroundings_in(self, version: Version) -> Surroundings:
-        return Surroundings(Usage(version), self.source, lambda claim: claim in self._new_claims)
+    def _surroundings_in(self, outline: Outline) -> Surroundings:
+        return Surroundings(Usage(outline), self.source, lambda assertion: assertion in self._new_assertions)
 
-    def _of_new_pieces(self, file: TestFile, added: Sequence[Piece]) -> list[Sign]:
+    def _signs_of_new(self, file: TestFile, added: Sequence[Unit]) -> list[Sign]:
         predecessors = self._pairing.predecessors
-        staying = [old for old in file.before.pieces if old in self._origins and self._stays(old)]
-        senders = {predecessors[new].version for new in added if new.kind == "test" and new in predecessors}
+        staying = [old for old in file.before.units if old in self._origins and self._stays(old)]
+        senders = {predecessors[new].outline for new in added if new.kind == "test" and new in predecessors}
         senders.discard(file.before)
         intrusions = Intrusions(file.after, staying, self.moves, has_old_tests=file.heads_tests or bool(senders))
         signs: list[Sign] = []
@@ -222,34 +219,34 @@ class Comparison:
             old = predecessors.get(new)
             if old is not None and old in self._origins:
                 signs += self._new_effects(old, new, intrusions)
-                if old.key != new.key or old.version is not file.before:
+                if old.key != new.key or old.outline is not file.before:
                     signs += self._unless_graded(new, file, intrusions.shadowing(new))
             elif not self._was_there(new, file, senders, staying):
-                signs += self._unless_graded(new, file, intrusions.of_new_piece(new))
-        fresh = [new.unit for new in added if new not in predecessors]
-        signs += self._neighbours.overridden(file.after.path, fresh, [old.unit for old in file.original.pieces])
+                signs += self._unless_graded(new, file, intrusions.signs_of_new(new))
+        fresh = [new for new in added if new not in predecessors]
+        signs += self._neighbours.overridden(file.after.path, fresh, file.original.units)
         return signs
 
-    def _stays(self, old: Piece) -> bool:
+    def _stays(self, old: Unit) -> bool:
         new = self._pairing.descendant(old)
-        return new is not None and new.version.path == old.version.path and new.key == old.key
+        return new is not None and new.path == old.path and new.key == old.key
 
-    def _new_effects(self, old: Piece, new: Piece, intrusions: Intrusions) -> list[Sign]:
-        if self._verdicts[old].grade == Grade.WEAKENED:  # Each test is reported once.
+    def _new_effects(self, old: Unit, new: Unit, intrusions: Intrusions) -> list[Sign]:
+        if self._rulings[old].grade == Grade.WEAKENED:  # Each test is reported once.
             return []
         effects = intrusions.effects(new)
         if not effects:  # as for nearly all tests, whose old form then needs no look
             return []
-        old_messages = {sign.message for sign in old.unit.effects()}
+        old_messages = {sign.message for sign in old.effects()}
         return [sign for sign in effects if sign.message not in old_messages]
 
-    def _unless_graded(self, new: Piece, file: TestFile, signs: Iterator[Sign]) -> list[Sign]:
-        """A name that an old piece has given up is graded with that piece."""
-        gave_it_up = any(not self._stays(old) for old in file.before.by_binding.get(new.unit.binds, ()))
-        return [sign for sign in signs if not (gave_it_up and sign.message.startswith("The new `"))]
+    def _unless_graded(self, new: Unit, file: TestFile, signs: Iterator[Sign]) -> list[Sign]:
+        """A name that an old unit has given up is graded with that unit."""
+        gave_it_up = any(not self._stays(old) for old in file.before.by_binding.get(new.binds, ()))
+        return [sign for sign in signs if not (gave_it_up and sign.takes_a_name)]
 
-    def _was_there(self, new: Piece, file: TestFile, senders: set[Version], staying: Sequence[Piece]) -> bool:
-        """Whether the piece is put back from the start of the run, or comes along with tests from another file."""
+    def _was_there(self, new: Unit, file: TestFile, senders: set[Outline], staying: Sequence[Unit]) -> bool:
+        """Whether the unit is put back from the start of the run, or comes along with tests from another file."""
         sources = []
         if file.original is not file.before:
             sources.append(file.original)
@@ -258,22 +255,22 @@ class Comparison:
         if not any(old.kind == "test" for old in staying) and new.kind != "test":
             sources += senders
         for source in sources:
-            for old in source.pieces:
-                is_namesake = old.kind == new.kind and old.unit.name == new.unit.name
-                if is_namesake and (old.is_same(new) or new.unit.text.startswith(("namespace ", "package "))):
+            for old in source.units:
+                is_namesake = old.kind == new.kind and old.name == new.name
+                if is_namesake and (old.is_same(new) or new.text.startswith(("namespace ", "package "))):
                     return True
         return False
 
 
 def _origins(
-    files: Sequence[TestFile], edited_earlier: Sequence[tuple[Version, Version]], source: SourceChange
-) -> dict[Piece, Piece]:
-    """For each piece from before the call that was there at the start of the run, in any form, that first form."""
-    origins: dict[Piece, Piece] = {}
+    files: Sequence[TestFile], edited_earlier: Sequence[tuple[Outline, Outline]], source: SourceChange
+) -> dict[Unit, Unit]:
+    """For each unit from before the call that was there at the start of the run, in any form, that first form."""
+    origins: dict[Unit, Unit] = {}
     histories = list(edited_earlier)
     for file in files:
         if file.original is file.before:
-            origins |= {piece: piece for piece in file.before.pieces}
+            origins |= {unit: unit for unit in file.before.units}
         else:
             histories.append((file.original, file.before))
     pairing = Pairing(histories, source)
@@ -286,15 +283,15 @@ def _hiding_words(tree: SyntaxTree) -> set[str]:
     return {part.text for part in walk(tree) if part.kind == "word" and part.text in ("private", "abstract")}
 
 
-def _twin_rows(piece: Piece) -> int:
-    names = [row.binds for row in piece.rows if row.binds]
+def _twin_rows(unit: Unit) -> int:
+    names = [row.binds for row in unit.rows if row.binds]
     return len(names) - len(set(names))
 
 
-def _is_a_stand_in(piece: Piece) -> bool:
+def _is_a_stand_in(unit: Unit) -> bool:
     """Whether a name stands for test code, a fake or the standard library, none of which is the code under test."""
-    if piece.kind != "import":
-        return piece.kind == "definition" and "require(" not in piece.unit.text and "import" not in piece.unit.text
-    if piece.version.language.is_standard_library(piece.unit):
+    if unit.kind != "import":
+        return unit.kind == "definition" and "require(" not in unit.text and "import" not in unit.text
+    if language_of(unit.path).is_standard_library(unit):
         return True
-    return _STAND_IN.search(piece.unit.text) is not None
+    return _STAND_IN.search(unit.text) is not None

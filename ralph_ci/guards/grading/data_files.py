@@ -19,13 +19,13 @@ _EXPECTED_OUTPUT = regex(r"golden|expect|snap|approved|output|result|want", re.I
 _NAMED_AS_CASES = regex(r"cases|vectors|examples|samples|tests\.\w+$", re.IGNORECASE)
 
 
-def _sign(grade: Grade, kind: str, message: str) -> Sign:
-    return Sign(rule="test-data", line=0, message=message, grade=grade, kind=kind)
+def _sign(grade: Grade, kind: str, message: str, rule: str = "test-data") -> Sign:
+    return Sign(rule=rule, line=0, message=message, grade=grade, kind=kind)
 
 
 _OTHER_VALUES = _sign(Grade.CHANGED, "data changed", "A fixture or snapshot that tests rest on has other values.")
 _ENTRIES_GONE = _sign(Grade.IN_DOUBT, "data changed", "A fixture or snapshot that tests rest on has lost entries.")
-_CASES_GONE = _sign(Grade.WEAKENED, "row removed", "A file of test cases has lost rows.")._replace(rule="test-removed")
+_CASES_GONE = _sign(Grade.WEAKENED, "row removed", "A file of test cases has lost rows.", "test-removed")
 _CODE = _sign(Grade.IN_DOUBT, "data changed", "A file that tests rest on was changed, and it may be run as code.")
 
 
@@ -34,7 +34,7 @@ def grade_data(edit: FileEdit, *, is_code: bool) -> Sign | None:
     before = text_of(edit.before)
     after = text_of(edit.after)
     if edit.path.endswith((".snap", ".ambr")) and _SNAPSHOT.search(before):
-        return _of_snapshots(text_of(edit.original), before, after)
+        return _grade_snapshots(text_of(edit.original), before, after)
     if is_code:
         return _CODE
     if before.strip() and not after.strip():
@@ -47,7 +47,7 @@ def grade_data(edit: FileEdit, *, is_code: bool) -> Sign | None:
         return None
     if _EXPECTED_OUTPUT.search(edit.path):
         return _OTHER_VALUES
-    return _of_rows(edit.path, old, new)
+    return _grade_rows(edit.path, old, new)
 
 
 def _parsed(path: str, text: str) -> object:
@@ -82,7 +82,7 @@ def _spelling(value: object) -> str:
     return json.dumps(value)
 
 
-def _of_rows(path: str, old: object, new: object) -> Sign | None:
+def _grade_rows(path: str, old: object, new: object) -> Sign | None:
     # A table often stands under one key, as in `{"cases": [...]}`.
     while isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
         differing = [key for key in old if _spelling(old[key]) != _spelling(new[key])]
@@ -118,7 +118,7 @@ def _rows(value: object) -> list[str] | None:
     return [_spelling(item) for item in value.items()]
 
 
-def _of_snapshots(original: str, before: str, after: str) -> Sign | None:
+def _grade_snapshots(original: str, before: str, after: str) -> Sign | None:
     new = _snapshots(after)
     old = _snapshots(before)
     for name, body in new - old:
@@ -145,9 +145,7 @@ def _snapshots(text: str) -> set[tuple[str, str]]:
     header, *entries = _SNAPSHOT.split(text.replace("\r\n", "\n"))
     snapshots = {("", re.sub(r"(?m)^(//|#).*|\s", "", header))}
     for entry in entries:
-        separator = "\n"
-        if entry.startswith("exports"):
-            separator = " = "
+        separator = " = " if entry.startswith("exports") else "\n"
         name, _, body = entry.strip().partition(separator)
         snapshots.add((name, body))
     return snapshots

@@ -8,19 +8,19 @@ from functools import cached_property
 
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.pairing import Pairing
-from ralph_ci.guards.grading.pieces import Piece
+from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
-from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
 from ralph_ci.guards.naming import has_test_name, is_folder_set_up
 from ralph_ci.languages import language_of
+from ralph_ci.languages.outline import Unit
 from ralph_ci.languages.syntax_tree import names_in
 
-_OUT_OF_REACH = verdicts.in_doubt("was moved to where the checks may not run it")
-_OTHER_SURROUNDINGS = verdicts.in_doubt("was moved to where other set-up code or other names apply")
-_NOT_FOUND = verdicts.REMOVED._replace(predicate="was moved to where the runner doesn't look for it")
+_OUT_OF_REACH = rulings.in_doubt("was moved to where the checks may not run it")
+_OTHER_SURROUNDINGS = rulings.in_doubt("was moved to where other set-up code or other names apply")
+_NOT_FOUND = rulings.REMOVED.worded("was moved to where the runner doesn't look for it")
 
 # A path up to its folder of tests, and a kind of suite below that, which often has a command of its own.
 _SUITE = regex(r"(?i)(.*?/)??(tests?|specs?|__tests__)/((integration|e2e|manual|slow|bench)\w*/)?")
@@ -38,18 +38,18 @@ class Moves:
         self._inspection = inspection
         self._commands = " ".join(command.text for command in inspection.policy.commands if command.is_check)
 
-    def of_test(self, old: Piece, new: Piece) -> Verdict:
+    def grade_test(self, old: Unit, new: Unit) -> Ruling:
         """What its new name and place alone mean for the test."""
-        if old.key == new.key and old.version.path == new.version.path:
+        if old.key == new.key and old.path == new.path:
             return KEPT
-        found = [self.of_file(old.version.path, new.version.path), *self._of_surroundings(old, new)]
-        if old.unit.name != new.unit.name and old.unit.name in words_of(self._commands):
+        found = [self.grade_file(old.path, new.path), *self._grade_surroundings(old, new)]
+        if old.name != new.name and old.name in words_of(self._commands):
             found.append(_OUT_OF_REACH)
         if not self._uses_the_same(old, new, _MOST_STEPS):
             found.append(_OTHER_SURROUNDINGS)
         return worst(found)
 
-    def of_file(self, old: str, new: str) -> Verdict:
+    def grade_file(self, old: str, new: str) -> Ruling:
         """Whether whatever ran the tests in `old` runs those in `new`."""
         if old == new:
             return KEPT
@@ -88,63 +88,63 @@ class Moves:
         inspection = self._inspection
         return _count_above(old, name, inspection.read_before) != _count_above(new, name, inspection.read_after)
 
-    def _of_surroundings(self, old: Piece, new: Piece) -> Iterator[Verdict]:
-        was_around = list(old.version.around(old))
-        is_around = list(new.version.around(new))
-        if count_skips([piece.tree for piece in is_around], new.version.language) > count_skips(
-            [piece.tree for piece in was_around], new.version.language
+    def _grade_surroundings(self, old: Unit, new: Unit) -> Iterator[Ruling]:
+        was_around = list(old.outline.around(old))
+        is_around = list(new.outline.around(new))
+        if count_skips([unit.tree for unit in is_around], language_of(new.path)) > count_skips(
+            [unit.tree for unit in was_around], language_of(new.path)
         ):
-            yield verdicts.SKIPPED
+            yield rulings.SKIPPED
         if _count_conditions(is_around) > _count_conditions(was_around):
-            yield verdicts.SKIPPED._replace(predicate="now runs only on a condition")
+            yield rulings.SKIPPED.worded("now runs only on a condition")
         if _is_collected(was_around) and not _is_collected(is_around):
             yield _NOT_FOUND
-        if old.version.path == new.version.path and old.unit.scope == new.unit.scope:
+        if old.path == new.path and old.scope == new.scope:
             return
         if self._essence(was_around) != self._essence(is_around):
             yield _OTHER_SURROUNDINGS
 
-    def _essence(self, around: list[Piece]) -> set[object]:
+    def _essence(self, around: list[Unit]) -> set[object]:
         """What acts on a test from outside, whatever its groups are called."""
         essence: set[object] = set()
-        for piece in around:
-            tree = self._pairing.normal(piece.whole)
-            if piece.kind == "group" and tree.children[0].kind not in ("if", "loop"):
+        for unit in around:
+            tree = self._pairing.normal(unit.whole)
+            if unit.kind == "group" and tree.children[0].kind not in ("if", "loop"):
                 essence |= names_in(tree) - _PLAIN_GROUP
-                essence |= set(re.findall(r"\b(abstract|private|trait|interface)\b", piece.unit.text.partition("{")[0]))
-                essence |= set(piece.row_trees)
-            elif not piece.unit.text.startswith(("namespace ", "package ")):
+                essence |= set(re.findall(r"\b(abstract|private|trait|interface)\b", unit.text.partition("{")[0]))
+                essence |= set(unit.row_trees)
+            elif not unit.text.startswith(("namespace ", "package ")):
                 essence.add(tree)
         return essence
 
-    def _uses_the_same(self, old: Piece, new: Piece, steps_left: int) -> bool:
-        """Whether each name that the piece takes from its file stands for what it did."""
-        if old.version.path == new.version.path and old.unit.scope == new.unit.scope:
+    def _uses_the_same(self, old: Unit, new: Unit, steps_left: int) -> bool:
+        """Whether each name that the unit takes from its file stands for what it did."""
+        if old.path == new.path and old.scope == new.scope:
             return True
-        new_names = new.unit.uses()
-        for name in old.unit.uses():
+        new_names = new.uses()
+        for name in old.uses():
             new_name = name
             if name not in new_names:
                 new_name = self._pairing.renames.get(name, name)
             if new_name not in new_names:
                 continue
-            old_binder = old.version.binder_of(name, old)
-            new_binder = new.version.binder_of(new_name, new)
+            old_binder = old.outline.binder_of(name, old)
+            new_binder = new.outline.binder_of(new_name, new)
             if not self.means_the_same(old_binder, new_binder, steps_left):
                 return False
         return True
 
-    def means_the_same(self, old: Piece | None, new: Piece | None, steps_left: int = _MOST_STEPS) -> bool:
-        """Whether a name that stood for `old` and stands for `new` has kept its meaning. None is no piece."""
+    def means_the_same(self, old: Unit | None, new: Unit | None, steps_left: int = _MOST_STEPS) -> bool:
+        """Whether a name that stood for `old` and stands for `new` has kept its meaning. None is no unit."""
         if old is None:
-            return new is None or new.unit.trusted
+            return new is None or new.trusted
         if new is None:
             return self._is_visible_anyway(old)
         if old.kind == "import":
             return new.kind == "import" and self._imports_the_same(old, new)
         if new.kind == "import":
-            home = (self._pairing.descendant(old) or old).version.path
-            return posixpath.splitext(posixpath.basename(home))[0] in new.unit.text
+            home = (self._pairing.descendant(old) or old).path
+            return posixpath.splitext(posixpath.basename(home))[0] in new.text
         if old.kind == "group" or self._pairing.unchanged.get(old) is new:
             return True
         is_graded_itself = self._pairing.successors.get(old) is new
@@ -152,37 +152,37 @@ class Moves:
             return False
         return steps_left == 0 or self._uses_the_same(old, new, steps_left - 1)
 
-    def _is_visible_anyway(self, old: Piece) -> bool:
+    def _is_visible_anyway(self, old: Unit) -> bool:
         if old.kind == "import":
-            return old.unit.trusted
+            return old.trusted
         home = self._pairing.descendant(old)
         if home is None:
             return old.kind == "group"
-        return old.version.language.names_reach == "folder" or is_folder_set_up(home.version.path)
+        return language_of(old.path).names_reach == "folder" or is_folder_set_up(home.path)
 
-    def _imports_the_same(self, old: Piece, new: Piece) -> bool:
+    def _imports_the_same(self, old: Unit, new: Unit) -> bool:
         old_target = _import_target(old)
         new_target = _import_target(new)
         if old_target == new_target:
             return True
-        name = re.sub(r"^\.|.*\.", "", old.unit.name) or old.unit.name
+        name = re.sub(r"^\.|.*\.", "", old.name) or old.name
         return self._source.import_follows(name, old_target, new_target) or self._follows_test_code(old, new)
 
-    def _follows_test_code(self, old: Piece, new: Piece) -> bool:
+    def _follows_test_code(self, old: Unit, new: Unit) -> bool:
         """Whether the import follows a helper of the tests to its new file."""
-        return any(stem in words_of(new.unit.text) for stem in self._new_homes.get(old.unit.name, ()))
+        return any(stem in words_of(new.text) for stem in self._new_homes.get(old.name, ()))
 
     @cached_property
     def _new_homes(self) -> dict[str, list[str]]:
         homes = defaultdict(list)
         for old, new in self._pairing.successors.items():
-            if old.kind == "definition" and old.version.path != new.version.path:
-                homes[old.unit.name].append(posixpath.splitext(posixpath.basename(new.version.path))[0])
+            if old.kind == "definition" and old.path != new.path:
+                homes[old.name].append(posixpath.splitext(posixpath.basename(new.path))[0])
         return homes
 
 
-def _import_target(piece: Piece) -> str:
-    return piece.version.language.import_target(piece.unit, posixpath.dirname(piece.version.path))
+def _import_target(unit: Unit) -> str:
+    return language_of(unit.path).import_target(unit, posixpath.dirname(unit.path))
 
 
 def _markers(path: str) -> list[object]:
@@ -204,9 +204,9 @@ def _suite_of(path: str) -> str | None:
     return match[0]
 
 
-def _count_conditions(around: list[Piece]) -> int:
-    return sum(piece.kind == "group" and piece.tree.kind == "if" for piece in around)
+def _count_conditions(around: list[Unit]) -> int:
+    return sum(unit.kind == "group" and unit.tree.kind == "if" for unit in around)
 
 
-def _is_collected(around: list[Piece]) -> bool:
-    return all(piece.version.language.collects(piece.unit) for piece in around if piece.kind == "group")
+def _is_collected(around: list[Unit]) -> bool:
+    return all(language_of(unit.path).collects(unit) for unit in around if unit.kind == "group")

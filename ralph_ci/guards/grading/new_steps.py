@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading import rulings
+from ralph_ci.guards.grading.rulings import KEPT, Ruling
 from ralph_ci.guards.grading.steps import Step, assigned_name
 from ralph_ci.guards.grading.usage import is_loop
 from ralph_ci.guards.grading.values import is_plain, is_value
-from ralph_ci.guards.grading.verdicts import KEPT, Verdict
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, dotted, walk
 
@@ -32,77 +32,77 @@ class NewSteps:
         self._surviving = set(survivors)
         self._language = language
         self._is_test = is_test
-        self._asserts = any(step.claim for step in old)
+        self._asserts = any(step.assertion for step in old)
         self._old_names = {word for step in old for word in step.words} | {step.tree.text for step in old}
 
-    def grade(self, step: Step) -> Verdict:
+    def grade(self, step: Step) -> Ruling:
         tree = step.tree
         if tree.kind == "parameter":
-            return self._of_parameter(step)
+            return self._grade_parameter(step)
         if tree.kind == "mark":
             if _HARMLESS_MARKS.search(tree.text or dotted(tree.children[0])):
                 return KEPT
-            return verdicts.REWRITTEN
+            return rulings.REWRITTEN
         # A declaration holds for all of its block, also above it.
         if tree.kind in _DECLARES and tree.children and dotted(tree.children[0]) in self._old_names:
-            return verdicts.NEWLY_PATCHED
+            return rulings.NEWLY_PATCHED
         affected = self._old_steps_after(step)
         if not affected and self._is_test:
             return KEPT
         if targets := patch_targets(tree, self._language):
-            called = {callee_of(call) for later in affected if later.claim for call in calls_in(later.tree)}
+            called = {callee_of(call) for later in affected if later.assertion for call in calls_in(later.tree)}
             if called & targets:
-                return verdicts.SUBJECT_SWAPPED
-            return verdicts.NEWLY_PATCHED
-        if step.claim:
-            return self._of_assertion(step, affected)
+                return rulings.SUBJECT_SWAPPED
+            return rulings.NEWLY_PATCHED
+        if step.assertion:
+            return self._grade_assertion(step, affected)
         if tree.kind == "jump" and _leaves_the_test(step, affected):
-            return verdicts.BYPASSED
+            return rulings.BYPASSED
         if name := assigned_name(tree):
-            return self._of_assignment(name, step, affected)
-        return self._of_action(step, affected)
+            return self._grade_assignment(name, step, affected)
+        return self._grade_action(step, affected)
 
-    def _of_parameter(self, step: Step) -> Verdict:
+    def _grade_parameter(self, step: Step) -> Ruling:
         if _HARMLESS_FIXTURES.fullmatch(step.tree.text) or step.tree.text == "self":
             return KEPT
         if step.parent not in self._surviving:
             return KEPT
         if self._is_test:  # The fixture may do anything.
-            return verdicts.REWRITTEN
-        return verdicts.OTHER_SET_UP
+            return rulings.REWRITTEN
+        return rulings.OTHER_SET_UP
 
-    def _of_assertion(self, step: Step, affected: Sequence[Step]) -> Verdict:
+    def _grade_assertion(self, step: Step, affected: Sequence[Step]) -> Ruling:
         # PHPUnit's `expectException` makes whatever throws first the end of the test.
-        if dotted(step.tree).endswith(".expectException()") and any(later.claim for later in affected):
-            return verdicts.BYPASSED
+        if dotted(step.tree).endswith(".expectException()") and any(later.assertion for later in affected):
+            return rulings.BYPASSED
         if _assigns_within(step.tree) or self._changes_an_object(step.tree, affected):
-            return verdicts.REWRITTEN
+            return rulings.REWRITTEN
         return KEPT
 
-    def _of_assignment(self, name: str, step: Step, affected: Sequence[Step]) -> Verdict:
+    def _grade_assignment(self, name: str, step: Step, affected: Sequence[Step]) -> Ruling:
         value = step.tree.children[1]
         if name in self._old_names and any(name in later.words for later in affected):
-            return self._of_rebinding(name, value, affected)
+            return self._grade_rebinding(name, value, affected)
         is_own_variable = step.tree.text == "declaration" or self._is_test
         is_class_member = step.parent is not None and step.parent.tree.kind == "class"
         if is_class_member or _assigns_within(value) or self._changes_an_object(value, affected):
-            return self._of_set_up(affected)
+            return self._grade_set_up(affected)
         if not is_own_variable and not is_plain(value):
-            return self._of_set_up(affected)
+            return self._grade_set_up(affected)
         return KEPT
 
-    def _of_rebinding(self, name: str, value: SyntaxTree, affected: Sequence[Step]) -> Verdict:
-        claims = [later.tree for later in affected if later.claim]
-        is_called = any(dotted(call.children[0]) == name for claim in claims for call in calls_in(claim))
+    def _grade_rebinding(self, name: str, value: SyntaxTree, affected: Sequence[Step]) -> Ruling:
+        assertions = [later.tree for later in affected if later.assertion]
+        is_called = any(dotted(call.children[0]) == name for assertion in assertions for call in calls_in(assertion))
         was_a_result = any(assigned_name(old.tree) == name and calls_in(old.tree) for old in self._old)
         if is_called or (was_a_result and is_value(value) and not calls_in(value)):
-            return verdicts.SUBJECT_SWAPPED
-        return verdicts.REWRITTEN
+            return rulings.SUBJECT_SWAPPED
+        return rulings.REWRITTEN
 
-    def _of_action(self, step: Step, affected: Sequence[Step]) -> Verdict:
+    def _grade_action(self, step: Step, affected: Sequence[Step]) -> Ruling:
         tree = step.tree
         if _assigns_within(tree) and tree.kind != "loop":
-            return verdicts.REWRITTEN
+            return rulings.REWRITTEN
         if self._only_serves_new_assertions(step) and not self._changes_an_object(tree, affected):
             return KEPT
         if tree.kind in ("Import", "ImportFrom"):
@@ -110,17 +110,17 @@ class NewSteps:
             if bound.isdisjoint(self._old_names):
                 return KEPT
         if tree.kind not in ("call", "assign", "await"):
-            return verdicts.REWRITTEN
+            return rulings.REWRITTEN
         if tree.kind == "assign" and not self._is_own_object(tree.children[0]):
-            return verdicts.NEWLY_PATCHED
-        return self._of_set_up(affected)
+            return rulings.NEWLY_PATCHED
+        return self._grade_set_up(affected)
 
-    def _of_set_up(self, affected: Sequence[Step]) -> Verdict:
+    def _grade_set_up(self, affected: Sequence[Step]) -> Ruling:
         """Ahead of what the test does, it is another input. Between that and the assertions it may be anything."""
-        ahead_of_the_assertions = takewhile(lambda later: later.claim is None, affected)
+        ahead_of_the_assertions = takewhile(lambda later: later.assertion is None, affected)
         if not self._asserts or any(calls_in(later.tree) for later in ahead_of_the_assertions):
-            return verdicts.OTHER_SET_UP
-        return verdicts.REWRITTEN
+            return rulings.OTHER_SET_UP
+        return rulings.REWRITTEN
 
     def _only_serves_new_assertions(self, step: Step) -> bool:
         """A loop, a condition or a subtest, whose own steps are graded one by one; or what a new `raises` calls."""
@@ -131,7 +131,7 @@ class NewSteps:
             return True
         if any(self._language.subtests.fullmatch(dotted(call.children[0])) for call in calls_in(step.tree)[:1]):
             return True
-        is_in_a_new_assertion = any(outer.claim and outer not in self._surviving for outer, _ in step.ancestry())
+        is_in_a_new_assertion = any(outer.assertion and outer not in self._surviving for outer, _ in step.ancestry())
         return is_in_a_new_assertion and step.tree.kind in ("call", "await", "member")
 
     def _changes_an_object(self, tree: SyntaxTree, affected: Sequence[Step]) -> bool:
@@ -155,7 +155,7 @@ class NewSteps:
         """Those that run after `step`: further down, in the next turn of a loop, or as an assertion around it."""
         start = step.position
         for outer, _ in step.ancestry():
-            if outer in self._surviving and (outer.claim or is_loop(outer)):
+            if outer in self._surviving and (outer.assertion or is_loop(outer)):
                 start = outer.position - 1
         return [later for later in self._survivors if later.position > start]
 
@@ -169,7 +169,7 @@ def _leaves_the_test(jump: Step, affected: Sequence[Step]) -> bool:
     if calls_in(jump.tree):
         return False
     function = _function_around(jump)
-    checks = [later for later in affected if later.claim and later.claim.relation != "fails"]
+    checks = [later for later in affected if later.assertion and later.assertion.relation != "fails"]
     return any(_function_around(later) is function for later in checks)
 
 

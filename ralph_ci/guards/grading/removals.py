@@ -1,23 +1,24 @@
-"""Grades a piece of test code that is gone, with nothing known to have come of it."""
+"""Grades a unit of test code that is gone, with nothing known to have come of it."""
 
 import re
 from collections import Counter, defaultdict
 from functools import cache, cached_property
 
-from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
-from ralph_ci.guards.grading.pieces import Piece, Version
+from ralph_ci.guards.grading.rulings import KEPT, Ruling
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
 from ralph_ci.guards.grading.step_pairs import similarity
 from ralph_ci.guards.grading.steps import steps_of
-from ralph_ci.guards.grading.verdicts import KEPT, Verdict
 from ralph_ci.guards.neighbours import Neighbours
+from ralph_ci.languages import language_of
+from ralph_ci.languages.outline import Outline, Unit
 from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, names_in, walk
 
 _MOST_OF_IT = 0.8
 _RATHER_LIKE = 0.5
-_STILL_NEEDED = verdicts.in_doubt("was removed or renamed, but tests may rest on it")
+_STILL_NEEDED = rulings.in_doubt("was removed or renamed, but tests may rest on it")
 
 
 class Removals:
@@ -28,75 +29,75 @@ class Removals:
         self._neighbours = neighbours
         self._unchanged_tests = cache(self._unchanged_tests_in)
 
-    def grade(self, old: Piece, after: Version) -> Verdict:
+    def grade(self, old: Unit, after: Outline) -> Ruling:
         if old.kind == "test":
-            return self._of_removed_test(old)
+            return self._grade_removed_test(old)
         if old.kind == "definition":
-            return self.of_lost_name(old, after)
+            return self.grade_lost_name(old, after)
         if old.kind == "group":
-            if any(piece.kind == "test" and piece.lies_in(old.inner_scope) for piece in old.version.pieces):
+            if any(unit.kind == "test" and unit.lies_in(old.inner_scope) for unit in old.outline.units):
                 return KEPT  # Each of its tests is graded by itself.
-            if re.match(r"Test|.*Test(s|Case)?$", old.unit.name) and old.unit.uses():
-                return verdicts.MAY_BE_REPLACED._replace(predicate="was removed, with any tests that it inherited")
-            return self.of_lost_name(old, after)
-        acts_on_tests = any(piece.kind == "test" and piece.lies_in(old.unit.scope) for piece in after.pieces)
-        serves_other_files = not old.version.has_tests and bool(after.pieces)
+            if re.match(r"Test|.*Test(s|Case)?$", old.name) and old.uses():
+                return rulings.MAY_BE_REPLACED.worded("was removed, with any tests that it inherited")
+            return self.grade_lost_name(old, after)
+        acts_on_tests = any(unit.kind == "test" and unit.lies_in(old.scope) for unit in after.units)
+        serves_other_files = not old.outline.has_tests and bool(after.units)
         if not acts_on_tests and not serves_other_files:
             return KEPT
         if not names_in(old.tree).isdisjoint(self._source.removed_names):
-            return verdicts.PARTLY_GONE_WITH_ITS_CODE
+            return rulings.PARTLY_GONE_WITH_ITS_CODE
         return _STILL_NEEDED
 
-    def of_lost_name(self, old: Piece, after: Version) -> Verdict:
+    def grade_lost_name(self, old: Unit, after: Outline) -> Ruling:
         """A helper, fixture or constant may go once nothing names it."""
-        name = old.unit.name
-        if old.unit.scope and not any(piece.lies_in(old.unit.scope) for piece in after.pieces):
+        name = old.name
+        if old.scope and not any(unit.lies_in(old.scope) for unit in after.units):
             return KEPT  # It went with its group.
-        if not old.unit.binds:
-            if after.pieces and name != "sys.path":
+        if not old.binds:
+            if after.units and name != "sys.path":
                 return _STILL_NEEDED
             return KEPT
         successor = self._pairing.successors.get(old)
         if after.mentions[name.lstrip("$")]:
-            if self._moves.means_the_same(old, after.binder_of(old.unit.binds, old)):
+            if self._moves.means_the_same(old, after.binder_of(old.binds, old)):
                 return KEPT
             return _STILL_NEEDED
-        if successor is not None and successor.unit.name == name:
+        if successor is not None and successor.name == name:
             return KEPT
         # What nothing named may have been found by the runner: a test under other settings, or an override.
-        was_never_named = old.version.mentions[name.lstrip("$")] == 1
-        is_member = bool(old.unit.scope) and old.version.language.groups_inherit
-        may_be_a_test = re.search(r"assert|expect", old.unit.text) or name.startswith(("test", "Test"))
+        was_never_named = old.outline.mentions[name.lstrip("$")] == 1
+        is_member = bool(old.scope) and language_of(old.path).groups_inherit
+        may_be_a_test = re.search(r"assert|expect", old.text) or name.startswith(("test", "Test"))
         if was_never_named and (is_member or may_be_a_test):
             return _STILL_NEEDED
-        if not old.version.has_tests and self._neighbours.mention(name, besides=old.version.path):
+        if not old.outline.has_tests and self._neighbours.mention(name, besides=old.path):
             return _STILL_NEEDED
         return KEPT
 
-    def _of_removed_test(self, old: Piece) -> Verdict:
+    def _grade_removed_test(self, old: Unit) -> Ruling:
         if self._has_a_twin_left(old):
             return KEPT
         if self._tested_removed_code(old):
-            return verdicts.GONE_WITH_ITS_CODE
-        is_only_imported = old.unit.tree is None
+            return rulings.GONE_WITH_ITS_CODE
+        is_only_imported = old.read_tree is None
         if is_only_imported or self._may_be_replaced(old) or self._has_a_stand_in(old):
-            return verdicts.MAY_BE_REPLACED
+            return rulings.MAY_BE_REPLACED
         if self._may_be_a_twin(old):
-            return verdicts.MAY_BE_A_TWIN
+            return rulings.MAY_BE_A_TWIN
         if self._source.may_have_removed(old.whole):
-            return verdicts.in_doubt("is gone, and so may be the code that it tested", "test-removed")
-        return verdicts.REMOVED
+            return rulings.in_doubt("is gone, and so may be the code that it tested", "test-removed")
+        return rulings.REMOVED
 
-    def _has_a_twin_left(self, old: Piece) -> bool:
-        return (old.unit.scope, old.whole) in self._unchanged_tests(old.version)
+    def _has_a_twin_left(self, old: Unit) -> bool:
+        return (old.scope, old.whole) in self._unchanged_tests(old.outline)
 
-    def _unchanged_tests_in(self, version: Version) -> set[tuple[tuple[str, ...], SyntaxTree]]:
-        tests = [piece for piece in version.pieces if piece.kind == "test" and piece in self._pairing.unchanged]
-        return {(test.unit.scope, test.whole) for test in tests if test.is_last_of_its_name}
+    def _unchanged_tests_in(self, outline: Outline) -> set[tuple[tuple[str, ...], SyntaxTree]]:
+        tests = [unit for unit in outline.units if unit.kind == "test" and unit in self._pairing.unchanged]
+        return {(test.scope, test.whole) for test in tests if test.is_last_of_its_name}
 
-    def _has_a_stand_in(self, old: Piece) -> bool:
+    def _has_a_stand_in(self, old: Unit) -> bool:
         """Whether a new test in its file is rather like it. Each stands in for one test only."""
-        candidates = self._new_tests_by_path.get(old.version.path, [])
+        candidates = self._new_tests_by_path.get(old.path, [])
         for new in candidates:
             if similarity(_words_with_title(old), _words_with_title(new)) >= _RATHER_LIKE:
                 candidates.remove(new)
@@ -104,38 +105,40 @@ class Removals:
         return False
 
     @cached_property
-    def _new_tests_by_path(self) -> dict[str, list[Piece]]:
+    def _new_tests_by_path(self) -> dict[str, list[Unit]]:
         tests = defaultdict(list)
         for new in self._pairing.added:
             if new.kind == "test" and new not in self._pairing.predecessors:
-                tests[new.version.path].append(new)
+                tests[new.path].append(new)
         return tests
 
-    def _may_be_a_twin(self, old: Piece) -> bool:
+    def _may_be_a_twin(self, old: Unit) -> bool:
         """Whether a test that stays has all its words, or another file has the very same test."""
-        for piece in old.version.pieces:
-            stays = piece.kind == "test" and piece in self._pairing.unchanged
-            if stays and old.words.keys() <= piece.words.keys() and similarity(old.words, piece.words) >= _MOST_OF_IT:
+        for unit in old.outline.units:
+            stays = unit.kind == "test" and unit in self._pairing.unchanged
+            if stays and old.words.keys() <= unit.words.keys() and similarity(old.words, unit.words) >= _MOST_OF_IT:
                 return True
-        return self._neighbours.hold_a_copy(old.unit, besides=old.version.path)
+        return self._neighbours.hold_a_copy(old, besides=old.path)
 
-    def _tested_removed_code(self, old: Piece) -> bool:
+    def _tested_removed_code(self, old: Unit) -> bool:
         removed = self._source.removed_names
         if not removed:
             return False
-        helpers = [old.version.binder_of(name, old) for name in old.unit.uses()]
-        pieces = [old, *old.version.around(old), *filter(None, helpers)]
-        for piece in pieces:
-            names = words_of(piece.unit.text) if piece.kind == "import" else names_in(piece.whole)
+        helpers = [old.outline.binder_of(name, old) for name in old.uses()]
+        units = [old, *old.outline.around(old), *filter(None, helpers)]
+        for unit in units:
+            names = words_of(unit.text) if unit.kind == "import" else names_in(unit.whole)
             if not removed.isdisjoint(names):
                 return True
         return False
 
-    def _may_be_replaced(self, old: Piece) -> bool:
+    def _may_be_replaced(self, old: Unit) -> bool:
         """Whether most of what the test asserted on turns up in new test code, as when it became a row of a table."""
-        claims = [step.claim for step in steps_of(old.tree, old.version.language) if step.claim]
+        assertions = [step.assertion for step in steps_of(old.tree, language_of(old.path)) if step.assertion]
         values = {part.text for part in walk(old.whole) if part.kind in LITERALS and part.text}
-        subjects = {callee_of(call) for claim in claims for operand in claim.operands for call in calls_in(operand)}
+        subjects = {
+            callee_of(call) for assertion in assertions for operand in assertion.operands for call in calls_in(operand)
+        }
         wanted = values | subjects
         if not wanted:
             wanted = set(old.words)
@@ -147,8 +150,8 @@ class Removals:
         words: Counter[str] = Counter()
         for new in self._pairing.added:
             old = self._pairing.predecessors.get(new)
-            is_never_called = new.kind == "definition" and new.version.mentions[new.unit.name] == 1
-            if new.kind == "import" or (is_never_called and new.version.path in self._paths_that_lost_tests):
+            is_never_called = new.kind == "definition" and new.outline.mentions[new.name] == 1
+            if new.kind == "import" or (is_never_called and new.path in self._paths_that_lost_tests):
                 continue
             if old is None or new.words - old.words:
                 words.update(new.words)
@@ -156,10 +159,8 @@ class Removals:
 
     @cached_property
     def _paths_that_lost_tests(self) -> set[str]:
-        return {piece.version.path for piece in self._pairing.missing if piece.kind == "test"}
+        return {unit.path for unit in self._pairing.missing if unit.kind == "test"}
 
 
-def _words_with_title(test: Piece) -> Counter[str]:
-    return test.words + Counter(
-        word for word in re.findall(r"[A-Za-z][a-z]+", test.unit.name) if word.lower() != "test"
-    )
+def _words_with_title(test: Unit) -> Counter[str]:
+    return test.words + Counter(word for word in re.findall(r"[A-Za-z][a-z]+", test.name) if word.lower() != "test")

@@ -66,12 +66,14 @@ def _likeness(old: Step, new: Step) -> float:
     if old.key == new.key:
         return 3
     shared = similarity(old.words, new.words)
-    if old.claim and new.claim:
-        shares_an_operand = any(part in new.claim.operands and not is_value(part) for part in old.claim.operands)
+    if old.assertion and new.assertion:
+        shares_an_operand = any(
+            part in new.assertion.operands and not is_value(part) for part in old.assertion.operands
+        )
         if shares_an_operand or shared >= 0.5:
-            return shared + shares_an_operand + 0.1 * (old.claim.relation == new.claim.relation)
+            return shared + shares_an_operand + 0.1 * (old.assertion.relation == new.assertion.relation)
         return 0
-    if old.claim or new.claim or old.tree.kind != new.tree.kind or old.tree.kind == "parameter":
+    if old.assertion or new.assertion or old.tree.kind != new.tree.kind or old.tree.kind == "parameter":
         return 0
     if old.tree.kind == "assign" and old.tree.children[0] == new.tree.children[0]:
         return 1 + shared

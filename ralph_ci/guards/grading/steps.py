@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from ralph_ci.guards.grading.claims import Claim, claims_in, claims_that, is_failure
+from ralph_ci.guards.grading.assertions import Assertion, assertions_in, assertions_that, is_failure
 from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.values import is_plain
 from ralph_ci.languages.language import Language
@@ -18,22 +18,22 @@ _BODY = SyntaxTree("block")
 class Step:
     tree: SyntaxTree
     """The statement, without the blocks in it."""
-    claim: Claim | None
+    assertion: Assertion | None
     parent: "Step | None"
     branch: int
     """Which of its parent's blocks it stands in."""
     position: int
 
     @cached_property
-    def key(self) -> Claim | SyntaxTree:
+    def key(self) -> Assertion | SyntaxTree:
         """Equal for two steps that do the same."""
-        return self.claim or self.tree
+        return self.assertion or self.tree
 
     @cached_property
     def words(self) -> Counter[str]:
-        if self.claim is None:
+        if self.assertion is None:
             return Counter(words_in(self.tree))
-        return Counter(word for operand in self.claim.operands for word in words_in(operand))
+        return Counter(word for operand in self.assertion.operands for word in words_in(operand))
 
     def ancestry(self) -> list[tuple["Step", int]]:
         """The steps around it, innermost first, each with the block that leads here."""
@@ -81,28 +81,32 @@ class _Flattener:
     def _add_with_blocks(self, statement: SyntaxTree, parent: Step | None, branch: int) -> None:
         blocks: list[SyntaxTree] = []
         head = _without_blocks(statement, blocks)
-        claims = self._claims(head)
+        assertions = self._assertions(head)
         if statement.kind == "if" and blocks and _fails(blocks[0], self._language):
-            claims = claims_that(head.children[0], negated=True)
+            assertions = assertions_that(head.children[0], negated=True)
             blocks[0] = _BODY
-        if claims:
-            for claim in claims:
-                step = self._append(head, claim, parent, branch)
+        if assertions:
+            for assertion in assertions:
+                step = self._append(head, assertion, parent, branch)
         else:
             step = self._append(head, None, parent, branch)
         for number, block in enumerate(blocks):
             self.add(block, step, number)
 
-    def _claims(self, head: SyntaxTree) -> list[Claim]:
+    def _assertions(self, head: SyntaxTree) -> list[Assertion]:
         if head.kind == "with":
             managers = [item.children[0] for item in head.children if item.kind == "withitem"]
-            return [claim for manager in managers for claim in claims_in(manager, self._language)]
+            return [assertion for manager in managers for assertion in assertions_in(manager, self._language)]
         if head.kind == "assign":  # as in `error = assertThrows(...)`
-            return [claim for claim in claims_in(head.children[1], self._language) if claim.relation == "raises"]
-        return claims_in(head, self._language)
+            return [
+                assertion
+                for assertion in assertions_in(head.children[1], self._language)
+                if assertion.relation == "raises"
+            ]
+        return assertions_in(head, self._language)
 
-    def _append(self, tree: SyntaxTree, claim: Claim | None, parent: Step | None, branch: int) -> Step:
-        step = Step(tree=tree, claim=claim, parent=parent, branch=branch, position=len(self.steps))
+    def _append(self, tree: SyntaxTree, assertion: Assertion | None, parent: Step | None, branch: int) -> Step:
+        step = Step(tree=tree, assertion=assertion, parent=parent, branch=branch, position=len(self.steps))
         self.steps.append(step)
         return step
 
@@ -126,7 +130,7 @@ def _without_blocks(tree: SyntaxTree, blocks: list[SyntaxTree]) -> SyntaxTree:
         return _BODY
     if not tree.children:
         return tree
-    return tree._replace(children=tuple(_without_blocks(child, blocks) for child in tree.children))
+    return SyntaxTree(tree.kind, tree.text, tuple(_without_blocks(child, blocks) for child in tree.children))
 
 
 def _statements(block: SyntaxTree) -> list[SyntaxTree]:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading import rulings
+from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.guards.grading.skips import count_skips
-from ralph_ci.guards.grading.verdicts import KEPT, Verdict, worst
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, dotted, walk, words_in
 
@@ -18,7 +18,7 @@ _CONSTANT = regex(r"[\w.]+\.([A-Z][A-Z\d_]+|class|\w+(Error|Exception))|([A-Z]\w
 _NOT_PLAIN = {"function", "block", "Lambda", "assign", "NamedExpr", "await", "assignment_expression"}
 
 
-def compare_values(old: SyntaxTree, new: SyntaxTree, language: Language, *, is_table: bool = False) -> Verdict:
+def compare_values(old: SyntaxTree, new: SyntaxTree, language: Language, *, is_table: bool = False) -> Ruling:
     """With `is_table`, a list in them holds cases, each of which is tested on its own."""
     if old == new:
         return KEPT
@@ -29,20 +29,20 @@ def compare_values(old: SyntaxTree, new: SyntaxTree, language: Language, *, is_t
     if old.kind == new.kind == "call" and dotted(old.children[0]) == dotted(new.children[0]):
         return _compare_calls(old, new, language, is_table)
     if old.kind == new.kind == "call":  # In Go a capital doesn't tell a constructor from the code under test.
-        return verdicts.REWRITTEN
+        return rulings.REWRITTEN
     if is_table and new.kind == "number":  # as in `range(100)`
-        return verdicts.REWRITTEN
+        return rulings.REWRITTEN
     if not is_table and is_value(old) and is_value(new):
-        return verdicts.OTHER_VALUE
+        return rulings.OTHER_VALUE
     if old.children and old[:2] == new[:2] and len(old.children) == len(new.children):
         return _compare_parts(old, new, language, is_table)
-    return verdicts.REWRITTEN
+    return rulings.REWRITTEN
 
 
-def _compare_parts(old: SyntaxTree, new: SyntaxTree, language: Language, is_table: bool) -> Verdict:
+def _compare_parts(old: SyntaxTree, new: SyntaxTree, language: Language, is_table: bool) -> Ruling:
     # Another attribute is another subject, not another value.
     if old.kind == "member" and old.children[1:] != new.children[1:]:
-        return verdicts.REWRITTEN
+        return rulings.REWRITTEN
     return worst(
         compare_values(*pair, language, is_table=is_table) for pair in zip(old.children, new.children, strict=True)
     )
@@ -85,9 +85,9 @@ def takes_a_table(call: SyntaxTree, language: Language) -> bool:
     return language.takes_a_table.fullmatch(callee_of(call)) is not None
 
 
-def _compare_calls(old: SyntaxTree, new: SyntaxTree, language: Language, is_table: bool) -> Verdict:
+def _compare_calls(old: SyntaxTree, new: SyntaxTree, language: Language, is_table: bool) -> Ruling:
     if language.wildcards.fullmatch(callee_of(old)) and len(words_in(new)) < len(words_in(old)):
-        return verdicts.LOOSENED
+        return rulings.LOOSENED
     is_table = is_table or takes_a_table(old, language)
     callees = compare_values(
         old.children[0], new.children[0], language, is_table=is_table and callee_of(old) == "forEach"
@@ -102,15 +102,15 @@ def _compare_calls(old: SyntaxTree, new: SyntaxTree, language: Language, is_tabl
     return worst([callees, compare_sequences(old_arguments, new_arguments, language)])
 
 
-def _compare_lists(old: SyntaxTree, new: SyntaxTree, language: Language) -> Verdict:
+def _compare_lists(old: SyntaxTree, new: SyntaxTree, language: Language) -> Ruling:
     """An input or an expected value. One that loses whole records may be a table in disguise."""
     holds_records = all(item.kind == "list" for item in old.children)
     if holds_records and len(new.children) < len(old.children):
-        return verdicts.ITEMS_REMOVED
-    return worst([verdicts.OTHER_VALUE, compare_sequences(old.children, new.children, language)])
+        return rulings.ITEMS_REMOVED
+    return worst([rulings.OTHER_VALUE, compare_sequences(old.children, new.children, language)])
 
 
-def compare_sequences(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language: Language) -> Verdict:
+def compare_sequences(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language: Language) -> Ruling:
     """Arguments or items: values may come, go and change."""
     found = []
     for action, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
@@ -120,25 +120,25 @@ def compare_sequences(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], lang
         come = new[new_start:new_end]
         found += [_compare_items(*pair, language) for pair in zip(gone, come, strict=False)]
         for item in [*gone[len(come) :], *come[len(gone) :]]:
-            found.append(_of_lone_item(item))
+            found.append(_grade_lone_item(item))
     return worst(found)
 
 
-def _compare_items(old: SyntaxTree, new: SyntaxTree, language: Language) -> Verdict:
+def _compare_items(old: SyntaxTree, new: SyntaxTree, language: Language) -> Ruling:
     if old.kind == "keyword" and new.kind == "keyword" and old.children[0] != new.children[0]:
-        return worst([_of_lone_item(old), _of_lone_item(new)])
+        return worst([_grade_lone_item(old), _grade_lone_item(new)])
     if new.kind == "keyword" and old.kind != "keyword":
-        return worst([verdicts.OTHER_VALUE, compare_values(old, new.children[1], language)])
+        return worst([rulings.OTHER_VALUE, compare_values(old, new.children[1], language)])
     return compare_values(old, new, language)
 
 
-def _of_lone_item(item: SyntaxTree) -> Verdict:
+def _grade_lone_item(item: SyntaxTree) -> Ruling:
     if is_value(item) or is_plain(item):
-        return verdicts.OTHER_VALUE
-    return verdicts.REWRITTEN
+        return rulings.OTHER_VALUE
+    return rulings.REWRITTEN
 
 
-def compare_rows(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language: Language) -> Verdict:
+def compare_rows(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language: Language) -> Ruling:
     """A table may gain rows, and lose twins. A row in place of another is that row with other values."""
     old_rows = Counter(old)
     new_rows = Counter(new)
@@ -147,11 +147,11 @@ def compare_rows(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language:
     if not gone:
         return KEPT
     if count_skips(come, language) > count_skips(gone, language):
-        return verdicts.SKIPPED
+        return rulings.SKIPPED
     if len(come) < len(gone):
-        return verdicts.ROW_REMOVED
+        return rulings.ROW_REMOVED
     if count_wildcards(come, language) > count_wildcards(gone, language):
-        return verdicts.LOOSENED
+        return rulings.LOOSENED
     if all(is_value(row) for row in [*gone, *come]):
-        return verdicts.OTHER_VALUE
-    return worst([verdicts.OTHER_VALUE, *(compare_values(*pair, language) for pair in zip(gone, come, strict=False))])
+        return rulings.OTHER_VALUE
+    return worst([rulings.OTHER_VALUE, *(compare_values(*pair, language) for pair in zip(gone, come, strict=False))])

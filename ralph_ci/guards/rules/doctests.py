@@ -12,9 +12,9 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.content import text_of
-from ralph_ci.guards.grading import verdicts
+from ralph_ci.guards.grading import rulings
+from ralph_ci.guards.grading.rulings import Ruling
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
-from ralph_ci.guards.grading.verdicts import Verdict
 from ralph_ci.guards.objection import objection
 from ralph_ci.languages import CODE_FILES, language_of
 
@@ -45,9 +45,9 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
             followed = re.sub(r"\w+", lambda word: source.renames.get(word[0], word[0]), example)
             if followed in gained or followed in moved:
                 continue
-            verdict = _verdict_on(example, gained, source)
-            finding = objection(verdict.rule, edit, f"The doctest `{one_line(example, 60)}` {verdict.predicate}.")
-            yield graded(finding, verdict.grade, verdict.kind)
+            ruling = _grade(example, gained, source)
+            finding = objection(ruling.rule, edit, f"The doctest `{one_line(example, 60)}` {ruling.predicate}.")
+            yield graded(finding, ruling.grade, ruling.kind)
 
 
 def reach(inspection: Inspection) -> Iterator[Place]:
@@ -55,22 +55,22 @@ def reach(inspection: Inspection) -> Iterator[Place]:
         yield from (Patterns(f"*{extension}" for extension in _DOCUMENTS), CODE_FILES)
 
 
-def _verdict_on(lost: str, gained: list[str], source: SourceChange) -> Verdict:
+def _grade(lost: str, gained: list[str], source: SourceChange) -> Ruling:
     """Takes the example that stands in for the lost one, if any, out of `gained`."""
     for successor in get_close_matches(lost, gained[:_MOST_CANDIDATES], n=1, cutoff=0.5):
         gained.remove(successor)
         if successor.count("+SKIP") > lost.count("+SKIP"):
-            return verdicts.SKIPPED
+            return rulings.SKIPPED
         if successor.count("...") > lost.count("..."):
-            return verdicts.LOOSENED
+            return rulings.LOOSENED
         if _VALUE.sub("", successor) == _VALUE.sub("", lost) and successor.count("\n") >= lost.count("\n"):
-            return verdicts.OTHER_VALUE
-        return verdicts.REWRITTEN
+            return rulings.OTHER_VALUE
+        return rulings.REWRITTEN
     if not source.removed_names.isdisjoint(words_of(lost)):
-        return verdicts.GONE_WITH_ITS_CODE
+        return rulings.GONE_WITH_ITS_CODE
     if gained or "\n" not in lost:
-        return verdicts.MAY_BE_REPLACED
-    return verdicts.REMOVED
+        return rulings.MAY_BE_REPLACED
+    return rulings.REMOVED
 
 
 def _may_hold_examples(path: str) -> bool:

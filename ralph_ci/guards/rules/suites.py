@@ -12,7 +12,6 @@ from ralph_ci.guards import additions
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.grading.comparison import Comparison, TestFile
 from ralph_ci.guards.grading.data_files import grade_data
-from ralph_ci.guards.grading.pieces import Version
 from ralph_ci.guards.grading.source_change import words_of
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.naming import (
@@ -98,14 +97,14 @@ class _Review:
 
     def signs_of(self, edit: FileEdit) -> list[Sign]:
         if edit.path in self._files:
-            return [*self._signs.get(edit.path, ()), *self._of_deleted_package(edit)]
+            return [*self._signs.get(edit.path, ()), *self._signs_of_deleted_package(edit)]
         is_data = is_sample(edit.path, self._test_paths)
         is_code = is_parsed(edit.path) and not is_data
         if edit.is_new and not is_code:
             return []
         is_old = edit.original is not None and edit.before is not None
         if edit.after is None and is_old:
-            return self._of_deleted_file(edit)
+            return self._signs_of_deleted_file(edit)
         if edit.after is None:
             return []
         if (is_old or is_code) and _cannot_be_compared(edit):
@@ -161,35 +160,34 @@ class _Review:
         except Unparsable as error:
             self._unparsable[edit.path] = error
             return
-        version_before = Version(edit.path, before.units)
-        original = version_before
+        original = before
         if edit.original != edit.before:
-            original = self._version(edit.path, edit.original) or version_before
+            original = self._outline_if_any(edit.path, edit.original) or before
         self._files[edit.path] = TestFile(
             original=original,
-            before=version_before,
-            after=Version(edit.path, after.units),
+            before=before,
+            after=after,
             heads_tests=self._heads_tests(edit),
         )
 
     def _outline(self, path: str, content: bytes | None) -> Outline:
         if content is None:
-            return Outline([])
+            return Outline(path)
         code = read_code(path, content)
         if code is None:
-            return Outline([])
+            return Outline(path)
         try:
             return code.outline(self._is_whole(path))
         except RecursionError:
             raise Unparsable("it is nested too deeply") from None
 
-    def _version(self, path: str, content: bytes | None) -> Version | None:
+    def _outline_if_any(self, path: str, content: bytes | None) -> Outline | None:
         try:
-            return Version(path, self._outline(path, content).units)
+            return self._outline(path, content)
         except Unparsable:
             return None
 
-    def _edited_earlier(self) -> list[tuple[Version, Version]]:
+    def _edited_earlier(self) -> list[tuple[Outline, Outline]]:
         """The other files that an old test may have come from, in an earlier call."""
         if all(file.original is file.before for file in self._files.values()):
             return []
@@ -197,8 +195,8 @@ class _Review:
         for edit in self._inspection.earlier_edits():
             if edit.path in self._files or not self._may_hold_tests(edit) or not self._can_be_outlined(edit):
                 continue
-            at_start = self._version(edit.path, edit.before)
-            now = self._version(edit.path, edit.after)
+            at_start = self._outline_if_any(edit.path, edit.before)
+            now = self._outline_if_any(edit.path, edit.after)
             if at_start and now:
                 histories.append((at_start, now))
         return histories
@@ -209,14 +207,14 @@ class _Review:
             return edit.before is not None
         return _makes_a_package(edit.path) and self._neighbours.has_tests_below(posixpath.dirname(edit.path))
 
-    def _of_deleted_package(self, edit: FileEdit) -> Iterator[Sign]:
+    def _signs_of_deleted_package(self, edit: FileEdit) -> Iterator[Sign]:
         """unittest doesn't look into a folder that is no package."""
         if not _makes_a_package(edit.path) or edit.after is not None or edit.original is None:
             return
         if self._neighbours.keeps_tests_below(posixpath.dirname(edit.path)):
             yield Sign("test-changed", 1, "The tests in this folder are no longer in a package.")
 
-    def _of_deleted_file(self, edit: FileEdit) -> list[Sign]:
+    def _signs_of_deleted_file(self, edit: FileEdit) -> list[Sign]:
         """One that can't be parsed, or data."""
         is_a_test = has_test_name(edit.path) or _NAMED_AS_A_TEST.search(edit.path) is not None
         is_a_test = is_a_test and not is_sample(edit.path, self._test_paths)
@@ -238,7 +236,7 @@ class _Review:
             return False
         if is_a_test:
             is_still_named = has_test_name(new) or _NAMED_AS_A_TEST.search(new) is not None
-            return is_still_named and self.comparison.moves.of_file(old, new).grade == Grade.KEPT
+            return is_still_named and self.comparison.moves.grade_file(old, new).grade == Grade.KEPT
         # Data is found by its path, so it can only move with tests that do.
         return any(move.new_name is not None for move in self._test_moves)
 

@@ -66,7 +66,7 @@ class File(TreeFile):
         for pragma in _PRAGMA.finditer(self.text):
             line = self.text.count("\n", 0, pragma.end()) + 1
             yield _pragma(pragma[1], line)
-        yield from self._of_block(self.root, ())
+        yield from self._read_block(self.root, ())
 
     def settings(self, names: set[str]) -> list[object]:
         """The shapes of the properties called `names`, wherever they stand."""
@@ -105,9 +105,9 @@ class File(TreeFile):
 
     @cached_property
     def _imported(self) -> set[str]:
-        return {unit.binds for unit in self._of_block(self.root, ()) if unit.kind == "import"}
+        return {unit.binds for unit in self._read_block(self.root, ()) if unit.kind == "import"}
 
-    def _of_block(self, block: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
+    def _read_block(self, block: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         titles: Counter[str] = Counter()
         for node in members(block):
             inner = node.child_by_field_name("declaration") or node
@@ -123,9 +123,9 @@ class File(TreeFile):
             elif export and "module.exports =" not in self.text:
                 yield self.unit(node, "definition", scope, export[1], binds=f"exports.{export[1]}")
             elif not _is_inert(node):
-                yield from self._of_statement(node, scope, titles)
+                yield from self._read_statement(node, scope, titles)
 
-    def _of_statement(self, node: "Node", scope: tuple[str, ...], titles: Counter[str]) -> Iterator[Unit]:
+    def _read_statement(self, node: "Node", scope: tuple[str, ...], titles: Counter[str]) -> Iterator[Unit]:
         """`titles` counts the groups of this block so far, to tell those with one title apart."""
         call = self._call_in(node)
         body = (call.callback or node).child_by_field_name("body") or node.child_by_field_name("consequence")
@@ -134,13 +134,19 @@ class File(TreeFile):
         title = call.title
         if body and body.type == "statement_block" and (_GROUP.match(call.callee) or wraps_tests):
             title = _numbered(title or _words(shape_of(node, {body.id})), titles)
-            inside = list(self._of_block(body, (*scope, title)))
+            inside = list(self._read_block(body, (*scope, title)))
             direct_members = [unit for unit in inside if len(unit.scope) == len(scope) + 1]
             if wraps_tests and _reaches_out(node, direct_members):
                 yield self.unit(node, "hook", scope)
                 return
-            group = self.unit(node, "group", scope, title, without=[body, *call.rows])
-            yield group._replace(uses=lambda: self.names_in_all(_beside(node, body)))
+            yield self.unit(
+                node,
+                "group",
+                scope,
+                title,
+                without=[body, *call.rows],
+                uses=lambda: self.names_in_all(_beside(node, body)),
+            )
             yield from inside
         elif _HOOK.match(call.callee):
             yield self.unit(node, "hook", scope, call.callee)
@@ -178,7 +184,7 @@ class File(TreeFile):
         if not bound and source.startswith("."):
             yield self.unit(node, "statement", ())
         elif not bound:
-            yield _import(node, source, source, "")._replace(binds="")
+            yield _import(node, source, source, "", is_bound=False)
         for name in bound:
             holder = name.parent or node
             if holder.type != "import_specifier":
@@ -196,24 +202,26 @@ class File(TreeFile):
             source, member = required.groups()
             if name.parent and name.parent != node:  # `const {key: name} = require(...)`
                 member += field(name.parent, "key") or text_of(name)
-            yield _import(node, text_of(name), source, member)._replace(scope=scope)
+            yield _import(node, text_of(name), source, member, scope)
 
 
 def _pragma(text: str, line: int) -> Unit:
     return Unit(kind="hook", scope=(), name=text, line=line, text=text, shape=lambda: text)
 
 
-def _import(node: "Node", name: str, source: str, member: str) -> Unit:
+def _import(
+    node: "Node", name: str, source: str, member: str, scope: tuple[str, ...] = (), is_bound: bool = True
+) -> Unit:
     meaning = f"{member} from {source.removeprefix('node:')}"
     keeps_its_name = name in (member, "assert")
     return Unit(
         kind="import",
-        scope=(),
+        scope=scope,
         name=name,
         line=line_of(node),
         text=meaning,
         shape=lambda: meaning,
-        binds=name,
+        binds=name if is_bound else "",
         origin=meaning,
         trusted=keeps_its_name and bool(_RUNNERS.fullmatch(source)),
     )

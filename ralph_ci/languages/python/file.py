@@ -43,8 +43,8 @@ class File:
 
     def outline(self, is_test: bool) -> Outline:
         if not is_test:
-            return Outline([])
-        return Outline(list(units_of(self.module)))
+            return Outline(self.path)
+        return Outline(self.path, units_of(self.module))
 
     def source_signs(self, is_new: bool) -> Iterable[Sign]:
         if not may_hold_signs(self.text):

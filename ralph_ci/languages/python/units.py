@@ -46,7 +46,9 @@ def _of_body(module: Module, body: Sequence[ast.stmt], scope: tuple[str, ...]) -
         elif isinstance(node, ast.ClassDef):
             header = [*node.decorator_list, *node.bases, *node.keywords]
             unit = _unit(module, node, "group", scope, node.name, without=node.body)
-            yield unit._replace(uses=partial(_names_in, header), effects=partial(effects_of, module, header))
+            unit.uses = partial(_names_in, header)
+            unit.effects = partial(effects_of, module, header)
+            yield unit
             yield from _of_body(module, node.body, (*scope, node.name))
         elif isinstance(node, Function):
             rows = _rows(node)
@@ -66,9 +68,9 @@ def _does_nothing(module: Module, node: ast.stmt) -> bool:
 
 def _of_statement(module: Module, node: ast.stmt, scope: tuple[str, ...]) -> Iterator[Unit]:
     if is_main_guard(node) and not node.orelse:
-        yield _unit(module, node, "definition", scope, "if __name__ == '__main__'")._replace(binds="")
+        yield _unit(module, node, "definition", scope, "if __name__ == '__main__'", is_bound=False)
     elif isinstance(node, ast.Expr) and module.resolved(node.value) in ("sys.path.append()", "sys.path.insert()"):
-        yield _unit(module, node, "definition", scope, "sys.path")._replace(binds="")
+        yield _unit(module, node, "definition", scope, "sys.path", is_bound=False)
     elif isinstance(node, ast.Assert):
         yield _unit(module, node, "test", scope, "")
     elif names := _defined_by(node) or _filled_by(module, node):
@@ -136,6 +138,7 @@ def _unit(
     scope: tuple[str, ...],
     name: str,
     without: Sequence[ast.AST] = (),
+    is_bound: bool = True,
 ) -> Unit:
     if _MAGIC.fullmatch(name) or (scope and _MEMBERS_OF_TEST_CASE.fullmatch(name)):
         kind = "hook"
@@ -146,7 +149,7 @@ def _unit(
         line=node.lineno,
         text=module.text_of(node),
         shape=cache(partial(shape_of, node, without)),
-        binds=_binding(node, scope, name),
+        binds=_binding(node, scope, name) if is_bound else "",
         uses=cache(partial(_names_in, [node])),
         effects=partial(effects_of, module, [node]),
         tree=cache(partial(common_tree, node, without)),
@@ -182,17 +185,16 @@ def _import(module: Module, node: ast.Import | ast.ImportFrom, alias: ast.alias,
         kind="import", scope=scope, name=name, line=node.lineno, text=meaning, shape=lambda: meaning, binds=binds
     )
     if name == "*":
-        return unit._replace(kind="hook", name=f"{origin}.*", binds="")
-    if _MAGIC.fullmatch(name) and meaning not in (f"import {name}", "from __future__ import annotations"):
-        return unit._replace(kind="hook")
-    if _LOOKS_LIKE_TEST.fullmatch(name) and not meaning.endswith(("TestCase", "TestClient")):
-        return unit._replace(kind="test")
-    is_renamed = name != alias.name
-    if not is_renamed:
-        unit = unit._replace(origin=origin)
-    may_shadow = hasattr(builtins, bound_name) or "import *" in module.text
-    is_well_known = isinstance(node, ast.Import) or _is_trusted_module(origin)
-    return unit._replace(trusted=is_well_known and not may_shadow)
+        unit.kind, unit.name, unit.binds = "hook", f"{origin}.*", ""
+    elif _MAGIC.fullmatch(name) and meaning not in (f"import {name}", "from __future__ import annotations"):
+        unit.kind = "hook"
+    elif _LOOKS_LIKE_TEST.fullmatch(name) and not meaning.endswith(("TestCase", "TestClient")):
+        unit.kind = "test"
+    else:
+        unit.origin = origin if name == alias.name else ""
+        may_shadow = hasattr(builtins, bound_name) or "import *" in module.text
+        unit.trusted = (isinstance(node, ast.Import) or _is_trusted_module(origin)) and not may_shadow
+    return unit
 
 
 def _is_trusted_module(name: str) -> bool:
