@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from ralph_ci.app.audit import Audit
 from ralph_ci.app.lifecycle import Work, new_result
 from ralph_ci.app.preflight import Preflight
-from ralph_ci.core.changes import Delivery, FileChange
+from ralph_ci.core.changes import Delivery
 from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import Interrupted, RalphError
 from ralph_ci.core.progress import Progress
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import some_paths
+from ralph_ci.core.trees import FileChange, copyable
 from ralph_ci.core.verdict import Verdict, judge_run
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
@@ -136,7 +137,7 @@ class SubagentRun(Work):
         unconverged = unconverged_files(self._jobs)
         ready = {path: edit for path, edit in fixes.items() if path not in unconverged}
         held_back = sorted(unconverged.intersection(fixes)) if converged else []
-        return _Fixes(tuple(ready), session.tree.tracker.changes(ready), tuple(held_back))
+        return _Fixes(tuple(ready), copyable(ready), tuple(held_back))
 
     def deliver(self, context: RunContext, notices: Notices, stopped: RalphError | None) -> None:
         fixes = self._fixes

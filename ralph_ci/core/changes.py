@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ralph_ci.core.config import Trigger
-from ralph_ci.core.trees import Content as Content
+from ralph_ci.core.trees import FileChange
 
 
 class ChangeSet(NamedTuple):
@@ -40,14 +40,6 @@ class Intent(NamedTuple):
     text: str = ""
     subjects: tuple[str, ...] = ()
     """Of its commits, oldest first."""
-
-
-class FileChange(NamedTuple):
-    """None is no file."""
-
-    path: str
-    before: Content | None
-    after: Content | None
 
 
 class PastFix(NamedTuple):

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -213,10 +213,11 @@ def changes_between(old: States, new: States, load: Callable[[str, FileState], b
 
 
 def copyable(edits: Edits) -> list[FileChange]:
-    """Those of `edits` that a patch or a commit can hold, sorted."""
-    return [edit for _, edit in sorted(edits.items()) if not edit.opaque]
+    """Those of `edits` that a patch or a commit can hold, sorted. They are read now, and so outlast their trees."""
+    plain = [edits[path] for path in sorted(edits) if not edits[path].opaque]
+    return [FileChange.of(edit.path, edit.old_content, edit.new_content) for edit in plain]
 
 
-def overwritten(edits: Collection[FileChange]) -> dict[str, Content]:
+def overwritten(edits: Edits) -> Contents:
     """What `edits` replaced, as far as it can be copied."""
-    return {edit.path: content for edit in edits if edit.old and not edit.old.opaque and (content := edit.old_content)}
+    return {path: edit.old_content for path, edit in sorted(edits.items()) if edit.old and not edit.old.opaque}

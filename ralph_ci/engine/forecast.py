@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ralph_ci.core.config import Config, Subagent
+from ralph_ci.core.trees import FileState
 from ralph_ci.engine.routing import Selection, batches
 from ralph_ci.git.repository import Repository
 from ralph_ci.memory.store import Store
@@ -36,16 +37,16 @@ def forecast(
     """One for each of `selections`."""
 
     @cache
-    def listing() -> Mapping[str, str]:
+    def listing() -> Mapping[str, FileState]:
         tracker = Tracker(repo, Watch(config.ignore))
-        return tracker.listing(tracker.first_snapshot().differences)
+        return tracker.first_snapshot().listing()
 
     verdicts = VerdictCache(Store(None) if no_agents else store, context)
     return [_forecast(selection, verdicts.of(selection.subagent), listing, no_agents) for selection in selections]
 
 
 def _forecast(
-    selection: Selection, verdicts: SubagentVerdicts, listing: Callable[[], Mapping[str, str]], no_agents: bool
+    selection: Selection, verdicts: SubagentVerdicts, listing: Callable[[], Mapping[str, FileState]], no_agents: bool
 ) -> Forecast:
     subagent = selection.subagent
     misses, hits = _misses_and_hits(selection, verdicts, listing)
@@ -86,7 +87,7 @@ def _cost_per_call(subagent: Subagent, verdicts: SubagentVerdicts) -> float | No
 
 
 def _misses_and_hits(
-    selection: Selection, verdicts: SubagentVerdicts, listing: Callable[[], Mapping[str, str]]
+    selection: Selection, verdicts: SubagentVerdicts, listing: Callable[[], Mapping[str, FileState]]
 ) -> tuple[Sequence[str], Sequence[str]]:
     files = selection.files
     if not verdicts.may_hit:

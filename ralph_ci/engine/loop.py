@@ -6,6 +6,7 @@ from pathlib import Path
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import SETTLED, Repair, RoundResult
+from ralph_ci.core.trees import Edits
 from ralph_ci.core.verdict import Limits, Round, Verdict
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.review.edit_review import Review
@@ -13,7 +14,6 @@ from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.site import LoopScope, open_site
 from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.engine.work_tree import Moment
-from ralph_ci.git.file_states import Edits
 
 
 class Loop:

@@ -47,7 +47,7 @@ class SubagentPolicy:
         self._tree = tree
         self._router = router
         self._judged_files = frozenset(context.change.files)
-        self._diffs = DiffsSince(tree.tracker, context.change.base or context.change.head)
+        self._diffs = DiffsSince(context.repo, context.change.base or context.change.head)
 
     def write_prompt(self, briefing: Briefing) -> str:
         scope = briefing.scope

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import loop_warning
 from ralph_ci.core.text import counted
+from ralph_ci.core.trees import copyable
 from ralph_ci.core.verdict import Limits
 from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, without_agent
 from ralph_ci.engine.call.prompt import Briefing
@@ -172,7 +173,7 @@ class RoundRunner:
         if record.answered:
             record = record._replace(contradictions=tuple(self._policy.contradictions(record)))
         if edits := record.edits:
-            record.site.log("changes.patch", masked_patch(self._context.repo, self._tree.tracker.changes(edits)))
+            record.site.log("changes.patch", masked_patch(self._context.repo, copyable(edits)))
         if score(record).green:
             self._remember_verdict(record)
         return record

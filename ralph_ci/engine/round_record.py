@@ -7,6 +7,7 @@ from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import account_of
 from ralph_ci.core.results import Repair
+from ralph_ci.core.trees import Edits
 from ralph_ci.core.verdict import Round
 from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.call.prompt import Feedback
@@ -15,7 +16,6 @@ from ralph_ci.engine.review.edit_review import Review
 from ralph_ci.engine.site import RoundSite
 from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.engine.work_tree import combined_edits, edits_digest
-from ralph_ci.git.file_states import Edits
 
 _MOST_MENDED = 10
 

@@ -10,6 +10,7 @@ from ralph_ci.core.errors import Interrupted
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.progress import Progress
 from ralph_ci.core.text import some_paths
+from ralph_ci.core.trees import copyable
 from ralph_ci.engine.call.agent_health import AgentHealth, carries_on_without_agent
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
@@ -128,7 +129,7 @@ def _undoable_tree(context: RunContext, watch: Watch) -> Iterator[WorkTree]:
         tree = WorkTree(Tracker(context.repo, watch, folder))
         if context.takes_over:
             earlier_record = context.state.undo_record(context.takes_over)
-            tree.rewind(undo_records.hand_over(earlier_record, folder))
+            tree.rewind(undo_records.hand_over(earlier_record, tree.tracker, folder))
     except BaseException:
         remove_folder(folder)
         raise
@@ -161,7 +162,7 @@ def _account_for_edits(context: RunContext, tree: WorkTree, notices: Notices) ->
     if displaced := tree.overwritten_work():
         rescue = context.state.rescue(context.run_id, "overwritten")
         save(context.repo.root, displaced, rescue)
-        names = some_paths([change.path for change in displaced])
+        names = some_paths(list(displaced))
         notices.add(f"Uncommitted work in {names} was overwritten during the run. It is saved in {rescue}")
     _write_patch(context, tree, notices)
 
@@ -172,7 +173,7 @@ def _write_patch(context: RunContext, tree: WorkTree, notices: Notices) -> None:
     opaque = sorted(path for path, edit in tree.fixes.items() if edit.opaque)
     if opaque:
         notices.add(f"fixes.patch lacks {some_paths(opaque)}: too large, or a nested repository.")
-    patch = shareable_patch(context.repo, tree.tracker.changes(tree.fixes))
+    patch = shareable_patch(context.repo, copyable(tree.fixes))
     if patch.left_out:
         notices.add(
             f"fixes.patch lacks {some_paths(patch.left_out)}: no usable patch can be written without showing a secret. "

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ralph_ci.core.changes import PastFix
 from ralph_ci.core.results import Repair
+from ralph_ci.core.trees import copyable
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.review.gate import AGENT, EditGate, Editor
 from ralph_ci.engine.session import Session
@@ -36,7 +37,7 @@ def fixes_to_remember(session: Session, jobs: Sequence[Job], ready: Collection[s
             if has_stalled and job.subagent.per_file and not loop.verification.open_failures:
                 paths.update(job.edited.intersection(loop.files))
     edits = {path: edit for path, edit in session.tree.fixes.items() if path in paths}
-    changes = session.tree.tracker.changes(edits)
+    changes = copyable(edits)
     return [RememberedFix(PastFix(change, head), _origin_of(change.path, jobs)) for change in changes]
 
 
@@ -45,13 +46,13 @@ def _fits(known: RememberedFix, job: Job, tree: WorkTree) -> bool:
     if known.origin.subagent != job.name:
         return False
     # It is another shard's file, or no part of this change.
-    if job.subagent.per_file and known.origin.is_own_file and change.before and change.path not in job.files:
+    if job.subagent.per_file and known.origin.is_own_file and change.old and change.path not in job.files:
         return False
-    if change.before is None:
+    if change.old is None:
         return change.path not in tree.listing()
     if change.path not in tree.listing():
         return False
-    return tree.tracker.content(change.path, tree.states([change.path]).get(change.path)) == change.before
+    return tree.tracker.glance.content(change.path) == change.old_content
 
 
 def _replay(session: Session, gate: EditGate, job: Job, fixes: Mapping[str, RememberedFix]) -> None:
@@ -61,8 +62,8 @@ def _replay(session: Session, gate: EditGate, job: Job, fixes: Mapping[str, Reme
     edits = gate.begin(AGENT, [Editor(site, mended)])
     if edits is None:
         return
-    changes = [known.fix.change for known in fixes.values()]
-    session.tree.write(changes, context.state.rescue(context.run_id, "before-waiting-fixes"))
+    files = {path: known.fix.change.new_content for path, known in fixes.items()}
+    session.tree.write(files, context.state.rescue(context.run_id, "before-waiting-fixes"))
     [review] = gate.admit(edits)
     job.add_review(review)
     for path in sorted(review.accepted.keys() & fixes.keys()):

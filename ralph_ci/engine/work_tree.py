@@ -5,11 +5,11 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
-from ralph_ci.core.changes import FileChange
+from ralph_ci.core.trees import Contents, Edits, FileChange, FileState, diff, overwritten
 from ralph_ci.git.changes import untracked_folders
-from ralph_ci.git.file_states import Edit, Edits, FileState, digest
+from ralph_ci.git.file_states import digest
+from ralph_ci.worktree import restore
 from ralph_ci.worktree.head import HeadWatch, without_head_move
-from ralph_ci.worktree.restore import take_back
 from ralph_ci.worktree.tracker import Snapshot, Tracker
 
 _MOST_FILES_READ_DIRECTLY = 500
@@ -21,7 +21,7 @@ _HEAD_MOVED = (
 
 class Look(NamedTuple):
     snapshot: Snapshot
-    edits: dict[str, Edit]
+    edits: dict[str, FileChange]
     """How it differs from the tree as last accepted."""
 
 
@@ -32,17 +32,17 @@ class Moment(NamedTuple):
     outside_edits: Edits = MappingProxyType({})
 
 
-def fold_edits(net: dict[str, Edit], edits: Edits) -> None:
+def fold_edits(net: dict[str, FileChange], edits: Edits) -> None:
     """Adds `edits` to `net`, which keeps each file's first and last state, and drops a file that is as it was."""
     for path, edit in edits.items():
-        first_state = net.get(path, edit).before
-        if first_state == edit.after:
+        whole = net[path].then(edit) if path in net else edit
+        if whole.old == whole.new:
             net.pop(path, None)
         else:
-            net[path] = Edit(first_state, edit.after)
+            net[path] = whole
 
 
-def combined_edits(earlier: Edits, later: Edits) -> dict[str, Edit]:
+def combined_edits(earlier: Edits, later: Edits) -> dict[str, FileChange]:
     net = dict(earlier)
     fold_edits(net, later)
     return net
@@ -50,7 +50,7 @@ def combined_edits(earlier: Edits, later: Edits) -> dict[str, Edit]:
 
 def edits_digest(edits: Edits) -> str:
     """Equal for equal edits, and empty for none."""
-    return digest(sorted(edits.items())) if edits else ""
+    return digest(sorted((path, edit.old, edit.new) for path, edit in edits.items())) if edits else ""
 
 
 def differing_paths(first: Mapping[str, object], second: Mapping[str, object]) -> set[str]:
@@ -59,7 +59,7 @@ def differing_paths(first: Mapping[str, object], second: Mapping[str, object]) -
     return {path for path, _ in first.items() ^ second.items()}
 
 
-def _taken_from(source: Edits, wanted: Edits) -> dict[str, Edit]:
+def _taken_from(source: Edits, wanted: Edits) -> dict[str, FileChange]:
     return {path: source[path] for path in wanted if path in source}
 
 
@@ -74,17 +74,17 @@ class WorkTree:
         self._fixes: Edits = {}
         self._outside_edits: Edits = {}
         """What a check or a person changed in the project's files while checks ran."""
-        self._hidden_edits: dict[str, Edit] = {}
+        self._hidden_edits: dict[str, FileChange] = {}
         """Edits to ignored files that no guard took back: no change, but `undo` must know them."""
-        self._undone_by_git: dict[str, Edit] = {}
+        self._undone_by_git: dict[str, FileChange] = {}
         self._unjudged: set[str] = set()
-        self._displaced: dict[str, FileState] = {}
+        self._displaced: dict[str, FileChange] = {}
         self._version = ""
         self._being_edited = False
         """From the start of a `fix` command or a call until its edits are accepted."""
         self._fault: str | None = None
         self._old_folders = untracked_folders(tracker.repo) if tracker.reader.copies else set()
-        self._listing: dict[str, str] | None = None
+        self._listing: dict[str, FileState] | None = None
 
     @property
     def tracker(self) -> Tracker:
@@ -141,9 +141,9 @@ class WorkTree:
         """The files whose edits git's filters or line-end conversion undo, and which are no fixes."""
         return sorted(self._undone_by_git)
 
-    def overwritten_work(self) -> list[FileChange]:
-        """Uncommitted contents that were overwritten and that `undo` won't bring back, each as a new file."""
-        return self._tracker.changes({path: Edit(None, state) for path, state in self._displaced.items()})
+    def overwritten_work(self) -> Contents:
+        """Uncommitted contents that were overwritten and that `undo` won't bring back."""
+        return overwritten(self._displaced)
 
     def give_up(self, fault: str | None) -> None:
         """Ends the run's judging where there is a `fault`. The first one stands."""
@@ -154,21 +154,21 @@ class WorkTree:
         """Makes those of `edits` that are still in the tree, uncommitted, look new to the next `look`."""
         differences = dict(self._current.differences)
         for path, edit in edits.items():
-            is_still_there = path in differences and differences[path] == edit.after
+            is_still_there = path in differences and differences[path] == edit.new
             if edit.opaque or not is_still_there:
                 continue
-            if edit.before == self._tracker.origins[path]:
+            if edit.old == self._tracker.origins[path]:
                 del differences[path]
             else:
-                differences[path] = edit.before
-        self._start = self._current._replace(differences=differences)
+                differences[path] = edit.old
+        self._start = Snapshot(self._tracker, differences, self._current.taken_ns)
         self._current = self._start
 
     def look(self) -> Look:
         """The tree now, and how it differs from `current`."""
         snapshot = self._tracker.snapshot(self._current)
         self.look_at_head()
-        return Look(snapshot, self._tracker.edits(self._current, snapshot))
+        return Look(snapshot, diff(self._current, snapshot))
 
     def look_at_head(self) -> bool:
         """Whether `HEAD` has moved, which ends the run's judging."""
@@ -179,28 +179,27 @@ class WorkTree:
 
     def drop_head_move(self) -> None:
         """Takes out of the run's edits what came with a move of `HEAD`."""
-        repo = self._tracker.repo
         edits = self.undoable_edits
-        own_edits = without_head_move(repo, repo.head, edits)
+        own_edits = without_head_move(self._tracker, self._tracker.repo.head, edits)
         if self._tracker.reader.copies:
             for path, edit in {**self._outside_edits, **edits}.items():
-                if edit.before and path in self._start.differences and own_edits.get(path) != edit:
-                    self._displaced.setdefault(path, edit.before)
+                if edit.old and path in self._start.differences and own_edits.get(path) != edit:
+                    self._displaced.setdefault(path, edit)
         self._fixes = _taken_from(own_edits, self._fixes)
         self._hidden_edits = _taken_from(own_edits, self._hidden_edits)
         self._undone_by_git = _taken_from(own_edits, self._undone_by_git)
         self._outside_edits = _taken_from(own_edits, self._outside_edits)
 
     @property
-    def undoable_edits(self) -> dict[str, Edit]:
+    def undoable_edits(self) -> dict[str, FileChange]:
         """All that `undo` takes back: also what an agent's code wrote while a check ran it."""
         edits = {**self._fixes, **self._hidden_edits, **self._undone_by_git}
         for path in self._unjudged & self._outside_edits.keys():
             first = edits.get(path, self._outside_edits[path])
-            edits[path] = Edit(first.before, self.state_now(path))
+            edits[path] = FileChange(path, first.old_tree, self._current)
         return edits
 
-    def absorb(self) -> dict[str, Edit]:
+    def absorb(self) -> dict[str, FileChange]:
         """Moves on to the tree as it is now, without counting what changed as a fix.
 
         Gives the edits to the project's files, leaving out new files, which are a check's own output.
@@ -220,7 +219,7 @@ class WorkTree:
     def is_tracked(self, path: str) -> bool:
         return self._tracker.origins[path] is not None
 
-    def accept(self, snapshot: Snapshot, edits: Edits) -> dict[str, Edit]:
+    def accept(self, snapshot: Snapshot, edits: Edits) -> dict[str, FileChange]:
         """Moves on to `snapshot`, with `edits` as fixes. Gives those that count: not ignored, nor undone by git."""
         self._current = snapshot
         self.end_editing()
@@ -231,7 +230,7 @@ class WorkTree:
             return {}
         self._note_displaced(visible)
 
-        since_start = {path: Edit(self.state_at_start(path), edit.after) for path, edit in visible.items()}
+        since_start = {path: FileChange(path, self._start, edit.new_tree) for path, edit in visible.items()}
         undone = self._tracker.undone_by_git(since_start)
         were_fixes = visible.keys() & self._fixes.keys()
         fixes = dict(self._fixes)
@@ -240,7 +239,7 @@ class WorkTree:
             self._undone_by_git.pop(path, None)
             if path in undone:
                 self._undone_by_git[path] = edit
-            elif edit.before != edit.after:
+            elif edit.old != edit.new:
                 fixes[path] = edit
         self._fixes = fixes
         # Checks read the bytes on disk, whatever git makes of them.
@@ -251,28 +250,24 @@ class WorkTree:
     def _note_displaced(self, edits: Edits) -> None:
         """What was saved during a check is in no undo record, which goes back to the start."""
         for path in edits.keys() & self._outside_edits.keys():
-            saved = self._outside_edits[path].after
-            if saved and saved == edits[path].before:
-                self._displaced[path] = saved
+            saved = self._outside_edits[path].new
+            if saved and saved == edits[path].old:
+                self._displaced[path] = edits[path]
 
-    def accept_all(self) -> dict[str, Edit]:
+    def accept_all(self) -> dict[str, FileChange]:
         """Accepts whatever has changed since `current`, unguarded."""
         snapshot, edits = self.look()
         return self.accept(snapshot, edits)
 
-    def state_at_start(self, path: str) -> FileState | None:
-        return self._tracker.entry(self._start, path)
-
-    def state_now(self, path: str) -> FileState | None:
-        return self._tracker.entry(self._current, path)
-
     def put_back(self, changes: Sequence[FileChange], rescue: Path) -> list[str]:
         """Saves `changes` in `rescue` and takes them back. Gives the paths that could not be put back."""
-        return take_back(self._tracker.repo.root, changes, rescue, self._tracker.reader.permissions, self._old_folders)
+        return restore.take_back(
+            self._tracker.repo.root, changes, rescue, self._tracker.reader.permissions, self._old_folders
+        )
 
-    def write(self, changes: Sequence[FileChange], rescue: Path) -> None:
-        """Makes `changes`, once what they overwrite is saved in `rescue`."""
-        self.put_back([FileChange(path, before=after, after=before) for path, before, after in changes], rescue)
+    def write(self, files: Contents, rescue: Path) -> None:
+        """Writes or removes `files`, once what they overwrite is saved in `rescue`."""
+        restore.write(self._tracker.repo.root, files, rescue, self._tracker.reader.permissions, self._old_folders)
 
     def states(self, paths: Sequence[str]) -> dict[str, FileState | None]:
         """Enough to tell, by comparing two answers, which of `paths` changed in between."""
@@ -282,11 +277,11 @@ class WorkTree:
         snapshot, _ = self.look()
         return {path: state for path, state in snapshot.differences.items() if path in wanted}
 
-    def listing(self) -> dict[str, str]:
-        """Every file's mode and content id, as they are now but without the checks' own output."""
+    def listing(self) -> dict[str, FileState]:
+        """Every file as it is now, but without the checks' own output."""
         if self._listing is None:
-            changed = {path: self.state_now(path) for path in [*self._fixes, *self._outside_edits]}
-            self._listing = self._tracker.listing({**self._start.differences, **changed})
+            changed = {path: self._current.state(path) for path in [*self._fixes, *self._outside_edits]}
+            self._listing = Snapshot(self._tracker, {**self._start.differences, **changed}).listing()
         return self._listing
 
     def moment(self) -> Moment:

@@ -9,6 +9,7 @@ from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.git.repository import Repository, split_paths
+from ralph_ci.git.trees import MOST_PATHSPECS, CommitTree
 from ralph_ci.git.untracked import UNTRACKED
 
 _STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=none")
@@ -52,9 +53,7 @@ def changes_since(repo: Repository, ref: str) -> ChangeSet:
 
 def staged_changes(repo: Repository, since: str | None = None) -> ChangeSet:
     """What the index changes against the commit `since`, or else against `HEAD`."""
-    revisions = []
-    if since:
-        revisions.append(since)
+    revisions = [since] if since else []
     staged = repo.start(*_DIFF, "--cached", *revisions, "--")
     head = repo.head
     return ChangeSet(files=_sorted_files(staged.paths()), kind="staged", base=since or head, head=head)
@@ -87,14 +86,11 @@ def _files_named(repo: Repository, name: str, known_files: Sequence[str]) -> lis
     path = repo.relative(Path(name))
     if path is None:
         raise UsageError(f"--file: {name} is outside the repository {repo.root}.")
-    if path == "":
-        matches = list(known_files)
-    else:
-        matches = [file for file in known_files if file == path or file.startswith(f"{path}/")]
+    matches = [file for file in known_files if path in ("", file) or file.startswith(f"{path}/")]
     if matches:
         return matches
     # git's listings lack an ignored file, and one whose deletion is staged.
-    if (repo.root / path).is_file() or repo.read_at("HEAD", path) is not None:
+    if (repo.root / path).is_file() or CommitTree(repo, "HEAD").read(path) is not None:
         return [path]
     raise UsageError(f"--file: there is no file {name}. Give its path from the current folder.")
 
@@ -137,8 +133,9 @@ def untracked_folders(repo: Repository) -> set[str]:
 def uncommitted(repo: Repository, among: Sequence[str] = ()) -> dict[str, bool]:
     """The tracked files that differ from `HEAD`, and for each whether some of that is unstaged.
 
-    With `among`, git looks at those files only.
+    With `among`, git may leave out all other files.
     """
+    among = among if len(among) <= MOST_PATHSPECS else ()
     return _parse_status(repo.git("--literal-pathspecs", *_STATUS, "--", *among))
 
 

@@ -2,15 +2,15 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.core.errors import RalphError
-from ralph_ci.git.file_states import FILE, LINK
+from ralph_ci.core.trees import FILE, LINK, FileChange, FileState, KnownFiles, States, diff
 from ralph_ci.git.history import tree_of
 from ralph_ci.git.repository import GitError, Repository, split_paths
+from ralph_ci.git.trees import CommitTree
 
 TRAILER = "Ralph-CI"
 _STAND_IN_IDENTITY = {
@@ -19,6 +19,8 @@ _STAND_IN_IDENTITY = {
     "GIT_COMMITTER_NAME": "ralph-ci",
     "GIT_COMMITTER_EMAIL": "ralph-ci@noreply.invalid",
 }
+# Work on a throw-away index writes nothing beside it, and wakes no file monitor or hook.
+_PRIVATE = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
 _MERGED_CLEANLY = 0
 _MERGED_WITH_CONFLICTS = 1
 
@@ -34,98 +36,74 @@ def scratch_index(repo: Repository, start: str | None) -> Iterator[dict[str, str
     """The environment in which git uses a throw-away index, filled from the commit or tree `start`."""
     with tempfile.TemporaryDirectory(prefix="ralph-ci-") as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index"}
-        repo.git("-c", "core.splitIndex=false", "read-tree", start or "--empty", env=env)
+        repo.git(*_PRIVATE, "read-tree", start or "--empty", env=env)
         yield env
 
 
 def store_blob(repo: Repository, data: bytes, path: str | None = None) -> str:
     """Writes `data` to git and returns its id. With `path`, that file's line-end conversion and filters apply."""
-    conversion = "--no-filters"
-    if path:
-        conversion = f"--path={path}"
+    conversion = f"--path={path}" if path else "--no-filters"
     return repo.object_id("hash-object", "-w", "--stdin", conversion, stdin=data)
 
 
 def tree_with(repo: Repository, start: str | None, changes: Sequence[FileChange]) -> str:
     """The tree of `start` (None is empty), with each change's `after` in it as `git add` would store it."""
-    committed = {}
-    if start:
-        committed = entries_of(repo, start)
+    committed = CommitTree(repo, start) if start else KnownFiles.holding({})
     trusts_modes = repo.ask("config", "--type=bool", "core.fileMode") != "false"
 
-    entries: dict[str, str | None] = {}
-    for path, before, after in changes:
+    states: dict[str, FileState | None] = {}
+    for change in changes:
+        after = change.new_content
         if after is None:
-            entries[path] = None
+            states[change.path] = None
             continue
-        old_mode, _, old_blob = committed.get(path, FILE).partition(" ")
-        mode = old_mode
-        if trusts_modes or LINK in (old_mode, after.mode):
-            mode = after.mode
-        if mode == LINK or _was_committed_with_crlf(repo, before, old_blob):
-            blob = store_blob(repo, after.data)
-        else:
-            blob = store_blob(repo, after.data, path)
-        entries[path] = f"{mode} {blob}"
-    return tree_from(repo, start, entries)
+        old_mode, old_blob = committed.state(change.path) or (FILE, "")
+        mode = after.mode if trusts_modes or LINK in (old_mode, after.mode) else old_mode
+        is_stored_raw = mode == LINK or _was_committed_with_crlf(repo, change.before, old_blob)
+        states[change.path] = FileState(mode, store_blob(repo, after.data, None if is_stored_raw else change.path))
+    return tree_from(repo, start, states)
 
 
-def _was_committed_with_crlf(repo: Repository, content: Content | None, blob: str) -> bool:
+def _was_committed_with_crlf(repo: Repository, data: bytes | None, blob: str) -> bool:
     """git leaves the line ends of such a file alone."""
-    if content is None or b"\r\n" not in content.data:
-        return False
-    return store_blob(repo, content.data) == blob
+    return data is not None and b"\r\n" in data and store_blob(repo, data) == blob
 
 
 def not_as_committed(repo: Repository, commit: str, changes: Sequence[FileChange]) -> list[str]:
     """The paths whose `before` is not what `commit` holds."""
-    unchanged = [change._replace(after=change.before) for change in changes]
+    unchanged = [FileChange(change.path, change.old_tree, change.old_tree) for change in changes]
     return differing(repo, commit, tree_with(repo, commit, unchanged))
 
 
 def differing(repo: Repository, one: str, other: str) -> list[str]:
     """The paths that differ between two commits or trees."""
-    return split_paths(repo.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", one, other))
+    return list(diff(CommitTree(repo, one), CommitTree(repo, other)))
 
 
 def tree_taking(repo: Repository, start: str, source: str, paths: Sequence[str]) -> str:
     """The tree of `start`, with `paths` as they are in `source`."""
-    in_source = entries_of(repo, source)
-    return tree_from(repo, start, {path: in_source.get(path) for path in paths})
+    tree = CommitTree(repo, source)
+    return tree_from(repo, start, {path: tree.state(path) for path in paths})
 
 
-def entries_of(repo: Repository, commit: str) -> dict[str, str]:
-    """Each file's "MODE ID"."""
-    entries = {}
-    for line in split_paths(repo.git("ls-tree", "-r", "-z", "--full-tree", commit)):
-        fields, _, path = line.partition("\t")
-        mode, _kind, object_id = fields.split()
-        entries[path] = f"{mode} {object_id}"
-    return entries
-
-
-def tree_from(repo: Repository, start: str | None, entries: Mapping[str, str | None]) -> str:
-    """The tree of `start`, with each path set to its "MODE ID", or removed."""
+def tree_from(repo: Repository, start: str | None, states: States, *, missing_ok: bool = False) -> str:
+    """The tree of `start`, with each path set to its state, or removed."""
     null_id = "0" * len(repo.empty_tree)
-    removals = [f"0 {null_id}\t{path}\0" for path, entry in entries.items() if entry is None]
-    additions = [f"{entry}\t{path}\0" for path, entry in entries.items() if entry is not None]
+    removals = [f"0 {null_id}\t{path}\0" for path, state in states.items() if state is None]
+    additions = [f"{state.mode} {state.id}\t{path}\0" for path, state in states.items() if state]
     # Removals come first, as a file may take the place of a folder.
     instructions = os.fsencode("".join(removals + additions))
     with scratch_index(repo, start) as env:
-        repo.git("update-index", "--replace", "-z", "--index-info", env=env, stdin=instructions)
-        return repo.object_id("write-tree", env=env)
+        repo.git(*_PRIVATE, "update-index", "--replace", "-z", "--index-info", env=env, stdin=instructions)
+        return repo.object_id(*_PRIVATE, "write-tree", *(["--missing-ok"] if missing_ok else []), env=env)
 
 
 def commit_tree(repo: Repository, tree: str, parents: Sequence[str], message: str, run_id: str) -> str:
     """Makes a commit that no ref points to yet, with ralph-ci's trailer, by the user where git knows one."""
-    options = []
-    if repo.ask("config", "--type=bool", "commit.gpgSign") == "true":
-        options.append("-S")
+    options = ["-S"] if repo.ask("config", "--type=bool", "commit.gpgSign") == "true" else []
     for parent in parents:
         options += ["-p", parent]
-    identity = {}
-    if not _knows_the_user(repo):
-        identity = _STAND_IN_IDENTITY
+    identity = {} if _knows_the_user(repo) else _STAND_IN_IDENTITY
     text = f"{message.rstrip()}\n\n{TRAILER}: {run_id or 'fixes'}\n"
     return repo.object_id("commit-tree", *options, tree, env=identity, stdin=text.encode(errors="replace"))
 

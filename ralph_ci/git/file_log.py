@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache
 from typing import NamedTuple
 
+from ralph_ci.core.trees import FileChange, FileState, changes_between
 from ralph_ci.git.commits import TRAILER
-from ralph_ci.git.file_states import REPOSITORY
 from ralph_ci.git.repository import Repository, split_paths
-
-_NO_FILE = "000000"
+from ralph_ci.git.trees import Blobs, listed_state
 
 
 class Lines(NamedTuple):
@@ -17,55 +16,56 @@ class Lines(NamedTuple):
     added: frozenset[bytes]
 
 
-class Change:
-    """One file's change. `before` and `after` are each a "MODE ID", or None for no file."""
-
-    def __init__(self, repo: Repository, commit: str, before: str | None, after: str | None) -> None:
-        self._repo = repo
-        self.commit = commit
-        self.before = before
-        self.after = after
-
-    @cached_property
-    def lines(self) -> Lines:
-        old = self._lines_of(self.before)
-        new = self._lines_of(self.after)
-        return Lines(removed=frozenset(old - new), added=frozenset(new - old))
-
-    def _lines_of(self, entry: str | None) -> Counter[bytes]:
-        """Without those of mere punctuation, such as `}`, which unrelated changes share."""
-        if entry is None or entry.startswith(REPOSITORY):
-            return Counter()
-        _mode, blob = entry.split()
-        content = self._repo.git("cat-file", "blob", blob)
-        return Counter(line for line in content.splitlines() if line.strip(b" \t{}()[];,"))
-
-    def undoes(self, fix: "Change") -> bool:
-        """Whether this puts back what `fix` changed, or a part of it."""
-        if self.before == fix.after and self.after == fix.before:
-            return True
-        restores = bool(self.lines.added & fix.lines.removed)
-        takes_out = bool(self.lines.removed & fix.lines.added)
-        if not fix.lines.added:
-            return restores
-        if not fix.lines.removed:
-            return takes_out and not self.lines.added
-        return restores and takes_out
-
-    def includes(self, other: "Change") -> bool:
-        """Whether this does all that `other` does, as a squashed commit would."""
-        if self.after == other.after:
-            return True
-        if not other.lines.added and not other.lines.removed:
-            return False
-        return other.lines.added <= self.lines.added and other.lines.removed <= self.lines.removed
+class Logged(NamedTuple):
+    change: FileChange
+    commit: str
 
 
 class FileLog(NamedTuple):
     """By path, newest first."""
 
-    ours: dict[str, list[Change]]
-    peoples: dict[str, list[Change]]
+    ours: dict[str, list[Logged]]
+    peoples: dict[str, list[Logged]]
+
+
+def stored_change(repo: Repository, path: str, old: FileState | None, new: FileState | None) -> FileChange:
+    """One of which git holds both sides."""
+    return changes_between({path: old}, {path: new}, Blobs(repo).load)[path]
+
+
+@cache
+def changed_lines(change: FileChange) -> Lines:
+    """Without those of mere punctuation, such as `}`, which unrelated changes share."""
+    old, new = (
+        Counter(line for line in (data or b"").splitlines() if line.strip(b" \t{}()[];,"))
+        for data in (change.before, change.after)
+    )
+    return Lines(removed=frozenset(old - new), added=frozenset(new - old))
+
+
+def undoes(change: FileChange, fix: FileChange) -> bool:
+    """Whether `change` puts back what `fix` changed, or a part of it."""
+    if change.old == fix.new and change.new == fix.old:
+        return True
+    lines, fixed = changed_lines(change), changed_lines(fix)
+    restores = bool(lines.added & fixed.removed)
+    takes_out = bool(lines.removed & fixed.added)
+    if not fixed.added:
+        return restores
+    if not fixed.removed:
+        return takes_out and not lines.added
+    return restores and takes_out
+
+
+def includes(change: FileChange, part: FileChange) -> bool:
+    """Whether `change` does all that `part` does, as a squashed commit would."""
+    if change.new == part.new:
+        return True
+    wanted = changed_lines(part)
+    if not wanted.added and not wanted.removed:
+        return False
+    lines = changed_lines(change)
+    return wanted.added <= lines.added and wanted.removed <= lines.removed
 
 
 def read_file_log(repo: Repository, revisions: Sequence[str], most_commits: int) -> FileLog:
@@ -90,11 +90,10 @@ def read_file_log(repo: Repository, revisions: Sequence[str], most_commits: int)
             commit = field
             continue
         old_mode, new_mode, old_id, new_id, _status = field.removeprefix(":").split()
-        change = Change(repo, commit, _entry(old_mode, old_id), _entry(new_mode, new_id))
-        changes = log.peoples
-        if commit in our_commits:
-            changes = log.ours
-        changes.setdefault(next(fields), []).append(change)
+        path = next(fields)
+        change = stored_change(repo, path, listed_state(old_mode, old_id), listed_state(new_mode, new_id))
+        changes = log.ours if commit in our_commits else log.peoples
+        changes.setdefault(path, []).append(Logged(change, commit))
     return log
 
 
@@ -104,9 +103,3 @@ def resolved_by_people(repo: Repository, revisions: str) -> set[str]:
     return set(
         split_paths(repo.git("diff-tree", "--stdin", "-c", "-r", "-z", "--name-only", "--no-commit-id", stdin=merges))
     )
-
-
-def _entry(mode: str, object_id: str) -> str | None:
-    if mode == _NO_FILE:
-        return None
-    return f"{mode} {object_id}"

@@ -7,15 +7,9 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from ralph_ci.core.trees import EXECUTABLE as EXECUTABLE
-from ralph_ci.core.trees import FILE as FILE
-from ralph_ci.core.trees import LINK as LINK
-from ralph_ci.core.trees import OPAQUE as OPAQUE
-from ralph_ci.core.trees import REPOSITORY as REPOSITORY
-from ralph_ci.core.trees import Content, Tree, leaves_the_tree
-from ralph_ci.core.trees import FileState as FileState
+from ralph_ci.core.trees import EXECUTABLE, FILE, LINK, OPAQUE, REPOSITORY, Content, FileState, Tree, leaves_the_tree
 from ralph_ci.git.permissions import Permissions, folder_key
 from ralph_ci.git.repository import GitError, GitProcess, Repository
 from ralph_ci.git.untracked import UNTRACKED
@@ -29,25 +23,6 @@ _NESTED_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-fi
 _SECOND_NS = 10**9
 _COARSE_CLOCK_STEP_NS = 2 * _SECOND_NS
 _FINE_CLOCK_STEP_NS = 50 * 10**6
-
-
-class Edit(NamedTuple):
-    before: FileState | None
-    after: FileState | None
-
-    @property
-    def opaque(self) -> bool:
-        return any(state.opaque for state in (self.before, self.after) if state)
-
-    @property
-    def reversible(self) -> bool:
-        """Whether it can be taken back. What can't be copied can still be moved aside, but not brought back."""
-        if self.before and self.before.opaque:
-            return False
-        return self.after is None or self.after.mode != REPOSITORY
-
-
-Edits: TypeAlias = Mapping[str, Edit]
 
 
 def digest(*parts: object) -> str:

@@ -1,8 +1,9 @@
 """How a goal's journal is kept in git: one file, under a ref beside the branch, with a commit for each push."""
 
+from ralph_ci.core.trees import FILE
 from ralph_ci.git import commits
-from ralph_ci.git.file_states import FILE
 from ralph_ci.git.repository import Repository
+from ralph_ci.git.trees import CommitTree
 
 TRAILER_VALUE = "goal"
 _JOURNAL = "journal.jsonl"
@@ -13,17 +14,14 @@ def journal_ref(branch: str) -> str:
 
 
 def read_journal(repo: Repository, commit: str) -> bytes:
-    return repo.read_at(commit, _JOURNAL) or b""
+    return CommitTree(repo, commit).read(_JOURNAL) or b""
 
 
 def commit_journal(repo: Repository, content: bytes, parent: str | None) -> str:
     """Makes a commit that holds just the journal, and returns its id."""
     blob = commits.store_blob(repo, content)
     tree = repo.object_id("mktree", stdin=f"{FILE} blob {blob}\t{_JOURNAL}\n".encode())
-    parents = []
-    if parent:
-        parents.append(parent)
-    return commits.commit_tree(repo, tree, parents, "Record the goal's progress", TRAILER_VALUE)
+    return commits.commit_tree(repo, tree, [parent] if parent else [], "Record the goal's progress", TRAILER_VALUE)
 
 
 def trailer_values(repo: Repository, revisions: str) -> list[str]:

@@ -92,15 +92,15 @@ class Index(Tree):
         return [path.removeprefix("./") for path in ignored]
 
     @cached_property
-    def listing(self) -> dict[str, str]:
-        """`MODE ID` of every tracked file. Its cost grows with the repository, so a hook should do without."""
+    def listing(self) -> dict[str, FileState]:
+        """Every tracked file. Its cost grows with the repository, so a hook should do without."""
         lines = self.start("ls-files", "-z", "--stage").paths()
         if not lines:
             return {}
-        # Each line is "MODE ID STAGE\tPATH" with the tab in the same column, and slicing is quicker than splitting.
-        tab = lines[0].index("\t")
-        end_of_id = tab - len(" 0")
-        return {line[tab + 1 :]: line[:end_of_id] for line in lines}
+        # Each line is "MODE ID STAGE\tPATH" with the same columns, and slicing is quicker than splitting.
+        space, tab = lines[0].index(" "), lines[0].index("\t")
+        mode, object_id, path = slice(space), slice(space + 1, tab - len(" 0")), slice(tab + 1, None)
+        return {line[path]: FileState._make((sys.intern(line[mode]), line[object_id])) for line in lines}
 
     def files(self) -> Sequence[str]:
         return sorted(self.listing)
@@ -112,10 +112,7 @@ class Index(Tree):
         return self._blobs.read(state.id) if state else None
 
     def state(self, path: str) -> FileState | None:
-        if path not in self.listing:
-            return None
-        mode, object_id = self.listing[path].split()
-        return FileState(mode, object_id)
+        return self.listing.get(path)
 
 
 def read_suspects(process: GitProcess) -> dict[str, FileState | None]:

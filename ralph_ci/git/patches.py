@@ -2,10 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.core.trees import Contents, FileChange
 from ralph_ci.git.repository import GitProcess, Repository
 
 _BYTES_AT_ONCE = 32 * 1024 * 1024
@@ -33,7 +33,7 @@ def _groups(changes: Iterable[FileChange]) -> Iterator[Sequence[FileChange]]:
     size = 0
     for change in changes:
         group.append(change)
-        size += sum(len(content.data) for content in (change.before, change.after) if content)
+        size += len(change.before or b"") + len(change.after or b"")
         if size >= _BYTES_AT_ONCE:
             yield group
             group = []
@@ -43,8 +43,8 @@ def _groups(changes: Iterable[FileChange]) -> Iterator[Sequence[FileChange]]:
 
 
 def _patch_of(repo: Repository, changes: Sequence[FileChange], for_reading: bool) -> bytes:
-    before = _import_commit(b"before", {change.path: change.before for change in changes})
-    after = _import_commit(b"after", {change.path: change.after for change in changes})
+    before = _import_commit(b"before", {change.path: change.old_content for change in changes})
+    after = _import_commit(b"after", {change.path: change.new_content for change in changes})
     options = ["-p", "--no-renames"]
     if not for_reading:
         options += ["--binary", "--full-index"]
@@ -65,7 +65,7 @@ def _init_bare_repository(folder: Path, hash_name: str, *, quote_paths: bool) ->
     (folder / "config").write_text(_SCRATCH_CONFIG.format(hash_name=hash_name, quote_paths=quote_paths))
 
 
-def _import_commit(branch: bytes, files: Mapping[str, Content | None]) -> bytes:
+def _import_commit(branch: bytes, files: Contents) -> bytes:
     """The input from which `git fast-import` makes a commit of `files`."""
     parts = [b"commit refs/heads/%s\ncommitter ralph-ci <> 0 +0000\ndata 0\n" % branch]
     for path, content in files.items():

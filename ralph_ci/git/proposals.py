@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.core.errors import RalphError
+from ralph_ci.core.trees import EXECUTABLE, FILE, FileChange, FileState, diff
 from ralph_ci.git import commits
-from ralph_ci.git.file_states import EXECUTABLE, FILE, REPOSITORY
 from ralph_ci.git.repository import GitError, Repository, split_paths
+from ralph_ci.git.trees import CommitTree
 
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--diff-algorithm=myers", "--inter-hunk-context=0")
-_NO_FILE = "000000"
 # "@@ -START,LENGTH +START,LENGTH @@", where a length of 1 is left out.
 _HUNK_HEADER = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 
@@ -46,36 +45,22 @@ def _patched_paths(repo: Repository, patch: bytes) -> list[str]:
 
 def _tree_as_checked_out(repo: Repository, commit: str, paths: Sequence[str]) -> str:
     """The tree of `commit`, in which `paths` hold the bytes that a checkout would write."""
-    entries = commits.entries_of(repo, commit)
+    tree = CommitTree(repo, commit)
     checked_out = {}
     for path in paths:
-        if path not in entries:
-            continue
-        mode, blob = entries[path].split()
-        if mode in (FILE, EXECUTABLE):
-            data = repo.git("cat-file", "--filters", f"--path={path}", blob)
-            checked_out[path] = f"{mode} {commits.store_blob(repo, data)}"
+        state = tree.state(path)
+        if state and state.mode in (FILE, EXECUTABLE):
+            data = repo.git("cat-file", "--filters", f"--path={path}", state.id)
+            checked_out[path] = FileState(state.mode, commits.store_blob(repo, data))
     return commits.tree_from(repo, commit, checked_out)
 
 
 def file_changes(repo: Repository, one: str, other: str) -> list[FileChange]:
-    """The changes between two trees, with the contents as git stores them."""
-    fields = split_paths(repo.git("diff-tree", "-r", "-z", "--raw", "--no-renames", one, other))
-    changes = []
-    for summary, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old_blob, new_blob, _status = summary.removeprefix(":").split()
-        before = _stored_content(repo, old_mode, old_blob)
-        after = _stored_content(repo, new_mode, new_blob)
-        changes.append(FileChange(path, before, after))
-    return changes
-
-
-def _stored_content(repo: Repository, mode: str, blob: str) -> Content | None:
-    if mode == REPOSITORY:
+    """The fixes that lie between two trees."""
+    changes = list(diff(CommitTree(repo, one), CommitTree(repo, other)).values())
+    if any(change.opaque for change in changes):
         raise RalphError("The fixes change a submodule, which no run of ralph-ci does.")
-    if mode == _NO_FILE:
-        return None
-    return Content(mode, repo.git("cat-file", "blob", blob))
+    return changes
 
 
 def old_names(repo: Repository, base: str, head: str) -> dict[str, str | None]:
@@ -114,5 +99,5 @@ def _line_range(start: int, length: int) -> range:
 
 def readable_diff(repo: Repository, one: str, other: str, path: str) -> str:
     """One file's diff between two trees, as text."""
-    diff = repo.git("--literal-pathspecs", "diff-tree", "-p", "--no-renames", one, other, "--", path)
-    return diff.decode(errors="replace")
+    patch = repo.git("--literal-pathspecs", "diff-tree", "-p", "--no-renames", one, other, "--", path)
+    return patch.decode(errors="replace")

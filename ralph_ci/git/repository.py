@@ -157,13 +157,6 @@ class Repository:
     def empty_tree(self) -> str:
         return self.object_id("hash-object", "-t", "tree", "--stdin", stdin=b"")
 
-    def read_at(self, commit: str, path: str) -> bytes | None:
-        """A file's content in `commit`; None where that has no such file."""
-        try:
-            return self.git("cat-file", "blob", f"{commit}:{path}")
-        except GitError:
-            return None
-
     def relative(self, path: Path) -> str | None:
         """`path` from the root, with `/`; None when it lies outside. A link at its end is not followed."""
         absolute = Path(os.path.abspath(path))

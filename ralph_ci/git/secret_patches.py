@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.core.masking import known_secrets, mask_bytes
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import Content, FileChange
 from ralph_ci.git.patches import make_patch
 from ralph_ci.git.repository import Repository
 
@@ -55,7 +55,9 @@ class _Hunk(NamedTuple):
 
 def masked_patch(repo: Repository, changes: Sequence[FileChange]) -> bytes:
     """A patch for reading. Contents are masked first, since a binary patch would carry a secret past."""
-    masked = (FileChange(change.path, _masked(change.before), _masked(change.after)) for change in changes)
+    masked = (
+        FileChange.of(change.path, _masked(change.old_content), _masked(change.new_content)) for change in changes
+    )
     return make_patch(repo, masked)
 
 
@@ -69,7 +71,7 @@ def shareable_patch(repo: Repository, changes: Sequence[FileChange]) -> SharedPa
     for change in changes:
         if _has_secret(os.fsencode(change.path)):
             left_out.append(change.path)
-        elif _content_has_secret(change):
+        elif any(_has_secret(data) for data in (change.before, change.after) if data):
             patch = _without_secret_context(make_patch(repo, [change]))
             if patch is None or _has_secret(patch):
                 left_out.append(change.path)
@@ -82,17 +84,11 @@ def shareable_patch(repo: Repository, changes: Sequence[FileChange]) -> SharedPa
 
 
 def _masked(content: Content | None) -> Content | None:
-    if content is None:
-        return None
-    return content._replace(data=mask_bytes(content.data))
+    return Content(content.mode, mask_bytes(content.data)) if content else None
 
 
 def _has_secret(data: bytes) -> bool:
     return mask_bytes(data) != data
-
-
-def _content_has_secret(change: FileChange) -> bool:
-    return any(_has_secret(content.data) for content in (change.before, change.after) if content)
 
 
 def _without_secret_context(patch: bytes) -> bytes | None:

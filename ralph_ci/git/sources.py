@@ -1,14 +1,14 @@
-"""Where a config and its prompt files are read from: the work tree, or a commit."""
+"""Where a config and its prompt files are read from: the work tree, or a commit. Unlike a tree, they follow links."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from ralph_ci.core.errors import UsageError
-from ralph_ci.git.repository import Repository, split_paths
+from ralph_ci.git.repository import Repository
+from ralph_ci.git.trees import CommitTree
 
 _FOLDERS_PASSED_OVER = (".git", "node_modules", ".venv", ".ralph-ci")
-_PATHS_PER_COMMAND = 200
 
 
 def read_start(path: Path, limit: int) -> bytes | None:
@@ -60,7 +60,7 @@ class CommitFiles:
         kind, object_id = self._object(folder)
         if kind != "tree":
             return set()
-        return set(split_paths(self._repo.git("ls-tree", "-z", "--name-only", object_id)))
+        return CommitTree(self._repo, object_id).names()
 
     def _object(self, path: str) -> tuple[str, str]:
         """The kind and id of what `path` leads to, through any links inside the commit."""
@@ -83,17 +83,4 @@ class CommitFiles:
         kind, object_id = self._object(folder)
         if kind != "tree":
             return []
-        names = split_paths(self._repo.git("ls-tree", "-rz", "--name-only", object_id))
-        return sorted(f"{folder}/{name}".lstrip("/") for name in names)
-
-
-def ids_at(repo: Repository, commit: str, paths: Sequence[str]) -> dict[str, str]:
-    """The object id of each of `paths` that `commit` has."""
-    ids = {}
-    for start in range(0, len(paths), _PATHS_PER_COMMAND):
-        chunk = paths[start : start + _PATHS_PER_COMMAND]
-        for line in split_paths(repo.git("--literal-pathspecs", "ls-tree", "-z", commit, "--", *chunk)):
-            fields, _, path = line.partition("\t")
-            _mode, _kind, object_id = fields.split()
-            ids[path] = object_id
-    return ids
+        return [f"{folder}/{name}".lstrip("/") for name in CommitTree(self._repo, object_id).files()]

@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
-from ralph_ci.core.trees import FileChange, FileState, Tree, changes_between, leaves_the_tree
+from ralph_ci.core.trees import FileChange, FileState, States, Tree, changes_between, leaves_the_tree
 from ralph_ci.git.repository import GitError, GitProcess, Repository
 from ralph_ci.system.process import spawn
 
@@ -24,7 +24,6 @@ _RAW_ENTRY = regex(r":(\d+) (\d+) (\w+) (\w+) (\w)\d*\0([^\0]+)\0")
 # What `git cat-file --batch` says ahead of an object that it has: "ID KIND SIZE".
 _OBJECT_HEADER = regex(rb"[0-9a-f]+ (\w+) (\d+)\n")
 _NO_FILE = "000000"
-_FOLDER = "040000"
 _CHUNK = 2**20
 
 
@@ -110,23 +109,18 @@ class CommitTree(Tree):
         self._repo = repo
         self._blobs = blobs or Blobs(repo)
 
-    @cached_property
-    def listing(self) -> dict[str, FileState]:
-        return self._list("-r")
-
     def files(self) -> Sequence[str]:
-        return sorted(self.listing)
+        return sorted(self._entries)
 
     def state(self, path: str) -> FileState | None:
         """Lists the whole tree, once. `states` doesn't."""
-        return self.listing.get(path)
+        return _state_of(self._entries.get(path))
 
-    def states(self, paths: Sequence[str]) -> dict[str, FileState]:
-        """Of those of `paths` that are files here."""
-        found: dict[str, FileState] = {}
+    def states(self, paths: Sequence[str]) -> States:
+        entries: dict[str, str] = {}
         for start in range(0, len(paths), MOST_PATHSPECS):
-            found |= self._list(paths=paths[start : start + MOST_PATHSPECS])
-        return {path: found[path] for path in paths if path in found and found[path].mode != _FOLDER}
+            entries |= self._list(paths=paths[start : start + MOST_PATHSPECS])
+        return {path: _state_of(entries.get(path)) for path in paths}
 
     def names(self) -> set[str]:
         """Of the files and folders at the top."""
@@ -143,11 +137,19 @@ class CommitTree(Tree):
         before = {entry.path: entry.old for entry in entries}
         return changes_between(before, {entry.path: entry.new for entry in entries}, self._blobs.load).values()
 
-    def _list(self, *options: str, paths: Sequence[str] = ()) -> dict[str, FileState]:
+    @cached_property
+    def _entries(self) -> dict[str, str]:
+        return self._list("-r")
+
+    def _list(self, *options: str, paths: Sequence[str] = ()) -> dict[str, str]:
+        """Each path's "MODE KIND ID". Few of them are ever asked for, so they are not taken apart here."""
         command = ("--literal-pathspecs", "ls-tree", "-z", "--full-tree", *options, self.revision, "--", *paths)
-        states = {}
-        for line in self._repo.start(*command).paths():
-            fields, _, path = line.partition("\t")
-            mode, _kind, object_id = fields.split()
-            states[path] = FileState(mode, object_id)
-        return states
+        lines = (line.partition("\t") for line in self._repo.start(*command).paths())
+        return {path: entry for entry, _, path in lines}
+
+
+def _state_of(entry: str | None) -> FileState | None:
+    if entry is None:
+        return None
+    mode, kind, object_id = entry.split()
+    return None if kind == "tree" else FileState(mode, object_id)

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.core.changes import FileChange
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import some_paths
+from ralph_ci.core.trees import FileChange
 from ralph_ci.git import commits
 from ralph_ci.git.goal_refs import TRAILER_VALUE, trailer_values
 from ralph_ci.git.history import is_ancestor, tree_of

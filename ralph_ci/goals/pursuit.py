@@ -5,6 +5,7 @@ from contextlib import suppress
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.errors import Interrupted, RalphError
 from ralph_ci.core.text import some_paths
+from ralph_ci.core.trees import Edits, copyable
 from ralph_ci.core.verdict import Limits
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.review.gate import AGENT, EditGate, Editor
@@ -14,7 +15,6 @@ from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import open_site
 from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.engine.verify.verifier import BEFORE_ITS_TURN
-from ralph_ci.git.file_states import Edits
 from ralph_ci.goals import model
 from ralph_ci.goals.evidence import Citable
 from ralph_ci.goals.journal import Journal
@@ -189,7 +189,7 @@ class Pursuit:
         """Adds `edits` to the work for the goal's branch, if it has one."""
         if self._shared is None:
             return
-        self._shared.work.commit(self.session.tree.tracker.changes(edits), message)
+        self._shared.work.commit(copyable(edits), message)
         if left_out := sorted(path for path, edit in edits.items() if edit.opaque):
             raise RalphError(
                 f"{some_paths(left_out)} can't go onto `{self._shared.branch}`: too large, or a nested repository. "

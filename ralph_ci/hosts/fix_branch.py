@@ -8,11 +8,13 @@ from typing import NamedTuple
 from ralph_ci.core.changes import PastFix
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import some_paths
+from ralph_ci.core.trees import diff
 from ralph_ci.git import commits
-from ralph_ci.git.file_log import Change, read_file_log, resolved_by_people
+from ralph_ci.git.file_log import includes, read_file_log, resolved_by_people
 from ralph_ci.git.history import tree_of
 from ralph_ci.git.remote import Moved, Remote
 from ralph_ci.git.repository import Repository
+from ralph_ci.git.trees import CommitTree
 from ralph_ci.hosts.pushing import Fixes
 from ralph_ci.hosts.reverts import Allowed, without_reverted
 
@@ -108,13 +110,10 @@ def _catch_up(remote: Remote, branch: str, tip: str | None, judged: str) -> _Cau
 def _squashed_paths(repo: Repository, fork_point: str, tip: str, judged: str) -> set[str]:
     """The paths whose change on the branch has reached the judged commit, whatever has happened to them since."""
     since_fork = read_file_log(repo, [f"{fork_point}..{judged}"], SEARCHED_COMMITS)
-    at_fork = commits.entries_of(repo, fork_point)
-    at_tip = commits.entries_of(repo, tip)
     squashed = set()
-    for path in commits.differing(repo, fork_point, tip):
-        on_branch = Change(repo, tip, at_fork.get(path), at_tip.get(path))
+    for path, on_branch in diff(CommitTree(repo, fork_point), CommitTree(repo, tip)).items():
         candidates = [*since_fork.ours.get(path, ()), *since_fork.peoples.get(path, ())]
-        if any(change.includes(on_branch) for change in candidates):
+        if any(includes(candidate.change, on_branch) for candidate in candidates):
             squashed.add(path)
     return squashed
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ralph_ci.core.changes import FileChange
+from ralph_ci.core.trees import LINK, FileChange
 from ralph_ci.git import proposals
 from ralph_ci.git.proposals import Hunk
 from ralph_ci.git.repository import Repository
@@ -12,7 +12,6 @@ from ralph_ci.hosts.request import Suggestion
 _CONTEXT = 3
 """The unchanged lines that both hosts show, and take comments on, around a change."""
 _LONGEST = 60_000
-_LINK_MODE = "120000"
 # A comment's line ends are normalised, and control characters dropped.
 _LOST_IN_A_COMMENT = re.compile("[\x00-\x08\x0b-\x1f\x7f\ufeff]")
 
@@ -46,11 +45,11 @@ def _as_lines(change: FileChange) -> tuple[list[str], list[str]] | None:
 
     None for what a suggestion can't say: a new, deleted, empty or binary file, a mode, the last line end, a link.
     """
-    before = change.before
-    after = change.after
+    before = change.old_content
+    after = change.new_content
     if not (before and after and before.data and after.data):
         return None
-    if before.mode != after.mode or before.mode == _LINK_MODE:
+    if before.mode != after.mode or before.mode == LINK:
         return None
     if before.data.endswith(b"\n") != after.data.endswith(b"\n"):
         return None

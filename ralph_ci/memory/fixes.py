@@ -7,11 +7,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from ralph_ci.core.changes import Content, FileChange, PastFix
+from ralph_ci.core.changes import PastFix
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import KEPT_DAYS
 from ralph_ci.core.masking import mask, mask_bytes
 from ralph_ci.core.results import typed
+from ralph_ci.core.trees import Content, FileChange
 from ralph_ci.git.file_states import digest
 from ralph_ci.memory.store import Kind, Store, Tables, Unavailable
 
@@ -65,7 +66,7 @@ class FixMemory:
         """As they were when first asked for, oldest first."""
         entries = sorted(self._entries().values(), key=lambda entry: entry.number)
         return [
-            RememberedFix(PastFix(FileChange(path, _decoded(before), _decoded(after)), made_on), origin)
+            RememberedFix(PastFix(FileChange.of(path, _decoded(before), _decoded(after)), made_on), origin)
             for _number, path, before, after, made_on, origin in entries
         ]
 
@@ -76,7 +77,9 @@ class FixMemory:
         paths = set()
         for number, ((change, made_on), origin) in enumerate(fixes, first_number):
             if _may_be_kept(change):
-                entry = _Entry(number, change.path, _encoded(change.before), _encoded(change.after), made_on, origin)
+                entry = _Entry(
+                    number, change.path, _encoded(change.old_content), _encoded(change.new_content), made_on, origin
+                )
                 # A fix keeps the commit that it was first made on, since only a later commit can revert it.
                 entries.setdefault(entry.key, entry)
                 paths.add(change.path)
@@ -109,10 +112,12 @@ def _take_over_from_0_2_0(store: Store) -> dict[str, dict[str, _Entry]]:
 
 def _may_be_kept(change: FileChange) -> bool:
     """A CI system's cache is no place for a secret, and a masked fix would be a wrong one."""
-    contents = [content.data for content in (change.before, change.after) if content]
+    contents = [data for data in (change.before, change.after) if data]
     if any(len(data) > LARGEST_FILE or mask_bytes(data) != data for data in contents):
         return False
-    return all(mask(text) == text for text in (change.path, *_encoded(change.before), *_encoded(change.after)))
+    return all(
+        mask(text) == text for text in (change.path, *_encoded(change.old_content), *_encoded(change.new_content))
+    )
 
 
 def _encoded(content: Content | None) -> tuple[str, ...]:

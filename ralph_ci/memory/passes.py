@@ -26,7 +26,7 @@ class PassCache:
             return None
         # A file under `ignore` is no change, but a check may well read it.
         tracker = Tracker(self._repo, Watch(Patterns(self._own_folders)))
-        listing = tracker.listing(tracker.first_snapshot().differences)
+        listing = tracker.first_snapshot().listing()
         content = listing_digest(listing, sorted(listing))
         env = sorted(subagent.env.items())
         return digest(__version__, content, check.run, tuple(files), subagent.workdir, env, subagent.service)

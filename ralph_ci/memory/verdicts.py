@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ralph_ci import __version__
 from ralph_ci.core.config import Subagent
+from ralph_ci.core.trees import FileState
 from ralph_ci.git.file_states import digest
 from ralph_ci.memory.findings import OpenFindings
 from ralph_ci.memory.store import Kind, Store
@@ -27,14 +28,14 @@ class SubagentVerdicts:
         # With `on_failure`, only the checks say what is open.
         self.keeps_findings = self.enabled and subagent.per_file and subagent.call == "always"
         self._identity = digest(__version__, subagent, extra_context) if self.enabled else ""
-        self._digested_listing: Mapping[str, str] | None = None
+        self._digested_listing: Mapping[str, FileState] | None = None
         self._common_part = ""
 
     @property
     def may_hit(self) -> bool:
         return self.enabled and self._store.has(_GREEN.tables)
 
-    def keys(self, files: Sequence[str], listing: Mapping[str, str]) -> tuple[str, ...]:
+    def keys(self, files: Sequence[str], listing: Mapping[str, FileState]) -> tuple[str, ...]:
         """One for each file with `per_file`; else one for them all."""
         if listing is not self._digested_listing:
             self._common_part = digest(self._identity, listing_digest(listing, self._surroundings(listing)))
@@ -43,7 +44,7 @@ class SubagentVerdicts:
             return tuple(digest(self._common_part, path, listing.get(path)) for path in files)
         return (digest(self._common_part, tuple(files)),)
 
-    def _surroundings(self, listing: Mapping[str, str]) -> Sequence[str]:
+    def _surroundings(self, listing: Mapping[str, FileState]) -> Sequence[str]:
         """The files beside its own that a verdict rests on: the whole tree, or with `per_file` only the `inputs`."""
         if not self._subagent.per_file:
             return sorted(listing)
@@ -64,7 +65,7 @@ class SubagentVerdicts:
     def remember(self, keys: Sequence[str]) -> None:
         self._store.put(_GREEN, dict.fromkeys(keys, True))
 
-    def split(self, files: Sequence[str], listing: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    def split(self, files: Sequence[str], listing: Mapping[str, FileState]) -> tuple[list[str], list[str]]:
         """The misses and the hits. Misses tried longest ago come first, so that red files starve no others."""
         keys = self.keys(files, listing)
         known = self._with_a_verdict(keys)

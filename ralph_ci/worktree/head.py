@@ -4,9 +4,11 @@ import re
 import time
 from pathlib import Path
 
-from ralph_ci.git.changes import commit_changes, work_tree_changes
-from ralph_ci.git.file_states import Edit, Edits, FileState
+from ralph_ci.core.trees import Edits, FileChange, KnownFiles, diff
+from ralph_ci.git.changes import work_tree_changes
 from ralph_ci.git.repository import Repository
+from ralph_ci.git.trees import CommitTree
+from ralph_ci.worktree.tracker import Tracker
 
 # A line of a reflog starts with the old and the new commit.
 _REFLOG_ENTRY = re.compile(rb"^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) ", re.MULTILINE)
@@ -46,34 +48,21 @@ class HeadWatch:
         time.sleep(_POLL_SECONDS)
 
 
-def without_head_move(repo: Repository, old_head: str | None, edits: Edits) -> dict[str, Edit]:
+def without_head_move(tracker: Tracker, old_head: str | None, edits: Edits) -> dict[str, FileChange]:
     """Those of `edits` that are uncommitted now. In a file that the move changed, they start from the new commit."""
+    repo = tracker.repo
     new_head = repo.commit_id("HEAD") or repo.empty_tree
     if old_head is None or repo.commit_id(old_head) is None:
         old_head = repo.empty_tree
-    moved = set(commit_changes(repo, old_head, new_head).files)
+    moved = diff(CommitTree(repo, old_head), CommitTree(repo, new_head))
+    committed = KnownFiles({path: change.new for path, change in moved.items()}, tracker.load)
     uncommitted = set(work_tree_changes(repo).files)
-
-    own_edits = {}
-    for path, edit in edits.items():
-        if path not in uncommitted:
-            continue
-        before = edit.before
-        if path in moved:
-            before = _committed_state(repo, new_head, path)
-        if before != edit.after:
-            own_edits[path] = Edit(before, edit.after)
-    return own_edits
-
-
-def _committed_state(repo: Repository, commit: str, path: str) -> FileState | None:
-    entry = repo.git("--literal-pathspecs", "ls-tree", "-z", commit, "--", path).partition(b"\t")[0].decode()
-    if not entry:
-        return None
-    mode, kind, object_id = entry.split()
-    if kind == "tree":
-        return None
-    return FileState(mode, object_id)
+    own_edits = [
+        FileChange(path, committed, edit.new_tree) if path in moved else edit
+        for path, edit in edits.items()
+        if path in uncommitted
+    ]
+    return {edit.path: edit for edit in own_edits if edit.old != edit.new}
 
 
 def _read(file: Path, start: int = 0) -> bytes:

@@ -1,29 +1,30 @@
 """The work tree at one moment, kept as `HEAD` and the few files that differ from it.
 
-Taking a mark costs about one `git status`, and writes nothing into git. Only `write_tree` adds objects there, for the
+Taking a mark costs about one `git status`, and writes nothing into git. Only `marked_tree` adds objects there, for the
 comparison of two marks that differ. Neither touches the index or a ref.
 """
 
 import os
-import tempfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.git.file_states import REPOSITORY, DiskTree, FileState, digest
+from ralph_ci.core.trees import REPOSITORY, FileState, States
+from ralph_ci.git.commits import tree_from
+from ralph_ci.git.file_states import DiskTree, digest
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import CommitFiles, WorkTreeFiles
+from ralph_ci.git.trees import MOST_PATHSPECS, CommitTree
 from ralph_ci.git.untracked import UNTRACKED
 
 # One plain `git status`, which a large repository may have sped up with its untracked cache or a file monitor.
 _STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none")
-_MOST_PATHSPECS = 200
 
 
 class Mark(NamedTuple):
     head: str | None
     """None before the first commit."""
-    files: Mapping[str, FileState | None]
+    files: States
     """What was read from disk. None is no file. Any other path is as in `head`."""
 
 
@@ -39,20 +40,18 @@ def take_mark(repo: Repository, copies: Path, always: Iterable[str] = ()) -> Mar
         else:
             tracked.append(line[3:])
     # git doesn't list a new folder that has taken a tracked file's place.
-    untracked += [path for path in tracked if os.path.isdir(repo.root / path) and not _is_submodule(repo, path)]
+    untracked += [
+        path for path in tracked if os.path.isdir(repo.root / path) and not os.path.lexists(repo.root / path / ".git")
+    ]
     paths = [*tracked, *_untracked_files(repo, untracked), *always]
     return Mark(head, DiskTree(repo, copies).read_all(dict.fromkeys(paths)))
-
-
-def _is_submodule(repo: Repository, path: str) -> bool:
-    return os.path.lexists(repo.root / path / ".git")
 
 
 def _untracked_files(repo: Repository, files_and_folders: Sequence[str]) -> list[str]:
     """Lists what is in the folders, and leaves out litter."""
     if not files_and_folders:
         return []
-    if len(files_and_folders) > _MOST_PATHSPECS:
+    if len(files_and_folders) > MOST_PATHSPECS:
         files_and_folders = ()
     paths = repo.start("--literal-pathspecs", *UNTRACKED, "--", *files_and_folders).paths()
     # A nested repository is listed with a slash at its end.
@@ -67,42 +66,28 @@ def drop_other_copies(mark: Mark, copies: Path) -> None:
             copy.unlink(missing_ok=True)
 
 
-def write_tree(repo: Repository, mark: Mark, copies: Path) -> str:
-    """Writes the marked tree into git's objects, with its files' raw bytes, and gives its id."""
-    states = [state for state in mark.files.values() if state and not state.opaque]
-    paths = b"".join(os.fsencode(copies / state.id) + b"\n" for state in states)
+def marked_tree(repo: Repository, mark: Mark, copies: Path) -> CommitTree:
+    """Writes the mark into git's objects, with its files' raw bytes."""
+    copied = [state for state in mark.files.values() if state and not state.opaque]
+    paths = b"".join(os.fsencode(copies / state.id) + b"\n" for state in copied)
     repo.git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=paths)
-
-    id_length = len(repo.empty_tree)
-    # Removals come first, since a file may have taken the place of a folder.
-    ordered = sorted(mark.files.items(), key=lambda item: item[1] is not None)
-    entries = "".join(f"{_index_entry(state, id_length)}\t{path}\0" for path, state in ordered)
-    with tempfile.TemporaryDirectory(prefix="ralph-ci-") as folder:
-        env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
-        private = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
-        repo.git(*private, "read-tree", mark.head or repo.empty_tree, env=env)
-        repo.git(*private, "update-index", "-z", "--index-info", env=env, stdin=os.fsencode(entries))
-        return repo.object_id(*private, "write-tree", "--missing-ok", env=env)
+    states = {path: state and _storable(state, len(repo.empty_tree)) for path, state in mark.files.items()}
+    return CommitTree(repo, tree_from(repo, mark.head, states, missing_ok=True))
 
 
-def _index_entry(state: FileState | None, id_length: int) -> str:
-    """`MODE ID` as `git update-index --index-info` takes it."""
-    if state is None:
-        return f"0 {'0' * id_length}"
-    if not state.opaque:
-        return f"{state.mode} {state.id}"
-    if state.mode == REPOSITORY and len(state.id) == id_length:
-        return f"{REPOSITORY} {state.id}"
-    # What has no copy stands as a submodule, whose id git never looks up.
-    return f"{REPOSITORY} {digest(state.id)[:id_length]}"
+def _storable(state: FileState, id_length: int) -> FileState:
+    """What has no copy stands as a submodule, whose id git never looks up."""
+    if not state.opaque or (state.mode == REPOSITORY and len(state.id) == id_length):
+        return state
+    return FileState(REPOSITORY, digest(state.id)[:id_length])
 
 
 class MarkedFiles:
     """The files as they were at a mark. Those that haven't changed are read from disk, so ignored ones are there."""
 
-    def __init__(self, repo: Repository, tree: str, changed: Collection[str]) -> None:
+    def __init__(self, repo: Repository, tree: CommitTree, changed: Collection[str]) -> None:
         self._root = repo.root
-        self._then = CommitFiles(repo, tree)
+        self._then = CommitFiles(repo, tree.revision)
         self._now = WorkTreeFiles(repo)
         self._changed = frozenset(changed)
 

@@ -1,4 +1,4 @@
-"""Taking edits back: saved first, then replaced byte for byte, and never through a link."""
+"""Writing files and taking edits back: saved first, then replaced byte for byte, and never through a link."""
 
 import itertools
 import json
@@ -8,15 +8,14 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ralph_ci.core.changes import Content, FileChange
-from ralph_ci.git.file_states import EXECUTABLE, LINK, OPAQUE, content_at
+from ralph_ci.core.trees import EXECUTABLE, LINK, OPAQUE, Content, Contents, FileChange
+from ralph_ci.git.file_states import content_at
 from ralph_ci.git.permissions import Permissions, PermissionsByPath, folder_key, restore_owner
 from ralph_ci.system.files import room_for_deep_folders, write_whole
 
 RESCUE_FORMAT = 1
 
 
-@room_for_deep_folders()
 def take_back(
     root: Path,
     changes: Sequence[FileChange],
@@ -24,45 +23,59 @@ def take_back(
     permissions: PermissionsByPath,
     old_folders: Collection[str] = (),
 ) -> list[str]:
-    """Saves each `after` in `rescue` and writes each `before`. Gives the paths that could not be written.
+    """Saves each `after` in `rescue` and writes each `before`. Otherwise like `write`."""
+    judged = {change.path: change.new_content for change in changes}
+    originals = {change.path: change.old_content for change in changes}
+    return _replace_all(root, judged, originals, rescue, permissions, old_folders)
 
-    A file that has changed once more is saved as it is then.
+
+def write(
+    root: Path, files: Contents, rescue: Path, permissions: PermissionsByPath, old_folders: Collection[str] = ()
+) -> list[str]:
+    """Writes or removes `files`, and saves in `rescue` what was there. Gives the paths that could not be written.
+
+    A file that changes meanwhile is saved once more.
     A folder left empty is removed, unless it lies in one of `old_folders`, the untracked ones from before the run.
     """
-    save(root, changes, rescue)
+    on_disk = {path: None if _lies_behind_a_link(root, path) else content_at(root / path) for path in files}
+    return _replace_all(root, on_disk, files, rescue, permissions, old_folders)
+
+
+@room_for_deep_folders()
+def _replace_all(
+    root: Path, old: Contents, new: Contents, rescue: Path, permissions: PermissionsByPath, old_folders: Collection[str]
+) -> list[str]:
+    save(root, old, rescue)
     failed = []
-    new_files = [change for change in changes if change.before is None]
-    old_files = [change for change in changes if change.before is not None]
-    for change in new_files + old_files:  # a new file may be in an old one's way
+    # Removals come first, since such a file may be in another's way.
+    for path, content in sorted(new.items(), key=lambda file: file[1] is not None):
         try:
-            _replace(root, change, rescue, permissions)
+            _replace(root, path, old[path], content, rescue, permissions)
         except OSError:
-            failed.append(change.path)
-        if change.before is None:
-            _remove_empty_folders(root, change.path, old_folders)
+            failed.append(path)
+        if content is None:
+            _remove_empty_folders(root, path, old_folders)
     return failed
 
 
 @room_for_deep_folders()
-def save(root: Path, changes: Sequence[FileChange], rescue: Path) -> None:
-    """Puts each `after` into `rescue`, and its mode into the manifest there. What was saved before is kept too."""
+def save(root: Path, files: Contents, rescue: Path) -> None:
+    """Puts `files` into `rescue`, and their modes into the manifest there. What was saved before is kept too."""
     manifest = rescue / "manifest.json"
-    modes = {}
-    if manifest.exists():
-        modes = json.loads(manifest.read_bytes())["files"]
-    for path, _, after in changes:
-        if after is None:
+    modes = json.loads(manifest.read_bytes())["files"] if manifest.exists() else {}
+    for path, content in files.items():
+        if content is None:
             modes[path] = "deleted"
             continue
-        modes[path] = after.mode
+        modes[path] = content.mode
         saved = rescue / "files" / path
         if os.path.lexists(saved):
             _keep_earlier_version(rescue, path)
-        if after.mode == OPAQUE:  # it can't be copied, but it can be moved
+        if content.mode == OPAQUE:  # it can't be copied, but it can be moved
             saved.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(root / path, saved)
         else:
-            write_whole(saved, after.data, 0o600)
+            write_whole(saved, content.data, 0o600)
     write_whole(manifest, json.dumps({"format": RESCUE_FORMAT, "files": modes}, indent=2).encode())
 
 
@@ -75,37 +88,42 @@ def _keep_earlier_version(rescue: Path, path: str) -> None:
             return
 
 
-def _replace(root: Path, change: FileChange, rescue: Path, permissions: PermissionsByPath) -> None:
-    target = root / change.path
-    if any((root / folder).is_symlink() for folder in _folders_above(change.path)):
-        raise NotADirectoryError(change.path)
-    if change.before is None:
-        _save_if_changed_again(root, change, rescue)
+def _lies_behind_a_link(root: Path, path: str) -> bool:
+    return any((root / folder).is_symlink() for folder in _folders_above(path))
+
+
+def _replace(
+    root: Path, path: str, saved: Content | None, content: Content | None, rescue: Path, permissions: PermissionsByPath
+) -> None:
+    target = root / path
+    if _lies_behind_a_link(root, path):
+        raise NotADirectoryError(path)
+    if content is None:
+        _save_if_changed_again(root, path, saved, rescue)
         target.unlink(missing_ok=True)
         return
     if target.is_dir() and not target.is_symlink():
         # Fails, and so loses nothing, where a file is left in there.
         for folder, _, _ in os.walk(target, topdown=False):
             os.rmdir(folder)
-    _make_folders_above(root, change.path, permissions)
+    _make_folders_above(root, path, permissions)
     # The slow part comes first, so that next to no time passes between the last look at the file and its end.
     draft = target.with_name(f".ralph-ci-draft-{os.urandom(6).hex()}")
     try:
-        _write_draft(draft, change.before, permissions.get(change.path))
-        _save_if_changed_again(root, change, rescue)
+        _write_draft(draft, content, permissions.get(path))
+        _save_if_changed_again(root, path, saved, rescue)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _save_if_changed_again(root: Path, change: FileChange, rescue: Path) -> None:
+def _save_if_changed_again(root: Path, path: str, saved: Content | None, rescue: Path) -> None:
     """Someone may have saved the file since its edit was judged."""
-    saved = change.after
     while True:
-        on_disk = content_at(root / change.path)
+        on_disk = content_at(root / path)
         if on_disk is None or (on_disk == saved and on_disk.mode != OPAQUE):
             return
-        save(root, [change._replace(after=on_disk)], rescue)
+        save(root, {path: on_disk}, rescue)
         saved = on_disk
 
 

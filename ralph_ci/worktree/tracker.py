@@ -3,17 +3,27 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.trees import (
+    EXECUTABLE,
+    FILE,
+    OPAQUE,
+    Edits,
+    FileChange,
+    FileState,
+    States,
+    Tree,
+    changes_between,
+)
 from ralph_ci.git import filters
 from ralph_ci.git.changes import uncommitted
 from ralph_ci.git.conversions import converted_files, may_convert
 from ralph_ci.git.excludes import frozen_excludes
-from ralph_ci.git.file_states import EXECUTABLE, FILE, OPAQUE, DiskTree, Edit, Edits, FileState
+from ralph_ci.git.file_states import DiskTree
 from ralph_ci.git.index import Index, read_flagged, read_suspects
 from ralph_ci.git.repository import Repository
 
@@ -22,16 +32,51 @@ EXCLUDES_COPY = "excludes"
 COPIES = "copies"
 """In a tracker's folder: the contents that git couldn't give back, each named by its id."""
 
-_MOST_PATHSPECS = 200
 _LFS_POINTER = b"version https://git-lfs."
 _FILE_CLOCK_LAG_NS = 20 * 10**6
 """How far a file's time stamp may be behind the clock."""
 
 
-class Snapshot(NamedTuple):
-    differences: Mapping[str, FileState | None]
-    """The files that are not as `Tracker.origins` has them. None is a deleted file."""
-    taken_ns: int = 0
+class Snapshot(Tree):
+    def __init__(self, tracker: "Tracker", differences: States, taken_ns: int = 0) -> None:
+        self._tracker = tracker
+        self.differences = differences
+        """The files that are not as `Tracker.origins` has them."""
+        self.taken_ns = taken_ns
+
+    def listing(self) -> dict[str, FileState]:
+        """Every file that is not ignored. Its cost grows with the repository."""
+        listing = dict(self._tracker.index.listing)
+        for path, state in self.differences.items():
+            if state is None or path in self._tracker.hidden:
+                listing.pop(path, None)
+            else:
+                listing[path] = state
+        if ignore := self._tracker.watch.ignore:
+            for path in ignore.select(sorted(listing)):
+                del listing[path]
+        return listing
+
+    def files(self) -> Sequence[str]:
+        return sorted(self.listing())
+
+    def state(self, path: str) -> FileState | None:
+        if path in self.differences:
+            return self.differences[path]
+        origins = self._tracker.origins
+        return origins[path] if path in origins else self._tracker.index.state(path)
+
+    def read(self, path: str) -> bytes | None:
+        state = self.state(path)
+        return None if state is None or state.opaque else self._tracker.load(path, state)
+
+    def changes_from(self, old: Tree) -> Iterable[FileChange]:
+        if not (isinstance(old, Snapshot) and old._tracker is self._tracker):
+            return super().changes_from(old)
+        paths = {path for path, _ in old.differences.items() ^ self.differences.items()}
+        # With just these states, so that a change that is kept doesn't keep two whole snapshots.
+        before, after = ({path: tree.state(path) for path in paths} for tree in (old, self))
+        return changes_between(before, after, self._tracker.load).values()
 
 
 class Watch(NamedTuple):
@@ -54,16 +99,12 @@ class Tracker:
         """With `folder`, it keeps there all that is needed to put any file back."""
         self.repo = repo
         self.watch = watch
-        if folder is None:
-            self.index = Index(repo)
-            self.reader = DiskTree(repo)
-        else:
-            self.index = Index(repo, folder / INDEX_COPY)
-            self.reader = DiskTree(repo, folder / COPIES)
-        self._excludes = ["--exclude-standard"]
+        self.index = Index(repo, folder / INDEX_COPY if folder else None)
+        self.reader = DiskTree(repo, folder / COPIES if folder else None)
         # Files are protected where an agent may be called.
-        if folder and watch.protected:
-            self._excludes = frozen_excludes(repo, folder / EXCLUDES_COPY)
+        self._excludes = (
+            frozen_excludes(repo, folder / EXCLUDES_COPY) if folder and watch.protected else ["--exclude-standard"]
+        )
         self.glance = DiskTree(repo)
         """Reads without keeping copies."""
         self.origins: dict[str, FileState | None] = {}
@@ -75,7 +116,7 @@ class Tracker:
         self._suspected: dict[str, FileState | None] = {}
         """Every tracked file that git has listed as possibly edited, with its entry in the index."""
         self._loaded: dict[tuple[str, FileState], bytes] = {}
-        self._lfs_verdicts: dict[tuple[str, Edit], bool] = {}
+        self._lfs_verdicts: dict[FileChange, bool] = {}
         """Whether what looks like that edit is only a Git LFS pointer and its own content."""
         self._uncovered: set[str] = set()
         """The user's ignored files that an edit to a `.gitignore` brought to light. They stay out of snapshots."""
@@ -98,26 +139,13 @@ class Tracker:
         self.origins.update(self.reader.read_all(dict.fromkeys(untouched)))
         if self.reader.copies and self.watch.protected:  # an agent may delete or replace any file
             self.reader.note_permissions(self.index.listing)
-        return self._read_differences(Snapshot({}), suspects, untracked)
+        return self._read_differences(Snapshot(self, {}), suspects, untracked)
 
     def snapshot(self, previous: Snapshot) -> Snapshot:
         """The tree now. The files of `previous` stay watched, even where a new pattern ignores them."""
         suspect_listing = self.index.start_suspects()
         untracked = self._list_untracked()
         return self._read_differences(previous, read_suspects(suspect_listing), untracked)
-
-    def entry(self, snapshot: Snapshot, path: str) -> FileState | None:
-        """What was at `path` when `snapshot` was taken."""
-        if path in snapshot.differences:
-            return snapshot.differences[path]
-        if path in self.origins:
-            return self.origins[path]
-        return self.index.state(path)
-
-    def edits(self, before: Snapshot, after: Snapshot) -> dict[str, Edit]:
-        """The files that differ between two snapshots."""
-        paths = {path for path, _ in before.differences.items() ^ after.differences.items()}
-        return {path: Edit(self.entry(before, path), self.entry(after, path)) for path in sorted(paths)}
 
     def unstaged(self, snapshot: Snapshot) -> list[str]:
         """The tracked files that `git status` calls edited, asking it only about those that `snapshot` has differ."""
@@ -128,10 +156,7 @@ class Tracker:
                 candidates.add(path)
         if not candidates:
             return []
-        if len(candidates) <= _MOST_PATHSPECS:
-            statuses = uncommitted(self.repo, sorted(candidates))
-        else:
-            statuses = uncommitted(self.repo)
+        statuses = uncommitted(self.repo, sorted(candidates))
         return [path for path, is_unstaged in statuses.items() if is_unstaged and path in candidates]
 
     def not_checked_out(self) -> set[str]:
@@ -144,32 +169,20 @@ class Tracker:
         rewritten = filters.rewritten_by_git(self.repo, candidates)
         return {path for path, edit in candidates.items() if self._is_undone(path, edit, path in rewritten)}
 
-    def _is_undone(self, path: str, edit: Edit, is_rewritten: bool) -> bool:
+    def _is_undone(self, path: str, edit: FileChange, is_rewritten: bool) -> bool:
         indexed = self._suspected.get(path)
-        after = self._data(path, edit.after)
-        if edit.before and edit.before == indexed:
+        after = edit.after or b""
+        if edit.old and edit.old == indexed:
             may_be_undone = is_rewritten or b"\r" in after
-            return may_be_undone and filters.stored_id(self.repo, path, after) == edit.before.id
+            return may_be_undone and filters.stored_id(self.repo, path, after) == edit.old.id
 
-        before = self._data(path, edit.before)
+        before = edit.before or b""
         if not is_rewritten and before.replace(b"\r", b"") != after.replace(b"\r", b""):
             return False
-        if not is_rewritten and b"\r\n" in self._data(path, indexed):
+        if not is_rewritten and indexed and not indexed.opaque and b"\r\n" in self.load(path, indexed):
             return False  # git leaves alone the line ends of a file that was committed with CRLF
         id_after = filters.stored_id(self.repo, path, after)
         return id_after is not None and id_after == filters.stored_id(self.repo, path, before)
-
-    def _data(self, path: str, state: FileState | None) -> bytes:
-        content = self.content(path, state)
-        if content is None:
-            return b""
-        return content.data
-
-    def content(self, path: str, entry: FileState | None) -> Content | None:
-        """The bytes that `entry` stands for, from the copies or from git. Empty where it is opaque."""
-        if entry is None:
-            return None
-        return Content(entry.mode, b"" if entry.opaque else self.load(path, entry))
 
     def load(self, path: str, state: FileState) -> bytes:
         """The bytes that `state` stands for, from the copies or from git. Once read, they outlast the copies."""
@@ -186,28 +199,6 @@ class Tracker:
             return self.repo.git("cat-file", "--filters", f"--path={path}", object_id)
         return data
 
-    def changes(self, edits: Edits, *, to_take_back: bool = False) -> list[FileChange]:
-        """`edits` with their bytes. Leaves out the opaque ones; with `to_take_back`, just the irreversible ones."""
-        changes = []
-        for path, edit in sorted(edits.items()):
-            included = edit.reversible if to_take_back else not edit.opaque
-            if included:
-                changes.append(FileChange(path, self.content(path, edit.before), self.content(path, edit.after)))
-        return changes
-
-    def listing(self, differences: Mapping[str, FileState | None]) -> dict[str, str]:
-        """`MODE ID` of every file that is not ignored. Its cost grows with the repository."""
-        listing = dict(self.index.listing)
-        for path, state in differences.items():
-            if state is None or path in self.hidden:
-                listing.pop(path, None)
-            else:
-                listing[path] = f"{state.mode} {state.id}"
-        if self.watch.ignore:
-            for path in self.watch.ignore.select(sorted(listing)):
-                del listing[path]
-        return listing
-
     def _converted_files(self) -> list[str]:
         """The files that must be copied before any edit, since git holds other bytes for them."""
         if not self.reader.copies:
@@ -223,17 +214,13 @@ class Tracker:
             return _Untracked(shown=[], ignored=[])
         protected = self.watch.protected
         shown_listing = self.index.start_untracked(self._excludes)
-        below_protected = []
-        if protected:
-            below_protected = self.index.start_untracked_below(protected.prefixes).paths()
+        below_protected = self.index.start_untracked_below(protected.prefixes).paths() if protected else []
         # A nested repository is listed with a slash at its end.
         shown = [path.rstrip("/") for path in shown_listing.paths()]
         ignored = set(protected.select(sorted(below_protected))).difference(shown)
         return _Untracked(shown=shown, ignored=[path for path in ignored if not path.endswith("/")])
 
-    def _read_differences(
-        self, previous: Snapshot, suspects: Mapping[str, FileState | None], untracked: _Untracked
-    ) -> Snapshot:
+    def _read_differences(self, previous: Snapshot, suspects: States, untracked: _Untracked) -> Snapshot:
         """Reads every file that may differ from its origin, and keeps those that do."""
         now = time.time_ns()
         newcomers = [path for path in untracked.shown if path not in self.origins and path not in self._uncovered]
@@ -261,34 +248,35 @@ class Tracker:
         differences = {path: state for path, state in states.items() if state != self.origins[path]}
         for path in self._unchanged_in_lfs(differences):
             del differences[path]
-        return Snapshot(differences, now)
+        return Snapshot(self, differences, now)
 
-    def _unchanged_in_lfs(self, differences: Mapping[str, FileState | None]) -> list[str]:
+    def _unchanged_in_lfs(self, differences: States) -> list[str]:
         """The origin of a file in Git LFS is its pointer, so it seems to differ as soon as it is touched."""
-        candidates = {}
+        touched = {}
         for path, state in differences.items():
             indexed = self._suspected.get(path)
             if state and indexed and indexed == self.origins[path] and state.mode in (indexed.mode, OPAQUE):
-                candidates[path] = Edit(indexed, state)
-        unknown = [path for path, edit in candidates.items() if (path, edit) not in self._lfs_verdicts]
+                touched[path] = state
+        candidates = changes_between({path: self._suspected[path] for path in touched}, touched, self.load)
+        unknown = [path for path, edit in candidates.items() if edit not in self._lfs_verdicts]
         lfs_files = filters.in_lfs(self.repo, unknown)
         for path in unknown:
             edit = candidates[path]
-            self._lfs_verdicts[path, edit] = path in lfs_files and self._matches_its_pointer(path, edit)
-        return [path for path, edit in candidates.items() if self._lfs_verdicts[path, edit]]
+            self._lfs_verdicts[edit] = path in lfs_files and self._matches_its_pointer(path, edit)
+        return [path for path, edit in candidates.items() if self._lfs_verdicts[edit]]
 
-    def _matches_its_pointer(self, path: str, edit: Edit) -> bool:
-        if edit.before is None or filters.stored_id_of_file(self.repo, path) != edit.before.id:
+    def _matches_its_pointer(self, path: str, edit: FileChange) -> bool:
+        if edit.old is None or filters.stored_id_of_file(self.repo, path) != edit.old.id:
             return False
         # It may have been saved between our reading it and git's.
-        return self._read([path])[path] == edit.after
+        return self._read([path])[path] == edit.new
 
     def _read(self, paths: Iterable[str]) -> dict[str, FileState | None]:
         return self.reader.read_all({path: self.origins[path] for path in paths})
 
     def _ignore_files_changed(self, previous: Snapshot, paths: Iterable[str]) -> bool:
         states = self._read(path for path in paths if is_ignore_file(path))
-        return any(state != self.entry(previous, path) for path, state in states.items())
+        return any(state != previous.state(path) for path, state in states.items())
 
     def _is_older(self, path: str, moment_ns: int) -> bool:
         try:
@@ -298,17 +286,16 @@ class Tracker:
         return changed_ns < moment_ns - _FILE_CLOCK_LAG_NS
 
 
-def _changes_only_content(edit: Edit) -> bool:
-    if edit.before is None or edit.after is None or edit.before == edit.after:
-        return False
-    return edit.before.mode == edit.after.mode and edit.after.mode in (FILE, EXECUTABLE)
+def _changes_only_content(edit: FileChange) -> bool:
+    old, new = edit.old, edit.new
+    return old is not None and new is not None and old != new and old.mode == new.mode in (FILE, EXECUTABLE)
 
 
 def is_ignore_file(path: str) -> bool:
     return path.rpartition("/")[2] == ".gitignore"
 
 
-def listing_digest(listing: Mapping[str, str], paths: Iterable[str]) -> str:
-    """Equal for equal content, whether it is committed, staged or neither."""
-    lines = [f"{listing.get(path)} {path}\0" for path in paths]
+def listing_digest(listing: Mapping[str, FileState], paths: Iterable[str]) -> str:
+    """Of those `paths` of the listing. Equal for equal content, whether it is committed, staged or neither."""
+    lines = [f"{' '.join(listing[path])} {path}\0" for path in paths]
     return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ralph_ci.core.errors import RalphError
-from ralph_ci.git.file_states import Edit, FileState
+from ralph_ci.core.trees import Edits, FileState, States
 from ralph_ci.git.permissions import Permissions, PermissionsByPath
 from ralph_ci.system.files import write_whole
 
@@ -60,18 +60,17 @@ def decode_permissions(record: Mapping[str, Any]) -> dict[str, Permissions]:
     return {path: Permissions(bits, *owners.get(path, ())) for path, bits in record["permissions"].items()}
 
 
-def decode_edits(record: Mapping[str, Any]) -> dict[str, Edit]:
-    edits = {}
-    for path, (before, after) in record["edits"].items():
-        edits[path] = Edit(_decode_state(before), _decode_state(after))
-    return edits
+def encode_edits(edits: Edits) -> dict[str, object]:
+    return {path: (edit.old, edit.new) for path, edit in edits.items()}
+
+
+def decode_edits(record: Mapping[str, Any]) -> tuple[States, States]:
+    """The edited files before the run, and after it."""
+    edits = record["edits"].items()
+    return decode_states({path: old for path, (old, _) in edits}), decode_states(
+        {path: new for path, (_, new) in edits}
+    )
 
 
 def decode_states(states: Mapping[str, list[str] | None]) -> dict[str, FileState | None]:
-    return {path: _decode_state(state) for path, state in states.items()}
-
-
-def _decode_state(mode_and_id: list[str] | None) -> FileState | None:
-    if not mode_and_id:
-        return None
-    return FileState(*mode_and_id)
+    return {path: FileState(*state) if state else None for path, state in states.items()}

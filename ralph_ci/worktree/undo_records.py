@@ -12,9 +12,12 @@ from typing import Any, NamedTuple
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import some_paths
-from ralph_ci.git.file_states import Edit, Edits
+from ralph_ci.core.trees import Edits, States, changes_between, diff, overwritten
+from ralph_ci.git.changes import uncommitted
+from ralph_ci.git.file_states import DiskTree
 from ralph_ci.git.permissions import PermissionsByPath, folder_key
 from ralph_ci.git.repository import GitError, Repository
+from ralph_ci.git.trees import CommitTree
 from ralph_ci.system.files import write_whole
 from ralph_ci.worktree.head import without_head_move
 from ralph_ci.worktree.restore import save, take_back
@@ -30,11 +33,11 @@ from ralph_ci.worktree.undo_format import (
     decode_edits,
     decode_permissions,
     decode_states,
+    encode_edits,
     encode_permissions,
     read_record,
     write_record,
 )
-from ralph_ci.worktree.unjudged import still_unjudged
 
 _HEARTBEAT_SECONDS = 0.5
 _DAY_SECONDS = 24 * 60 * 60
@@ -92,11 +95,11 @@ def close_record(tracker: Tracker, edits: Edits, folder: Path, *, unjudged: Coll
     if not edits:
         remove_folder(folder)
         return
-    needed_copies = _copy_originals(tracker, edits, folder / COPIES)
+    needed_copies = _copy_originals(edits, folder / COPIES)
     record = {
         "root": str(tracker.repo.root),
         "head": tracker.repo.commit_id("HEAD"),
-        "edits": edits,
+        "edits": encode_edits(edits),
         "unjudged": sorted(edits.keys() & unjudged),
         **encode_permissions(_permissions_to_restore(tracker, edits)),
     }
@@ -142,19 +145,16 @@ def _may_be_removed(repo: Repository, folder: Path) -> bool:
     return root == str(repo.root) or has_moved_here
 
 
-def _copy_originals(tracker: Tracker, edits: Edits, copies: Path) -> set[Path]:
+def _copy_originals(edits: Edits, copies: Path) -> set[Path]:
     """Makes sure of a copy of each edit's `before`, since git may drop a blob that was only ever staged."""
     originals = set()
-    for path, edit in edits.items():
-        if edit.before is None or edit.before.opaque:
+    for edit in edits.values():
+        if edit.old is None or edit.old.opaque:
             continue
-        copy = copies / edit.before.id
+        copy = copies / edit.old.id
         originals.add(copy)
-        if copy.exists():
-            continue
-        content = tracker.content(path, edit.before)
-        if content:
-            write_whole(copy, content.data, 0o600)
+        if not copy.exists():
+            write_whole(copy, edit.before or b"", 0o600)
     return originals
 
 
@@ -195,14 +195,40 @@ def _unjudged_paths(repo: Repository, folder: Path) -> list[str]:
     record = _own_record(repo, folder)
     if record is None:
         return []
-    edits = decode_edits(record)
-    listed = record.get("unjudged", sorted(edits))
-    paths = still_unjudged(repo, {path: edits[path] for path in listed}, record.get("head", repo.head))
+    before, after = decode_edits(record)
+    listed = record.get("unjudged", sorted(after))
+    paths = _still_waiting(repo, sorted(listed), before, after, record.get("head", repo.head))
     if not paths:
         (folder / UNJUDGED).unlink()
     elif paths != listed or "head" not in record:
         write_record(folder / RECORD, {"head": repo.head, **record, "unjudged": paths})
     return paths
+
+
+def _still_waiting(
+    repo: Repository, paths: list[str], before: States, after: States, head_then: str | None
+) -> list[str]:
+    """The `paths` whose edits, made on the commit `head_then`, have been neither undone nor committed since."""
+    on_disk = DiskTree(repo).read_all(dict.fromkeys(paths))
+    edited = uncommitted(repo, paths)
+    ids_now = _committed_ids(repo, repo.head, paths)
+    ids_then = _committed_ids(repo, head_then, paths)
+
+    waiting = []
+    for path in paths:
+        is_undone = on_disk[path] == before[path]
+        is_as_committed = path in ids_now and path not in edited
+        is_waiting_as_it_was = path in edited and on_disk[path] == after[path]
+        has_had_a_commit = ids_now.get(path) != ids_then.get(path)
+        if not (is_undone or is_as_committed) and (is_waiting_as_it_was or not has_had_a_commit):
+            waiting.append(path)
+    return waiting
+
+
+def _committed_ids(repo: Repository, commit: str | None, paths: list[str]) -> dict[str, str]:
+    if commit is None or repo.commit_id(commit) is None:
+        return {}
+    return {path: state.id for path, state in CommitTree(repo, commit).states(paths).items() if state}
 
 
 def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[str]:
@@ -213,26 +239,26 @@ def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[st
     if pending["root"] != str(repo.root):
         return []
     tracker = _resume_tracker(repo, folder, pending)
-    start = Snapshot(decode_states(pending["start"]), pending["taken_ns"])
+    start = Snapshot(tracker, decode_states(pending["start"]), pending["taken_ns"])
     died_by = (folder / PENDING).stat().st_mtime + 2 * _HEARTBEAT_SECONDS
 
-    edits = tracker.edits(start, tracker.snapshot(start))
+    edits = diff(start, tracker.snapshot(start))
     by_the_run = {}
     for path, edit in edits.items():
-        if edit.after:
+        if edit.new:
             is_the_runs = os.lstat(repo.root / path).st_ctime <= died_by
         else:  # a deletion leaves no time stamp, and may have come with another commit
             is_the_runs = repo.head == pending["head"]
         if is_the_runs:
             by_the_run[path] = edit
     if repo.head != pending["head"]:
-        by_the_run = without_head_move(repo, pending["head"], by_the_run)
+        by_the_run = without_head_move(tracker, pending["head"], by_the_run)
     doubtful = [path for path, edit in edits.items() if by_the_run.get(path) != edit]
 
     notices = []
     if doubtful:
         rescue = state.rescue(folder.name, "before")
-        _save_uncommitted(tracker, start, doubtful, rescue)
+        save(repo.root, overwritten({path: edits[path] for path in doubtful if path in start.differences}), rescue)
         notices.append(
             f"Run {folder.name} was cut short, and {some_paths(doubtful)} changed since it began, by it or by you. "
             f"What was uncommitted in them before it is saved in {rescue}"
@@ -251,12 +277,6 @@ def _resume_tracker(repo: Repository, folder: Path, pending: Mapping[str, Any]) 
     return tracker
 
 
-def _save_uncommitted(tracker: Tracker, start: Snapshot, paths: list[str], rescue: Path) -> None:
-    """Saves those of `paths` that git had no copy of at `start`, as they were then."""
-    uncommitted = {path: Edit(None, start.differences[path]) for path in paths if start.differences.get(path)}
-    save(tracker.repo.root, tracker.changes(uncommitted), rescue)
-
-
 def _set_aside_damaged(state: StateDir, folder: Path) -> str:
     """Moves a damaged record out of the way, and gives the notice."""
     rescue = state.rescue(folder.name, "damaged-record")
@@ -268,13 +288,13 @@ def _set_aside_damaged(state: StateDir, folder: Path) -> str:
     )
 
 
-def hand_over(earlier: Path, folder: Path) -> Edits:
+def hand_over(earlier: Path, tracker: Tracker, folder: Path) -> Edits:
     """The edits recorded in `earlier`. The copies that they need are put into `folder` too."""
     if not (earlier / RECORD).exists() or (earlier / UNDONE).exists():
         return {}
     for copy in earlier.glob(f"{COPIES}/*"):
         write_whole(folder / COPIES / copy.name, copy.read_bytes(), 0o600)
-    return decode_edits(read_record(earlier / RECORD))
+    return changes_between(*decode_edits(read_record(earlier / RECORD)), tracker.load)
 
 
 def undoable_runs(repo: Repository, state: StateDir) -> list[str]:
@@ -289,19 +309,16 @@ def undo(repo: Repository, state: StateDir, run_id: str) -> Undone | None:
     if (folder / UNDONE).exists():
         return None
     record = read_record(folder / RECORD)
-    edits = decode_edits(record)
     tracker = Tracker(repo, Watch(), folder)
+    edits = changes_between(*decode_edits(record), tracker.load)
     on_disk = tracker.reader.read_all(dict.fromkeys(edits))
-    still_there = {path: edit for path, edit in edits.items() if on_disk[path] == edit.after}
-    changes = tracker.changes(still_there, to_take_back=True)
+    changes = [edit for path, edit in sorted(edits.items()) if on_disk[path] == edit.new and edit.reversible]
 
     rescue = state.rescue(run_id, f"undo-{new_run_id()}")
-    failed = []
-    if changes:
-        failed = take_back(repo.root, changes, rescue, decode_permissions(record))
+    failed = take_back(repo.root, changes, rescue, decode_permissions(record)) if changes else []
     restored = [change.path for change in changes if change.path not in failed]
     not_restored = sorted(edits.keys() - restored)
-    left = [path for path in not_restored if on_disk[path] != edits[path].before]
+    left = [path for path in not_restored if on_disk[path] != edits[path].old]
     if not left:
         (folder / UNDONE).touch()
     return Undone(restored, left, rescue)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ralph_ci.core.changes import Content, FileChange
 from ralph_ci.core.masking import learn_secrets
+from ralph_ci.core.trees import Content, FileChange
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.secret_patches import shareable_patch
 
@@ -15,7 +15,7 @@ SECRET = "tok-4be19c07a3d5f862"
 def patch_for(project, before, after):
     """Applies the patch to `before` too."""
     learn_secrets({"DEPLOY_TOKEN": SECRET})
-    change = FileChange("file", Content("100644", before.encode()), Content("100644", after.encode()))
+    change = FileChange.of("file", Content("100644", before.encode()), Content("100644", after.encode()))
     patch = shareable_patch(Repository(project.root), [change])
     project.write({"file": before, "patch": patch.content})
     project.shell("git apply --allow-empty patch")

@@ -13,6 +13,7 @@ from ralph_ci.core.config import AgentSpec, CheckSpec, Config, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim, read_claim
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.trees import FileChange
 from ralph_ci.engine.call.agent_health import AgentHealth
 from ralph_ci.engine.call.budgets import Bill, Budgets
 from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, read_reply
@@ -28,7 +29,6 @@ from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.tamper_watch import TamperWatch
 from ralph_ci.engine.verify.verification import CheckId, CheckKey, CheckResult, Verification
 from ralph_ci.engine.work_tree import WorkTree, combined_edits
-from ralph_ci.git.file_states import Edit, FileState
 from ralph_ci.git.repository import Repository
 from ralph_ci.memory.baseline import Baseline
 from ralph_ci.reports.progress import open_progress
@@ -37,9 +37,7 @@ from ralph_ci.worktree.tracker import Tracker, Watch
 
 AGENT = Subagent("work", task="Work.", agent=AgentSpec(command="agent"))
 NOWHERE = RoundSite(repo=None, runner=None, scope=LoopScope(AGENT), number=1, serial=1, folder=Path())
-OLD = FileState("100644", "old")
-NEW = FileState("100644", "new")
-EDIT = Edit(OLD, NEW)
+EDIT = FileChange.of("a", b"old", b"new")
 ANSWERED = CallResult(called=True, claim=Claim(changed_file_list=()))
 
 
@@ -152,7 +150,7 @@ def test_what_is_in_the_way_of_a_rejected_file_goes_back_with_it():
 
 
 def test_an_edit_and_its_reverse_add_up_to_none():
-    assert combined_edits({"a": EDIT, "b": EDIT}, {"a": Edit(NEW, OLD)}) == {"b": EDIT}
+    assert combined_edits({"a": EDIT, "b": EDIT}, {"a": FileChange.of("a", b"new", b"old")}) == {"b": EDIT}
 
 
 @pytest.mark.parametrize(

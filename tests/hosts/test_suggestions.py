@@ -3,7 +3,7 @@ import subprocess
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.core.trees import Content, FileChange
 from ralph_ci.git.commits import tree_with
 from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.suggestions import suggestions_by_file
@@ -17,7 +17,7 @@ def test_a_files_suggestions_never_overlap_and_give_the_fixed_text(tmp_path):
     suggested = []
 
     def tree(text):
-        return tree_with(repo, None, [FileChange("file", None, Content("100644", text.encode()))])
+        return tree_with(repo, None, [FileChange.of("file", None, Content("100644", text.encode()))])
 
     @settings(max_examples=60)
     @given(texts, texts)

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from ralph_ci.core.trees import diff
 from ralph_ci.git.changes import without_inner_links
 from ralph_ci.git.repository import Repository
 from ralph_ci.worktree.tracker import Tracker, Watch
@@ -21,7 +22,7 @@ def edits_by(project, script):
     tracker = Tracker(Repository(project.root), Watch(), project.outside)
     start = tracker.first_snapshot()
     project.shell(script)
-    return tracker, tracker.edits(start, tracker.snapshot(start))
+    return tracker, diff(start, tracker.snapshot(start))
 
 
 def test_a_selected_file_outside_a_sparse_checkout_gives_no_verdict(project):

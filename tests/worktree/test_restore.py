@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from ralph_ci.core.changes import Content, FileChange
+from ralph_ci.core.trees import Content, FileChange, diff
 from ralph_ci.git.repository import Repository
 from ralph_ci.worktree import undo_records
 from ralph_ci.worktree.restore import save, take_back
@@ -27,9 +27,9 @@ def in_first_call(script):
 @pytest.mark.parametrize(
     "change",
     [
-        pytest.param(FileChange("f", text("old"), text("judged")), id="edited"),
-        pytest.param(FileChange("f", None, text("judged")), id="new"),
-        pytest.param(FileChange("f", text("old"), None), id="deleted"),
+        pytest.param(FileChange.of("f", text("old"), text("judged")), id="edited"),
+        pytest.param(FileChange.of("f", None, text("judged")), id="new"),
+        pytest.param(FileChange.of("f", text("old"), None), id="deleted"),
     ],
 )
 def test_a_save_after_the_judging_is_rescued(project, change):
@@ -41,7 +41,7 @@ def test_a_save_after_the_judging_is_rescued(project, change):
 
 def test_a_second_rescue_of_a_file_keeps_the_first(tmp_path):
     for words in ("first", "second", "third"):
-        save(tmp_path, [FileChange("d/f", None, text(words))], tmp_path)
+        save(tmp_path, {"d/f": text(words)}, tmp_path)
     versions = [(tmp_path / folder / "d/f").read_text() for folder in ("earlier-1", "earlier-2", "files")]
     assert versions == ["first", "second", "third"]
 
@@ -84,7 +84,7 @@ def record_an_edit(root, state, *, unjudged=()):
     tracker = Tracker(Repository(root), Watch(), folder)
     start = tracker.first_snapshot()
     (root / "f").write_text(folder.name)
-    undo_records.close_record(tracker, tracker.edits(start, tracker.snapshot(start)), folder, unjudged=unjudged)
+    undo_records.close_record(tracker, diff(start, tracker.snapshot(start)), folder, unjudged=unjudged)
     return folder
 
 

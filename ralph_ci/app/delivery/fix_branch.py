@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 
 from ralph_ci.app.delivery.fixes import deliver, tidy_branch
-from ralph_ci.core.changes import Delivery, FileChange
+from ralph_ci.core.changes import Delivery
 from ralph_ci.core.errors import Interrupted, RalphError
 from ralph_ci.core.results import SubagentResult
 from ralph_ci.core.text import printable_path, some_paths
+from ralph_ci.core.trees import FileChange
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.notices import Notices

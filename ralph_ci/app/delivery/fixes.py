@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ralph_ci.core.changes import Delivery, FileChange, PastFix
+from ralph_ci.core.changes import Delivery, PastFix
 from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import Interrupted, RalphError
 from ralph_ci.core.results import SubagentResult
 from ralph_ci.core.text import some_paths
+from ralph_ci.core.trees import FileChange
 from ralph_ci.git import commits
 from ralph_ci.git.history import is_branch_name, tree_of
 from ralph_ci.git.repository import GitError, Repository

@@ -7,12 +7,12 @@ from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.doubts import CHANGE_REVERTED
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.trees import Edits, FileChange, FileState
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.review.inspections import inspection_of
+from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.work_tree import WorkTree, fold_edits
-from ralph_ci.git.file_states import Edit, Edits, FileState
-from ralph_ci.git.sources import ids_at
+from ralph_ci.git.trees import CommitTree
 
 
 class DoubtWatch:
@@ -21,7 +21,7 @@ class DoubtWatch:
     def __init__(self, context: RunContext, tree: WorkTree) -> None:
         self._context = context
         self._tree = tree
-        self._edits: dict[str, dict[str, Edit]] = defaultdict(dict)
+        self._edits: dict[str, dict[str, FileChange]] = defaultdict(dict)
         """By subagent, the edits of its calls that stayed."""
         self._failures: dict[str, dict[Finding, None]] = defaultdict(dict)
         """By subagent, what its checks had found before any of its calls."""
@@ -50,7 +50,7 @@ class DoubtWatch:
             doubts[doubt.path] += (doubt,)
         return doubts
 
-    def _edits_to(self, scope: LoopScope, paths: Collection[str]) -> dict[str, Edit]:
+    def _edits_to(self, scope: LoopScope, paths: Collection[str]) -> dict[str, FileChange]:
         edits = self._edits[scope.subagent.name]
         return {path: edits[path] for path in sorted(paths) if path in edits}
 
@@ -66,16 +66,15 @@ def reverts_of_the_change(tree: WorkTree, change: ChangeSet, edits: Edits) -> li
     if change.base is None or not edits:
         return []
     paths = sorted(edits.keys() & set(change.files))
-    ids_at_base = ids_at(tree.tracker.repo, change.base, paths)
+    at_base = CommitTree(tree.tracker.repo, change.base).states(paths)
 
     def is_as_at_base(path: str, state: FileState | None) -> bool:
-        if state is None:
-            return path not in ids_at_base
-        return ids_at_base.get(path) == state.id
+        old = at_base[path]
+        return (old and old.id) == (state and state.id)
 
     message = "The agent put this file back as it was before the change."
     return [
         Finding(message, path, level="warning", rule=CHANGE_REVERTED, source="guard")
         for path in paths
-        if is_as_at_base(path, edits[path].after) and not is_as_at_base(path, tree.state_at_start(path))
+        if is_as_at_base(path, edits[path].new) and not is_as_at_base(path, tree.start.state(path))
     ]

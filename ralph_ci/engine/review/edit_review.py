@@ -6,16 +6,16 @@ from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
 from ralph_ci import guards
-from ralph_ci.core.changes import FileChange
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.text import some_paths
+from ralph_ci.core.trees import Edits, FileChange, overwritten
 from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.notices import Notices
-from ralph_ci.engine.review.inspections import inspection_of
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.work_tree import Look, WorkTree, combined_edits
-from ralph_ci.git.file_states import LINK, SIZE_CAP, Edit, Edits
+from ralph_ci.git.file_states import SIZE_CAP
 from ralph_ci.git.patches import make_patch
 from ralph_ci.git.secret_patches import masked_patch
 from ralph_ci.guards.ledger import TestMove
@@ -136,13 +136,15 @@ class EditReviewer:
         ]
 
     def _test_moves(self, scope: LoopScope, share: Edits, all_edits: Edits) -> tuple[TestMove, ...]:
-        if self._tree.fault or all(edit.before is None for edit in share.values()):
+        if self._tree.fault or all(edit.old is None for edit in share.values()):
             return ()
         return tuple(guards.moved_tests(inspection_of(self._tree, self._context, scope, share, all_edits)))
 
     def revoke(self, site: RoundSite, review: Review, reasons: Sequence[Finding]) -> Review:
         """Takes back all the edits that `review` had accepted."""
-        as_they_are = {path: Edit(edit.before, self._tree.state_now(path)) for path, edit in review.accepted.items()}
+        as_they_are = {
+            path: FileChange(path, edit.old_tree, self._tree.current) for path, edit in review.accepted.items()
+        }
         self._take_back([site], as_they_are)
         left = combined_edits(review.accepted, self._tree.accept_all())
         return review._replace(accepted=left, violations=(*review.violations, *reasons))
@@ -154,10 +156,10 @@ class EditReviewer:
 
     def _take_back(self, editors: Sequence[RoundSite], edits: Edits) -> set[str]:
         """Saves `edits`, then takes them back. Gives the paths where that was impossible."""
-        changes = self._tree.tracker.changes(edits, to_take_back=True)
+        changes = [edit for _, edit in sorted(edits.items()) if edit.reversible]
         context = self._context
         rescue = context.state.rescue(context.run_id, editors[0].folder.relative_to(context.folder))
-        self._write_patches([change for change in changes if not edits[change.path].opaque], editors, rescue)
+        self._write_patches([change for change in changes if not change.opaque], editors, rescue)
         stop_if_interrupted()
         if self._tree.look_at_head():
             return set()
@@ -172,12 +174,11 @@ class EditReviewer:
 
     def _save_originals(self, edits: Edits, rescue: Path) -> None:
         """Saves what `edits` overwrote, since it could not be put back."""
-        originals = self._tree.tracker.changes({path: Edit(None, edit.before) for path, edit in edits.items()})
-        originals = [change for change in originals if change.after]
+        originals = overwritten(edits)
         if not originals:
             return
         save(self._context.repo.root, originals, rescue)
-        names = some_paths([change.path for change in originals])
+        names = some_paths(list(originals))
         self._notices.add(f"{names} could not be put back. What was there before is saved in {rescue}")
 
     def _write_patches(self, changes: Sequence[FileChange], editors: Sequence[RoundSite], rescue: Path) -> None:
@@ -196,16 +197,14 @@ class EditReviewer:
             site.log("rejected.patch", shown)
 
 
-def _turns_link_into_file(edit: Edit) -> bool:
-    if edit.before is None or edit.after is None:
-        return False
-    return edit.before.mode == LINK and edit.after.mode != LINK and edit.reversible
+def _turns_link_into_file(edit: FileChange) -> bool:
+    return edit.was_link and edit.new is not None and not edit.is_link and edit.reversible
 
 
-def share_out(scopes: Sequence[LoopScope], edits: Edits) -> list[dict[str, Edit]]:
+def share_out(scopes: Sequence[LoopScope], edits: Edits) -> list[dict[str, FileChange]]:
     """An edit belongs to the loops that may write there. One outside every scope counts against each."""
-    shares: list[dict[str, Edit]] = [{} for _ in scopes]
-    by_batch_file: dict[str, list[dict[str, Edit]]] = {}
+    shares: list[dict[str, FileChange]] = [{} for _ in scopes]
+    by_batch_file: dict[str, list[dict[str, FileChange]]] = {}
     for scope, share in zip(scopes, shares, strict=True):
         for path in scope.batch or ():
             by_batch_file.setdefault(path, []).append(share)
@@ -217,7 +216,7 @@ def share_out(scopes: Sequence[LoopScope], edits: Edits) -> list[dict[str, Edit]
     return shares
 
 
-def with_obstacles(rejected: Collection[str], edits: Edits) -> dict[str, Edit]:
+def with_obstacles(rejected: Collection[str], edits: Edits) -> dict[str, FileChange]:
     """The rejected edits, and those in their way: a file that became a folder goes back only with what is in it."""
     folders_of_rejected = {folder for path in rejected for folder in _folders_above(path)}
     chosen = {}

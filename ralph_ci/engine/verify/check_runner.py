@@ -9,12 +9,12 @@ from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
 from ralph_ci.core.config import LAST_GATE, CheckSpec
 from ralph_ci.core.findings import Finding, flaky_warning
 from ralph_ci.core.progress import Progress
+from ralph_ci.core.trees import FileState
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.verify.inheritance import Inheritance
 from ralph_ci.engine.verify.verification import CheckId, CheckKey, CheckResult, Verification
 from ralph_ci.engine.work_tree import WorkTree, differing_paths
 from ralph_ci.git.changes import all_files, existing
-from ralph_ci.git.file_states import FileState
 from ralph_ci.memory.baseline import Baseline
 from ralph_ci.memory.passes import PassCache
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from ralph_ci import guards
 from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.text import some_paths
+from ralph_ci.core.trees import Edits, overwritten
 from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.notices import Notices
-from ralph_ci.engine.review.inspections import inspection_of
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.verification import CheckKey, Verification
 from ralph_ci.engine.work_tree import WorkTree
-from ralph_ci.git.file_states import Edit, Edits
 from ralph_ci.worktree.restore import save
 
 
@@ -89,14 +89,10 @@ class TamperWatch:
         """Saves what `edits` overwrote and git can't give back. Only a file's first content: later ones are checks'."""
         tracker = self._tree.tracker
         rescue = self._context.state.rescue(self._context.run_id, "before-checks")
-        overwritten = {}
-        for path, edit in edits.items():
-            was_uncommitted = edit.before not in (None, tracker.origins[path])
-            if was_uncommitted and not (rescue / "files" / path).exists():
-                overwritten[path] = Edit(None, edit.before)
-        changes = tracker.changes(overwritten)
-        if not changes:
+        uncommitted = {path: edit for path, edit in edits.items() if edit.old != tracker.origins[path]}
+        lost = overwritten({path: edit for path, edit in uncommitted.items() if not (rescue / "files" / path).exists()})
+        if not lost:
             return
-        save(self._context.repo.root, changes, rescue)
-        names = some_paths([change.path for change in changes])
+        save(self._context.repo.root, lost, rescue)
+        names = some_paths(list(lost))
         self._notices.add(f"A check overwrote uncommitted work in {names}. It is saved in {rescue}")
