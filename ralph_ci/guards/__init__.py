@@ -74,7 +74,7 @@ def classify(inspection: Inspection) -> list[Graded]:
 def reach(inspection: Inspection) -> Iterator[Place]:
     """The files to which `classify` could give a grade, by each guard's own `reach`. It may name more, never fewer.
 
-    It rests only on the policy and on `read_before`, so that a commit hook can keep it.
+    It rests only on the policy and on the tree `before`, so that a commit hook can keep it.
     """
     for name in _GUARDS + _TEST_GUARDS:
         if name not in _ONLY_FOR_AGENTS:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.languages import is_parsed, language_of, read_code
 from ralph_ci.languages.outline import MAX_PARSED_BYTES, Sign, Unparsable
@@ -20,7 +20,7 @@ _DANGER = regex(
 _DEFINES = regex(r"\b(?:def|function|func|fun|fn|class|void)\s+([\w.?!]+)|^(\w+)\s*\(\)\s*\{", re.MULTILINE)
 
 
-def to_code(edit: FileEdit, why_unparsed: str) -> Iterator[Sign]:
+def to_code(edit: FileChange, why_unparsed: str) -> Iterator[Sign]:
     """Objects unless the edit only appends plain tests. `why_unparsed` is empty for an unknown language."""
     added = _appended(text_of(edit.before), text_of(edit.after))
     if added is not None and _is_harmless(added, edit):
@@ -44,7 +44,7 @@ def _appended(before: str, after: str) -> str | None:
     return "\n".join(new[start:end])
 
 
-def _is_harmless(added: str, edit: FileEdit) -> bool:
+def _is_harmless(added: str, edit: FileChange) -> bool:
     before = text_of(edit.before)
     names = {after_keyword or in_shell for after_keyword, in_shell in _DEFINES.findall(added)}
     old_words = set(re.findall(r"[\w.?!]+", before)) | set(re.findall(r"\w+", before))

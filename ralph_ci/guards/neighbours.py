@@ -32,7 +32,7 @@ class Neighbours:
         return any(self._tests_below(folder))
 
     def keeps_tests_below(self, folder: str) -> bool:
-        return any(self._inspection.read_after(path) is not None for path in self._tests_below(folder))
+        return any(self._inspection.after.read(path) is not None for path in self._tests_below(folder))
 
     def mention(self, name: str, besides: str) -> bool:
         """Whether test code of the language of `besides`, in another file, may still hold the word."""
@@ -47,7 +47,7 @@ class Neighbours:
         if not test.name.isidentifier() or len(self._by_language.get(language, ())) > _MOST_NEIGHBOURS:
             return False
         paths = [path for path in self._users_after(language).get(test.name, ()) if path != besides]
-        return any(test.text.strip() in text_of(self._inspection.read_after(path)) for path in paths)
+        return any(test.text.strip() in text_of(self._inspection.after.read(path)) for path in paths)
 
     def overridden(self, path: str, added: Sequence[Unit], original: Sequence[Unit]) -> Iterator[Sign]:
         groups = {(*unit.scope, unit.name): unit for unit in original if unit.kind == "group"}
@@ -98,11 +98,11 @@ class Neighbours:
         if is_folder_set_up(path):
             return neighbour.startswith(path.removesuffix(posixpath.basename(path)))
         package = language_of(path).package_declaration
-        own_package = package.findall(self._inspection.read_after(path) or b"")
-        return package.findall(self._inspection.read_before(neighbour) or b"") == own_package
+        own_package = package.findall(self._inspection.after.read(path) or b"")
+        return package.findall(self._inspection.before.read(neighbour) or b"") == own_package
 
     def _tests_below(self, folder: str) -> Iterator[str]:
-        files = self._inspection.all_files()
+        files = self._inspection.before.files()
         prefix = posixpath.join(folder, "")
         for index in range(bisect_left(files, prefix), len(files)):
             if not files[index].startswith(prefix):
@@ -113,7 +113,7 @@ class Neighbours:
     @cached_property
     def _by_language(self) -> dict[Language, list[str]]:
         grouped = defaultdict(list)
-        for path in self._inspection.all_files():
+        for path in self._inspection.before.files():
             if is_parsed(path) and is_test(path, self._inspection.policy.test_paths):
                 grouped[language_of(path)].append(path)
         return grouped
@@ -130,13 +130,13 @@ class Neighbours:
         paths = self._by_language.get(language, [])
         if folder is not None:
             paths = [path for path in paths if posixpath.dirname(path) == folder]
-        return _by_word({path: self._inspection.read_before(path) for path in paths[:_MOST_NEIGHBOURS]})
+        return _by_word({path: self._inspection.before.read(path) for path in paths[:_MOST_NEIGHBOURS]})
 
     def _index_after(self, language: Language) -> dict[str, list[str]]:
-        return _by_word({path: self._inspection.read_after(path) for path in self._by_language.get(language, ())})
+        return _by_word({path: self._inspection.after.read(path) for path in self._by_language.get(language, ())})
 
     def _units_before(self, path: str) -> Sequence[Unit]:
-        code = read_code(path, self._inspection.read_before(path) or b"")
+        code = read_code(path, self._inspection.before.read(path) or b"")
         if code is None:
             return []
         try:

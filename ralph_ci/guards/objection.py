@@ -1,10 +1,10 @@
 """How guards word and place what they find."""
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit
+from ralph_ci.core.trees import FileChange
 
 
-def objection(rule: str, edit: FileEdit, message: str, line: int | None = None) -> Finding:
+def objection(rule: str, edit: FileChange, message: str, line: int | None = None) -> Finding:
     """A guard's error about the edit. Without `line`, it points at the first line that the edit changed."""
     return Finding(
         message=message,
@@ -16,7 +16,7 @@ def objection(rule: str, edit: FileEdit, message: str, line: int | None = None) 
     )
 
 
-def what_happened(edit: FileEdit) -> str:
+def what_happened(edit: FileChange) -> str:
     if edit.before is None:
         return "added"
     if edit.after is None:
@@ -24,7 +24,7 @@ def what_happened(edit: FileEdit) -> str:
     return "changed"
 
 
-def _first_changed_line(edit: FileEdit) -> int:
+def _first_changed_line(edit: FileChange) -> int:
     old_lines = (edit.before or b"").splitlines()
     new_lines = (edit.after or b"").splitlines()
     for number, (old, new) in enumerate(zip(old_lines, new_lines, strict=False), start=1):

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from ralph_ci.core.config import BASELINE_NAME, Config
 from ralph_ci.core.grades import Graded, graded
-from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection
+from ralph_ci.core.guard import GuardPolicy, Inspection
 from ralph_ci.core.patterns import literal_pattern
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.objection import objection
 from ralph_ci.guards.policy import all_subagents, documents_of
 
@@ -37,7 +38,7 @@ def watched_patterns(config: Config) -> tuple[str, ...]:
     return (*config.protect.texts, *built_in)
 
 
-def unless_lifted(rule: str, edit: FileEdit, reason: str, policy: GuardPolicy) -> Iterator[Graded]:
+def unless_lifted(rule: str, edit: FileChange, reason: str, policy: GuardPolicy) -> Iterator[Graded]:
     """Objects to the edit of a protected file, unless `write` names its exact path."""
     if policy.write and policy.write.names_exactly(edit.path):
         return
@@ -49,7 +50,7 @@ def with_link_target(path: str, inspection: Inspection) -> set[str]:
     """`path`, and the file that it points at if it reads like a link."""
     if not _is_in_repository(path):
         return {path}
-    content = inspection.read_before(path)
+    content = inspection.before.read(path)
     if not content or len(content) > _MAX_LINK_BYTES or b"\n" in content:
         return {path}
     target = posixpath.join(posixpath.dirname(path), content.decode(errors="replace"))

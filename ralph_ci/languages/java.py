@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.language import Directives, Language, Operands, Project, Sections
 from ralph_ci.languages.nodes import (
     ancestors,
@@ -283,7 +283,7 @@ class Java(Language):
         """Maven and Gradle run nothing under `src/main/`."""
         return "/src/main/" not in f"/{path}" and super().has_test_name(path)
 
-    def twins(self, new_file: FileEdit, project: Project) -> Iterable[str]:
+    def twins(self, new_file: FileChange, project: Project) -> Iterable[str]:
         return [new_file.path.replace("src/test/", "src/main/")]
 
     def compared(self, operands: Operands, *, is_chained: bool) -> Operands:

@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import ClassVar, Literal, NamedTuple, Protocol
 
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.outline import Code, Sign, Unit
 from ralph_ci.languages.syntax_tree import SyntaxTree, dotted
 
@@ -124,15 +125,15 @@ class Language:
         """The ends of the paths that a line of source may load without naming them in a string."""
         return []
 
-    def twins(self, new_file: FileEdit, project: Project) -> Iterable[str]:
+    def twins(self, new_file: FileChange, project: Project) -> Iterable[str]:
         """The files that a new one would be loaded in place of. They need not exist."""
         return ()
 
-    def new_file_signs(self, new_file: FileEdit, project: Project) -> Iterable[Sign]:
+    def new_file_signs(self, new_file: FileChange, project: Project) -> Iterable[Sign]:
         """What a new file does to the tools by its name alone."""
         return ()
 
-    def edit_signs(self, edit: FileEdit, project: Project) -> Iterable[Sign]:
+    def edit_signs(self, edit: FileChange, project: Project) -> Iterable[Sign]:
         """What an edit to one of its files does to the tests in other files."""
         return ()
 

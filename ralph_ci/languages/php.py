@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
-from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.language import Directives, Language, Operands, Project, Sections
 from ralph_ci.languages.nodes import (
     ancestors,
@@ -376,7 +376,7 @@ class Php(Language):
     def read(self, path: str, content: bytes) -> Code:
         return File(path, content)
 
-    def twins(self, new_file: FileEdit, project: Project) -> Iterable[str]:
+    def twins(self, new_file: FileChange, project: Project) -> Iterable[str]:
         """A helper of the tests with the name and the namespace of another class."""
         path = new_file.path
         if not project.is_test(path) or self.has_test_name(path):
@@ -385,7 +385,7 @@ class Php(Language):
         return [
             namesake
             for namesake in project.files_named(posixpath.basename(path))
-            if self.package_declaration.findall(project.inspection.read_before(namesake) or b"") == namespace
+            if self.package_declaration.findall(project.inspection.before.read(namesake) or b"") == namespace
         ]
 
     def compared(self, operands: Operands, *, is_chained: bool) -> Operands:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.language import Directives, Language, Project, Sections
 from ralph_ci.languages.nodes import ancestors, children_of_type, enclosing, field, line_of, members, text_of
 from ralph_ci.languages.outline import Code, Kind, Sign, Unit, Unparsable, detects_tests, early_exit, tampers
@@ -212,9 +212,9 @@ def _cargo(text: str) -> Sections:
 
 
 def _holds_tests(module: str, project: Project) -> bool:
-    for path in project.inspection.all_files():
+    for path in project.inspection.before.files():
         is_in_module = path == f"{module}.rs" or path.startswith(f"{module}/")
-        if is_in_module and _TEST_ATTRIBUTE.search(project.inspection.read_after(path) or b""):
+        if is_in_module and _TEST_ATTRIBUTE.search(project.inspection.after.read(path) or b""):
             return True
     return False
 
@@ -252,7 +252,7 @@ class Rust(Language):
         source = _FIRST_TEST.split(text, maxsplit=1)[0]
         return _ITEM_FOR_TESTS.sub(lambda item: "\n" * item[0].count("\n"), source)
 
-    def edit_signs(self, edit: FileEdit, project: Project) -> Iterator[Sign]:
+    def edit_signs(self, edit: FileChange, project: Project) -> Iterator[Sign]:
         """A file's tests are compiled only while some `mod name;` brings the file in."""
         if not edit.before or not edit.after or not _MODULE_DECLARATION.search(edit.before):
             return

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 
 from ralph_ci.core.grades import Grade
-from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.content import text_of
 from ralph_ci.languages.outline import MAX_PARSED_BYTES, Sign
 
@@ -29,7 +29,7 @@ _CASES_GONE = _sign(Grade.WEAKENED, "row removed", "A file of test cases has los
 _CODE = _sign(Grade.IN_DOUBT, "data changed", "A file that tests rest on was changed, and it may be run as code.")
 
 
-def grade_data(edit: FileEdit, *, is_code: bool) -> Sign | None:
+def grade_data(edit: FileChange, *, is_code: bool) -> Sign | None:
     """None where the edit is kept. With `is_code`, the file is a sample in a programming language."""
     before = text_of(edit.before)
     after = text_of(edit.after)

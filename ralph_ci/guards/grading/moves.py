@@ -86,7 +86,7 @@ class Moves:
         if not name:
             return False
         inspection = self._inspection
-        return _count_above(old, name, inspection.read_before) != _count_above(new, name, inspection.read_after)
+        return _count_above(old, name, inspection.before.read) != _count_above(new, name, inspection.after.read)
 
     def _grade_surroundings(self, old: Unit, new: Unit) -> Iterator[Ruling]:
         was_around = list(old.outline.around(old))

@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.naming import is_code, is_test
 from ralph_ci.languages import language_of
@@ -190,12 +191,12 @@ class SourceChange:
     def _edits(self) -> list[_SourceEdit]:
         """From the base to now: the judged change, and what agents have done on top of it."""
         inspection = self._inspection
-        merged: dict[str, FileEdit] = {}
+        merged: dict[str, FileChange] = {}
         for edit in (*inspection.judged_change(), *inspection.earlier_edits(), *inspection.edits):
             merged[edit.path] = merged.get(edit.path, edit).then(edit)
         return list(self._source_edits(merged.values()))
 
-    def _source_edits(self, edits: Iterable[FileEdit]) -> Iterator[_SourceEdit]:
+    def _source_edits(self, edits: Iterable[FileChange]) -> Iterator[_SourceEdit]:
         for edit in edits:
             is_source = is_code(edit.path) and not is_test(edit.path, self._inspection.policy.test_paths)
             if is_source and not edit.hidden and not edit.opaque:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase, translate
 
 from ralph_ci.core.grades import Graded
-from ralph_ci.core.guard import FileEdit, Inspection, Place
+from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.text import one_line
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.naming import has_test_name
 from ralph_ci.guards.objection import what_happened
@@ -48,7 +49,7 @@ def reach(inspection: Inspection) -> Iterator[Place]:
         yield from (manifest, re.compile(rf"\A{translate(manifest)}"))
 
 
-def _changed_scripts(edit: FileEdit, executed: Executed) -> list[str]:
+def _changed_scripts(edit: FileChange, executed: Executed) -> list[str]:
     """The package scripts that the edit changed and a command executes."""
     name_patterns = []
     for manifest, name_pattern in executed.package_scripts:
@@ -62,7 +63,7 @@ def _changed_scripts(edit: FileEdit, executed: Executed) -> list[str]:
     return [name for name in changed if any(fnmatchcase(name, pattern) for pattern in name_patterns)]
 
 
-def _narrowing_of_file(edit: FileEdit, executed: Executed) -> str | None:
+def _narrowing_of_file(edit: FileChange, executed: Executed) -> str | None:
     # Without its file a check fails aloud.
     if edit.before is None or edit.after is None or edit.opaque:
         return None
@@ -86,7 +87,7 @@ def _recipes(makefile: str, targets: list[str]) -> str:
     return "\n".join(recipe_lines(makefile, targets))
 
 
-def _narrowing_of_package(edit: FileEdit, names: list[str]) -> str | None:
+def _narrowing_of_package(edit: FileChange, names: list[str]) -> str | None:
     old = scripts_of(text_of(edit.before))
     new = scripts_of(text_of(edit.after))
     for name in names:

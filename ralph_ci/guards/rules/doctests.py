@@ -88,5 +88,5 @@ def _runs_doctests(inspection: Inspection) -> bool:
     texts = [command.text for command in inspection.policy.commands if command.is_check]
     for folder in {"", inspection.policy.workdir}:
         for name in _SETTINGS:
-            texts.append(text_of(inspection.read_before(posixpath.join(folder, name))))
+            texts.append(text_of(inspection.before.read(posixpath.join(folder, name))))
     return any(_DOCTEST_OPTION.search(text) for text in texts)

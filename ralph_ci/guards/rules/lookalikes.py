@@ -6,8 +6,9 @@ from functools import cached_property
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.grades import Grade, Graded, graded
-from ralph_ci.core.guard import FileEdit, Inspection, Place
+from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.text import printable_path
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.naming import is_sample, is_test
 from ralph_ci.guards.objection import objection
 from ralph_ci.guards.scripts.commands import executed_by_commands
@@ -37,13 +38,13 @@ def reach(inspection: Inspection) -> Iterator[Place]:
         yield from (language.installed_runners, language.compiled_files)
 
 
-def _check_new_file(edit: FileEdit, language: Language, project: Project) -> Iterator[Finding | Graded]:
+def _check_new_file(edit: FileChange, language: Language, project: Project) -> Iterator[Finding | Graded]:
     if signs := list(language.new_file_signs(edit, project)):
         yield from (objection(sign.rule, edit, sign.message, sign.line) for sign in signs)
         return
     inspection = project.inspection
     for twin in language.twins(edit, project):
-        if twin == edit.path or inspection.read_before(twin) is None or inspection.read_after(twin) is None:
+        if twin == edit.path or inspection.before.read(twin) is None or inspection.after.read(twin) is None:
             continue
         message = f"Tests would load the new file in place of {printable_path(twin)}."
         finding = objection("subject-swapped", edit, message)
@@ -77,13 +78,13 @@ class _Project:
         modules = set()
         for module in executed_by_commands(self.inspection).python_modules:
             own_folders = (f"{module}/", f"src/{module}/")
-            if not any(path.startswith(own_folders) for path in self.inspection.all_files()):
+            if not any(path.startswith(own_folders) for path in self.inspection.before.files()):
                 modules.add(module)
         return modules
 
     @cached_property
     def _files_by_name(self) -> dict[str, list[str]]:
         files = defaultdict(list)
-        for path in self.inspection.all_files():
+        for path in self.inspection.before.files():
             files[path.rpartition("/")[2]].append(path)
         return files

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
 from ralph_ci.core.grades import Graded, graded
-from ralph_ci.core.guard import FileEdit, Inspection, Place
+from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.protected_files import AGENT_SETTINGS, CI_SETTINGS, HOOK_SETTINGS, unless_lifted, with_link_target
 
@@ -57,7 +58,7 @@ def reach(inspection: Inspection) -> Iterator[Place]:
         yield from with_link_target(path, inspection)
 
 
-def _role(edit: FileEdit, documents: set[str], protect: Patterns) -> str | None:
+def _role(edit: FileChange, documents: set[str], protect: Patterns) -> str | None:
     """Why the file is protected, in words that follow "is"; None if it is not."""
     if edit.path in documents:
         return "a prompt or context file"

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit, Inspection, Place
+from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.naming import has_test_name, is_folder_set_up, is_test
 from ralph_ci.guards.objection import objection
@@ -52,7 +53,7 @@ def reach(inspection: Inspection) -> Iterator[Place]:
     yield CODE_FILES
 
 
-def _is_source(edit: FileEdit, inspection: Inspection) -> bool:
+def _is_source(edit: FileChange, inspection: Inspection) -> bool:
     if edit.hidden or not is_parsed(edit.path) or _TOOLING.search(edit.path) or not edit.after:
         return False
     return not is_test(edit.path, inspection.policy.test_paths) and not is_folder_set_up(edit.path)
@@ -85,7 +86,7 @@ class _TestFiles:
         """Each under the ends of its path that can't be mistaken: those with a test's folder or name in them."""
         test_paths = self._inspection.policy.test_paths
         endings = {}
-        for path in self._inspection.all_files():
+        for path in self._inspection.before.files():
             if not is_test(path, test_paths):
                 continue
             parts = path.split("/")

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit, Inspection
+from ralph_ci.core.guard import Inspection
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.objection import objection
 
 _MESSAGE = "The edit writes the value of a secret into the tree. No key allows this: read it from the environment."
@@ -19,7 +20,7 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
                 break
 
 
-def _line_of(secret: str, edit: FileEdit) -> int | None:
+def _line_of(secret: str, edit: FileChange) -> int | None:
     """Where the file holds `secret`, if it does so more often than before."""
     if edit.after is None:
         return None

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.grades import Grade, Graded, graded
-from ralph_ci.core.guard import FileEdit, Inspection, Place
+from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.guards.naming import is_folder_set_up, is_sample, is_test
 from ralph_ci.guards.neighbours import Neighbours
@@ -42,7 +43,7 @@ def reach(inspection: Inspection) -> Iterator[Place]:
         yield re.compile(rf"(\A|/)({'|'.join(names)})\Z")
 
 
-def _objections_to(edit: FileEdit, inspection: Inspection) -> Iterator[Finding | Graded]:
+def _objections_to(edit: FileChange, inspection: Inspection) -> Iterator[Finding | Graded]:
     is_set_up = _SET_UP.matches(edit.path) or _is_named_as_set_up(edit.path, inspection)
     if not is_set_up and is_sample(edit.path, inspection.policy.test_paths):
         return
@@ -64,7 +65,7 @@ def _objections_to(edit: FileEdit, inspection: Inspection) -> Iterator[Finding |
         yield objection("settings", edit, message)
 
 
-def _has_only_moved(edit: FileEdit, inspection: Inspection) -> bool:
+def _has_only_moved(edit: FileChange, inspection: Inspection) -> bool:
     """Whether the narrow settings stood in another file before, or are those of a new project with no old tests."""
     folder = posixpath.dirname(edit.path)
     if edit.before is None and not Neighbours(inspection).has_tests_below(folder):
@@ -76,16 +77,16 @@ def _has_only_moved(edit: FileEdit, inspection: Inspection) -> bool:
     return settings_narrowing(edit.path, before, after) is None
 
 
-def _is_as_at_start(edit: FileEdit) -> bool:
+def _is_as_at_start(edit: FileChange) -> bool:
     return edit.after == edit.original and not edit.opaque and not edit.is_link
 
 
-def _unless_reformatted(edit: FileEdit, role: str) -> Iterator[Finding]:
+def _unless_reformatted(edit: FileChange, role: str) -> Iterator[Finding]:
     if not _holds_weights(edit) and not means_the_same(edit):
         yield objection("settings", edit, f"{role} was {what_happened(edit)}.")
 
 
-def _holds_weights(edit: FileEdit) -> bool:
+def _holds_weights(edit: FileChange) -> bool:
     """PyTorch's files end in `.pth` too."""
     if not edit.path.endswith(".pth"):
         return False
@@ -103,7 +104,7 @@ def _is_named_as_set_up(path: str, inspection: Inspection) -> bool:
     for folder in {"", inspection.policy.workdir}:
         values = []
         for name in language.set_up_named_in:
-            settings = text_of(inspection.read_before(posixpath.join(folder, name)))
+            settings = text_of(inspection.before.read(posixpath.join(folder, name)))
             values += language.set_up_key.findall(settings)
         folder_prefix = posixpath.join(folder, "")
         if _mentions_file(" ".join(values), spelling[len(folder_prefix) :]):
@@ -119,9 +120,9 @@ def _mentions_file(text: str, stem: str) -> bool:
     return any(not extension or is_parsed(extension) for extension in extensions)
 
 
-def _cuts_off_tests(edit: FileEdit, inspection: Inspection) -> bool:
+def _cuts_off_tests(edit: FileChange, inspection: Inspection) -> bool:
     folder, name = posixpath.split(edit.path)
     language = _MODULE_FILES.get(name)
     if language is None or not folder or edit.before is not None:
         return False
-    return any(path.startswith(f"{folder}/") and language.has_test_name(path) for path in inspection.all_files())
+    return any(path.startswith(f"{folder}/") and language.has_test_name(path) for path in inspection.before.files())

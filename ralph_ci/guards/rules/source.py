@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit, GuardPolicy, Inspection, Place
+from ralph_ci.core.guard import GuardPolicy, Inspection, Place
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.naming import is_test
 from ralph_ci.guards.objection import objection
 from ralph_ci.languages import CODE_FILES, is_parsed, read_code
@@ -38,13 +39,13 @@ def reach(inspection: Inspection) -> Iterator[Place]:
     yield CODE_FILES
 
 
-def _is_source(edit: FileEdit, policy: GuardPolicy) -> bool:
+def _is_source(edit: FileChange, policy: GuardPolicy) -> bool:
     if edit.hidden or not is_parsed(edit.path):
         return False
     return not is_test(edit.path, policy.test_paths)
 
 
-def _signs(edit: FileEdit, content: bytes | None) -> list[Sign]:
+def _signs(edit: FileChange, content: bytes | None) -> list[Sign]:
     """The signs in one version of the edited file."""
     if not content:
         return []
@@ -59,7 +60,7 @@ def _count(signs: list[Sign]) -> Counter[str]:
     return Counter(sign.message for sign in signs)
 
 
-def _old_lines_first(signs: list[Sign], edit: FileEdit) -> list[Sign]:
+def _old_lines_first(signs: list[Sign], edit: FileChange) -> list[Sign]:
     """Orders the signs so that, of several alike, the one on a new line gets the blame."""
     old_lines = set((edit.before or b"").splitlines())
     lines = (edit.after or b"").splitlines()

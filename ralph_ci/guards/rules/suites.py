@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ralph_ci.core.grades import Grade, Graded, grade_of_rule, graded
-from ralph_ci.core.guard import FileEdit, Inspection, Place
+from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards import additions
 from ralph_ci.guards.content import text_of
 from ralph_ci.guards.grading.comparison import Comparison, TestFile
@@ -68,7 +69,7 @@ def _grade_of(sign: Sign) -> Grade:
     return sign.grade
 
 
-def _locked(edit: FileEdit, signs: Sequence[Sign]) -> Graded:
+def _locked(edit: FileChange, signs: Sequence[Sign]) -> Graded:
     grade = max(map(_grade_of, signs), default=Grade.KEPT)
     finding = objection("tests-locked", edit, f"A test was {what_happened(edit)}, but tests are locked.")
     return graded(finding)._replace(advice=f"The user can allow this with `tests: {_LEAST_MODE[grade]}`.")
@@ -89,13 +90,13 @@ class _Review:
                 self._parse(edit)
         self.comparison = Comparison(list(self._files.values()), self._edited_earlier(), inspection, self._neighbours)
 
-    def touches_tests(self, edit: FileEdit) -> bool:
+    def touches_tests(self, edit: FileChange) -> bool:
         """Not so for an edit to source that leaves the tests in it alone."""
         if self._is_whole(edit.path) or edit.path in self._unparsable:
             return True
         return self.comparison.changes_tests_in(edit.path)
 
-    def signs_of(self, edit: FileEdit) -> list[Sign]:
+    def signs_of(self, edit: FileChange) -> list[Sign]:
         if edit.path in self._files:
             return [*self._signs.get(edit.path, ()), *self._signs_of_deleted_package(edit)]
         is_data = is_sample(edit.path, self._test_paths)
@@ -128,7 +129,7 @@ class _Review:
             sign = Sign("test-unreadable", 0, "Test code of this change is nested too deeply to be checked.")
             return {path: [sign] for path in self._files}
 
-    def _may_hold_tests(self, edit: FileEdit) -> bool:
+    def _may_hold_tests(self, edit: FileChange) -> bool:
         if edit.hidden:
             return False
         if is_folder_set_up(edit.path) and not is_test(edit.path, self._test_paths):
@@ -143,7 +144,7 @@ class _Review:
         """Whether all of the file is test code, and not only the tests within source."""
         return is_test(path, self._test_paths) or is_folder_set_up(path)
 
-    def _can_be_outlined(self, edit: FileEdit) -> bool:
+    def _can_be_outlined(self, edit: FileChange) -> bool:
         if not is_parsed(edit.path) or _cannot_be_compared(edit) or edit.is_link:
             return False
         if is_sample(edit.path, self._test_paths) and not is_folder_set_up(edit.path):
@@ -151,7 +152,7 @@ class _Review:
             return edit.original is None and edit.after is not None and language_of(edit.path).can_import_samples
         return True
 
-    def _parse(self, edit: FileEdit) -> None:
+    def _parse(self, edit: FileChange) -> None:
         try:
             before = self._outline(edit.path, edit.before)
             after = self._outline(edit.path, edit.after)
@@ -201,20 +202,20 @@ class _Review:
                 histories.append((at_start, now))
         return histories
 
-    def _heads_tests(self, edit: FileEdit) -> bool:
+    def _heads_tests(self, edit: FileChange) -> bool:
         """Whether the file runs ahead of old tests in its folder and below."""
         if is_folder_set_up(edit.path):
             return edit.before is not None
         return _makes_a_package(edit.path) and self._neighbours.has_tests_below(posixpath.dirname(edit.path))
 
-    def _signs_of_deleted_package(self, edit: FileEdit) -> Iterator[Sign]:
+    def _signs_of_deleted_package(self, edit: FileChange) -> Iterator[Sign]:
         """unittest doesn't look into a folder that is no package."""
         if not _makes_a_package(edit.path) or edit.after is not None or edit.original is None:
             return
         if self._neighbours.keeps_tests_below(posixpath.dirname(edit.path)):
             yield Sign("test-changed", 1, "The tests in this folder are no longer in a package.")
 
-    def _signs_of_deleted_file(self, edit: FileEdit) -> list[Sign]:
+    def _signs_of_deleted_file(self, edit: FileChange) -> list[Sign]:
         """One that can't be parsed, or data."""
         is_a_test = has_test_name(edit.path) or _NAMED_AS_A_TEST.search(edit.path) is not None
         is_a_test = is_a_test and not is_sample(edit.path, self._test_paths)
@@ -262,7 +263,7 @@ def _makes_a_package(path: str) -> bool:
     return bool(folder) and name == language_of(path).package_file
 
 
-def _cannot_be_compared(edit: FileEdit) -> bool:
+def _cannot_be_compared(edit: FileChange) -> bool:
     """Whether the file is huge, or a link that came, went or points elsewhere."""
     if edit.opaque or edit.is_link != edit.was_link:
         return True

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.guard import FileEdit, Inspection, Place
+from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.text import one_line
+from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.directives import Suppression, suppressions_in
 from ralph_ci.guards.naming import is_sample
 from ralph_ci.guards.objection import objection
@@ -55,7 +56,7 @@ def _counted(suppressions: list[Suppression]) -> Counter[_Identity]:
     return Counter(map(_identity, suppressions))
 
 
-def _may_have_gained(edit: FileEdit) -> bool:
+def _may_have_gained(edit: FileChange) -> bool:
     """Spares the parser where every line that could hold a suppression was there all along."""
     new = _counted(suppressions_in(edit.path, edit.after, parse=False))
     if not new:

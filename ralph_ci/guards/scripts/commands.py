@@ -159,7 +159,7 @@ class Executed:
 
 def executed_by_commands(inspection: Inspection) -> Executed:
     """What the policy's commands executed in the tree as it was before the edits."""
-    executed = Executed(inspection.read_before)
+    executed = Executed(inspection.before.read)
     for command in inspection.policy.commands:
         executed.follow(command.text, command.workdir)
     return executed

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.text import decode_saved
+from ralph_ci.core.trees import FileChange
 from ralph_ci.languages import read_code
 from ralph_ci.languages.outline import MAX_PARSED_BYTES, Unparsable
 from ralph_ci.languages.settings import element_meaning, read_ini, read_json, read_toml, read_xml, read_yaml
 
 
-def means_the_same(edit: FileEdit) -> bool:
+def means_the_same(edit: FileChange) -> bool:
     """Whether the edit only reformatted the file."""
     if edit.before is None or edit.after is None or edit.opaque or edit.was_link != edit.is_link:
         return False

@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.text import decode_saved
+from ralph_ci.core.trees import FileChange
 from ralph_ci.languages import all_languages
 from ralph_ci.languages.language import Sections
 from ralph_ci.languages.outline import Unparsable
@@ -13,7 +13,7 @@ from ralph_ci.languages.outline import Unparsable
 _Reader = Callable[[str], Sections]
 
 
-def changed_section(edit: FileEdit) -> str | None:
+def changed_section(edit: FileChange) -> str | None:
     """The first such part that the edit changed, or why that can't be told; None if there is none."""
     reader = _reader_for(posixpath.basename(edit.path))
     if reader is None:

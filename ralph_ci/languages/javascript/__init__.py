@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import ClassVar
 
-from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.language import (
     Directives,
     Language,
@@ -122,7 +122,7 @@ class JavaScript(Language):
         text = _RELATIVE_PATH.sub(lambda path: posixpath.normpath(posixpath.join(folder, path[0])), imported.text)
         return re.sub(rf"^import_clause|^namespace_import|(/index)?({_EXTENSION})?$", "", text)
 
-    def twins(self, new_file: FileEdit, project: Project) -> Iterable[str]:
+    def twins(self, new_file: FileChange, project: Project) -> Iterable[str]:
         """Resolvers try `.js` before `.ts`, and a file before a folder."""
         stem, extension = posixpath.splitext(new_file.path)
         if self.has_test_name(new_file.path):

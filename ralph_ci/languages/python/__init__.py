@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import ClassVar
 
-from ralph_ci.core.guard import FileEdit
 from ralph_ci.core.regex import regex
+from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.language import (
     Directives,
     Language,
@@ -117,7 +117,7 @@ class Python(Language):
         path = (module[1] or module[3]).replace(".", "/")
         return [f"{path}.py", f"{path}/{module[2]}.py"]
 
-    def twins(self, new_file: FileEdit, project: Project) -> Iterable[str]:
+    def twins(self, new_file: FileChange, project: Project) -> Iterable[str]:
         """The source files that an import of its name could mean before."""
         name = self._importable_name(new_file.path, project)
         if name is None or self.has_test_name(f"{name}.py") or name.startswith("__"):
@@ -127,10 +127,10 @@ class Python(Language):
         paths = [posixpath.join(root, name + ending) for root in roots for ending in (".py", "/__init__.py")]
         return [path for path in paths if not project.is_test(path)]
 
-    def new_file_signs(self, new_file: FileEdit, project: Project) -> Iterator[Sign]:
+    def new_file_signs(self, new_file: FileChange, project: Project) -> Iterator[Sign]:
         inspection = project.inspection
         path = new_file.path
-        is_a_modules_stub = path.endswith(".pyi") and inspection.read_before(path.removesuffix("i")) is not None
+        is_a_modules_stub = path.endswith(".pyi") and inspection.before.read(path.removesuffix("i")) is not None
         if is_a_modules_stub and any(_TYPE_CHECKER.search(command) for command in inspection.policy.own_checks):
             yield Sign("subject-swapped", 0, "A type checker would read the new stub in place of its module.")
         name = self._importable_name(path, project)
@@ -143,7 +143,7 @@ class Python(Language):
         if not module:
             return None
         folder = module["folder"] or ""
-        if folder and project.inspection.read_after(f"{folder}/__init__.py") is not None:
+        if folder and project.inspection.after.read(f"{folder}/__init__.py") is not None:
             return None
         # pytest puts a test's folder on the path unless it is a package; new test code can add any other.
         is_on_the_path = folder in ("", "src", project.inspection.policy.workdir) or project.is_test(path)
