@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ralph_ci.core.config import BASELINE_NAME
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.masking import mask
 from ralph_ci.core.results import typed
 from ralph_ci.core.text import decode_saved
-from ralph_ci.system.masking import mask
 
 _LONGEST_STORED_LINE = 300
 _WHOLE_FILE = 0

@@ -9,8 +9,8 @@ from functools import cached_property
 
 from ralph_ci.core.check import CheckRequest
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.masking import mask
 from ralph_ci.core.text import one_line
-from ralph_ci.system.masking import mask
 
 _FILE_NAME = re.compile(r"[^\s:\"'`<>|=]*\.[A-Za-z][\w+-]{0,11}")
 # In tracebacks and error pages: `a.php:3`, `a.php(3)`, `a.php on line 3`, `a.cs:line 3`, `"a.py", line 3`.
@@ -60,7 +60,7 @@ class Places:
         if printed and not path:
             message = f"{printed}:{line}: {message}" if line else f"{printed}: {message}"
         text = one_line(self.without_root(mask(message)), limit)
-        rule = one_line(mask(rule))
+        rule = one_line(rule)
         if not path:
             return Finding(text, rule=rule)
         return Finding(text, path=path, line=line or None, rule=rule)
