@@ -6,8 +6,6 @@ from importlib import import_module
 from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.hooks import CommitHook, PushHook
 
-__all__ = ["Host", "detect_host"]
-
 CI_HOSTS = {"GITHUB_ACTIONS": "github", "GITLAB_CI": "gitlab", "CI": "other_ci"}
 """The variable that gives a CI system away, and its module, which has a function `host`. The first that fits wins."""
 

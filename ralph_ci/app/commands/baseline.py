@@ -1,18 +1,30 @@
 """`ralph-ci baseline`: recording today's failures."""
 
 import re
+import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ralph_ci.app.commands.survey import survey_checks
 from ralph_ci.app.config_loading import load_config, open_repository
 from ralph_ci.core.check import CheckOutcome
-from ralph_ci.core.config import BASELINE_NAME, Config, command_text
+from ralph_ci.core.config import BASELINE_NAME, LAST_GATE, Config, command_text
 from ralph_ci.core.errors import RalphError, UsageError
+from ralph_ci.engine.routing import Router
+from ralph_ci.engine.site import LoopScope, RoundSite
+from ralph_ci.engine.verify.check_runner import CheckRunner
+from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.git import changes
+from ralph_ci.git.repository import Repository
 from ralph_ci.memory.accepted import holding, read_accepted
 from ralph_ci.memory.baseline import Baseline, can_be_baselined
+from ralph_ci.reports.progress import open_progress
 from ralph_ci.system.files import write_whole
+from ralph_ci.system.runner import LocalRunner
+from ralph_ci.system.signals import deferred_signals
+from ralph_ci.worktree.lock import work_tree_lock
+from ralph_ci.worktree.tracker import Tracker, Watch
 
 _Outcomes: TypeAlias = Mapping[tuple[str, str], CheckOutcome]
 _BETWEEN_COMMANDS = re.compile(r"&&|;|(?<!\\)\n")
@@ -33,7 +45,7 @@ def record_baseline(config_path: Path | None) -> Recording:
     """Runs every check on all files, and writes the baseline anew."""
     repo = open_repository()
     config = load_config(repo, config_path)
-    outcomes = survey_checks(repo, config)
+    outcomes = _survey_checks(repo, config)
     broken = [f"{subagent}: {outcome.broken}" for (subagent, _), outcome in outcomes.items() if outcome.broken]
     if broken:
         raise RalphError("\n".join([f"{BASELINE_NAME} was not written, because a check could not run.", *broken]))
@@ -58,6 +70,27 @@ def record_baseline(config_path: Path | None) -> Recording:
         warnings=[*warnings, *_warnings_about_chains(config, outcomes)],
         unrecordable=list(_unrecordable(outcomes)),
     )
+
+
+def _survey_checks(repo: Repository, config: Config) -> dict[tuple[str, str], CheckOutcome]:
+    """What every check says of all files, with no fix, agent or baseline, by the names of subagent and check."""
+    files = changes.visible(changes.all_files(repo), config.ignore).files
+    router = Router(config, "manual", named=[*config.subagents, LAST_GATE])
+    outcomes: dict[tuple[str, str], CheckOutcome] = {}
+    with (
+        tempfile.TemporaryDirectory(prefix="ralph-ci-") as logs,
+        work_tree_lock(repo),
+        deferred_signals(),
+        closing(open_progress(verbosity=0, live=False)) as progress,
+    ):
+        checks = CheckRunner(WorkTree(Tracker(repo, Watch(config.ignore))), Baseline(None), progress)
+        for selection in router.select(files, lambda: files):
+            subagent = selection.subagent
+            scope = LoopScope.whole(subagent, selection.files)
+            site = RoundSite(repo, LocalRunner(), scope, number=1, serial=1, folder=Path(logs, subagent.name))
+            for result in checks.run_checks(site, subagent.verify, "survey").results:
+                outcomes[subagent.name, result.name] = result.outcome
+    return outcomes
 
 
 def _unrecordable(outcomes: _Outcomes) -> Iterator[str]:
