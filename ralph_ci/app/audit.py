@@ -219,7 +219,7 @@ def _config_before(repo: Repository, host: Host, change: ChangeSet, path: Path |
     except UsageError as error:
         if isinstance(error, NoConfig) and path is None:
             return no_config, []
-        why = one_line(str(error).partition(" `ralph-ci init`")[0], 200)
+        why = one_line(error.cause, 200)
         return no_config, [f"The audit goes without a config, since {commit[:12]} has no valid one: {why}"]
 
 

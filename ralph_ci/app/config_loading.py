@@ -70,7 +70,7 @@ def read_config(
     present = {name: raw for name, raw in candidates.items() if raw is not None}
     if not present:
         where = f"commit {commit[:12]}" if commit else str(repo.root)
-        raise NoConfig(f"There is no {next(iter(candidates))} in {where}. `ralph-ci init` writes a first one.")
+        raise NoConfig(f"There is no {next(iter(candidates))} in {where}.", step="`ralph-ci init` writes a first one.")
     if len(present) > 1:
         raise UsageError(f"Both {' and '.join(CONFIG_NAMES)} exist. Delete one, so that it is clear which counts.")
     name, raw = present.popitem()

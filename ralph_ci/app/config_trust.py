@@ -38,7 +38,7 @@ def trusted_config(
     try:
         trusted = load(commit)
     except UsageError as error:
-        why = one_line(str(error).partition(" `ralph-ci init`")[0], 200)
+        why = one_line(error.cause, 200)
         if from_ref:
             step = "Mend it there, or leave out --config-from."
             raise UsageError(f"--config-from: `{from_ref}` has no valid config: {why} {step}") from None

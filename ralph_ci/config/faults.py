@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ralph_ci.core.errors import UsageError
+from ralph_ci.core.text import and_more
 
 MAX_SHOWN = 50
 
@@ -17,6 +18,5 @@ class ConfigError(UsageError):
     def __init__(self, path: str, faults: Iterable[Fault]) -> None:
         ordered = sorted(set(faults))
         lines = [f"{path}:{fault.line}: {fault.message}" for fault in ordered[:MAX_SHOWN]]
-        if len(ordered) > MAX_SHOWN:
-            lines.append(f"{path}: and {len(ordered) - MAX_SHOWN:,} more faults.")
+        lines += [f"{path}: {rest}." for rest in and_more(len(ordered) - MAX_SHOWN, noun="fault")]
         super().__init__("\n".join(lines))

@@ -27,9 +27,9 @@ class KnownFindings:
 
     def left_open(self, scope: LoopScope) -> list[Finding]:
         """What earlier runs left open in the loop's files, for the prompt."""
-        accepted = {(held.entry.path, held.entry.message) for held in self._holding(scope)}
+        accepted = {held.finding.key for held in self._holding(scope)}
         earlier = self._verdicts.of(scope.subagent).open_findings.latest(scope.files)
-        return [finding for finding in earlier if (finding.path, finding.message) not in accepted]
+        return [finding for finding in earlier if finding.key not in accepted]
 
     def complete(self, scope: LoopScope, call: CallResult) -> CallResult:
         """`call` with what stands open in unchanged files, which no answer can overlook, and without the accepted."""
@@ -155,8 +155,7 @@ def _all_is_placed(record: RoundRecord, on_own_files: Sequence[Finding]) -> bool
 
 
 def _as_warning(held: Holding) -> Finding:
-    message = f"{held.entry.message} (accepted: {held.entry.reason})"
-    return held.finding._replace(message=message, level="warning", rule="accepted")
+    return held.finding.excused(f"(accepted: {held.entry.reason})")._replace(rule="accepted")
 
 
 def _from_root(root: Path, workdir: str, finding: Finding) -> Finding:

@@ -11,7 +11,7 @@ from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import WEEK_FILE
 from ralph_ci.core.results import RunResult, SubagentResult
-from ralph_ci.core.text import counted, plain, printable_path
+from ralph_ci.core.text import and_more, plain, printable_path
 from ralph_ci.hosts.sections import Section, sections
 from ralph_ci.system import console
 from ralph_ci.system.masking import mask_values
@@ -58,9 +58,8 @@ def annotations(result: RunResult) -> Iterator[str]:
         of_level = [annotation for annotation in candidates if annotation.level == level]
         for annotation in of_level[:_PER_LEVEL]:
             yield _command(annotation)
-        if len(of_level) > _PER_LEVEL:
-            left_out = counted(len(of_level) - _PER_LEVEL, f"more {level}")
-            yield _command(_Annotation("notice", Finding(f"{left_out} left out here: see the run's report.html.")))
+        for rest in and_more(len(of_level) - _PER_LEVEL, "the run's report.html", noun=level):
+            yield _command(_Annotation("notice", Finding(rest)))
 
 
 def _all_annotations(result: RunResult) -> Iterator[_Annotation]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ralph_ci.core.credits import Credit, credits_for
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.results import SubagentResult
-from ralph_ci.core.text import counted, one_line, printable_path, some_paths
+from ralph_ci.core.text import and_more, counted, one_line, printable_path, some_paths
 from ralph_ci.git import commits
 from ralph_ci.git.history import tree_of
 from ralph_ci.git.remote import Moved, Remote
@@ -75,8 +75,7 @@ def _commit_message(paths: Sequence[str], entries: Sequence[SubagentResult]) -> 
     credits = credits_for(entries, paths)
     paragraphs = [f"Apply ralph-ci's fixes to {counted(len(paths), 'file')}"]
     paragraphs += [_account(credit) for credit in credits[:_MOST_CREDITS]]
-    if len(credits) > _MOST_CREDITS:
-        paragraphs.append(f"The run's report has {len(credits) - _MOST_CREDITS:,} more.")
+    paragraphs += and_more(len(credits) - _MOST_CREDITS, "the run's report")
     paragraphs.append("\n".join(f"- {_inert(printable_path(path))}" for path in paths[:_MOST_PATHS]))
     return "\n\n".join(paragraphs)
 

@@ -41,9 +41,7 @@ def _steps_for_failures(result: RunResult) -> list[str]:
     by_advice: dict[str, list[SubagentResult]] = {}
     for entry in result.subagents:
         if entry.fails_the_run and entry.status != "interrupted":
-            template = _advice_template(entry)
-            if template == _ADVICE["stalled"] and result.trigger == "manual":
-                template = _STALLED_AT_A_TERMINAL
+            template = _advice_template(entry, at_a_terminal=result.trigger == "manual")
             by_advice.setdefault(template, []).append(entry)
     steps = [template.format(names_of(entries)) for template, entries in by_advice.items()]
     if result.status == "interrupted":
@@ -84,10 +82,12 @@ def next_step_for(entry: SubagentResult) -> str:
     return _advice_template(entry).format(names_of([entry]))
 
 
-def _advice_template(entry: SubagentResult) -> str:
+def _advice_template(entry: SubagentResult, *, at_a_terminal: bool = False) -> str:
     sources = {finding.source for finding in entry.findings if finding.level == "error" and finding.path}
     if entry.status == "stalled" and sources == {"agent"} and not entry.check_failing:
         return _ADVICE_FOR_AGENTS_FINDINGS
     if entry.status in ("stalled", "exhausted") and entry.open_failures and not entry.agent_calls:
         return _ADVICE_WITHOUT_AGENT
+    if entry.status == "stalled" and at_a_terminal:
+        return _STALLED_AT_A_TERMINAL
     return _ADVICE.get(entry.status, "Run {} again.")

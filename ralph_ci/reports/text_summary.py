@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
-from ralph_ci.core.text import counted, head_and_tail, one_line, plain, printable_path
+from ralph_ci.core.text import and_more, counted, head_and_tail, one_line, plain, printable_path
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import Weighed, needs_output, weigh, weigh_audit
 from ralph_ci.reports.folder import PAGE_FILE, PATCH_FILE, Logs
@@ -152,8 +152,7 @@ def _warning(item: Weighed) -> str:
 
 def _listed(shown: Sequence[str], total: int) -> Iterator[Line]:
     yield from (Line(f"  {text}") for text in shown)
-    if total > len(shown):
-        yield Line(f"  ... and {total - len(shown):,} more in the report", _DIM)
+    yield from (Line(f"  {rest}", _DIM) for rest in and_more(total - len(shown), "the report"))
 
 
 def _from_here(path: Path) -> str:

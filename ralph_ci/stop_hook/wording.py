@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ralph_ci.core.text import counted, fenced, head_and_tail, one_line, some_paths
+from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, one_line, some_paths
 from ralph_ci.stop_hook.decision import Judgement, Problem
 
 MAX_REASON = 8_000
@@ -62,8 +62,7 @@ def summary_for(judgement: Judgement) -> str:
     if problems:
         lines.append(f"ralph-ci let the agent stop with {counted(len(problems), 'problem')} open:")
         lines += [_line(problem) for problem in problems[:_PROBLEMS_FOR_THE_PERSON]]
-        if len(problems) > _PROBLEMS_FOR_THE_PERSON:
-            lines.append(f"- and {len(problems) - _PROBLEMS_FOR_THE_PERSON:,} more")
+        lines += [f"- {rest}" for rest in and_more(len(problems) - _PROBLEMS_FOR_THE_PERSON)]
     if any(problem.kind != "no verdict" for problem in problems):
         lines.append("`ralph-ci report` has the details.")
     if judgement.fixed_files:
@@ -81,9 +80,9 @@ def _listed(problems: Sequence[Problem], room: int) -> str:
         line = _line(problem)
         room -= len(line) + 1
         if room < 0:
-            lines.append(f"- and {len(problems) - len(lines):,} more, which `ralph-ci report` lists")
             break
         lines.append(line)
+    lines += [f"- {rest}" for rest in and_more(len(problems) - len(lines), "`ralph-ci report`")]
     return "\n".join(lines)
 
 

@@ -90,5 +90,5 @@ def test_the_worst_comes_first_and_a_flood_hides_no_other_check():
     reason = reason_for(problems, judgement(*problems, outputs={"tests": "[pytest]\nE assert 3 == 4"}))
 
     assert reason.index("test_a was removed") < reason.index("style 0") < reason.index("test_total failed")
-    assert "more, which `ralph-ci report` lists" in reason
+    assert "more, in `ralph-ci report`" in reason
     assert "E assert 3 == 4" in reason

@@ -11,7 +11,7 @@ from ralph_ci.core.config import BASELINE_NAME, MAX_BASELINE_BYTES
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import RunResult
-from ralph_ci.core.text import one_line, printable_path
+from ralph_ci.core.text import and_more, one_line, printable_path
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import WorkTreeFiles
 from ralph_ci.memory.accepted import Accepted, FileText, read_accepted
@@ -92,8 +92,7 @@ def _list(candidates: Sequence[OpenFinding]) -> str:
     lines = ["Open:"]
     for subagent, finding in candidates[:_MOST_LISTED]:
         lines.append(f"  {one_line(str(finding))} ({one_line(subagent)})")
-    if len(candidates) > _MOST_LISTED:
-        lines.append(f"  and {len(candidates) - _MOST_LISTED:,} more; `ralph-ci report --format json` has them all")
+    lines += [f"  {rest}" for rest in and_more(len(candidates) - _MOST_LISTED, "`ralph-ci report --format json`")]
     return "\n".join(lines)
 
 

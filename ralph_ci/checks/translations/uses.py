@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ralph_ci.checks.comments import with_blank_comments
-from ralph_ci.checks.translations.formats.decoding import line_finder
+from ralph_ci.checks.translations.formats.tree import line_finder
 from ralph_ci.core.text import decode_saved
 
 _LITERAL = r"""(?P<literal>'(?:[^'\\\n]|\\.){1,1000}+'|"(?:[^"\\\n]|\\.){1,1000}+"|`[^`\\\n]{1,1000}+`)"""

@@ -11,7 +11,7 @@ from ralph_ci.core.changes import Intent
 from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import command_text
 from ralph_ci.core.findings import TEST_FAILED, Finding
-from ralph_ci.core.text import counted, fenced, head_and_tail, one_line, printable_path
+from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, one_line, printable_path
 from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.verification import CheckResult, Verification
@@ -177,9 +177,7 @@ def _bullets(lines: Iterable[str]) -> str:
 
 def _listed(findings: Sequence[Finding]) -> str:
     lines = [one_line(str(finding), _LONGEST_FINDING) for finding in findings[:MAX_FINDINGS]]
-    if len(findings) > MAX_FINDINGS:
-        lines.append(f"and {len(findings) - MAX_FINDINGS:,} more")
-    return _bullets(lines)
+    return _bullets(lines + and_more(len(findings) - len(lines)))
 
 
 def _where_to_edit(scope: LoopScope) -> str:
@@ -218,8 +216,7 @@ def _files(scope: LoopScope, change: ShownChange) -> str:
         if path in change.deleted:
             line += " (deleted)"
         lines.append(line)
-    if left_out := len(scope.files) - len(shown):
-        lines.append(f"and {left_out:,} more; the file that $RALPH_LOOP_FILES names lists them all")
+    lines += and_more(len(scope.files) - len(shown), "the file that $RALPH_LOOP_FILES names")
     parts = ["# Files"]
     if workdir:
         parts.append(f"These are relative to your folder, `{workdir}`; other paths here are from the root.")

@@ -82,12 +82,13 @@ def _read_tests(inspection: Inspection, path: str, version: Version, failures: S
 def _not_named_by(failures: Sequence[Finding], path: str, tests: Sequence[Function]) -> list[Function]:
     """The tests that no failure names, or points into."""
     failing_lines = {failure.line for failure in failures if failure.path == path}
-    messages = "\n".join(failure.message for failure in failures)
-    words = set(re.findall(r"\w+", messages))
+    # Of a failure that no test is known for, the tool's own words may still name one.
+    names = "\n".join(" ".join(failure.test) or failure.message for failure in failures)
+    words = set(re.findall(r"\w+", names))
     others = []
     for test in tests:
         is_titled = " " in test.name
-        is_named = test.name in messages if is_titled else test.name.rpartition(".")[2] in words
+        is_named = test.name in names if is_titled else test.name.rpartition(".")[2] in words
         if not is_named and failing_lines.isdisjoint(test.lines):
             others.append(test)
     return others

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from junit_xml import TestCase, TestSuite
 
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
-from ralph_ci.core.text import counted, head_and_tail, one_line, plain, printable_path, some_paths
+from ralph_ci.core.text import and_more, head_and_tail, one_line, plain, printable_path, some_paths
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import Weighed, fitting, weigh, weigh_audit
 from ralph_ci.reports.folder import RUN_FILE, Logs
@@ -93,8 +93,7 @@ def _subagent_cases(entry: SubagentResult, result: RunResult, steps: Sequence[st
     lines += [f"round {played.number}: {wording.round_label(played)}" for played in entry.rounds[-20:]]
     lines.append(wording.usage([entry]))
     lines += [f"{item.weight}: {one_line(str(item))}" for item in warnings]
-    if left_out:
-        lines.append(f"{RUN_FILE} has {counted(left_out, 'more finding')}.")
+    lines += and_more(left_out, RUN_FILE, noun="finding")
     lines.append(head_and_tail(entry.check_output, 20_000))
     text = "\n".join(filter(None, lines))
     yield _Case(name="converges", outcome=_loop_outcome(entry), text=text, seconds=entry.seconds)
@@ -118,8 +117,7 @@ def _audit_cases(result: RunResult, steps: Sequence[str]) -> Iterator[_Case]:
         outcome = "failure"
         lines += steps
     lines += [f"warning: {one_line(str(item))}" for item in warnings]
-    if left_out := len(findings) - len(errors) - len(warnings):
-        lines.append(f"{RUN_FILE} has {counted(left_out, 'more finding')}.")
+    lines += and_more(len(findings) - len(errors) - len(warnings), RUN_FILE, noun="finding")
     yield _Case("tests are kept", outcome, "\n".join(lines))
     yield from map(_finding_case, errors)
 

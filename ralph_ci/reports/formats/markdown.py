@@ -6,7 +6,7 @@ from ralph_ci.core.credits import Credit, credits_for
 from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult
-from ralph_ci.core.text import counted, fenced, head_and_tail, plain, some_paths
+from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, plain, some_paths
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import Weighed, fitting, weigh, weigh_audit
 from ralph_ci.reports.folder import PAGE_FILE, Logs
@@ -94,8 +94,7 @@ def _table(entries: Sequence[SubagentResult]) -> str:
         return ""
     rows = ["| Subagent | Status | Files | Open | Changed | Rounds | Tokens |", "|---|---|--:|--:|--:|--:|--:|"]
     rows += [_table_row(entry) for entry in wording.failing_first(entries)[:_MOST_ROWS]]
-    if len(entries) > _MOST_ROWS:
-        rows.append(f"| and {len(entries) - _MOST_ROWS:,} more |")
+    rows += [f"| {rest} |" for rest in and_more(len(entries) - _MOST_ROWS)]
     return "\n".join(rows)
 
 
@@ -141,12 +140,8 @@ def _listing(findings: Sequence[Weighed]) -> str:
     items = []
     for item in fitting(findings, count=_MOST_LISTED, characters=10_000):
         line = _finding(item.finding._replace(message=item.message))
-        if item.weight == "mended":
-            line = f"(put back) {line}"
-        items.append(line)
-    if len(findings) > len(items):
-        items.append(f"and {len(findings) - len(items):,} more, in `{PAGE_FILE}`")
-    return _bullets(items)
+        items.append(f"(put back) {line}" if item.weight == "mended" else line)
+    return _bullets(items + and_more(len(findings) - len(items), f"`{PAGE_FILE}`"))
 
 
 def _finding(finding: Finding) -> str:
@@ -163,8 +158,8 @@ def _credits(result: RunResult) -> Iterator[str]:
     # A block each, so that a summary that is cut short keeps the first.
     for credit in credits[:_MOST_LISTED]:
         yield f"- {_credit(credit)}"
-    if len(credits) > _MOST_LISTED:
-        yield f"- and {len(credits) - _MOST_LISTED:,} more, in `{PAGE_FILE}`"
+    for rest in and_more(len(credits) - _MOST_LISTED, f"`{PAGE_FILE}`"):
+        yield f"- {rest}"
 
 
 def _credit(credit: Credit) -> str:

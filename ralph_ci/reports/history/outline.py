@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.history import Concern, FlakyTest, History, Spending
-from ralph_ci.core.text import counted, dollars, one_line, some_paths
+from ralph_ci.core.text import and_more, counted, dollars, one_line, some_paths
 
 SPENDING_TITLES = ("Subagent", "Runs", "Calls", "Tokens", "Cost", "Calls saved")
 
@@ -54,8 +54,7 @@ def period(history: History) -> str:
 def spending_rows(history: History, most_subagents: int) -> list[tuple[str, ...]]:
     """The dearest subagents, and the total of all."""
     rows = [_spending_row(spending) for spending in history.spending[:most_subagents]]
-    if left_out := len(history.spending) - len(rows):
-        rows.append((f"and {left_out:,} more", "", "", "", "", ""))
+    rows += [(rest, "", "", "", "", "") for rest in and_more(len(history.spending) - len(rows))]
     return [*rows, _spending_row(history.totals)]
 
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 from markupsafe import Markup
 
 from ralph_ci.core.history import Day, History
-from ralph_ci.core.text import one_line
+from ralph_ci.core.text import and_more, one_line
 from ralph_ci.reports.formats.html.markup import NOTHING, fill, join, prose, wrapped
 from ralph_ci.reports.history import outline
 from ralph_ci.reports.history.chart import Bar, bar_chart
@@ -71,8 +71,7 @@ def _section(section: Section) -> Markup:
     for item in section.items[:_MOST_ITEMS]:
         template = '<div class="concern"><small>{}</small><span><b>{}</b> {}</span></div>\n'
         parts.append(fill(template, item.when, one_line(item.owner), prose(one_line(item.text, 1_000))))
-    if len(section.items) > _MOST_ITEMS:
-        parts.append(fill("<p>and {} more, in <code>--format json</code></p>", len(section.items) - _MOST_ITEMS))
+    parts += [fill("<p>{}</p>", prose(rest)) for rest in and_more(len(section.items) - _MOST_ITEMS, "`--format json`")]
     return join(parts)
 
 

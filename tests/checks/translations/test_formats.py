@@ -68,6 +68,8 @@ def test_declared_encodings_count():
         "ru.xlf": xliff(unit, '<?xml version="1.0" encoding="windows-1251"?>').encode("cp1251"),
         "ru.xliff": xliff(unit, '<?xml version="1.0" encoding="UTF-16"?>').encode(),
         "ru.po": f'{header}msgid "a"\nmsgstr "Да"'.encode("koi8-r"),
+        "tight.po": f'{header.replace("; ", ";")}msgid "a"\nmsgstr "Да"'.encode("koi8-r"),
+        "ru.pot": f'{header.replace("KOI8-R", "CHARSET")}msgid "a"\nmsgstr "Да"'.encode(),
     }.items():
         assert (texts(name, raw), catalog(name, raw).remarks) == ({"a": "Да"}, ())
 
@@ -159,6 +161,7 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n
         ("a.xlf", '<!DOCTYPE x [\n<!ENTITY e SYSTEM "secret.txt">]><xliff>&e;</xliff>', 2, "not expanded"),
         ("a.xlf", '<!DOCTYPE x SYSTEM "x.dtd">\n<xliff>&e;</xliff>', 2, "not expanded"),
         ("a.xlf", '<?xml version="1.0" encoding="base64"?><xliff/>', 1, "unknown encoding"),
+        ("a.po", 'msgid ""\nmsgstr "Content-Type: text/plain; charset=runes\\n"', 1, "unknown encoding"),
         ("a.xlf", "<resources/>", 1, "<resources>"),
     ],
 )

@@ -1,15 +1,23 @@
 """gettext's `.po` and `.pot` files."""
 
+import codecs
 import re
 
 import polib
 
 from ralph_ci.checks.translations.format_strings import syntax_by_flags
-from ralph_ci.checks.translations.formats.tree import duplicate
+from ralph_ci.checks.translations.formats.tree import duplicate, unknown_encoding
 from ralph_ci.checks.translations.messages import Catalog, Key, Message, Unreadable
 
 _STATEMENT = re.compile(r'(msgctxt|msgid|msgid_plural|msgstr|msgstr\[[0-9]\])?\s*("(?:[^"\\]++|\\.)*+")')
 _NOT_A_LINE_END = re.compile("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
+_LONGEST_HEADER = 50_000
+
+
+def declared_encoding(raw: bytes) -> str:
+    # polib wants a blank before `charset`, and the line break keeps it from taking the bytes for a file's name.
+    header = raw[:_LONGEST_HEADER].replace(b";charset=", b"; charset=") + b"\n"
+    return polib.detect_encoding(header)
 
 
 def read(text: str, path: str) -> Catalog:
@@ -20,6 +28,7 @@ def read(text: str, path: str) -> Catalog:
         parsed = polib.pofile("\n".join(tidy) + "\n", encoding="utf-8")
     except OSError as error:
         raise Unreadable("it is not a valid gettext file", _line_of(error)) from None
+    _check_charset(parsed)
     declared_forms = _declared_forms(parsed)
     messages: dict[Key, Message] = {}
     remarks = []
@@ -30,6 +39,15 @@ def read(text: str, path: str) -> Catalog:
                 remarks.append(duplicate(message.name, message.line))
             messages[message.key] = message
     return Catalog(list(messages.values()), tuple(remarks))
+
+
+def _check_charset(file: polib.POFile) -> None:
+    """polib takes an unknown one for UTF-8, where gettext fails. CHARSET is a template's placeholder."""
+    if charset := re.search(r"charset=(?!CHARSET)([\w.-]+)", file.metadata.get("Content-Type", "")):
+        try:
+            codecs.lookup(charset[1])
+        except LookupError:
+            raise unknown_encoding(charset[1]) from None
 
 
 def _line_of(error: OSError) -> int:

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ralph_ci.checks.translations.formats.decoding import line_finder
-from ralph_ci.checks.translations.formats.tree import MAX_DEPTH, Node, flatten, mapping, too_deep
+from ralph_ci.checks.translations.formats.tree import MAX_DEPTH, Node, flatten, line_finder, mapping, too_deep
 from ralph_ci.checks.translations.messages import Catalog, Unreadable
 from ralph_ci.core.findings import Finding
 

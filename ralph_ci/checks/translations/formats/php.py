@@ -7,8 +7,15 @@ import tree_sitter_php
 from tree_sitter import Language, Parser
 from tree_sitter import Node as Syntax
 
-from ralph_ci.checks.translations.formats.decoding import line_finder
-from ralph_ci.checks.translations.formats.tree import MAX_DEPTH, Node, duplicate, flatten, mapping, too_deep
+from ralph_ci.checks.translations.formats.tree import (
+    MAX_DEPTH,
+    Node,
+    duplicate,
+    flatten,
+    line_finder,
+    mapping,
+    too_deep,
+)
 from ralph_ci.checks.translations.messages import Catalog, Unreadable
 from ralph_ci.core.findings import Finding
 

@@ -1,6 +1,8 @@
 """The nested keys of JSON, YAML and PHP, and their flattening into messages."""
 
-from collections.abc import Iterable, Iterator
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from ralph_ci.checks.translations.messages import Catalog, Key, Message, Unreadable, keyed_message
@@ -15,6 +17,16 @@ class Node(NamedTuple):
     line: int
     value: "str | dict[str, Node]"
     """A list is a mapping from its indices."""
+
+
+def line_finder(text: str) -> Callable[[int], int]:
+    """From an offset in `text` to its line."""
+    breaks = [match.start() for match in re.finditer("\n", text)]
+    return lambda offset: bisect_left(breaks, offset) + 1
+
+
+def unknown_encoding(name: str) -> Unreadable:
+    return Unreadable(f"it declares the unknown encoding `{one_line(name, 40)}`. Declare and save it as UTF-8")
 
 
 def too_deep(line: int) -> Unreadable:

@@ -1,6 +1,7 @@
 """XLIFF 1.2 and 2.0. Expat is used directly, for its line numbers and to refuse entities."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 from xml.parsers import expat
 
@@ -9,6 +10,7 @@ from ralph_ci.checks.translations.messages import Catalog, Key, Message, Unreada
 
 _ANGULAR = ("ng2.template", "ng.template")
 _UNFINISHED = ("new", "needs-", "initial")
+_LONGEST_DECLARATION = 1_000
 
 
 class _Element(NamedTuple):
@@ -19,6 +21,16 @@ class _Element(NamedTuple):
 
     def children(self, *tags: str) -> list["_Element"]:
         return [child for child in self.content if isinstance(child, _Element) and child.tag in tags]
+
+
+def declared_encoding(raw: bytes) -> str:
+    """Expat gets only the declaration as bytes, since it can't decode Shift JIS and other multi-byte encodings."""
+    declared = [""]
+    parser = expat.ParserCreate("iso-8859-1")
+    parser.XmlDeclHandler = lambda _version, encoding, _standalone: declared.append(encoding or "")
+    with suppress(expat.ExpatError):  # reported when the whole file is parsed
+        parser.Parse(raw[:_LONGEST_DECLARATION].partition(b">")[0] + b">", True)
+    return declared[-1]
 
 
 def read(text: str, path: str) -> Catalog:

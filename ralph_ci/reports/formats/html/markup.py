@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
-from ralph_ci.core.text import plain, printable_path
+from ralph_ci.core.text import and_more, plain, printable_path
 
 NOTHING = Markup()
 _HUNK_LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
@@ -98,6 +98,5 @@ def file_list(title: str, paths: Sequence[str], limit: int = 500) -> Markup:
     if not paths:
         return NOTHING
     names = [printable_path(path) for path in paths[:limit]]
-    if len(paths) > limit:
-        names.append(f"... and {len(paths) - limit:,} more, in run.json")
+    names += and_more(len(paths) - limit, "run.json")
     return folded(f"{title} ({len(paths):,})", preformatted("\n".join(names)))

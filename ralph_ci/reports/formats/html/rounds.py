@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from markupsafe import Markup
 
 from ralph_ci.core.results import RoundResult, SubagentResult
-from ralph_ci.core.text import counted, printable_path
+from ralph_ci.core.text import and_more, counted, printable_path
 from ralph_ci.reports import wording
 from ralph_ci.reports.folder import Logs
 from ralph_ci.reports.formats.html.markup import NOTHING, diff, fill, folded, join, link, preformatted, wrapped
@@ -44,8 +44,8 @@ def round_list(entry: SubagentResult, logs: Logs, room: int) -> Markup:
         title = _title(played, several_loops=loops > 1, estimated=entry.tokens_estimated)
         by_number[played.number] = folded(title, body)
     items = join(by_number[number] for number in sorted(by_number))
-    if len(rounds) > _MOST_ROUNDS:
-        items += fill('<p class="muted">{} more rounds are in the run\'s folder.</p>', len(rounds) - _MOST_ROUNDS)
+    for rest in and_more(len(rounds) - _MOST_ROUNDS, "the run's folder", noun="round"):
+        items += fill('<p class="muted">{}</p>', rest)
     if len(rounds) > _ROUNDS_IN_VIEW:
         items = folded(f"{counted(len(rounds), 'round')} in {counted(loops, 'loop')}", items)
     return fill('<h4>Rounds</h4><div class="rounds">{}</div>', items)

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from ralph_ci.core.credits import Credit, credits_for
 from ralph_ci.core.results import SETTLED, SubagentResult
-from ralph_ci.core.text import counted, head_and_tail, one_line, printable_path, some_paths
+from ralph_ci.core.text import and_more, head_and_tail, one_line, printable_path, some_paths
 from ralph_ci.reports import wording
 from ralph_ci.reports.findings import Weighed, fitting, needs_output, weigh
 from ralph_ci.reports.folder import RUN_FILE, Logs
@@ -92,8 +92,8 @@ def finding_list(findings: Sequence[Weighed], shares: int) -> Markup:
         by_rule = _most_frequent("rules", (item.rule for item in findings))
         by_file = _most_frequent("files", (item.finding.path for item in findings if item.finding.path))
         rows = by_rule + by_file + rows + more
-    if left_out := len(findings) - len(listed):
-        rows += fill('<p class="muted">{} has {}.</p>', RUN_FILE, counted(left_out, "more finding"))
+    for left_out in and_more(len(findings) - len(listed), RUN_FILE, noun="finding"):
+        rows += fill('<p class="muted">{}</p>', left_out)
     return fill('<h4>Findings ({})</h4><div class="findings">{}</div>', len(findings), rows)
 
 
