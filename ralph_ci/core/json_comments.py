@@ -1,12 +1,15 @@
-"""JSON with comments and trailing commas, as editors and compilers take it."""
+"""JSON with comments and trailing commas, as editors and compilers take it.
+
+They are blanked out for the standard parser. json5 is a hundred times slower, and doesn't say where a key stands.
+"""
 
 import re
 
 from ralph_ci.core.regex import regex
 
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_COMMENT = regex(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(\*/|\Z)")
-_TRAILING_COMMA = regex(rf"({_STRING})|,(?=\s*+[\]}}])")
+STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_COMMENT = regex(rf"({STRING})|//[^\n]*|/\*(?s:.*?)(\*/|\Z)")
+_TRAILING_COMMA = regex(rf"({STRING})|,(?=\s*+[\]}}])")
 
 
 def without_comments(text: str) -> str:
@@ -14,9 +17,9 @@ def without_comments(text: str) -> str:
     return _COMMENT.sub(_blank_comment, text)
 
 
-def as_plain_json(text: str) -> str:
-    """Without comments and trailing commas, and with every line where it was."""
-    return _TRAILING_COMMA.sub(lambda match: match[1] or " ", without_comments(text))
+def without_trailing_commas(text: str) -> str:
+    """`text` must hold no comments."""
+    return _TRAILING_COMMA.sub(lambda match: match[1] or " ", text)
 
 
 def _blank_comment(match: re.Match[str]) -> str:

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from ralph_ci.core.json_comments import as_plain_json
+from ralph_ci.core.json_comments import without_comments, without_trailing_commas
 
 # What follows a key in any of the formats: a list, or the rest of the line and the indented words below it.
 _VALUE = r"""["']?[ \t]*\+?[:=][ \t]*(\[(?:[^\[\]]|\[[^\]]*\])*\]|.*(?:\n[ \t]+[^\s:=]+$)*)"""
@@ -29,7 +29,7 @@ def pick(data: object, keys: list[str]) -> dict[str, object]:
 
 def read_json(text: str) -> Any:
     """With comments and trailing commas, as tsconfig.json may have."""
-    return json.loads(as_plain_json(text))
+    return json.loads(without_trailing_commas(without_comments(text)))
 
 
 def read_toml(text: str) -> Any:

@@ -2,13 +2,13 @@
 
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ralph_ci.core.config import CommandLine
 from ralph_ci.core.regex import regex
+from ralph_ci.core.shell import SEPARATOR, shell_tokens, unquoted
 
 _BEFORE_A_PROGRAM = frozenset("if then else elif do while until ! { exec time env".split())
 _NO_PROGRAM = frozenset(
@@ -20,17 +20,6 @@ _UNFORESEEABLE = regex(
     r"command|type|which|cd|pushd|source|\.|eval|export|declare|alias|function|case|for|select|\[\[|PATH=.*|-.*",
     re.DOTALL,
 )
-_WORD = regex(
-    r"""
-      \#.*                      # a comment
-    | \d*[<>]+&? | &>           # a redirection
-    | [;&|\n]+ | [()]           # an operator
-    | (?: '[^']*' | "(?:\\.|[^"\\])*" | \\. | [^\s;&|<>()'"\\] )+  # a word, of quoted and bare parts
-    | ['"]                      # a quote that is never closed
-    """,
-    re.VERBOSE,
-)
-_SEPARATOR = regex(r"[;&|\n]+")
 # A here-document, a subshell, an unclosed quote or a command substitution.
 _NESTED_SCRIPT = regex(r"""^(<<|[("']$)|`|\$\(""")
 _ASSIGNMENT = regex(r"\w+=")
@@ -52,8 +41,9 @@ def programs_in(command: CommandLine) -> Iterator[str]:
         yield from command[:1]
         return
     at_start = True
-    for word in _words(command):
-        if _SEPARATOR.fullmatch(word):
+    # The words behind a function's definition may be calls of it.
+    for word in shell_tokens(_FUNCTION_DEFINITION.split(command, maxsplit=1)[0]):
+        if SEPARATOR.fullmatch(word):
             at_start = True
         elif _NESTED_SCRIPT.search(word):
             return
@@ -64,11 +54,4 @@ def programs_in(command: CommandLine) -> Iterator[str]:
                 continue
             at_start = False
             if word not in _NO_PROGRAM and not _NOT_A_PLAIN_NAME.search(word):
-                yield shlex.split(word)[0]
-
-
-def _words(script: str) -> Iterator[str]:
-    """The script's words, still quoted, up to a function's definition: later words may be calls of it."""
-    unwrapped = script.replace("\\\n", " ")
-    before_functions = _FUNCTION_DEFINITION.split(unwrapped, maxsplit=1)[0]
-    return (word for word in _WORD.findall(before_functions) if not word.startswith("#"))
+                yield unquoted(word)

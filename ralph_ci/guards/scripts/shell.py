@@ -1,11 +1,11 @@
 """Splits a shell script into its simple commands."""
 
 import re
-import shlex
 from collections.abc import Iterator
-from contextlib import suppress
+from itertools import takewhile
 
 from ralph_ci.core.regex import regex
+from ralph_ci.core.shell import SEPARATOR, UNCLOSED_QUOTES, shell_tokens, unquoted
 
 _WRAPPERS = {
     *"env exec time timeout nice nohup command xargs sudo xvfb-run cross-env dotenv npx bunx uvx".split(),
@@ -14,31 +14,19 @@ _WRAPPERS = {
 _RUNS_THE_REST = {"uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "rye", "bundle", "coverage"}
 # What stands between a wrapper and its program: a variable, an option or a duration.
 _SETTING = regex(r"\w+=.*|-.*|[\d.]+[smh]?", re.DOTALL)
-_COMMENT_OR_CONTINUATION = regex(r"(^|\s)#[^'\"\n]*$|^\s*#.*|\\\n", re.MULTILINE)
-_OPERATOR = regex(r"[();|&\n`]+")
 
 
 def simple_commands(script: str) -> Iterator[tuple[list[str], bool]]:
-    """Each command from its program on, and whether its output is piped or captured."""
+    """Each command from its program on, and whether its output is piped or captured. An unclosed quote ends it."""
     words: list[str] = []
-    for token in [*_tokens(script), "\n"]:
-        if not _OPERATOR.fullmatch(token):
-            words.append(token)
+    tokens = takewhile(lambda token: token not in UNCLOSED_QUOTES, shell_tokens(script))
+    for token in [*tokens, "\n"]:
+        if token not in ("(", ")", "`") and not SEPARATOR.fullmatch(token):
+            words.append(unquoted(token))
             continue
         if command := _unwrapped(words):
-            is_captured = token.startswith((")", "`")) or ">" in command
-            yield command, token == "|" or is_captured
+            yield command, token in ("|", ")", "`") or ">" in command
         words = []
-
-
-def _tokens(script: str) -> Iterator[str]:
-    """The script's words and operators, up to a quote that is never closed."""
-    lexer = shlex.shlex(_COMMENT_OR_CONTINUATION.sub(" ", script), posix=True, punctuation_chars="();|&\n`")
-    lexer.whitespace = " \t\r"
-    lexer.whitespace_split = True
-    lexer.commenters = ""
-    with suppress(ValueError):
-        yield from lexer
 
 
 def _unwrapped(words: list[str]) -> list[str]:

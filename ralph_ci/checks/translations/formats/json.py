@@ -9,11 +9,9 @@ from typing import Any
 from ralph_ci.checks.translations.formats.tree import MAX_DEPTH, Node, flatten, line_finder, mapping, too_deep
 from ralph_ci.checks.translations.messages import Catalog, Unreadable
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.json_comments import STRING, without_comments, without_trailing_commas
 
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(\*/|\Z)")
-_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
-_KEY = re.compile(rf"{_STRING}(\s*+:)?")
+_KEY = re.compile(rf"{STRING}(\s*+:)?")
 _METADATA = ("$schema", "@metadata")
 _NOTES = set("description placeholders context developer_comment character_limit comment meaning id file".split())
 
@@ -44,18 +42,9 @@ def read(text: str, path: str) -> Catalog:
 
 def _strict(text: str, path: str) -> str:
     """`text` as plain JSON, with every line where it was."""
-    bare = _COMMENT.sub(_blank_comment, text)
+    bare = without_comments(text)
     # Whatever loads a file with comments takes a trailing comma too. In any other file it breaks the application.
-    if bare != text or path.endswith(".jsonc"):
-        return _TRAILING_COMMA.sub(lambda match: match[1] or " ", bare)
-    return text
-
-
-def _blank_comment(match: re.Match[str]) -> str:
-    is_unclosed = match[2] == ""
-    if match[1] or is_unclosed:
-        return match[0]
-    return " " + "\n" * match[0].count("\n")
+    return without_trailing_commas(bare) if bare != text or path.endswith(".jsonc") else text
 
 
 def _explained(error: json.JSONDecodeError) -> Unreadable:
