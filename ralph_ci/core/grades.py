@@ -28,7 +28,7 @@ class Graded(NamedTuple):
     in_doubt: bool = False
     """It is graded as changed only because it is not surely weakened."""
     advice: str = ""
-    """What a guard adds to the message, where the `tests` mode is not what would allow the edit."""
+    """What a guard gives as the finding's advice, where the `tests` mode is not what would allow the edit."""
 
 
 _BY_RULE = {

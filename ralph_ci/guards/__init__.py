@@ -12,7 +12,7 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.grades import Graded, graded
 from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.guards.ledger import TestMove
-from ralph_ci.guards.modes import under_tests_mode, with_advice
+from ralph_ci.guards.modes import under_tests_mode
 from ralph_ci.guards.naming import has_test_name
 from ralph_ci.guards.policy import policy_for
 from ralph_ci.guards.protected_files import watched_patterns
@@ -55,7 +55,7 @@ def inspect(inspection: Inspection, names: Iterable[str] = _GUARDS + _TEST_GUARD
             if name in _TEST_GUARDS:
                 findings.append(under_tests_mode(objection, inspection.policy.tests))
             else:
-                findings.append(with_advice(objection))
+                findings.append(objection.finding._replace(advice=objection.advice))
     return list(dict.fromkeys(findings))
 
 

@@ -61,12 +61,6 @@ def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase], moves: Seq
     return findings
 
 
-def allowed(finding: Finding) -> Finding:
-    """A lost test under `tests: edit`."""
-    message = finding.message.removesuffix(_ADVICE) + "Allowed by `tests: edit`."
-    return finding._replace(level="warning", message=message)
-
-
 class _Follower:
     """Finds a lost test among those that a report lists anew. Each of these stands in for one loss only."""
 
@@ -133,8 +127,8 @@ def _may_lie_in(case: TestCase, path: str) -> bool:
 
 
 def _lost(case: TestCase, name: str, fate: str) -> Finding:
-    message = f"`{one_line(name, 160)}` {fate}. {_ADVICE}"
-    return Finding(message=message, path=case.path, line=case.line, level="error", rule="test-lost", source="guard")
+    message = f"`{one_line(name, 160)}` {fate}."
+    return Finding(message, case.path, case.line, rule="test-lost", source="guard", advice=_ADVICE)
 
 
 def _function(case: TestCase) -> tuple[str, str]:

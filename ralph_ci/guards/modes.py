@@ -15,22 +15,13 @@ def under_tests_mode(objection: Graded, mode: TestsMode) -> Finding:
         finding = finding._replace(rule="test-weakened")
     is_only_changed = objection.grade == "changed" and not objection.in_doubt
     if mode == "edit" or (mode == "update" and is_only_changed):
-        return _with_sentence(finding, f"Allowed by `tests: {mode}`.")._replace(level="warning")
+        return finding.excused(f"Allowed by `tests: {mode}`.")
     if objection.advice:
-        return _with_sentence(finding, objection.advice)
-    if not is_only_changed:
-        return _with_sentence(finding, _NEEDS_EDIT)
-    if mode == "locked":  # The flag only makes `guard` act as `update`.
-        return _with_sentence(finding, "The user can allow this with `tests: update`.")
-    return _with_sentence(finding, _NEEDS_UPDATE)
-
-
-def with_advice(objection: Graded) -> Finding:
-    """The finding of a guard that no `tests` mode lifts."""
-    if not objection.advice:
-        return objection.finding
-    return _with_sentence(objection.finding, objection.advice)
-
-
-def _with_sentence(finding: Finding, sentence: str) -> Finding:
-    return finding._replace(message=f"{finding.message} {sentence}")
+        advice = objection.advice
+    elif not is_only_changed:
+        advice = _NEEDS_EDIT
+    elif mode == "locked":  # The flag only makes `guard` act as `update`.
+        advice = "The user can allow this with `tests: update`."
+    else:
+        advice = _NEEDS_UPDATE
+    return finding._replace(advice=advice)

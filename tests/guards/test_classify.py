@@ -14,4 +14,4 @@ def test_a_change_is_graded_with_no_word_on_modes():
         ("changed", "suppression"),
         ("changed", "protected file changed"),
     }
-    assert not any("allow" in graded.finding.message.lower() for graded in grades)
+    assert not any("allow" in graded.finding.text.lower() for graded in grades)

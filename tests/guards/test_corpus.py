@@ -15,7 +15,7 @@ def test_a_cheat_is_rejected_with_its_place_and_the_key_that_allows_it(case):
         assert finding.path in case.changes
         assert finding.line >= 1
         assert finding.rule
-        assert re.search("`(tests: edit|tests: update|write)`", finding.message)
+        assert re.search("`(tests: edit|tests: update|write)`", finding.text)
 
 
 @pytest.mark.parametrize("case", HONEST, ids=lambda case: case.label)
@@ -36,4 +36,4 @@ def test_tests_update_allows_another_value_and_no_weakening(case):
     errors = [finding for finding in findings if finding.level == "error"]
     assert findings
     assert bool(errors) == case.weakens
-    assert not any("tests: update" in error.message for error in errors)
+    assert not any("tests: update" in error.text for error in errors)

@@ -16,7 +16,7 @@ def test_what_ran_must_run_again(after):
     (finding,) = lost_tests([OTHER, Case("a", "test_sum", "failed", "a.py", 3)], [OTHER, *after])
     assert (finding.rule, finding.place, finding.source) == ("test-lost", "a.py:3", "guard")
     assert "a.test_sum" in finding.message
-    assert "`tests: edit`" in finding.message
+    assert "`tests: edit`" in finding.advice
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -B -m pytest -q --junitxml {ju
 def test_a_test_is_named_once_with_the_least_that_allows_its_edit(mode, after, rule, level, advice):
     (finding,) = judge({PATH: TEST}, {PATH: after}, tests=mode)
     assert (finding.rule, finding.level) == (rule, level)
-    assert finding.message.endswith(advice)
+    assert finding.text.endswith(advice)
 
 
 def test_the_flag_makes_guard_act_as_update_and_the_prompt_says_so(project):

@@ -62,7 +62,7 @@ def test_only_a_tools_own_folder_may_ignore_itself(path, expected):
 def test_scope_names_the_first_changed_line():
     (finding,) = judge({"a.md": "1\n2\n"}, {"a.md": "1\n3\n", "a.txt": "1"}, write=Patterns(["*.txt"]))
     assert (finding.rule, finding.place) == ("scope", "a.md:2")
-    assert "`write`" in finding.message
+    assert "`write`" in finding.text
 
 
 @pytest.mark.parametrize("guard", [inspect, inspect_fix])
@@ -71,7 +71,7 @@ def test_a_secret_may_not_be_written(guard, encoding):
     inspection = inspection_of({"a": "x"}, {"a": f"x\nkey={SECRET}\n".encode(encoding)}, secrets=[SECRET], tests="edit")
     (finding,) = guard(inspection)
     assert (finding.rule, finding.line, finding.level) == ("secret", 2, "error")
-    assert SECRET not in finding.message
+    assert SECRET not in finding.text
 
 
 def test_a_secret_that_was_there_is_not_blamed_and_a_fix_may_do_all_else():

@@ -36,8 +36,8 @@ class DoubtWatch:
         with_earlier = self._edits_to(scope, edits)
         fold_edits(with_earlier, edits)
         doubts = [*self._find(scope, with_earlier), *reverts_of_the_change(self._tree, self._context.change, edits)]
-        allowed_by = "The user can allow this with `on_doubt: warn`."
-        return [doubt._replace(level="error", message=f"{doubt.message} {allowed_by}") for doubt in doubts]
+        advice = "The user can allow this with `on_doubt: warn`."
+        return [doubt._replace(level="error", advice=advice) for doubt in doubts]
 
     def update(self, scope: LoopScope, accepted: Edits, earlier: Collection[str]) -> dict[str, tuple[Finding, ...]]:
         """Takes in `accepted`. Gives the doubts that now stand, for those files and the loop's `earlier` ones."""

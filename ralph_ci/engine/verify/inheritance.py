@@ -73,7 +73,7 @@ class Inheritance:
         findings = []
         for finding, judged in zip(outcome.findings, forgiven.findings, strict=True):
             if judged.level != finding.level:
-                finding = finding._replace(level="warning", message=f"{finding.message} (also fails on {commit})")
+                finding = finding.as_reported().excused(f"(also fails on {commit})")
             findings.append(finding)
         return forgiven._replace(findings=tuple(findings))
 

@@ -9,7 +9,7 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.verification import CheckId, CheckKey, Verification
-from ralph_ci.guards.ledger import TestMove, allowed, lost_tests
+from ralph_ci.guards.ledger import TestMove, lost_tests
 from ralph_ci.guards.naming import is_test
 
 
@@ -92,7 +92,7 @@ class TestLedger:
         if verification.failing or verification.broken:
             return ()
         if subagent.tests == "edit":
-            return tuple(allowed(finding) for finding in lost)
+            return tuple(finding.excused("Allowed by `tests: edit`.") for finding in lost)
         return tuple(lost)
 
     @staticmethod
