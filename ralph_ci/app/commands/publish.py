@@ -12,7 +12,8 @@ from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.masking import mask
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import counted
-from ralph_ci.hosts import Host, detect_host, publishing
+from ralph_ci.hosts import detect_host, publishing
+from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.request import Forge
 from ralph_ci.reports.folder import PATCH_FILE
 from ralph_ci.system.console import show, tell
