@@ -57,3 +57,11 @@ def test_tracked_state_is_refused(project):
     refused = project.run("--state-dir", "state")
     assert (refused.code, project.calls) == (2, 0)
     assert "tracked" in refused.stderr
+
+
+def test_in_a_shared_state_folder_no_branch_reads_a_requests_verdict(project):
+    project.with_subagent()
+    request = ("--all", "--trigger", "pr")
+    assert [project.run(*request).entry()["cached"] for _ in range(2)] == [False, True]
+    assert project.json("plan", *request)["subagents"][0]["most_calls"] == 0
+    assert not project.run("--all").entry()["cached"]

@@ -4,6 +4,7 @@ import pytest
 
 from ralph_ci.core import masking
 from ralph_ci.core.results import RoundResult
+from ralph_ci.core.text import head_and_tail, one_line
 from ralph_ci.hosts import github_log
 from ralph_ci.hosts.gitlab import GitLab
 from ralph_ci.hosts.publishing import folded_diffs
@@ -114,3 +115,9 @@ def test_the_live_board_does_not_show_it(monkeypatch, capsys):
     display.draw({SECRET: Row()})
     display.close()
     assert_masked(capsys.readouterr().err)
+
+
+@TEXTS
+@pytest.mark.parametrize("cut", [one_line, head_and_tail], ids=lambda cut: cut.__name__)
+def test_what_cuts_text_masks_it_first(text, cut):
+    assert TRACE not in cut(text, 12)
