@@ -30,7 +30,7 @@ from ralph_ci.git.repository import Repository
 from ralph_ci.guards import Graded
 from ralph_ci.hosts import detect_host
 from ralph_ci.hosts.base import Host
-from ralph_ci.system.nesting import outer_depth
+from ralph_ci.system.environment import outer_depth
 from ralph_ci.worktree.run_folders import new_run_id, state_folder
 
 NO_BASE = "The audit has no base to compare with. Fetch more history, or name one with --base."

@@ -34,7 +34,7 @@ from ralph_ci.goals.worker import goal_config, worker_for
 from ralph_ci.hosts import detect_host
 from ralph_ci.memory.history import forget_concerns
 from ralph_ci.memory.store import Store
-from ralph_ci.system.nesting import MAX_DEPTH, outer_depth
+from ralph_ci.system.environment import MAX_DEPTH, outer_depth
 from ralph_ci.system.signals import signals_set_aside
 from ralph_ci.worktree.run_folders import new_run_id
 

@@ -20,7 +20,7 @@ from ralph_ci.git.repository import Repository
 from ralph_ci.memory.history import Coverage, remember_run
 from ralph_ci.reports import write_reports
 from ralph_ci.reports.progress import open_progress
-from ralph_ci.system.nesting import outer_depth, outer_logs
+from ralph_ci.system.environment import outer_depth, outer_logs
 from ralph_ci.system.signals import deferred_signals
 from ralph_ci.worktree import run_folders
 from ralph_ci.worktree.lock import work_tree_lock

@@ -18,7 +18,7 @@ from ralph_ci.git import changes
 from ralph_ci.git.repository import Repository
 from ralph_ci.hosts import detect_host
 from ralph_ci.hosts.base import Host
-from ralph_ci.system.nesting import outer_depth
+from ralph_ci.system.environment import outer_depth
 from ralph_ci.worktree.run_folders import new_run_id, state_folder
 
 UPDATE_TESTS_LABEL = "ralph-ci:update-tests"

@@ -5,13 +5,13 @@ from functools import cache, cached_property
 
 from ralph_ci import guards
 from ralph_ci.core.guard import Inspection
+from ralph_ci.core.masking import known_secrets
 from ralph_ci.core.trees import Edits, FileChange, FileState, Tree
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.difference import Uncommitted, text_trees
 from ralph_ci.guards.naming import is_code
-from ralph_ci.system.masking import known_secrets
 
 _MOST_FILES_OF_THE_CHANGE = 2_000
 

@@ -11,9 +11,8 @@ from ralph_ci.core.runner import Runner
 from ralph_ci.engine.context import RunContext
 from ralph_ci.git.changes import without_inner_links
 from ralph_ci.git.repository import Repository
-from ralph_ci.system import nesting
 from ralph_ci.system.commands import as_arguments
-from ralph_ci.system.environment import child_environment
+from ralph_ci.system.environment import DEPTH, LOGS, child_environment, outer_depth
 from ralph_ci.worktree import lock
 from ralph_ci.worktree.run_folders import FILES_LIST, remove_folder
 
@@ -82,8 +81,8 @@ class RoundSite(NamedTuple):
             "RALPH_LOOP_SUBAGENT": self.subagent.name,
             "RALPH_LOOP_ROUND": str(self.number),
             "RALPH_LOOP_FILES": str(files_list),
-            nesting.DEPTH: str(nesting.outer_depth() + 1),
-            nesting.LOGS: str(self.folder),
+            DEPTH: str(outer_depth() + 1),
+            LOGS: str(self.folder),
             lock.HOLDER: str(self.repo.git_dir),
         }
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.trees import EXECUTABLE, FILE, LINK, OPAQUE, REPOSITORY, Content, FileState, Tree, leaves_the_tree
-from ralph_ci.git.permissions import Permissions, folder_key
 from ralph_ci.git.repository import GitError, GitProcess, Repository
 from ralph_ci.git.untracked import UNTRACKED
 from ralph_ci.system.environment import GIT_LOCATIONS
 from ralph_ci.system.files import write_whole
+from ralph_ci.system.permissions import Permissions, folder_key
 
 SIZE_CAP = 50 * 1024 * 1024
 """Above this, a file is not copied: an edit to it is reported, but can't be taken back."""

@@ -10,11 +10,11 @@ from ralph_ci.core.doubts import is_doubt
 from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import WEEK_FILE
+from ralph_ci.core.masking import mask_values
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.core.text import and_more, plain, printable_path
 from ralph_ci.hosts.sections import Section, sections
 from ralph_ci.system import console
-from ralph_ci.system.masking import mask_values
 
 _PER_LEVEL = 10
 _TITLE_LENGTH = 200

@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import stat
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +11,7 @@ from ralph_ci.core.errors import UsageError
 from ralph_ci.core.masking import mask
 from ralph_ci.core.results import RunResult, from_json
 from ralph_ci.core.text import one_line, printable_path
+from ralph_ci.system.files import open_below, open_file_below
 
 RUN_FILE = "run.json"
 
@@ -34,7 +34,7 @@ class Logs:
     def read(self, relative: str, limit: int) -> str:
         """About `limit` bytes from the file's two ends, with secrets masked."""
         try:
-            with _open_file(self._folder, relative) as stream:
+            with open_file_below(self._folder, relative) as stream:
                 return mask(_both_ends(stream, limit).decode(errors="replace"))
         except OSError:
             return ""
@@ -42,7 +42,7 @@ class Logs:
     def names(self, relative: str) -> list[str]:
         """The plain files with content in the folder `relative`."""
         try:
-            descriptor = _descend(self._folder, relative)
+            descriptor = open_below(self._folder, relative)
             try:
                 with os.scandir(descriptor) as entries:
                     return sorted(entry.name for entry in entries if _has_content(entry))
@@ -54,30 +54,6 @@ class Logs:
 
 def _has_content(entry: os.DirEntry[str]) -> bool:
     return entry.is_file(follow_symlinks=False) and entry.stat().st_size > 0
-
-
-def _descend(folder: Path, relative: str) -> int:
-    """A descriptor of `relative`. Raises OSError unless it lies below `folder` and is reached through no link."""
-    names = relative.split("/")
-    if not relative.isprintable() or "" in names or ".." in names:
-        raise OSError(errno.EINVAL, "it is not a path inside the folder")
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    for name in names:
-        parent = descriptor
-        try:
-            # Without O_NONBLOCK, a named pipe would hang here.
-            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
-        finally:
-            os.close(parent)
-    return descriptor
-
-
-def _open_file(folder: Path, relative: str) -> BinaryIO:
-    descriptor = _descend(folder, relative)
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-        os.close(descriptor)
-        raise OSError(errno.EINVAL, "it is not a plain file")
-    return open(descriptor, "rb")
 
 
 def _both_ends(stream: BinaryIO, limit: int) -> bytes:
@@ -97,7 +73,7 @@ def read_run(folder: Path) -> RunResult:
     """The run that `folder` holds. Raises UsageError with the cause."""
     shown = printable_path(str(folder / RUN_FILE))
     try:
-        with _open_file(folder, RUN_FILE) as stream:
+        with open_file_below(folder, RUN_FILE) as stream:
             if os.fstat(stream.fileno()).st_size > LARGEST_RUN_FILE:
                 raise ValueError(f"it is larger than {LARGEST_RUN_FILE >> 20} MiB")
             content = stream.read()

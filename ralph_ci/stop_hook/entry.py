@@ -17,7 +17,7 @@ from ralph_ci.stop_hook.adapters import ADAPTERS, HOOK_SECONDS, Adapter, Answer
 from ralph_ci.stop_hook.conversation import NO_CONFIG, Conversation, ConversationStore, has_config
 from ralph_ci.stop_hook.payload import Payload, read_payload
 from ralph_ci.stop_hook.settings import installed_events
-from ralph_ci.system.nesting import outer_depth
+from ralph_ci.system.environment import outer_depth
 from ralph_ci.system.signals import deferred_signals
 
 # Where even git hangs, the hook still answers this long before the agent would give up on it.

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ralph_ci.app.config_loading import NoConfig, read_config
 from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.errors import Interrupted, RalphError
-from ralph_ci.core.masking import mask
 from ralph_ci.core.trees import diff
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
@@ -70,18 +69,18 @@ def _judge(repo: Repository, mark: Mark, trees: _Trees, changed: Sequence[str], 
     except NoConfig:
         raise
     except RalphError as error:
-        return without_verdict(mask(f"The config, as it was when this turn began, can't be used: {error}"))
+        return without_verdict(f"The config, as it was when this turn began, can't be used: {error}")
     try:
         return judge_turn(
             repo, config, change, base=trees.marked.revision, head=trees.now.revision, always_report=always_report
         )
     except (RalphError, OSError) as error:
-        return without_verdict(mask(str(RalphError.of(error))))
+        return without_verdict(str(RalphError.of(error)))
 
 
 def _block_once(store: ConversationStore, conversation: Conversation, cause: str) -> Answer:
     """For a tree that can't be compared with the mark. Letting go takes a new mark, which may mend that."""
-    judgement = without_verdict(mask(cause))
+    judgement = without_verdict(cause)
     summary = summary_for(judgement)
     if conversation.block:
         return _let_go(store, conversation.excused, summary)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from ralph_ci.core.check import UNPARSED
 from ralph_ci.core.config import Config
 from ralph_ci.core.findings import TEST_FAILED, Finding
+from ralph_ci.core.masking import mask
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.git.file_states import digest
 from ralph_ci.stop_hook.decision import Judgement, Problem
@@ -38,8 +39,8 @@ def judgement_of(result: RunResult, config: Config) -> Judgement:
 
 
 def without_verdict(reason: str) -> Judgement:
-    """For a stop at which nothing could run."""
-    return Judgement(problems=[_no_verdict(_WHOLE_RUN, reason)], judged={_WHOLE_RUN: None}, outputs={})
+    """For a stop at which nothing could run. Like a run's result, it is masked before it is stored."""
+    return Judgement(problems=[_no_verdict(_WHOLE_RUN, mask(reason))], judged={_WHOLE_RUN: None}, outputs={})
 
 
 def _shortcuts(result: RunResult) -> list[Problem]:

@@ -1,10 +1,15 @@
-"""What a child may see of ralph-ci's environment."""
+"""What a child may see of ralph-ci's environment, and what a nested run learns from its own."""
 
 import os
 import re
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 from ralph_ci.core.masking import HOST_TOKENS, MODEL_KEYS
+
+DEPTH = "RALPH_LOOP_DEPTH"
+LOGS = "RALPH_LOOP_LOGS"
+MAX_DEPTH = 3
 
 # What `git rev-parse --local-env-vars` lists: with a hook's values, a child's git would corrupt the commit.
 GIT_LOCATIONS = frozenset(
@@ -46,3 +51,14 @@ def _without_hook_virtualenv(env: Mapping[str, str]) -> Mapping[str, str]:
     cleaned["PATH"] = os.pathsep.join(folder for folder in folders if folder != hook_programs)
     del cleaned["VIRTUAL_ENV"]
     return cleaned
+
+
+def outer_depth() -> int:
+    """How many loops this process runs inside."""
+    depth = os.environ.get(DEPTH, "")
+    return int(depth) if depth.isdecimal() else 0
+
+
+def outer_logs() -> Path | None:
+    """The folder of the round that started this run."""
+    return Path(os.environ[LOGS]) if outer_depth() and os.environ.get(LOGS) else None

@@ -1,11 +1,14 @@
-"""ralph-ci's own files: written so that a kill or a full disk never leaves half of one, and locked."""
+"""ralph-ci's own files: written so that a kill or a full disk never leaves half of one, locked, and read safely."""
 
+import errno
 import fcntl
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from ralph_ci.core.errors import RalphError
 
@@ -41,6 +44,30 @@ def locked(path: Path, *, refusal: str = "") -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+def open_below(folder: Path, relative: str) -> int:
+    """A descriptor of `relative`. Raises OSError unless it lies below `folder` and is reached through no link."""
+    names = relative.split("/")
+    if not relative.isprintable() or "" in names or ".." in names:
+        raise OSError(errno.EINVAL, "it is not a path inside the folder")
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    for name in names:
+        parent = descriptor
+        try:
+            # Without O_NONBLOCK, a named pipe would hang here.
+            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+        finally:
+            os.close(parent)
+    return descriptor
+
+
+def open_file_below(folder: Path, relative: str) -> BinaryIO:
+    descriptor = open_below(folder, relative)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(errno.EINVAL, "it is not a plain file")
+    return open(descriptor, "rb")
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from typing import Any
 
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.trees import Edits, FileState, States
-from ralph_ci.git.permissions import Permissions, PermissionsByPath
 from ralph_ci.system.files import write_whole
+from ralph_ci.system.permissions import Permissions, PermissionsByPath
 
 FORMAT = 1
 

@@ -15,10 +15,10 @@ from ralph_ci.core.text import some_paths
 from ralph_ci.core.trees import Edits, States, changes_between, diff, overwritten
 from ralph_ci.git.changes import uncommitted
 from ralph_ci.git.file_states import DiskTree
-from ralph_ci.git.permissions import PermissionsByPath, folder_key
 from ralph_ci.git.repository import GitError, Repository
 from ralph_ci.git.trees import CommitTree
 from ralph_ci.system.files import write_whole
+from ralph_ci.system.permissions import PermissionsByPath, folder_key
 from ralph_ci.worktree.head import without_head_move
 from ralph_ci.worktree.restore import save, take_back
 from ralph_ci.worktree.run_folders import KEPT_RUNS, new_run_id, remove_folder

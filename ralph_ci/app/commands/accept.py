@@ -19,7 +19,6 @@ from ralph_ci.memory.baseline import Baseline
 from ralph_ci.reports import read_run
 from ralph_ci.reports.folder import RUN_FILE
 from ralph_ci.system.files import write_whole
-from ralph_ci.system.masking import mask
 from ralph_ci.worktree.lock import held_by_outer_run, work_tree_lock
 
 LONGEST_REASON = 1_000
@@ -40,7 +39,7 @@ def accept(place: str, reason: str, run: str | None, state_dir: Path | None) -> 
     result = read_run(folder)
     candidates = _open_findings(result)
     chosen = _findings_at(repo, place, candidates)
-    reason = one_line(mask(reason), LONGEST_REASON)
+    reason = one_line(reason, LONGEST_REASON)
     if not reason:
         raise UsageError(f"Say why with --reason TEXT, for whoever reviews the baseline.\n{_list(chosen)}")
 

@@ -10,7 +10,7 @@ from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.verdict import judge_run
 from ralph_ci.git.repository import GitProcess, Repository
-from ralph_ci.system.nesting import MAX_DEPTH, outer_depth
+from ralph_ci.system.environment import MAX_DEPTH, outer_depth
 
 
 def run(options: RunOptions, repo: Repository | None = None, untracked: GitProcess | None = None) -> FinishedRun:

@@ -16,7 +16,6 @@ from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.verification import CheckResult, Verification
 from ralph_ci.system.commands import as_arguments
-from ralph_ci.system.masking import mask
 
 MAX_FILES_LISTED = 500
 MAX_FILES_DIFFED = 200
@@ -195,10 +194,10 @@ def _where_to_edit(scope: LoopScope) -> str:
 def _intent(intent: Intent) -> str:
     parts = []
     if intent.title:
-        parts.append(f"Title: {one_line(mask(intent.title), _LONGEST_SUBJECT)}")
-    parts.append(head_and_tail(mask(intent.text).strip(), MAX_REQUEST_TEXT))
+        parts.append(f"Title: {one_line(intent.title, _LONGEST_SUBJECT)}")
+    parts.append(head_and_tail(intent.text.strip(), MAX_REQUEST_TEXT))
     if intent.subjects:
-        subjects = [one_line(mask(subject), _LONGEST_SUBJECT) for subject in intent.subjects[-MAX_SUBJECTS:]]
+        subjects = [one_line(subject, _LONGEST_SUBJECT) for subject in intent.subjects[-MAX_SUBJECTS:]]
         parts.append(f"Commits:\n{_bullets(subjects)}")
     words = join_sections(parts)
     if not words:
@@ -243,8 +242,7 @@ def _diff(change: ShownChange) -> str:
     opening = "The change as it stands now."
     if change.changed_files > MAX_FILES_DIFFED:
         opening += f" Only the first {MAX_FILES_DIFFED} of {change.changed_files:,} files are shown."
-    # Masked first: a secret that the cut halves would no longer be found.
-    diff = head_and_tail(mask(change.diff), MAX_DIFF)
+    diff = head_and_tail(change.diff, MAX_DIFF)
     return join_sections(["## Diff", opening, fenced(diff, "diff")])
 
 
