@@ -5,10 +5,13 @@ No module is imported until a path asks for it, and no grammar until a file is p
 
 from functools import cache, lru_cache
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from ralph_ci.core.regex import regex
-from ralph_ci.languages.language import Language
-from ralph_ci.languages.outline import Code
+
+if TYPE_CHECKING:  # a hook that runs only checks never asks for a language
+    from ralph_ci.languages.language import Language
+    from ralph_ci.languages.outline import Code
 
 EXTENSIONS = {
     "python": "py pyi",
@@ -21,7 +24,6 @@ EXTENSIONS = {
 """For each module of this package that is a language, the extensions of its files."""
 
 _MODULES = {extension: module for module, extensions in EXTENSIONS.items() for extension in extensions.split()}
-_ANY_OTHER = Language()
 CODE_FILES = regex(rf"(\A|\.)({'|'.join(_MODULES)})\Z")
 """Found in each path that has a language."""
 
@@ -31,23 +33,26 @@ def is_parsed(path: str) -> bool:
     return path.rpartition(".")[2] in _MODULES
 
 
-def language_of(path: str) -> Language:
+def language_of(path: str) -> "Language":
     """Any other file gets the defaults, and no parser."""
-    module = _MODULES.get(path.rpartition(".")[2])
-    return _load(module) if module else _ANY_OTHER
+    return _load(_MODULES.get(path.rpartition(".")[2]))
 
 
-def all_languages() -> list[Language]:
+def all_languages() -> "list[Language]":
     return [_load(module) for module in EXTENSIONS]
 
 
 @lru_cache(maxsize=8)  # Several guards ask for the same version of a file.
-def read_code(path: str, content: bytes) -> Code | None:
+def read_code(path: str, content: bytes) -> "Code | None":
     """None for a file in no known language."""
     return language_of(path).read(path, content)
 
 
 @cache
-def _load(module: str) -> Language:
+def _load(module: str | None) -> "Language":
+    from ralph_ci.languages.language import Language
+
+    if module is None:
+        return Language()
     language: Language = import_module(f"{__name__}.{module}").LANGUAGE
     return language

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.trees import REPOSITORY, FileState, States
-from ralph_ci.git.commits import tree_from
 from ralph_ci.git.file_states import DiskTree, digest
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import CommitFiles, WorkTreeFiles
@@ -72,6 +71,8 @@ def marked_tree(repo: Repository, mark: Mark, copies: Path) -> CommitTree:
     paths = b"".join(os.fsencode(copies / state.id) + b"\n" for state in copied)
     repo.git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=paths)
     states = {path: state and _storable(state, len(repo.empty_tree)) for path, state in mark.files.items()}
+    from ralph_ci.git.commits import tree_from  # a turn without edits never gets here
+
     return CommitTree(repo, tree_from(repo, mark.head, states, missing_ok=True))
 
 
