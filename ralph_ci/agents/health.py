@@ -8,7 +8,7 @@ from ralph_ci.agents import call_agent
 from ralph_ci.agents.preset import Preset, find_cli, load_preset, version_of, why_missing
 from ralph_ci.core.agent import AgentReply, AgentRequest
 from ralph_ci.core.config import AgentSpec
-from ralph_ci.core.diagnosis import Diagnosis
+from ralph_ci.core.findings import Diagnosis
 from ralph_ci.core.markers import CHANGED_FILE_LIST, CHANGED_FILES, OPEN_FAILURES, read_claim
 from ralph_ci.core.masking import MODEL_KEYS
 from ralph_ci.core.runner import Runner

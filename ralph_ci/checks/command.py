@@ -73,9 +73,7 @@ def _fresh_reports(command: CommandLine) -> Iterator[Mapping[str, Path]]:
 
 
 def _joined(first: CheckOutcome, second: CheckOutcome) -> CheckOutcome:
-    tests = first.tests
-    if second.tests is not None:
-        tests = (first.tests or ()) + second.tests
+    tests = (first.tests or ()) + second.tests if second.tests is not None else first.tests
     return CheckOutcome(
         findings=first.findings + second.findings,
         output=head_and_tail("\n".join(filter(None, [first.output, second.output])), _OUTPUT_KEPT),

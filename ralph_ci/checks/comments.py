@@ -53,9 +53,7 @@ _BY_SUFFIX = {
 
 def suffix_of(path: str) -> str:
     _, dot, suffix = path.rpartition("/")[2].rpartition(".")
-    if not dot:
-        return ""
-    return suffix.lower()
+    return suffix.lower() if dot else ""
 
 
 def syntax_of(path: str) -> Syntax | None:
@@ -68,9 +66,7 @@ def without_comments(raw: bytes, syntax: Syntax | None) -> bytes:
 
 def with_blank_comments(raw: bytes, path: str) -> bytes:
     """Every line stays where it was. A Blade template is markup, though its name ends in `.php`."""
-    syntax = syntax_of(path)
-    if path.endswith(".blade.php"):
-        syntax = _MARKUP
+    syntax = _MARKUP if path.endswith(".blade.php") else syntax_of(path)
     if not syntax:
         return raw
     return _lexer(syntax).sub(lambda piece: piece[1] or b" " + b"\n" * piece[0].count(b"\n"), raw)
@@ -80,9 +76,7 @@ def code_pieces(raw: bytes, syntax: Syntax | None) -> Iterator[bytes]:
     """The code from its start, with a space for each comment. In UTF-8 where the file had a byte order mark."""
     if raw.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = decode_saved(raw).encode()
-    if syntax:
-        return (piece[1] or b" " for piece in _lexer(syntax).finditer(raw))
-    return iter([raw])
+    return (piece[1] or b" " for piece in _lexer(syntax).finditer(raw)) if syntax else iter([raw])
 
 
 @cache

@@ -8,8 +8,8 @@ import click
 from ralph_ci.app.commands.doctor import examine, examine_git, has_agents
 from ralph_ci.app.config_loading import load_valid_config, open_repository
 from ralph_ci.cli.common import agent_option, config_option
-from ralph_ci.core.diagnosis import Diagnosis
 from ralph_ci.core.errors import GREEN, RED
+from ralph_ci.core.findings import Diagnosis
 from ralph_ci.core.text import counted
 from ralph_ci.stop_hook.health import examine_agent_hooks
 from ralph_ci.system.console import show

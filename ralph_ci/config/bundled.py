@@ -5,8 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ralph_ci.config.document import Items, Node, Pairs, Text, as_list, read_document
-from ralph_ci.config.faults import Fault
+from ralph_ci.config.document import Fault, Items, Node, Pairs, Text, as_list, read_document
 from ralph_ci.config.validation import Settings
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import did_you_mean
@@ -60,9 +59,7 @@ def _setting_faults(entry: Settings, declared: Mapping[str, Pairs]) -> list[Faul
 
 def _pairs(node: Node | None) -> Pairs:
     """The mapping, or an empty one in place of anything else."""
-    if isinstance(node, Pairs):
-        return node
-    return Pairs(1, ())
+    return node if isinstance(node, Pairs) else Pairs(1, ())
 
 
 def _filled(node: Node | None, values: Mapping[str, Node | None], line: int) -> Node | None:
@@ -85,9 +82,7 @@ def _filled_text(text: str, values: Mapping[str, Node | None], line: int) -> Nod
         return _items(line, [f"!{pattern}" for pattern in _texts(values[text[2:]])])
 
     def replacement(placeholder: re.Match[str]) -> str:
-        if placeholder[1] not in values:
-            return placeholder[0]
-        return _as_text(values[placeholder[1]])
+        return placeholder[0] if placeholder[1] not in values else _as_text(values[placeholder[1]])
 
     return Text(line, _PLACEHOLDER.sub(replacement, text))
 
@@ -98,9 +93,7 @@ def _filled_list(node: Items, values: Mapping[str, Node | None], line: int) -> I
     for item in node.items:
         if filled := _filled(item, values, line):
             items += as_list(filled)
-    if node.items and not items:
-        return None
-    return Items(line, tuple(items))
+    return None if node.items and not items else Items(line, tuple(items))
 
 
 def _filled_mapping(node: Pairs, values: Mapping[str, Node | None], line: int) -> Pairs:
@@ -125,9 +118,7 @@ def _translated(targets: list[str], source: list[str]) -> list[str]:
 
 
 def _items(line: int, texts: list[str]) -> Items | None:
-    if not texts:
-        return None
-    return Items(line, tuple(Text(line, text) for text in texts))
+    return Items(line, tuple(Text(line, text) for text in texts)) if texts else None
 
 
 def _texts(node: Node | None) -> list[str]:

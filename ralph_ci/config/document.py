@@ -1,18 +1,19 @@
 """YAML to a tree that keeps lines, repeated keys and each value's text as it was written."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 import yaml
 
-from ralph_ci.config.faults import ConfigError, Fault
+from ralph_ci.core.errors import UsageError
 from ralph_ci.core.patterns import MAX_ALTERNATIVES, expand_braces
 from ralph_ci.core.regex import regex
-from ralph_ci.core.text import decode_saved
+from ralph_ci.core.text import and_more, decode_saved
 
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 30
+MAX_SHOWN = 50
 MAX_VALUES = 50_000
 MAX_EXPANDED_TEXT = 8 * MAX_BYTES
 
@@ -20,6 +21,21 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _CONTROL = regex("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 # A value that starts with a character which YAML reserves, such as the pattern `*.py`.
 _NEEDS_QUOTES = regex(r"(?:^|[:\-\[,] *)([*!@`%][^\s,\]]*)")
+
+
+class Fault(NamedTuple):
+    line: int
+    message: str
+
+
+class ConfigError(UsageError):
+    """What is wrong with a config, gathered so that the user sees all of it at once."""
+
+    def __init__(self, path: str, faults: Iterable[Fault]) -> None:
+        ordered = sorted(set(faults))
+        lines = [f"{path}:{fault.line}: {fault.message}" for fault in ordered[:MAX_SHOWN]]
+        lines += [f"{path}: {rest}." for rest in and_more(len(ordered) - MAX_SHOWN, noun="fault")]
+        super().__init__("\n".join(lines))
 
 
 class Text(NamedTuple):
@@ -73,9 +89,7 @@ def read_document(raw: bytes, path: str) -> Node:
 
 def _line_at_fault(error: yaml.MarkedYAMLError, lines: list[str]) -> int:
     """The index of the line to mend, which may lie before the one where the parser gave up."""
-    index = 0
-    if error.problem_mark:
-        index = min(error.problem_mark.line, len(lines) - 1)
+    index = min(error.problem_mark.line, len(lines) - 1) if error.problem_mark else 0
     problem = error.problem or ""
     if error.context_mark and ("end of stream" in problem or "expected ':'" in problem):
         index = min(error.context_mark.line, index)
@@ -224,6 +238,4 @@ def _alternatives(text: str) -> int:
 
 
 def _line(event: yaml.Event) -> int:
-    if not event.start_mark:
-        return 1
-    return event.start_mark.line + 1
+    return event.start_mark.line + 1 if event.start_mark else 1

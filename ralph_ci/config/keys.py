@@ -64,9 +64,7 @@ def _inside_root(text: str) -> str:
     path = posixpath.normpath(TEXT.convert(text).replace("\\", "/"))
     if path.startswith("/") or path.split("/")[0] == "..":
         raise ValueError("expected a path inside the repository, relative to its root")
-    if path == ".":
-        return ""
-    return str(path)
+    return "" if path == "." else str(path)
 
 
 _NAME = _FILE_NAME._replace(convert=_subagent_name, schema={**_FILE_NAME.schema, "not": {"enum": sorted(_RESERVED)}})

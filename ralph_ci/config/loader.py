@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from ralph_ci.config.document import Pairs, read_document
-from ralph_ci.config.faults import ConfigError, Fault
+from ralph_ci.config.document import ConfigError, Fault, Pairs, read_document
 from ralph_ci.config.keys import Tables, config_shape
 from ralph_ci.config.prompt_files import Files, subagent_file_names
 from ralph_ci.config.subagents import SubagentReader

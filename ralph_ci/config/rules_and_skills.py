@@ -144,9 +144,7 @@ class RulesAndSkills:
         if not is_meant_as_one or len(self._warnings) >= _MOST_WARNINGS:
             return
         names = {_short_name(path) for path in self._paths}
-        advice = ""
-        if names:
-            advice = did_you_mean(_short_name(reference.removeprefix("@")), names)
+        advice = did_you_mean(_short_name(reference.removeprefix("@")), names) if names else ""
         self._warn(f"{printable_path(where)}: `{one_line(reference, 100)}` names no rule or skill. {advice}")
 
     def _warn(self, message: str) -> None:

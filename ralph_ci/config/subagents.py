@@ -6,7 +6,7 @@ from typing import Any
 
 from ralph_ci.config import prompt_files
 from ralph_ci.config.bundled import expand_bundled
-from ralph_ci.config.faults import Fault
+from ralph_ci.config.document import Fault
 from ralph_ci.config.keys import Tables, subagent_shape
 from ralph_ci.config.prompt_files import Files, PromptFile
 from ralph_ci.config.rules_and_skills import RulesAndSkills, lies_among_rules_and_skills
@@ -78,9 +78,7 @@ class Layers:
 
     def get(self, key: str, default: Any = None) -> Any:
         holder = self.holder(key)
-        if holder is None:
-            return default
-        return holder[key]
+        return default if holder is None else holder[key]
 
     def merged(self, key: str) -> dict[str, Any]:
         """The mappings that the layers have under `key`, as one. The most specific wins."""
@@ -217,9 +215,7 @@ class SubagentReader:
         subagent = subagent._replace(
             task="\n\n".join(part.text for part in parts), agent=agent, context=self._context(layers, parts, agent)
         )
-        if file is None:
-            return subagent
-        return self._with_file_settings(subagent, file, layers)
+        return subagent if file is None else self._with_file_settings(subagent, file, layers)
 
     def _with_file_settings(self, subagent: Subagent, file: PromptFile, layers: Layers) -> Subagent:
         """Applies the task file's front matter, and for one of Cursor's, the rules that Cursor would apply."""
@@ -314,15 +310,11 @@ def _fix_command(entry: str | Settings) -> CommandLine:
 
 
 def _service(written: Settings | None) -> ServiceSpec | None:
-    if not written or not written.complete:
-        return None
-    return ServiceSpec(**written)
+    return None if not written or not written.complete else ServiceSpec(**written)
 
 
 def _write_scope(patterns: Sequence[str] | None) -> Patterns | None:
-    if patterns is None:
-        return None
-    return Patterns(patterns)
+    return None if patterns is None else Patterns(patterns)
 
 
 def _agent_faults(agent: Settings) -> list[Fault]:
@@ -374,6 +366,4 @@ def _short_name(command: CommandLine) -> str:
     """The program and its subcommand, such as `ruff check`: a new flag then renames nothing in the baseline."""
     without_variables = _LEADING_VARIABLES.sub("", command_text(command).strip())
     words = _PROGRAM_AND_SUBCOMMAND.match(without_variables)
-    if not words:
-        return "check"
-    return words[1]
+    return words[1] if words else "check"

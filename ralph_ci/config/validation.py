@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ralph_ci.config.document import Items, Node, Pairs, Text, as_list
-from ralph_ci.config.faults import Fault
+from ralph_ci.config.document import Fault, Items, Node, Pairs, Text, as_list
 from ralph_ci.core.shapes import Anything, Either, ListOf, MapOf, Record, Scalar, Shape, Tagged
 from ralph_ci.core.text import did_you_mean, one_line
 
@@ -55,9 +54,7 @@ def read_value(node: Node, shape: Shape, key: str, faults: list[Fault]) -> Any:
         case Record() | MapOf(), Pairs():
             return _mapping(node, shape, key, faults)
     written = {Text: "a single value", Items: "a list", Pairs: "a mapping"}[type(node)]
-    advice = ""
-    if isinstance(node, Pairs):
-        advice = " Put a value that holds `: ` or starts with `{` in quotes."
+    advice = " Put a value that holds `: ` or starts with `{` in quotes." if isinstance(node, Pairs) else ""
     faults.append(Fault(node.line, f"`{key}` takes {_expected(shape)}, not {written}.{advice}"))
     return None
 
@@ -147,9 +144,7 @@ def _shape_of_value(key: Text, shape: Record | MapOf, where: str, faults: list[F
     """What the key's value must look like, or None after adding a fault for the key."""
     name = key.text or ""
     if isinstance(shape, MapOf):
-        if not _scalar(key.line, name, shape.key, where, faults):
-            return None
-        return shape.value
+        return shape.value if _scalar(key.line, name, shape.key, where, faults) else None
     if name in shape.fields:
         return shape.fields[name].shape
     if "\xa0" in name:

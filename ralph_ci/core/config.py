@@ -24,9 +24,7 @@ _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
 def command_text(command: CommandLine) -> str:
-    if isinstance(command, str):
-        return command
-    return shlex.join(command)
+    return command if isinstance(command, str) else shlex.join(command)
 
 
 def uses_placeholder(command: CommandLine, name: str) -> bool:
@@ -37,9 +35,7 @@ def uses_placeholder(command: CommandLine, name: str) -> bool:
 def entry_name(name: str, entries: Container[str]) -> str:
     """`NAME` for `subagent-NAME`, as teams call their files, where only the short name has an entry."""
     short_name = name.removeprefix(LONG_NAME_PREFIX)
-    if name not in entries and short_name in entries:
-        return short_name
-    return name
+    return short_name if name not in entries and short_name in entries else name
 
 
 class AgentSpec(NamedTuple):
@@ -61,9 +57,7 @@ class AgentSpec(NamedTuple):
 
     def cost_of(self, tokens: int) -> float | None:
         """An estimate; None without a `price`."""
-        if self.price is None:
-            return None
-        return tokens * self.price / 1_000_000
+        return None if self.price is None else tokens * self.price / 1_000_000
 
 
 class CheckSpec(NamedTuple):

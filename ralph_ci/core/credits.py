@@ -17,9 +17,7 @@ class Credit(NamedTuple):
 
     @property
     def author(self) -> str:
-        if self.by_model:
-            return "a model"
-        return "a fix command"
+        return "a model" if self.by_model else "a fix command"
 
 
 def credits_for(entries: Sequence[SubagentResult], paths: Collection[str]) -> list[Credit]:

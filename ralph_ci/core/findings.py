@@ -8,6 +8,7 @@ from ralph_ci.core.text import printable_path
 Level = Literal["error", "warning"]
 Source = Literal["agent", "check", "guard", "loop"]
 TEST_FAILED = "test-failed"
+CHANGE_REVERTED = "change-reverted"
 # Line numbers and addresses inside a tool's message, which change while the fault stays.
 _MOVING = regex(r"(?:(?<=\bline )|(?<=\bLine ))[0-9]+|(?<=\.\w\w:)[0-9:]+|(?<=\.\w\w\w:)[0-9:]+|(?<= at 0x)[0-9a-f]+")
 
@@ -48,9 +49,7 @@ class Finding(NamedTuple):
     @property
     def text(self) -> str:
         """The message and its advice."""
-        if not self.advice:
-            return self.message
-        return f"{self.message.removesuffix('.')}. {self.advice}"
+        return f"{self.message.removesuffix('.')}. {self.advice}" if self.advice else self.message
 
     def as_reported(self) -> "Finding":
         """As `run.json` has it, where the message ends with the advice."""
@@ -64,12 +63,27 @@ class Finding(NamedTuple):
         return f"{self.place}: {self.text}" if self.path else self.text
 
 
+class Diagnosis(NamedTuple):
+    """One line of `ralph-ci doctor`: a finding about the machine."""
+
+    level: Literal["ok", "note", "warning", "problem"]
+    """A problem would keep a run from its verdict."""
+    text: str
+
+
 def loop_warning(rule: str, message: str, path: str = "") -> Finding:
     return Finding(message, path, level="warning", rule=rule, source="loop")
 
 
 def flaky_warning(failure: Finding) -> Finding:
     return failure.excused("(passed on a retry)")._replace(rule="flaky")
+
+
+def is_doubt(finding: Finding) -> bool:
+    """Whether it is about an edit that stayed, though it may be a shortcut. `on_doubt: fail` takes those back."""
+    if finding.source != "guard" or finding.level != "warning":
+        return False
+    return finding.rule == CHANGE_REVERTED or finding.rule.startswith("doubt-")
 
 
 def released_test_name(stored: str) -> str:

@@ -54,9 +54,7 @@ _BY_RULE = {
 
 def grade_of_rule(rule: str) -> Grade:
     """The grade of a finding that comes with none of its own."""
-    if rule in _BY_RULE:
-        return _BY_RULE[rule][0]
-    return Grade.WEAKENED
+    return _BY_RULE[rule][0] if rule in _BY_RULE else Grade.WEAKENED
 
 
 def graded(finding: Finding, grade: Grade | None = None, kind: str = "") -> Graded:

@@ -96,9 +96,7 @@ class History(NamedTuple):
 def total_cost(costs: Sequence[float | None]) -> float | None:
     """None where no cost is known."""
     known = [cost for cost in costs if cost is not None]
-    if not known:
-        return None
-    return round(sum(known), 6)
+    return round(sum(known), 6) if known else None
 
 
 def concerns_after(

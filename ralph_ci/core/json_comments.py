@@ -24,6 +24,4 @@ def without_trailing_commas(text: str) -> str:
 
 def _blank_comment(match: re.Match[str]) -> str:
     is_unclosed = match[2] == ""
-    if match[1] or is_unclosed:
-        return match[0]
-    return " " + "\n" * match[0].count("\n")
+    return match[0] if match[1] or is_unclosed else " " + "\n" * match[0].count("\n")

@@ -76,9 +76,7 @@ def read_claim(answer: str) -> Claim:
         last[name] = value.strip(_AROUND_VALUE)
         if name == FINDING and len(findings) < MAX_FINDINGS and not _says_nothing(value):
             findings.append(_finding(value))
-    changed_file_list = None
-    if CHANGED_FILE_LIST in last:
-        changed_file_list = _file_list(last[CHANGED_FILE_LIST])
+    changed_file_list = _file_list(last[CHANGED_FILE_LIST]) if CHANGED_FILE_LIST in last else None
     return Claim(
         open_failures=_whole_number(last.get(OPEN_FAILURES, "")) or 0,
         changed_files=_whole_number(last.get(CHANGED_FILES, "")) or 0,
@@ -101,9 +99,7 @@ def _fault_in_counts(values: Mapping[str, str]) -> str | None:
 
 
 def _blocker(value: str) -> str | None:
-    if _says_nothing(value):
-        return None
-    return one_line(value, _LONGEST_TEXT)
+    return None if _says_nothing(value) else one_line(value, _LONGEST_TEXT)
 
 
 def defuse(text: str) -> str:
@@ -135,9 +131,7 @@ def marker_block(open_failures: int, changed: Sequence[str]) -> str:
 
 def _whole_number(value: str) -> int | None:
     digits = value.strip("_" + _AROUND_VALUE)
-    if not re.fullmatch("[0-9]{1,15}", digits):
-        return None
-    return int(digits)
+    return int(digits) if re.fullmatch("[0-9]{1,15}", digits) else None
 
 
 def _says_nothing(value: str) -> bool:

@@ -107,9 +107,7 @@ class Glob:
         end = bisect_left(sorted_paths, self.prefix + "\U0010ffff", start)
         fragment = self.fragment
         likely = [path for path in sorted_paths[start:end] if fragment in path]
-        if not likely:
-            return []
-        return list(filter(self.regex.search, likely))
+        return list(filter(self.regex.search, likely)) if likely else []
 
 
 class Patterns:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from ralph_ci.core.audit import AuditResult
 from ralph_ci.core.errors import UsageError
-from ralph_ci.core.findings import TEST_FAILED, Finding, released_test_name
+from ralph_ci.core.findings import TEST_FAILED, Finding, is_doubt, released_test_name
 
 FORMAT = 1
 
@@ -156,6 +156,12 @@ class RunResult(NamedTuple):
     goal_tokens: int | None = None
     """What a goal has used in its whole life; None for a run."""
     goal_budget: int | None = None
+
+
+def doubts_of(result: RunResult) -> list[Finding]:
+    """The run's doubts, each once."""
+    findings = (finding for entry in result.subagents for finding in entry.findings)
+    return list(dict.fromkeys(finding for finding in findings if is_doubt(finding)))
 
 
 def to_json(result: RunResult) -> dict[str, Any]:

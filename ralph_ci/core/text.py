@@ -22,22 +22,14 @@ def plain(text: str) -> str:
 
 def one_line(text: str, limit: int = 300, *, masked: bool = True) -> str:
     line = " ".join((mask(plain(text)) if masked else plain(text)).split())
-    if len(line) <= limit:
-        return line
-    return line[: limit - 1] + "…"
+    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 def printable_path(path: str) -> str:
     """A file name on one line, with control characters and stray bytes spelt out."""
     if path.isprintable():
         return path
-    return "".join(map(_escaped, path)).replace("\\udc", "\\x")
-
-
-def _escaped(character: str) -> str:
-    if character.isprintable():
-        return character
-    return ascii(character)[1:-1]
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in path).replace("\\udc", "\\x")
 
 
 def decode_saved(raw: bytes) -> str:
@@ -83,15 +75,11 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    if number == 1:
-        return f"1 {noun}"
-    return f"{number:,} {noun}s"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def dollars(amount: float) -> str:
-    if 0 < amount < 0.01:
-        return f"${amount:.4f}"
-    return f"${amount:,.2f}"
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
 def and_more(left_out: int, where: str = "", *, noun: str = "") -> list[str]:

@@ -116,9 +116,7 @@ def _settled(rounds: Sequence[Round]) -> Verdict:
 def _budget_in_the_way(last: Round, limits: Limits) -> str | None:
     """The spent budget, if the next round would need a call."""
     needs_call = last.checks_failing or last.unanswered or not limits.on_failure
-    if limits.has_agent and needs_call:
-        return limits.out_of_budget
-    return None
+    return limits.out_of_budget if limits.has_agent and needs_call else None
 
 
 def _oscillates(rounds: Sequence[Round]) -> bool:

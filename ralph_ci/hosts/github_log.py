@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.core.doubts import is_doubt
 from ralph_ci.core.errors import GOAL_UNFINISHED
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import Finding, is_doubt
 from ralph_ci.core.history import WEEK_FILE
 from ralph_ci.core.masking import mask_values
 from ralph_ci.core.results import RunResult, SubagentResult

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES
-from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.masking import mask
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.core.results import RunResult
+from ralph_ci.core.results import RunResult, doubts_of
 from ralph_ci.core.text import counted, fenced, plain, some_paths
 from ralph_ci.git import commits, proposals
 from ralph_ci.git.history import parents

@@ -103,10 +103,10 @@ def remember_run(store: Store, result: RunResult, coverage: Coverage, folder: Pa
         if result.subagents:
             store.write(HISTORY, update)
         if result.trigger == "nightly":
-            from ralph_ci.reports.history import markdown, page  # a hook never needs them
+            from ralph_ci.reports.history import page, text  # a hook never needs them
 
             week = read_history(store, WEEK)
-            write_whole(folder / WEEK_FILE, markdown.render(week))
+            write_whole(folder / WEEK_FILE, text.render_week(week))
             write_whole(folder / WEEK_PAGE_FILE, page.render(week))
     except Unavailable as error:
         tell(f"Warning: the history may lack this run. {error}")

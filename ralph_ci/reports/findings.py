@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple, get_args
 
 from ralph_ci.core.check import UNPARSED
 from ralph_ci.core.config import CONFIG_NAMES
-from ralph_ci.core.doubts import is_doubt
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import Finding, is_doubt
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import head_and_tail, one_line, plain
 

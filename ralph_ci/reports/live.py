@@ -57,16 +57,15 @@ class Display:
             names.sort(key=lambda name: not rows[name].doing)
         for name in names:
             row = rows[name]
-            cells = [self._sign(row), Text(one_line(inert(name)), "bold"), *_counts(row)]
+            cells: list[RenderableType] = [
+                self._spinner if row.doing else "",
+                Text(one_line(inert(name)), "bold"),
+                *_counts(row),
+            ]
             if batched:
                 cells.append(_bar(row))
             table.add_row(*cells, _state(row))
         return table
-
-    def _sign(self, row: Row) -> RenderableType:
-        if row.doing:
-            return self._spinner
-        return ""
 
 
 def _counts(row: Row) -> list[str]:

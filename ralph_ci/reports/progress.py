@@ -65,9 +65,7 @@ class Watcher:
         with self._lock:
             self._rows[name].end_round(played)
             self._unannounced.discard(name)
-            loop = ""
-            if self._rows[name].loops > 1:
-                loop = f" (loop {played.loop})"
+            loop = f" (loop {played.loop})" if self._rows[name].loops > 1 else ""
             self._say(name, f"round {played.number}{loop}: {round_label(played)}, {duration(played.seconds)}")
 
     def loop_ended(self, name: str, status: Status) -> None:

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.core.doubts import doubts_of
-from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
+from ralph_ci.core.results import SETTLED, RunResult, SubagentResult, doubts_of
 from ralph_ci.core.text import and_more, counted, head_and_tail, one_line, plain, printable_path
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import Weighed, needs_output, weigh, weigh_audit
@@ -34,7 +33,7 @@ def summary_lines(result: RunResult, folder: Path | None, *, quiet: bool) -> Ite
         if paragraph:
             yield from paragraph
             yield Line()
-    yield _headline(result)
+    yield Line(wording.headline(result), f"{_BOLD};{_RED if result.exit_code else _GREEN}")
     yield from map(Line, wording.cuts(result))
     yield from map(Line, wording.remarks(result))
 
@@ -67,12 +66,6 @@ def _paragraphs(result: RunResult, *, quiet: bool) -> Iterator[list[Line]]:
     else:
         yield list(_warnings(result, result.subagents))
     yield list(_doubts(result))
-
-
-def _headline(result: RunResult) -> Line:
-    if result.exit_code:
-        return Line(wording.headline(result), f"{_BOLD};{_RED}")
-    return Line(wording.headline(result), f"{_BOLD};{_GREEN}")
 
 
 def _table(entries: Sequence[SubagentResult]) -> Iterator[Line]:
@@ -145,9 +138,8 @@ def _warnings(result: RunResult, entries: Sequence[SubagentResult]) -> Iterator[
 
 
 def _warning(item: Weighed) -> str:
-    if item.weight == "mended":
-        return one_line(f"{item.subagent}: (put back) {item}", 400)
-    return one_line(f"{item.subagent}: {item}", 400)
+    mark = "(put back) " if item.weight == "mended" else ""
+    return one_line(f"{item.subagent}: {mark}{item}", 400)
 
 
 def _listed(shown: Sequence[str], total: int) -> Iterator[Line]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ralph_ci.core.doubts import doubts_of, is_doubt
 from ralph_ci.core.errors import GOAL_UNFINISHED
-from ralph_ci.core.results import SETTLED, CriterionResult, RoundResult, RunResult, SubagentResult
+from ralph_ci.core.findings import is_doubt
+from ralph_ci.core.results import SETTLED, CriterionResult, RoundResult, RunResult, SubagentResult, doubts_of
 from ralph_ci.core.text import counted, dollars, one_line, some_paths
 
 Tone = Literal["good", "unsure", "bad"]
@@ -14,18 +14,15 @@ DOUBTS_TITLE = "Doubts: these edits may be shortcuts, so look at each"
 
 
 def verdict(result: RunResult) -> str:
-    if doubts := doubts_of(result):
-        return f"{_bare_verdict(result)}, with {counted(len(doubts), 'doubt')}"
-    return _bare_verdict(result)
+    doubts = doubts_of(result)
+    return _bare_verdict(result) + (f", with {counted(len(doubts), 'doubt')}" if doubts else "")
 
 
 def _bare_verdict(result: RunResult) -> str:
     if result.exit_code == GOAL_UNFINISHED:
         return "Unfinished"
     if result.exit_code == 0:
-        if unverified(result):
-            return "Green, unverified"
-        return "Green"
+        return "Green, unverified" if unverified(result) else "Green"
     if result.status == "error":
         return "No verdict"
     if result.status == "interrupted":
@@ -43,7 +40,7 @@ def explanation(result: RunResult) -> str:
         met = [criterion for criterion in result.criteria if criterion.met]
         return f"{len(met)} of {len(result.criteria)} criteria met"
     if result.exit_code == 0:
-        return _with_audit_warnings(_why_green(result), result)
+        return _why_green(result) + (f"; to review: {result.audit_summary}" if result.audit_summary else "")
     if result.exit_code == GOAL_UNFINISHED:
         return "the goal is not complete"
     if result.status == "interrupted":
@@ -66,12 +63,6 @@ def explanation(result: RunResult) -> str:
     return "the run could not be completed"
 
 
-def _with_audit_warnings(why_green: str, result: RunResult) -> str:
-    if result.audit_summary:
-        return f"{why_green}; to review: {result.audit_summary}"
-    return why_green
-
-
 def _why_green(result: RunResult) -> str:
     if not result.subagents:
         changed = len(result.changed_files)
@@ -85,12 +76,8 @@ def _why_green(result: RunResult) -> str:
     if all(entry.status == "skipped" for entry in result.subagents):
         return "every subagent was skipped, so nothing was checked"
     advisory = [entry for entry in result.subagents if entry.status not in SETTLED]
-    state = "nothing is open"
-    if advisory:
-        state = f"only advisory failures are open, in {names_of(advisory)}"
-    if result.fixed_files:
-        return f"{counted(len(result.fixed_files), 'file')} fixed, and {state}"
-    return state
+    state = f"only advisory failures are open, in {names_of(advisory)}" if advisory else "nothing is open"
+    return f"{counted(len(result.fixed_files), 'file')} fixed, and {state}" if result.fixed_files else state
 
 
 def remarks(result: RunResult) -> list[str]:
@@ -153,9 +140,7 @@ def unverified(result: RunResult) -> list[str]:
         for number, criterion in enumerate(result.criteria, 1):
             if criterion.met and not criterion.verified:
                 numbers.append(str(number))
-        if not numbers:
-            return []
-        return [f"Met on the agent's word alone: criterion {', '.join(numbers)}."]
+        return [f"Met on the agent's word alone: criterion {', '.join(numbers)}."] if numbers else []
     entries = [entry for entry in result.subagents if is_unverified(entry) and entry.required]
     if not entries:
         return []
@@ -176,9 +161,7 @@ def status_label(entry: SubagentResult) -> str:
         marks.append("cached")
     if doubts := [finding for finding in entry.findings if is_doubt(finding)]:
         marks.append(counted(len(doubts), "doubt"))
-    if marks:
-        return f"{entry.status} ({', '.join(marks)})"
-    return entry.status
+    return f"{entry.status} ({', '.join(marks)})" if marks else entry.status
 
 
 def run_tone(result: RunResult) -> Tone:
@@ -219,9 +202,7 @@ def criterion_label(criterion: CriterionResult) -> str:
 
 def round_label(played: RoundResult) -> str:
     counts = f"{counted(played.open_failures, 'open failure')}, {counted(played.changed_files, 'changed file')}"
-    if played.void:
-        return f"void, {counts}"
-    return counts
+    return f"void, {counts}" if played.void else counts
 
 
 def usage(entries: Sequence[SubagentResult]) -> str:
@@ -239,9 +220,7 @@ def usage(entries: Sequence[SubagentResult]) -> str:
 
 
 def token_count(tokens: int, *, estimated: bool) -> str:
-    if estimated:
-        return f"{counted(tokens, 'token')} (estimated)"
-    return counted(tokens, "token")
+    return f"{counted(tokens, 'token')} (estimated)" if estimated else counted(tokens, "token")
 
 
 def cost(entries: Sequence[SubagentResult]) -> str:
@@ -261,9 +240,7 @@ def duration(seconds: float) -> str:
     if seconds < 59.95:
         return f"{seconds:.1f}s"
     minutes, rest = divmod(round(seconds), 60)
-    if minutes < 60:
-        return f"{minutes}m {rest:02}s"
-    return f"{minutes // 60}h {minutes % 60:02}m"
+    return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
 
 
 def names_of(entries: Sequence[SubagentResult]) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ralph_ci.core.config import Config
-from ralph_ci.core.diagnosis import Diagnosis
+from ralph_ci.core.findings import Diagnosis
 from ralph_ci.engine.routing import Router
 from ralph_ci.stop_hook.adapters import ADAPTERS, EVENTS, Adapter
 from ralph_ci.stop_hook.settings import installed_events

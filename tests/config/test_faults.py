@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph_ci.app.config_loading import TABLES
-from ralph_ci.config.faults import ConfigError
+from ralph_ci.config.document import ConfigError
 from ralph_ci.config.loader import parse_config
 
 RULE = "rules:\n  - paths: '*.py'\n    run: lint\n"

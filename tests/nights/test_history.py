@@ -11,7 +11,7 @@ from ralph_ci.core.history import Concern, Day, FlakyTest, History, Spending, co
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.memory.history import HISTORY, WEEK, add_numbers, read_history, timestamp
 from ralph_ci.memory.store import SECONDS_A_DAY, Store
-from ralph_ci.reports.history import markdown, page, text
+from ralph_ci.reports.history import page, text
 from ralph_ci.worktree.state_dir import StateDir
 from tests.goals.scripts import START, control, goal
 from tests.project import wait_until
@@ -181,5 +181,5 @@ def test_the_text_fits_one_screen_and_leaves_out_no_section():
 def test_foreign_text_stays_text():
     history = crowded("<script>alert(1)</script> ``` \x1b[31m")
     assert b"<script" not in page.render(history)
-    assert markdown.render(history).decode().endswith("\n````\n")
+    assert text.render_week(history).decode().endswith("\n````\n")
     assert "\x1b" not in text.render(history, 120)

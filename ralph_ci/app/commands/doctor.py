@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ralph_ci.agents.health import examine_preset, try_live
 from ralph_ci.core.config import CommandLine, Config, Subagent
-from ralph_ci.core.diagnosis import Diagnosis
+from ralph_ci.core.findings import Diagnosis
 from ralph_ci.core.runner import Runner
 from ralph_ci.core.text import counted, some_paths
 from ralph_ci.git.changes import all_files, visible

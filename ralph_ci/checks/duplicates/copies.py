@@ -74,9 +74,7 @@ def _own_files(request: CheckRequest, vendor_folders: Sequence[str]) -> list[str
     foreign = tuple(f"{folder}/" for folder in vendor_folders)
     own = [path for path in chosen if not path.startswith(foreign)]
     if not own:
-        what = "is source code"
-        if patterns:
-            what = f"matches {', '.join(patterns)}"
+        what = f"matches {', '.join(patterns)}" if patterns else "is source code"
         raise NoEvidence(f"No file outside the vendor folders {what}, so nothing was compared. Correct `paths`.")
     return [path for path in own if not _MEANT_TO_BE_COPIED.search(path)]
 

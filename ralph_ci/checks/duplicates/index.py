@@ -45,9 +45,7 @@ class Index:
 
 def _kind(path: str) -> str:
     syntax = syntax_of(path)
-    if syntax:
-        return syntax.name
-    return f".{suffix_of(path)}"
+    return syntax.name if syntax else f".{suffix_of(path)}"
 
 
 def _essence(code: bytes | bytearray) -> bytes:

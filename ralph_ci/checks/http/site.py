@@ -60,9 +60,7 @@ class Site:
 
 
 def _client(base: httpx.URL) -> httpx.AsyncClient:
-    proxy = None
-    if not is_local(base.host):
-        proxy = proxy_for(base)
+    proxy = None if is_local(base.host) else proxy_for(base)
     # Certificates take a while to load, and plain HTTP needs none.
     verify: ssl.SSLContext | bool = False
     if base.scheme == "https":

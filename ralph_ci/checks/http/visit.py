@@ -48,9 +48,7 @@ def visit(request: CheckRequest) -> CheckOutcome:
 def _server_log(request: CheckRequest) -> str:
     pause(_SECONDS_FOR_THE_LOG)  # servers log an error after they have answered
     log = log_start(request.service_log())
-    if not log:
-        return ""
-    return f"The server's log:\n{log}"
+    return f"The server's log:\n{log}" if log else ""
 
 
 class _Visit:
@@ -116,9 +114,7 @@ class _Visit:
         """Rule, message, and the part of the page that shows it."""
         expected = self._settings.get("expect", (200,))
         if page.status not in expected:
-            target = ""
-            if page.location:
-                target = f" (a redirect to {page.location.partition('?')[0]})"
+            target = f" (a redirect to {page.location.partition('?')[0]})" if page.location else ""
             wanted = " or ".join(map(str, expected))
             yield "status", f"GET {url} answered {page.status}{target}, not {wanted}", page.start
         for text in self._settings.get("forbid", ()):
@@ -131,9 +127,7 @@ class _Visit:
     def _found(self, url: str, rule: str, message: str, page: str) -> Found:
         """Placed at the project's file that an error page names, or else where the config lists the URL."""
         text = readable(mask(page))
-        named = None
-        if rule != "contains":
-            named = next(self._places.mentioned(text), None)
+        named = None if rule == "contains" else next(self._places.mentioned(text), None)
         finding = self._places.finding(*(named or self._listed_at(url)), message, rule)
         return Found(finding, f"{finding}\n{text}".strip())
 

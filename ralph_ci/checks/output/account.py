@@ -84,9 +84,7 @@ def _unless_explained(line: str, own_lines: set[str]) -> str:
         return ""
     # A report's failure is often printed too, in a form that no reader knows.
     is_error = _EXCEPTION.match(line) or _ERROR_LINE.match(line)
-    if is_error and line.strip() in own_lines:
-        return ""
-    return line
+    return "" if is_error and line.strip() in own_lines else line
 
 
 def _telling_lines(lines: Sequence[str], rest: Sequence[str], *, has_failed_tests: bool) -> Iterator[str]:

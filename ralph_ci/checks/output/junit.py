@@ -120,9 +120,7 @@ def _events(file: Path) -> Iterator[tuple[str, Element]]:
 
 def _number(element: Element, attribute: str) -> int | None:
     text = element.get(attribute, "").strip()
-    if text.isdecimal() and len(text) < 10:
-        return int(text)
-    return None
+    return int(text) if text.isdecimal() and len(text) < 10 else None
 
 
 def _is_risky(child: Element) -> bool:
@@ -145,9 +143,7 @@ def _identity(case: Element, suite: Element) -> object:
 
 
 def _count(case: Element, attempt: _Attempt, suites: list[_Suite]) -> None:
-    failed_attempts = 0
-    if attempt.failure:
-        failed_attempts = max(len(_faults(case)), 1)
+    failed_attempts = max(len(_faults(case)), 1) if attempt.failure else 0
     harmless = sum(child.tag in _EARLIER_ATTEMPTS or _is_risky(child) for child in case)
     log_lines = sum(bool(_QT_LOG_LINE.search(comment.get("text", ""))) for comment in case.iter(_COMMENT))
     for suite in suites:
@@ -173,9 +169,7 @@ def _attempt(element: Element, places: Places) -> _Attempt:
         path=path,
         line=_number(element, "line"),
     )
-    if outcome != "failed":
-        return _Attempt(case, None)
-    return _Attempt(case, _failure(case, faults, places))
+    return _Attempt(case, _failure(case, faults, places)) if outcome == "failed" else _Attempt(case, None)
 
 
 def _as_one_test(attempts: list[_Attempt], *, tool_failed: bool) -> _Attempt:

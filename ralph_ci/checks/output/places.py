@@ -61,9 +61,7 @@ class Places:
             message = f"{printed}:{line}: {message}" if line else f"{printed}: {message}"
         text = one_line(self.without_root(mask(message)), limit)
         rule = one_line(rule)
-        if not path:
-            return Finding(text, rule=rule)
-        return Finding(text, path=path, line=line or None, rule=rule)
+        return Finding(text, path=path, line=line or None, rule=rule) if path else Finding(text, rule=rule)
 
     def mentioned(self, text: str) -> Iterator[tuple[str, int]]:
         """The project's own files and lines that `text` names, in order."""
@@ -92,9 +90,7 @@ class Places:
     def _by_ending(self, printed: str) -> str | None:
         namesakes = self._by_name.get(os.path.basename(printed), ())
         matches = [path for path in namesakes if f"/{_as_printed(path)}".endswith(f"/{printed}")]
-        if len(matches) != 1:
-            return None
-        return matches[0]
+        return matches[0] if len(matches) == 1 else None
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -106,6 +102,4 @@ class Places:
 
 def _as_printed(path: str) -> str:
     """A name that isn't UTF-8, as it comes out of captured output."""
-    if path.isascii():
-        return path
-    return os.fsencode(path).decode(errors="replace")
+    return path if path.isascii() else os.fsencode(path).decode(errors="replace")

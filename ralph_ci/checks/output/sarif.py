@@ -36,9 +36,7 @@ def _why_unfinished(runs: list[Json]) -> str | None:
     if not runs or not all(isinstance(run.get("results"), list) for run in runs):
         return "it has no `results`, so nothing was scanned"
     invocations = [invocation for run in runs for invocation in run.get("invocations") or ()]
-    if any(map(_has_failed, invocations)):
-        return "it says that the tool did not finish"
-    return None
+    return "it says that the tool did not finish" if any(map(_has_failed, invocations)) else None
 
 
 def _has_failed(invocation: Json) -> bool:

@@ -64,9 +64,7 @@ def judge(request: CheckRequest, call: Call) -> CheckOutcome:
                 doubts.append(gap)
     if doubts:
         found.append(_unparsed(request, call, found, doubts))
-    tests = None
-    if "junit" in call.reports:
-        tests = tuple(case for report in reports for case in report.tests)
+    tests = tuple(case for report in reports for case in report.tests) if "junit" in call.reports else None
 
     def shown(excerpt: str) -> str:
         return head_and_tail(plain(excerpt), _EXCERPT_LIMIT)
@@ -144,9 +142,7 @@ def _without_idle_warnings(printed: list[Found], call: Call) -> list[Found]:
 
 def _with_early_stop(found: list[Found], call: Call) -> list[Found]:
     """The last failure of a tool that stopped at it can't be forgiven."""
-    if not _STOPPED_EARLY.search(call.output):
-        return found
-    return [*found[:-1], stopped_others(found[-1])]
+    return [*found[:-1], stopped_others(found[-1])] if _STOPPED_EARLY.search(call.output) else found
 
 
 def _gap(request: CheckRequest, call: Call, printed: Printed, found: list[Found], reports: list[Report]) -> str | None:
@@ -203,9 +199,7 @@ def _how_it_ended(call: Call) -> str:
     code = call.ending.exit_code or 0
     ended = f"was killed by signal {-code}" if code < 0 else f"failed with exit {code}"
     last_line = one_line(_last_line(call.output)[:2_000], 200)
-    if last_line:
-        return f"{ended}: {last_line}"
-    return ended
+    return f"{ended}: {last_line}" if last_line else ended
 
 
 def _unparsed(request: CheckRequest, call: Call, found: list[Found], doubts: list[str]) -> Found:

@@ -124,9 +124,7 @@ def _root_key(messages: Sequence[Message]) -> str:
     if len(roots) != 1 or not is_nested:
         return ""
     root = roots.pop()
-    if looks_like_locale(root.lstrip(":")):
-        return root
-    return ""
+    return root if looks_like_locale(root.lstrip(":")) else ""
 
 
 def _below(root: str, messages: Sequence[Message]) -> list[Message]:

@@ -42,9 +42,7 @@ def syntax_by_flags(flags: Iterable[str]) -> str:
     for flag in flags:
         if flag in _GETTEXT_FLAGS:
             return _GETTEXT_FLAGS[flag]
-    if any(flag.removeprefix("no-") in _GETTEXT_FLAGS for flag in flags):
-        return "none"
-    return ""
+    return "none" if any(flag.removeprefix("no-") in _GETTEXT_FLAGS for flag in flags) else ""
 
 
 def format_fault(source: Message, target: Message, path: str) -> str | None:
@@ -77,9 +75,7 @@ def _likely_syntax(text: str, path: str) -> str:
 
 
 def _directives(text: str, *, is_python: bool) -> list[_Directive]:
-    pattern = _PRINTF
-    if is_python:
-        pattern = _PYTHON
+    pattern = _PYTHON if is_python else _PRINTF
     positions = count(1)
     directives = []
     for match in pattern.finditer(text):

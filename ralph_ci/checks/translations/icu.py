@@ -28,9 +28,7 @@ class _Choice(NamedTuple):
     @property
     def fault(self) -> str | None:
         if self.kind not in _WITH_BRANCHES:
-            if self.kind == "choice":
-                return None
-            return f"has `{self.kind}` where plural or select belongs"
+            return None if self.kind == "choice" else f"has `{self.kind}` where plural or select belongs"
         odd = [word for word in self.selectors if not _SELECTOR.fullmatch(word)]
         if odd and self.kind != "select":
             return f"has `{odd[0]}`, which is no plural form, in {{{self.name}}}"
@@ -49,9 +47,7 @@ def arguments(text: str) -> Arguments:
     unnamed = 0
     while brace := _BRACE.search(text, position):
         start = brace.start()
-        inside = None
-        if open_now:
-            inside = open_now[-1]
+        inside = open_now[-1] if open_now else None
         skipped = text[position:start]
         position = brace.end()
         if brace[0] == "}":

@@ -25,9 +25,7 @@ class Pair(NamedTuple):
 
     @property
     def locale(self) -> str:
-        if not self.spot:
-            return ""
-        return self.spot.locale
+        return self.spot.locale if self.spot else ""
 
 
 def _filled(patterns: Sequence[str], locale: str) -> Patterns:
@@ -64,9 +62,7 @@ def find_pairs(
     one_for_all = len(sources) == 1 and len(source) == 1 and _is_literal(source[0]) and is_locale_file(source[0])
     pairs = _pair_up(candidates, sources, one_for_all)
     pairs += _absent_files(pairs, sources, _filled(targets, "*"), locales)
-    if locales:
-        return _only_locales(pairs, locales)
-    return pairs
+    return _only_locales(pairs, locales) if locales else pairs
 
 
 def _match_targets(files: Sequence[str], targets: Sequence[str], locales: Sequence[str]) -> dict[str, list[Spot]]:
@@ -157,9 +153,7 @@ def _pair_up(candidates: Mapping[str, list[Spot]], sources: set[str], one_for_al
         return Pair(target, None, next((spot for spot in locale_spots if is_known_locale(spot.locale)), None))
 
     pairs = [by_path(target, locale_spots) for target, locale_spots in candidates.items()]
-    spare = sorted(sources)
-    if not one_for_all:
-        spare = sorted(sources - {pair.source for pair in pairs})
+    spare = sorted(sources) if one_for_all else sorted(sources - {pair.source for pair in pairs})
     return [_with_nearest(pair, spare, any_name=len(sources) == 1) for pair in pairs]
 
 

@@ -68,7 +68,7 @@ def _signed(text: str) -> Iterator[tuple[Placeholder, str]]:
             yield Placeholder(style.removesuffix("_typed"), match[style]), match[0]
 
 
-def _of_all(forms: Mapping[str, str]) -> dict[Placeholder, str]:
+def _in_any_form(forms: Mapping[str, str]) -> dict[Placeholder, str]:
     return {placeholder: spelt for text in forms.values() for placeholder, spelt in placeholders(text).items()}
 
 
@@ -97,11 +97,11 @@ def _lost(source: Mapping[str, str], target: Mapping[str, str]) -> list[str]:
 
 
 def _unknown(source: Mapping[str, str], target: Mapping[str, str]) -> list[str]:
-    known = _of_all(source)
+    known = _in_any_form(source)
     styles = {placeholder.style for placeholder in known}
     is_plural = "" not in source or "" not in target
     unknown = []
-    for placeholder, spelt in _of_all(target).items():
+    for placeholder, spelt in _in_any_form(target).items():
         if placeholder in known:
             continue
         may_be_prose = placeholder.style in _LOOKS_LIKE_PROSE and placeholder.style not in styles

@@ -84,6 +84,4 @@ def _keys(text: str) -> Iterator[tuple[str, int, str]]:
 
 
 def _first_group(match: re.Match[str] | None) -> str:
-    if not match:
-        return ""
-    return next(filter(None, match.groups()))
+    return next(filter(None, match.groups())) if match else ""

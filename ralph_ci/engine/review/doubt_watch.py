@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 
 from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.config import Subagent
-from ralph_ci.core.doubts import CHANGE_REVERTED
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import CHANGE_REVERTED, Finding
 from ralph_ci.core.trees import Edits, FileChange, FileState
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.inspections import inspection_of

@@ -123,18 +123,14 @@ def _audit_cases(result: RunResult, steps: Sequence[str]) -> Iterator[_Case]:
 
 
 def _finding_case(item: Weighed) -> _Case:
-    outcome: _Outcome = "skipped"
-    if item.weight == "failure":
-        outcome = "failure"
+    outcome: _Outcome = "failure" if item.weight == "failure" else "skipped"
     text = str(item)
     return _Case(name=text, outcome=outcome, text=text, path=item.finding.path, line=item.finding.line)
 
 
 def _loop_outcome(entry: SubagentResult) -> _Outcome:
     if entry.fails_the_run:
-        if entry.status in ("error", "interrupted"):
-            return "error"
-        return "failure"
+        return "error" if entry.status in ("error", "interrupted") else "failure"
     if entry.status in ("passed", "fixed"):
         return "passed"
     return "skipped"

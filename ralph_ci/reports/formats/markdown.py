@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ralph_ci.core.credits import Credit, credits_for
-from ralph_ci.core.doubts import doubts_of
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult
+from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult, doubts_of
 from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, plain, some_paths
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import Weighed, fitting, weigh, weigh_audit

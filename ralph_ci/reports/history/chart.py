@@ -43,9 +43,7 @@ def _columns(bars: Sequence[Bar], colour_class: str) -> Iterator[Markup]:
     days_between_labels = math.ceil(len(bars) / _MOST_LABELS)
     for position, bar in enumerate(bars):
         middle = round(_MARGIN + (position + 0.5) * step, 1)
-        height = 0
-        if bar.value > 0:
-            height = max(2, round(_TALLEST_BAR * bar.value / highest.value))
+        height = max(2, round(_TALLEST_BAR * bar.value / highest.value)) if bar.value > 0 else 0
         top = _BASELINE - height
         template = '<rect class="{}" x="{}" y="{}" width="{}" height="{}" rx="2"><title>{}: {}</title></rect>'
         yield fill(template, colour_class, round(middle - width / 2, 1), top, width, height, bar.date, bar.label)

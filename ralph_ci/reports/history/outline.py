@@ -79,9 +79,7 @@ def savings(history: History) -> str:
 
 
 def cost_text(cost: float | None) -> str:
-    if cost is None:
-        return "-"
-    return dollars(cost)
+    return "-" if cost is None else dollars(cost)
 
 
 def _spending_row(spending: Spending) -> tuple[str, ...]:

@@ -51,9 +51,7 @@ def render(history: History) -> bytes:
 
 def _body(history: History) -> Iterator[Markup]:
     sections = outline.what_needs_a_person(history)
-    tone = "good"
-    if sections or not history.days:
-        tone = "unsure"
+    tone = "unsure" if sections or not history.days else "good"
     yield fill("<header><b>ralph-ci history</b><span>{}</span></header>\n", outline.period(history))
     yield fill(
         '<section class="card verdict {}"><h1>{}</h1>{}</section>\n',

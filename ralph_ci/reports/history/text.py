@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from ralph_ci.core.history import History
-from ralph_ci.core.text import one_line
+from ralph_ci.core.text import fenced, one_line
 from ralph_ci.reports.history import outline
 from ralph_ci.reports.history.outline import Section
 
 _SCREEN_LINES = 24
 _MOST_SUBAGENTS = 4
+_SUMMARY_WIDTH = 140
 
 
 def render(history: History, width: int) -> str:
@@ -21,6 +22,11 @@ def render(history: History, width: int) -> str:
     for section, shown in zip(sections, _share_out(room_for_items, sections), strict=True):
         lines.extend(_section_lines(section, shown, width))
     return "\n".join([*lines, *spending])
+
+
+def render_week(history: History) -> bytes:
+    """For a nightly job's step summary. In a code block, foreign text can be no mention, link or command."""
+    return f"## The last seven days\n\n{fenced(render(history, _SUMMARY_WIDTH), 'text')}\n".encode()
 
 
 def _share_out(room: int, sections: Sequence[Section]) -> list[int]:

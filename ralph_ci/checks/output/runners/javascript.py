@@ -65,6 +65,4 @@ def _in_vitest_error(line: str) -> bool:
 
 
 def _without_project(printed: str, places: Places) -> str:
-    if places.find(printed):
-        return printed
-    return printed.split()[-1]
+    return printed if places.find(printed) else printed.split()[-1]

@@ -96,6 +96,4 @@ def _with_hint(error: Unreadable, text: str, format_name: str) -> Unreadable:
         "The line is a Markdown fence; remove it": line.startswith("```"),
     }
     hint = next((hint for hint, applies in hints.items() if applies), None)
-    if hint:
-        return Unreadable(f"{error}. {hint}", error.line)
-    return error
+    return Unreadable(f"{error}. {hint}", error.line) if hint else error

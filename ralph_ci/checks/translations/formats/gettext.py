@@ -27,7 +27,8 @@ def read(text: str, path: str) -> Catalog:
         # The last line break keeps polib from taking the text for a file's name.
         parsed = polib.pofile("\n".join(tidy) + "\n", encoding="utf-8")
     except OSError as error:
-        raise Unreadable("it is not a valid gettext file", _line_of(error)) from None
+        line = re.search(r"\(line ([0-9]+)\)", str(error))
+        raise Unreadable("it is not a valid gettext file", int(line[1]) if line else 1) from None
     _check_charset(parsed)
     declared_forms = _declared_forms(parsed)
     messages: dict[Key, Message] = {}
@@ -50,12 +51,6 @@ def _check_charset(file: polib.POFile) -> None:
             raise unknown_encoding(charset[1]) from None
 
 
-def _line_of(error: OSError) -> int:
-    if match := re.search(r"\(line ([0-9]+)\)", str(error)):
-        return int(match[1])
-    return 1
-
-
 def _declared_forms(file: polib.POFile) -> int:
     """How many plural forms the header declares; 0 when it doesn't say."""
     if match := re.search(r"nplurals\s*=\s*([1-9])", file.metadata.get("Plural-Forms", "")):
@@ -68,9 +63,7 @@ def _tidy(line: str, number: int) -> str:
     if line.startswith("#,"):
         return "#, " + line[2:]
     if line.startswith("#~ "):
-        if line[3:].lstrip().startswith(("#", "|")):
-            return ""
-        return line
+        return "" if line[3:].lstrip().startswith(("#", "|")) else line
     if not line or line.startswith("#"):
         return ""
     if statement := _STATEMENT.fullmatch(line):

@@ -78,9 +78,7 @@ def _without_metadata(entries: dict[str, Node], path: str) -> dict[str, Node]:
 
 
 def _fields(node: Node) -> dict[str, Node]:
-    if isinstance(node.value, dict):
-        return node.value
-    return {}
+    return node.value if isinstance(node.value, dict) else {}
 
 
 def _by_id(items: dict[str, Node], remarks: list[Finding]) -> dict[str, Node]:

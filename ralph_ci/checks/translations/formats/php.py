@@ -30,9 +30,7 @@ def read(text: str, path: str) -> Catalog:
     reader = _Reader(raw)
     if tree.root_node.has_error:
         raise Unreadable("it is not valid PHP", reader.line(_first_error(tree.root_node)))
-    if text.strip():
-        return flatten(reader.program(tree.root_node), reader.remarks)
-    return Catalog([])
+    return flatten(reader.program(tree.root_node), reader.remarks) if text.strip() else Catalog([])
 
 
 def _first_error(syntax: Syntax) -> Syntax:
@@ -50,12 +48,8 @@ def _code(syntax: Syntax) -> str:
 
 
 def _operator(syntax: Syntax) -> str:
-    operator = None
-    if syntax.type == "binary_expression":
-        operator = syntax.child_by_field_name("operator")
-    if not operator:
-        return ""
-    return operator.type
+    operator = syntax.child_by_field_name("operator") if syntax.type == "binary_expression" else None
+    return operator.type if operator else ""
 
 
 def _text(syntax: Syntax) -> str:
@@ -105,9 +99,7 @@ class _Reader:
         arrays = {name: node for name, node in self.variables.items() if isinstance(node.value, dict)}
         if not arrays:
             raise Unreadable("it neither returns an array nor fills one")
-        if len(arrays) == 1:
-            return next(iter(arrays.values()))
-        return Node(1, arrays)
+        return next(iter(arrays.values())) if len(arrays) == 1 else Node(1, arrays)
 
     def assign(self, place: Syntax, value: Syntax) -> None:
         line = self.line(place)
@@ -122,9 +114,7 @@ class _Reader:
         holder = self.variables
         name = _code(place)
         for key in reversed(keys):
-            inner = None
-            if name in holder:
-                inner = holder[name].value
+            inner = holder[name].value if name in holder else None
             if not isinstance(inner, dict):
                 inner = {}
                 holder[name] = Node(line, inner)
@@ -143,9 +133,7 @@ class _Reader:
             return mapping(self.elements(syntax, depth + 1), self.remarks)
         if syntax.type == "variable_name" and _code(syntax) in self.variables:
             known = self.variables[_code(syntax)]
-            if isinstance(known.value, str):
-                return known.value
-            return dict(known.value)
+            return known.value if isinstance(known.value, str) else dict(known.value)
         if syntax.type == "function_call_expression" and _code(_parts(syntax)[0]).lstrip("\\") in _MERGERS:
             arguments = [(_parts(argument) or [argument])[-1] for argument in _parts(_parts(syntax)[1])]
             # A variable that the file doesn't set is the application's, as in `array_merge($lang, [...])`.

@@ -77,9 +77,7 @@ def _parse(text: str) -> _Element:
 
 def _messages(parent: _Element, file: str, translate: bool) -> Iterator[Message]:
     for element in parent.children("file", "body", "group", "trans-unit", "unit"):
-        wanted = translate
-        if "translate" in element.attributes:
-            wanted = element.attributes["translate"] != "no"
+        wanted = element.attributes["translate"] != "no" if "translate" in element.attributes else translate
         if element.tag == "file":
             yield from _messages(element, element.attributes.get("original", element.attributes.get("id", "")), wanted)
         elif element.tag in ("body", "group"):

@@ -27,9 +27,7 @@ def read(text: str, path: str) -> Catalog:
         raise Unreadable("it is not valid YAML") from None
     if len(documents) > 1:
         raise Unreadable("it holds a second YAML document, which few programs load. Join the two", documents[1].line)
-    if documents:
-        return flatten(documents[0], builder.remarks)
-    return Catalog([])
+    return flatten(documents[0], builder.remarks) if documents else Catalog([])
 
 
 def _error_line(error: yaml.MarkedYAMLError) -> int:
@@ -37,15 +35,7 @@ def _error_line(error: yaml.MarkedYAMLError) -> int:
     # An unclosed quote or a key without its colon is only noticed further down.
     if error.context_mark and re.search("expected ':'|end of stream|document indicator", error.problem or ""):
         mark = error.context_mark
-    if not mark:
-        return 1
-    return mark.line + 1
-
-
-def _line(event: yaml.Event) -> int:
-    if not event.start_mark:
-        return 1
-    return event.start_mark.line + 1
+    return mark.line + 1 if mark else 1
 
 
 class _Builder:
@@ -66,7 +56,7 @@ class _Builder:
 
     def node(self, event: yaml.Event, depth: int) -> Node:
         assert isinstance(event, yaml.NodeEvent)
-        line = _line(event)
+        line = event.start_mark.line + 1 if event.start_mark else 1
         if depth > MAX_DEPTH:
             raise too_deep(line)
         if isinstance(event, yaml.AliasEvent):

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from ralph_ci.core.doubts import doubts_of
-from ralph_ci.core.results import CriterionResult, RunResult, SubagentResult
+from ralph_ci.core.results import CriterionResult, RunResult, SubagentResult, doubts_of
 from ralph_ci.core.text import one_line
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import weigh_audit

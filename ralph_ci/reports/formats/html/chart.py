@@ -95,9 +95,7 @@ def _column_shapes(column: _Column, left: int, highest_count: int) -> Iterator[M
 
 
 def _bar(kind: str, count: int, left: int, highest_count: int) -> Iterator[Markup]:
-    height = 0
-    if count > 0:
-        height = max(3, _TALLEST_BAR * count // highest_count)
+    height = max(3, _TALLEST_BAR * count // highest_count) if count > 0 else 0
     top = _BASELINE - height
     yield fill('<rect class="{}" x="{}" y="{}" width="{}" height="{}" rx="2"/>', kind, left, top, _BAR_WIDTH, height)
     yield fill('<text class="count" x="{}" y="{}">{}</text>', left + _BAR_WIDTH // 2, top - 5, _short_count(count))

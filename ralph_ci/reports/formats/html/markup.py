@@ -37,9 +37,7 @@ def join(parts: Iterable[Markup]) -> Markup:
 def wrapped(template: str, parts: Iterable[Markup]) -> Markup:
     """`parts` inside `template`, or nothing when there are none."""
     inner = join(parts)
-    if inner:
-        return fill(template, inner)
-    return NOTHING
+    return fill(template, inner) if inner else NOTHING
 
 
 def prose(text: str) -> Markup:
@@ -89,9 +87,7 @@ def _file_title(header: str) -> str:
     if len(header) >= 2_000:  # the pattern is slow on a long line
         return header
     same_path = re.fullmatch(r"diff --git a/(.+) b/\1", header)
-    if same_path:
-        return same_path[1]
-    return header
+    return same_path[1] if same_path else header
 
 
 def file_list(title: str, paths: Sequence[str], limit: int = 500) -> Markup:
