@@ -77,13 +77,13 @@ def repository(size):
     return project
 
 
-def run_once(project, argv, expected=0):
-    """Milliseconds, and peak megabytes."""
+def run_once(project, argv, expected=0, cpu=False):
+    """Milliseconds, and peak megabytes. With `cpu`, the time is CPU time, children's included."""
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     started = time.perf_counter()
     process = subprocess.Popen(argv, cwd=project.root, env=project.env, **quiet)
     _, status, usage = os.wait4(process.pid, 0)
-    elapsed = (time.perf_counter() - started) * 1000
+    elapsed = (usage.ru_utime + usage.ru_stime if cpu else time.perf_counter() - started) * 1000
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == expected, project.execute(*argv)
     return elapsed, usage.ru_maxrss / 1024
@@ -272,10 +272,12 @@ def jobs():
 def growth():
     table("Ten times the", "Time (ms)", "Factor", "Memory (MB)", "Factor")
 
-    def compare(what, small, large):
+    def compare(what, small, large, most=11):
         time_factor, memory_factor = (after / before for before, after in zip(small, large, strict=True))
         times, memories = (f"{before:,.0f} to {after:,.0f}" for before, after in zip(small, large, strict=True))
-        row(max(time_factor, memory_factor) <= 11, what, times, f"{time_factor:.1f}", memories, f"{memory_factor:.1f}")
+        row(
+            max(time_factor, memory_factor) <= most, what, times, f"{time_factor:.1f}", memories, f"{memory_factor:.1f}"
+        )
 
     def both(project, small, large, **options):
         return medians(project, small, large, repeats=3, **options)
@@ -289,6 +291,7 @@ def growth():
     few, many = (["sh", "-c", f'echo {count} > "$OUTSIDE/count"; exec ralph-ci run'] for count in (5_000, 50_000))
     compare("findings (5,000 to 50,000)", *both(project, few, many, expected=1))
     compare("files in batches of 50 (2,000 to 20,000)", run_in_batches(2_000), run_in_batches(20_000))
+    compare("new files in batches of 500, no agent (2,000 to 20,000; CPU)", *map(fix_in_batches, (2_000, 20_000)), 13)
     compare("new test files that the guards judge (600 to 6,000)", run_with_new_tests(600), run_with_new_tests(6_000))
 
 
@@ -298,6 +301,15 @@ def run_in_batches(count):
     project.write({f"src/{number}.txt": f"{number}\n" for number in range(count)})
     project.shell("sleep 1.1; git add -A; git -c gc.auto=0 commit -qm many; git gc -q", timeout=600)
     return medians(project, [RALPH_CI, "run", "--no-cache", "--base", "HEAD~1"], repeats=3)[0]
+
+
+def fix_in_batches(count):
+    project = new_project()
+    project.with_subagent(paths="src/", prompt=None, batch=500, fix="true {files}", verify="true {files}")
+    project.write({f"src/{number}.txt": f"{number}\n" for number in range(count)})
+    time.sleep(1.1)
+    runs = [run_once(project, [RALPH_CI, "run"], cpu=True) for _ in range(3)]
+    return tuple(map(statistics.median, zip(*runs, strict=True)))
 
 
 def run_with_new_tests(count):

@@ -5,6 +5,8 @@ Each step takes values and returns a frozen one. This file only puts them in ord
 
 import time
 from collections.abc import Sequence
+from functools import cache
+from itertools import groupby
 
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import loop_warning
@@ -13,9 +15,9 @@ from ralph_ci.core.trees import copyable
 from ralph_ci.core.verdict import Limits
 from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, without_agent
 from ralph_ci.engine.call.prompt import Briefing
-from ralph_ci.engine.fix_commands import FixResult, run_fix_commands
+from ralph_ci.engine.fix_commands import Fixer
 from ralph_ci.engine.policy import LoopPolicy
-from ralph_ci.engine.review.gate import AGENT, FIX_COMMAND, EditGate, Editor
+from ralph_ci.engine.review.gate import AGENT, EditGate, Editor
 from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.session import Session
 from ralph_ci.git.secret_patches import masked_patch
@@ -34,7 +36,7 @@ class RoundRunner:
         self._verdicts = session.verdicts
         self._known = session.known_findings
         self._notices = session.notices
-        self._progress = session.progress
+        self._fixer = Fixer(session.tree, edit_gate, session.progress)
         self._caller = AgentCaller(
             session.budgets, session.health, session.progress, in_hook=session.context.invocation.in_hook
         )
@@ -55,7 +57,8 @@ class RoundRunner:
         stop_if_interrupted()
         started = time.monotonic()
 
-        records = [self._fix(record) for record in records]
+        by_subagent = groupby(records, key=lambda record: record.subagent.name)
+        records = [record for _, batches in by_subagent for record in self._fix(list(batches))]
         records = self._verify(records, "before")
 
         calling = {}
@@ -79,22 +82,15 @@ class RoundRunner:
         seconds = time.monotonic() - started
         return [self._conclude(record._replace(seconds=seconds)) for record in records]
 
-    def _fix(self, record: RoundRecord) -> RoundRecord:
-        site = record.site
-        if not site.cwd.is_dir():
-            fatal = f"`workdir`: there is no folder {site.subagent.workdir}. Give its path from the repository's root."
-            return record._replace(fix=FixResult(fatal=fatal))
-        if not site.subagent.fix or self._tree.fault:
-            return record
-        edits = self._edit_gate.begin(FIX_COMMAND, [Editor(site)])
-        if edits is None:
-            return record
-        fix = run_fix_commands(site, self._progress)
-        if not fix.ran:
-            self._tree.end_editing()
-            return record
-        [review] = self._edit_gate.admit(edits)
-        return self._adopt(record._replace(fix=fix, fix_review=review))
+    def _fix(self, records: Sequence[RoundRecord]) -> list[RoundRecord]:
+        """`records` are those of one subagent."""
+        fixed: list[RoundRecord] = []
+        for record, result in zip(records, self._fixer.fix([record.site for record in records]), strict=True):
+            site = record.site
+            if fixed:  # a new file that several batches have edited goes to the first
+                site = site._replace(scope=site.scope._replace(subagent_files=fixed[-1].site.scope.subagent_files))
+            fixed.append(self._adopt(record._replace(site=site, fix=result)))
+        return fixed
 
     def _verify(self, records: Sequence[RoundRecord], log_suffix: str) -> list[RoundRecord]:
         verified = []
@@ -134,11 +130,12 @@ class RoundRunner:
 
     def _call(self, records: Sequence[RoundRecord]) -> list[RoundRecord]:
         editors = [Editor(record.site, record.verification.failures, record.earlier_edits) for record in records]
-        edits = self._edit_gate.begin(AGENT, editors)
+        calls = cache(lambda: [self._call_for(record) for record in records])
+        edits = self._edit_gate.begin(AGENT, editors, meanwhile=calls)
         if edits is None:
             return list(records)
         keys_at_call = [self._cache_keys(record) for record in records]
-        results = self._caller.call_agents([self._call_for(record) for record in records], self._policy.read_claim)
+        results = self._caller.call_agents(calls(), self._policy.read_claim)
         reviews = self._edit_gate.admit(edits)
         self._tree.give_up(self._budgets.fault)
 
@@ -200,6 +197,8 @@ class RoundRunner:
         return without_agent(result, failure, record.previous.call)
 
     def _adopt(self, record: RoundRecord) -> RoundRecord:
+        if not record.edited:
+            return record
         scope = self._policy.adopt(record.site.scope, record.edited)
         return record._replace(site=record.site._replace(scope=scope))
 

@@ -33,7 +33,6 @@ class RoundRecord(NamedTuple):
     """Past the limit: no model is called."""
 
     fix: FixResult = FixResult()
-    fix_review: Review = Review()
     verification: Verification = Verification()
     """The latest: of the tree after the call, where there was one."""
     keys_at_call: tuple[str, ...] = ()
@@ -61,20 +60,20 @@ class RoundRecord(NamedTuple):
 
     @property
     def violations(self) -> tuple[Finding, ...]:
-        return (*self.fix_review.all_violations, *self.call_review.all_violations)
+        return (*self.fix.review.all_violations, *self.call_review.all_violations)
 
     @property
     def warnings(self) -> tuple[Finding, ...]:
-        return (*self.fix_review.warnings, *self.call.warnings, *self.call_review.warnings, *self.contradictions)
+        return (*self.fix.review.warnings, *self.call.warnings, *self.call_review.warnings, *self.contradictions)
 
     @property
     def edited(self) -> tuple[str, ...]:
         """The files that `fix` or the call changed, also where one undid the other."""
-        return tuple(sorted({*self.fix_review.accepted, *self.call_review.accepted}))
+        return tuple(sorted({*self.fix.review.accepted, *self.call_review.accepted}))
 
     @property
     def edits(self) -> Edits:
-        return combined_edits(self.fix_review.accepted, self.call_review.accepted)
+        return combined_edits(self.fix.review.accepted, self.call_review.accepted)
 
     @property
     def loop_edits(self) -> Edits:
@@ -95,9 +94,8 @@ class RoundRecord(NamedTuple):
         """What the call's accepted edits did, for the reviewer: which files, which failures, and why in its words."""
         if not self.call_review.accepted:
             return None
-        # An edit above a failure moves it, and doesn't mend it.
-        still_open = {finding._replace(line=None) for finding in self.verification.failures}
-        mended = [finding for finding in self.failures_at_call if finding._replace(line=None) not in still_open]
+        still_open = {finding.key for finding in self.verification.failures}
+        mended = [finding for finding in self.failures_at_call if finding.key not in still_open]
         return Repair(
             files=tuple(sorted(self.call_review.accepted)),
             explanation=account_of(self.call.answer),

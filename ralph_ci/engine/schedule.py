@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ralph_ci.core.results import SETTLED
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import Limits, Verdict
+from ralph_ci.engine.fix_commands import may_share_scans
 from ralph_ci.engine.loop import Job, Loop
 from ralph_ci.engine.overlap import Overlap, may_edit_anywhere
 from ralph_ci.engine.policy import SubagentPolicy
@@ -37,7 +38,9 @@ class Schedule:
         # Any edit selects the last gate, also in a shard that it was not dealt to.
         due = [job for job in self._workers if job.name in self._selected] + self._last_gate
         scopes = [LoopScope.whole(job.subagent, job.files) for job in due]
-        self.edit_gate = EditGate(session, scopes, self._policy.adopt)
+        self.edit_gate = EditGate(
+            session.context, session.tree, session.verifier, session.notices, selected=scopes, adopt=self._policy.adopt
+        )
         self._rounds = RoundRunner(session, self._policy, self.edit_gate)
 
     @property
@@ -79,8 +82,7 @@ class Schedule:
             self._fill(active, waiting, upcoming)
             if not active:
                 return
-            affordable = self._session.budgets.affordable([loop.job.subagent for loop in active])
-            self._play_round(active[:affordable])
+            self._play_round(self._affordable(active))
             active = [loop for loop in active if loop.verdict is None]
 
     def _fill(self, active: list[Loop], waiting: deque[Loop], upcoming: deque[Job]) -> None:
@@ -90,10 +92,22 @@ class Schedule:
                 if not self._may_join(waiting[0], active):
                     return
                 active.append(waiting.popleft())
+                if self._shares_scans(active[-1]):  # all that wait are of its job
+                    active.extend(waiting)
+                    waiting.clear()
                 continue
             if not upcoming or any(loop.job.name in upcoming[0].subagent.after for loop in active):
                 return
             waiting.extend(self._start_loops(upcoming.popleft()))
+
+    def _shares_scans(self, loop: Loop) -> bool:
+        """With no model to wait for, a job's batches play each round together, between the same two scans."""
+        return may_share_scans(loop.job.subagent) and not self._session.health.has_agent(loop.job.subagent)
+
+    def _affordable(self, active: Sequence[Loop]) -> Sequence[Loop]:
+        if all(map(self._shares_scans, active)):
+            return active
+        return active[: self._session.budgets.affordable([loop.job.subagent for loop in active])]
 
     def _has_room(self, active: Sequence[Loop]) -> bool:
         if len(active) >= self._session.health.calls_at_once:

@@ -269,10 +269,14 @@ class WorkTree:
         """Writes or removes `files`, once what they overwrite is saved in `rescue`."""
         restore.write(self._tracker.repo.root, files, rescue, self._tracker.reader.permissions, self._old_folders)
 
+    def read_states(self, paths: Sequence[str]) -> dict[str, FileState | None]:
+        """What is at `paths` just now. Its cost grows with them, and not with the tree."""
+        return self._tracker.glance.read_all(dict.fromkeys(paths))
+
     def states(self, paths: Sequence[str]) -> dict[str, FileState | None]:
         """Enough to tell, by comparing two answers, which of `paths` changed in between."""
         if len(paths) <= _MOST_FILES_READ_DIRECTLY:
-            return self._tracker.glance.read_all(dict.fromkeys(paths))
+            return self.read_states(paths)
         wanted = set(paths)
         snapshot, _ = self.look()
         return {path: state for path, state in snapshot.differences.items() if path in wanted}

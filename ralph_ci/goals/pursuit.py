@@ -55,8 +55,10 @@ class Pursuit:
         """What the last gate said when it was last asked."""
         self._policy = GoalPolicy(goal, self._last_gate)
         # The ledger must see the last gate's tests before the agent can switch one off.
-        later_scopes = [gate_scope(self._last_gate, goal, session)] if self._last_gate else []
-        self._edit_gate = EditGate(session, later_scopes, self._policy.adopt)
+        scopes = [gate_scope(self._last_gate, goal, session)] if self._last_gate else []
+        self._edit_gate = EditGate(
+            session.context, session.tree, session.verifier, session.notices, selected=scopes, adopt=self._policy.adopt
+        )
         self._rounds = RoundRunner(session, self._policy, self._edit_gate)
 
     def run(self) -> GoalVerdict:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.git.repository import Repository
+from ralph_ci.git.repository import GitProcess, Repository
 from ralph_ci.git.untracked import UNTRACKED
 
 _IN_A_VENV = ("bin/*", "lib/*/site-packages/*")
@@ -44,15 +44,20 @@ class DependencyMark(NamedTuple):
     time_ns: int = 0
 
 
-def mark_dependencies(repo: Repository, ignore: Patterns, workdirs: Iterable[str]) -> DependencyMark:
+def start_listing_ignored(repo: Repository) -> GitProcess:
+    """For `mark_dependencies`. git walks the whole tree for it, so it pays to start early."""
+    return repo.start(*UNTRACKED, "--ignored", "--directory")
+
+
+def mark_dependencies(root: Path, listing: GitProcess, ignore: Patterns, workdirs: Iterable[str]) -> DependencyMark:
     """Lists the folders and their packages, but not what is in those. `ignore` is the config's."""
-    folders = _ignored_dependency_folders(repo, ignore, workdirs)
+    folders = _ignored_dependency_folders(root, listing, ignore, workdirs)
     if not folders:
         return DependencyMark()
     packages: set[str] = set()
     for folder in folders:
         for place in _package_places(folder):
-            packages.update(posixpath.join(folder, path) for path in glob.glob(place, root_dir=repo.root / folder))
+            packages.update(posixpath.join(folder, path) for path in glob.glob(place, root_dir=root / folder))
     now = time.time_ns()
     time.sleep(_FILE_CLOCK_LAG_SECONDS)  # so that whatever the call writes has a later stamp
     return DependencyMark(tuple(folders), frozenset(packages), now)
@@ -79,10 +84,11 @@ def is_manifest(path: str) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in _MANIFESTS)
 
 
-def _ignored_dependency_folders(repo: Repository, ignore: Patterns, workdirs: Iterable[str]) -> list[str]:
+def _ignored_dependency_folders(
+    root: Path, listing: GitProcess, ignore: Patterns, workdirs: Iterable[str]
+) -> list[str]:
     """Where only a part of such a folder is ignored, that part."""
-    listing = repo.start(*UNTRACKED, "--ignored", "--directory").paths()
-    ignored = {path.rstrip("/") for path in listing}
+    ignored = {path.rstrip("/") for path in listing.paths()}
     for workdir in {"", *workdirs}:
         candidates = [posixpath.join(workdir, name) for name in _PACKAGE_PLACES]
         ignored.update(folder for folder in candidates if ignore.matches(f"{folder}/any"))
@@ -92,7 +98,7 @@ def _ignored_dependency_folders(repo: Repository, ignore: Patterns, workdirs: It
         is_nested = bool(folders) and path.startswith(f"{folders[-1]}/")
         if is_nested or _PACKAGE_PLACES.keys().isdisjoint(parts) or any(map(_is_cache, parts)):
             continue
-        if (repo.root / path).is_dir():
+        if (root / path).is_dir():
             folders.append(path)
     return folders
 

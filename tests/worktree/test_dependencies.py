@@ -2,7 +2,7 @@ import pytest
 
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.git.repository import Repository
-from ralph_ci.worktree.dependencies import is_manifest, mark_dependencies, rewritten_dependencies
+from ralph_ci.worktree.dependencies import is_manifest, mark_dependencies, rewritten_dependencies, start_listing_ignored
 
 SITE = ".venv/lib/python3.12/site-packages"
 INSTALLED = [
@@ -35,7 +35,7 @@ CASES = {
 
 
 def rewritten_by(project, script, ignore=()):
-    mark = mark_dependencies(Repository(project.root), Patterns(ignore), [])
+    mark = mark_dependencies(project.root, start_listing_ignored(Repository(project.root)), Patterns(ignore), [])
     project.shell(script)
     return rewritten_dependencies(project.root, mark)
 

@@ -8,6 +8,7 @@ from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.review.edit_review import Review
 from ralph_ci.engine.site import RoundSite
 from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.git.repository import GitProcess
 from ralph_ci.worktree.dependencies import is_manifest, mark_dependencies, rewritten_dependencies
 
 _ADVICE = "That can't be taken back: reinstall the dependencies, then run again."
@@ -16,11 +17,12 @@ _ADVICE = "That can't be taken back: reinstall the dependencies, then run again.
 class DependencyWatch:
     """Watches the calls of one round. It is made just before them."""
 
-    def __init__(self, context: RunContext, tree: WorkTree, sites: Sequence[RoundSite]) -> None:
+    def __init__(self, context: RunContext, tree: WorkTree, sites: Sequence[RoundSite], ignored: GitProcess) -> None:
         self._root = context.repo.root
         self._tree = tree
         self._sites = sites
-        self._mark = mark_dependencies(context.repo, context.config.ignore, [site.subagent.workdir for site in sites])
+        workdirs = [site.subagent.workdir for site in sites]
+        self._mark = mark_dependencies(self._root, ignored, context.config.ignore, workdirs)
 
     def violation(self, reviews: Sequence[Review]) -> Finding | None:
         """What counts against each of the calls, once the guards have given their `reviews`."""

@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 from ralph_ci import guards
 from ralph_ci.core.findings import Finding
+from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.review.dependency_watch import DependencyWatch
 from ralph_ci.engine.review.doubt_watch import DoubtWatch, reverts_of_the_change
 from ralph_ci.engine.review.edit_review import EditReviewer, Inspect, Review
-from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope, RoundSite
+from ralph_ci.engine.verify.verifier import Verifier
+from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.git_state import GitState
+from ralph_ci.worktree.dependencies import start_listing_ignored
 
 
 class Author(NamedTuple):
@@ -47,19 +51,31 @@ class PendingEdits(NamedTuple):
 
 class EditGate:
     def __init__(
-        self, session: Session, selected: Sequence[LoopScope], adopt: Callable[[LoopScope, Sequence[str]], LoopScope]
+        self,
+        context: RunContext,
+        tree: WorkTree,
+        verifier: Verifier,
+        notices: Notices,
+        *,
+        selected: Sequence[LoopScope],
+        adopt: Callable[[LoopScope, Sequence[str]], LoopScope],
     ) -> None:
         """The ledger sees the tests of all of `selected` before a model edits. `adopt` is the `LoopPolicy`'s."""
-        self._context = session.context
-        self._tree = session.tree
-        self._verifier = session.verifier
+        self._context = context
+        self._tree = tree
+        self._verifier = verifier
         self._selected = selected
         self._adopt = adopt
-        self._reviewer = EditReviewer(session.context, session.tree, session.notices)
-        self._doubts = DoubtWatch(session.context, session.tree)
+        self._reviewer = EditReviewer(context, tree, notices)
+        self._doubts = DoubtWatch(context, tree)
 
-    def begin(self, author: Author, editors: Sequence[Editor]) -> PendingEdits | None:
-        """Comes just before the edits. None where the tree can't be judged any more, and so must not be edited."""
+    def begin(
+        self, author: Author, editors: Sequence[Editor], meanwhile: Callable[[], object] = lambda: None
+    ) -> PendingEdits | None:
+        """Comes just before the edits. None where the tree can't be judged any more, and so must not be edited.
+
+        For a model, `meanwhile` is called on the settled tree, while git searches it for dependencies.
+        """
         sites = [editor.site for editor in editors]
         if author.is_model:
             self._verifier.fill_ledger(self._selected, [site.subagent for site in sites])
@@ -67,8 +83,10 @@ class EditGate:
             return None
         if not author.is_model:
             return PendingEdits(author, editors)
-        dependencies = DependencyWatch(self._context, self._tree, sites)
-        return PendingEdits(author, editors, self._git_state.read(), dependencies)
+        ignored = start_listing_ignored(self._context.repo)
+        git_before = self._git_state.read()
+        meanwhile()
+        return PendingEdits(author, editors, git_before, DependencyWatch(self._context, self._tree, sites, ignored))
 
     def take_over(self, author: Author, editors: Sequence[Editor]) -> PendingEdits:
         """In place of `begin`, for edits that the run found in the tree and `WorkTree.rewind` has made look new."""

@@ -172,12 +172,12 @@ class CheckRunner:
 
     def _attempt(self, scope: LoopScope, request: CheckRequest) -> CheckOutcome:
         check = request.spec
-        watched: Sequence[str] = ()
-        if check.run:  # a built-in check writes nothing
-            watched = scope.files_of(check)
-        before = self._tree.states(watched)
+        watched = scope.files_of(check) if check.run else ()  # a built-in check writes nothing
+        # One scan is quicker than reading many files, but one for each batch is not.
+        states = self._tree.read_states if scope.subagent.batch and check.takes_files else self._tree.states
+        before = states(watched)
         outcome = run_check(request)
-        changed = differing_paths(before, self._tree.states(watched))
+        changed = differing_paths(before, states(watched))
 
         outcome = self._forgiven(scope, check, outcome)
         repairs = self._repairs(CheckId.of(scope.subagent.name, check), sorted(changed))
@@ -192,9 +192,7 @@ class CheckRunner:
         if outcome.broken:
             return outcome
         name = scope.subagent.name
-        files_seen = None
-        if check.takes_files:
-            files_seen = scope.files
+        files_seen = scope.files if check.takes_files else None
         outdated = self._baseline.outdated(name, check.name, outcome, files_seen)
         outcome = self._baseline.forgive(name, check.name, outcome)
         if self._inheritance:
