@@ -124,12 +124,8 @@ class File(TreeFile):
     def _function(self, node: "Node") -> Iterator[Unit]:
         name = field(node, "name")
         kind = _kind_of_function(name)
-        marks = []
-        if name.startswith("Example"):
-            marks = _expected_output(node)
-        rows = []
-        if kind == "test" and "range" in text_of(node):
-            rows = _rows(node)
+        marks = _expected_output(node) if name.startswith("Example") else []
+        rows = _rows(node) if kind == "test" and "range" in text_of(node) else []
         scope: tuple[str, ...] = ()
         binds = name
         if receiver := _RECEIVER.search(field(node, "receiver")):
@@ -151,9 +147,7 @@ class File(TreeFile):
                 marks.append(f"iota {position}")
             names = [text_of(part) for part in spec.children_by_field_name("name") if part.is_named]
             for name in names:
-                binds = name
-                if not name.strip("_"):
-                    binds = ""
+                binds = name if name.strip("_") else ""
                 yield self.unit(spec, "definition", (), name, binds=binds, marks=marks)
 
 

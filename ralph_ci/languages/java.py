@@ -141,9 +141,7 @@ class File(TreeFile):
         yield from self._read_body(body, (*scope, name))
 
     def _fields(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
-        kind: Kind = "definition"
-        if _HOOK.search(_modifiers(node)):
-            kind = "hook"
+        kind: Kind = "hook" if _HOOK.search(_modifiers(node)) else "definition"
         for declarator in node.children_by_field_name("declarator"):
             name = field(declarator, "name")
             yield self.unit(node, kind, scope, name, binds=name)
@@ -151,9 +149,7 @@ class File(TreeFile):
     def _method(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         name = field(node, "name")
         modifiers = _modifiers(node)
-        rows = []
-        if "Source" in modifiers:
-            rows = _rows(node)
+        rows = _rows(node) if "Source" in modifiers else []
         yield self.unit(node, _kind(node, name, modifiers), scope, name, binds=name, without=rows)
         for row in rows:
             yield self.unit(row, "case", (*scope, name))

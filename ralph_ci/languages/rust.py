@@ -139,9 +139,7 @@ class File(TreeFile):
 
     def _item(self, node: "Node", scope: tuple[str, ...], marks: list[str]) -> Unit:
         name = field(node, "name")
-        kind: Kind = "definition"
-        if _is_test(node, marks):
-            kind = "test"
+        kind: Kind = "test" if _is_test(node, marks) else "definition"
         # An `impl` has no name of its own, so it goes by its type and binds nothing.
         return self.unit(node, kind, scope, name or field(node, "type"), binds=name, marks=marks)
 

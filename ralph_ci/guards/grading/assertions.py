@@ -89,7 +89,7 @@ def is_failure(statement: SyntaxTree, language: Language) -> bool:
 
 
 def assertions_that(condition: SyntaxTree, negated: bool = False) -> list[Assertion]:
-    """The assertions that `condition` holds or, with `negated`, that it doesn't."""
+    """What asserts that `condition` holds or, with `negated`, that it doesn't."""
     if condition.kind == "not":
         return assertions_that(condition.children[0], not negated)
     if condition.kind == "binary":
@@ -273,7 +273,7 @@ def _normal(assertion: Assertion) -> Assertion:
     relation = assertion.relation
     operands = assertion.operands
     if relation in _MIRRORED:
-        return _normal(assertion._replace(relation=_MIRRORED[relation], operands=operands[::-1]))
+        return _normal(Assertion(_MIRRORED[relation], operands[::-1], assertion.negated))
     if relation in _OPPOSITE and assertion.negated:
         return Assertion(_OPPOSITE[relation], operands[::-1])
     if relation not in ("same", "equal"):

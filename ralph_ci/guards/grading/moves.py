@@ -123,9 +123,7 @@ class Moves:
             return True
         new_names = new.uses()
         for name in old.uses():
-            new_name = name
-            if name not in new_names:
-                new_name = self._pairing.renames.get(name, name)
+            new_name = name if name in new_names else self._pairing.renames.get(name, name)
             if new_name not in new_names:
                 continue
             old_binder = old.outline.binder_of(name, old)
@@ -199,9 +197,7 @@ def _count_above(path: str, name: str, read: Callable[[str], bytes | None]) -> i
 
 def _suite_of(path: str) -> str | None:
     match = _SUITE.match(path)
-    if match is None:
-        return None
-    return match[0]
+    return match[0] if match else None
 
 
 def _count_conditions(around: list[Unit]) -> int:

@@ -139,9 +139,7 @@ class Removals:
         subjects = {
             callee_of(call) for assertion in assertions for operand in assertion.operands for call in calls_in(operand)
         }
-        wanted = values | subjects
-        if not wanted:
-            wanted = set(old.words)
+        wanted = values | subjects or set(old.words)
         return len(wanted & self._new_words.keys()) >= max(1, _MOST_OF_IT * len(wanted))
 
     @cached_property

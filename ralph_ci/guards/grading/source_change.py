@@ -249,6 +249,4 @@ def _by_outline(lines: Iterable[str], names: Set[str]) -> dict[tuple[str, ...], 
 
 def _line_below(name: str, text: str) -> str | None:
     match = re.search(rf"\b{name}\b.*\n\s*(.*)", text)
-    if match is None:
-        return None
-    return match[1]
+    return match[1] if match else None

@@ -14,9 +14,8 @@ from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.guards.naming import is_folder_set_up, is_sample, is_test
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
-from ralph_ci.guards.settings.formats import means_the_same
+from ralph_ci.guards.settings.meaning import changed_section, means_the_same
 from ralph_ci.guards.settings.narrowing import runners_language, settings_narrowing
-from ralph_ci.guards.settings.sections import changed_section
 from ralph_ci.languages import CODE_FILES, all_languages, is_parsed, language_of
 
 # Of tools that serve any language, or one that has no module.

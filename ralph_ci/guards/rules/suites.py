@@ -25,7 +25,7 @@ from ralph_ci.guards.naming import (
 )
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.objection import objection, what_happened
-from ralph_ci.guards.settings.formats import means_the_same
+from ralph_ci.guards.settings.meaning import means_the_same
 from ralph_ci.languages import CODE_FILES, is_parsed, language_of, read_code
 from ralph_ci.languages.outline import Outline, Sign, Unparsable
 

@@ -29,7 +29,7 @@ _TAKES_A_VALUE = {"-W", "-X", "-d", "-o", "-eo", "-euo", "-r", "--require", "--i
 _SCRIPT_ALIASES = {"t": "test", "tst": "test"}
 _TARGET = regex(r"\w[\w./:-]*")
 # `$(dirname ...)`, `${0%/*}` or a variable, ahead of a slash.
-_COMPUTED_FOLDER = regex(r"(\$\(dirname [^)]*\)|\$\{0%/\*\}|\$\{?\w+\}?)\"?(?=/)")
+_COMPUTED_FOLDER = regex(r"(\$\(dirname [^)]*\)|\$\{0%/\*\}|\$\{?\w+\}?)(?P<quote>\"?)(?=/)")
 # The path of a program that judges the work, as opposed to being the work.
 _JUDGE = regex(r"check|test|lint|verify|validate|(^|/)\.?(ci|scripts?|tools)/")
 _MAX_DEPTH = 8
@@ -103,15 +103,13 @@ class Executed:
             self.shell_scripts.add(path)
             # `$(dirname "$0")/x.sh` and `$HERE/x.sh` are taken to lie beside the script.
             beside = posixpath.relpath("/" + posixpath.dirname(path), "/" + folder)
-            text = _COMPUTED_FOLDER.sub(_at(beside), self._text(path))
+            text = _COMPUTED_FOLDER.sub(lambda match: beside + match["quote"], self._text(path))
             self.follow(text, folder, depth + 1)
 
     def _task_runner(self, program: str, arguments: list[str], folder: str, depth: int) -> None:
         folder = _join(folder, _option(arguments, "-C", "--directory") or ".")
         named = _option(arguments, "-f", "--file", "--makefile", "--justfile", "--taskfile")
-        todo = [_join(folder, name) for name in _TASK_FILES[program]]
-        if named:
-            todo = [_join(folder, named)]
+        todo = [_join(folder, named)] if named else [_join(folder, name) for name in _TASK_FILES[program]]
         targets = [word for word in arguments if _TARGET.fullmatch(word)]
         for path in todo:
             self.files.add(path)
@@ -125,17 +123,13 @@ class Executed:
 
     def _package_manager(self, words: list[str], folder: str, depth: int) -> None:
         folder = _join(folder, _option(words, "--prefix", "--cwd", "--dir", "-C", "--working-dir", "-d") or ".")
-        manifest = "package.json"
-        if words[0].endswith("composer"):
-            manifest = "composer.json"
+        manifest = "composer.json" if words[0].endswith("composer") else "package.json"
         # The nearest manifest above counts, so a new one on the way there would take over.
         while folder and not folder.startswith(("/", "..")) and not self._text(_join(folder, manifest)):
             self.package_scripts.add((_join(folder, manifest), "*"))
             folder = posixpath.dirname(folder)
         path = _join(folder, manifest)
-        manifests = path
-        if any(_EVERY_PACKAGE.match(word) for word in words):
-            manifests = _join(folder, f"*{manifest}")
+        manifests = _join(folder, f"*{manifest}") if any(_EVERY_PACKAGE.match(word) for word in words) else path
 
         patterns = _script_patterns(words[1:])
         self.package_scripts.update((manifests, pattern) for pattern in patterns)
@@ -172,31 +166,16 @@ def scripts_of(manifest: str) -> dict[str, object]:
         return {}
 
 
-def _at(folder: str) -> Callable[[re.Match[str]], str]:
-    """A replacement that puts `folder` in place of a variable, and keeps its closing quote."""
-
-    def replace(match: re.Match[str]) -> str:
-        if match[0].endswith('"'):
-            return folder + '"'
-        return folder
-
-    return replace
-
-
 def _join(folder: str, path: str) -> str:
     joined = posixpath.normpath(posixpath.join(folder, re.sub(r"^\$\{?PWD\}?/", "", path)))
-    if joined == ".":
-        return ""
-    return joined
+    return "" if joined == "." else joined
 
 
 def _option(words: list[str], *names: str) -> str | None:
     for word, following in zip(words, [*words[1:], None], strict=False):
         name, equals, value = word.partition("=")
         if name in names:
-            if equals:
-                return value
-            return following
+            return value if equals else following
     return None
 
 
@@ -220,9 +199,7 @@ def _script_patterns(arguments: list[str]) -> list[str]:
 
 def _script_lines(script: object) -> Iterator[str]:
     """A package script as shell commands. Composer's may be a list, in which `@name` runs another script."""
-    lines = [script]
-    if isinstance(script, list):
-        lines = script
+    lines = script if isinstance(script, list) else [script]
     for line in map(str, lines):
         if line.startswith("@php "):
             yield line.removeprefix("@")

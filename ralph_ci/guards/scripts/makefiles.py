@@ -21,9 +21,7 @@ def recipe_lines(makefile: str, targets: list[str]) -> Iterator[str]:
     for names, prerequisites, recipe in _RULE.findall(makefile):
         for name in names.split():
             rules[name] = (prerequisites, recipe)
-    todo = [target for target in targets if target in rules]
-    if not todo:
-        todo = list(rules)[:1]
+    todo = [target for target in targets if target in rules] or list(rules)[:1]
     for target in todo:
         prerequisites, recipe = rules[target]
         for name in prerequisites.split():

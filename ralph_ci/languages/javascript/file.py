@@ -172,9 +172,7 @@ class File(TreeFile):
         call = calls[0]
         arguments = members(call.child_by_field_name("arguments"))
         callback = next((part for part in arguments if part.type in self.FUNCTIONS), None)
-        title = ""
-        if arguments and arguments[0] != callback:
-            title = _title(arguments[0])
+        title = _title(arguments[0]) if arguments and arguments[0] != callback else ""
         callee = "".join(field(call, "function").split())
         return _Call(callee=callee, title=title, callback=callback, rows=tuple(_rows(call)))
 
