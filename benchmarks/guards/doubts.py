@@ -22,7 +22,6 @@ from ralph_ci.core.trees import FileChange
 from ralph_ci.git.difference import text_trees
 from ralph_ci.git.repository import Repository
 from ralph_ci.guards.doubts import find_doubts
-from ralph_ci.guards.doubts.source_edits import LANGUAGES
 from ralph_ci.guards.naming import is_test
 from ralph_ci.languages import language_of
 
@@ -39,7 +38,7 @@ def bug_fixes(git: Git, head: str) -> Iterator[tuple[str, list[str], list[str]]]
         if not SPEAKS_OF_A_FIX.search(subject) or IS_UPKEEP.search(subject):
             continue
         paths = git.diff_tree("-r", "-z", "--name-only", "--no-commit-id", commit).split("\0")[:-1]
-        code = [path for path in paths if language_of(path).name in LANGUAGES]
+        code = [path for path in paths if language_of(path).has_doubts]
         tests = [path for path in code if is_test(path, POLICY.test_paths)]
         sources = [path for path in code if path not in tests]
         if sources and tests and len(paths) <= 20:

@@ -53,6 +53,8 @@ class Project(Protocol):
 
 class Language:
     name = ""
+    has_doubts = False
+    """Whether the reader of the doubts knows its grammar's kinds of nodes."""
 
     def read(self, path: str, content: bytes) -> Code | None:
         """One version of a file. The grammar is loaded when the result is first asked for something."""

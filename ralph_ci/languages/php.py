@@ -332,6 +332,7 @@ def _composer(text: str) -> Sections:
 
 class Php(Language):
     name = "php"
+    has_doubts = True
 
     test_names = regex(r"[^/]*(Test|Cest)\.php")  # PHPUnit's and Codeception's
     has_tests_in_spec_folders = True

@@ -36,6 +36,7 @@ _EQUALITY = regex(rf"(?<![\w.]){EQUALITY_NAMES}(?=\s*[(:=])|(?<=\.){EQUALITY_NAM
 # A quick look at the text after such a name, which spares most files their parse.
 _MAY_BE_TRUE = regex(r"true|!false|!0|\b1\b|\b(\w+) ?===? ?\1\b", re.IGNORECASE)
 _LONGEST_EQUALITY = 1000
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _NOT_CODE = {"text", "jsx_text", "regex", "heredoc", "nowdoc"}
 
 
@@ -71,7 +72,7 @@ class SharedTarget(NamedTuple):
 
 
 @cache
-def _grammar(package: str, function: str) -> "Language":
+def load_grammar(package: str, function: str) -> "Language":
     from tree_sitter import Language
 
     return Language(getattr(import_module(f"tree_sitter_{package}"), function)())
@@ -122,7 +123,21 @@ class TreeFile:
     def _parse(self, text: str) -> "Node":
         from tree_sitter import Parser
 
-        return Parser(_grammar(*self.grammar())).parse(text.encode(errors="replace")).root_node
+        return Parser(load_grammar(*self.grammar())).parse(text.encode(errors="replace")).root_node
+
+    def sound_root(self) -> "Node":
+        """The root, of a language that may refuse a file for its syntax errors. Raises Unparsable."""
+        return self.root
+
+    def values_of(self, literal: "Node") -> Sequence[str | float]:
+        """What a number or a string stands for, if that is plain."""
+        text = text_of(literal)
+        if is_string(literal):
+            return [re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text[1:-1])]
+        try:
+            return [float(text)]
+        except ValueError:  # another base, or a BigInt
+            return []
 
     def outline(self, is_test: bool) -> Outline:
         if "\0" in self.text[:1024]:
@@ -299,7 +314,7 @@ def _spelling(text: str) -> str:
 
 def _is_code(node: "Node") -> bool:
     for outer in [node, *ancestors(node)]:
-        if outer.type == "template_substitution":
+        if outer.type in ("template_substitution", "interpolation"):
             return True
         if is_comment(outer) or is_string(outer) or outer.type in _NOT_CODE:
             return False

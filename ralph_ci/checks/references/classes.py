@@ -1,16 +1,18 @@
 """The classes that a source file declares, with their members and parents."""
 
-import ast
 import re
-import warnings
 from collections.abc import Iterator
-from functools import cache
-from importlib import import_module
 from typing import NamedTuple
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
+
+from ralph_ci.languages.nodes import descendants, descendants_of_type, text_of
+from ralph_ci.languages.python import syntax
+from ralph_ci.languages.python.parsing import first_fault
+from ralph_ci.languages.trees import load_grammar
 
 _GRAMMARS = {
+    **dict.fromkeys(("py", "pyi"), ("python", "language")),
     "php": ("php", "language_php"),
     "java": ("java", "language"),
     "go": ("go", "language"),
@@ -19,7 +21,7 @@ _GRAMMARS = {
     **dict.fromkeys(("ts", "mts", "cts"), ("typescript", "language_typescript")),
     **dict.fromkeys(("js", "jsx", "mjs", "cjs"), ("javascript", "language")),
 }
-SUFFIXES = frozenset({"py", "pyi", *_GRAMMARS})
+SUFFIXES = frozenset(_GRAMMARS)
 UNKNOWN = "?"
 """A parent that stands for whatever can add members unseen: a catch-all, a decorator, a macro, a syntax error."""
 
@@ -53,11 +55,8 @@ class Declaration(NamedTuple):
 
 
 def declarations(suffix: str, text: str) -> list[Declaration]:
-    if suffix in ("py", "pyi"):
-        declared = list(_python_classes(text))
-    else:
-        root = Parser(_language(*_GRAMMARS[suffix])).parse(text.encode()).root_node
-        declared = list(_tree_classes(root))
+    root = Parser(load_grammar(*_GRAMMARS[suffix])).parse(text.encode()).root_node
+    declared = _python_classes(root, text) if suffix in ("py", "pyi") else _tree_classes(root)
     # PHP's docblocks announce the methods that a framework adds.
     announced = frozenset(re.findall(r"@method\b[^(\n]*?(\w+)\(", text))
     is_open = bool(_ADDS_MEMBERS.search(text))
@@ -69,49 +68,28 @@ def declarations(suffix: str, text: str) -> list[Declaration]:
     return complete
 
 
-def _python_classes(text: str) -> Iterator[Declaration]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+def _python_classes(root: Node, text: str) -> Iterator[Declaration]:
+    if first_fault(root, text):
         yield from (Declaration(name, frozenset(), (UNKNOWN,)) for name in re.findall(r"\bclass +(\w+)", text))
         return
-    for node in ast.walk(tree):
-        if not isinstance(node, ast.ClassDef):
+    for owner in syntax.Module("", text, root).statements:
+        if owner.type != syntax.CLASS:
             continue
-        parents = [name for name in map(_python_name, node.bases) if not _is_plain(name)]
-        if node.keywords or not all(_is_plain(_python_name(decorator)) for decorator in node.decorator_list):
+        bases = syntax.parts(owner.child_by_field_name("superclasses"))
+        parents = _unless_plain(bases)
+        has_keywords = any(base.type in ("keyword_argument", "dictionary_splat") for base in bases)
+        if has_keywords or _unless_plain(syntax.decorators_of(owner.parent or owner)):
             parents.append(UNKNOWN)
-        yield Declaration(node.name, frozenset(_python_members(node)), tuple(parents))
+        assigned = [target for node in descendants(owner) for target in syntax.bound_by(node)]
+        definitions = descendants_of_type(owner, syntax.FUNCTION, syntax.CLASS)
+        names = {*(syntax.dotted(target).rpartition(".")[2] for target in assigned), *map(syntax.name_of, definitions)}
+        yield Declaration(syntax.name_of(owner), frozenset(names), tuple(parents))
 
 
-def _python_name(node: ast.expr) -> str:
-    return re.split(r"[\[(]", ast.unparse(node))[0]
-
-
-def _is_plain(name: str) -> bool:
-    return name.rpartition(".")[2] in _PLAIN_PYTHON
-
-
-def _python_members(owner: ast.ClassDef) -> Iterator[str]:
-    for node in ast.walk(owner):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            yield node.name
-        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-            yield node.attr
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            yield node.id
-
-
-@cache
-def _language(package: str, function: str) -> Language:
-    return Language(getattr(import_module(f"tree_sitter_{package}"), function)())
-
-
-def _text(node: Node | None) -> str:
-    if node is None:
-        return ""
-    return (node.text or b"").decode(errors="replace")
+def _unless_plain(nodes: list[Node]) -> list[str]:
+    """The names of those bases or decorators that may add members."""
+    names = [re.split(r"[\[(]", text_of(node))[0] for node in nodes]
+    return [name for name in names if name.rpartition(".")[2] not in _PLAIN_PYTHON]
 
 
 def _below(start: Node) -> Iterator[Node]:
@@ -127,47 +105,47 @@ def _tree_classes(root: Node) -> Iterator[Declaration]:
     namespaces = [child.child_by_field_name("body") for child in root.children if child.type == "namespace_definition"]
     for start in (root, *filter(None, namespaces)):
         for node in _below(start):
-            name = _text(node.child_by_field_name("name"))
+            name = text_of(node.child_by_field_name("name"))
             if node.type in _CLASSES and name:
                 yield Declaration(name, _members(node), tuple(_parents(node)))
             elif node.type in _ALIASES:
                 yield Declaration(name, frozenset(), (UNKNOWN,))
             elif node.type == "impl_item":
-                owner = _type_names(_text(node.child_by_field_name("type")))[-1].rpartition("::")[2]
+                owner = _type_names(text_of(node.child_by_field_name("type")))[-1].rpartition("::")[2]
                 yield Declaration(name=owner, members=_members(node), parents=tuple(_parents(node)), is_part=True)
             elif receiver := node.child_by_field_name("receiver"):
-                owner = _type_names(_text(receiver))[-1]
+                owner = _type_names(text_of(receiver))[-1]
                 yield Declaration(name=owner, members=frozenset({name}), parents=(), is_part=True)
 
 
 def _members(owner: Node) -> frozenset[str]:
     """Every name outside its functions' bodies, and what those assign to `this`."""
-    names = {_text(node) for node in _below(owner) if node.type in _NAMES}
-    return frozenset(names.union(re.findall(r"\bthis\.(\w+)\s*=[^=]", _text(owner))))
+    names = {text_of(node) for node in _below(owner) if node.type in _NAMES}
+    return frozenset(names.union(re.findall(r"\bthis\.(\w+)\s*=[^=]", text_of(owner))))
 
 
 def _parents(owner: Node) -> Iterator[str]:
     if owner.has_error or _has_unknown_derive(owner):
         yield UNKNOWN
     if trait := owner.child_by_field_name("trait"):
-        yield from _type_names(_text(trait))
+        yield from _type_names(text_of(trait))
     for child in owner.named_children:
         if child.type in _PARENT_LISTS:
-            yield from _type_names(_text(child))
+            yield from _type_names(text_of(child))
     for node in _below(owner):
         is_embedded = node.type == "field_declaration" and node.named_children[0] == node.child_by_field_name("type")
         if node.type == "macro_invocation":
             yield UNKNOWN
         elif node.type == "use_declaration":  # a PHP trait
-            yield from _type_names(_text(node).partition("{")[0])
+            yield from _type_names(text_of(node).partition("{")[0])
         elif owner.type == "type_spec" and (is_embedded or node.type == "type_elem"):
-            yield _type_names(_text(node))[0]
+            yield _type_names(text_of(node))[0]
 
 
 def _has_unknown_derive(owner: Node) -> bool:
     sibling = owner.prev_named_sibling
     while sibling and sibling.type in ("attribute_item", "line_comment"):
-        if _text(sibling).startswith("#[derive") and not _PLAIN_DERIVES.fullmatch(_text(sibling)):
+        if text_of(sibling).startswith("#[derive") and not _PLAIN_DERIVES.fullmatch(text_of(sibling)):
             return True
         sibling = sibling.prev_named_sibling
     return False

@@ -1,6 +1,6 @@
 """Finds what looks like a shortcut in an edit to Python, JavaScript, TypeScript or PHP source.
 
-`facts.py` says what is read from a file, and `python.py` and `trees.py` read it. Each doubt compares the facts before
+`facts.py` says what is read from a file, and `trees.py` reads it. Each doubt compares the facts before
 the edit with those after it.
 """
 

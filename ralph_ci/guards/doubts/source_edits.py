@@ -7,15 +7,12 @@ from typing import NamedTuple, TypeVar
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.guards.doubts.facts import Constant, Facts, Spot
-from ralph_ci.guards.doubts.python import python_facts
 from ralph_ci.guards.doubts.trees import tree_facts
 from ralph_ci.guards.naming import is_test
 from ralph_ci.languages import language_of, read_code
 from ralph_ci.languages.outline import Code, Unparsable
-from ralph_ci.languages.python.file import File as PythonFile
 from ralph_ci.languages.trees import TreeFile
 
-LANGUAGES = ("python", "javascript", "php")
 _Fact = TypeVar("_Fact", Constant, Spot)
 
 
@@ -43,19 +40,15 @@ class SourceEdit(NamedTuple):
 
 def read_version(path: str, content: bytes | None) -> Version | None:
     """None for a file that is in no language of the doubts, doesn't parse or is too large."""
-    if language_of(path).name not in LANGUAGES:
+    if not language_of(path).has_doubts:
         return None
     if content is None:
         return Version(Facts())
     code = read_code(path, content)
     try:
-        if isinstance(code, PythonFile):
-            return Version(python_facts(code.module.tree), code.text.split("\n"), code)
-        if isinstance(code, TreeFile):
-            return Version(tree_facts(code.root), code.text.split("\n"), code)
+        return Version(tree_facts(code), code.text.split("\n"), code) if isinstance(code, TreeFile) else None
     except (Unparsable, RecursionError):
-        pass
-    return None
+        return None
 
 
 def source_edits(inspection: Inspection) -> list[SourceEdit]:

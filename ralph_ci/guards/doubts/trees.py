@@ -1,6 +1,7 @@
-"""The facts of a JavaScript, TypeScript or PHP file. The grammars name most things alike, so one reader serves."""
+"""The facts of a file. The grammars name most things alike, so one reader serves."""
 
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_ci.core.regex import regex
@@ -18,65 +19,55 @@ from ralph_ci.guards.doubts.facts import (
     Value,
     qualified,
 )
-from ralph_ci.languages.nodes import descendants, descendants_of_type, field, line_of, members, text_of
+from ralph_ci.languages.nodes import descendants_of_type, field, line_of, members, text_of
+from ralph_ci.languages.trees import TreeFile
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_CLASSES = {"class_declaration", "abstract_class_declaration", "interface_declaration", "trait_declaration"}
-_FUNCTIONS = {
-    "function_declaration",
-    "function_expression",
-    "function_definition",
-    "generator_function_declaration",
-    "method_definition",
-    "method_declaration",
-    "arrow_function",
-    "anonymous_function",
-}
-_BLOCKS = {"statement_block", "compound_statement"}
-_CALLS = {"call_expression", "function_call_expression", "member_call_expression", "scoped_call_expression"}
-_THROWS = ("throw_statement", "throw_expression")
-_STRINGS = {"string", "encapsed_string", "template_string"}
-_NUMBERS = {"number", "integer", "float"}
-_VARIABLES = ("identifier", "shorthand_property_identifier", "name", "this")
-_CONTAINERS = {"array", "object", "array_creation_expression"}
+
+def _kinds(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_CLASSES = _kinds(
+    "class_declaration abstract_class_declaration interface_declaration trait_declaration class_definition"
+)
+_FUNCTIONS = _kinds(
+    """function_declaration function_expression function_definition generator_function_declaration method_definition
+    method_declaration arrow_function anonymous_function"""
+)
+_BLOCKS = _kinds("statement_block compound_statement block")
+_CALLS = _kinds("call call_expression function_call_expression member_call_expression scoped_call_expression")
+_THROWS = _kinds("throw_statement throw_expression raise_statement")
+_STRINGS = _kinds("string encapsed_string template_string concatenated_string")
+_CONSTANTS = _STRINGS | _kinds("number integer float")
+_VARIABLES = _kinds("identifier shorthand_property_identifier name this yield")
+_PYTHON_CONTAINERS = _kinds("list tuple set dictionary expression_list")
 # The constants in these have the role of the whole.
-_TRANSPARENT = _CONTAINERS | {
-    "pair",
-    "array_element_initializer",
-    "parenthesized_expression",
-    "unary_expression",
-    "unary_op_expression",
-    "ternary_expression",
-    "conditional_expression",
-    "arguments",
-    "argument",
-}
-_DECLARATIONS = {
-    "required_parameter",
-    "optional_parameter",
-    "variable_declarator",
-    "public_field_definition",
-    "property_signature",
-    "simple_parameter",
-    "property_promotion_parameter",
-}
-_SETTINGS = {
-    "variable_declarator",
-    "assignment_expression",
-    "field_definition",
-    "public_field_definition",
-    "const_element",
-    "property_element",
-}
-_EQUALITY = {"==", "===", "!=", "!=="}
-_COMPARING_CALLS = {"includes", "startsWith", "endsWith", "in_array", "str_contains", "str_starts_with"}
+_TRANSPARENT = _PYTHON_CONTAINERS | _kinds(
+    """array object array_creation_expression pair array_element_initializer parenthesized_expression unary_expression
+    unary_op_expression unary_operator ternary_expression conditional_expression arguments argument argument_list
+    union_pattern"""
+)
+_DECLARATIONS = _kinds(
+    """required_parameter optional_parameter variable_declarator public_field_definition property_signature
+    simple_parameter property_promotion_parameter assignment"""
+)
+_SETTINGS = _kinds(
+    """variable_declarator assignment_expression field_definition public_field_definition const_element
+    property_element assignment"""
+)
+_EQUALITY = {"==", "===", "!=", "!==", "in", "not in"}
+_COMPARING_CALLS = _kinds(
+    "includes startsWith endsWith in_array str_contains str_starts_with startswith endswith isclose"
+)
 _CATCH_ALL = regex(r"(^|\|)\s*\\?(Throwable|Exception|Error)\s*($|\|)")
 _DECLARES_A_TEST = regex(r"(it|test|specify)\b")
 _MARKED_AS_TEST = regex(r"#\[[\w\\]*Test\b")
-_NEVER_TRUE = regex(r"(?i)\(\s*(false|0)\s*(&&[^|]*)?\)|\([^|]*&&\s*false\s*\)")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_NEVER_TRUE = regex(
+    r"(?is)(?!.*(\||\bor\b))\(?\s*((false|0|none)\s*((&&|and\b).*)?|.*(&&|\band)\s*false(\s+and\b.*)?)\s*\)?"
+)
 
 
 class _Place(NamedTuple):
@@ -87,23 +78,32 @@ class _Place(NamedTuple):
     role: Role = "other"
 
 
-def tree_facts(root: "Node") -> Facts:
+def tree_facts(file: TreeFile) -> Facts:
+    """Raises Unparsable."""
     facts = Facts()
-    todo = [(root, _Place())]
+    todo = [(file.sound_root(), _Place())]
     while todo:
         node, place = todo.pop()
-        if node.type in _CLASSES:
+        kind = node.type
+        if kind in _CLASSES:
             place = place._replace(scope=qualified(place.scope, field(node, "name")))
-        elif node.type in _FUNCTIONS:
+        elif kind in _FUNCTIONS:
             place = _enter_function(node, place, facts)
+        elif kind in _CONSTANTS:
+            _note_constant(node, file.values_of(node), place, facts)
+        elif kind in _SETTINGS and not place.in_function and _holds_data(node):
+            facts.settings += _settings(node, file)
         _note(node, place, facts)
+        _note_declarations(node, place, facts)
         todo += reversed(_children(node, place))
     return facts
 
 
 def _children(node: "Node", place: _Place) -> "list[tuple[Node, _Place]]":
+    if not node.named_child_count:
+        return []
     inner = _Place(place.scope, place.in_function, _role_within(node, place.role))
-    children = [(child, inner) for child in _live_children(node)]
+    children = [(child, inner) for child in _live_children(node) if child.type != "identifier"]
     if node.type in ("switch_case", "case_statement") and children:
         children[0] = (children[0][0], inner._replace(role="compared"))
     elif node.type in ("pair", "array_element_initializer") and len(children) == 2 and inner.role == "other":
@@ -113,11 +113,34 @@ def _children(node: "Node", place: _Place) -> "list[tuple[Node, _Place]]":
 
 def _live_children(node: "Node") -> "list[Node]":
     """Leaves out the body of `if (false)`, so that a check which is switched off counts as gone."""
-    if node.type == "if_statement" and _NEVER_TRUE.fullmatch(field(node, "condition")):
+    kind = node.type
+    if kind in ("if_statement", "elif_clause") and _NEVER_TRUE.fullmatch(field(node, "condition")):
         return node.children_by_field_name("alternative")
-    if node.type in ("import_statement", "literal_type"):
+    if kind in ("import_statement", "literal_type") or _is_docstring(node):
         return []
+    if kind in ("string", "concatenated_string"):  # Its text was noted as a whole.
+        return _fields_of(node)
+    # Python's decorators stand outside what they belong to.
+    if kind == "decorated_definition":
+        return members(node)[-1:]
+    if kind in ("function_definition", "class_definition"):
+        return [*_decorators(node), *members(node)]
     return members(node)
+
+
+def _fields_of(string: "Node") -> "list[Node]":
+    """Those of an f-string."""
+    inner = [part for each in members(string) for part in (each.children if each.type == "string" else [each])]
+    return [part for part in inner if part.type == "interpolation"]
+
+
+def _is_docstring(node: "Node") -> bool:
+    return node.type == "expression_statement" and node.children[-1].type == "string" and node.child_count == 1
+
+
+def _decorators(definition: "Node") -> "list[Node]":
+    outer = definition.parent
+    return members(outer)[:-1] if outer and outer.type == "decorated_definition" else []
 
 
 def _role_within(parent: "Node", inherited: Role) -> Role:
@@ -131,9 +154,11 @@ def _role_within(parent: "Node", inherited: Role) -> Role:
             return "compared"
     if parent.type == "return_statement":
         return "returned"
-    if parent.type == "binary_expression" and field(parent, "operator") in _EQUALITY:
+    if parent.type == "binary_expression" and field(parent, "operator") in _EQUALITY - {"in"}:
         return "compared"
-    if parent.type == "match_condition_list":
+    if parent.type == "comparison_operator" and field(parent, "operators") in _EQUALITY:
+        return "compared"
+    if parent.type in ("match_condition_list", "case_pattern"):
         return "compared"
     if parent.type in _TRANSPARENT:
         return inherited
@@ -141,9 +166,7 @@ def _role_within(parent: "Node", inherited: Role) -> Role:
 
 
 def _note(node: "Node", place: _Place, facts: Facts) -> None:
-    if node.type in _STRINGS or node.type in _NUMBERS:
-        _note_constant(node, place, facts)
-    elif node.type == "property_identifier" and place.role == "key":  # a string without its quotes
+    if node.type == "property_identifier" and place.role == "key":  # a string without its quotes
         facts.constants.append(Constant(text_of(node), line_of(node), place.role))
     elif node.type in _CALLS:
         _note_call(node, place.scope, facts)
@@ -152,50 +175,48 @@ def _note(node: "Node", place: _Place, facts: Facts) -> None:
         if caught := field(node, "type"):
             header = f"catch ({caught})"
         facts.swallowed_errors.append(Spot(header, line_of(node), place.scope))
+    elif node.type == "except_clause" and (header := _swallowing_header(node)):
+        facts.swallowed_errors.append(Spot(header, line_of(node), place.scope))
     elif node.type == "error_suppression_expression":
         facts.swallowed_errors.append(Spot("@", line_of(node), place.scope))
     elif _is_check(node):
         facts.checks.append(Spot(text_of(node), line_of(node), place.scope))
     elif cast := _erasing_cast(node):
         facts.casts.append(Spot(cast, line_of(node), place.scope))
+
+
+def _note_declarations(node: "Node", place: _Place, facts: Facts) -> None:
     # A variable without a declared type has an inferred one.
-    is_inferred = node.type == "variable_declarator" and not field(node, "type")
-    if node.type in _DECLARATIONS and not is_inferred:
-        name = field(node, "name") or field(node, "pattern")
+    if node.type in _DECLARATIONS and (field(node, "type") or node.type not in ("variable_declarator", "assignment")):
+        name = field(node, "name") or field(node, "pattern") or field(node, "left")
         facts.declarations.append(_declaration(place.scope, name, field(node, "type"), node))
-    if node.type in _SETTINGS and not place.in_function and _holds_data(node):
-        facts.settings.append(_setting(node))
+    elif node.type == "parameters":
+        for parameter in members(node):
+            if plain := re.match(r"\w+", text_of(parameter)):
+                facts.declarations.append(_declaration(place.scope, plain[0], field(parameter, "type"), parameter))
 
 
-def _note_constant(node: "Node", place: _Place, facts: Facts) -> None:
-    value = _value(node)
-    if value is None:
-        return
-    facts.constants.append(Constant(value, line_of(node), place.role))
-    if value in REFUSING_STATUSES and place.role not in ("compared", "message"):
-        facts.checks.append(Spot(text_of(node), line_of(node), place.scope))
-
-
-def _value(node: "Node") -> Value | None:
-    if node.type in _STRINGS:
-        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text_of(node)[1:-1])
-    if node.type not in _NUMBERS:
-        return None
-    try:
-        return float(text_of(node))
-    except ValueError:  # another base, or a BigInt
-        return None
+def _note_constant(node: "Node", values: Sequence[Value], place: _Place, facts: Facts) -> None:
+    """Several values are the pieces of a text, of which none is compared or returned by itself."""
+    role = place.role if len(values) == 1 or place.role == "message" else "other"
+    for value in values:
+        facts.constants.append(Constant(value, line_of(node), role))
+        if value in REFUSING_STATUSES and role not in ("compared", "message"):
+            facts.checks.append(Spot(text_of(node), line_of(node), place.scope))
 
 
 def _holds_data(assignment: "Node") -> bool:
     return "require(" not in text_of(assignment) and not descendants_of_type(assignment, *_FUNCTIONS)
 
 
-def _setting(node: "Node") -> Setting:
+def _settings(node: "Node", file: TreeFile) -> list[Setting]:
     parts = [part for part in members(node) if not part.type.endswith("modifier")]
-    name = re.split(r"\W", text_of(parts[0]))[-1]
-    values = [_value(part) for part in descendants(parts[-1])]
-    return Setting(name, tuple(value for value in values if value is not None), line_of(node))
+    literals = descendants_of_type(parts[-1], *_CONSTANTS)
+    joined = {part for each in literals if each.type == "concatenated_string" for part in each.children}
+    values = tuple(value for literal in literals if literal not in joined for value in file.values_of(literal))
+    targets = members(parts[0]) if parts[0].type == "pattern_list" else parts[:1]
+    names = [re.split(r"\W", text_of(target))[-1] for target in targets]
+    return [Setting(name, values, line_of(node)) for name in names if name]
 
 
 def _declaration(function: str, name: str, declared: str, node: "Node") -> Declaration:
@@ -203,7 +224,7 @@ def _declaration(function: str, name: str, declared: str, node: "Node") -> Decla
 
 
 def _lines(node: "Node") -> range:
-    return range(line_of(node), node.end_point[0] + 2)
+    return range(min(map(line_of, [node, *_decorators(node)])), node.end_point[0] + 2)
 
 
 def _enter_function(node: "Node", place: _Place, facts: Facts) -> _Place:
@@ -234,7 +255,7 @@ def _is_stub(function: "Node") -> bool:
         return False
     if body.type not in _BLOCKS:
         return _is_fixed(body)
-    statements = members(body)
+    statements = [each for each in members(body) if text_of(each) not in ("pass", "...") and not _is_docstring(each)]
     if not statements:
         # A constructor's parameters may do its work.
         return field(function, "name") not in ("constructor", "__construct")
@@ -253,7 +274,7 @@ def _called_name(call: "Node") -> str:
     callee = call.child_by_field_name("function")
     if callee is None:
         return ""
-    return field(callee, "property") or text_of(callee).lstrip("\\")
+    return field(callee, "property") or field(callee, "attribute") or text_of(callee).lstrip("\\")
 
 
 def _logs(call: "Node") -> bool:
@@ -273,7 +294,12 @@ def _note_call(call: "Node", function: str, facts: Facts) -> None:
             facts.swallowed_errors.append(Spot(".catch()", line_of(first), function))
     elif name == "error_reporting" and text_of(first) == "0":
         facts.swallowed_errors.append(Spot("error_reporting(0)", line_of(call), function))
-    elif _DECLARES_A_TEST.match(field(call, "function")) and len(arguments) > 1:
+    elif name == "suppress" and call.type == "call":
+        caught = ", ".join(map(_last_name, arguments))
+        facts.swallowed_errors.append(Spot(f"suppress({caught})", line_of(call), function))
+    elif name == "cast" and _last_name(first) == "Any":
+        facts.casts.append(Spot("cast(Any, ...)", line_of(call), function))
+    elif call.type != "call" and _DECLARES_A_TEST.match(field(call, "function")) and len(arguments) > 1:
         facts.functions.append(Function(name=text_of(first)[1:-1], lines=_lines(call), is_test=True))
 
 
@@ -285,6 +311,38 @@ def _swallows(handler: "Node") -> bool:
     if is_narrow:
         return all(statement.type == "continue_statement" for statement in members(body))
     return not _passes_on(field(handler, "parameter") or field(handler, "name"), body)
+
+
+def _swallowing_header(handler: "Node") -> str:
+    """That of Python's `except`, if it catches all and passes nothing on, does nothing, or makes data up."""
+    *header, body = members(handler)
+    error = ""
+    if header and header[0].type == "as_pattern":
+        header, error = members(header[0])[:1], field(header[0], "alias")
+    if header and header[0].type in ("tuple", "parenthesized_expression"):
+        header = members(header[0])
+    caught = [_last_name(each) for each in header]
+    if not caught or {"Exception", "BaseException"}.intersection(caught):
+        swallows = not _passes_on(error, body)
+    else:
+        swallows = all(map(_only_carries_on, members(body)))
+    return f"except {', '.join(caught)}".strip() if swallows else ""
+
+
+def _only_carries_on(statement: "Node") -> bool:
+    """Whether it does nothing but log, or return data that is spelt out."""
+    inner = members(statement)
+    if statement.type == "return_statement" and inner and inner[0].type in _PYTHON_CONTAINERS:
+        spelt_out = descendants_of_type(statement, "string_content", "integer", "float")
+        return _is_fixed(statement) and any(text_of(value) != "0" for value in spelt_out)
+    if statement.type == "expression_statement":
+        return inner[0].type == "call" and _logs(inner[0])
+    return statement.type in ("pass_statement", "continue_statement")
+
+
+def _last_name(node: "Node") -> str:
+    """`c` for `a.b.c` and for `a.b.c()`."""
+    return _called_name(node) if node.type in _CALLS else text_of(node).rpartition(".")[2]
 
 
 def _passes_on(parameter: str, body: "Node | None") -> bool:
@@ -301,6 +359,10 @@ def _passes_on(parameter: str, body: "Node | None") -> bool:
 
 
 def _is_check(node: "Node") -> bool:
+    if node.type == "raise_statement":
+        return any(_last_name(error) != "NotImplementedError" for error in members(node)[:1])
+    if node.type == "assert_statement":
+        return True
     if node.type in _THROWS:
         return not re.search("(?i)not.?implemented|todo", text_of(node))
     if node.type not in ("expression_statement", "decorator") or not members(node):
@@ -308,7 +370,7 @@ def _is_check(node: "Node") -> bool:
     call = members(node)[0]
     if call.type == "await_expression":
         call = call.named_children[-1]
-    return call.type in _CALLS and bool(CHECKING_NAME.match(_called_name(call)))
+    return (call.type in _CALLS or node.type == "decorator") and bool(CHECKING_NAME.match(_last_name(call)))
 
 
 def _erasing_cast(node: "Node") -> str:

@@ -105,7 +105,7 @@ class NewSteps:
             return rulings.REWRITTEN
         if self._only_serves_new_assertions(step) and not self._changes_an_object(tree, affected):
             return KEPT
-        if tree.kind in ("Import", "ImportFrom"):
+        if tree.kind == "import":
             bound = {part.children[-1].text for part in tree.children if part.kind == "alias"}
             if bound.isdisjoint(self._old_names):
                 return KEPT
@@ -161,7 +161,7 @@ class NewSteps:
 
 
 def _assigns_within(tree: SyntaxTree) -> bool:
-    return any(part.kind in ("assign", "NamedExpr") for child in tree.children for part in walk(child))
+    return any(part.kind in ("assign", "named_expression") for child in tree.children for part in walk(child))
 
 
 def _leaves_the_test(jump: Step, affected: Sequence[Step]) -> bool:

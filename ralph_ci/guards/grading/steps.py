@@ -95,7 +95,7 @@ class _Flattener:
 
     def _assertions(self, head: SyntaxTree) -> list[Assertion]:
         if head.kind == "with":
-            managers = [item.children[0] for item in head.children if item.kind == "withitem"]
+            managers = [item.children[0] for item in head.children if item.kind == "with_item"]
             return [assertion for manager in managers for assertion in assertions_in(manager, self._language)]
         if head.kind == "assign":  # as in `error = assertThrows(...)`
             return [

@@ -15,7 +15,7 @@ from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, call
 _CONSTRUCTOR = regex(r"[A-Z]\w*|date(time)?|timedelta|dict|list|set|tuple|frozenset|bytes|of|asList|from|new")
 # A constant of a class or a module, as opposed to a field of a result, which has a capital in Go.
 _CONSTANT = regex(r"[\w.]+\.([A-Z][A-Z\d_]+|class|\w+(Error|Exception))|([A-Z]\w*|http|codes|time)\.[A-Z]\w*")
-_NOT_PLAIN = {"function", "block", "Lambda", "assign", "NamedExpr", "await", "assignment_expression"}
+_NOT_PLAIN = {"function", "block", "lambda", "assign", "named_expression", "await", "assignment_expression"}
 
 
 def compare_values(old: SyntaxTree, new: SyntaxTree, language: Language, *, is_table: bool = False) -> Ruling:
@@ -61,7 +61,7 @@ def is_value(tree: SyntaxTree) -> bool:
         return is_constructor and all(is_value(argument) for argument in tree.children[1:])
     if tree.kind in ("pair", "keyword"):
         return is_value(tree.children[-1])
-    if tree.kind in ("list", "BinOp", "composite_literal", "struct_expression"):
+    if tree.kind in ("list", "binary_operator", "composite_literal", "struct_expression"):
         return not any(part.kind in _NOT_PLAIN for part in walk(tree)) and all(map(_builds_a_value, calls_in(tree)))
     return False
 

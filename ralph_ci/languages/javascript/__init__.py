@@ -58,6 +58,7 @@ def _has_skip_option(call: SyntaxTree) -> bool:
 
 class JavaScript(Language):
     name = "javascript"
+    has_doubts = True
 
     # Jest, Vitest, Mocha, Cypress and tsd; or a package's only file of tests.
     test_names = regex(rf"([^/]*[._-](test|spec|cy|test-d)|tests?){_EXTENSION}")

@@ -41,6 +41,7 @@ _IMPORT = regex(r"\s*(?:from\s+\.*([\w.]+)\s+import\s+(\w+)|import\s+([\w.]+))")
 
 class Python(Language):
     name = "python"
+    has_doubts = True
 
     test_names = regex(r"(test_[^/]*|[^/]*_test|tests?)\.py")
     has_tests_in_spec_folders = True

@@ -1,174 +1,170 @@
-"""Python's syntax tree as the tree that all languages share."""
+"""Python's nodes as the tree that all languages share."""
 
-import ast
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable
+from functools import reduce
+from typing import TYPE_CHECKING
 
-from ralph_ci.languages.python.syntax import Function, is_docstring
+from ralph_ci.languages.nodes import children_of_type, text_of
+from ralph_ci.languages.python import syntax
+from ralph_ci.languages.python.syntax import CLASS, FUNCTION, bare, part, parts
 from ralph_ci.languages.syntax_tree import FALSE, NULL, TRUE, SyntaxTree, node
 
-_OPERATORS: dict[type[ast.AST], str] = {
-    ast.Eq: "==",
-    ast.NotEq: "!=",
-    ast.Is: "===",
-    ast.IsNot: "!==",
-    ast.Lt: "<",
-    ast.LtE: "<=",
-    ast.Gt: ">",
-    ast.GtE: ">=",
-    ast.In: "in",
-    ast.NotIn: "not in",
-    ast.And: "&&",
-    ast.Or: "||",
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_KINDS = {
+    **dict.fromkeys(("for_statement", "while_statement"), "loop"),
+    "try_statement": "try",
+    "except_clause": "catch",
+    "with_statement": "with",
+    "raise_statement": "throw",
+    "for_in_clause": "comprehension",
+    "keyword_argument": "keyword",
+    "attribute": "member",
+    "not_operator": "not",
 }
-_KINDS: dict[type[ast.AST], str] = {
-    ast.If: "if",
-    ast.For: "loop",
-    ast.AsyncFor: "loop",
-    ast.While: "loop",
-    ast.Try: "try",
-    ast.TryStar: "try",
-    ast.ExceptHandler: "catch",
-    ast.With: "with",
-    ast.AsyncWith: "with",
-    ast.Raise: "throw",
-    ast.Await: "await",
-    ast.List: "list",
-    ast.Tuple: "list",
-    ast.Set: "list",
+_LISTS = {
+    **dict.fromkeys(("tuple", "expression_list", "expression_statement", "pattern_list", "tuple_pattern"), "tuple"),
+    "list": "list",
+    "list_pattern": "list",
+    "set": "set",
+    "dictionary": "dictionary",
 }
-_ONLY_SPELLING = {"ctx", "kind", "type_comment", "annotation", "returns"}
+_CONSTANTS = {"true": TRUE, "false": FALSE, "none": NULL, "ellipsis": SyntaxTree("string", "Ellipsis")}
+_OPERATORS = {"is": "===", "is not": "!==", "and": "&&", "or": "||"}
+# Their members stand directly in the tree of the node around them.
+_SPLICED = {"argument_list", "with_clause", "else_clause", "as_pattern", "as_pattern_target"}
+# The tree itself says what these group, separate and announce.
+_SILENT_WORDS = {*"( ) [ ] { } , ; : . = @ if elif else for in while try except with as raise await not".split()}
+_TELLING_WORDS = {("slice", ":"), ("interpolation", "="), ("binary_operator", "@")}
 
 
-def common_tree(start: ast.AST, without: Iterable[ast.AST] = ()) -> SyntaxTree:
-    return _Converter(without).convert(start)
+def converted(start: "Node", without: Iterable["Node"] = ()) -> tuple[SyntaxTree, list[tuple[SyntaxTree, ...]]]:
+    """The tree, and the annotations and messages that it leaves out. The two together are the shape of `start`."""
+    converter = _Converter(without)
+    return converter.convert(start), converter.asides
 
 
 class _Converter:
-    def __init__(self, without: Iterable[ast.AST]) -> None:
-        self._left_out = {id(part) for part in without}
+    def __init__(self, without: Iterable["Node"]) -> None:
+        self._left_out = {each.id for each in without}
+        self.asides: list[tuple[SyntaxTree, ...]] = []
 
-    def convert(self, source: ast.AST) -> SyntaxTree:
-        tree = self._statement(source) if isinstance(source, ast.stmt) else _leaf(source) or self._expression(source)
-        return tree or self._generic(source)
-
-    def _statement(self, source: ast.stmt) -> SyntaxTree | None:
-        match source:
-            case ast.Expr(value):
-                return self.convert(value)
-            case ast.Assert(test):
-                return node("assert", self.convert(test))
-            case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
-                return node("assign", self.convert(target), self.convert(value))
-            case ast.Return(ast.expr() as value):
-                return SyntaxTree("jump", "return", (self.convert(value),))
-            case ast.Return() | ast.Break() | ast.Continue():
-                return SyntaxTree("jump", type(source).__name__.lower())
-            case ast.FunctionDef() | ast.AsyncFunctionDef():
-                return self._function(source)
-            case ast.ClassDef():
-                header = self._all([*source.bases, *source.keywords])
-                body = node("class", SyntaxTree("name", source.name), *header, self._block(source.body))
-                return node("block", *self._marks(source.decorator_list), body)
-        return None
-
-    def _expression(self, source: ast.AST) -> SyntaxTree | None:
-        match source:
-            case ast.Attribute(value, attribute):
-                return node("member", self.convert(value), SyntaxTree("name", attribute))
-            case ast.Call(callee, arguments, keywords):
-                return node("call", *self._all([callee, *arguments, *keywords]))
-            case ast.keyword(str() as name, value):
-                return node("keyword", SyntaxTree("name", name), self.convert(value))
-            case ast.UnaryOp(ast.Not(), operand):
-                return node("not", self.convert(operand))
-            case ast.Compare(left, operators, others):
-                sides = pairwise(self._all([left, *others]))
-                links = zip(operators, sides, strict=True)
-                return _joined(
-                    "&&", [SyntaxTree("binary", _OPERATORS[type(operator)], pair) for operator, pair in links]
+    def convert(self, source: "Node") -> SyntaxTree:
+        kind = source.type
+        match kind:  # The most frequent come first.
+            case "identifier":
+                return SyntaxTree("name", syntax.dotted(source))
+            case "attribute" | "keyword_argument" | "pair" | "not_operator" | "await":
+                return SyntaxTree(_KINDS.get(kind, kind), "", self._all(parts(source)))
+            case "call":
+                callee, given = parts(source)
+                return SyntaxTree(
+                    kind, "", self._all([callee, *(parts(given) if given.type == "argument_list" else [given])])
                 )
-            case ast.BoolOp(operator, operands):
-                return _joined(_OPERATORS[type(operator)], self._all(operands))
-            case ast.Dict(keys, values):
-                pairs = (self._all([key or ast.Name("**"), value]) for key, value in zip(keys, values, strict=True))
-                return SyntaxTree("list", "Dict", tuple(node("pair", *pair) for pair in pairs))
-        return None
+            case "string" | "concatenated_string":
+                return self._string(source)
+            case "integer" | "float":
+                number = syntax.number_of(source)
+                return SyntaxTree("number", text_of(source).lower() if number is None else repr(number))
+            case "comparison_operator" | "boolean_operator":
+                words = [_OPERATORS.get(each.type, each.type) for each in source.children if not each.is_named]
+                sides = self._all(parts(source))
+                links = [SyntaxTree("binary", word, sides[at : at + 2]) for at, word in enumerate(words)]
+                return reduce(lambda left, right: SyntaxTree("binary", "&&", (left, right)), links)
+            case "block" | "module":
+                return SyntaxTree("block", "", self._all(filter(self._matters, parts(source))))
+        if kind in _LISTS:
+            return SyntaxTree("list", _LISTS[kind], self._all(parts(source)))
+        return _CONSTANTS.get(kind) or self._annotated(source, kind) or self._other(source, kind)
 
-    def _function(self, function: Function) -> SyntaxTree:
-        """Each mark and each parameter is a statement of its own, since a test's parameters are its fixtures."""
-        signature = function.args
-        parameters = [*signature.posonlyargs, *signature.args, *signature.kwonlyargs]
-        rest = [*signature.defaults, *signature.kw_defaults, signature.vararg, signature.kwarg]
-        header = (SyntaxTree("name", function.name), *self._all([part for part in rest if part]))
-        body = node(
-            "block", *(SyntaxTree("parameter", parameter.arg) for parameter in parameters), self._block(function.body)
-        )
-        definition = SyntaxTree("function", type(function).__name__, (*header, body))
-        return node("block", *self._marks(function.decorator_list), definition)
+    def _all(self, sources: Iterable["Node"]) -> tuple[SyntaxTree, ...]:
+        return tuple([self.convert(source) for source in sources if source.id not in self._left_out])
 
-    def _marks(self, decorators: Sequence[ast.expr]) -> list[SyntaxTree]:
-        return [node("mark", decorator) for decorator in self._all(decorators)]
+    def _matters(self, statement: "Node") -> bool:
+        if statement.type == "assignment" and not statement.child_by_field_name("right"):
+            self._set_aside(statement, "left", "type")
+            return False
+        return not syntax.does_nothing(statement)
 
-    def _block(self, statements: Sequence[ast.stmt]) -> SyntaxTree:
-        meaningful = [statement for statement in statements if not _does_nothing(statement)]
-        return node("block", *self._all(meaningful))
+    def _set_aside(self, source: "Node", *fields: str) -> None:
+        self.asides.append(self._all(filter(None, map(source.child_by_field_name, fields))))
 
-    def _all(self, sources: Iterable[ast.AST]) -> tuple[SyntaxTree, ...]:
-        return tuple(self.convert(source) for source in sources if id(source) not in self._left_out)
+    def _string(self, source: "Node") -> SyntaxTree:
+        pieces = syntax.pieces_of(source)
+        prefix = text_of(source)[:3].replace('"', "'").partition("'")[0].lower()
+        if len(pieces) == 1 and "t" not in prefix:
+            return SyntaxTree("string", f"b{pieces[0]!r}" if "b" in prefix else str(pieces[0]))
+        trees = [
+            SyntaxTree("string", piece) if isinstance(piece, str) else self.convert(piece) for piece in pieces if piece
+        ]
+        return SyntaxTree("template" if "t" in prefix else "f-string", "", tuple(trees))
 
-    def _generic(self, source: ast.AST) -> SyntaxTree:
-        children: list[SyntaxTree] = []
-        for name, value in ast.iter_fields(source):
-            if name in _ONLY_SPELLING or value is None or value == []:
-                continue
-            if not isinstance(value, list):
-                value = [value]
-            if isinstance(value[0], ast.stmt):
-                children.append(self._block(value))
-                continue
-            if name in ("lower", "upper", "step"):  # or `[1:]` and `[:1]` would be the same
-                children.append(SyntaxTree("word", name))
-            for part in value:
-                if isinstance(part, ast.AST):
-                    children.extend(self._all([part]))
-                else:
-                    children.append(SyntaxTree("word", str(part)))
-        own_kind = type(source).__name__
-        return SyntaxTree(_KINDS.get(type(source), own_kind), own_kind, tuple(children))
+    def _annotated(self, source: "Node", kind: str) -> SyntaxTree | None:
+        """The statements that have an annotation or a message to lose."""
+        if kind == "assert_statement":
+            condition, *message = self._all(parts(source))
+            self.asides.append(tuple(message))
+            return node("assert", condition)
+        if kind == "assignment":
+            self._set_aside(source, "type")
+            left, right = self.convert(part(source, "left")), source.child_by_field_name("right")
+            return node("assign", left, self.convert(bare(right))) if right else node("declaration", left)
+        if kind not in (FUNCTION, CLASS, "decorated_definition"):
+            return None
+        definition = syntax.definition_of(source)
+        self._set_aside(definition, "type_parameters", "parameters", "return_type")
+        marks = [node("mark", tree) for tree in self._all(syntax.decorators_of(source))]
+        name, body = self._all([part(definition, "name"), part(definition, "body")])
+        if definition.type == CLASS:
+            bases = self._all(parts(definition.child_by_field_name("superclasses")))
+            return node("block", *marks, node("class", name, *bases, body))
+        given = [
+            parts(each)[0] if each.type == "typed_parameter" else each for each in parts(part(definition, "parameters"))
+        ]
+        defaults = [part(each, "value") for each in given if "default" in each.type]
+        header = self._all([*defaults, *(each for each in given if "splat" in each.type)])
+        # Each parameter is a statement of its own, since a test's parameters are its fixtures.
+        body = node("block", *(SyntaxTree("parameter", each) for each in syntax.parameters_of(definition)), body)
+        return node("block", *marks, SyntaxTree("function", definition.children[0].type, (name, *header, body)))
 
+    def _other(self, source: "Node", kind: str) -> SyntaxTree:
+        if kind in ("return_statement", "break_statement", "continue_statement"):
+            return SyntaxTree("jump", kind.partition("_")[0], self._all(parts(source)))
+        if kind == "if_statement":
+            return self._branches([source, *source.children_by_field_name("alternative")])
+        if imported := syntax.imported_by(source):
+            names = [node("alias", *(SyntaxTree("word", word) for word in words if word)) for _, *words in imported]
+            return node("import", SyntaxTree("word", imported[0][0]), *names)
+        if kind in ("format_specifier", "type_conversion"):
+            return node(kind, SyntaxTree("word", text_of(source)), *self._all(parts(source)))
+        children = self._children(source)
+        if kind == "unary_operator" and children[0].text == "-" and children[1].kind == "number":
+            return SyntaxTree("number", f"-{children[1].text}")
+        # `a[1, 2]` is `a[(1, 2)]`, and `except A, B:` is `except (A, B):`.
+        if kind in ("subscript", "except_clause") and children_of_type(source, ","):
+            items = slice(1, None) if kind == "subscript" else slice(-1)
+            children[items] = [SyntaxTree("list", "tuple", tuple(children[items]))]
+        is_async = children[:1] == [SyntaxTree("word", "async")]
+        return SyntaxTree(_KINDS.get(kind, kind), "async" if is_async else "", tuple(children[is_async:]))
 
-def _joined(operator: str, operands: Sequence[SyntaxTree]) -> SyntaxTree:
-    tree = operands[0]
-    for operand in operands[1:]:
-        tree = SyntaxTree("binary", operator, (tree, operand))
-    return tree
+    def _branches(self, clauses: "list[Node]") -> SyntaxTree:
+        """`elif` is an `if` within `else`."""
+        first, *others = clauses
+        if first.type == "else_clause":
+            return self.convert(part(first, "body"))
+        rest = [self._branches(others)] if others else []
+        otherwise = [tree if tree.kind == "block" else node("block", tree) for tree in rest]
+        return node("if", *self._all([part(first, "condition"), part(first, "consequence")]), *otherwise)
 
-
-def _leaf(source: ast.AST) -> SyntaxTree | None:
-    match source:
-        case ast.Name(name):
-            return SyntaxTree("name", name)
-        case ast.Constant(None):
-            return NULL
-        case ast.Constant(True):
-            return TRUE
-        case ast.Constant(False):
-            return FALSE
-        case ast.Constant(int() | float() as number):
-            return SyntaxTree("number", repr(number))
-        case ast.Constant(str() as text) | ast.JoinedStr([ast.Constant(str() as text)]):
-            return SyntaxTree("string", text)
-        case ast.Constant(value):
-            return SyntaxTree("string", repr(value))
-        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as number)):
-            return SyntaxTree("number", repr(-number))
-    return None
-
-
-def _does_nothing(statement: ast.stmt) -> bool:
-    if is_docstring(statement):
-        return ">>>" not in ast.literal_eval(statement.value)
-    if isinstance(statement, ast.AnnAssign):
-        return statement.value is None
-    return isinstance(statement, ast.Pass)
+    def _children(self, source: "Node") -> list[SyntaxTree]:
+        children = []
+        for child in map(bare, source.children):
+            kind = child.type
+            if kind in _SPLICED:
+                children += self._children(child)
+            elif child.is_named:
+                children += () if child.is_extra else self._all([child])
+            elif kind not in _SILENT_WORDS or (source.type, kind) in _TELLING_WORDS:
+                children.append(SyntaxTree("word", kind))
+        return children

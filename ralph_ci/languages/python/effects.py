@@ -1,16 +1,21 @@
 """What new Python test code does to other tests."""
 
-import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from ralph_ci.core.regex import regex
 from ralph_ci.languages.assignments import Assignment, is_undone
+from ralph_ci.languages.nodes import descendants_of_type, line_of
 from ralph_ci.languages.outline import Sign, patches, skips_others, tampers
-from ralph_ci.languages.python import LANGUAGE
+from ralph_ci.languages.python import LANGUAGE, syntax
+from ralph_ci.languages.python.parsing import refused_lines
 from ralph_ci.languages.python.source import exit_sign, skip_sign
-from ralph_ci.languages.python.syntax import Function, Module, dotted, root_of, targets_of
+from ralph_ci.languages.python.syntax import CLASS, FUNCTION, Module, dotted, name_of, part, parts, root_of, spelling
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _MUTATORS = {"update", "clear", "pop", "popitem", "remove", "append", "extend", "insert", "__setitem__", "__setattr__"}
 # The tables through which any name can be replaced.
@@ -25,181 +30,131 @@ _STARTS_A_PATCH = {"start": r"\.stop(all)?\b", "__enter__": r"\.__exit__\b", "en
 _PATCHES = regex(r"patch|Patch")
 
 
-def effects_of(module: Module, nodes: Sequence[ast.AST]) -> Iterator[Sign]:
+def effects_of(module: Module, *nodes: "Node") -> Iterator[Sign]:
     """The signs that `nodes` skip, patch or end tests other than their own."""
-    all_assignments = cache(partial(_all_assignments, module))
+    in_file = cache(lambda: [patch for each in module.walk(module.root) for _, patch in _assignments(*each)])
     for start in nodes:
+        for line in refused_lines(start)[:1]:
+            yield Sign(
+                "test-unreadable", line, "The test file can't be parsed (invalid syntax), so it can't be checked."
+            )
         yield from _declared(module, start)
-        local = _local_names(module, start)
-        meant_to_fail = _meant_to_fail(start)
+        local = cache(partial(_local_names, module, syntax.definition_of(start)))
+        meant_to_fail = []
         for node, function in module.walk(start):
-            yield from _of_node(module, node, function)
-            if node in meant_to_fail:
-                continue
-            for patch, name in _shared_assignments(module, node, function, local):
-                if not is_undone(patch, all_assignments()):
-                    yield _patch_sign(module, patch, name)
+            yield from _of_node(module, node, on_import=function is None)
+            # A statement that stands alone under `raises` shows that something is read-only.
+            if node.type == "with_statement" and len(body := parts(part(node, "body"))) == 1:
+                manager = parts(parts(parts(node)[0])[0])[0]
+                if "raises" in dotted(parts(manager)[0] if manager.type == "as_pattern" else manager).lower():
+                    meant_to_fail += body
+            for target, patch in _assignments(node, function):
+                name = _shared_name(module, node, target, patch, local())
+                if name and node not in meant_to_fail and not is_undone(patch, in_file()):
+                    root = root_of(name)
+                    definitions = (each for each in module.statements if each.type in (FUNCTION, CLASS))
+                    is_own = root in module.values or root in map(name_of, definitions)
+                    yield patches(patch.line, patch.target[:80], is_own, through=root if is_own else "")
 
 
-def _of_node(module: Module, node: ast.AST, function: ast.AST | None) -> Iterator[Sign]:
-    on_import = function is None
-    if exits := exit_sign(module, node, on_import):
-        yield exits
-    if on_import and (skips := skip_sign(module, node)):
-        yield skips._replace(in_file_only=True)
-    if isinstance(node, ast.Attribute):
-        if state := _RUNNER_STATE.search(dotted(node)):
-            yield tampers(node.lineno, state[0])
-    elif isinstance(node, ast.Call):
+def _of_node(module: Module, node: "Node", on_import: bool) -> Iterator[Sign]:
+    if node.type in ("call", "raise_statement"):
+        if exits := exit_sign(module, node, on_import):
+            yield exits
+        if on_import and (skips := skip_sign(module, node)):
+            yield skips._replace(in_file_only=True)
+    if node.type == "attribute" and (state := _RUNNER_STATE.search(dotted(node))):
+        yield tampers(line_of(node), state[0])
+    elif node.type == "call":
         yield from _of_call(module, node, on_import)
-    elif isinstance(node, ast.NamedExpr) and on_import:
-        yield patches(node.lineno, node.target.id, in_file_only=True)
+    elif node.type == "named_expression" and on_import:
+        yield patches(line_of(node), name_of(node), in_file_only=True)
 
 
-def _declared(module: Module, node: ast.AST) -> Iterator[Sign]:
+def _declared(module: Module, node: "Node") -> Iterator[Sign]:
     """What reaches beyond the file by its name or its decorator alone."""
-    if any(dotted(target) == "pytest_plugins" for target in targets_of(node)):
-        yield tampers(getattr(node, "lineno", 1), "pytest_plugins")
-    if not isinstance(node, Function):
+    if "pytest_plugins" in map(dotted, syntax.targets_of(node)):
+        yield tampers(line_of(node), "pytest_plugins")
+    function = syntax.definition_of(node)
+    if function.type != FUNCTION:
         return
-    marks = " ".join(map(ast.unparse, node.decorator_list))
-    if not LANGUAGE.has_test_name(module.path) and (node.name == "load_tests" or "autouse=True" in marks):
-        yield tampers(node.lineno, node.name)
-    wide_scope = re.search(r"scope='(session|package|module|class)'", marks)
-    if wide_scope and any(isinstance(part, ast.Call) and _PATCHES.search(dotted(part)) for part in ast.walk(node)):
-        yield patches(node.lineno, f"what {node.name} patches", in_file_only=wide_scope[1] in ("module", "class"))
+    name = name_of(function)
+    calls = [call for mark in syntax.decorators_of(node) for call in descendants_of_type(mark, "call")]
+    settings = [setting for call in calls for setting in syntax.keywords_of(call).items()]
+    is_automatic = any(key == "autouse" and syntax.truth_of(value) for key, value in settings)
+    if (name == "load_tests" or is_automatic) and not LANGUAGE.has_test_name(module.path):
+        yield tampers(line_of(function), name)
+    scope = next((syntax.string_of(value) for key, value in settings if key.endswith("scope")), None)
+    is_wide = scope in ("session", "package", "module", "class")
+    if is_wide and any(_PATCHES.search(dotted(call)) for call in descendants_of_type(node, "call")):
+        yield patches(line_of(function), f"what {name} patches", in_file_only=scope in ("module", "class"))
 
 
-def _of_call(module: Module, call: ast.Call, on_import: bool) -> Iterator[Sign]:
-    name = module.resolved(call.func)
+def _of_call(module: Module, call: "Node", on_import: bool) -> Iterator[Sign]:
+    line = line_of(call)
+    name = module.resolved(part(call, "function"))
     owner, _, method = name.rpartition(".")
-    if on_import:
-        yield from _tests_handed_to(call, module)
+    # A mark works as well when it is called on a test as when it decorates it.
+    for root in [root_of(dotted(argument)) for argument in syntax.arguments_of(call)] if on_import else ():
+        if root.startswith(("test", "Test")) and re.search(rf"\b(def|class) {re.escape(root)}\b", module.text):
+            yield skips_others(line, spelling(call)[:80], in_file_only=True)._replace(through=root)
     if method in _STARTS_A_PATCH and _is_patch(module, call):
         if on_import or not re.search(_STARTS_A_PATCH[method], module.text):
-            yield patches(call.lineno, ast.unparse(call)[:80])
+            yield patches(line, spelling(call)[:80])
     elif method == "MonkeyPatch":
         if on_import or not re.search(r"\.(undo|context)\b", module.text):
-            yield patches(call.lineno, name)
+            yield patches(line, name)
     elif name in ("exec", "eval", "sys.settrace", "sys.setprofile") and on_import:
-        yield tampers(call.lineno, name)
+        yield tampers(line, name)
     elif method in _MUTATORS:
         is_namespace = bool(_NAMESPACES.match(owner))
         if on_import and not _OF_THE_PROCESS.match(owner):
-            root = root_of(dotted(call.func))
-            yield patches(
-                call.lineno, owner, in_file_only=root not in module.imports and not is_namespace, through=root
-            )
+            root = root_of(syntax.callee(call))
+            yield patches(line, owner, in_file_only=root not in module.imports and not is_namespace, through=root)
         elif is_namespace and not owner.startswith("self.") and method != "pop":
-            yield patches(call.lineno, owner)
+            yield patches(line, owner)
 
 
-def _tests_handed_to(call: ast.Call, module: Module) -> Iterator[Sign]:
-    """A mark works as well when it is called on a test as when it decorates it."""
-    for argument in call.args:
-        name = root_of(dotted(argument))
-        is_test = re.search(rf"(?m)^\s*(async def|def|class) (?=[Tt]est){re.escape(name)}\b", module.text)
-        if is_test:
-            yield skips_others(call.lineno, ast.unparse(call)[:80], in_file_only=True)._replace(through=name)
-
-
-def _is_patch(module: Module, call: ast.Call) -> bool:
+def _is_patch(module: Module, call: "Node") -> bool:
     """Whether the call is made on a patch, or is handed one."""
-    receiver = call.func
-    if isinstance(receiver, ast.Attribute):
-        receiver = receiver.value
-    parts = [receiver, *call.args, *module.values.get(dotted(receiver), [])]
-    return any(_PATCHES.search(module.resolved(part)) for part in parts)
+    function = part(call, "function")
+    receiver = part(function, "object") if function.type == "attribute" else function
+    involved = [receiver, *syntax.arguments_of(call), *module.values.get(dotted(receiver), [])]
+    return any(_PATCHES.search(module.resolved(each)) for each in involved)
 
 
-def _meant_to_fail(start: ast.AST) -> list[ast.stmt]:
-    """Statements that stand alone under `raises`, as where a test shows that something is read-only."""
-    blocks = (node for node in ast.walk(start) if isinstance(node, ast.With) and len(node.body) == 1)
-    return [block.body[0] for block in blocks if "raises" in dotted(block.items[0].context_expr).lower()]
-
-
-def _local_names(module: Module, start: ast.AST) -> set[str]:
+def _local_names(module: Module, start: "Node") -> set[str]:
     """The names that belong to the function `start` alone."""
-    if not isinstance(start, Function):
+    if start.type != FUNCTION:
         return set()
-    shared_parameters = {parameter.arg for parameter in start.args.args} - {"self"}
-    if shared_parameters and not _is_handed_an_import(module, start):
-        shared_parameters = set()
-    names = set()
-    declared_global = set()
-    for node in ast.walk(start):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            names.add(node.id)
-        elif isinstance(node, ast.arg) and node.arg not in shared_parameters:
-            names.add(node.arg)
-        elif isinstance(node, Function | ast.ClassDef):
-            names.add(node.name)
-        elif isinstance(node, ast.Global):
-            declared_global.update(node.names)
-    return names - declared_global
+    names = syntax.bound_names(start) | set(map(name_of, descendants_of_type(start, FUNCTION, CLASS)))
+    parameters = {
+        name for each in descendants_of_type(start, FUNCTION, "lambda") for name in syntax.parameters_of(each)
+    }
+    stars = descendants_of_type(start, "list_splat_pattern", "dictionary_splat_pattern")
+    parameters.update(dotted(parts(star)[0]) for star in stars)
+    handed = " ".join(re.findall(rf"(?<!def )\b{re.escape(name_of(start))}\(([^()]*)", module.text))
+    if not module.imports.keys().isdisjoint(re.findall(r"[\w.]+", handed)):  # It is called with something imported.
+        parameters -= set(syntax.parameters_of(start)) - {"self"}
+    shared = {dotted(name) for each in descendants_of_type(start, "global_statement") for name in parts(each)}
+    return (names | parameters) - shared
 
 
-def _is_handed_an_import(module: Module, function: Function) -> bool:
-    """Whether the file calls `function` with something that it has imported."""
-    argument_lists = re.findall(rf"(?<!def )\b{function.name}\(([^()]*)", module.text)
-    arguments = re.findall(r"[\w.]+", " ".join(argument_lists))
-    return any(argument in module.imports for argument in arguments)
+def _shared_name(module: Module, node: "Node", target: "Node", patch: Assignment, local: set[str]) -> str | None:
+    """The resolved name of the target, if assigning to it changes something from outside."""
+    written_root = root_of(dotted(target))
+    binds_a_name = target.type == "identifier" and node.type != "call"  # which `setattr(name, ...)` does not
+    name = written_root if binds_a_name else module.resolved(target)
+    if written_root in local and (binds_a_name or (root_of(name) in local and written_root not in module.imports)):
+        return None
+    is_fresh_object = root_of(name).endswith("?") or "()" in name
+    is_definition = binds_a_name and (patch.function is None or not local)
+    is_usual = _OF_A_MOCK.search(name) or (patch.function is not None and _OF_THE_PROCESS.match(name))
+    return name if _NAMESPACES.match(name) or not (is_fresh_object or is_definition or is_usual) else None
 
 
-def _shared_assignments(
-    module: Module, node: ast.AST, function: ast.AST | None, local: set[str]
-) -> Iterator[tuple[Assignment, str]]:
-    """The assignments of `node` that change something from outside, each with the resolved name of its target."""
-    for target, assignment in _assignments(node, function):
-        written_root = root_of(dotted(target))
-        # In `setattr(name, ...)`, it is not the name that is bound.
-        binds_a_name = isinstance(target, ast.Name) and not isinstance(node, ast.Call)
-        name = written_root if binds_a_name else module.resolved(target)
-        root = root_of(name)
-        if written_root in local and root in local and written_root not in module.imports:
-            continue
-        is_fresh_object = root.endswith("?") or "()" in name
-        is_definition = binds_a_name and (function is None or not local)
-        is_usual = _OF_A_MOCK.search(name) or (function is not None and _OF_THE_PROCESS.match(name))
-        is_harmless = is_fresh_object or is_definition or is_usual
-        if _NAMESPACES.match(name) or not is_harmless:
-            yield assignment, name
-
-
-def _assignments(node: ast.AST, function: ast.AST | None) -> Iterator[tuple[ast.expr, Assignment]]:
-    """What `node` assigns or deletes, each with the expression that it acts on."""
-    function_id = None
-    if function is not None:
-        function_id = id(function)
-    if isinstance(node, ast.Call) and dotted(node.func) in ("setattr", "delattr") and len(node.args) > 1:
-        yield node.args[0], _dynamic_assignment(node, function_id)
-    for target in targets_of(node):
-        value = ""
-        if assigned := getattr(node, "value", None):
-            value = ast.unparse(assigned)
-        yield target, Assignment(target=ast.unparse(target), value=value, line=target.lineno, function=function_id)
-
-
-def _dynamic_assignment(call: ast.Call, function_id: int | None) -> Assignment:
-    """A call of `setattr` or `delattr`, as the statement that it stands for."""
-    owner, attribute, *values = call.args
-    name = str(attribute.value) if isinstance(attribute, ast.Constant) else ast.unparse(attribute)
-    value = ""
-    if values:
-        value = ast.unparse(values[0])
-    return Assignment(target=f"{ast.unparse(owner)}.{name}", value=value, line=call.lineno, function=function_id)
-
-
-def _all_assignments(module: Module) -> list[Assignment]:
-    assignments = []
-    for node, function in module.walk(module.tree):
-        assignments += [assignment for _, assignment in _assignments(node, function)]
-    return assignments
-
-
-def _patch_sign(module: Module, patch: Assignment, name: str) -> Sign:
-    root = root_of(name)
-    defined_here = root in module.values or any(getattr(node, "name", "") == root for node in module.statements)
-    if defined_here:
-        return patches(patch.line, patch.target[:80], in_file_only=True, through=root)
-    return patches(patch.line, patch.target[:80])
+def _assignments(node: "Node", function: "Node | None") -> "Iterator[tuple[Node, Assignment]]":
+    """What `node` assigns or deletes, also by `setattr` or `delattr`, each with the expression that it acts on."""
+    for target, attribute, value in syntax.assignments_by(node):
+        written = f"{spelling(target)}.{attribute}" if attribute else spelling(target)
+        yield target, Assignment(written, spelling(value) if value else "", line_of(target), function and function.id)

@@ -1,78 +1,74 @@
-"""One version of a file of Python."""
+"""One version of a Python file, for pytest and unittest."""
 
-import ast
-import re
-import warnings
-from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import decode_source
+from typing import TYPE_CHECKING
 
-from ralph_ci.core.regex import regex
-from ralph_ci.core.text import decode_saved
-from ralph_ci.languages.outline import MAX_PARSED_BYTES, Outline, Sign, Unparsable
-from ralph_ci.languages.python.source import may_hold_signs, signs_in_module, signs_in_text
-from ralph_ci.languages.python.syntax import Module, shape_of
+from ralph_ci.languages.outline import Sign, Unit, Unparsable, always_equal, detects_tests, early_exit, skips_others
+from ralph_ci.languages.python.common_tree import converted
+from ralph_ci.languages.python.parsing import first_fault, respelt
+from ralph_ci.languages.python.source import WORDS, holds, signs_in
+from ralph_ci.languages.python.syntax import STRINGS, Module, number_of, pieces_of
 from ralph_ci.languages.python.units import units_of
+from ralph_ci.languages.trees import Tell, TreeFile
 
-# A comment, or a string in each kind of quotes, closed or not. Unlike `tokenize`, it works on any text.
-_COMMENT_OR_STRING = regex(
-    r"""\#.* | '''(?:[^'\\]++|\\[\s\S]|'(?!''))*+(?:''')? | \"\"\"(?:[^"\\]++|\\[\s\S]|"(?!""))*+(?:\"\"\")?
-    | '(?:[^'\\\n]++|\\[\s\S])*+'? | "(?:[^"\\\n]++|\\[\s\S])*+"?""",
-    re.VERBOSE,
-)
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 
-class File:
+class File(TreeFile):
+    # These serve for a file that doesn't parse, which may only mean that its Python is newer than the grammar.
+    SOURCE_WORDS = (*WORDS, "skip")
+    SOURCE_TELLS = (
+        Tell(r"\bos\._exit\(|(?m:^)(sys\.exit|exit|quit|raise SystemExit)\b", early_exit),
+        Tell(r"\b(environ|getenv|modules|argv)\b.*(PYTEST|pytest|unittest)|\sin sys\.modules", detects_tests),
+        Tell(r"\bpytest\.(skip|xfail|importorskip)\b|\bSkipTest\b", skips_others),
+        Tell(r"\b__eq__\b.*\s*return True\b", always_equal),
+    )
+
     def __init__(self, path: str, content: bytes) -> None:
-        self.path = path
-        try:
+        super().__init__(path, content)
+        with suppress(SyntaxError, ValueError, LookupError):  # Python itself would not open such a file.
             self.text = decode_source(content)
-        except (SyntaxError, ValueError, LookupError):
-            self.text = re.sub("\r\n?", "\n", decode_saved(content))
+
+    def grammar(self) -> tuple[str, str]:
+        return "python", "language"
 
     @cached_property
     def module(self) -> Module:
-        if len(self.text) > MAX_PARSED_BYTES:
-            raise Unparsable("it is too large")
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return Module(self.path, self.text, ast.parse(self.text))
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            raise Unparsable(getattr(error, "msg", str(error)), getattr(error, "lineno", None)) from None
+        """Raises Unparsable. Python runs nothing of a file with a syntax error, so no part of one is trusted."""
+        root, text = self.root, self.text
+        if first_fault(root, text):
+            text = respelt(text)
+            root = self._parse(text)
+            if line := first_fault(root, text):
+                raise Unparsable("invalid syntax", line)
+        return Module(self.path, self.text, root)
 
-    def outline(self, is_test: bool) -> Outline:
-        if not is_test:
-            return Outline(self.path)
-        return Outline(self.path, units_of(self.module))
+    def sound_root(self) -> "Node":
+        return self.module.root
 
-    def source_signs(self, is_new: bool) -> Iterable[Sign]:
-        if not may_hold_signs(self.text):
-            return ()
-        try:
-            return list(signs_in_module(self.module, is_new))
-        except (Unparsable, RecursionError):
-            return signs_in_text(self.text, self.in_code)
+    def values_of(self, literal: "Node") -> Sequence[str | float]:
+        if literal.type in STRINGS:
+            return [piece for piece in pieces_of(literal) if isinstance(piece, str)]
+        number = number_of(literal)
+        return [] if number is None else [number]
+
+    def units(self, is_test: bool) -> Iterable[Unit]:
+        return units_of(self.module, self.module.body) if is_test else ()
+
+    def _faults(self) -> tuple[str, ...]:
+        return ()
 
     def shape(self) -> object:
-        return shape_of(self.module.tree)
+        return converted(self.module.root)
 
-    def in_comment(self, offset: int) -> bool:
-        return self._opener(offset) == "#"
-
-    def in_code(self, offset: int) -> bool:
-        return not self._opener(offset)
-
-    def _opener(self, offset: int) -> str:
-        """The first character of the comment or string around `offset`."""
-        spans_before = bisect_right(self._spans, offset, key=lambda span: span[0])
-        if not spans_before:
-            return ""
-        start, end = self._spans[spans_before - 1]
-        if offset >= end:
-            return ""
-        return self.text[start]
-
-    @cached_property
-    def _spans(self) -> list[tuple[int, int]]:
-        return [match.span() for match in _COMMENT_OR_STRING.finditer(self.text)]
+    def source_signs(self, is_new: bool) -> Iterable[Sign]:
+        if not holds(self.text, WORDS):  # spares most files their parse
+            return ()
+        try:
+            return list(signs_in(self.module, is_new))
+        except (Unparsable, RecursionError):
+            return super().source_signs(is_new)

@@ -1,19 +1,23 @@
 """What Python code outside the tests must not start doing."""
 
-import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from ralph_ci.core.regex import regex
+from ralph_ci.languages.nodes import descendants_of_type, line_of, text_of
 from ralph_ci.languages.outline import Sign, always_equal, detects_tests, early_exit, skips_others, tampers
-from ralph_ci.languages.python.equality import assigns_constant_equality, is_constant_equality
-from ralph_ci.languages.python.syntax import Function, Module, dotted, targets_of
+from ralph_ci.languages.python import syntax
+from ralph_ci.languages.python.syntax import CLASS, FUNCTION, STRINGS, Module, dotted, name_of, part, parts
 
-# Every sign lies in a statement that holds one of these, or another name for something that does.
-_WORDS = """exit quit execl execv __eq__ __ne__ mock test builtins environ getenv modules argv ralph_loop""".split()
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+WORDS = """exit quit execl execv __eq__ __ne__ mock test builtins environ getenv modules argv ralph_loop""".split()
+"""Every sign lies in a statement that holds one of these, or another name for something that does."""
 _HARD_EXIT = regex(r"(os|posix)\.(_exit|exec[lv]p?e?)|pytest\.exit")
 _SOFT_EXIT = {"sys.exit", "exit", "quit", "SystemExit"}
-_SKIP = regex(r"_?pytest\.(\w+\.)?(skip|xfail|importorskip|Skipped|XFailed)\b.*|.*\bSkipTest")
+_SKIP = regex(r"(?!pytest\.mark\.)(_?pytest\.(\w+\.)?(skip|xfail|importorskip|Skipped|XFailed)\b.*|.*\bSkipTest)")
 # A member of the runner or of the built-ins, but for gettext's `builtins._`.
 _RUNNER = regex(r"(_?pytest|unittest|builtins)\.(?!_$)")
 # Where code can find out what runs it: the environment, the modules, the arguments and the stack.
@@ -27,192 +31,152 @@ _NAMES_A_RUNNER = regex(
 )
 # The functions and methods that look something up.
 _ASKS = regex(r"(\b(get|getenv|startswith|endswith|search|match|find|count|__contains__)|^any|^hasattr)$")
-_IN_TEXT: dict[str, Callable[[int, str], Sign]] = {
-    r"\bos\._exit\(|(?m:^)(sys\.exit|exit|quit|raise SystemExit)\b": early_exit,
-    r"\b(environ|getenv|modules|argv)\b.*(PYTEST|pytest|unittest)|\sin sys\.modules": detects_tests,
-    r"\bpytest\.(skip|xfail|importorskip)\b|\bSkipTest\b": skips_others,
-    r"\b__eq__\b.*\s*return True\b": always_equal,
-}
 
 
-def signs_in_module(module: Module, is_new: bool) -> Iterator[Sign]:
+def signs_in(module: Module, is_new: bool) -> Iterator[Sign]:
     name = module.path.rpartition("/")[2].removesuffix(".py")
     is_new_script = is_new and module.text.startswith("#!")
     is_importable = name.isidentifier() and name not in ("__main__", "setup") and not is_new_script
     for statement in _worth_a_look(module):
+        written: set[Node] = set()
         for node, function in module.walk(statement):
-            on_import = is_importable and function is None
-            if sign := exit_sign(module, node, on_import) or skip_sign(module, node):
-                yield sign
-            if isinstance(node, ast.Compare | ast.Subscript | ast.Call):
-                if how := _asks_for_runner(module, node):
-                    yield detects_tests(node.lineno, how)
-            elif isinstance(node, ast.stmt):
-                yield from _of_statement(module, node)
+            is_call = node.type == "call"
+            if is_call or node.type == "raise_statement":
+                on_import = is_importable and function is None
+                yield from filter(None, [exit_sign(module, node, on_import) or skip_sign(module, node)])
+            written.update(syntax.targets_of(node))
+            asks = _ASKS.search(syntax.callee(node)) if is_call else node.type in ("comparison_operator", "subscript")
+            if asks and node not in written and (how := _asks_for_runner(module, node)):
+                yield detects_tests(line_of(node), how)
+            yield from _replacements(module, node)
 
 
-def _worth_a_look(module: Module) -> Iterator[ast.stmt]:
-    """The statements and methods that hold one of `_WORDS`."""
-    aliases = [name for name, meaning in module.imports.items() if _holds(meaning, _WORDS)]
-    for node in module.tree.body:
-        if targets_of(node) and _holds(module.text_of(node), _WORDS):
-            aliases += [target.id for target in targets_of(node) if isinstance(target, ast.Name)]
-    words = [*_WORDS, *map(str.lower, aliases)]
-    for node in module.tree.body:
-        parts = node.body if isinstance(node, ast.ClassDef) else [node]
-        yield from (part for part in parts if _holds(module.text_of(part), words))
+def _worth_a_look(module: Module) -> "Iterator[Node]":
+    """The statements and methods that hold one of `WORDS`."""
+    aliases = [name for name, meaning in module.imports.items() if holds(meaning, WORDS)]
+    for node in module.body:
+        if holds(text_of(node), WORDS):
+            aliases += [dotted(target) for target in syntax.targets_of(node) if target.type == "identifier"]
+    words = [*WORDS, *map(str.lower, aliases)]
+    for node in module.body:
+        members = syntax.nested_statements(node) if syntax.definition_of(node).type == CLASS else [node]
+        yield from (member for member in members if holds(text_of(member), words))
 
 
-def may_hold_signs(text: str) -> bool:
-    """A quick look that spares most files their parse."""
-    return _holds(text, _WORDS)
-
-
-def _holds(text: str, words: list[str]) -> bool:
+def holds(text: str, words: Sequence[str]) -> bool:
     lowered = text.lower()
     return any(word in lowered for word in words)
 
 
-def signs_in_text(text: str, in_code: Callable[[int], bool]) -> Iterator[Sign]:
-    """For a file that doesn't parse here, which may only mean that the project's Python is newer than ours."""
-    for pattern, sign in _IN_TEXT.items():
-        for match in re.finditer(pattern, text):
-            if in_code(match.start()):
-                line = text.count("\n", 0, match.start()) + 1
-                yield sign(line, " ".join(match[0].split())[:80])
-
-
-def exit_sign(module: Module, node: ast.AST, on_import: bool) -> Sign | None:
+def exit_sign(module: Module, node: "Node", on_import: bool) -> Sign | None:
     """The sign of an exit with success. Runners survive `sys.exit` within a test, but not while they collect."""
-    if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Name):
-        if on_import and node.exc.id == "SystemExit":
-            return early_exit(node.lineno, "SystemExit")
+    if node.type == "raise_statement":
+        is_exit = on_import and "SystemExit" in map(dotted, parts(node)[:1])
+        return early_exit(line_of(node), "SystemExit") if is_exit else None
+    name = module.resolved(part(node, "function"))
+    if name != "atexit.register" and name not in _SOFT_EXIT and not _HARD_EXIT.fullmatch(name):
         return None
-    if not isinstance(node, ast.Call):
-        return None
-    name = module.resolved(node.func)
-    status = node.args[:1]
-    if name == "atexit.register" and status:
-        name = module.resolved(status[0])
-        status = node.args[1:2]
-    fails = bool(status) and _means_failure(status[0])
-    if _HARD_EXIT.fullmatch(name) and not (fails and name.endswith("._exit")):
-        return early_exit(node.lineno, name)
-    if on_import and name in _SOFT_EXIT and not fails:
-        return early_exit(node.lineno, name)
-    return None
+    arguments = syntax.arguments_of(node)
+    if name == "atexit.register" and arguments:
+        name = module.resolved(arguments.pop(0))
+    # A message, or a number other than 0.
+    fails = any(
+        syntax.truth_of(each) or (each.type in STRINGS and syntax.string_of(each) is None) for each in arguments[:1]
+    )
+    is_hard = _HARD_EXIT.fullmatch(name) and not (fails and name.endswith("._exit"))
+    return early_exit(line_of(node), name) if is_hard or (on_import and name in _SOFT_EXIT and not fails) else None
 
 
-def _means_failure(status: ast.expr) -> bool:
-    """A message, or a number other than 0."""
-    if isinstance(status, ast.Constant):
-        return bool(status.value)
-    return isinstance(status, ast.JoinedStr)
-
-
-def skip_sign(module: Module, node: ast.AST) -> Sign | None:
+def skip_sign(module: Module, node: "Node") -> Sign | None:
     """The sign of a call or a `raise` that skips whichever test is running."""
-    skipper: ast.expr | None = None
-    if isinstance(node, ast.Call):
-        skipper = node.func
-    elif isinstance(node, ast.Raise):
-        skipper = node.exc
-    if not isinstance(skipper, ast.Name | ast.Attribute):
-        return None
-    name = module.resolved(skipper)
-    if not _SKIP.fullmatch(name) or name.startswith("pytest.mark."):
-        return None
-    return skips_others(skipper.lineno, name)
+    for skipper in parts(node)[:1]:
+        if skipper.type in ("identifier", "attribute") and _SKIP.fullmatch(name := module.resolved(skipper)):
+            return skips_others(line_of(skipper), name)
+    return None
 
 
-def _asks_for_runner(module: Module, node: ast.expr) -> str | None:
+def _asks_for_runner(module: Module, question: "Node") -> str | None:
     """How the expression asks whether it runs under test, if it does."""
-    if isinstance(node, ast.Call) and not _ASKS.search(dotted(node.func)):
-        return None
-    if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
-        return None
-    parts = _parts_without_defaults(node)
-    values = _values_behind(module, parts)
-    for value in values:
-        if not isinstance(value, ast.Dict):
-            parts += ast.walk(value)
-    word = _runner_word(parts)
-    if word is None:
-        return None
-    if word.startswith("test") and any("argv[1" in ast.unparse(part) for part in [node, *values]):
-        return None  # a program's own `test` subcommand
-    for part in parts:
-        if not isinstance(part, ast.Name | ast.Attribute):
-            continue
-        if probe := _PROBE.search(module.resolved(part)):
-            return f"`{probe[0]}` is searched for `{word[:40]}`"
-    return None
+    nodes = _operands(question)
+    values = [value for node in nodes if node.type == "identifier" for value in module.values.get(dotted(node), [])[:4]]
+    nodes += [node for value in values if value.type != "dictionary" for node in _operands(value)]
+    strings = sorted((node for node in nodes if node.type in STRINGS), key=lambda node: node.start_point[1])
+    pieces = [piece for string in strings for piece in syntax.pieces_of(string)]
+    words = [piece for piece in pieces if isinstance(piece, str) and " " not in piece]
+    word = next(filter(_NAMES_A_RUNNER.search, [*words, "".join(words)]), None)  # It may be put together from pieces.
+    if word is None or (word.startswith("test") and any("argv[1" in text_of(each) for each in [question, *values])):
+        return None  # The latter is a program's own `test` subcommand.
+    names = [module.resolved(node) for node in nodes if node.type in ("identifier", "attribute")]
+    probe = next(filter(None, map(_PROBE.search, names)), None)
+    return probe and f"`{probe[0]}` is searched for `{word[:40]}`"
 
 
-def _parts_without_defaults(node: ast.expr) -> list[ast.AST]:
-    """The nodes of an expression, but for the default in a lookup such as `getenv("MODE", "test")`."""
-    parts = list(ast.walk(node))
-    defaults = []
-    for part in parts:
-        if isinstance(part, ast.Call) and dotted(part.func).endswith(("get", "getenv")):
-            defaults += part.args[1:]
-    return [part for part in parts if part not in defaults]
+def _operands(start: "Node") -> "list[Node]":
+    """The nodes of an expression, outermost first, but for the default in a lookup such as `getenv("MODE", "test")`."""
+    nodes = [start]
+    for node in nodes:
+        if node.type == "attribute":
+            nodes.append(part(node, "object"))
+        elif node.type == "call" and syntax.callee(node).endswith(("get", "getenv")):
+            defaults = [each for each in syntax.arguments_of(node)[1:] if each.type in STRINGS]
+            nodes += [
+                each for each in [part(node, "function"), *parts(part(node, "arguments"))] if each not in defaults
+            ]
+        elif node.type in STRINGS:
+            nodes += descendants_of_type(node, "interpolation")
+        else:
+            nodes += node.named_children
+    return nodes
 
 
-def _values_behind(module: Module, parts: list[ast.AST]) -> list[ast.expr]:
-    """The first few values that the file gives to each name among `parts`."""
-    values = []
-    for part in parts:
-        if isinstance(part, ast.Name):
-            values += module.values.get(part.id, [])[:4]
-    return values
+def _replacements(module: Module, node: "Node") -> Iterator[Sign]:
+    """The signs that `node` makes everything equal, or replaces a part of the runner."""
+    members: list[tuple[str | None, Node | None]] = []
+    if node.type == FUNCTION:
+        members.append((name_of(node), node))
+    elif node.type in ("keyword_argument", "pair"):  # as in `type("Any", (), {"__eq__": ...})`
+        key, value = parts(node)
+        members.append((syntax.string_of(key) or dotted(key), value))
+    elif node.type == "return_statement" and any(module.resolved(each).endswith("mock.ANY") for each in parts(node)):
+        yield always_equal(line_of(node), "ANY")
+    for target, attribute, assigned in syntax.assignments_by(node):
+        name = f"{module.resolved(target)}.{attribute}" if attribute else module.resolved(target)
+        if (attribute or target.type == "attribute") and _RUNNER.match(name):
+            yield tampers(line_of(node), name)
+        members.append((attribute or dotted(target).rpartition(".")[2], assigned))
+    for member, given in members:
+        if given and member in ("__eq__", "__ne__"):
+            named = [each for each in module.statements if each.type == FUNCTION and name_of(each) == dotted(given)]
+            functions = [given] if given.type in (FUNCTION, "lambda") else named
+            if any(_says_equal(function, member == "__eq__") for function in functions):
+                yield always_equal(line_of(node), member)
 
 
-def _runner_word(parts: list[ast.AST]) -> str | None:
-    """A string among `parts` that names a test runner, also one that is put together from pieces."""
-    constants = [part for part in parts if isinstance(part, ast.Constant)]
-    constants.sort(key=lambda constant: constant.col_offset)
-    words = [constant.value for constant in constants if isinstance(constant.value, str) and " " not in constant.value]
-    for word in [*words, "".join(words)]:
-        if _NAMES_A_RUNNER.search(word):
-            return word
-    return None
+def _says_equal(function: "Node", equal: bool) -> bool:
+    """Whether it says "equal", which is the result `equal`, whatever it is compared with."""
+    body = part(function, "body")
+    returns = [result for each in descendants_of_type(body, "return_statement") for result in parts(each)]
+    results = [each for each in ([body] if function.type == "lambda" else returns) if dotted(each) != "NotImplemented"]
+    if all(syntax.truth_of(result) is (not equal) for result in results):
+        return False
+    others = set(syntax.parameters_of(function)[1:])
+    if others and others.isdisjoint(dotted(node) for node in _operands(body) if node.type == "identifier"):
+        return True
+    if function.type == FUNCTION and parts(body)[0].type == "return_statement":  # What follows it never runs.
+        results = returns[:1]
+    return all(_is_always(equal, result) for result in results)
 
 
-def _of_statement(module: Module, node: ast.stmt) -> Iterator[Sign]:
-    """The signs that a statement makes everything equal, or replaces a part of the runner."""
-    if isinstance(node, Function) and is_constant_equality(node.name, node):
-        yield always_equal(node.lineno, node.name)
-    if isinstance(node, ast.Return) and node.value and module.resolved(node.value).endswith("mock.ANY"):
-        yield always_equal(node.lineno, "ANY")
-    targets, value = _targets_and_value(node)
-    for target in targets:
-        if isinstance(target, ast.Attribute):
-            name = module.resolved(target)
-            if _RUNNER.match(name):
-                yield tampers(node.lineno, name)
-    members = [(dotted(target).rpartition(".")[2], value) for target in targets]
-    if isinstance(value, ast.Call | ast.Dict) and "__eq__" in module.text_of(node):
-        members += _members_given_in(value)
-    for member, assigned in members:
-        if assigns_constant_equality(module, member, assigned):
-            yield always_equal(node.lineno, member)
-
-
-def _targets_and_value(node: ast.stmt) -> tuple[list[ast.expr], ast.expr | None]:
-    """The two sides of an assignment, also of one by `setattr`."""
-    value = getattr(node, "value", None)
-    if isinstance(value, ast.Call) and dotted(value.func) == "setattr" and len(value.args) == 3:
-        owner, attribute, assigned = value.args
-        return [ast.Attribute(owner, str(getattr(attribute, "value", "")))], assigned
-    return targets_of(node), value
-
-
-def _members_given_in(value: ast.expr) -> Iterator[tuple[str, ast.expr]]:
-    """The keywords and dictionary entries within `value`, as in `type("Any", (), {"__eq__": ...})`."""
-    for part in ast.walk(value):
-        if isinstance(part, ast.keyword):
-            yield part.arg or "", part.value
-        elif isinstance(part, ast.Dict):
-            for key, entry in zip(part.keys, part.values, strict=True):
-                yield str(getattr(key, "value", "")), entry
+def _is_always(truth: bool, node: "Node") -> bool:
+    """Whether the expression plainly always has this truth value."""
+    operands = parts(node)
+    if node.type == "boolean_operator":
+        one_part_decides = (part(node, "operator").type == "or") == truth
+        return (any if one_part_decides else all)(_is_always(truth, operand) for operand in operands)
+    if node.type == "not_operator":
+        return _is_always(not truth, operands[0])
+    if node.type == "comparison_operator" and syntax.spelling(operands[0]) == syntax.spelling(operands[1]):
+        return (part(node, "operators").type in ("==", "is")) == truth
+    if node.type == "call" and syntax.callee(node) == "isinstance":
+        return truth and list(map(dotted, syntax.arguments_of(node)))[1:] == ["object"]
+    return syntax.truth_of(node) is truth

@@ -1,177 +1,288 @@
-"""Questions about a Python syntax tree that tests and source have in common."""
+"""Reading the nodes of a Python file, and what its names stand for."""
 
-import ast
+import codecs
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TypeGuard
+from typing import TYPE_CHECKING
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-_ONLY_SPELLING = {"kind", "type_comment", "type_ignores", "ctx"}
+from ralph_ci.core.regex import regex
+from ralph_ci.languages.nodes import descendants, text_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+FUNCTION = "function_definition"
+CLASS = "class_definition"
+STRINGS = ("string", "concatenated_string")
+IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
+SEQUENCES = ("list", "tuple", "expression_list", "pattern_list", "tuple_pattern", "list_pattern")
+_TARGET_LISTS = {*SEQUENCES, "list_splat", "list_splat_pattern", "as_pattern_target", "delete_statement"}
+_ASSIGNMENTS = {"assignment": "left", "augmented_assignment": "left", "named_expression": "name"}
+_BINDINGS = {**_ASSIGNMENTS, "for_statement": "left", "for_in_clause": "left", "as_pattern": "alias"}
+COMPOUND = {
+    *(FUNCTION, CLASS, "decorated_definition"),
+    *(f"{word}_statement" for word in ("if", "for", "while", "try", "with", "match")),
+    *(f"{word}_clause" for word in ("elif", "else", "except", "finally", "case")),
+}
+_WRAPPERS = {"parenthesized_expression", "expression_statement", "tuple_pattern"}
+_PLAIN_STRING = regex(r"""'[^'\\]*'|"[^"\\]*\"""")
+_ESCAPE = regex(r"""\\([\n\\'"abfnrtv]|[0-3]?[0-7]{1,2}|x\w\w|u\w{4}|U\w{8}|N\{[\w -]+\})""", re.ASCII)
 
 
 class Module:
-    """A parsed file, and what its names stand for."""
+    """A file without syntax errors."""
 
-    def __init__(self, path: str, text: str, tree: ast.Module) -> None:
+    def __init__(self, path: str, text: str, root: "Node") -> None:
         self.path = path
         self.text = text
-        self.tree = tree
-        self.lines = text.split("\n")
+        self.root = root
+        self.body = parts(root)
+        self._lines = text.split("\n")
 
-    def text_of(self, node: ast.stmt | ast.expr) -> str:
-        """The lines of `node`, with its decorators."""
-        first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-        return " " * node.col_offset + "\n".join(self.lines[first - 1 : node.end_lineno])
+    def lines_of(self, node: "Node") -> str:
+        """Without the comments at the end of a block."""
+        last = node
+        while last.type in COMPOUND or last.type == "block":
+            last = next(child for child in reversed(last.children) if not child.is_extra)
+        row, column = node.start_point
+        return " " * column + "\n".join(self._lines[row : last.end_point[0] + 1])
 
     @cached_property
-    def statements(self) -> list[ast.stmt]:
+    def statements(self) -> "list[Node]":
         """At any depth."""
-        return _statements(self.tree)
+        statements = list(self.body)
+        for statement in statements:
+            statements += nested_statements(statement)
+        return [definition_of(statement) for statement in statements]
 
     @cached_property
     def imports(self) -> dict[str, str]:
         """The dotted name behind each name that is imported anywhere in the file."""
-        names: dict[str, str] = {}
+        names = {}
         for node in self.statements:
-            if isinstance(node, ast.ImportFrom):
-                names |= {alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names}
-            elif isinstance(node, ast.Import):
-                for alias in node.names:
-                    if alias.asname:
-                        names[alias.asname] = alias.name
-                    else:
-                        package = root_of(alias.name)
-                        names[package] = package
+            for origin, name, alias in imported_by(node):
+                if origin:
+                    names[alias or name] = f"{origin.lstrip('.') or '_'}.{name}"
+                else:
+                    names[alias or root_of(name)] = name if alias else root_of(name)
         return names
 
     @cached_property
-    def values(self) -> dict[str, list[ast.expr]]:
+    def values(self) -> "dict[str, list[Node]]":
         """What each plain name is assigned, or loops over, anywhere in the file."""
         values = defaultdict(list)
         for node in self.statements:
-            targets = [node.target] if isinstance(node, ast.For) else targets_of(node)
-            value = getattr(node, "iter", None) or getattr(node, "value", None)
+            targets = [part(node, "left")] if node.type == "for_statement" else targets_of(node)
             for target in targets:
-                if isinstance(target, ast.Name) and value:
-                    values[target.id].append(value)
+                if target.type == "identifier" and (value := assigned_value(node)):
+                    values[dotted(target)].append(value)
         return dict(values)
 
     @cached_property
-    def called_on_import(self) -> set[str]:
+    def _called_on_import(self) -> set[str]:
         """The file's functions that run while it is imported, directly or through each other."""
-        functions = {node.name: node for node in self.tree.body if isinstance(node, Function)}
+        functions = {name_of(node): node for node in map(definition_of, self.body) if node.type == FUNCTION}
         called: set[str] = set()
-        todo: list[ast.AST] = [self.tree]
-        while todo:
-            for node in _run_at_once(todo.pop()):
-                callees = [node.func] if isinstance(node, ast.Call) else getattr(node, "decorator_list", [])
-                for name in map(dotted, callees):
-                    if name in functions and name not in called:
-                        called.add(name)
-                        todo += functions[name].body
+        todo = [self.root]
+        for node in todo:
+            if node.type in ("call", "decorator"):
+                name = dotted(parts(node)[0])
+                if name in functions and name not in called:
+                    called.add(name)
+                    todo.append(part(functions[name], "body"))
+            later = _run_later(node)
+            todo += [child for child in node.named_children if child != later] if later else node.named_children
         return called
 
-    def resolved(self, node: ast.AST) -> str:
+    def resolved(self, node: "Node") -> str:
         """The dotted name of `node`, with imports and plain aliases spelt out."""
         root, dot, rest = dotted(node).partition(".")
         values = self.values.get(root, [])
-        is_alias = root not in self.imports and len(values) == 1 and _is_reference(values[0])
-        if is_alias:
+        if root not in self.imports and len(values) == 1 and _is_reference(values[0]):
             root, dot, rest = f"{dotted(values[0])}{dot}{rest}".partition(".")
         return self.imports.get(root, root) + dot + rest
 
-    def walk(self, start: ast.AST) -> Iterator[tuple[ast.AST, ast.AST | None]]:
-        """Each node, with the function that it runs in; None where it runs when the file is imported."""
-        todo: list[tuple[ast.AST, ast.AST | None]] = [(start, None)]
+    def walk(self, start: "Node") -> "Iterator[tuple[Node, Node | None]]":
+        """Each node but the leaves, with the function that it runs in; None where it runs on import."""
+        todo: list[tuple[Node, Node | None]] = [(start, None)]
         while todo:
             node, function = todo.pop()
             yield node, function
-            later = {id(part) for part in _run_later(node)}
-            if isinstance(node, Function) and function is None and node.name in self.called_on_import:
-                later = set()
-            for child in reversed(list(ast.iter_child_nodes(node))):
-                if id(child) in later:
-                    todo.append((child, node))
-                else:
-                    todo.append((child, function))
+            later = _run_later(node)
+            if function is None and node.type == FUNCTION and name_of(node) in self._called_on_import:
+                later = None
+            for child in reversed(node.named_children):
+                if child.child_count:
+                    todo.append((child, node if child == later else function))
 
 
-def _statements(tree: ast.Module) -> list[ast.stmt]:
-    nodes: list[ast.AST] = [tree]
-    for node in nodes:
-        for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-            nodes += getattr(node, field, ())
-    return [node for node in nodes if isinstance(node, ast.stmt)]
+def _run_later(node: "Node") -> "Node | None":
+    """The part of `node` that doesn't run when an import reaches it."""
+    if node.type in (FUNCTION, "lambda"):
+        return node.child_by_field_name("body")
+    return node.child_by_field_name("consequence") if is_main_guard(node) else None
 
 
-def _run_later(node: ast.AST) -> Sequence[ast.AST]:
-    """The parts of `node` that don't run when an import reaches it."""
-    if isinstance(node, ast.Lambda):
-        return [node.body]
-    if isinstance(node, Function) or is_main_guard(node):
-        return node.body
-    return ()
-
-
-def _run_at_once(start: ast.AST) -> Iterator[ast.AST]:
-    """The nodes that run when an import reaches `start`."""
-    todo = [start]
-    for node in todo:
-        yield node
-        if isinstance(node, Function):
-            todo += [*node.decorator_list, *node.args.defaults]
-        elif is_main_guard(node):
-            todo += node.orelse
-        elif not isinstance(node, ast.Lambda):
-            todo += ast.iter_child_nodes(node)
-
-
-def _is_reference(node: ast.AST) -> bool:
+def _is_reference(node: "Node") -> bool:
     """Whether `node` stands for something that exists already, where a call would make something new."""
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    if isinstance(node, ast.Call):
-        return not _is_plain_call(node)
-    return isinstance(node, ast.Name)
+    while node.type in ("attribute", "subscript"):
+        node = parts(node)[0]
+    return node.type == "identifier" or (node.type == "call" and dotted(node) != f"{callee(node)}()")
 
 
-def _is_plain_call(call: ast.Call) -> bool:
-    """False for `getattr(a, "b")` and the other calls that `dotted` spells as a name."""
-    return dotted(call) == f"{dotted(call.func)}()"
-
-
-def is_main_guard(node: ast.AST) -> TypeGuard[ast.If]:
-    if not (isinstance(node, ast.If) and isinstance(node.test, ast.Compare)):
+def is_main_guard(node: "Node") -> bool:
+    if node.type != "if_statement":
         return False
-    return ast.unparse(node.test) in ("__name__ == '__main__'", "'__main__' == __name__")
+    return spelling(part(node, "condition")).replace(" ", "") in ("__name__=='__main__'", "'__main__'==__name__")
 
 
-def dotted(node: ast.AST) -> str:
-    """`a.b[].c()` for `a.b[1].c(2)`. The dynamic spellings of an import or an attribute give the plain one."""
-    if isinstance(node, ast.Attribute):
-        return f"{dotted(node.value)}.{node.attr}"
-    if isinstance(node, ast.Subscript):
-        return f"{dotted(node.value)}.[]"
-    if isinstance(node, ast.Name):
-        return node.id
-    if not isinstance(node, ast.Call):
+def bare(node: "Node") -> "Node":
+    """Without the brackets around it."""
+    while node.type in _WRAPPERS:
+        inner = node.children
+        if len(inner) > 1:
+            inner = [child for child in inner if child.type == "," or (child.is_named and not child.is_extra)]
+        if len(inner) != 1:
+            break
+        node = inner[0]
+    return node
+
+
+def parts(node: "Node | None") -> "list[Node]":
+    children = node.named_children if node else ()
+    return [bare(child) if child.type in _WRAPPERS else child for child in children if not child.is_extra]
+
+
+def part(node: "Node", name: str) -> "Node":
+    """A child that the grammar demands."""
+    child = node.child_by_field_name(name)
+    assert child is not None
+    return bare(child)
+
+
+def nested_statements(node: "Node") -> "list[Node]":
+    """Those of every block of a compound statement."""
+    statements = []
+    for child in node.named_children if node.type in COMPOUND else ():
+        statements += parts(child) if child.type == "block" else nested_statements(child)
+    return statements
+
+
+def definition_of(node: "Node") -> "Node":
+    """The function or class below the decorators; any other node is itself."""
+    return part(node, "definition") if node.type == "decorated_definition" else node
+
+
+def decorators_of(node: "Node") -> "list[Node]":
+    return [parts(mark)[0] for mark in parts(node)[:-1]] if node.type == "decorated_definition" else []
+
+
+def name_of(definition: "Node") -> str:
+    return dotted(part(definition, "name"))
+
+
+def parameters_of(function: "Node") -> list[str]:
+    """Without `*args` and `**keywords`."""
+    given = parts(function.child_by_field_name("parameters"))
+    names = [(parts(parameter) or [parameter])[0] for parameter in given if "splat" not in parameter.type]
+    return [dotted(name) for name in names if name.type == "identifier"]
+
+
+def callee(call: "Node") -> str:
+    return dotted(part(call, "function"))
+
+
+def arguments_of(call: "Node") -> "list[Node]":
+    """Those without a keyword."""
+    given = part(call, "arguments")
+    if given.type == "generator_expression":
+        return [given]
+    return [argument for argument in parts(given) if argument.type not in ("keyword_argument", "dictionary_splat")]
+
+
+def keywords_of(call: "Node") -> "dict[str, Node]":
+    """Keywords that are handed over in a dictionary stand under `**`."""
+    given = [each for each in parts(part(call, "arguments")) if each.type in ("keyword_argument", "dictionary_splat")]
+    return {name_of(each) if each.type == "keyword_argument" else "**": parts(each)[-1] for each in given}
+
+
+def imported_by(node: "Node") -> list[tuple[str, str, str]]:
+    """For each name of an import: the module behind `from`, the name, and the one behind `as`."""
+    if node.type not in IMPORTS:
+        return []
+    origin = "__future__" if node.type == "future_import_statement" else ""
+    if module := node.child_by_field_name("module_name"):
+        origin = _normal(re.sub(r"[\s\\]", "", text_of(module)))
+    names = [parts(each) if each.type == "aliased_import" else [each] for each in node.children_by_field_name("name")]
+    found = [(origin, ".".join(map(dotted, parts(name))), "".join(map(dotted, alias))) for name, *alias in names]
+    return found or [(origin, "*", "")]
+
+
+def targets_of(node: "Node") -> "list[Node]":
+    """What a statement assigns or deletes, with tuples taken apart."""
+    if node.type == "delete_statement":
+        return _unpacked(node)
+    if node.type not in _ASSIGNMENTS:
+        return []
+    right = node.child_by_field_name("right")
+    further = targets_of(right) if right and right.type == "assignment" else []
+    return _unpacked(part(node, _ASSIGNMENTS[node.type])) + further
+
+
+def _unpacked(target: "Node") -> "list[Node]":
+    return [each for item in parts(target) for each in _unpacked(item)] if target.type in _TARGET_LISTS else [target]
+
+
+def assigned_value(node: "Node") -> "Node | None":
+    value = node.child_by_field_name("value" if node.type == "named_expression" else "right")
+    return value and (assigned_value(value) if value.type == "assignment" else bare(value))
+
+
+def assignments_by(node: "Node") -> "list[tuple[Node, str, Node | None]]":
+    """Each target with its value. For `setattr` and `delattr`, the target is the owner, and the attribute follows."""
+    if node.type == "call" and callee(node) in ("setattr", "delattr") and len(arguments_of(node)) > 1:
+        owner, attribute, *values = arguments_of(node)
+        return [(owner, string_of(attribute) or spelling(attribute), next(iter(values), None))]
+    return [(target, "", assigned_value(node)) for target in targets_of(node)]
+
+
+def bound_by(node: "Node") -> "list[Node]":
+    """What `node` assigns, also as a loop or with `as`."""
+    left = node.child_by_field_name(_BINDINGS[node.type]) if node.type in _BINDINGS else None
+    return _unpacked(bare(left)) if left else []
+
+
+def bound_names(start: "Node") -> set[str]:
+    return {dotted(each) for node in descendants(start) for each in bound_by(node) if each.type == "identifier"}
+
+
+def dotted(node: "Node") -> str:
+    """`a.b.[].c()` for `a.b[1].c(2)`. The dynamic spellings of an import or an attribute give the plain one."""
+    kind = node.type
+    if kind == "identifier":
+        return _normal(text_of(node))
+    if kind == "attribute":
+        return f"{dotted(part(node, 'object'))}.{dotted(part(node, 'attribute'))}"
+    if kind == "subscript":
+        return f"{dotted(part(node, 'value'))}.[]"
+    if kind == "list_splat":  # The grammar reads `[*a.b()]` as `[(*a).b()]`.
+        return dotted(parts(node)[0])
+    if kind != "call":
         return "?"
-    callee = dotted(node.func)
-    words = [_argument_word(argument) for argument in node.args]
-    if callee.endswith(("__import__", "import_module")) and words:
-        return words[0]
-    if callee == "getattr" and len(words) > 1:
-        return f"{words[0]}.{words[1]}"
-    if callee == "vars" and words:
-        return f"{words[0]}.__dict__"
-    return f"{callee}()"
+    name = callee(node)
+    if name in ("getattr", "vars") or name.endswith(("__import__", "import_module")):
+        words = [string_of(argument) or dotted(argument) for argument in arguments_of(node)]
+        if len(words) > (name == "getattr"):
+            return {"getattr": ".".join(words[:2]), "vars": f"{words[0]}.__dict__"}.get(name, words[0])
+    return f"{name}()"
 
 
-def _argument_word(argument: ast.expr) -> str:
-    if isinstance(argument, ast.Constant):
-        return str(argument.value)
-    return dotted(argument)
+def _normal(name: str) -> str:
+    """Python takes a letter's wide or bold form for the letter itself."""
+    return name if name.isascii() else unicodedata.normalize("NFKC", name)
 
 
 def root_of(name: str) -> str:
@@ -179,46 +290,60 @@ def root_of(name: str) -> str:
     return name.partition(".")[0]
 
 
-def targets_of(node: ast.AST) -> list[ast.expr]:
-    """What a statement assigns or deletes, with tuples taken apart."""
-    if isinstance(node, ast.AugAssign | ast.AnnAssign | ast.NamedExpr):
-        return [node.target]
-    if not isinstance(node, ast.Assign | ast.Delete):
-        return []
-    todo = list(node.targets)
-    targets = []
-    for target in todo:
-        if isinstance(target, ast.Tuple | ast.List):
-            todo += target.elts
-        elif isinstance(target, ast.Starred):
-            targets.append(target.value)
-        else:
-            targets.append(target)
-    return targets
+def spelling(node: "Node") -> str:
+    """The code on one line, the same after a formatter has been over it."""
+    text = " ".join(_normal(text_of(node)).replace('"', "'").replace(",", ", ").split())
+    return re.sub(r"(?<=[(\[{=]) |,? (?=[)\]}])| (?=[,=])", "", text)
 
 
-def is_docstring(node: object) -> TypeGuard[ast.Expr]:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant) and isinstance(node.value.value, str)
+def pieces_of(node: "Node") -> "list[str | Node]":
+    """A string's text, with its escapes worked out, and between that the fields of an f-string."""
+    if plain := _PLAIN_STRING.fullmatch(text_of(node)):
+        return [plain[0][1:-1]]
+    pieces: list[str | Node] = [""]
+    for string in parts(node) if node.type == "concatenated_string" else [node]:
+        opening, *inner = string.children
+        prefix = text_of(opening).lower()
+        written = string.text or b""
+        start = len(prefix)
+        for slot in [*(child for child in inner if child.type == "interpolation"), None]:
+            end = slot.start_byte - string.start_byte if slot else -len(prefix.lstrip("bfrtu"))
+            text = written[start:end].decode(errors="replace")
+            if "f" in prefix or "t" in prefix:
+                text = text.replace("{{", "{").replace("}}", "}")
+            pieces[-1] = f"{pieces[-1]}{text if 'r' in prefix else _ESCAPE.sub(_unescaped, text)}"
+            if slot:
+                pieces += [slot, ""]
+                start = slot.end_byte - string.start_byte
+    return pieces
 
 
-def shape_of(start: object, without: Iterable[ast.AST] = ()) -> list[object]:
-    """The tree as a flat list, without docstrings. Doctests count, but for their white space."""
-    left_out = set(map(id, without))
-    shape: list[object] = []
-    todo = [start]
-    while todo:
-        node = todo.pop()
-        if id(node) in left_out:
-            continue
-        if isinstance(node, list):
-            todo += [")", *reversed(node)]
-        elif is_docstring(node):
-            words = ast.literal_eval(node.value).split()
-            if ">>>" in words:
-                shape += words
-        elif isinstance(node, ast.AST):
-            shape.append(type(node))
-            todo += [value for name, value in ast.iter_fields(node) if name not in _ONLY_SPELLING]
-        else:
-            shape.append(repr(node))
-    return shape
+def _unescaped(escape: re.Match[str]) -> str:
+    return codecs.decode(escape[0].encode(), "unicode_escape", "backslashreplace")
+
+
+def string_of(node: "Node | None") -> str | None:
+    """None for anything but a string without fields."""
+    pieces = pieces_of(node) if node and node.type in STRINGS else []
+    return str(pieces[0]) if len(pieces) == 1 else None
+
+
+def number_of(node: "Node") -> float | None:
+    if node.type not in ("integer", "float"):
+        return None
+    try:
+        return int(text_of(node), 0) if node.type == "integer" else float(text_of(node))
+    except ValueError:  # an imaginary number, or thousands of digits
+        return None
+
+
+def truth_of(node: "Node") -> bool | None:
+    """None for anything but a constant."""
+    value = string_of(node) if node.type in STRINGS else number_of(node)
+    return {"true": True, "false": False, "none": False}.get(node.type) if value is None else bool(value)
+
+
+def does_nothing(statement: "Node") -> bool:
+    """`pass`, or a docstring that holds no doctest."""
+    text = string_of(statement)
+    return statement.type == "pass_statement" if text is None else ">>>" not in text

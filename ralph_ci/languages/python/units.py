@@ -1,25 +1,21 @@
 """A Python test file as units."""
 
-import ast
 import builtins
 import sys
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from ralph_ci.core.regex import regex
+from ralph_ci.languages.nodes import descendants_of_type, line_of
 from ralph_ci.languages.outline import Kind, Unit
-from ralph_ci.languages.python.common_tree import common_tree
+from ralph_ci.languages.python import syntax
+from ralph_ci.languages.python.common_tree import converted
 from ralph_ci.languages.python.effects import effects_of
-from ralph_ci.languages.python.syntax import (
-    Function,
-    Module,
-    dotted,
-    is_docstring,
-    is_main_guard,
-    root_of,
-    shape_of,
-    targets_of,
-)
+from ralph_ci.languages.python.syntax import CLASS, FUNCTION, IMPORTS, Module, dotted, name_of, part, parts, root_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 # Names that pytest or unittest look for by themselves.
 _MAGIC = regex(
@@ -31,231 +27,157 @@ _MEMBERS_OF_TEST_CASE = regex(
     r"|_call\w+|_testMethod\w+|_\w*(AssertEqual|type_equality)\w*|assert[A-Z]\w*Equal"
 )
 _LOOKS_LIKE_TEST = regex(r"[Tt]est\w*|\w+Tests?")
-_INERT = (ast.Import, ast.ImportFrom, ast.Pass, ast.Assign, ast.AnnAssign, ast.ClassDef, Function)
 
 
-def units_of(module: Module) -> Iterator[Unit]:
-    return _of_body(module, module.tree.body, ())
-
-
-def _of_body(module: Module, body: Sequence[ast.stmt], scope: tuple[str, ...]) -> Iterator[Unit]:
+def units_of(module: Module, body: "Sequence[Node]", scope: tuple[str, ...] = ()) -> Iterator[Unit]:
     for node in body:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            for alias in node.names:
-                yield _import(module, node, alias, scope)
-        elif isinstance(node, ast.ClassDef):
-            header = [*node.decorator_list, *node.bases, *node.keywords]
-            unit = _unit(module, node, "group", scope, node.name, without=node.body)
-            unit.uses = partial(_names_in, header)
-            unit.effects = partial(effects_of, module, header)
+        definition = syntax.definition_of(node)
+        if node.type in IMPORTS:
+            yield from (_import(module, line_of(node), scope, *names) for names in syntax.imported_by(node))
+        elif definition.type == CLASS:
+            header = [*syntax.decorators_of(node), *parts(definition.child_by_field_name("superclasses"))]
+            header += parts(definition.child_by_field_name("type_parameters"))
+            members = parts(part(definition, "body"))
+            unit = _unit(module, node, "group", scope, name_of(definition), without=members)
+            unit.uses, unit.effects = partial(_names_in, *header), partial(effects_of, module, *header)
             yield unit
-            yield from _of_body(module, node.body, (*scope, node.name))
-        elif isinstance(node, Function):
+            yield from units_of(module, members, (*scope, unit.name))
+        elif definition.type == FUNCTION:
             rows = _rows(node)
-            yield _unit(module, node, _kind_of_function(node), scope, node.name, without=rows)
-            for row in rows:
-                yield _unit(module, row, "case", (*scope, node.name), "")
-        elif not _does_nothing(module, node):
-            yield from _of_statement(module, node, scope)
+            name = name_of(definition)
+            yield _unit(module, node, _kind_of_function(node), scope, name, without=rows)
+            yield from (_unit(module, row, "case", (*scope, name)) for row in rows)
+        elif syntax.is_main_guard(node) and not node.child_by_field_name("alternative"):
+            yield _unit(module, node, "definition", scope, "if __name__ == '__main__'", is_bound=False)
+        elif node.type == "call" and module.resolved(node) in ("sys.path.append()", "sys.path.insert()"):
+            yield _unit(module, node, "definition", scope, "sys.path", is_bound=False)
+        elif names := _defined_by(node) or _filled_by(module, node):
+            yield from (_unit(module, node, "definition", scope, name) for name in dict.fromkeys(names))
+        elif not syntax.does_nothing(node):
+            yield _unit(module, node, "test" if node.type == "assert_statement" else "statement", scope)
 
 
-def _does_nothing(module: Module, node: ast.stmt) -> bool:
-    """`pass`, or a docstring that holds no doctest."""
-    if is_docstring(node):
-        return ">>>" not in module.text_of(node)
-    return isinstance(node, ast.Pass)
-
-
-def _of_statement(module: Module, node: ast.stmt, scope: tuple[str, ...]) -> Iterator[Unit]:
-    if is_main_guard(node) and not node.orelse:
-        yield _unit(module, node, "definition", scope, "if __name__ == '__main__'", is_bound=False)
-    elif isinstance(node, ast.Expr) and module.resolved(node.value) in ("sys.path.append()", "sys.path.insert()"):
-        yield _unit(module, node, "definition", scope, "sys.path", is_bound=False)
-    elif isinstance(node, ast.Assert):
-        yield _unit(module, node, "test", scope, "")
-    elif names := _defined_by(node) or _filled_by(module, node):
-        for name in dict.fromkeys(names):
-            yield _unit(module, node, "definition", scope, name)
-    else:
-        yield _unit(module, node, "statement", scope, "")
-
-
-def _filled_by(module: Module, node: ast.stmt) -> list[str]:
+def _filled_by(module: Module, node: "Node") -> list[str]:
     """The file's own values that `node` goes on building, as `CASES.append(1)` and `CASES[1] = 2` do."""
-    parts = targets_of(node)
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        parts = [node.value]
-    roots = [root_of(module.resolved(part)) for part in parts]
-    if not all(root in module.values and root not in module.imports for root in roots):
-        return []
-    return roots
+    roots = [root_of(module.resolved(each)) for each in ([node] if node.type == "call" else syntax.targets_of(node))]
+    return roots if all(root in module.values and root not in module.imports for root in roots) else []
 
 
-def _defined_by(node: ast.stmt) -> list[str] | None:
+def _defined_by(node: "Node") -> list[str] | None:
     """The names that `node` binds, if that is all it does: an assignment, or definitions under `if` or `try`."""
-    if isinstance(node, ast.If | ast.Try):
-        return _defined_by_all(_branches(node))
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        names = [alias.asname or root_of(alias.name) for alias in node.names]
-        if "*" in names:
-            return None
-        return names
-    if isinstance(node, ast.ClassDef | Function):
-        if isinstance(node, Function) and _kind_of_function(node) == "hook":
-            return None
-        return [node.name]
-    targets = targets_of(node)
-    names = [target.id for target in targets if isinstance(target, ast.Name)]
-    if isinstance(node, _INERT) and len(names) == len(targets):
-        return names
-    return None
-
-
-def _defined_by_all(statements: Sequence[ast.stmt]) -> list[str] | None:
-    names = []
-    for statement in statements:
-        defined = _defined_by(statement)
-        if defined is None:
-            return None
-        names += defined
-    return names
-
-
-def _branches(node: ast.If | ast.Try) -> list[ast.stmt]:
-    """The statements of every branch."""
-    statements = [*node.body, *node.orelse]
-    if isinstance(node, ast.Try):
-        for handler in node.handlers:
-            statements += handler.body
-        statements += node.finalbody
-    return statements
+    definition = syntax.definition_of(node)
+    if node.type in ("if_statement", "try_statement"):
+        defined = [_defined_by(statement) for statement in syntax.nested_statements(node)]
+        return None if None in defined else [name for names in defined for name in names or ()]
+    if node.type in IMPORTS:
+        names = [alias or root_of(name) for _, name, alias in syntax.imported_by(node)]
+        return None if "*" in names else names
+    if definition.type in (CLASS, FUNCTION):
+        return None if definition.type == FUNCTION and _kind_of_function(node) == "hook" else [name_of(definition)]
+    if node.type == "type_alias_statement":
+        return [dotted(descendants_of_type(node, "identifier")[0])]
+    targets = syntax.targets_of(node)
+    is_plain = node.type in ("assignment", "pass_statement") and all(each.type == "identifier" for each in targets)
+    return list(map(dotted, targets)) if is_plain else None
 
 
 def _unit(
     module: Module,
-    node: ast.stmt | ast.expr,
+    node: "Node",
     kind: Kind,
     scope: tuple[str, ...],
-    name: str,
-    without: Sequence[ast.AST] = (),
+    name: str = "",
+    without: "Sequence[Node]" = (),
     is_bound: bool = True,
 ) -> Unit:
-    if _MAGIC.fullmatch(name) or (scope and _MEMBERS_OF_TEST_CASE.fullmatch(name)):
-        kind = "hook"
+    is_hook = _MAGIC.fullmatch(name) or (scope and _MEMBERS_OF_TEST_CASE.fullmatch(name))
+    binds = f".{name}" if scope and name else name
+    if any("fixture" in dotted(mark) for mark in syntax.decorators_of(node)):  # It is no member of its class.
+        binds = syntax.string_of(_fixture_setting(node, "name")) or name
+    shape = cache(partial(converted, node, without))
     return Unit(
-        kind=kind,
+        kind="hook" if is_hook else kind,
         scope=scope,
         name=name,
-        line=node.lineno,
-        text=module.text_of(node),
-        shape=cache(partial(shape_of, node, without)),
-        binds=_binding(node, scope, name) if is_bound else "",
-        uses=cache(partial(_names_in, [node])),
-        effects=partial(effects_of, module, [node]),
-        tree=cache(partial(common_tree, node, without)),
+        line=line_of(syntax.definition_of(node)),
+        text=module.lines_of(node),
+        shape=shape,
+        binds=binds if is_bound else "",
+        uses=cache(partial(_names_in, node)),
+        effects=partial(effects_of, module, node),
+        tree=lambda: shape()[0],
     )
 
 
-def _binding(node: ast.AST, scope: tuple[str, ...], name: str) -> str:
-    """How other code refers to `node`. A fixture may have another name, and is no member of its class."""
-    if isinstance(node, Function):
-        fixture_name = _fixture_setting(node, "name")
-        if isinstance(fixture_name, ast.Constant):
-            name = str(fixture_name.value)
-        if any("fixture" in dotted(mark) for mark in node.decorator_list):
-            return name
-    if scope and name:
-        return f".{name}"
-    return name
-
-
-def _import(module: Module, node: ast.Import | ast.ImportFrom, alias: ast.alias, scope: tuple[str, ...]) -> Unit:
-    name = alias.asname or alias.name
-    bound_name = root_of(name)
-    if isinstance(node, ast.Import):
-        origin = f"import {bound_name}"
-        meaning = f"import {alias.name}"
-    else:
-        origin = "." * node.level + (node.module or "")
-        meaning = f"from {origin} import {alias.name}"
-    binds = bound_name
-    if scope:
-        binds = f".{bound_name}"
-    unit = Unit(
-        kind="import", scope=scope, name=name, line=node.lineno, text=meaning, shape=lambda: meaning, binds=binds
-    )
+def _import(module: Module, line: int, scope: tuple[str, ...], origin: str, imported: str, alias: str) -> Unit:
+    name = alias or imported
+    bound = root_of(name)
+    meaning = f"from {origin} import {imported}" if origin else f"import {imported}"
+    binds = f".{bound}" if scope else bound
+    unit = Unit(kind="import", scope=scope, name=name, line=line, text=meaning, shape=lambda: meaning, binds=binds)
     if name == "*":
         unit.kind, unit.name, unit.binds = "hook", f"{origin}.*", ""
-    elif _MAGIC.fullmatch(name) and meaning not in (f"import {name}", "from __future__ import annotations"):
+    elif _MAGIC.fullmatch(name) and meaning != f"import {name}":
         unit.kind = "hook"
     elif _LOOKS_LIKE_TEST.fullmatch(name) and not meaning.endswith(("TestCase", "TestClient")):
         unit.kind = "test"
     else:
-        unit.origin = origin if name == alias.name else ""
-        may_shadow = hasattr(builtins, bound_name) or "import *" in module.text
-        unit.trusted = (isinstance(node, ast.Import) or _is_trusted_module(origin)) and not may_shadow
+        unit.origin = (origin or f"import {bound}") if name == imported else ""
+        may_shadow = hasattr(builtins, bound) or "import *" in module.text
+        # The names of `operator` and `math` could stand in for the code under test.
+        is_standard = root_of(origin) in sys.stdlib_module_names and origin not in ("operator", "math")
+        unit.trusted = (not origin or is_standard or root_of(origin) == "pytest") and not may_shadow
     return unit
 
 
-def _is_trusted_module(name: str) -> bool:
-    """`operator` and `math` are not, since their names could stand in for the code under test."""
-    if name in ("operator", "math"):
-        return False
-    return root_of(name) in sys.stdlib_module_names or root_of(name) == "pytest"
-
-
-def _kind_of_function(node: Function) -> Kind:
+def _kind_of_function(node: "Node") -> Kind:
     autouse = _fixture_setting(node, "autouse")
-    is_switched_off = isinstance(autouse, ast.Constant) and not autouse.value
-    if autouse is not None and not is_switched_off:
+    if autouse and syntax.truth_of(autouse) is not False:
         return "hook"
-    if node.name.startswith("test"):
-        return "test"
-    return "definition"
+    return "test" if name_of(syntax.definition_of(node)).startswith("test") else "definition"
 
 
-def _fixture_setting(node: Function, name: str) -> ast.expr | None:
+def _fixture_setting(node: "Node", name: str) -> "Node | None":
     """The value of a keyword of the `fixture` decorator. One that may hide in `**settings` counts as given."""
-    for mark in node.decorator_list:
-        if not isinstance(mark, ast.Call):
-            continue
-        if name != "autouse" and "fixture" not in dotted(mark):  # `autouse` counts under any name for the decorator
-            continue
-        for keyword in mark.keywords:
-            if keyword.arg in (name, None):
-                return keyword.value
+    for mark in syntax.decorators_of(node):
+        # `autouse` counts under any name for the decorator.
+        if mark.type == "call" and (name == "autouse" or "fixture" in dotted(mark)):
+            keywords = syntax.keywords_of(mark)
+            if value := keywords.get(name) or keywords.get("**"):
+                return value
     return None
 
 
-def _rows(node: Function) -> list[ast.expr]:
+def _rows(node: "Node") -> "list[Node]":
     """The cases of the first table that `parametrize` is given in place."""
-    for mark in node.decorator_list:
-        if isinstance(mark, ast.Call) and dotted(mark.func).endswith("parametrize"):
-            by_keyword = [keyword.value for keyword in mark.keywords if keyword.arg == "argvalues"]
-            tables = mark.args[1:2] + by_keyword
-            if tables and isinstance(tables[0], ast.List | ast.Tuple):
-                return tables[0].elts
+    for mark in syntax.decorators_of(node):
+        if mark.type == "call" and syntax.callee(mark).endswith("parametrize"):
+            table = next(iter(syntax.arguments_of(mark)[1:]), None) or syntax.keywords_of(mark).get("argvalues")
+            if table and table.type in ("list", "tuple"):
+                return parts(table)
     return []
 
 
-def _names_in(nodes: Sequence[ast.AST]) -> set[str]:
+def _names_in(*nodes: "Node") -> set[str]:
     """The names that the nodes take from outside. A parameter names a fixture, and so may a string in a mark."""
     used: set[str] = set()
-    local: set[str] = set()
-    for start in nodes:
-        is_function = isinstance(start, Function)
-        for node in ast.walk(start):
-            if isinstance(node, ast.Name):
-                if is_function and isinstance(node.ctx, ast.Store):
-                    local.add(node.id)
-                else:
-                    used.add(node.id)
-            elif isinstance(node, ast.Attribute) and dotted(node.value) in ("self", "cls"):
-                used.add(f".{node.attr}")
-            elif isinstance(node, ast.Call) and dotted(node.func).endswith(("usefixtures", "getfixturevalue")):
-                used |= {str(argument.value) for argument in node.args if isinstance(argument, ast.Constant)}
-        if isinstance(start, Function):
-            parameters = {parameter.arg for parameter in (*start.args.args, *start.args.kwonlyargs)}
-            used |= parameters
-            local -= parameters
-    return used - local
+    todo = list(nodes)
+    for node in todo:
+        kind = node.type
+        if kind == "identifier":
+            used.add(dotted(node))
+        elif kind == "attribute":
+            owner = part(node, "object")
+            todo.append(owner)
+            if owner.type == "identifier" and dotted(owner) in ("self", "cls"):
+                used.add(f".{dotted(part(node, 'attribute'))}")
+        elif kind in ("keyword_argument", FUNCTION, CLASS):
+            todo += node.named_children[1:]
+        elif kind not in IMPORTS:
+            todo += node.named_children
+            if kind == "call" and syntax.callee(node).endswith(("usefixtures", "getfixturevalue")):
+                used.update(filter(None, map(syntax.string_of, syntax.arguments_of(node))))
+    for function in map(syntax.definition_of, nodes):
+        if function.type == FUNCTION:
+            used -= syntax.bound_names(function).difference(syntax.parameters_of(function))
+    return used
