@@ -7,8 +7,7 @@ import click
 
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.core.config import CONFIG_NAMES
-from ralph_ci.git.hook_files import install_hook
-from ralph_ci.git.hook_scripts import HOOKS
+from ralph_ci.git.hook_files import HOOKS, install_hook
 from ralph_ci.stop_hook.adapters import ADAPTERS
 from ralph_ci.stop_hook.settings import install_agent_hooks
 from ralph_ci.system.console import show, tell

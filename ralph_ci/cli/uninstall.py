@@ -3,8 +3,7 @@
 import click
 
 from ralph_ci.app.config_loading import open_repository
-from ralph_ci.git.hook_files import hooks_folder, uninstall_hook
-from ralph_ci.git.hook_scripts import HOOKS
+from ralph_ci.git.hook_files import HOOKS, hooks_folder, uninstall_hook
 from ralph_ci.stop_hook.adapters import ADAPTERS
 from ralph_ci.stop_hook.settings import uninstall_agent_hooks
 from ralph_ci.system.console import show

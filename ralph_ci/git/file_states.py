@@ -1,15 +1,26 @@
-"""What is at a path, told by its raw bytes: no filter or line-end conversion of git's comes between."""
+"""The files on disk, told by their raw bytes: no filter or line-end conversion of git's comes between."""
 
 import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.core.trees import EXECUTABLE, FILE, LINK, OPAQUE, REPOSITORY, Content, FileState, Tree, leaves_the_tree
+from ralph_ci.core.trees import (
+    EXECUTABLE,
+    FILE,
+    LINK,
+    OPAQUE,
+    REPOSITORY,
+    Content,
+    FileState,
+    States,
+    Tree,
+    leaves_the_tree,
+)
 from ralph_ci.git.repository import GitError, GitProcess, Repository
 from ralph_ci.git.untracked import UNTRACKED
 from ralph_ci.system.environment import GIT_LOCATIONS
@@ -55,16 +66,13 @@ class DiskTree(Tree):
     def state(self, path: str) -> FileState | None:
         return self.read_all({path: None})[path]
 
-    def read_all(self, in_git: Mapping[str, FileState | None]) -> dict[str, FileState | None]:
+    def read_all(self, in_git: States) -> dict[str, FileState | None]:
         """Reads each path, and keeps a copy unless it equals the given entry, which git can give back."""
         real_folders = {"": True}
-        states: dict[str, FileState | None] = {}
-        for path, entry in in_git.items():
-            if self._is_in_real_folder(path, real_folders):
-                states[path] = self._read(path, entry)
-            else:
-                states[path] = None
-        return states
+        return {
+            path: self._read(path, entry) if self._is_in_real_folder(path, real_folders) else None
+            for path, entry in in_git.items()
+        }
 
     def read(self, path: str) -> bytes | None:
         if leaves_the_tree(path):
@@ -101,8 +109,7 @@ class DiskTree(Tree):
             folder = folder.rpartition("/")[0]
         is_real = real_folders[folder]
         for folder in reversed(unknown):
-            if is_real:
-                is_real = self._is_folder(folder)
+            is_real = is_real and self._is_folder(folder)
             real_folders[folder] = is_real
         return is_real
 
@@ -185,9 +192,7 @@ def content_at(path: Path) -> Content | None:
     if stat.S_ISDIR(status.st_mode):
         return None
     data = _raw_bytes(str(path), status)
-    if data is None:
-        return Content(OPAQUE, b"")
-    return Content(_git_mode(status), data)
+    return Content(OPAQUE, b"") if data is None else Content(_git_mode(status), data)
 
 
 def _digest_of_folder(folder: Path) -> str:
@@ -209,18 +214,14 @@ def _signature(status: os.stat_result) -> tuple[int, ...]:
 def _git_mode(status: os.stat_result) -> str:
     if stat.S_ISLNK(status.st_mode):
         return LINK
-    if status.st_mode & stat.S_IXUSR:
-        return EXECUTABLE
-    return FILE
+    return EXECUTABLE if status.st_mode & stat.S_IXUSR else FILE
 
 
 def _is_settled(status: os.stat_result) -> bool:
     """Whether a further edit would be sure to get a later ctime."""
     age_ns = time.time_ns() - status.st_ctime_ns
     keeps_whole_seconds = status.st_ctime_ns % _SECOND_NS == 0
-    if keeps_whole_seconds:
-        return age_ns > _COARSE_CLOCK_STEP_NS
-    return age_ns > _FINE_CLOCK_STEP_NS
+    return age_ns > (_COARSE_CLOCK_STEP_NS if keeps_whole_seconds else _FINE_CLOCK_STEP_NS)
 
 
 def _raw_bytes(full_path: str, status: os.stat_result) -> bytes | None:

@@ -1,4 +1,4 @@
-"""The parts of git's own state that an agent must leave alone. `HEAD` has a watch of its own, in head.py."""
+"""The parts of git's own state that an agent must leave alone. `HEAD` has a watch of its own, in worktree/head.py."""
 
 import os
 from pathlib import Path
@@ -69,8 +69,6 @@ class GitState:
 
 def _content_and_mode(path: Path) -> tuple[bytes, int] | None:
     try:
-        if not path.is_file():
-            return None
-        return (path.read_bytes(), path.stat().st_mode)
+        return (path.read_bytes(), path.stat().st_mode) if path.is_file() else None
     except OSError:
         return None

@@ -27,9 +27,7 @@ def tree_of(repo: Repository, commit: str) -> str:
 def current_branch(repo: Repository) -> str | None:
     """None where `HEAD` is detached."""
     ref = repo.ask("symbolic-ref", "--quiet", "HEAD")
-    if ref is None:
-        return None
-    return ref.removeprefix("refs/heads/")
+    return ref.removeprefix("refs/heads/") if ref else None
 
 
 def is_branch_name(repo: Repository, name: str) -> bool:
@@ -46,10 +44,8 @@ def push_remote(repo: Repository) -> str:
         remote = repo.ask("config", "--get", key)
         if remote and remote != ".":  # which is this repository itself
             return remote
-    remotes = _words(repo.ask("remote"))
-    if len(remotes) == 1:
-        return remotes[0]
-    return "origin"
+    remotes = (repo.ask("remote") or "").split()
+    return remotes[0] if len(remotes) == 1 else "origin"
 
 
 def newest_published(repo: Repository, commit: str) -> str | None:
@@ -61,13 +57,5 @@ def newest_published(repo: Repository, commit: str) -> str | None:
     published_parents = [line.removeprefix("-") for line in unpublished if line.startswith("-")]
     if not published_parents:
         return None
-    newest = _words(repo.ask("merge-base", "--independent", *published_parents))
-    if not newest:
-        return None
-    return repo.ask("merge-base", "--octopus", *newest)
-
-
-def _words(output: str | None) -> list[str]:
-    if output is None:
-        return []
-    return output.split()
+    newest = repo.ask("merge-base", "--independent", *published_parents)
+    return repo.ask("merge-base", "--octopus", *newest.split()) if newest else None

@@ -1,11 +1,14 @@
-"""Putting ralph-ci's hooks where git looks for them, and taking them away, without losing one that is there."""
+"""Putting ralph-ci's hooks where git looks for them, and taking them away, without losing one that is there.
+
+The folder `hooks/` holds the same scripts, for copying by hand.
+"""
 
 import os
 import re
+import shlex
 from pathlib import Path
 
 from ralph_ci.core.errors import UsageError
-from ralph_ci.git.hook_scripts import KEPT_SUFFIX, SIGNATURE, hook_script
 from ralph_ci.git.repository import Repository
 from ralph_ci.system.files import write_whole
 
@@ -13,6 +16,55 @@ _LEGACY_SUFFIX = ".legacy"
 """`pre-commit install` moves a hook that it finds to NAME.legacy, and calls it from there."""
 # `basename "$0"` and `${0##*/}` in a shell; `basename(sys.argv[0])` and `basename(__file__)` in Python.
 _ASKS_ITS_OWN_NAME = re.compile(rb"""basename[ (]+(-- )?["']?(\$\{?0|sys\.argv\[0\]|__file__)|\$\{0##\*/\}""")
+HOOKS = ("pre-commit", "pre-push")
+SIGNATURE = "# A hook of ralph-ci, format 1. `ralph-ci uninstall` removes it."
+KEPT_SUFFIX = ".before-ralph-ci"
+
+_SCRIPT = """\
+#!/bin/sh
+{signature}
+{read_input}
+# The hook that was here before runs first, unless it is the pre-commit framework's and has just called this one.
+kept="${{0%.legacy}}{suffix}"
+if [ -x "$kept" ] && ! {{ [ -n "$PRE_COMMIT_RUNNING_LEGACY" ] && grep -q hook-impl "$kept"; }}; then
+  {feed}"$kept" "$@" || exit
+fi
+{nothing_to_do}
+if [ ! -f .ralph-ci.yml ] && [ ! -f .ralph-ci.yaml ]; then
+  echo "ralph-ci: skipped, as there is no .ralph-ci.yml here." >&2
+  exit 0
+fi
+
+{find_program}if ! command -v "$program" >/dev/null; then
+  echo "ralph-ci is not on PATH. Install it and run 'ralph-ci install', or skip this hook with --no-verify." >&2
+  exit 1
+fi
+{run}"$program" run --hook {hook}
+"""
+# git hands a pre-push hook the refs on its standard input, which both the earlier hook and ralph-ci need.
+_PIECES = {
+    "pre-commit": {"read_input": "", "feed": "", "nothing_to_do": "", "run": "exec "},
+    "pre-push": {
+        "read_input": '\nupdates=$(cat)\nfeed() { [ -z "$updates" ] || printf \'%s\\n\' "$updates"; }\n',
+        "feed": "feed | ",
+        "nothing_to_do": '[ -n "$updates" ] || exit 0\n',
+        "run": "feed | ",
+    },
+}
+
+
+def hook_script(hook: str, program: str | None = None) -> str:
+    """The script for `hook`. `program` is tried before PATH, as editors start git without the shell's."""
+    find_program = "program=ralph-ci\n"
+    if program:
+        find_program = f'program={shlex.quote(program)}\n[ -x "$program" ] || program=ralph-ci\n'
+    return _SCRIPT.format(
+        signature=SIGNATURE,
+        suffix=KEPT_SUFFIX,
+        hook=hook,
+        find_program=find_program,
+        **_PIECES[hook],
+    )
 
 
 def hooks_folder(repo: Repository) -> Path:
@@ -85,15 +137,11 @@ def _advice_to_edit(hook: str, file: str) -> str:
 
 
 def _may_be_committed(repo: Repository, folder: Path) -> bool:
-    if folder.resolve().is_relative_to(repo.common_dir):
-        return False
-    return repo.relative(folder) is not None
+    return not folder.resolve().is_relative_to(repo.common_dir) and repo.relative(folder) is not None
 
 
 def _content(path: Path) -> bytes:
-    if not path.is_file():
-        return b""
-    return path.read_bytes()
+    return path.read_bytes() if path.is_file() else b""
 
 
 def _is_ours(path: Path) -> bool:

@@ -12,6 +12,7 @@ from ralph_ci.core.trees import FileState, Tree
 from ralph_ci.git.repository import GitError, GitProcess, Repository
 from ralph_ci.git.trees import RAW, Blobs, raw_entries
 from ralph_ci.git.untracked import EXCLUDE_LITTER
+from ralph_ci.system.files import write_whole
 
 # No setting of the user's may make git overlook an edit.
 _STRICT_SETTINGS = [
@@ -54,9 +55,7 @@ class Index(Tree):
 
     def start(self, *arguments: str, stdin: bytes | None = None) -> GitProcess:
         """Starts git on this index, with the strict settings."""
-        options = []
-        for setting in _STRICT_SETTINGS:
-            options += ["-c", setting]
+        options = [word for setting in _STRICT_SETTINGS for word in ("-c", setting)]
         return self._repo.start(*options, *arguments, env=self._env, stdin=stdin)
 
     def start_suspects(self) -> GitProcess:
@@ -74,9 +73,7 @@ class Index(Tree):
 
     def start_untracked_below(self, prefixes: Sequence[str]) -> GitProcess:
         """Lists the untracked files whose path starts with one of `prefixes`, ignored ones too."""
-        pathspecs = []
-        if "" not in prefixes:
-            pathspecs = [f":(top){prefix}*" for prefix in prefixes]
+        pathspecs = [] if "" in prefixes else [f":(top){prefix}*" for prefix in prefixes]
         return self.start("ls-files", "-z", "--others", *EXCLUDE_LITTER, "--", *pathspecs)
 
     def ignored_among(self, paths: Sequence[str]) -> list[str]:
@@ -129,3 +126,34 @@ def read_suspects(process: GitProcess) -> dict[str, FileState | None]:
 def read_flagged(process: GitProcess) -> list[str]:
     """The files that git doesn't look at: assume-unchanged and skip-worktree."""
     return [os.fsdecode(path) for path in _FLAGGED_ENTRY.findall(b"\0" + process.output())]
+
+
+def frozen_excludes(repo: Repository, folder: Path) -> list[str]:
+    """Options for `ls-files` in place of `--exclude-standard`, with which a new pattern hides no edit.
+
+    They name copies of git's ignore files from outside the work tree, which it makes in `folder` unless they are there.
+    """
+    # As in git, the later file overrules the earlier.
+    sources = {"user": _users_ignore_file(repo), "repository": repo.common_dir / "info/exclude"}
+    options = ["--exclude-per-directory=.gitignore"]
+    for name, source in sources.items():
+        copy = folder / name
+        if not copy.exists():
+            write_whole(copy, _patterns_in(source), 0o600)
+        options.append(f"--exclude-from={copy}")
+    return options
+
+
+def _users_ignore_file(repo: Repository) -> Path:
+    setting = repo.start("config", "-z", "--path", "--get", "core.excludesFile").result()
+    if setting.status == 0:
+        return repo.root / os.fsdecode(setting.stdout.removesuffix(b"\0"))
+    settings_home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    return repo.root / settings_home / "git/ignore"
+
+
+def _patterns_in(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except OSError:  # git, too, passes over a file that it can't read
+        return b""

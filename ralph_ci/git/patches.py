@@ -45,16 +45,14 @@ def _groups(changes: Iterable[FileChange]) -> Iterator[Sequence[FileChange]]:
 def _patch_of(repo: Repository, changes: Sequence[FileChange], for_reading: bool) -> bytes:
     before = _import_commit(b"before", {change.path: change.old_content for change in changes})
     after = _import_commit(b"after", {change.path: change.new_content for change in changes})
-    options = ["-p", "--no-renames"]
-    if not for_reading:
-        options += ["--binary", "--full-index"]
+    options = [] if for_reading else ["--binary", "--full-index"]
     # In a throw-away repository, no setting of the user's applies and nothing of theirs is written to.
     with tempfile.TemporaryDirectory(prefix="ralph-ci-") as scratch:
         folder = Path(scratch)
         _init_bare_repository(folder, repo.hash_name, quote_paths=not for_reading)
         env = {"PATH": repo.env.get("PATH", os.defpath), "GIT_DIR": scratch, "GIT_CONFIG_NOSYSTEM": "1"}
         GitProcess(["fast-import", "--quiet"], folder, env, before + after).output()
-        return GitProcess(["diff-tree", *options, "before", "after"], folder, env).output()
+        return GitProcess(["diff-tree", "-p", "--no-renames", *options, "before", "after"], folder, env).output()
 
 
 def _init_bare_repository(folder: Path, hash_name: str, *, quote_paths: bool) -> None:

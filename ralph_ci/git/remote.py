@@ -12,8 +12,9 @@ from typing import NamedTuple, cast
 from ralph_ci.core.errors import Interrupted, RalphError
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line, some_paths
-from ralph_ci.git import lfs
-from ralph_ci.git.repository import GitResult, Repository
+from ralph_ci.git import filters
+from ralph_ci.git.commits import TRAILER
+from ralph_ci.git.repository import GitResult, Repository, split_paths
 from ralph_ci.system.signals import stop_if_interrupted
 
 _SECONDS_ALLOWED = 600
@@ -117,10 +118,10 @@ class Remote(NamedTuple):
 
     def _push_lfs_objects(self, commit: str) -> None:
         """Git LFS does this in a hook, and no hook runs here."""
-        paths = lfs.unpublished_lfs_files(self.repo, commit)
+        paths = _unpublished_lfs_files(self.repo, commit)
         if not paths:
             return
-        if not lfs.is_set_up(self.repo):
+        if not _lfs_is_set_up(self.repo):
             raise RemoteError(
                 f"{some_paths(paths)} must go through Git LFS, which is not set up here. "
                 "Install git-lfs, and run `git lfs install` before ralph-ci."
@@ -135,9 +136,7 @@ class Remote(NamedTuple):
     def _shallow_commits(self) -> set[str]:
         """The commits whose parents this clone lacks."""
         shallow = self.repo.common_dir / "shallow"
-        if not shallow.exists():
-            return set()
-        return set(shallow.read_text().split())
+        return set(shallow.read_text().split()) if shallow.exists() else set()
 
     def _is_cut_off_between(self, one: str, other: str) -> bool:
         """Whether the history that the two don't share ends at a shallow commit, which may hide a better base."""
@@ -164,9 +163,7 @@ class Remote(NamedTuple):
         if _MOVED.search(reason):
             return Moved(f"The branch has moved on `{self.name}` meanwhile, and was left as it is.")
         if _NO_ACCESS.search(reason):
-            access = "read"
-            if verb == "push":
-                access = "write to"
+            access = "write to" if verb == "push" else "read"
             advice = f"Use a token that may {access} the repository."
             return RemoteError(f"`{self.name}` refused access ({reason}). {advice}")
         if verb == "push" and reason == _NO_ANSWER:
@@ -206,3 +203,21 @@ def _failure_reason(result: GitResult) -> str:
     errors = [line for line in result.stderr.splitlines() if not line.startswith(b"hint:")]
     text = b" ".join(refusals + errors).decode(errors="replace")
     return one_line(text, 500).rstrip(".")
+
+
+def _unpublished_lfs_files(repo: Repository, commit: str) -> list[str]:
+    """The files in Git LFS that `commit` and its ancestors change, as far as no remote is known to have them."""
+    options = ["-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", "--diff-filter=d", "-c"]
+    if not repo.ask("for-each-ref", "--count=1", "refs/remotes"):
+        # A CI checkout may know no remote branch, though all but ralph-ci's own commits came from there.
+        options += ["--basic-regexp", f"--grep=^{TRAILER}: "]
+    # The first commit of a shallow clone would seem to add every file.
+    log = repo.git("-c", "log.showRoot=false", "log", *options, commit, "--not", "--remotes", "--")
+    paths = set(filter(None, split_paths(log)))
+    return sorted(filters.in_lfs(repo, paths))
+
+
+def _lfs_is_set_up(repo: Repository) -> bool:
+    """Whether git hands such files to Git LFS here. If not, a commit holds their content in place of a pointer."""
+    has_filter = repo.ask("config", "--get-regexp", r"^filter\.lfs\.(clean|process)$") is not None
+    return has_filter and repo.ask("lfs", "version") is not None

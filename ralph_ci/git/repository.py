@@ -76,9 +76,7 @@ class GitProcess:
             self._process.terminate()
 
     def _wait(self) -> tuple[bytes, bytes]:
-        grace = _GRACE_SECONDS
-        if interrupted():
-            grace = _CLOSING_SECONDS
+        grace = _CLOSING_SECONDS if interrupted() else _GRACE_SECONDS
         last_without_signal = time.monotonic()
         while True:
             with suppress(subprocess.TimeoutExpired):
@@ -111,10 +109,8 @@ class Repository:
         self.root = Path(root)
         self.git_dir = Path(git_dir)
         self.common_dir = (start / common_dir).resolve()
-        self.index_file = self.git_dir / "index"
         # `git commit -a` hands its hook a temporary index, by a path that may be relative.
-        if self.env.get("GIT_INDEX_FILE"):
-            self.index_file = self.root / self.env["GIT_INDEX_FILE"]
+        self.index_file = self.root / (self.env.get("GIT_INDEX_FILE") or self.git_dir / "index")
 
         # From here on git runs in the root, where a path relative to `start` would lead astray.
         locations = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.root, "GIT_INDEX_FILE": self.index_file}
@@ -124,10 +120,7 @@ class Repository:
 
     def start(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> GitProcess:
         """Starts git in the root, with `env` added to the environment."""
-        environment = dict(self.env)
-        if env:
-            environment.update(env)
-        return GitProcess(arguments, self.root, environment, stdin)
+        return GitProcess(arguments, self.root, {**self.env, **(env or {})}, stdin)
 
     def git(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> bytes:
         """Runs git and returns its output. Raises GitError on a non-zero exit."""

@@ -43,9 +43,7 @@ class _Hunk(NamedTuple):
 
     @property
     def ends_with_change(self) -> bool:
-        if not self.lines:
-            return False
-        return not _is_context(self.lines[-1])
+        return bool(self.lines) and not _is_context(self.lines[-1])
 
     def render(self) -> bytes:
         """Without the name of the enclosing function, which git copies from the file."""

@@ -58,9 +58,7 @@ class CommitFiles:
         if not self._may_exist(folder):
             return set()
         kind, object_id = self._object(folder)
-        if kind != "tree":
-            return set()
-        return CommitTree(self._repo, object_id).names()
+        return CommitTree(self._repo, object_id).names() if kind == "tree" else set()
 
     def _object(self, path: str) -> tuple[str, str]:
         """The kind and id of what `path` leads to, through any links inside the commit."""
@@ -75,9 +73,7 @@ class CommitFiles:
         if not self._may_exist(path):
             return None
         kind, object_id = self._object(path)
-        if kind != "blob":
-            return None
-        return self._repo.git("cat-file", "blob", object_id)[:limit]
+        return self._repo.git("cat-file", "blob", object_id)[:limit] if kind == "blob" else None
 
     def below(self, folder: str) -> Sequence[str]:
         kind, object_id = self._object(folder)

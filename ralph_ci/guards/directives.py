@@ -33,6 +33,7 @@ _COMMENT_OPENER = regex(r"(#|//|/\*|<!--|--|^\s*\*|;)[^\"']*$")
 _MAX_LINE = 1000
 _MAX_AHEAD = 200
 _MAX_BEHIND = 500
+_MOST_BYTES_PER_CHARACTER = 4
 _PROSE = (".md", ".mdx", ".rst", ".txt", ".adoc", ".json", ".po", ".lock", ".csv", ".snap", ".patch", ".diff")
 
 
@@ -47,10 +48,11 @@ class Suppression(NamedTuple):
 
 def suppressions_in(path: str, content: bytes | None, parse: bool = True) -> list[Suppression]:
     """One for each rule that each directive silences. Without `parse`, those in strings are listed too."""
+    start_of_text = text_of((content or b"")[: _MOST_BYTES_PER_CHARACTER * BINARY_PROBE_LENGTH])
+    if "\0" in start_of_text[:BINARY_PROBE_LENGTH] and not is_parsed(path):
+        return []
     code = read_code(path, content) if content and parse else None
     text = code.text if code else text_of(content)
-    if "\0" in text[:BINARY_PROBE_LENGTH] and not is_parsed(path):
-        return []
     suppressions = []
     line = 1
     counted_to = 0

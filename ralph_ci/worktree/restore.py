@@ -133,13 +133,8 @@ def _write_draft(draft: Path, content: Content, permissions: Permissions | None)
         restore_owner(draft, permissions)
         return
     executable = content.mode == EXECUTABLE
-    if permissions:
-        bits = 0o600  # nobody else may read it before it has its own
-    elif executable:
-        bits = 0o777
-    else:
-        bits = 0o666
-    write_whole(draft, content.data, bits)
+    usual_bits = 0o777 if executable else 0o666
+    write_whole(draft, content.data, 0o600 if permissions else usual_bits)  # nobody may read it before it has its own
     restore_owner(draft, permissions)
     if permissions:
         draft.chmod(permissions.bits_for(executable=executable))  # last, since `chown` clears the set-id bits

@@ -107,9 +107,7 @@ def remove_folder(folder: Path) -> None:
 
 
 def _path_in_work_tree(repo: Repository, folder: Path) -> str | None:
-    if folder.resolve().is_relative_to(repo.git_dir):
-        return None
-    return repo.relative(folder)
+    return None if folder.resolve().is_relative_to(repo.git_dir) else repo.relative(folder)
 
 
 def _refuse_tracked(repo: Repository, folder: Path, flag: str) -> None:
@@ -119,11 +117,7 @@ def _refuse_tracked(repo: Repository, folder: Path, flag: str) -> None:
 
 def _holds_tracked_files(repo: Repository, folder: Path) -> bool:
     path = _path_in_work_tree(repo, folder)
-    if path is None:
-        return False
-    if path == "":
-        return True
-    return bool(repo.git("--literal-pathspecs", "ls-files", "-z", "--", path))
+    return path is not None and (path == "" or bool(repo.git("--literal-pathspecs", "ls-files", "-z", "--", path)))
 
 
 def ignore_in_git(repo: Repository, folder: Path) -> None:

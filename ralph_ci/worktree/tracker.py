@@ -21,10 +21,8 @@ from ralph_ci.core.trees import (
 )
 from ralph_ci.git import filters
 from ralph_ci.git.changes import uncommitted
-from ralph_ci.git.conversions import converted_files, may_convert
-from ralph_ci.git.excludes import frozen_excludes
 from ralph_ci.git.file_states import DiskTree
-from ralph_ci.git.index import Index, read_flagged, read_suspects
+from ralph_ci.git.index import Index, frozen_excludes, read_flagged, read_suspects
 from ralph_ci.git.repository import Repository
 
 INDEX_COPY = "index"
@@ -205,8 +203,8 @@ class Tracker:
             return []
         # Files are protected where an agent may be called, and beside a call the full search costs nothing.
         # A hook that only runs a formatter would feel it, and so goes by the settings.
-        if self.watch.protected or may_convert(self.repo, self.index):
-            return converted_files(self.index)
+        if self.watch.protected or filters.may_convert(self.repo, self.index):
+            return filters.converted_files(self.index)
         return []
 
     def _list_untracked(self) -> _Untracked:

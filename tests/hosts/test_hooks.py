@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph_ci.git.hook_scripts import HOOKS, hook_script
+from ralph_ci.git.hook_files import HOOKS, hook_script
 from tests.hosts.stage import Stage
 from tests.project import CHECKOUT
 

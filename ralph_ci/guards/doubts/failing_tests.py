@@ -44,12 +44,12 @@ def failing_tests(inspection: Inspection, failures: Sequence[Finding], sources: 
         elif failure.rule in (TEST_FAILED, UNPARSED):
             unplaced.append(failure)
     if unplaced:
-        for path in _named_after(sources, inspection.all_files()):
+        for path in _named_after(sources, inspection.before.files()):
             by_file.setdefault(path, unplaced)
 
     tests = []
     for path in list(by_file)[:MAX_FILES]:
-        if version := read_version(path, inspection.read_before(path)):
+        if version := read_version(path, inspection.before.read(path)):
             tests.append(_read_tests(inspection, path, version, by_file[path]))
     return tests
 
@@ -101,9 +101,9 @@ def _values_in_data_files(inspection: Inspection, test_values: set[Value]) -> se
     if not names:
         return set()
     values: set[Value] = set()
-    for path in inspection.all_files():
+    for path in inspection.before.files():
         if posixpath.basename(path) in names and is_test(path, inspection.policy.test_paths):
-            content = inspection.read_before(path) or b""
+            content = inspection.before.read(path) or b""
             values.update(_values_in_text(text_of(content[:MAX_DATA_BYTES])))
     return values
 
