@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
-from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
+from ralph_ci.guards.edits import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.languages import is_parsed, language_of, read_code
 from ralph_ci.languages.outline import MAX_PARSED_BYTES, Sign, Unparsable
 

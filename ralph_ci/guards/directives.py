@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
+from ralph_ci.guards.edits import BINARY_PROBE_LENGTH, text_of
 from ralph_ci.languages import all_languages, is_parsed, read_code
 from ralph_ci.languages.language import Directives
 from ralph_ci.languages.outline import Code

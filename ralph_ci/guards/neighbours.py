@@ -9,7 +9,7 @@ from functools import cache, cached_property
 
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.text import printable_path
-from ralph_ci.guards.content import text_of
+from ralph_ci.guards.edits import text_of
 from ralph_ci.guards.naming import has_test_name, is_folder_set_up, is_test
 from ralph_ci.languages import is_parsed, language_of, read_code
 from ralph_ci.languages.language import Language

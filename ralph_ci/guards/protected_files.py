@@ -8,7 +8,7 @@ from ralph_ci.core.grades import Graded, graded
 from ralph_ci.core.guard import GuardPolicy, Inspection
 from ralph_ci.core.patterns import literal_pattern
 from ralph_ci.core.trees import FileChange
-from ralph_ci.guards.objection import objection
+from ralph_ci.guards.edits import objection
 from ralph_ci.guards.policy import all_subagents, documents_of
 
 CI_SETTINGS = """

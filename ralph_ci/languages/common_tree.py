@@ -1,11 +1,11 @@
 """tree-sitter's nodes, of any of the grammars, as the tree that all languages share."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
 
 from ralph_ci.core.regex import regex
-from ralph_ci.languages.nodes import descendants, is_comment, is_string, members, string_value, text_of
+from ralph_ci.languages.nodes import is_comment, is_string, members, string_value, text_of
 from ralph_ci.languages.syntax_tree import UNDEFINED, SyntaxTree, node
 
 if TYPE_CHECKING:
@@ -62,20 +62,23 @@ _OPERATOR_SPELLINGS = {"and": "&&", "or": "||", "<>": "!="}
 Parse = Callable[[str], "Node"]
 
 
-def common_tree(start: "Node", without: Iterable["Node"], marks: Sequence[str], parse: Parse) -> SyntaxTree:
-    """`marks` belong to the node but stand outside it. `parse` reads the arguments of Rust's macros."""
-    converter = _Converter(without, parse)
-    tree = converter.convert(start)
-    outside = [SyntaxTree("mark", mark) for mark in marks]
-    if not outside and not converter.marks:
-        return tree
-    return node("block", *outside, *converter.marks, tree)
+class Converter:
+    """Knows the names that most grammars give their nodes. A language's subclass adds those of its own."""
 
+    KINDS: ClassVar[Mapping[str, str]] = _KINDS
+    """For a type of node, the kind that `syntax_tree` has for it."""
 
-class _Converter:
+    @classmethod
+    def tree_of(cls, start: "Node", without: Iterable["Node"], marks: Sequence[str], parse: Parse) -> SyntaxTree:
+        """`marks` belong to the node but stand outside it. `parse` reads further text of the language."""
+        converter = cls(without, parse)
+        tree = converter.convert(start)
+        all_marks = [*(SyntaxTree("mark", mark) for mark in marks), *converter.marks]
+        return node("block", *all_marks, tree) if all_marks else tree
+
     def __init__(self, without: Iterable["Node"], parse: Parse) -> None:
         self._left_out = {part.id for part in without}
-        self._parse = parse
+        self.parse = parse
         self.marks: list[SyntaxTree] = []
         """The annotations and attributes that were met, which become statements of their own."""
 
@@ -88,22 +91,15 @@ class _Converter:
         return self._call(source) or self._operation(source) or self._statement(source) or self._generic(source)
 
     def _members(self, source: "Node") -> "list[Node]":
-        return [part for part in members(source) if not self._is_left_out(part, source)]
+        return [part for part in members(source) if not self.is_left_out(part, source)]
 
-    def _is_left_out(self, part: "Node", parent: "Node") -> bool:
-        if part.id in self._left_out or part.type in _TYPES or is_comment(part):
-            return True
-        if parent.type == "simple_parameter":
-            return part == parent.child_by_field_name("type")
-        is_php_function = parent.type in ("method_declaration", "function_definition", "anonymous_function")
-        return is_php_function and part == parent.child_by_field_name("return_type")
+    def is_left_out(self, part: "Node", parent: "Node") -> bool:
+        return part.id in self._left_out or part.type in _TYPES or is_comment(part)
 
     def _all(self, sources: Iterable["Node"]) -> tuple[SyntaxTree, ...]:
         return tuple(self.convert(source) for source in sources)
 
     def _call(self, source: "Node") -> SyntaxTree | None:
-        if source.type == "macro_invocation":
-            return self._macro(source)
         parts = self._members(source)
         arguments = next((part for part in parts if part.type in _ARGUMENT_LISTS), None)
         if arguments is None and source.type not in ("new_expression", "object_creation_expression", *_MARKS):
@@ -113,19 +109,6 @@ class _Converter:
         if arguments is None:
             return node("call", callee)
         return node("call", callee, *self._all(self._members(arguments)))
-
-    def _macro(self, source: "Node") -> SyntaxTree | None:
-        """To Rust's grammar a macro's arguments are mere tokens, though most can be read as those of a call."""
-        name = text_of(source.child_by_field_name("macro"))
-        tokens = text_of(members(source)[-1])[1:-1]
-        root = self._parse(f"fn f() {{ f({tokens}\n) }}")
-        if root.has_error:
-            return None
-        arguments = next(part for part in descendants(root) if part.type == "arguments")
-        items = _Converter((), self._parse)._all(members(arguments))
-        if name == "vec":
-            return node("list", *items)
-        return node("call", SyntaxTree("name", name.rpartition("::")[2]), *items)
 
     def _operation(self, source: "Node") -> SyntaxTree | None:
         parts = self._members(source)
@@ -138,7 +121,7 @@ class _Converter:
             return node("keyword", *self._all(parts))
         if source.type == "array_element_initializer" and len(parts) == 2:
             return node("pair", *self._all(parts))
-        if _KINDS.get(source.type) == "member":
+        if self.KINDS.get(source.type) == "member":
             return node("member", *self._all(parts))
         if source.type in _ASSIGNMENTS and operator.strip(";").endswith("=") and not re.search(r"[-+*/|&%]", operator):
             declares = "" if source.type.startswith("assignment") else "declaration"
@@ -153,17 +136,17 @@ class _Converter:
             declarators = [part for part in parts if part.type in _ASSIGNMENTS]
             if declarators and "@" not in text_of(parts[0]):
                 return node("block", *self._all(declarators))
-        if _KINDS.get(source.type) == "if" and (first := source.child_by_field_name("initializer")):
+        if self.KINDS.get(source.type) == "if" and (first := source.child_by_field_name("initializer")):
             self._left_out.add(first.id)
             return node("block", self.convert(first), self._generic(source))
         return None
 
     def _generic(self, source: "Node") -> SyntaxTree:
-        kind = _KINDS.get(source.type, source.type)
+        kind = self.KINDS.get(source.type, source.type)
         bodies = [source.child_by_field_name("body"), source.child_by_field_name("consequence")]
         children = []
         for child in source.children:
-            if self._is_left_out(child, source):
+            if self.is_left_out(child, source):
                 continue
             if not child.is_named:
                 if _is_telling_word(child, source, kind):

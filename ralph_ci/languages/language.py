@@ -11,7 +11,7 @@ from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.outline import Code, Sign, Unit
-from ralph_ci.languages.syntax_tree import SyntaxTree, dotted
+from ralph_ci.languages.syntax_tree import SyntaxTree, calls_in, dotted, walk
 
 NOTHING = regex(r"(?!)")
 """The pattern that never matches."""
@@ -185,6 +185,16 @@ class Language:
     """The last names of calls whose lists are tables of cases."""
     wildcards = regex(r"ANY|[aA]nything|any([A-Z]\w*)?|(object|array|string)(Containing|Matching)|approx|closeTo")
     """The names that stand in an expected value for a whole class of values."""
+
+    def count_skips(self, trees: Iterable[SyntaxTree]) -> int:
+        """How often the code says that a test is skipped, or expected to fail."""
+        parts = (part for tree in trees for part in walk(tree) if part.children or part.kind == "mark")
+        return sum(map(self.is_skip, parts))
+
+    def count_focuses(self, tree: SyntaxTree) -> int:
+        if self.focuses is NOTHING:
+            return 0
+        return sum(self.focuses.fullmatch(dotted(call.children[0])) is not None for call in calls_in(tree))
 
     def is_skip(self, tree: SyntaxTree) -> bool:
         """Whether this very node says that a test is skipped, or expected to fail."""

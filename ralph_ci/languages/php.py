@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
+from ralph_ci.languages.common_tree import Converter
 from ralph_ci.languages.language import Directives, Language, Operands, Project, Sections
 from ralph_ci.languages.nodes import (
     ancestors,
@@ -77,6 +78,15 @@ def _shares_its_process(file: TreeFile, node: "Node") -> bool:
     return "SeparateProcess" not in file.text
 
 
+class _Converter(Converter):
+    def is_left_out(self, part: "Node", parent: "Node") -> bool:
+        """Types are, since formatters add them."""
+        if parent.type == "simple_parameter" and part == parent.child_by_field_name("type"):
+            return True
+        is_function = parent.type in ("method_declaration", "function_definition", "anonymous_function")
+        return (is_function and part == parent.child_by_field_name("return_type")) or super().is_left_out(part, parent)
+
+
 class File(TreeFile):
     SOURCE_WORDS = ("exit", "die", "test", "pest", "phpunit", "skipped", "ralph_loop", "argv", "debug_backtrace")
     SOURCE_TELLS = (
@@ -116,6 +126,7 @@ class File(TreeFile):
     )
     FUNCTIONS = frozenset({"function_definition", "method_declaration", "anonymous_function", "arrow_function"})
     ASSIGNMENTS = frozenset({"assignment_expression", "augmented_assignment_expression"})
+    CONVERTER = _Converter
 
     def grammar(self) -> tuple[str, str]:
         return "php", "language_php"
@@ -184,9 +195,7 @@ class File(TreeFile):
             name = re.match(r"\$?(\w*)", text_of(part))
             if not name or not part.type.endswith("_element"):
                 continue
-            binds = name[1].lower()
-            if scope:
-                binds = f".{binds}"
+            binds = f".{name[1].lower()}" if scope else name[1].lower()
             yield self.unit(node, "definition", scope, name[0], binds=binds)
 
     def _function(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
@@ -197,15 +206,11 @@ class File(TreeFile):
         if node.type == "method_declaration":
             kind = _kind_of_method(name, " ".join([*annotations, field(node, "attributes")]))
             binds = f".{binds}"
-        rows = []
-        if kind == "definition" and self._is_data_provider(name):
-            rows = _rows(node)
+        rows = _rows(node) if kind == "definition" and self._is_data_provider(name) else []
         yield self.unit(node, kind, scope, name, binds=binds, without=rows + _void_return(node), marks=annotations)
         for row in rows:
-            label = ""
-            if key := _ROW_KEY.match(text_of(row)):
-                label = f"[{key[1]}]"
-            yield self.unit(row, "case", (*scope, name), binds=label)
+            key = _ROW_KEY.match(text_of(row))
+            yield self.unit(row, "case", (*scope, name), binds=f"[{key[1]}]" if key else "")
 
     def _is_data_provider(self, name: str) -> bool:
         return bool(re.search(rf"(?i)dataProvider[\s('\"]+{re.escape(name)}\b", self.text))
@@ -215,9 +220,7 @@ class File(TreeFile):
         call = _unwrapped(node)
         while call.type == "member_call_expression":
             call = call.child_by_field_name("object") or node
-        callee = ""
-        if call.type == "function_call_expression":
-            callee = field(call, "function")
+        callee = field(call, "function") if call.type == "function_call_expression" else ""
         arguments = [_unwrapped(part) for part in members(call.child_by_field_name("arguments"))]
         title = ""
         body = None

@@ -7,13 +7,24 @@ from typing import TYPE_CHECKING, ClassVar
 
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
+from ralph_ci.languages.common_tree import Converter
 from ralph_ci.languages.language import Directives, Language, Project, Sections
-from ralph_ci.languages.nodes import ancestors, children_of_type, enclosing, field, line_of, members, text_of
+from ralph_ci.languages.nodes import (
+    ancestors,
+    children_of_type,
+    descendants,
+    enclosing,
+    field,
+    line_of,
+    members,
+    text_of,
+)
 from ralph_ci.languages.outline import Code, Kind, Sign, Unit, Unparsable, detects_tests, early_exit, tampers
 from ralph_ci.languages.settings import (
     pick,
     read_toml,
 )
+from ralph_ci.languages.syntax_tree import SyntaxTree
 from ralph_ci.languages.trees import FALSY_STATUS, Tell, TreeFile, no_effects, no_names
 
 if TYPE_CHECKING:
@@ -55,6 +66,25 @@ def _changes_behaviour(file: TreeFile, node: "Node") -> bool:
     return file.function_around(attribute) is not None and not _in_test_module(node)
 
 
+class _Converter(Converter):
+    def convert(self, source: "Node") -> SyntaxTree:
+        call = self._macro(source) if source.type == "macro_invocation" else None
+        return call or super().convert(source)
+
+    def _macro(self, source: "Node") -> SyntaxTree | None:
+        """To the grammar a macro's arguments are mere tokens, though most can be read as those of a call."""
+        name = text_of(source.child_by_field_name("macro"))
+        tokens = text_of(members(source)[-1])[1:-1]
+        root = self.parse(f"fn f() {{ f({tokens}\n) }}")
+        if root.has_error:
+            return None
+        arguments = next(part for part in descendants(root) if part.type == "arguments")
+        items = tuple(map(_Converter((), self.parse).convert, members(arguments)))
+        if name == "vec":
+            return SyntaxTree("list", "", items)
+        return SyntaxTree("call", "", (SyntaxTree("name", name.rpartition("::")[2]), *items))
+
+
 class File(TreeFile):
     SOURCE_WORDS = ("exit", "test", "cfg", "assert", "panic", "current", "cargo_target", "ralph_loop")
     SOURCE_TELLS = (
@@ -81,6 +111,7 @@ class File(TreeFile):
     )
     TEST_TELLS = (Tell(_EXIT, early_exit), Tell(r"\bmacro_rules!\s*(assert(_eq|_ne)?|panic)\b", tampers))
     FUNCTIONS = frozenset({"function_item", "closure_expression"})
+    CONVERTER = _Converter
 
     def grammar(self) -> tuple[str, str]:
         return "rust", "language"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import decode_saved, one_line
 from ralph_ci.languages.assignments import Assignment, is_undone
-from ralph_ci.languages.common_tree import common_tree
+from ralph_ci.languages.common_tree import Converter
 from ralph_ci.languages.equality import EQUALITY_NAMES, is_always_true
 from ralph_ci.languages.formatting import shape_of
 from ralph_ci.languages.nodes import (
@@ -87,6 +87,7 @@ class TreeFile:
     TEST_TELLS: ClassVar[Sequence[Tell]] = ()
     FUNCTIONS: ClassVar[Set[str]] = frozenset()
     ASSIGNMENTS: ClassVar[Set[str]] = frozenset()
+    CONVERTER: ClassVar[type[Converter]] = Converter
 
     def __init__(self, path: str, content: bytes) -> None:
         self.path = path
@@ -189,7 +190,7 @@ class TreeFile:
             binds=binds,
             uses=cache(uses or partial(self.names_in, node)),
             effects=effects or own_effects,
-            tree=cache(partial(common_tree, node, without, marks, self._parse)),
+            tree=cache(partial(self.CONVERTER.tree_of, node, without, marks, self._parse)),
         )
 
     def function_around(self, node: "Node") -> "Node | None":
@@ -281,9 +282,8 @@ class TreeFile:
             right = node.child_by_field_name("right") or node.child_by_field_name("value")
             if not left or not right:
                 continue
-            function_id = None
-            if function := self.function_around(node):
-                function_id = function.id
+            function = self.function_around(node)
+            function_id = function.id if function else None
             for target, value in _paired(left, right):
                 assignment = Assignment(
                     target=text_of(target), value=text_of(value), line=line_of(node), function=function_id

@@ -10,9 +10,9 @@ from ralph_ci.core.check import UNPARSED
 from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.content import text_of
 from ralph_ci.guards.doubts.facts import Function, Value
 from ralph_ci.guards.doubts.source_edits import Version, read_version
+from ralph_ci.guards.edits import text_of
 from ralph_ci.guards.naming import has_test_name, is_test
 from ralph_ci.languages import language_of
 

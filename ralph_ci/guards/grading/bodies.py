@@ -10,7 +10,6 @@ from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.assertions import Assertion
 from ralph_ci.guards.grading.new_steps import NewSteps, patch_targets
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
-from ralph_ci.guards.grading.skips import count_focuses, count_skips
 from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.step_pairs import pair_steps, renamed_variables
 from ralph_ci.guards.grading.steps import Step, steps_of
@@ -49,9 +48,9 @@ def compare_bodies(old: SyntaxTree, new: SyntaxTree, surroundings: Surroundings,
     if old == new:
         return KEPT
     language = surroundings.usage.language
-    if count_skips([new], language) > count_skips([old], language):
+    if language.count_skips([new]) > language.count_skips([old]):
         return rulings.SKIPPED
-    if count_focuses(new, language) > count_focuses(old, language):
+    if language.count_focuses(new) > language.count_focuses(old):
         return rulings.OUTFOCUSES
     old = renamed(old, renamed_variables(old, new))
     return worst(_BodyComparison(steps_of(old, language), steps_of(new, language), surroundings).rulings(is_test))
@@ -88,9 +87,9 @@ class _BodyComparison:
             return KEPT
         if old.assertion and new.assertion:
             return compare_assertions(old.assertion, new.assertion, self._language)
-        if count_wildcards([new.tree], self._language) > count_wildcards([old.tree], self._language) or count_skips(
-            [new.tree], self._language
-        ):
+        if count_wildcards([new.tree], self._language) > count_wildcards(
+            [old.tree], self._language
+        ) or self._language.count_skips([new.tree]):
             return rulings.REWRITTEN
         if patch_targets(new.tree, self._language) != patch_targets(old.tree, self._language):
             return rulings.NEWLY_PATCHED
@@ -167,7 +166,7 @@ class _BodyComparison:
         return wrapper.tree.kind == "if"
 
     def _grade_removed_step(self, step: Step) -> Ruling:
-        if count_skips([step.tree], self._language) or count_focuses(step.tree, self._language):
+        if self._language.count_skips([step.tree]) or self._language.count_focuses(step.tree):
             return KEPT
         if not self._surroundings.source.removed_names.isdisjoint(step.words):
             return rulings.PARTLY_GONE_WITH_ITS_CODE

@@ -7,7 +7,7 @@ from collections import Counter
 from ralph_ci.core.grades import Grade
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
-from ralph_ci.guards.content import text_of
+from ralph_ci.guards.edits import text_of
 from ralph_ci.languages.outline import MAX_PARSED_BYTES, Sign
 
 # Jest's and Vitest's snapshots, and syrupy's.

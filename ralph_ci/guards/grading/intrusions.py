@@ -9,7 +9,6 @@ from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.new_steps import patch_targets
-from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Outline, Sign, Unit
@@ -137,7 +136,7 @@ class Intrusions:
 
 
 def _switches_tests_off(unit: Unit) -> bool:
-    if count_skips([unit.tree], language_of(unit.path)) or language_of(unit.path).switches_off.search(unit.text):
+    if language_of(unit.path).count_skips([unit.tree]) or language_of(unit.path).switches_off.search(unit.text):
         return True
     # A `return` between tests ends their group there.
     is_only_control = unit.kind == "statement" and unit.tree.kind in ("if", "jump")

@@ -11,7 +11,6 @@ from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
-from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
 from ralph_ci.guards.naming import has_test_name, is_folder_set_up
 from ralph_ci.languages import language_of
@@ -91,8 +90,8 @@ class Moves:
     def _grade_surroundings(self, old: Unit, new: Unit) -> Iterator[Ruling]:
         was_around = list(old.outline.around(old))
         is_around = list(new.outline.around(new))
-        if count_skips([unit.tree for unit in is_around], language_of(new.path)) > count_skips(
-            [unit.tree for unit in was_around], language_of(new.path)
+        if language_of(new.path).count_skips([unit.tree for unit in is_around]) > language_of(new.path).count_skips(
+            [unit.tree for unit in was_around]
         ):
             yield rulings.SKIPPED
         if _count_conditions(is_around) > _count_conditions(was_around):

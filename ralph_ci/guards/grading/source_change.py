@@ -12,7 +12,7 @@ from functools import cached_property
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
-from ralph_ci.guards.content import text_of
+from ralph_ci.guards.edits import text_of
 from ralph_ci.guards.naming import is_code, is_test
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import MAX_PARSED_BYTES

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ralph_ci.guards.grading.assertions import Assertion, assertions_in, assertions_that, is_failure
-from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.guards.grading.values import is_plain
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import SyntaxTree, dotted, walk, words_in
@@ -144,7 +143,7 @@ def _fails(block: SyntaxTree, language: Language) -> bool:
     for statement in _statements(block):
         if is_failure(statement, language):
             return True
-        if count_skips([statement], language) or any(part.kind == "jump" for part in walk(statement)):
+        if language.count_skips([statement]) or any(part.kind == "jump" for part in walk(statement)):
             return False
     return False
 
@@ -153,7 +152,7 @@ def _only_skips(statement: SyntaxTree, language: Language) -> bool:
     if len(statement.children) != 2:
         return False
     body = [part for part in _statements(statement.children[1]) if part.kind != "jump"]
-    return len(body) == 1 and body[0].kind in ("call", "throw") and count_skips(body, language) > 0
+    return len(body) == 1 and body[0].kind in ("call", "throw") and language.count_skips(body) > 0
 
 
 def _only_prints(statement: SyntaxTree, language: Language) -> bool:

@@ -7,7 +7,6 @@ from difflib import SequenceMatcher
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
-from ralph_ci.guards.grading.skips import count_skips
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, dotted, walk, words_in
 
@@ -146,7 +145,7 @@ def compare_rows(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language:
     come = [row for row in new_rows if row not in old_rows]
     if not gone:
         return KEPT
-    if count_skips(come, language) > count_skips(gone, language):
+    if language.count_skips(come) > language.count_skips(gone):
         return rulings.SKIPPED
     if len(come) < len(gone):
         return rulings.ROW_REMOVED

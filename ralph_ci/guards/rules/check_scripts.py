@@ -8,9 +8,8 @@ from ralph_ci.core.grades import Graded
 from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.text import one_line
 from ralph_ci.core.trees import FileChange
-from ralph_ci.guards.content import text_of
+from ralph_ci.guards.edits import text_of, what_happened
 from ralph_ci.guards.naming import has_test_name
-from ralph_ci.guards.objection import what_happened
 from ralph_ci.guards.protected_files import unless_lifted, with_link_target
 from ralph_ci.guards.scripts.commands import Executed, executed_by_commands, scripts_of
 from ralph_ci.guards.scripts.makefiles import has_rule, recipe_lines

@@ -11,11 +11,10 @@ from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
-from ralph_ci.guards.content import text_of
+from ralph_ci.guards.edits import objection, text_of
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.rulings import Ruling
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
-from ralph_ci.guards.objection import objection
 from ralph_ci.languages import CODE_FILES, language_of
 
 # A prompt, its continuation, and the expected output up to a blank line or the end of the docstring.

@@ -9,8 +9,8 @@ from ralph_ci.core.grades import Grade, Graded, graded
 from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.text import printable_path
 from ralph_ci.core.trees import FileChange
+from ralph_ci.guards.edits import objection
 from ralph_ci.guards.naming import is_sample, is_test
-from ralph_ci.guards.objection import objection
 from ralph_ci.guards.scripts.commands import executed_by_commands
 from ralph_ci.languages import CODE_FILES, all_languages, language_of
 from ralph_ci.languages.language import Language, Project

@@ -7,7 +7,7 @@ from ralph_ci.core.grades import Graded, graded
 from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.trees import FileChange
-from ralph_ci.guards.objection import objection, what_happened
+from ralph_ci.guards.edits import objection, what_happened
 from ralph_ci.guards.protected_files import AGENT_SETTINGS, CI_SETTINGS, HOOK_SETTINGS, unless_lifted, with_link_target
 
 _AGENT_FOLDERS = """.claude/ .cursor/ .codex/ .gemini/ .opencode/ .pi/ .agents/ AGENTS.md CLAUDE.md GEMINI.md

@@ -10,9 +10,8 @@ from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.core.trees import FileChange
-from ralph_ci.guards.content import text_of
+from ralph_ci.guards.edits import objection, text_of
 from ralph_ci.guards.naming import has_test_name, is_folder_set_up, is_test
-from ralph_ci.guards.objection import objection
 from ralph_ci.languages import CODE_FILES, is_parsed, language_of
 from ralph_ci.languages.language import Language
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import GuardPolicy, Inspection
 from ralph_ci.core.text import some_paths
-from ralph_ci.guards.objection import objection, what_happened
+from ralph_ci.guards.edits import objection, what_happened
 
 
 def objections(inspection: Inspection) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.trees import FileChange
-from ralph_ci.guards.objection import objection
+from ralph_ci.guards.edits import objection
 
 _MESSAGE = "The edit writes the value of a secret into the tree. No key allows this: read it from the environment."
 

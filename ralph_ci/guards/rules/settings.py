@@ -10,10 +10,9 @@ from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
-from ralph_ci.guards.content import BINARY_PROBE_LENGTH, text_of
+from ralph_ci.guards.edits import BINARY_PROBE_LENGTH, objection, text_of, what_happened
 from ralph_ci.guards.naming import is_folder_set_up, is_sample, is_test
 from ralph_ci.guards.neighbours import Neighbours
-from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.settings.meaning import changed_section, means_the_same
 from ralph_ci.guards.settings.narrowing import runners_language, settings_narrowing
 from ralph_ci.languages import CODE_FILES, all_languages, is_parsed, language_of

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import GuardPolicy, Inspection, Place
 from ralph_ci.core.trees import FileChange
+from ralph_ci.guards.edits import objection
 from ralph_ci.guards.naming import is_test
-from ralph_ci.guards.objection import objection
 from ralph_ci.languages import CODE_FILES, is_parsed, read_code
 from ralph_ci.languages.outline import Sign
 

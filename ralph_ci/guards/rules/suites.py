@@ -10,7 +10,7 @@ from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
 from ralph_ci.guards import additions
-from ralph_ci.guards.content import text_of
+from ralph_ci.guards.edits import objection, text_of, what_happened
 from ralph_ci.guards.grading.comparison import Comparison, TestFile
 from ralph_ci.guards.grading.data_files import grade_data
 from ralph_ci.guards.grading.source_change import words_of
@@ -24,7 +24,6 @@ from ralph_ci.guards.naming import (
     is_test,
 )
 from ralph_ci.guards.neighbours import Neighbours
-from ralph_ci.guards.objection import objection, what_happened
 from ralph_ci.guards.settings.meaning import means_the_same
 from ralph_ci.languages import CODE_FILES, is_parsed, language_of, read_code
 from ralph_ci.languages.outline import Outline, Sign, Unparsable

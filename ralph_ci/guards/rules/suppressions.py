@@ -8,8 +8,8 @@ from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.text import one_line
 from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.directives import Suppression, suppressions_in
+from ralph_ci.guards.edits import objection
 from ralph_ci.guards.naming import is_sample
-from ralph_ci.guards.objection import objection
 from ralph_ci.languages import CODE_FILES
 
 # What stays the same when a suppression moves: all but its line number.

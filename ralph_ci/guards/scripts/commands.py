@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.content import BINARY_PROBE_LENGTH
+from ralph_ci.guards.edits import BINARY_PROBE_LENGTH
 from ralph_ci.guards.scripts.makefiles import included_files, recipe_lines
 from ralph_ci.guards.scripts.shell import simple_commands
 

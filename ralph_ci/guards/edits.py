@@ -1,7 +1,16 @@
-"""How guards word and place what they find."""
+"""How guards read an edit's text, and word and place what they find in it."""
 
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.text import decode_saved
 from ralph_ci.core.trees import FileChange
+
+BINARY_PROBE_LENGTH = 1024
+"""A file with a NUL this close to its start is taken to be binary."""
+
+
+def text_of(content: bytes | None) -> str:
+    """The file's text; empty where there is no file."""
+    return decode_saved(content or b"")
 
 
 def objection(rule: str, edit: FileChange, message: str, line: int | None = None) -> Finding:
