@@ -39,7 +39,10 @@ class Finding(NamedTuple):
 
     @property
     def key(self) -> Key:
-        return Key(self.path, self.rule, self.test[-1] if self.test else _MOVING.sub("N", self.message), self.test)
+        if self.test:
+            return Key(self.path, self.rule, self.test[-1], self.test)
+        # A message may have its full stop only because advice follows.
+        return Key(self.path, self.rule, _MOVING.sub("N", self.message.removesuffix("." if self.advice else "")))
 
     @property
     def place(self) -> str:
@@ -49,10 +52,10 @@ class Finding(NamedTuple):
     @property
     def text(self) -> str:
         """The message and its advice."""
-        return f"{self.message.removesuffix('.')}. {self.advice}" if self.advice else self.message
+        return f"{self.message} {self.advice}" if self.advice else self.message
 
     def as_reported(self) -> "Finding":
-        """As `run.json` has it, where the message ends with the advice."""
+        """As reports show it, with the advice at the end of the message."""
         return self._replace(message=self.text, advice="") if self.advice else self
 
     def excused(self, why: str) -> "Finding":

@@ -169,9 +169,9 @@ def to_json(result: RunResult) -> dict[str, Any]:
 
 
 def as_json(value: Any) -> Any:
-    """Records as objects, at any depth. A finding's advice is the end of its `message`."""
+    """Records as objects, at any depth. A finding's `message` is all that people read, and so ends with its advice."""
     if isinstance(value, Finding):
-        return {name: field for name, field in value.as_reported()._asdict().items() if name != "advice"}
+        value = value._replace(message=value.text)
     if hasattr(value, "_fields"):
         return {name: as_json(field) for name, field in value._asdict().items()}
     if isinstance(value, tuple):
@@ -213,8 +213,11 @@ def _typed_record(values: Mapping[str, object], record: Any, where: str) -> Any:
     for name, kind in record.__annotations__.items():
         if name in values:
             fields[name] = typed(values[name], kind, name)
-    if record is Finding and "test" not in fields and fields.get("rule") == TEST_FAILED:
-        fields["test"] = (released_test_name(fields["message"]),)
+    if record is Finding:
+        if fields.get("advice"):
+            fields["message"] = fields["message"].removesuffix(f" {fields['advice']}")
+        if "test" not in fields and fields.get("rule") == TEST_FAILED:
+            fields["test"] = (released_test_name(fields["message"]),)
     return record(**fields)
 
 

@@ -37,21 +37,18 @@ def decode_saved(raw: bytes) -> str:
     return raw.decode(json.detect_encoding(raw), "ralph-ci")
 
 
-def _spelt_out(damaged: bytes) -> str:
-    """A bare U+FFFD would make files alike that differ only there, and hide such an edit from the guards."""
-    return f"\ufffd{damaged.hex()}"
+def _read_the_rest(error: UnicodeError) -> tuple[str, int]:
+    """Each byte from the first invalid one on is a letter of Windows-1252, where `ß“` would pass for UTF-8.
 
-
-def _read_invalid_bytes(error: UnicodeError) -> tuple[str, int]:
-    """Where UTF-8 breaks off, the rest is Windows-1252: some of that, such as `ß“`, would pass for UTF-8."""
+    Its five unused bytes get a private character each: as U+FFFD, an edit to one would be hidden from the guards.
+    """
     assert isinstance(error, UnicodeDecodeError)
-    if error.encoding != "utf-8":
-        return _spelt_out(error.object[error.start : error.end]), error.end
-    letters = [bytes([code]).decode("cp1252", "ignore") or _spelt_out(bytes([code])) for code in range(256)]
-    return error.object[error.start :].decode("latin-1").translate(letters), len(error.object)
+    letters = "".join(bytes([code]).decode("cp1252", "ignore") or chr(0xF700 + code) for code in range(256))
+    rest, _ = codecs.charmap_decode(error.object[error.start :], "strict", letters)
+    return rest if error.encoding == "utf-8" else f"\ufffd{rest}", len(error.object)
 
 
-codecs.register_error("ralph-ci", _read_invalid_bytes)
+codecs.register_error("ralph-ci", _read_the_rest)
 
 
 def head_and_tail(text: str, limit: int) -> str:

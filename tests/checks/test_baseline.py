@@ -240,5 +240,5 @@ def test_cargo_that_stops_at_an_old_failure_is_warned_of(project, flags, warns):
 
 def test_a_placeholder_finding_that_was_recorded_without_its_hint_stays_old():
     recorded = Finding("`a` lacks %d and has %s, which the source lacks", rule="placeholder")
-    hinted = recorded._replace(advice="Hint: Their order differs")
+    hinted = recorded._replace(message=f"{recorded.message}.", advice="Hint: Their order differs")
     assert still_open(saved(recorded), hinted) == 0

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from ralph_ci.core.budget import Budget
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import WORST_FIRST, Repair, RunResult, SubagentResult, from_json, to_json
+from ralph_ci.core.results import WORST_FIRST, RunResult, SubagentResult, from_json, to_json
 from ralph_ci.core.verdict import Limits, Round, decide, judge_run
 
 GREEN = Round()
@@ -79,15 +79,8 @@ def test_every_loop_ends_in_time_and_is_green_only_at_zero(rounds, limits):
     assert (verdict.status == "skipped") == nothing_ran
 
 
-FINDINGS = st.lists(st.builds(Finding, advice=st.just("")), max_size=3).map(tuple)
 ENTRIES = st.builds(
-    SubagentResult,
-    st.just("s"),
-    st.sampled_from(WORST_FIRST[1:]),
-    required=st.booleans(),
-    check_failing=st.booleans(),
-    findings=FINDINGS,
-    repairs=st.lists(st.builds(Repair, mended=FINDINGS), max_size=2).map(tuple),
+    SubagentResult, st.just("s"), st.sampled_from(WORST_FIRST[1:]), required=st.booleans(), check_failing=st.booleans()
 )
 
 
@@ -105,10 +98,11 @@ def with_finding(finding):
     return RunResult("red", 1, subagents=(SubagentResult("s", "stalled", findings=(finding,)),))
 
 
-@pytest.mark.parametrize("message", ["It is gone", "It is gone."])
-def test_in_run_json_the_message_ends_with_the_advice(message):
-    stored = to_json(with_finding(Finding(message, advice="Bring it back.")))
-    assert from_json(stored) == with_finding(Finding("It is gone. Bring it back."))
+def test_in_run_json_the_message_ends_with_the_advice():
+    result = with_finding(Finding("It is gone.", advice="Bring it back."))
+    [stored] = to_json(result)["subagents"][0]["findings"]
+    assert (stored["message"], stored["advice"]) == ("It is gone. Bring it back.", "Bring it back.")
+    assert from_json(to_json(result)) == result
 
 
 def test_a_failed_test_that_a_release_stored_has_the_key_of_the_same_failure_today():

@@ -87,7 +87,7 @@ def _flaws(wanted: Message, translation: Message | None, locale: str, pair: Pair
         filled_forms = {form: text for form, text in translation.forms.items() if text}
         if fault := placeholder_fault(wanted.forms, filled_forms, wanted.name):
             advice = advice_on_order(wanted.forms, filled_forms, translation.syntax)
-            yield _Flaw("placeholder", "error", one_line(fault), one_line(advice))
+            yield _Flaw("placeholder", "error", one_line(fault) + ("." if advice else ""), one_line(advice))
         elif fault := format_fault(wanted, translation, pair.target):
             yield _Flaw("placeholder", "error", one_line(fault))
         elif is_copied_sentence(wanted, translation) and is_another_language(locale, pair.source_locale):

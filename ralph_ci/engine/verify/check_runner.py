@@ -159,16 +159,17 @@ class CheckRunner:
         self._progress.step(site.subagent.name, site.serial, f"checking: {check.name}")
         outcome = self._attempt(site.scope, request)
 
-        earlier_failures: dict[Finding, None] = {}
+        earlier_failures: dict[object, Finding] = {}
         for _ in range(site.subagent.retries):
             if not _is_worth_a_retry(check, outcome):
                 break
-            earlier_failures.update(dict.fromkeys(finding for finding in outcome.findings if finding.level == "error"))
+            # A test that fails twice, in other words each time, is one flaky test.
+            earlier_failures |= {(found.key, found.line): found for found in outcome.findings if found.level == "error"}
             self._progress.step(site.subagent.name, site.serial, f"checking again: {check.name}")
             outcome = self._attempt(site.scope, request)
         if outcome.open_failures or outcome.broken:
             return outcome
-        return outcome._replace(findings=(*outcome.findings, *map(flaky_warning, earlier_failures)))
+        return outcome._replace(findings=(*outcome.findings, *map(flaky_warning, earlier_failures.values())))
 
     def _attempt(self, scope: LoopScope, request: CheckRequest) -> CheckOutcome:
         check = request.spec

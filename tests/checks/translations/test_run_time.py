@@ -41,7 +41,7 @@ def findings(source, target, flag="", locale="fr"):
 def test_a_format_that_would_break(flag, source, target, cause):
     (finding,) = findings(source, target, flag)
     assert (finding.rule, finding.level) == ("placeholder", "error")
-    assert cause in finding.message
+    assert cause in finding.text
 
 
 @pytest.mark.parametrize(
