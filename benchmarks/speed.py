@@ -197,6 +197,18 @@ def audit():
     few, many = times
     table("`audit`, 200 files (ms)", "2,000 files (ms)", "Factor")
     row(many <= 11 * few, few, many, f"{many / few:.1f}")
+    _audit_of_pictures()
+
+
+def _audit_of_pictures():
+    project = new_project()
+    project.commit({"notes.md": "notes\n"})
+    for number in range(200):
+        project.write({f"pictures/{number}.png": b"\x89PNG\0" + os.urandom(3 * 10**6)})
+    project.shell("git -c core.compression=0 add -A", timeout=600)
+    ((elapsed, memory),) = medians(project, [RALPH_CI, "audit", "--staged"], repeats=3)
+    table("`audit`, 200 new pictures of 3 MB (ms)", "Memory (MB)")
+    row(memory <= 60, elapsed, memory)
 
 
 def stop_hook():

@@ -11,7 +11,7 @@ from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import Interrupted, RalphError
 from ralph_ci.core.progress import Progress
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
-from ralph_ci.core.text import some_paths
+from ralph_ci.core.text import digest, some_paths
 from ralph_ci.core.trees import FileChange, copyable
 from ralph_ci.core.verdict import Verdict, judge_run
 from ralph_ci.engine.call.budgets import Budgets
@@ -22,7 +22,6 @@ from ralph_ci.engine.schedule import Schedule
 from ralph_ci.engine.session import Session, open_session
 from ralph_ci.engine.tally import NOT_FINISHED, tally, unconverged_files, verdict_of
 from ralph_ci.git import changes
-from ralph_ci.git.file_states import digest
 from ralph_ci.reports import format_modules
 from ralph_ci.system.preloading import will_need
 from ralph_ci.system.signals import stop_if_interrupted

@@ -8,8 +8,6 @@ from ralph_ci.core.config import TestsMode
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.trees import FileChange, Tree
 
-FileEdit = FileChange
-
 
 class ConfiguredCommand(NamedTuple):
     """A shell command that ralph-ci runs: a check, a `fix` or an agent."""

@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import hashlib
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -100,3 +101,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     if not names:
         return "None is defined."
     return f"Known: {some_paths(names, 30)}."
+
+
+def digest(*parts: object) -> str:
+    """A name of fixed length for plain values, which is equal where they are."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()

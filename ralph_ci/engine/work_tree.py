@@ -5,9 +5,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
+from ralph_ci.core.text import digest
 from ralph_ci.core.trees import Contents, Edits, FileChange, FileState, diff, overwritten
 from ralph_ci.git.changes import untracked_folders
-from ralph_ci.git.file_states import digest
 from ralph_ci.worktree import restore
 from ralph_ci.worktree.head import HeadWatch, without_head_move
 from ralph_ci.worktree.tracker import Snapshot, Tracker

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from ralph_ci.core.trees import LINK, OPAQUE, FileChange, FileState, KnownFiles, Tree
 from ralph_ci.git import filters
-from ralph_ci.git.file_states import DiskTree, blob_id, content_at
+from ralph_ci.git.disk import DiskTree, blob_id, content_at
 from ralph_ci.git.index import Index
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import RAW, Blobs, CommitTree, RawEntry, batched_blobs, raw_entries

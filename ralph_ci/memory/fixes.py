@@ -12,8 +12,8 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import KEPT_DAYS
 from ralph_ci.core.masking import mask, mask_bytes
 from ralph_ci.core.results import typed
+from ralph_ci.core.text import digest
 from ralph_ci.core.trees import Content, FileChange
-from ralph_ci.git.file_states import digest
 from ralph_ci.memory.store import Kind, Store, Tables, Unavailable
 
 LARGEST_FILE = 512 * 1024

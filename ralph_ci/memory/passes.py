@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ralph_ci import __version__
 from ralph_ci.core.config import CheckSpec, Subagent
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.git.file_states import digest
+from ralph_ci.core.text import digest
 from ralph_ci.git.repository import Repository
 from ralph_ci.memory.store import Kind, Store
 from ralph_ci.worktree.tracker import Tracker, Watch, listing_digest

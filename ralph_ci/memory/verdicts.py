@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from ralph_ci import __version__
 from ralph_ci.core.config import Subagent
+from ralph_ci.core.text import digest
 from ralph_ci.core.trees import FileState
-from ralph_ci.git.file_states import digest
 from ralph_ci.memory.findings import OpenFindings
 from ralph_ci.memory.store import Kind, Store
 from ralph_ci.worktree.tracker import listing_digest

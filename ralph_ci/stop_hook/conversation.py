@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.config import CONFIG_NAMES
+from ralph_ci.core.text import digest
 from ralph_ci.core.trees import FileState
-from ralph_ci.git.file_states import digest
 from ralph_ci.git.repository import Repository
 from ralph_ci.system.files import locked, write_whole
 from ralph_ci.worktree.marks import Mark, drop_other_copies, take_mark

@@ -9,7 +9,7 @@ from ralph_ci.core.config import Config
 from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.masking import mask
 from ralph_ci.core.results import RunResult, SubagentResult
-from ralph_ci.git.file_states import digest
+from ralph_ci.core.text import digest
 from ralph_ci.stop_hook.decision import Judgement, Problem
 
 _WHOLE_RUN = ""

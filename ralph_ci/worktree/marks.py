@@ -9,8 +9,9 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_ci.core.text import digest
 from ralph_ci.core.trees import REPOSITORY, FileState, States
-from ralph_ci.git.file_states import DiskTree, digest
+from ralph_ci.git.disk import DiskTree
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import CommitFiles, WorkTreeFiles
 from ralph_ci.git.trees import MOST_PATHSPECS, CommitTree

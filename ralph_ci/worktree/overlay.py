@@ -9,7 +9,7 @@ from ralph_ci.core.text import some_paths
 from ralph_ci.core.trees import LINK, REPOSITORY, Content, FileState
 from ralph_ci.git import commits
 from ralph_ci.git.changes import work_tree_changes
-from ralph_ci.git.file_states import DiskTree
+from ralph_ci.git.disk import DiskTree
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
 from ralph_ci.worktree.restore import write

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ralph_ci.core.trees import OPAQUE, FileChange, FileState, KnownFiles, Tree
-from ralph_ci.git.file_states import content_at
+from ralph_ci.git.disk import content_at
 from ralph_ci.git.index import Index
 from ralph_ci.git.patches import make_patch
 from ralph_ci.git.repository import Repository

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ralph_ci.core.trees import EXECUTABLE, LINK, OPAQUE, Content, Contents, FileChange
-from ralph_ci.git.file_states import content_at
+from ralph_ci.git.disk import content_at
 from ralph_ci.system.files import room_for_deep_folders, write_whole
 from ralph_ci.system.permissions import Permissions, PermissionsByPath, folder_key, restore_owner
 

@@ -21,7 +21,7 @@ from ralph_ci.core.trees import (
 )
 from ralph_ci.git import filters
 from ralph_ci.git.changes import uncommitted
-from ralph_ci.git.file_states import DiskTree
+from ralph_ci.git.disk import DiskTree
 from ralph_ci.git.index import Index, frozen_excludes, read_flagged, read_suspects
 from ralph_ci.git.repository import Repository
 

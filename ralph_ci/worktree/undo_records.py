@@ -14,7 +14,7 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.trees import Edits, States, changes_between, diff, overwritten
 from ralph_ci.git.changes import uncommitted
-from ralph_ci.git.file_states import DiskTree
+from ralph_ci.git.disk import DiskTree
 from ralph_ci.git.repository import GitError, Repository
 from ralph_ci.git.trees import CommitTree
 from ralph_ci.system.files import write_whole

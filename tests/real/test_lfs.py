@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph_ci.git.file_states import SIZE_CAP
+from ralph_ci.git.disk import SIZE_CAP
 from tests.project import CHECKOUT
 
 TOOLS = CHECKOUT / ".tools/lfs/bin"

@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from ralph_ci.git.file_states import SIZE_CAP
+from ralph_ci.git.disk import SIZE_CAP
 from tests.project import Project
 
 

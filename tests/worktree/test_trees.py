@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ralph_ci.core.trees import EXECUTABLE, FILE, LINK, Content, FileChange, KnownFiles, Tree, copyable, diff
-from ralph_ci.git.file_states import DiskTree
+from ralph_ci.git.disk import DiskTree
 from ralph_ci.git.index import Index
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree

@@ -15,7 +15,7 @@ from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.work_tree import Look, WorkTree, combined_edits
-from ralph_ci.git.file_states import SIZE_CAP
+from ralph_ci.git.disk import SIZE_CAP
 from ralph_ci.git.patches import make_patch
 from ralph_ci.git.secret_patches import masked_patch
 from ralph_ci.guards.ledger import TestMove

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_ci.core.text import digest
 from ralph_ci.core.trees import (
     EXECUTABLE,
     FILE,
@@ -34,10 +35,6 @@ _NESTED_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-fi
 _SECOND_NS = 10**9
 _COARSE_CLOCK_STEP_NS = 2 * _SECOND_NS
 _FINE_CLOCK_STEP_NS = 50 * 10**6
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
 class _Reading(NamedTuple):
