@@ -56,15 +56,6 @@ class Inspection(NamedTuple):
     earlier_edits: Callable[[], Sequence[FileChange]] = tuple
     """What `fix` commands and earlier calls have changed, from the start of the run to just before the call."""
 
-    def read_before(self, path: str) -> bytes | None:
-        return self.before.read(path)
-
-    def read_after(self, path: str) -> bytes | None:
-        return self.after.read(path)
-
-    def all_files(self) -> Sequence[str]:
-        return self.before.files()
-
 
 Place: TypeAlias = Patterns | re.Pattern[str] | str
 """Files at which a guard may look: those that match, or in whose path the expression is found, or that one path."""

@@ -1,12 +1,12 @@
 """What a run would cost, told without starting anything."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from ralph_ci.core.config import Config, Subagent
-from ralph_ci.core.trees import FileState
 from ralph_ci.engine.routing import Selection, batches
+from ralph_ci.git.index import Listing
 from ralph_ci.git.repository import Repository
 from ralph_ci.memory.store import Store
 from ralph_ci.memory.verdicts import SubagentVerdicts, VerdictCache
@@ -37,7 +37,7 @@ def forecast(
     """One for each of `selections`."""
 
     @cache
-    def listing() -> Mapping[str, FileState]:
+    def listing() -> Listing:
         tracker = Tracker(repo, Watch(config.ignore))
         return tracker.first_snapshot().listing()
 
@@ -46,7 +46,7 @@ def forecast(
 
 
 def _forecast(
-    selection: Selection, verdicts: SubagentVerdicts, listing: Callable[[], Mapping[str, FileState]], no_agents: bool
+    selection: Selection, verdicts: SubagentVerdicts, listing: Callable[[], Listing], no_agents: bool
 ) -> Forecast:
     subagent = selection.subagent
     misses, hits = _misses_and_hits(selection, verdicts, listing)
@@ -87,7 +87,7 @@ def _cost_per_call(subagent: Subagent, verdicts: SubagentVerdicts) -> float | No
 
 
 def _misses_and_hits(
-    selection: Selection, verdicts: SubagentVerdicts, listing: Callable[[], Mapping[str, FileState]]
+    selection: Selection, verdicts: SubagentVerdicts, listing: Callable[[], Listing]
 ) -> tuple[Sequence[str], Sequence[str]]:
     files = selection.files
     if not verdicts.may_hit:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ralph_ci.core.text import digest
 from ralph_ci.core.trees import Contents, Edits, FileChange, FileState, diff, overwritten
 from ralph_ci.git.changes import untracked_folders
+from ralph_ci.git.index import Listing
 from ralph_ci.worktree import restore
 from ralph_ci.worktree.head import HeadWatch, without_head_move
 from ralph_ci.worktree.tracker import Snapshot, Tracker
@@ -84,7 +85,7 @@ class WorkTree:
         """From the start of a `fix` command or a call until its edits are accepted."""
         self._fault: str | None = None
         self._old_folders = untracked_folders(tracker.repo) if tracker.reader.copies else set()
-        self._listing: dict[str, FileState] | None = None
+        self._listing: Listing | None = None
 
     @property
     def tracker(self) -> Tracker:
@@ -281,7 +282,7 @@ class WorkTree:
         snapshot, _ = self.look()
         return {path: state for path, state in snapshot.differences.items() if path in wanted}
 
-    def listing(self) -> dict[str, FileState]:
+    def listing(self) -> Listing:
         """Every file as it is now, but without the checks' own output."""
         if self._listing is None:
             changed = {path: self._current.state(path) for path in [*self._fixes, *self._outside_edits]}

@@ -1,14 +1,16 @@
 """git's index as the yardstick of a run: git finds the few files that may differ from it."""
 
+import hashlib
 import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ralph_ci.core.trees import FileState, Tree
+from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.trees import FileState, States, Tree
 from ralph_ci.git.repository import GitError, GitProcess, Repository
 from ralph_ci.git.trees import RAW, Blobs, raw_entries
 from ralph_ci.git.untracked import EXCLUDE_LITTER
@@ -31,6 +33,39 @@ _INTENT_TO_ADD = "A"
 _UNMERGED = "U"
 # An entry of `ls-files -z -v` whose tag is in lower case (assume-unchanged) or `S` (skip-worktree).
 _FLAGGED_ENTRY = re.compile(rb"\0[a-zS] ([^\0]+)")
+
+
+class Listing(Mapping[str, FileState]):
+    """Every file's state, kept as git's "MODE ID": unpacking 100,000 of them would take a tenth of a second."""
+
+    def __init__(self, packed: Mapping[str, str]) -> None:
+        self._packed = packed
+
+    def __getitem__(self, path: str) -> FileState:
+        return FileState(*self._packed[path].split(" "))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._packed)
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def changed(self, states: States, ignore: Patterns) -> "Listing":
+        """With `states` in it, and without what `ignore` matches."""
+        packed = dict(self._packed)
+        for path, state in states.items():
+            if state:
+                packed[path] = " ".join(state)
+            else:
+                packed.pop(path, None)
+        for path in ignore.select(sorted(packed)) if ignore else ():
+            del packed[path]
+        return Listing(packed)
+
+    def digest(self, paths: Iterable[str]) -> str:
+        """Equal where `paths` have equal content, whether that is committed, staged or neither."""
+        lines = [f"{self._packed.get(path)} {path}\0" for path in paths]
+        return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
 
 
 class Index(Tree):
@@ -89,15 +124,13 @@ class Index(Tree):
         return [path.removeprefix("./") for path in ignored]
 
     @cached_property
-    def listing(self) -> dict[str, FileState]:
+    def listing(self) -> Listing:
         """Every tracked file. Its cost grows with the repository, so a hook should do without."""
         lines = self.start("ls-files", "-z", "--stage").paths()
-        if not lines:
-            return {}
-        # Each line is "MODE ID STAGE\tPATH" with the same columns, and slicing is quicker than splitting.
-        space, tab = lines[0].index(" "), lines[0].index("\t")
-        mode, object_id, path = slice(space), slice(space + 1, tab - len(" 0")), slice(tab + 1, None)
-        return {line[path]: FileState._make((sys.intern(line[mode]), line[object_id])) for line in lines}
+        # Each line is "MODE ID STAGE\tPATH" with the tab in the same column, and slicing is quicker than splitting.
+        tab = lines[0].index("\t") if lines else 0
+        end_of_id = tab - len(" 0")
+        return Listing({line[tab + 1 :]: line[:end_of_id] for line in lines})
 
     def files(self) -> Sequence[str]:
         return sorted(self.listing)

@@ -9,7 +9,7 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import digest
 from ralph_ci.git.repository import Repository
 from ralph_ci.memory.store import Kind, Store
-from ralph_ci.worktree.tracker import Tracker, Watch, listing_digest
+from ralph_ci.worktree.tracker import Tracker, Watch
 
 _PASSED_AT = Kind("passes", float, days=1)
 
@@ -27,7 +27,7 @@ class PassCache:
         # A file under `ignore` is no change, but a check may well read it.
         tracker = Tracker(self._repo, Watch(Patterns(self._own_folders)))
         listing = tracker.first_snapshot().listing()
-        content = listing_digest(listing, sorted(listing))
+        content = listing.digest(sorted(listing))
         env = sorted(subagent.env.items())
         return digest(__version__, content, check.run, tuple(files), subagent.workdir, env, subagent.service)
 

@@ -1,15 +1,14 @@
 """Agents' verdicts, green or with open findings, so that the same content is paid for once."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ralph_ci import __version__
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.text import digest
-from ralph_ci.core.trees import FileState
+from ralph_ci.git.index import Listing
 from ralph_ci.memory.findings import OpenFindings
 from ralph_ci.memory.store import Kind, Store
-from ralph_ci.worktree.tracker import listing_digest
 
 KEPT_DAYS = 30
 _GREEN = Kind("green", bool, KEPT_DAYS)
@@ -28,23 +27,23 @@ class SubagentVerdicts:
         # With `on_failure`, only the checks say what is open.
         self.keeps_findings = self.enabled and subagent.per_file and subagent.call == "always"
         self._identity = digest(__version__, subagent, extra_context) if self.enabled else ""
-        self._digested_listing: Mapping[str, FileState] | None = None
+        self._digested_listing: Listing | None = None
         self._common_part = ""
 
     @property
     def may_hit(self) -> bool:
         return self.enabled and self._store.has(_GREEN.tables)
 
-    def keys(self, files: Sequence[str], listing: Mapping[str, FileState]) -> tuple[str, ...]:
+    def keys(self, files: Sequence[str], listing: Listing) -> tuple[str, ...]:
         """One for each file with `per_file`; else one for them all."""
         if listing is not self._digested_listing:
-            self._common_part = digest(self._identity, listing_digest(listing, self._surroundings(listing)))
+            self._common_part = digest(self._identity, listing.digest(self._surroundings(listing)))
             self._digested_listing = listing
         if self._subagent.per_file and files:
             return tuple(digest(self._common_part, path, listing.get(path)) for path in files)
         return (digest(self._common_part, tuple(files)),)
 
-    def _surroundings(self, listing: Mapping[str, FileState]) -> Sequence[str]:
+    def _surroundings(self, listing: Listing) -> Sequence[str]:
         """The files beside its own that a verdict rests on: the whole tree, or with `per_file` only the `inputs`."""
         if not self._subagent.per_file:
             return sorted(listing)
@@ -65,7 +64,7 @@ class SubagentVerdicts:
     def remember(self, keys: Sequence[str]) -> None:
         self._store.put(_GREEN, dict.fromkeys(keys, True))
 
-    def split(self, files: Sequence[str], listing: Mapping[str, FileState]) -> tuple[list[str], list[str]]:
+    def split(self, files: Sequence[str], listing: Listing) -> tuple[list[str], list[str]]:
         """The misses and the hits. Misses tried longest ago come first, so that red files starve no others."""
         keys = self.keys(files, listing)
         known = self._with_a_verdict(keys)

@@ -1,9 +1,8 @@
 """Snapshots of the work tree, each holding only what differs from the index as the run found it."""
 
-import hashlib
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ from ralph_ci.core.trees import (
 from ralph_ci.git import filters
 from ralph_ci.git.changes import uncommitted
 from ralph_ci.git.disk import DiskTree
-from ralph_ci.git.index import Index, frozen_excludes, read_flagged, read_suspects
+from ralph_ci.git.index import Index, Listing, frozen_excludes, read_flagged, read_suspects
 from ralph_ci.git.repository import Repository
 
 INDEX_COPY = "index"
@@ -42,18 +41,11 @@ class Snapshot(Tree):
         """The files that are not as `Tracker.origins` has them."""
         self.taken_ns = taken_ns
 
-    def listing(self) -> dict[str, FileState]:
+    def listing(self) -> Listing:
         """Every file that is not ignored. Its cost grows with the repository."""
-        listing = dict(self._tracker.index.listing)
-        for path, state in self.differences.items():
-            if state is None or path in self._tracker.hidden:
-                listing.pop(path, None)
-            else:
-                listing[path] = state
-        if ignore := self._tracker.watch.ignore:
-            for path in ignore.select(sorted(listing)):
-                del listing[path]
-        return listing
+        tracker = self._tracker
+        shown = {path: None if path in tracker.hidden else state for path, state in self.differences.items()}
+        return tracker.index.listing.changed(shown, tracker.watch.ignore)
 
     def files(self) -> Sequence[str]:
         return sorted(self.listing())
@@ -291,9 +283,3 @@ def _changes_only_content(edit: FileChange) -> bool:
 
 def is_ignore_file(path: str) -> bool:
     return path.rpartition("/")[2] == ".gitignore"
-
-
-def listing_digest(listing: Mapping[str, FileState], paths: Iterable[str]) -> str:
-    """Of those `paths` of the listing. Equal for equal content, whether it is committed, staged or neither."""
-    lines = [f"{' '.join(listing[path])} {path}\0" for path in paths]
-    return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
