@@ -8,6 +8,8 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
@@ -48,7 +50,7 @@ ENTRIES = Tables(
     "cache/memory-1.sqlite",  # CI runners keep this folder, and nothing else
     """
     CREATE TABLE IF NOT EXISTS entries (
-        kind TEXT, owner TEXT, key BLOB, by_request INTEGER, value BLOB, checksum INTEGER, expires REAL,
+        kind TEXT, owner TEXT, by_request INTEGER, key BLOB, value BLOB, checksum INTEGER, expires REAL,
         PRIMARY KEY (kind, owner, key, by_request)
     ) WITHOUT ROWID
     """,
@@ -65,7 +67,7 @@ _OBSOLETE_FILES = ("verdicts-1.sqlite", "findings-1.sqlite")
 
 
 class Kind(NamedTuple, Generic[_Value]):
-    """Entries of one type, each kept for `days` after it was last put. Past `most` of them, the oldest go."""
+    """Entries of one immutable type, each kept for `days` after it was last put. Past `most` of them, the oldest go."""
 
     name: str
     shape: type[_Value]
@@ -104,12 +106,13 @@ class Store:
             scope = (kind.name, ascii(owner), self.by_request)
             rows = list(connection.execute(_SELECT, scope)) if keys is None else _select_keys(connection, scope, keys)
             now = time.time()
-            found = {}
-            for key, value, checksum, expires in sorted(rows, key=lambda row: row[-1]):
-                if expires > now and checksum == zlib.crc32(key + value):
-                    with suppress(ValueError):  # another release's type
-                        found[key.decode()] = typed(json.loads(value), kind.shape, kind.name)
-            return found
+            rows.sort(key=itemgetter(-1))
+            intact = {key: text for key, text, crc, expires in rows if expires > now and crc == zlib.crc32(key + text)}
+            values = {}
+            for text in set(intact.values()):  # a large tree's verdicts are all alike
+                with suppress(ValueError):  # another release's type
+                    values[text] = typed(json.loads(text), kind.shape, kind.name)
+            return {key.decode(): values[text] for key, text in intact.items() if text in values}
 
         if self._given_up or (keys is not None and not keys):
             return {}
@@ -124,16 +127,18 @@ class Store:
         if not entries or not self.enabled or self._given_up:
             return False
         expires = time.time() + kind.days * SECONDS_A_DAY
-        rows = []
-        for name, entry in entries.items():
-            key, value = name.encode(), json.dumps(_as_json(entry)).encode()
-            rows.append((kind.name, ascii(owner), key, self.by_request, value, zlib.crc32(key + value), expires))
+        encode = cache(lambda value: json.dumps(_as_json(value)).encode())
+        texts = sorted((key.encode(), encode(value)) for key, value in entries.items())
+        scope = (kind.name, ascii(owner), int(self.by_request))
+        rows = [(*scope, key, text, zlib.crc32(key + text), expires) for key, text in texts]
 
         def insert(connection: "Connection") -> None:
             connection.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
             if kind.name not in self._tidied:
                 self._tidied.add(kind.name)
-                connection.execute(_DROP_SURPLUS, {"kind": kind.name, "most": kind.most})
+                [count] = connection.execute("SELECT count(*) FROM entries").fetchone()
+                if count > kind.most:
+                    connection.execute(_DROP_SURPLUS, {"kind": kind.name, "most": kind.most})
                 for name in _OBSOLETE_FILES:
                     self.path(kind.tables).with_name(name).unlink(missing_ok=True)
 
