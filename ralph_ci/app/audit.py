@@ -16,13 +16,12 @@ from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import ConfiguredCommand, GuardPolicy, Inspection
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.core.progress import Progress
+from ralph_ci.core.progress import Notices, Progress
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import one_line
 from ralph_ci.core.trees import diff
 from ralph_ci.core.verdict import judge_run
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.notices import Notices
 from ralph_ci.git import changes
 from ralph_ci.git.difference import Head, Uncommitted, has_the_same_text, text_trees
 from ralph_ci.git.history import parents

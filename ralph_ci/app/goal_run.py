@@ -12,25 +12,24 @@ from ralph_ci.app.options import without_own_folders
 from ralph_ci.core import errors
 from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.errors import Interrupted, RalphError, UsageError
-from ralph_ci.core.progress import Progress
+from ralph_ci.core.progress import Notices, Progress
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import Verdict
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.session import open_session
 from ralph_ci.engine.tally import tally
 from ralph_ci.goals import starting
 from ralph_ci.goals.bookmark import mark_run, read_bookmark
 from ralph_ci.goals.meter import Meter
 from ralph_ci.goals.model import Cleared, Goal, Resumed, Spent
+from ralph_ci.goals.policy import goal_config, worker_for
 from ralph_ci.goals.pursuit import Pursuit
 from ralph_ci.goals.sharing import SharedJournal
 from ralph_ci.goals.starting import GoalRequest
 from ralph_ci.goals.store import GoalStore
 from ralph_ci.goals.verdict import GoalVerdict, criterion_results, no_verdict, run_outcome, verdict_by_state
-from ralph_ci.goals.worker import goal_config, worker_for
 from ralph_ci.hosts import detect_host
 from ralph_ci.memory.history import forget_concerns
 from ralph_ci.memory.store import Store
@@ -220,7 +219,8 @@ def _share_at_the_end(shared: SharedJournal, verdict: GoalVerdict, notices: Noti
 
 def _entry_of(pursuit: Pursuit, verdict: GoalVerdict, unmet_criteria: int) -> SubagentResult:
     entry = tally(pursuit.job, pursuit.session, Verdict(verdict.status))
-    gate_findings = [finding for result in pursuit.gate_verification.results for finding in result.outcome.findings]
+    gate_results = pursuit.last_gate.verification.results
+    gate_findings = [finding for result in gate_results for finding in result.outcome.findings]
     return entry._replace(
         findings=(*entry.findings, *gate_findings),
         open_failures=unmet_criteria,

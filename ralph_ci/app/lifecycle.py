@@ -11,11 +11,10 @@ from ralph_ci import __version__
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.masking import mask_values
-from ralph_ci.core.progress import Progress
+from ralph_ci.core.progress import Notices, Progress
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.verdict import Outcome
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.notices import Notices
 from ralph_ci.git.repository import Repository
 from ralph_ci.memory.history import Coverage, remember_run
 from ralph_ci.reports import write_reports

@@ -9,7 +9,7 @@ from ralph_ci.app.preflight import Preflight
 from ralph_ci.core.changes import Delivery
 from ralph_ci.core.config import OnFix
 from ralph_ci.core.errors import Interrupted, RalphError
-from ralph_ci.core.progress import Progress
+from ralph_ci.core.progress import Notices, Progress
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import digest, some_paths
 from ralph_ci.core.trees import FileChange, copyable
@@ -17,7 +17,6 @@ from ralph_ci.core.verdict import Verdict, judge_run
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.loop import Job
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.schedule import Schedule
 from ralph_ci.engine.session import Session, open_session
 from ralph_ci.engine.tally import NOT_FINISHED, tally, unconverged_files, verdict_of

@@ -1,4 +1,4 @@
-"""What the engine tells whoever is watching."""
+"""What a run tells whoever is watching."""
 
 from typing import Protocol
 
@@ -23,3 +23,21 @@ class Progress(Protocol):
     def notice(self, text: str) -> None: ...
 
     def close(self) -> None: ...
+
+
+class Notices:
+    """What a run says beside its verdict. Shows each text once, as it comes, and keeps it for the reports."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._texts: list[str] = []
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(self._texts)
+
+    def add(self, text: str) -> None:
+        if text in self._texts:
+            return
+        self._texts.append(text)
+        self._progress.notice(text)

@@ -50,9 +50,7 @@ def _forecast(
 ) -> Forecast:
     subagent = selection.subagent
     misses, hits = _misses_and_hits(selection, verdicts, listing)
-    paid_loops = len(batches(subagent, misses))
-    if not selection.files:
-        paid_loops = 1
+    paid_loops = len(batches(subagent, misses)) if selection.files else 1
     cached_loops = len(batches(subagent, hits))
 
     least_calls = 0

@@ -59,9 +59,7 @@ class KnownFindings:
         still_open = [finding for finding in on_own_files if (finding.path, finding.line) not in checked_places]
 
         judged = {finding.path for finding in still_open}
-        green: frozenset[str] = frozenset()
-        if _all_is_placed(record, on_own_files):
-            green = frozenset(scope.files).difference(judged)
+        green = frozenset(scope.files if _all_is_placed(record, on_own_files) else ()).difference(judged)
         if green and verdicts.enabled:
             verdicts.remember(verdicts.keys(sorted(green), self._tree.listing()))
         self._keep(scope, judged=sorted(judged | green), still_open=still_open)

@@ -43,9 +43,7 @@ def merge_results(shards: Sequence[RunResult]) -> RunResult:
         undelivered=has_red_shard or bool(fixed_files),
         stopped_with=NO_VERDICT if objections else None,
     )
-    open_failures = outcome.open_failures
-    if has_red_shard and not fixed_files:
-        open_failures = max(open_failures, 1)
+    open_failures = max(outcome.open_failures, 1) if has_red_shard and not fixed_files else outcome.open_failures
     return shards[0]._replace(
         status=outcome.status,
         exit_code=outcome.exit_code,

@@ -13,7 +13,7 @@ from ralph_ci.core.findings import loop_warning
 from ralph_ci.core.text import counted
 from ralph_ci.core.trees import copyable
 from ralph_ci.core.verdict import Limits
-from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, without_agent
+from ralph_ci.engine.call.calls import AgentCall, AgentCaller, CallResult, without_agent
 from ralph_ci.engine.call.prompt import Briefing
 from ralph_ci.engine.fix_commands import Fixer
 from ralph_ci.engine.policy import LoopPolicy
@@ -151,7 +151,7 @@ class RoundRunner:
             called.append(self._adopt(record))
         return called
 
-    def _call_for(self, record: RoundRecord) -> Call:
+    def _call_for(self, record: RoundRecord) -> AgentCall:
         briefing = Briefing(
             scope=record.site.scope,
             round_number=record.site.number,
@@ -163,7 +163,7 @@ class RoundRunner:
             left_open=self._known.left_open(record.site.scope),
             accepted=self._known.accepted(record.site.scope),
         )
-        return Call(record.site, self._policy.write_prompt(briefing), has_wrap_up_order=briefing.wrap_up)
+        return AgentCall(record.site, self._policy.write_prompt(briefing), has_wrap_up_order=briefing.wrap_up)
 
     def _conclude(self, record: RoundRecord) -> RoundRecord:
         record = record._replace(tree_fault=self._tree.fault, call=self._known.complete(record.site.scope, record.call))
@@ -204,9 +204,7 @@ class RoundRunner:
 
     def _cache_keys(self, record: RoundRecord) -> tuple[str, ...]:
         verdicts = self._verdicts.of(record.subagent)
-        if not verdicts.enabled:
-            return ()
-        return verdicts.keys(record.site.scope.files, self._tree.listing())
+        return verdicts.keys(record.site.scope.files, self._tree.listing()) if verdicts.enabled else ()
 
 
 def _not_needed(last_call: CallResult) -> CallResult:

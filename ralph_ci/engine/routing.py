@@ -44,10 +44,8 @@ class Router(NamedTuple):
         """Those that may run, in order; the last gate is not one."""
         return [subagent for subagent in self.config.subagents.values() if self._may_run(subagent.name)]
 
-    def gate(self) -> Subagent | None:
-        if self._may_run(LAST_GATE):
-            return self.config.gate
-        return None
+    def last_gate(self) -> Subagent | None:
+        return self.config.gate if self._may_run(LAST_GATE) else None
 
     def rules_of(self, subagent: Subagent) -> list[Rule]:
         """Its rules for this trigger. Naming a subagent overrides their `when`."""
@@ -72,9 +70,9 @@ class Router(NamedTuple):
                 selection = self._by_name(subagent, changed, all_files)
             if selection is not None:
                 selections.append(selection)
-        gate = self.gate()
-        if gate and (changed or self.named):
-            selections.append(Selection(gate, changed, "the last gate, on any change"))
+        last_gate = self.last_gate()
+        if last_gate and (changed or self.named):
+            selections.append(Selection(last_gate, changed, "the last gate, on any change"))
         return selections
 
     def _may_run(self, name: str) -> bool:

@@ -29,7 +29,7 @@ class Schedule:
         self._selected = {selection.subagent.name: selection.files for selection in selections}
         self._workers = [Job(subagent, self._selected.get(subagent.name, ())) for subagent in router.subagents()]
         self._by_name = {job.name: job for job in self._workers}
-        last_gate = router.gate()
+        last_gate = router.last_gate()
         self._last_gate = [Job(last_gate, self._selected.get(last_gate.name, ()))] if last_gate else []
         self._outdated: set[Loop] = set()
         """The loops whose checks say something else of the final tree than their verdict does."""

@@ -8,14 +8,13 @@ from ralph_ci import guards
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.errors import Interrupted
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.core.progress import Progress
+from ralph_ci.core.progress import Notices, Progress
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.trees import copyable
 from ralph_ci.engine.call.agent_health import AgentHealth, carries_on_without_agent
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.known_findings import KnownFindings
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.inheritance import Inheritance
 from ralph_ci.engine.verify.verifier import Verifier

@@ -40,9 +40,7 @@ class LoopScope(NamedTuple):
 
     def files_of(self, check: CheckSpec) -> tuple[str, ...]:
         """A check without `{files}` serves all batches, so all their files are its own."""
-        if check.takes_files:
-            return self.files
-        return self.subagent_files
+        return self.files if check.takes_files else self.subagent_files
 
 
 class RoundSite(NamedTuple):

@@ -131,11 +131,7 @@ def _agents_findings(loop: Loop) -> list[Finding]:
         return []
     call = loop.last.call
     claim = call.claim
-    findings = []
-    for finding in claim.findings:
-        if not claim.open_failures:
-            finding = finding._replace(level="warning")
-        findings.append(finding)
+    findings = [finding if claim.open_failures else finding._replace(level="warning") for finding in claim.findings]
     is_unexplained = claim.open_failures > loop.verification.open_failures and not claim.blocker
     if is_unexplained and not findings:
         words = " ".join(line for line in call.answer.splitlines() if "RALPH_LOOP_" not in line)

@@ -150,16 +150,12 @@ def _parse_create(fields: dict[str, Any]) -> Create:
         raise ValueError("`successCriteria` must list at least one criterion")
     criteria = [_parse_text(item, "each of `successCriteria`") for item in items]
     distinct_criteria = tuple(dict.fromkeys(criteria))
-    slug = ""
-    if isinstance(fields.get("slug"), str):
-        slug = slug_of(fields["slug"])
+    slug = slug_of(fields["slug"]) if isinstance(fields.get("slug"), str) else ""
     return Create(slug, distinct_criteria)
 
 
 def _parse_evidence(item: Any) -> Evidence:
-    number = None
-    if isinstance(item, dict):
-        number = item.get("criterion")
+    number = item.get("criterion") if isinstance(item, dict) else None
     if not isinstance(number, int | str) or not _CRITERION_NUMBER.fullmatch(str(number)):
         raise ValueError("each item of `evidence` must be an object whose `criterion` is a criterion's number")
     files = _parse_list(item.get("files"), f"`files` of criterion {number}", _MOST_FILES)

@@ -67,16 +67,12 @@ class Journal:
     def latest(self) -> Goal | None:
         """The latest goal's state, if there has been a goal."""
         with self.reading() as reader:
-            if reader is None:
-                return None
-            return reader.latest().goal
+            return None if reader is None else reader.latest().goal
 
     def goals(self) -> list[DatedGoal]:
         """Each goal's last state, oldest first."""
         with self.reading() as reader:
-            if reader is None:
-                return []
-            return reader.goals()
+            return [] if reader is None else reader.goals()
 
     def record(self, event: Event) -> Goal:
         """Appends `event`, and gives the state after it once that is on the disk. Raises Forbidden."""

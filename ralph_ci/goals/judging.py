@@ -15,7 +15,7 @@ _MOST_OBJECTIONS = 30
 _LONGEST_ACCOUNT = 500
 
 
-class Judgement(NamedTuple):
+class JudgedRound(NamedTuple):
     played: Played
     outcome: Outcome | None
     """What the answer's control line brings about, where it is accepted."""
@@ -27,16 +27,14 @@ class _Ruling(NamedTuple):
     objections: tuple[str, ...] = ()
 
 
-def judge(goal: Goal, record: RoundRecord, citable: Citable, ask_gate: Callable[[], Sequence[str]]) -> Judgement:
+def judge(goal: Goal, record: RoundRecord, citable: Citable, ask_last_gate: Callable[[], Sequence[str]]) -> JudgedRound:
     """`goal` is what the round's prompt was written from.
 
-    `ask_gate` gives the last gate's objections. It may be slow, so it is called only when nothing else is missing.
+    `ask_last_gate` gives the last gate's objections. It may be slow, so it is called only when nothing else is missing.
     """
-    control = None
-    if record.answered:
-        control = read_control(record.call.answer, has_criteria=bool(goal.criteria))
+    control = read_control(record.call.answer, has_criteria=bool(goal.criteria)) if record.answered else None
     ruling = _rule_on(control, goal, record, citable)
-    if isinstance(ruling.outcome, Completed) and (faults := ask_gate()):
+    if isinstance(ruling.outcome, Completed) and (faults := ask_last_gate()):
         ruling = _refused_completion(ruling.criteria, faults)
     number = goal.rounds + 1
     played = Played(
@@ -46,7 +44,7 @@ def judge(goal: Goal, record: RoundRecord, citable: Citable, ask_gate: Callable[
         criteria=ruling.criteria,
         objections=ruling.objections,
     )
-    return Judgement(played, ruling.outcome)
+    return JudgedRound(played, ruling.outcome)
 
 
 def _rule_on(control: Control | None, goal: Goal, record: RoundRecord, citable: Citable) -> _Ruling:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from ralph_ci.core.config import Config, Subagent
 from ralph_ci.core.text import counted, fenced, head_and_tail, one_line
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope, open_site
@@ -14,35 +13,42 @@ _MOST_FAILURES_SHOWN = 10
 _LONGEST_OUTPUT = 2_000
 
 
-def gate_of(goal: Goal, config: Config) -> Subagent | None:
-    """The last gate, if the config has one and `goal` is held to it."""
-    if not goal.verify:
-        return None
-    return config.gate
+class LastGate:
+    def __init__(self, session: Session, goal: Goal) -> None:
+        self._session = session
+        self._goal = goal
+        self.subagent = session.context.config.gate if goal.verify else None
+        """None where the config has none, or `goal` is not held to it."""
+        self.verification = Verification()
+        """What it said when it was last asked."""
 
+    @property
+    def fault(self) -> str | None:
+        """Why it gave no verdict when it was last asked."""
+        return (self._session.tree.fault or self.verification.broken) if self.verification.results else None
 
-def gate_scope(gate: Subagent, goal: Goal, session: Session) -> LoopScope:
-    """The gate with the goal's work as its `{files}`: all that is uncommitted, or committed since the goal began."""
-    context = session.context
-    # A branch's work is always uncommitted here, and the commits since the start are other people's.
-    if goal.branch is None and goal.base and context.repo.commit_id(goal.base):
-        change = changes.changes_since(context.repo, goal.base)
-    else:
-        change = changes.work_tree_changes(context.repo)
-    return LoopScope.whole(gate, changes.visible(change, context.config.ignore).files)
+    def scopes(self) -> list[LoopScope]:
+        """One, if any. Its `{files}` are the goal's work: all that is uncommitted, or committed since it began."""
+        if self.subagent is None:
+            return []
+        context = self._session.context
+        goal = self._goal
+        # A branch's work is always uncommitted here, and the commits since the start are other people's.
+        if goal.branch is None and goal.base and context.repo.commit_id(goal.base):
+            change = changes.changes_since(context.repo, goal.base)
+        else:
+            change = changes.work_tree_changes(context.repo)
+        return [LoopScope.whole(self.subagent, changes.visible(change, context.config.ignore).files)]
 
-
-def run_gate(gate: Subagent, goal: Goal, session: Session, serial: int) -> Verification:
-    """Runs the gate's checks on the tree as it is, with the baseline applied."""
-    context = session.context
-    site = open_site(context, gate_scope(gate, goal, session), serial=serial)
-    [verification] = session.verifier.verify_final([site])
-    return verification
-
-
-def gate_objections(verification: Verification) -> list[str]:
-    """What the next prompt says of a failing gate. It is stored in the journal."""
-    return list(_objections(verification))
+    def ask(self, serial: int) -> list[str]:
+        """Runs its checks on the tree as it is. Gives its objections, for the next prompt and the journal."""
+        if self.subagent is None:
+            return []
+        sites = [open_site(self._session.context, scope, serial=serial) for scope in self.scopes()]
+        [self.verification] = self._session.verifier.verify_final(sites)
+        if self.fault:
+            return ["The project's own checks gave no verdict."]
+        return list(_objections(self.verification))
 
 
 def _objections(verification: Verification) -> Iterator[str]:

@@ -47,9 +47,7 @@ def refuse_a_second(goal: Goal | None) -> None:
     """Forbids another goal while `goal` is unfinished."""
     if goal is None or goal.finished:
         return
-    where = ""
-    if goal.branch:
-        where = f" on `{goal.branch}`"
+    where = f" on `{goal.branch}`" if goal.branch else ""
     raise Forbidden(
         f'The goal "{one_line(goal.objective, 80)}"{where} is {goal.status}, and one goal is unfinished at a time. '
         "Use `ralph-ci goal resume` to go on, `goal update` to reshape it, or `goal clear` to give it up."
@@ -101,8 +99,8 @@ def _after_steering(goal: Goal, event: model.Steering) -> Goal:
             )
 
 
-def _with_answer(goal: Goal, text: str) -> tuple[model.Answer, ...]:
-    answer = model.Answer(text, goal.blocker or "")
+def _with_answer(goal: Goal, text: str) -> tuple[model.UserAnswer, ...]:
+    answer = model.UserAnswer(text, goal.blocker or "")
     if not text or answer in goal.answers:
         return goal.answers
     return (*goal.answers, answer)

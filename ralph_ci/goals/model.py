@@ -21,7 +21,7 @@ class Criterion(NamedTuple):
     files: tuple[str, ...] = ()
 
 
-class Answer(NamedTuple):
+class UserAnswer(NamedTuple):
     """What the user gave as `goal resume --context`."""
 
     text: str
@@ -55,7 +55,7 @@ class Goal(NamedTuple):
     """Whether the last gate must pass. It need not for a goal that the first release started."""
     base: str = ""
     """The commit that was checked out at the start."""
-    answers: tuple[Answer, ...] = ()
+    answers: tuple[UserAnswer, ...] = ()
 
     @property
     def finished(self) -> bool:

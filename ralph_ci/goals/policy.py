@@ -1,8 +1,9 @@
-"""A goal's loop: its prompt holds the objective, its answers need no markers, and the goal's state ends it."""
+"""A goal as the engine sees it: a config, a subagent and a `LoopPolicy`."""
 
 from collections.abc import Sequence
 
-from ralph_ci.core.config import Subagent
+from ralph_ci.config.subagents import read_checks
+from ralph_ci.core.config import LAST_GATE, Config, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim
 from ralph_ci.core.verdict import Limits, Round
@@ -12,16 +13,48 @@ from ralph_ci.engine.site import LoopScope
 from ralph_ci.goals import control, prompt, verdict
 from ralph_ci.goals.model import Goal
 from ralph_ci.goals.verdict import GoalVerdict
+from ralph_ci.memory.baseline import Baseline
+
+
+def goal_config(config: Config) -> Config:
+    """A goal can't go on without its agent, and only the last gate is forgiven its old failures."""
+    # The entries of a subagent named `goal` would excuse the goal's own checks.
+    has_baseline = config.gate is not None and config.baseline is not None
+    baseline = Baseline(config.baseline).only(LAST_GATE).render() if has_baseline else None
+    return config._replace(if_no_agent="error", baseline=baseline)
+
+
+def worker_for(goal: Goal, config: Config, max_rounds: int) -> Subagent:
+    """The goal as a subagent. Of `defaults` it takes only what says where and how an agent works."""
+    defaults = config.goal_worker
+    return Subagent(
+        name=defaults.name,
+        task=goal.objective,
+        context=defaults.context,
+        agent=defaults.agent,
+        verify=read_checks(goal.checks, defaults.timeout),
+        service=defaults.service,
+        write=defaults.write,
+        tests=defaults.tests,
+        max_rounds=max_rounds,
+        timeout=defaults.timeout,
+        cache=False,
+        workdir=defaults.workdir,
+        env=defaults.env,
+        pass_env=defaults.pass_env,
+    )
 
 
 class GoalPolicy:
-    def __init__(self, goal: Goal, gate: Subagent | None = None) -> None:
-        self.gate = gate
+    """Its prompt holds the objective, its answers need no markers, and the goal's state ends it."""
+
+    def __init__(self, goal: Goal, last_gate: Subagent | None = None) -> None:
+        self._last_gate = last_gate
         self.goal = goal
         """As the journal had it when last read or written."""
 
     def write_prompt(self, briefing: Briefing) -> str:
-        return prompt.write_prompt(self.goal, briefing, self.gate)
+        return prompt.write_prompt(self.goal, briefing, self._last_gate)
 
     def read_claim(self, answer: str) -> Claim:
         return control.read_claim(answer)

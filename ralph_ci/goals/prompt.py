@@ -45,16 +45,16 @@ Claim completion only if every criterion is really met. Otherwise say what is do
 who takes over. Running out of tokens is neither completion nor a blocker."""
 
 
-def write_prompt(goal: Goal, briefing: Briefing, gate: Subagent | None) -> str:
+def write_prompt(goal: Goal, briefing: Briefing, last_gate: Subagent | None) -> str:
     sections = [
         _OPENING,
         f"# Objective\n\n{goal.objective}",
         _criteria(goal),
-        _last_gate(gate),
+        _last_gate(last_gate),
         _answers(goal),
         *standing_sections(briefing),
         _ACCOUNT,
-        _control_line(goal),
+        _COMPLETE if goal.criteria else _CREATE,
         _BLOCKED,
         f"# Round {goal.rounds + 1}",
         _budget(goal),
@@ -95,12 +95,6 @@ def _answers(goal: Goal) -> str:
             parts.append(f'In answer to the blocker "{one_line(answer.blocker, 1_000)}":')
         parts.append(answer.text)
     return join_sections(parts)
-
-
-def _control_line(goal: Goal) -> str:
-    if goal.criteria:
-        return _COMPLETE
-    return _CREATE
 
 
 def _budget(goal: Goal) -> str:

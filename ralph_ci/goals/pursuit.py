@@ -13,20 +13,18 @@ from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import open_site
-from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.engine.verify.verifier import BEFORE_ITS_TURN
 from ralph_ci.goals import model
 from ralph_ci.goals.evidence import Citable
 from ralph_ci.goals.journal import Journal
-from ralph_ci.goals.judging import Judgement, judge
-from ralph_ci.goals.last_gate import gate_objections, gate_of, gate_scope, run_gate
+from ralph_ci.goals.judging import JudgedRound, judge
+from ralph_ci.goals.last_gate import LastGate
 from ralph_ci.goals.machine import Forbidden
 from ralph_ci.goals.meter import Meter
 from ralph_ci.goals.model import Goal
-from ralph_ci.goals.policy import GoalPolicy
+from ralph_ci.goals.policy import GoalPolicy, worker_for
 from ralph_ci.goals.sharing import SharedJournal
 from ralph_ci.goals.verdict import GoalVerdict, no_verdict, unfinished
-from ralph_ci.goals.worker import worker_for
 
 _OVERTAKEN = no_verdict(
     "Another runner has advanced this goal meanwhile, and its round counts. The tokens spent here were added to the "
@@ -50,12 +48,10 @@ class Pursuit:
         self._journal = journal
         self._shared = shared
         self._loop = self.job.start_loop(())
-        self._last_gate = gate_of(goal, session.context.config)
-        self.gate_verification = Verification()
-        """What the last gate said when it was last asked."""
-        self._policy = GoalPolicy(goal, self._last_gate)
+        self.last_gate = LastGate(session, goal)
+        self._policy = GoalPolicy(goal, self.last_gate.subagent)
         # The ledger must see the last gate's tests before the agent can switch one off.
-        scopes = [gate_scope(self._last_gate, goal, session)] if self._last_gate else []
+        scopes = self.last_gate.scopes()
         self._edit_gate = EditGate(
             session.context, session.tree, session.verifier, session.notices, selected=scopes, adopt=self._policy.adopt
         )
@@ -121,33 +117,19 @@ class Pursuit:
         came_to_nothing = record.fatal and not record.call.tokens and not record.call_review.accepted
         if not record.call.called or came_to_nothing:
             return None
-        judgement = judge(self._policy.goal, record, self._citable(), lambda: self._ask_gate(record))
-        if judgement.played.objections:
-            self.session.progress.notice(" ".join(judgement.played.objections))
+        judged = judge(self._policy.goal, record, self._citable(), lambda: self.last_gate.ask(record.site.serial))
+        if judged.played.objections:
+            self.session.progress.notice(" ".join(judged.played.objections))
         try:
             with self._journal.locked():
-                verdict = self._record(judgement, record.call_review.accepted)
+                verdict = self._record(judged, record.call_review.accepted)
         except Interrupted:
             raise
         except RalphError as error:  # the round is judged, so the session can close in order, with its patch
             return no_verdict(str(error))
-        if verdict is None and self._gate_fault:
-            return no_verdict(self._gate_fault)
+        if verdict is None and self.last_gate.fault:
+            return no_verdict(self.last_gate.fault)
         return verdict
-
-    def _ask_gate(self, record: RoundRecord) -> list[str]:
-        if self._last_gate is None:
-            return []
-        self.gate_verification = run_gate(self._last_gate, self._policy.goal, self.session, record.site.serial)
-        if self._gate_fault:
-            return ["The project's own checks gave no verdict."]
-        return gate_objections(self.gate_verification)
-
-    @property
-    def _gate_fault(self) -> str | None:
-        if not self.gate_verification.results:
-            return None
-        return self.session.tree.fault or self.gate_verification.broken
 
     def _citable(self) -> Citable:
         context = self.session.context
@@ -156,9 +138,9 @@ class Pursuit:
         inside_the_project = tuple(folder for folder in own_folders if not root.is_relative_to(folder))
         return Citable(root, self.job.subagent.workdir, inside_the_project)
 
-    def _record(self, judgement: Judgement, edits: Edits) -> GoalVerdict | None:
-        played = judgement.played
-        outcome = judgement.outcome
+    def _record(self, judged: JudgedRound, edits: Edits) -> GoalVerdict | None:
+        played = judged.played
+        outcome = judged.outcome
         try:
             self._policy.goal = self._journal.record(played)
         except Forbidden:

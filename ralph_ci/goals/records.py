@@ -120,9 +120,7 @@ class JournalReader:
         """Each goal's last state, oldest first."""
         goals: dict[str, DatedGoal] = {}
         for fields in self._objects_backwards():
-            goal_id = None
-            if isinstance(fields.get("goal"), dict):
-                goal_id = str(fields["goal"].get("id"))
+            goal_id = str(fields["goal"].get("id")) if isinstance(fields.get("goal"), dict) else None
             if goal_id in goals:  # an older state, of which only the time is needed
                 goals[goal_id] = goals[goal_id]._replace(started=str(fields.get("at", "")))
             else:

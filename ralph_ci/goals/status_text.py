@@ -88,19 +88,16 @@ def _criteria_lines(goal: Goal) -> Iterator[str]:
 
 
 def _facts(goal: Goal) -> dict[str, str | None]:
-    facts = {
+    return {
         "Tokens:": _token_usage(goal.budget),
         "Time:": f"{duration(goal.seconds)} in {counted(goal.rounds, 'round')}",
         "Branch:": goal.branch,
         "Blocker:": goal.blocker,
+        "Context:": "; ".join(one_line(answer.text) for answer in goal.answers),
+        "Last:": goal.notes[-1] if goal.notes and not goal.blocker else None,
+        "Refused:": " ".join(goal.objections),
+        "Next:": None if goal.finished else "`ralph-ci goal resume` goes on, and `ralph-ci goal clear` gives it up.",
     }
-    facts["Context:"] = "; ".join(one_line(answer.text) for answer in goal.answers)
-    if goal.notes and not goal.blocker:
-        facts["Last:"] = goal.notes[-1]
-    facts["Refused:"] = " ".join(goal.objections)
-    if not goal.finished:
-        facts["Next:"] = "`ralph-ci goal resume` goes on, and `ralph-ci goal clear` gives it up."
-    return facts
 
 
 def _token_usage(budget: Budget) -> str:

@@ -71,9 +71,7 @@ class GoalStore:
 
     def steer(self, event_for: Callable[[Goal], Steering]) -> Goal:
         """Records the user's event for the latest goal, and gives the state after it."""
-        branch = self.branch
-        if branch is None:
-            branch = self.existing(self.journal.latest()).branch
+        branch = self.branch or self.existing(self.journal.latest()).branch
         with self.journal.locked():
             if branch is not None:
                 return self._steer_on_branch(branch, event_for)

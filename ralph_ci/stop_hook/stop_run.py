@@ -6,9 +6,8 @@ from ralph_ci.app.preflight import Preflight
 from ralph_ci.app.subagent_run import SubagentRun
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES, Config
-from ralph_ci.core.progress import Progress
+from ralph_ci.core.progress import Notices, Progress
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.routing import Router
 from ralph_ci.git.changes import visible
 from ralph_ci.git.repository import Repository

@@ -13,14 +13,14 @@ from ralph_ci.core.config import AgentSpec, CheckSpec, Config, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim, read_claim
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.core.progress import Notices
 from ralph_ci.core.trees import FileChange
 from ralph_ci.engine.call.agent_health import AgentHealth
 from ralph_ci.engine.call.budgets import Bill, Budgets
-from ralph_ci.engine.call.calls import AgentCaller, Call, CallResult, read_reply
+from ralph_ci.engine.call.calls import AgentCall, AgentCaller, CallResult, read_reply
 from ralph_ci.engine.call.spending import CallSpending
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.fix_commands import FixResult, run_fix_commands
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.policy import contradictions_of
 from ralph_ci.engine.review.edit_review import EditReviewer, Review, share_out, with_obstacles
 from ralph_ci.engine.round_record import RoundRecord, score
@@ -130,7 +130,7 @@ def test_a_call_is_made_read_and_booked(bench):
     site = bench.site(task="Work.", agent=AgentSpec(command=command))
     budgets = Budgets(tokens=100)
     caller = AgentCaller(budgets, AgentHealth(jobs=1), bench.progress)
-    [result] = caller.call_agents([Call(site, "The prompt.")], read_claim)
+    [result] = caller.call_agents([AgentCall(site, "The prompt.")], read_claim)
     assert result.claim.open_failures == 2
     assert budgets.usage_of(site.subagent).tokens == 75
     assert [warning.message for warning in budgets.warnings_for(site.subagent)] == [

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from ralph_ci.app.delivery.fixes import deliver, tidy_branch
 from ralph_ci.core.changes import Delivery
 from ralph_ci.core.errors import Interrupted, RalphError
+from ralph_ci.core.progress import Notices
 from ralph_ci.core.results import SubagentResult
 from ralph_ci.core.text import printable_path, some_paths
 from ralph_ci.core.trees import FileChange
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.loop import Job
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.schedule import Schedule
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.waiting_fixes import fixes_to_remember, replay_fixes

@@ -104,9 +104,7 @@ class Budgets:
         self._usage: dict[str, Usage] = {}
         self._ran_low_with: str | None = None
         """The subagent whose call took the run's tokens past the warning's threshold."""
-        self._deadline: float | None = None
-        if time_limit:
-            self._deadline = time.monotonic() + time_limit
+        self._deadline = time.monotonic() + time_limit if time_limit else None
         self.fault: str | None = None
         """Why `max_cost` can't be held."""
 

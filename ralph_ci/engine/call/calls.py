@@ -24,7 +24,7 @@ _LONGEST_WAIT = 60.0
 _PROMPT_FILE = "prompt.md"
 
 
-class Call(NamedTuple):
+class AgentCall(NamedTuple):
     site: RoundSite
     prompt: str
     has_wrap_up_order: bool = False
@@ -68,7 +68,7 @@ class AgentCaller:
         self._progress = progress
         self._in_hook = in_hook
 
-    def call_agents(self, calls: Sequence[Call], read_claim: Callable[[str], Claim]) -> list[CallResult]:
+    def call_agents(self, calls: Sequence[AgentCall], read_claim: Callable[[str], Claim]) -> list[CallResult]:
         """Makes calls that the budgets have reserved, and books them."""
         # Prompts hold others' text, and no line of it may pass for a marker when an agent echoes it.
         calls = [call._replace(prompt=defuse(mask(call.prompt))) for call in calls]
@@ -87,7 +87,7 @@ class AgentCaller:
             bills = [spending.book() for spending in spendings]
         return [self._result(call, *reply, bill) for call, reply, bill in zip(calls, replies, bills, strict=True)]
 
-    def _request(self, call: Call, spending: CallSpending, calls_at_once: int) -> AgentRequest:
+    def _request(self, call: AgentCall, spending: CallSpending, calls_at_once: int) -> AgentRequest:
         site = call.site
         subagent = site.subagent
         assert subagent.agent is not None
@@ -134,7 +134,7 @@ class AgentCaller:
             self._progress.step(name, site.serial, f"rate limit or outage; trying again in {wait:.0f} s")
             pause(wait)
 
-    def _result(self, call: Call, reply: AgentReply, claim: Claim, bill: Bill) -> CallResult:
+    def _result(self, call: AgentCall, reply: AgentReply, claim: Claim, bill: Bill) -> CallResult:
         call.site.log("answer.md", reply.answer.encode(errors="replace"))
         if reply.failure:
             self._health.note_failure(call.site.subagent, reply.failure)

@@ -262,9 +262,8 @@ def _checks(verification: Verification) -> str:
 def _failing_check(result: CheckResult, room: int) -> str:
     """What it says, cut to about `room` characters, and the failures which that text doesn't show."""
     outcome = result.outcome
-    title = result.name
-    if command := result.key.check.command:
-        title = one_line(command_text(command))
+    command = result.key.check.command
+    title = one_line(command_text(command)) if command else result.name
     output = head_and_tail(_failure_texts(outcome) or outcome.output.strip(), room)
     errors = [finding for finding in outcome.findings[: MAX_FINDINGS * 4] if finding.level == "error"]
     parts = [

@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeAlias
 from ralph_ci import guards
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
+from ralph_ci.core.progress import Notices
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.trees import Edits, FileChange, overwritten
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.inspections import inspection_of
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.work_tree import Look, WorkTree, combined_edits
 from ralph_ci.git.disk import SIZE_CAP

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ralph_ci import guards
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.progress import Notices
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.review.dependency_watch import DependencyWatch
 from ralph_ci.engine.review.doubt_watch import DoubtWatch, reverts_of_the_change
 from ralph_ci.engine.review.edit_review import EditReviewer, Inspect, Review

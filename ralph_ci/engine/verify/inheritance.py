@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.progress import Notices
 from ralph_ci.core.text import digest
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.verify.verification import CheckId
 from ralph_ci.git import changes
 from ralph_ci.git.history import is_ancestor

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from ralph_ci import guards
 from ralph_ci.core.findings import Finding, loop_warning
+from ralph_ci.core.progress import Notices
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.trees import Edits, overwritten
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.inspections import inspection_of
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.verification import CheckKey, Verification
 from ralph_ci.engine.work_tree import WorkTree

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from ralph_ci.core.config import CheckSpec, Subagent
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.progress import Notices
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.notices import Notices
 from ralph_ci.engine.site import LoopScope, RoundSite, open_site
 from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.inheritance import Inheritance
