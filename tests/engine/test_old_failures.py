@@ -20,6 +20,14 @@ def test_a_check_that_passes_on_a_retry_costs_no_call(project):
     assert [finding["path"] for finding in done.findings(rule="flaky", level="warning")] == ["note.txt"]
 
 
+def test_a_test_that_fails_in_other_words_each_time_is_one_flaky_test(project):
+    script = f"""{COUNT}; n=$(wc -l < "$OUTSIDE/runs"); [ $n -gt 2 ] || fault="<failure>took $n s</failure>"
+    echo "<testsuite><testcase name='slow'>$fault</testcase></testsuite>" > $1; [ -z "$fault" ]"""
+    project.with_subagent(prompt=None, verify="sh check.sh {junit}", retries=2, files={"check.sh": script})
+    done = project.run()
+    assert (done.code, [finding["test"] for finding in done.findings(rule="flaky")]) == (0, [["slow"]])
+
+
 def test_retries_have_an_end(project):
     project.with_subagent(prompt=None, verify=FLAKY, retries=1)
     assert (project.run().code, runs(project)) == (1, 2)
