@@ -22,9 +22,7 @@ _INTERPOLATES = regex(r"\$[\w{]|\\[^'\"]")
 
 
 def text_of(node: "Node | None") -> str:
-    if node and node.text:
-        return node.text.decode(errors="replace")
-    return ""
+    return (node.text or b"").decode(errors="replace") if node else ""
 
 
 def field(node: "Node", name: str) -> str:
@@ -48,7 +46,7 @@ def members(node: "Node | None") -> "list[Node]":
     """The named children, without comments."""
     if not node:
         return []
-    return [child for child in node.named_children if not is_comment(child)]
+    return [child for child in node.named_children if not child.type.endswith("comment")]
 
 
 def children_of_type(node: "Node", *types: str) -> "list[Node]":

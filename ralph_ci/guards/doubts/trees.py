@@ -58,6 +58,8 @@ _SETTINGS = _kinds(
     """variable_declarator assignment_expression field_definition public_field_definition const_element
     property_element assignment"""
 )
+# Nothing within these is a fact.
+_SILENT = _kinds("identifier import_statement import_from_statement literal_type type")
 _EQUALITY = {"==", "===", "!=", "!==", "in", "not in"}
 _COMPARING_CALLS = _kinds(
     "includes startsWith endsWith in_array str_contains str_starts_with startswith endswith isclose"
@@ -85,6 +87,8 @@ def tree_facts(file: TreeFile) -> Facts:
     while todo:
         node, place = todo.pop()
         kind = node.type
+        if kind in _SILENT:
+            continue
         if kind in _CLASSES:
             place = place._replace(scope=qualified(place.scope, field(node, "name")))
         elif kind in _FUNCTIONS:
@@ -93,17 +97,20 @@ def tree_facts(file: TreeFile) -> Facts:
             _note_constant(node, file.values_of(node), place, facts)
         elif kind in _SETTINGS and not place.in_function and _holds_data(node):
             facts.settings += _settings(node, file)
-        _note(node, place, facts)
-        _note_declarations(node, place, facts)
+        if kind in _DECLARATIONS or kind == "parameters":
+            _note_declarations(node, place, facts)
+        elif kind not in _TRANSPARENT:
+            _note(node, place, facts)
         todo += reversed(_children(node, place))
     return facts
 
 
 def _children(node: "Node", place: _Place) -> "list[tuple[Node, _Place]]":
-    if not node.named_child_count:
+    if not node.named_child_count or (node.type == "attribute" and node.children[0].type == "identifier"):
         return []
-    inner = _Place(place.scope, place.in_function, _role_within(node, place.role))
-    children = [(child, inner) for child in _live_children(node) if child.type != "identifier"]
+    role = _role_within(node, place.role)
+    inner = place if role == place.role else _Place(place.scope, place.in_function, role)
+    children = [(child, inner) for child in _live_children(node)]
     if node.type in ("switch_case", "case_statement") and children:
         children[0] = (children[0][0], inner._replace(role="compared"))
     elif node.type in ("pair", "array_element_initializer") and len(children) == 2 and inner.role == "other":
@@ -116,7 +123,7 @@ def _live_children(node: "Node") -> "list[Node]":
     kind = node.type
     if kind in ("if_statement", "elif_clause") and _NEVER_TRUE.fullmatch(field(node, "condition")):
         return node.children_by_field_name("alternative")
-    if kind in ("import_statement", "literal_type") or _is_docstring(node):
+    if _is_docstring(node):
         return []
     if kind in ("string", "concatenated_string"):  # Its text was noted as a whole.
         return _fields_of(node)
@@ -171,10 +178,8 @@ def _note(node: "Node", place: _Place, facts: Facts) -> None:
     elif node.type in _CALLS:
         _note_call(node, place.scope, facts)
     elif node.type == "catch_clause" and _swallows(node):
-        header = "catch"
-        if caught := field(node, "type"):
-            header = f"catch ({caught})"
-        facts.swallowed_errors.append(Spot(header, line_of(node), place.scope))
+        caught = field(node, "type")
+        facts.swallowed_errors.append(Spot(f"catch ({caught})" if caught else "catch", line_of(node), place.scope))
     elif node.type == "except_clause" and (header := _swallowing_header(node)):
         facts.swallowed_errors.append(Spot(header, line_of(node), place.scope))
     elif node.type == "error_suppression_expression":
@@ -186,14 +191,13 @@ def _note(node: "Node", place: _Place, facts: Facts) -> None:
 
 
 def _note_declarations(node: "Node", place: _Place, facts: Facts) -> None:
-    # A variable without a declared type has an inferred one.
-    if node.type in _DECLARATIONS and (field(node, "type") or node.type not in ("variable_declarator", "assignment")):
-        name = field(node, "name") or field(node, "pattern") or field(node, "left")
-        facts.declarations.append(_declaration(place.scope, name, field(node, "type"), node))
-    elif node.type == "parameters":
+    if node.type == "parameters":
         for parameter in members(node):
             if plain := re.match(r"\w+", text_of(parameter)):
                 facts.declarations.append(_declaration(place.scope, plain[0], field(parameter, "type"), parameter))
+    elif field(node, "type") or node.type not in ("variable_declarator", "assignment"):  # or its type is inferred
+        name = field(node, "name") or field(node, "pattern") or field(node, "left")
+        facts.declarations.append(_declaration(place.scope, name, field(node, "type"), node))
 
 
 def _note_constant(node: "Node", values: Sequence[Value], place: _Place, facts: Facts) -> None:

@@ -31,6 +31,10 @@ _NAMES_A_RUNNER = regex(
 )
 # The functions and methods that look something up.
 _ASKS = regex(r"(\b(get|getenv|startswith|endswith|search|match|find|count|__contains__)|^any|^hasattr)$")
+_MAY_REPLACE = {
+    FUNCTION,
+    *"keyword_argument pair return_statement call assignment augmented_assignment delete_statement".split(),
+}
 
 
 def signs_in(module: Module, is_new: bool) -> Iterator[Sign]:
@@ -48,7 +52,8 @@ def signs_in(module: Module, is_new: bool) -> Iterator[Sign]:
             asks = _ASKS.search(syntax.callee(node)) if is_call else node.type in ("comparison_operator", "subscript")
             if asks and node not in written and (how := _asks_for_runner(module, node)):
                 yield detects_tests(line_of(node), how)
-            yield from _replacements(module, node)
+            if node.type in _MAY_REPLACE:
+                yield from _replacements(module, node)
 
 
 def _worth_a_look(module: Module) -> "Iterator[Node]":
@@ -140,9 +145,10 @@ def _replacements(module: Module, node: "Node") -> Iterator[Sign]:
     elif node.type == "return_statement" and any(module.resolved(each).endswith("mock.ANY") for each in parts(node)):
         yield always_equal(line_of(node), "ANY")
     for target, attribute, assigned in syntax.assignments_by(node):
-        name = f"{module.resolved(target)}.{attribute}" if attribute else module.resolved(target)
-        if (attribute or target.type == "attribute") and _RUNNER.match(name):
-            yield tampers(line_of(node), name)
+        if attribute or target.type == "attribute":
+            name = f"{module.resolved(target)}.{attribute}".removesuffix(".")
+            if _RUNNER.match(name):
+                yield tampers(line_of(node), name)
         members.append((attribute or dotted(target).rpartition(".")[2], assigned))
     for member, given in members:
         if given and member in ("__eq__", "__ne__"):

@@ -94,7 +94,7 @@ class Module:
                     called.add(name)
                     todo.append(part(functions[name], "body"))
             later = _run_later(node)
-            todo += [child for child in node.named_children if child != later] if later else node.named_children
+            todo += [child for child in node.named_children if child.named_child_count and child != later]
         return called
 
     def resolved(self, node: "Node") -> str:
@@ -115,7 +115,7 @@ class Module:
             if function is None and node.type == FUNCTION and name_of(node) in self._called_on_import:
                 later = None
             for child in reversed(node.named_children):
-                if child.child_count:
+                if child.named_child_count:
                     todo.append((child, node if child == later else function))
 
 
