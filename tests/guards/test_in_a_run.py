@@ -94,11 +94,16 @@ def test_a_grammar_is_loaded_only_for_an_edit_that_needs_it(project):
     probe = (
         "import sys; from benchmarks.guards.judge import judge\n"
         "def loaded(): return sorted({name.split('.')[0] for name in sys.modules if 'tree_sitter' in name})\n"
-        "judge({}, {'test_a.py': 'pass', 'a.go': 'package a', 'a.ts': 'let a', 'a.rs': 'fn a() {}'}); print(loaded())\n"
-        "judge({}, {'a_test.go': 'package a'}); print(loaded())"
+        "judge({}, {'a.py': 'pass', 'a.go': 'package a', 'a.ts': 'let a', 'a.rs': 'fn a() {}'}); print(loaded())\n"
+        "judge({}, {'a_test.go': 'package a'}); print(loaded())\n"
+        "judge({}, {'test_a.py': 'pass'}); print(loaded())"
     )
     outcome = project.execute(sys.executable, "-c", probe, cwd=CHECKOUT)
-    assert outcome.stdout.splitlines() == ["[]", "['tree_sitter', 'tree_sitter_go']"], outcome
+    assert outcome.stdout.splitlines() == [
+        "[]",
+        "['tree_sitter', 'tree_sitter_go']",
+        "['tree_sitter', 'tree_sitter_go', 'tree_sitter_python']",
+    ], outcome
 
 
 def test_new_code_that_empties_a_test_while_the_check_runs_is_never_green(project):
