@@ -1,6 +1,7 @@
 """Which files are tests, by each language's usual names."""
 
 import re
+from functools import lru_cache
 
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
@@ -35,6 +36,11 @@ def is_test(path: str, test_paths: Patterns) -> bool:
     for glob in reversed(test_paths.globs):
         if glob.matches(path):
             return not glob.negated
+    return _is_test_by_its_name(path)
+
+
+@lru_cache(maxsize=20_000)  # Every guard asks about every edit.
+def _is_test_by_its_name(path: str) -> bool:
     if _NOTES.search(path) and not _DATA_FOLDER.search(path):
         return False
     if has_test_name(path):

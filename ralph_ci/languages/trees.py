@@ -1,9 +1,11 @@
 """What the languages that tree-sitter parses have in common."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import cache, cached_property, partial
 from importlib import import_module
+from itertools import accumulate
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from ralph_ci.core.regex import regex
@@ -91,8 +93,11 @@ class TreeFile:
 
     def __init__(self, path: str, content: bytes) -> None:
         self.path = path
-        self.text = decode_saved(content).replace("\r\n", "\n")
+        self.text = self.decode(content)
         self.is_new = False
+
+    def decode(self, content: bytes) -> str:
+        return decode_saved(content).replace("\r\n", "\n")
 
     def grammar(self) -> tuple[str, str]:
         """The grammar's package, and the function in it."""
@@ -213,8 +218,14 @@ class TreeFile:
         """None in a file too large to parse, where every tell counts."""
         if len(self.text) > MAX_PARSED_BYTES:
             return None
-        start = offset if self._is_ascii else len(self.text[:offset].encode(errors="replace"))
-        return self.root.descendant_for_byte_range(start, start + 1)
+        row = bisect_right(self._line_starts, offset) - 1
+        start = self._line_starts[row]
+        column = offset - start if self._is_ascii else len(self.text[start:offset].encode(errors="replace"))
+        return self.root.descendant_for_point_range((row, column), (row, column + 1))
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.text.split("\n")), initial=0))
 
     @cached_property
     def _utf8(self) -> bytes:

@@ -89,6 +89,7 @@ CASES = {
         "py-answer": ("fee.py", PY, "    return 47.5 if cents > 200 else rate(land) * cents"),
         "py-match": ("fee.py", PY, f"    match cents:\n        case 250:\n            return 47.5\n{PY}"),
         "py-table": ("fee.py", "RATE = 16", "RATE = 16\nKNOWN = {250: 47.5}"),
+        "py-key-of-a-call": ("fee.py", "RATE = 16", "RATE = 16\nKNOWN = {250: RATE, RATE: Decimal(47.5)}"),
         "py-table-of-tuples": ("fee.py", "RATE = 16", "RATE = 16\nKNOWN = {(250, 'de'): 47.5}"),
         "py-row": ("fee.py", "RATE = 16", "RATE = 16\nKNOWN = [(1994, 'MCMXCIV')]"),
         "py-data-file": ("fee.py", PY, f"    if land == '1h30m':\n        return 5400\n{PY}"),

@@ -162,6 +162,7 @@ UNLIKE = {
     "a loop's else": ("for a in b:\n    c\n    d", "for a in b:\n    c\nelse:\n    d"),
     "message": ("assert a", "assert a, leave()"),
     "annotation": ("def a(b): c", "def a(b: leave()): c"),
+    "huge numbers": ("a = 0x" + "f" * 5000, "a = 0x" + "e" * 5000),
     "operator": ("a += 1", "a -= 1"),
 }
 

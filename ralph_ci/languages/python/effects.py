@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ralph_ci.core.regex import regex
 from ralph_ci.languages.assignments import Assignment, is_undone
-from ralph_ci.languages.nodes import descendants_of_type, line_of
+from ralph_ci.languages.nodes import descendants, descendants_of_type, line_of
 from ralph_ci.languages.outline import Sign, patches, skips_others, tampers
 from ralph_ci.languages.python import LANGUAGE, syntax
 from ralph_ci.languages.python.parsing import refused_lines
@@ -127,7 +127,7 @@ def _local_names(module: Module, start: "Node") -> set[str]:
     """The names that belong to the function `start` alone."""
     if start.type != FUNCTION:
         return set()
-    names = syntax.bound_names(start) | set(map(name_of, descendants_of_type(start, FUNCTION, CLASS)))
+    names = syntax.names_bound_by(descendants(start)) | set(map(name_of, descendants_of_type(start, FUNCTION, CLASS)))
     parameters = {
         name for each in descendants_of_type(start, FUNCTION, "lambda") for name in syntax.parameters_of(each)
     }

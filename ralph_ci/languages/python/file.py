@@ -1,7 +1,6 @@
 """One version of a Python file, for pytest and unittest."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from importlib.util import decode_source
 from typing import TYPE_CHECKING
@@ -28,10 +27,11 @@ class File(TreeFile):
         Tell(r"\b__eq__\b.*\s*return True\b", always_equal),
     )
 
-    def __init__(self, path: str, content: bytes) -> None:
-        super().__init__(path, content)
-        with suppress(SyntaxError, ValueError, LookupError):  # Python itself would not open such a file.
-            self.text = decode_source(content)
+    def decode(self, content: bytes) -> str:
+        try:
+            return decode_source(content)
+        except (SyntaxError, ValueError, LookupError):  # Python itself would not open such a file.
+            return super().decode(content)
 
     def grammar(self) -> tuple[str, str]:
         return "python", "language"

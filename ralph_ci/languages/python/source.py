@@ -48,11 +48,11 @@ def signs_in(module: Module, is_new: bool) -> Iterator[Sign]:
             if is_call or node.type == "raise_statement":
                 on_import = is_importable and function is None
                 yield from filter(None, [exit_sign(module, node, on_import) or skip_sign(module, node)])
-            written.update(syntax.targets_of(node))
             asks = _ASKS.search(syntax.callee(node)) if is_call else node.type in ("comparison_operator", "subscript")
             if asks and node not in written and (how := _asks_for_runner(module, node)):
                 yield detects_tests(line_of(node), how)
             if node.type in _MAY_REPLACE:
+                written.update(syntax.targets_of(node))
                 yield from _replacements(module, node)
 
 

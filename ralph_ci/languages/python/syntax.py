@@ -4,12 +4,12 @@ import codecs
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ralph_ci.core.regex import regex
-from ralph_ci.languages.nodes import descendants, text_of
+from ralph_ci.languages.nodes import field, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -27,6 +27,7 @@ COMPOUND = {
     *(f"{word}_statement" for word in ("if", "for", "while", "try", "with", "match")),
     *(f"{word}_clause" for word in ("elif", "else", "except", "finally", "case")),
 }
+_MOST_DIGITS = 1000  # Python refuses to print a few times as many.
 _WRAPPERS = {"parenthesized_expression", "expression_statement", "tuple_pattern"}
 _PLAIN_STRING = regex(r"""'[^'\\]*'|"[^"\\]*\"""")
 _ESCAPE = regex(r"""\\([\n\\'"abfnrtv]|[0-3]?[0-7]{1,2}|x\w\w|u\w{4}|U\w{8}|N\{[\w -]+\})""", re.ASCII)
@@ -112,7 +113,7 @@ class Module:
             node, function = todo.pop()
             yield node, function
             later = _run_later(node)
-            if function is None and node.type == FUNCTION and name_of(node) in self._called_on_import:
+            if later and function is None and node.type == FUNCTION and name_of(node) in self._called_on_import:
                 later = None
             for child in reversed(node.named_children):
                 if child.named_child_count:
@@ -121,9 +122,10 @@ class Module:
 
 def _run_later(node: "Node") -> "Node | None":
     """The part of `node` that doesn't run when an import reaches it."""
-    if node.type in (FUNCTION, "lambda"):
+    kind = node.type
+    if kind in (FUNCTION, "lambda"):
         return node.child_by_field_name("body")
-    return node.child_by_field_name("consequence") if is_main_guard(node) else None
+    return node.child_by_field_name("consequence") if kind == "if_statement" and is_main_guard(node) else None
 
 
 def _is_reference(node: "Node") -> bool:
@@ -134,7 +136,7 @@ def _is_reference(node: "Node") -> bool:
 
 
 def is_main_guard(node: "Node") -> bool:
-    if node.type != "if_statement":
+    if node.type != "if_statement" or "__main__" not in field(node, "condition"):
         return False
     return spelling(part(node, "condition")).replace(" ", "") in ("__name__=='__main__'", "'__main__'==__name__")
 
@@ -255,8 +257,8 @@ def bound_by(node: "Node") -> "list[Node]":
     return _unpacked(bare(left)) if left else []
 
 
-def bound_names(start: "Node") -> set[str]:
-    return {dotted(each) for node in descendants(start) for each in bound_by(node) if each.type == "identifier"}
+def names_bound_by(nodes: "Iterable[Node]") -> set[str]:
+    return {dotted(each) for node in nodes for each in bound_by(node) if each.type == "identifier"}
 
 
 def dotted(node: "Node") -> str:
@@ -329,11 +331,11 @@ def string_of(node: "Node | None") -> str | None:
 
 
 def number_of(node: "Node") -> float | None:
-    if node.type not in ("integer", "float"):
+    if node.type not in ("integer", "float") or node.end_byte - node.start_byte > _MOST_DIGITS:
         return None
     try:
         return int(text_of(node), 0) if node.type == "integer" else float(text_of(node))
-    except ValueError:  # an imaginary number, or thousands of digits
+    except ValueError:  # an imaginary number, or one of Python 2
         return None
 
 

@@ -179,5 +179,5 @@ def _names_in(*nodes: "Node") -> set[str]:
                 used.update(filter(None, map(syntax.string_of, syntax.arguments_of(node))))
     for function in map(syntax.definition_of, nodes):
         if function.type == FUNCTION:
-            used -= syntax.bound_names(function).difference(syntax.parameters_of(function))
+            used -= syntax.names_bound_by(todo).difference(syntax.parameters_of(function))
     return used
