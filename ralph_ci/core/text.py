@@ -2,7 +2,6 @@
 
 import codecs
 import difflib
-import hashlib
 import json
 import re
 from collections.abc import Iterable, Sequence
@@ -105,4 +104,6 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 def digest(*parts: object) -> str:
     """A name of fixed length for plain values, which is equal where they are."""
+    import hashlib  # it loads OpenSSL, which a summary of nothing need not wait for
+
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
