@@ -1,6 +1,7 @@
 """Where the process starts."""
 
 import gc
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -12,6 +13,8 @@ AUDIT_HOOK_COMMAND = ["audit", "--staged"]
 
 
 def start() -> None:
+    if sys.platform == "win32":
+        sys.exit(_decline_windows(sys.argv[1:]))
     # Imports make many objects and no garbage. Searching them, now and at exit, is a tenth of a hook's time.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # There is nothing to clean up yet, so a Ctrl-C may end the process at once, with no traceback.
@@ -28,6 +31,15 @@ def start() -> None:
         main()
     finally:
         gc.freeze()
+
+
+def _decline_windows(arguments: list[str]) -> int:
+    """The exit code. A team's hooks reach all its members, and must not keep those on Windows from working."""
+    sys.stderr.write("ralph-ci doesn't run on Windows itself, so nothing was checked: use it in WSL.\n")
+    words = {argument.partition("=")[0] for argument in arguments}
+    # git names the index to every commit hook, whichever command that runs.
+    is_hook = "GIT_INDEX_FILE" in os.environ or not words.isdisjoint(("--hook", "--staged", "agent-hook"))
+    return 0 if is_hook else 2
 
 
 def _load_command(arguments: list[str]) -> Callable[[], None]:
