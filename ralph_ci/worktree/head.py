@@ -1,8 +1,7 @@
 """Noticing that `HEAD` has moved during a run, and telling what came with it from the run's own edits."""
 
-import re
 import time
-from pathlib import Path
+from typing import NamedTuple
 
 from ralph_ci.core.trees import Edits, FileChange, KnownFiles, diff
 from ralph_ci.git.changes import work_tree_changes
@@ -10,19 +9,30 @@ from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
 from ralph_ci.worktree.tracker import Tracker
 
-# A line of a reflog starts with the old and the new commit.
-_REFLOG_ENTRY = re.compile(rb"^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) ", re.MULTILINE)
+# The newest entries, each as the commit that `HEAD` went to, the time and the cause.
+_REFLOG = ("log", "--walk-reflogs", "--max-count=100", "--no-show-signature", "--date=raw", "--format=%H %gd %gs")
 _LONGEST_WAIT_FOR_GIT = 3.0
 _POLL_SECONDS = 0.05
+
+
+class _Head(NamedTuple):
+    branch: bytes
+    commit: str | None
+    reflog: list[bytes]
+
+
+def _read_head(repo: Repository) -> _Head:
+    """Asks git, since with reftable no file says any of this."""
+    branch = repo.start("symbolic-ref", "--quiet", "HEAD")
+    reflog = repo.start(*_REFLOG, "HEAD", "--")
+    commit = repo.commit_id("HEAD")
+    return _Head(branch.result().stdout, commit, reflog.result().stdout.splitlines())
 
 
 class HeadWatch:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._commit = repo.head
-        self._branch = _read(repo.git_dir / "HEAD")
-        self._reflog = repo.git_dir / "logs/HEAD"
-        self._reflog_size = _size(self._reflog)
+        self._start = _read_head(repo)._replace(commit=repo.head)
         self._index_lock = repo.git_dir / "index.lock"
         # `git commit -a` holds that lock for as long as its hook runs.
         self._lock_is_lasting = self._index_lock.exists()
@@ -30,12 +40,13 @@ class HeadWatch:
     def has_moved(self) -> bool:
         """Whether `HEAD` is on another commit or branch than at the start, or has been on another commit since."""
         self._wait_for_git()
-        if _read(self._repo.git_dir / "HEAD") != self._branch:
+        start = self._start
+        now = _read_head(self._repo)
+        if (now.branch, now.commit) != (start.branch, start.commit):
             return True
-        new_entries = _REFLOG_ENTRY.findall(_read(self._reflog, self._reflog_size))
-        if any(old != new for old, new in new_entries):  # `git stash` logs a move from a commit to itself
-            return True
-        return self._repo.commit_id("HEAD") != self._commit
+        # `git stash` logs a move from a commit to itself. Two visits within a second leave equal entries.
+        visit = next((entry for entry in now.reflog if entry.partition(b" ")[0].decode() != start.commit), None)
+        return visit is not None and now.reflog.count(visit) > start.reflog.count(visit)
 
     def _wait_for_git(self) -> None:
         """A branch switch writes the files while it holds the index's lock, and moves `HEAD` just after."""
@@ -63,19 +74,3 @@ def without_head_move(tracker: Tracker, old_head: str | None, edits: Edits) -> d
         if path in uncommitted
     ]
     return {edit.path: edit for edit in own_edits if edit.old != edit.new}
-
-
-def _read(file: Path, start: int = 0) -> bytes:
-    try:
-        with file.open("rb") as stream:
-            stream.seek(start)
-            return stream.read()
-    except OSError:
-        return b""
-
-
-def _size(file: Path) -> int:
-    try:
-        return file.stat().st_size
-    except OSError:
-        return 0
