@@ -43,7 +43,8 @@ write_launcher() {
   cat > "$home/launch.py" <<'END'
 import os, runpy, sys
 
-own = os.environ.pop("LD_LIBRARY_PATH").partition(":")[2]
+# macOS strips the variable on the way here.
+own = os.environ.pop("LD_LIBRARY_PATH", "").partition(":")[2]
 if own:
     os.environ["LD_LIBRARY_PATH"] = own
 del sys.argv[0]

@@ -121,7 +121,9 @@ def _json(response: httpx.Response) -> Any:
 def _rate_limit_wait(response: httpx.Response) -> float | None:
     """The seconds to wait; None where the answer is no rate limit."""
     headers = response.headers
-    if response.status_code not in (403, 429):
+    # GitHub refuses a comment that follows others too closely with the status of one that is invalid.
+    is_too_quick = response.status_code == 422 and "submitted too quickly" in response.text
+    if response.status_code not in (403, 429) and not is_too_quick:
         return None
     if headers.get("retry-after", "").isdecimal():
         return int(headers["retry-after"])
@@ -130,4 +132,4 @@ def _rate_limit_wait(response: httpx.Response) -> float | None:
         reset = headers.get(f"{prefix}-reset", "")
         if remaining == "0" and reset.isdecimal():
             return max(int(reset) - time.time(), 0) + 1
-    return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None
+    return 60 if response.status_code != 403 or "rate limit" in response.text.lower() else None
