@@ -9,7 +9,15 @@ from ralph_ci import guards
 from ralph_ci.app.config_loading import NoConfig, load_config, open_repository
 from ralph_ci.app.lifecycle import FinishedRun, Work, carry_out, new_result, report_folder
 from ralph_ci.app.options import RunOptions, without_own_folders
-from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE, AuditMode, AuditResult, at_a_glance
+from ralph_ci.core.audit import (
+    ALLOWING_FLAG,
+    ALLOWING_LABEL,
+    ALLOWING_VARIABLE,
+    TARGET_CONFIG_INVALID,
+    AuditMode,
+    AuditResult,
+    at_a_glance,
+)
 from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.config import CONFIG_NAMES, Config
 from ralph_ci.core.errors import RalphError, UsageError
@@ -55,9 +63,38 @@ NO_AUDIT = Audit()
 
 def audit_of_run(context: RunContext, options: RunOptions) -> Audit:
     """The audit as the config asks for it, on the change as it is before any fix."""
-    mode = _mode_of_run(context)
     is_later_shard = context.shard is not None and context.shard.number > 1
-    if mode == "off" or is_later_shard or outer_depth():
+    if is_later_shard or outer_depth():
+        return NO_AUDIT
+    return _with_target_fault(_audit_of_change(context, options), context, options.allow_test_changes)
+
+
+def _with_target_fault(audit: Audit, context: RunContext, has_flag: bool) -> Audit:
+    """A request that its target's config can't judge needs a person, whatever its own says about the audit."""
+    config = context.config
+    if not config.target_fault:
+        return audit
+    message = f"The target branch's config is invalid, so its rules did not judge this request: {config.target_fault}"
+    finding = Finding(message, config.path, rule=TARGET_CONFIG_INVALID, source="guard")
+    is_refused = not _is_in_a_queue(context.host)
+    allowed_by = _permission(context.host, has_flag)
+    status, findings = audit.result or AuditResult("passed")
+    if is_refused:
+        status = "allowed" if allowed_by else "failed"
+    return audit._replace(
+        result=AuditResult(status, (_with_level(finding, is_refused, allowed_by), *findings)),
+        summary=", ".join(filter(None, ["the target's config is invalid", audit.summary])),
+    )
+
+
+def _is_in_a_queue(host: Host) -> bool:
+    """The request was the place to decide, and GitHub's queue knows nothing of its labels."""
+    return host.invocation.trigger == "merge"
+
+
+def _audit_of_change(context: RunContext, options: RunOptions) -> Audit:
+    mode = _mode_of_run(context)
+    if mode == "off":
         return NO_AUDIT
     if options.named:
         return _left_out(context.config, "subagents are named")
@@ -146,14 +183,14 @@ def _permission(host: Host, has_flag: bool) -> str | None:
         return f"`{ALLOWING_FLAG}`"
     if os.environ.get(ALLOWING_VARIABLE) == "1":
         return f"`{ALLOWING_VARIABLE}`"
-    if host.has_label(ALLOWING_LABEL):
+    if host.has_fresh_label(ALLOWING_LABEL):
         return f"the label `{ALLOWING_LABEL}`"
     return None
 
 
 def judge_grades(grades: Sequence[Graded], mode: AuditMode, allowed_by: str | None) -> Audit:
     worst_first = sorted(grades, key=lambda graded: graded.grade != "weakened")
-    findings = tuple(_finding(graded, mode, allowed_by) for graded in worst_first)
+    findings = tuple(_with_level(graded.finding, _is_refused(graded, mode), allowed_by) for graded in worst_first)
     summary = at_a_glance(graded.kind for graded in worst_first)
     if not any(_is_refused(graded, mode) for graded in grades):
         return Audit(AuditResult("passed", findings), summary)
@@ -164,9 +201,8 @@ def _is_refused(graded: Graded, mode: AuditMode) -> bool:
     return mode == "strict" or (mode == "fail" and graded.grade == "weakened")
 
 
-def _finding(graded: Graded, mode: AuditMode, allowed_by: str | None) -> Finding:
-    finding = graded.finding
-    if not _is_refused(graded, mode):
+def _with_level(finding: Finding, is_refused: bool, allowed_by: str | None) -> Finding:
+    if not is_refused:
         return finding._replace(level="warning")
     if allowed_by:
         return finding._replace(level="warning", message=f"{finding.message} Allowed by {allowed_by}.")
@@ -210,7 +246,8 @@ def audit(options: AuditOptions) -> FinishedRun:
 def _config_before(repo: Repository, host: Host, change: ChangeSet, path: Path | None) -> tuple[Config, list[str]]:
     """The target branch's or the base's config, with notices. The change's own could hide its edits."""
     no_config = Config(CONFIG_NAMES[0])
-    commit = host.config_ref(repo) or change.base
+    target = host.config_ref(repo)
+    commit = target or change.base
     if commit is None:
         return no_config, []
     try:
@@ -219,6 +256,8 @@ def _config_before(repo: Repository, host: Host, change: ChangeSet, path: Path |
         if isinstance(error, NoConfig) and path is None:
             return no_config, []
         why = one_line(error.cause, 200)
+        if target and not isinstance(error, NoConfig):
+            no_config = no_config._replace(target_fault=why)
         return no_config, [f"The audit goes without a config, since {commit[:12]} has no valid one: {why}"]
 
 
@@ -235,7 +274,9 @@ class _AuditOnly(Work):
             notices.add("This is the first commit, so there were no tests to weaken.")
         grades = _grade_files(context.repo, context.change, context.config)
         allowed_by = _permission(context.host, self._options.allow_test_changes)
-        self._audit = judge_grades(grades, self._options.mode, allowed_by)
+        mode = "warn" if _is_in_a_queue(context.host) else self._options.mode
+        judged = judge_grades(grades, mode, allowed_by)
+        self._audit = _with_target_fault(judged, context, self._options.allow_test_changes)
 
     def result(self, context: RunContext, stopped: RalphError | None) -> RunResult:
         outcome = judge_run((), audit=self._audit.result, stopped_with=stopped.exit_code if stopped else None)

@@ -16,6 +16,7 @@ from ralph_ci.core.errors import UsageError
 from ralph_ci.core.masking import learn_secrets
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import CommitFiles, WorkTreeFiles, read_start
+from ralph_ci.hosts import detect_host
 from ralph_ci.memory.accepted import read_accepted
 from ralph_ci.memory.baseline import Baseline
 
@@ -24,9 +25,11 @@ TABLES = Tables(agents.PRESET_NAMES, agents.HIDDEN_INSTRUCTIONS, checks.BUILTIN_
 
 def open_repository() -> Repository:
     try:
-        return Repository(Path.cwd())
+        repo = Repository(Path.cwd())
     except FileNotFoundError:
         raise UsageError("The current folder no longer exists. Change into the repository again.") from None
+    detect_host().open_partial_clone(repo)
+    return repo
 
 
 class NoConfig(UsageError):

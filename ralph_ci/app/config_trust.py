@@ -27,7 +27,7 @@ def trusted_config(
 
     commit = _trusted_commit(repo, host, from_ref)
     if commit is None:
-        return load(None, named), host.notices
+        return load(None, named), ()
 
     # A change that breaks its own config is refused, though another one judges it.
     try:
@@ -44,7 +44,8 @@ def trusted_config(
             raise UsageError(f"--config-from: `{from_ref}` has no valid config: {why} {step}") from None
         # Or the request that adds the first config, or mends a broken one, could never be green.
         notice = f"This change's own config judges it, since {commit[:12]} has no valid one: {why}"
-        return load(None, named), [notice]
+        target_fault = "" if isinstance(error, NoConfig) else why
+        return load(None, named)._replace(target_fault=target_fault), [notice]
 
     notices = []
     if own is None or own.digest != trusted.digest or own.baseline != trusted.baseline:

@@ -9,6 +9,9 @@ from ralph_ci.core.text import counted
 
 AuditMode = Literal["off", "warn", "fail", "strict"]
 
+TARGET_CONFIG_INVALID = "target-config-invalid"
+"""The rule of the one finding that is about a request's target, not about its edits."""
+
 ALLOWING_LABEL = "ralph-ci:allow-test-changes"
 ALLOWING_FLAG = "--allow-test-changes"
 ALLOWING_VARIABLE = "RALPH_CI_ALLOW_TEST_CHANGES"

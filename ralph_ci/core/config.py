@@ -179,3 +179,5 @@ class Config(NamedTuple):
     """Equal for equal configs, prompt and context files included."""
     ref: str | None = None
     """The commit that it was read from; None for the work tree."""
+    target_fault: str = ""
+    """Why the config of a request's target is invalid, where this one stands in for it."""

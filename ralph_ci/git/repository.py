@@ -23,6 +23,12 @@ _OUR_ENVIRONMENT = {
 }
 _PATHSPEC_VARIABLES = ("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS")
 _LOCATION_FLAGS = ("--show-object-format", "--show-toplevel", "--absolute-git-dir", "--git-common-dir")
+_OTHER_SYSTEMS = (".jj", ".hg", ".sl", ".svn", ".bzr", ".pijul", "_darcs", ".fslckout")
+"""What marks the top of another version control system's workspace."""
+PARTIAL_CLONE_STEP = (
+    "This is a partial clone, which fetches files as they are read: let git reach its remote. "
+    "In CI, set RALPH_CI_TOKEN to a token that may read the repository."
+)
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 1.5
 """How long a signal lets a git command go on that was under way."""
@@ -33,7 +39,10 @@ _CLOSING_SECONDS = 15.0
 class GitError(RalphError):
     def __init__(self, arguments: Sequence[str], stderr: bytes) -> None:
         self.reason = one_line(stderr.decode(errors="replace"), 600)
-        super().__init__(f"`git {_subcommand(arguments)}` failed: {self.reason}")
+        self.could_not_fetch = b"from promisor remote" in stderr
+        """Whether a partial clone lacks an object, and its remote didn't give it."""
+        step = PARTIAL_CLONE_STEP if self.could_not_fetch else ""
+        super().__init__(f"`git {_subcommand(arguments)}` failed: {self.reason}", step=step)
 
 
 class GitResult(NamedTuple):
@@ -117,6 +126,20 @@ class Repository:
         for name, path in locations.items():
             if name in self.env:
                 self.env[name] = str(path)
+        self._refuse_hidden_workspace(start.resolve())
+
+    def _refuse_hidden_workspace(self, start: Path) -> None:
+        """There git finds this repository but sees none of the workspace's files, so any edit would be green."""
+        for folder in (start, *start.parents):
+            if self.root not in folder.parents:
+                return
+            marks = [name for name in _OTHER_SYSTEMS if folder.name == name or os.path.lexists(folder / name)]
+            listing = ("--literal-pathspecs", "ls-files", "--cached", "--others", "--exclude-standard", "--")
+            if marks and not self.git(*listing, str(folder)):
+                raise UsageError(
+                    f"{folder} belongs to another version control system ({marks[0]}), and git ignores it, so no "
+                    f"change there can be judged. Run ralph-ci in {self.root}, or in a `git worktree`."
+                )
 
     def start(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> GitProcess:
         """Starts git in the root, with `env` added to the environment."""
@@ -145,6 +168,16 @@ class Repository:
     def head(self) -> str | None:
         """`HEAD` when first asked for; None before the first commit."""
         return self.commit_id("HEAD")
+
+    @cached_property
+    def is_partial(self) -> bool:
+        """Whether git fetches the objects that this clone lacks when it needs them."""
+        return self.ask("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$") is not None
+
+    def unreadable(self, what: str) -> RalphError:
+        """The error for an object that git should have, and doesn't give."""
+        step = PARTIAL_CLONE_STEP if self.is_partial else "Check the repository with `git fsck`."
+        return RalphError(f"git can't read {what}.", step=step)
 
     @cached_property
     def empty_tree(self) -> str:

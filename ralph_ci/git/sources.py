@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ralph_ci.core.errors import UsageError
+from ralph_ci.core.trees import leaves_the_tree
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
 
@@ -73,7 +74,15 @@ class CommitFiles:
         if not self._may_exist(path):
             return None
         kind, object_id = self._object(path)
-        return self._repo.git("cat-file", "blob", object_id)[:limit] if kind == "blob" else None
+        if kind == "blob":
+            return self._repo.git("cat-file", "blob", object_id)[:limit]
+        if kind == "tree" or leaves_the_tree(path):
+            return None
+        # Some versions of git call a file missing where a partial clone can't fetch it.
+        listed = CommitTree(self._repo, self._commit).states([path])[path]
+        if listed and listed.mode.startswith("100"):
+            raise self._repo.unreadable(f"{path} of {self._commit[:12]}")
+        return None
 
     def below(self, folder: str) -> Sequence[str]:
         kind, object_id = self._object(folder)

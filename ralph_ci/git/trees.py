@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import IO, NamedTuple
 
-from ralph_ci.core.errors import RalphError
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.core.trees import FileChange, FileState, States, Tree, changes_between, leaves_the_tree
@@ -53,7 +52,9 @@ class Blobs:
         """The file that `name` stands for, as an id or as `TREE:PATH`."""
         try:
             return self._repo.git("cat-file", "blob", name)
-        except GitError:
+        except GitError as error:
+            if error.could_not_fetch:  # the file is there, so None would be untrue
+                raise
             return None
 
     def read_in(self, tree: str, path: str) -> bytes | None:
@@ -62,12 +63,13 @@ class Blobs:
     def load(self, path: str, state: FileState) -> bytes:
         data = self.read(state.id)
         if data is None:
-            raise RalphError(f"This clone lacks the content of {printable_path(path)}. Fetch it, and try again.")
+            raise self._repo.unreadable(f"the content of {printable_path(path)}")
         return data
 
 
 class _BatchedBlobs(Blobs):
-    def __init__(self, questions: IO[bytes], answers: IO[bytes], limit: int) -> None:
+    def __init__(self, repo: Repository, questions: IO[bytes], answers: IO[bytes], limit: int) -> None:
+        super().__init__(repo)
         self._questions = questions
         self._answers = answers
         self._limit = limit
@@ -79,7 +81,7 @@ class _BatchedBlobs(Blobs):
         self._questions.flush()
         line = self._answers.readline()
         if not line:
-            raise RalphError("`git cat-file` ended early. Check the repository with `git fsck`.")
+            raise self._repo.unreadable(printable_path(name))
         header = _OBJECT_HEADER.fullmatch(line)
         if header is None:
             return None
@@ -98,7 +100,7 @@ def batched_blobs(repo: Repository, limit: int) -> Iterator[Blobs]:
     with spawn(command, cwd=repo.root, env=repo.env, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         assert process.stdin is not None
         assert process.stdout is not None
-        yield _BatchedBlobs(process.stdin, process.stdout, limit)
+        yield _BatchedBlobs(repo, process.stdin, process.stdout, limit)
 
 
 class CommitTree(Tree):

@@ -16,8 +16,9 @@ class Host:
     invocation = Invocation("manual")
     shard: str | None = None
     """`I/N`, where the CI system splits the job by itself. It is checked where it is used."""
-    notices: tuple[str, ...] = ()
-    """Warnings that `config_ref` left for the run to show."""
+
+    def open_partial_clone(self, repo: Repository) -> None:
+        """Lets ralph-ci's own git commands fetch the files that a partial clone lacks."""
 
     def changes(self, repo: Repository) -> ChangeSet:
         """The files to judge when no flag chooses them."""
@@ -34,7 +35,7 @@ class Host:
         return Intent(subjects=subjects_since(repo, change.base, change.head))
 
     def config_ref(self, repo: Repository) -> str | None:
-        """In a request, the target branch's commit, present locally."""
+        """In a request, the target branch's commit, present locally. Raises RalphError where it can't be had."""
         return None
 
     def announce(self, result: RunResult, folder: Path) -> None:
@@ -56,6 +57,10 @@ class Host:
     def has_label(self, label: str) -> bool:
         """Whether the request had this label when the job was started."""
         return False
+
+    def has_fresh_label(self, label: str) -> bool:
+        """As `has_label`, unless the host shows that the request may have changed since a person set it."""
+        return self.has_label(label)
 
     def forge(self) -> Forge | None:
         """That request's API."""

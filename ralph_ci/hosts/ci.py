@@ -1,6 +1,5 @@
 """From what a CI system says about its event to a change set, a trusted config and a branch to push to."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 from ralph_ci.core.changes import ChangeSet, Intent, Invocation
@@ -35,6 +34,8 @@ class Event(NamedTuple):
     """The host gives this job no secrets, as for a fork."""
     problem: str = ""
     """Why the host's description of the event is unusable, as a sentence."""
+    fresh_labels: tuple[str, ...] | None = None
+    """The labels that are known to be set since the request's last push. None where the host can't tell."""
 
 
 class _NoBase(RalphError):
@@ -53,6 +54,15 @@ class CiHost(Host):
 
     def remote(self, repo: Repository) -> Remote:
         return super().remote(repo)._replace(env=self._git_env)
+
+    def open_partial_clone(self, repo: Repository) -> None:
+        # Checks and agents get their environment from the process's, never from the repository's.
+        if self._git_env and repo.is_partial:
+            repo.env.update(self._git_env)
+
+    def has_fresh_label(self, label: str) -> bool:
+        fresh = self.event.fresh_labels
+        return self.has_label(label) and (fresh is None or label.casefold() in map(str.casefold, fresh))
 
     def has_label(self, label: str) -> bool:
         if self.event.request is None:
@@ -107,8 +117,8 @@ class CiHost(Host):
         try:
             return self._target_commit(repo, repo.head, self.event.request)
         except (_NoBase, RemoteError) as error:
-            self.notices = (f"The request is judged by its own config, as the target branch can't be had. {error}",)
-            return None
+            cause = f"The request's target branch can't be fetched, and its rules judge the request. {error}"
+            raise RalphError(cause, step="Let the job read that branch, and run it again.") from None
 
     def destination(self, repo: Repository) -> Destination:
         request = self.event.request
@@ -139,8 +149,7 @@ class CiHost(Host):
         target = _trial_merge_target(repo, head, request)
         if target is None and self.event.trigger == "pr" and request.target_branch:
             # What the event names may be old, and so may its rules.
-            with suppress(RemoteError):
-                target = remote.fetch_ref(ref)
+            target = remote.fetch_ref(ref)
         target = target or request.target_commit or request.diff_base
         if not target:
             raise _NoBase(self.event.problem or "The host names no target commit.")

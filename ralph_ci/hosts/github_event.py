@@ -31,7 +31,9 @@ def read_payload(path: str) -> tuple[dict[str, Any], str]:
 def event_of(payload: dict[str, Any], problem: str) -> Event:
     name = os.environ.get("GITHUB_EVENT_NAME", "")
     if name.startswith("pull_request"):
-        return _pull_request_event(name, payload.get("pull_request"), problem)
+        return _pull_request_event(name, payload.get("pull_request"), problem)._replace(
+            fresh_labels=_fresh_labels(payload)
+        )
     if name == "merge_group":
         return _merge_queue_event(payload.get("merge_group"), problem)
     ref = os.environ.get("GITHUB_REF", "")
@@ -80,6 +82,17 @@ def _labels_of(pull: object) -> tuple[str, ...]:
     if not isinstance(pull, dict) or not isinstance(pull.get("labels"), list):
         return ()
     return tuple(field(label, "name") for label in pull["labels"])
+
+
+def _fresh_labels(payload: dict[str, Any]) -> tuple[str, ...] | None:
+    """A label stays through later pushes, so only the event that sets it shows which commit a person has seen."""
+    action = field(payload, "action")
+    if action in ("", "opened") or request_of(payload.get("pull_request")).merged_as:
+        return None
+    if action != "labeled":
+        return ()
+    label = field(payload, "label.name")
+    return (label,) if label else None
 
 
 def _branch_of(ref: str) -> str:

@@ -1,6 +1,6 @@
 """What a person should do after a run. The sentences may hold foreign text."""
 
-from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE
+from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE, TARGET_CONFIG_INVALID
 from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.results import RunResult, Status, SubagentResult
 from ralph_ci.core.text import some_paths
@@ -27,7 +27,11 @@ def next_steps(result: RunResult, *, has_patch: bool, fix_step: str = "") -> lis
     if result.exit_code == GOAL_UNFINISHED:
         return ["Go on with `ralph-ci goal resume`."]
     steps = []
-    if audit_failed(result):
+    findings = result.audit.findings if result.audit else ()
+    refused = {finding.rule for finding in findings if finding.level == "error"}
+    if TARGET_CONFIG_INVALID in refused:
+        steps.append(f"Mend the config on the target branch. If this request does that, {_how_to_allow(result)}.")
+    if audit_failed(result) and refused != {TARGET_CONFIG_INVALID}:
         steps.append(f"Undo the edits that the audit lists. If they are meant, {_how_to_allow(result)}.")
     if not is_goal(result):
         steps += _steps_for_failures(result)
@@ -51,7 +55,10 @@ def _steps_for_failures(result: RunResult) -> list[str]:
 
 def _how_to_allow(result: RunResult) -> str:
     if result.trigger == "pr":
-        return f"a person adds the label `{ALLOWING_LABEL}` to the request, and starts a new pipeline if none starts"
+        return (
+            f"a person adds the label `{ALLOWING_LABEL}` to the request (on GitHub anew after each push), "
+            "and starts a new pipeline if none starts"
+        )
     if result.trigger in ("commit", "pre-push"):
         return f"a person allows them with `{ALLOWING_VARIABLE}=1` before the git command"
     return f"a person allows them with `{ALLOWING_FLAG}`"

@@ -152,10 +152,9 @@ def test_an_unreachable_remote_is_named_and_hides_nothing(stage):
     runner = stage.pull_request_job()
     shutil.rmtree(stage.origin)
     outcome = runner.run()
-    assert outcome.code == 1
-    assert "old.txt" in outcome.report["changed_files"]
-    assert ["does not appear to be a git repository" in notice for notice in outcome.report["notices"]] == [True] * 2
-    assert "its own config" in outcome.output
+    assert outcome.code == 3
+    assert "target branch can't be fetched" in outcome.stderr
+    assert "does not appear to be a git repository" in outcome.stderr
 
 
 def test_the_targets_newest_rules_judge_a_request_from_an_old_commit(stage):

@@ -3,8 +3,9 @@ name: ralph-ci audit
 
 on:
   pull_request:
-    # The label ralph-ci:allow-test-changes turns it green.
+    # The label ralph-ci:allow-test-changes turns it green, until the next push.
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
 
 permissions: {}
 

@@ -4,6 +4,7 @@ name: ralph-ci
 on:
   pull_request:
     types: [opened, synchronize, reopened, labeled, unlabeled]
+  merge_group:
 
 permissions: {}
 
@@ -52,5 +53,5 @@ jobs:
         with:
           publish: ${{ runner.temp }}/downloaded
           on-fix: push
-          # The job's own token does not get the new commit judged by itself. An app's or a personal one does.
+          # With the job's own token, the new commit's run waits for approval. With an app's or a personal one it starts.
           token: ${{ secrets.RALPH_CI_TOKEN || github.token }}
