@@ -49,13 +49,13 @@ def _call(
         if ending.could_not_start:
             return CheckOutcome(output=output, broken=why_it_did_not_start(command, ending, output)), True
         if ending.exit_code == 0 and not reports:
-            return CheckOutcome(output=output), False
+            return CheckOutcome(output=output, exit_code=0), False
 
         # The readers compile many patterns, which a hook whose checks pass need not pay for.
         from ralph_ci.checks.output.verdict import Call, judge
 
         call = Call(ending=ending, output=output, was_cut=capture.was_cut, reports=reports)
-        return judge(request, call), ending.timed_out
+        return judge(request, call)._replace(exit_code=ending.exit_code), ending.timed_out
 
 
 @contextmanager
@@ -79,4 +79,5 @@ def _joined(first: CheckOutcome, second: CheckOutcome) -> CheckOutcome:
         output=head_and_tail("\n".join(filter(None, [first.output, second.output])), _OUTPUT_KEPT),
         tests=tests,
         excerpts={**first.excerpts, **second.excerpts},
+        exit_code=max((code for code in (first.exit_code, second.exit_code) if code is not None), default=None),
     )

@@ -18,6 +18,22 @@ class TestCase(NamedTuple):
     outcome: Literal["passed", "failed", "skipped"]
     path: str = ""
     line: int | None = None
+    within: tuple[str, ...] = ()
+    """Its project and its suites, outermost first."""
+    failures: tuple[Finding, ...] = ()
+    """One for each failed subtest, or else its own."""
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """Equal for the same test in another run. A report that names no files can list one key several times."""
+        return self.path, *self.within, self.classname, self.name
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.classname}::{self.name}" if self.classname.strip() not in ("", self.name) else self.name
+
+    def __str__(self) -> str:
+        return " > ".join([*self.within, self.qualified_name])
 
 
 class CheckRequest(NamedTuple):
@@ -47,6 +63,8 @@ class CheckOutcome(NamedTuple):
     timed_out: bool = False
     excerpts: Mapping[Finding, str] = MappingProxyType({})
     """What the check printed about each finding: all that the agent gets once a baseline forgives others."""
+    exit_code: int | None = None
+    """A command's; the highest, where its files took several calls."""
 
     @property
     def open_failures(self) -> int:

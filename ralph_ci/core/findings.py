@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ralph_ci.core.regex import regex
-from ralph_ci.core.text import printable_path
+from ralph_ci.core.text import digest, printable_path
 
 Level = Literal["error", "warning"]
 Source = Literal["agent", "check", "guard", "loop"]
@@ -11,6 +11,7 @@ TEST_FAILED = "test-failed"
 CHANGE_REVERTED = "change-reverted"
 # Line numbers and addresses inside a tool's message, which change while the fault stays.
 _MOVING = regex(r"(?:(?<=\bline )|(?<=\bLine ))[0-9]+|(?<=\.\w\w:)[0-9:]+|(?<=\.\w\w\w:)[0-9:]+|(?<= at 0x)[0-9a-f]+")
+_MARK_OF_THE_REST = regex(r"(?<=…) #[0-9a-f]{12}$")
 
 
 class Key(NamedTuple):
@@ -33,7 +34,7 @@ class Finding(NamedTuple):
     rule: str = ""
     source: Source = "check"
     test: tuple[str, ...] = ()
-    """For a test's failure, all that tells the test from others in its file: what encloses it, and last its name."""
+    """For a test's failure, what tells it from others in its file: project, suites, subtest, and last its name."""
     advice: str = ""
     """What to do about it. It is no part of the key, so rewording it undoes no baseline."""
 
@@ -87,6 +88,18 @@ def is_doubt(finding: Finding) -> bool:
     if finding.source != "guard" or finding.level != "warning":
         return False
     return finding.rule == CHANGE_REVERTED or finding.rule.startswith("doubt-")
+
+
+def shortened(text: str, limit: int) -> str:
+    """For a tool's line or message. A mark stands for what is left out, so that two long ones keep different keys."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit - 1]}… #{digest(_MOVING.sub('N', text))[:12]}"
+
+
+def released_message(message: str) -> str:
+    """Up to 0.2.0 a long message was cut with no mark."""
+    return _MARK_OF_THE_REST.sub("", message)
 
 
 def released_test_name(stored: str) -> str:

@@ -36,15 +36,27 @@ class TestMove(NamedTuple):
     """None where it is gone."""
 
 
+class TestFunction(NamedTuple):
+    """A test with all its rows."""
+
+    path: str
+    within: tuple[str, ...]
+    classname: str
+    name: str
+
+    def __str__(self) -> str:
+        return " > ".join([*self.within, ".".join(filter(None, [self.classname, self.name]))])
+
+
 def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase], moves: Sequence[TestMove] = ()) -> list[Finding]:
     """One finding for each test function that ran fewer cases than before, unless one of `moves` accounts for it."""
-    real = [case for case in before if case.outcome != "skipped" and not _stands_in(case)]
-    ran_before = Counter(map(_function, real))
-    ran_after = Counter(_function(case) for case in after if case.outcome != "skipped")
-    skipped = {_function(case) for case in after if case.outcome == "skipped"}
+    real = [case for case in before if case.outcome != "skipped" and not stands_in(case)]
+    ran_before = Counter(map(function_of, real))
+    ran_after = Counter(function_of(case) for case in after if case.outcome != "skipped")
+    skipped = {function_of(case) for case in after if case.outcome == "skipped"}
     follower = _Follower(moves, ran_after - ran_before)
     findings = []
-    for function, case in {_function(case): case for case in real}.items():
+    for function, case in {function_of(case): case for case in real}.items():
         missing = ran_before[function] - ran_after[function]
         if missing <= 0 or (function not in skipped and follower.accounts_for(case, missing)):
             continue
@@ -54,9 +66,9 @@ def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase], moves: Seq
             fate = "ran before the edits, and is now skipped"
         else:
             fate = "ran before the edits, and no longer does"
-        findings.append(_lost(case, ".".join(filter(None, function)), fate))
+        findings.append(_lost(case, str(function), fate))
     for case in before:
-        if _stands_in(case) and (not ran_after or _is_skipped_whole(case, after)):
+        if stands_in(case) and (not ran_after or _is_skipped_whole(case, after)):
             findings.append(_lost(case, case.name, "failed to load before the edits, and still runs no test"))
     return findings
 
@@ -64,7 +76,7 @@ def lost_tests(before: Sequence[TestCase], after: Sequence[TestCase], moves: Seq
 class _Follower:
     """Finds a lost test among those that a report lists anew. Each of these stands in for one loss only."""
 
-    def __init__(self, moves: Sequence[TestMove], newcomers: Counter[tuple[str, str]]) -> None:
+    def __init__(self, moves: Sequence[TestMove], newcomers: Counter[TestFunction]) -> None:
         self._newcomers = newcomers
         self._moves_by_ending: dict[str, list[TestMove]] = defaultdict(list)
         for move in moves:
@@ -72,17 +84,17 @@ class _Follower:
         # The empty ending is that of a title with placeholders, which may fit any name.
         self._newcomers_by_ending = defaultdict(list, {"": list(newcomers)})
         for function in newcomers:
-            self._newcomers_by_ending[_last_word(function[1])].append(function)
+            self._newcomers_by_ending[_last_word(function.name)].append(function)
 
     def accounts_for(self, case: TestCase, missing: int) -> bool:
-        _, reported_name = _function(case)
+        reported_name = function_of(case).name
         candidates = [*self._moves_by_ending[_last_word(reported_name)], *self._moves_by_ending[""]]
         moves = [move for move in candidates if _is_reported_as(move.name, reported_name)]
         if any(move.new_name is None and _may_lie_in(case, move.path) for move in moves):
             return True
         for name in self._later_names(moves):
             for function in self._newcomers_by_ending[_ending_of_title(name)]:
-                if self._newcomers[function] >= missing and _is_reported_as(name, function[1]):
+                if self._newcomers[function] >= missing and _is_reported_as(name, function.name):
                     self._newcomers[function] -= missing
                     return True
         return False
@@ -131,15 +143,14 @@ def _lost(case: TestCase, name: str, fate: str) -> Finding:
     return Finding(message, case.path, case.line, rule="test-lost", source="guard", advice=_ADVICE)
 
 
-def _function(case: TestCase) -> tuple[str, str]:
+def function_of(case: TestCase) -> TestFunction:
     name = _GO_SUBTEST.sub(r"\1", _PARAMETERS.sub("", case.name))
     # jest-junit repeats the name as the class.
-    if case.classname == case.name:
-        return "", name
-    return case.classname, name
+    classname = "" if case.classname == case.name else case.classname
+    return TestFunction(case.path, case.within, classname, name)
 
 
-def _stands_in(case: TestCase) -> bool:
+def stands_in(case: TestCase) -> bool:
     is_module = not case.classname and re.fullmatch(r"[\w.-]+", case.name) and _looks_like_module(case)
     made_up = is_module or not case.name or _MADE_UP_CLASS.search(case.classname) or _MADE_UP_NAME.search(case.name)
     return case.outcome == "failed" and bool(made_up)

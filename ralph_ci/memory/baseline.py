@@ -9,7 +9,7 @@ from typing import Any
 from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME, MAX_BASELINE_BYTES
 from ralph_ci.core.errors import UsageError
-from ralph_ci.core.findings import TEST_FAILED, Finding, Key, released_test_name
+from ralph_ci.core.findings import TEST_FAILED, Finding, Key, released_message, released_test_name
 from ralph_ci.core.text import decode_saved, one_line
 from ralph_ci.memory.accepted import Accepted
 from ralph_ci.memory.measures import measure_in
@@ -32,16 +32,18 @@ def _entries(outcome: CheckOutcome) -> Counter[Key]:
 def _match_keys(known: Counter[Key], now: Counter[Key]) -> tuple[Counter[Key], Counter[Key]]:
     """Those of `now` that are old, and those of `known` that are gone.
 
-    An entry from before tests had a field holds only the start of a name, and stands for one test that it fits.
+    An entry up to 0.2.0 holds only the start of a name or of a long message, and stands for one failure that it fits.
     """
     old = now & known
     gone = known - now
     for key, count in (now - known).items():
         if key.test:
             entry = Key(key.path, key.rule, released_test_name(one_line(key.message, _LONGEST_RELEASED_NAME)))
-            fitting = min(count, gone[entry])
-            old[key] += fitting
-            gone[entry] -= fitting
+        else:
+            entry = Key(key.path, key.rule, released_message(key.message))
+        fitting = min(count, gone[entry])
+        old[key] += fitting
+        gone[entry] -= fitting
     return +old, +gone
 
 
@@ -77,7 +79,10 @@ def _saw_everything(outcome: CheckOutcome) -> bool:
 
 class Baseline:
     def __init__(self, raw: bytes | None) -> None:
-        self._known = {} if raw is None else _parse(raw)
+        document = {"findings": []} if raw is None else _read(raw)
+        self._known = _findings_in(document)
+        self._exit_codes = _exit_codes_in(document)
+        """How each check with entries ended. Releases up to 0.2.0 recorded none."""
 
     @property
     def total(self) -> int:
@@ -98,15 +103,24 @@ class Baseline:
             findings.append(finding)
         if tuple(findings) == outcome.findings:
             return outcome
+        if self._ended_worse(subagent, check, outcome) and _saw_everything(outcome):
+            recorded = self._exit_codes[subagent, check]
+            message = f"`{check}` failed with exit {outcome.exit_code}, but the baseline has exit {recorded}."
+            advice = "It may have broken off. If it didn't, run `ralph-ci baseline`."
+            return outcome._replace(findings=(*findings, Finding(message, rule=UNPARSED, advice=advice)))
         new = (outcome.excerpts.get(finding, str(finding)) for finding in findings if finding.level == "error")
         # Excerpts can end alike, as with a server's log.
         paragraphs = dict.fromkeys(paragraph for excerpt in new for paragraph in excerpt.split("\n\n"))
         return outcome._replace(findings=tuple(findings), output="\n\n".join(paragraphs))
 
+    def _ended_worse(self, subagent: str, check: str, outcome: CheckOutcome) -> bool:
+        recorded = self._exit_codes.get((subagent, check))
+        return recorded is not None and (outcome.exit_code or 0) > recorded
+
     def outdated(self, subagent: str, check: str, outcome: CheckOutcome, files: Sequence[str] | None) -> list[Finding]:
         """Warnings for the entries that the check would have found, and didn't."""
         known = self._known.get((subagent, check))
-        if not known or not _saw_everything(outcome):
+        if not known or not _saw_everything(outcome) or self._ended_worse(subagent, check, outcome):
             return []
         seen = None if files is None else set(files)
         _, gone = _match(known, _entries(outcome))
@@ -122,17 +136,21 @@ class Baseline:
         renewed = Baseline(None)
         if keep_others:
             renewed._known = dict(self._known)
+        renewed._exit_codes = dict(self._exit_codes)
         for check, outcome in outcomes.items():
             entries = _entries(outcome)
             if not _saw_everything(outcome):
                 _, unseen = _match_keys(self._known.get(check, Counter()), entries)
                 entries += unseen
+            elif outcome.exit_code is not None:
+                renewed._exit_codes[check] = outcome.exit_code
             renewed._known[check] = entries
         return renewed
 
     def only(self, subagent: str) -> "Baseline":
         part = Baseline(None)
         part._known = {check: entries for check, entries in self._known.items() if check[0] == subagent}
+        part._exit_codes = self._exit_codes
         return part
 
     def changes_since(self, earlier: "Baseline") -> tuple[int, int]:
@@ -151,6 +169,13 @@ class Baseline:
             for key, count in sorted(entries.items())
         ]
         parts = [f'  "format": {FORMAT}', _listed("findings", findings)]
+        checks = [
+            {"subagent": subagent, "check": check, "exit": code}
+            for (subagent, check), code in sorted(self._exit_codes.items())
+            if self._known.get((subagent, check))
+        ]
+        if checks:
+            parts.append(_listed("checks", checks))
         if records := [entry._asdict() for entry in sorted(accepted)]:
             parts.append(_listed("accepted", records))
         # For a file name that isn't UTF-8, `backslashreplace` writes just the escape that JSON wants.
@@ -169,7 +194,7 @@ def _listed(name: str, records: Iterable[Mapping[str, object]]) -> str:
     return f'  "{name}": [{lines}\n  ]'
 
 
-def _parse(raw: bytes) -> dict[tuple[str, str], Counter[Key]]:
+def _read(raw: bytes) -> dict[str, Any]:
     if len(raw) > MAX_BASELINE_BYTES:
         raise _unusable(f"it is over {MAX_BASELINE_BYTES // 2**20} MiB")
     try:
@@ -184,6 +209,24 @@ def _parse(raw: bytes) -> dict[tuple[str, str], Counter[Key]]:
         raise _unusable(f"it has format {document['format']}, and this version of ralph-ci reads {FORMAT}")
     if not isinstance(document.get("findings"), list):
         raise _unusable("it has no list of `findings`")
+    return document
+
+
+def _exit_codes_in(document: Mapping[str, Any]) -> dict[tuple[str, str], int]:
+    records = document.get("checks", [])
+    if not isinstance(records, list):
+        raise _unusable("its `checks` are no list")
+    codes = {}
+    for number, record in enumerate(records, 1):
+        match record:
+            case {"subagent": str(subagent), "check": str(check), "exit": int(code)}:
+                codes[subagent, check] = code
+            case _:
+                raise _unusable(f"check {number} needs a subagent, check and exit")
+    return codes
+
+
+def _findings_in(document: Mapping[str, Any]) -> dict[tuple[str, str], Counter[Key]]:
     known: dict[tuple[str, str], Counter[Key]] = {}
     for number, record in enumerate(document["findings"], 1):
         if not _is_record(record):

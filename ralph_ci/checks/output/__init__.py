@@ -22,6 +22,8 @@ class Spot(NamedTuple):
     end: int
     shared_text: Sequence[str] = ()
     """Lines elsewhere that are about this finding too."""
+    is_counted: bool = False
+    """With no finding: the runner's totals count it all the same, as a test whose subtests failed."""
 
 
 class BadReport(Exception):

@@ -15,6 +15,7 @@ _BROKE_OFF = re.compile(
     r"""
     # A suite or package that did not load or build
       .*\b[Ss]uite\ failed\ to\ run | .*\[(build|setup)\ failed\] | ⎯+\ (Failed\ Suites|Unhandled|Startup\ Error)
+    | \#\ Unhandled\ error\ between\ tests | \S+\ \(uncaught\ error\)$
     | An\ error\ occurred\ (while\ loading|in\ an?\ ) | .*\ occurred\ outside\ of\ examples
     | .*\b[0-9]+\ errors?\ during\ collection | INTERNALERROR> | ImportError\ while\ (loading|importing)
     | (\[ERROR\]\ )?COMPILATION\ ERROR | >\ Compilation\ (failed|error) | >\ Task\ \S*:compile\w*\ FAILED
@@ -42,10 +43,10 @@ _ERROR_LINE = re.compile(
     r"|[\w./+-]+ ?: (fatal |internal compiler )?error( [A-Z]+[0-9]+)?: "  # after a program's or a file's name
 )
 _EXCEPTION = re.compile(r"Traceback \(most recent call last\):|[\w.]*(Error|Exception)( \[\w+\])?: ")
-# How cargo, rustc and the programs that start other programs say again that something failed.
+# How cargo, rustc, Deno and the programs that start other programs say again that something failed.
 _ONLY_REPEATS = re.compile(
     r"""(?i:error):\ (
-        (doc)?test\ (run\ )?failed | [0-9]+\ targets?\ failed | could\ not\ compile | aborting\ due\ to
+        (doc)?[Tt]est\ (run\ )?failed | [0-9]+\ targets?\ failed | could\ not\ compile | aborting\ due\ to
       | [Rr]ecipe\ .*\ failed | script\ .*\ exited | InvocationError | [Cc]ommand\ (failed|finished\ with\ error)
     )""",
     re.VERBOSE,
@@ -62,7 +63,7 @@ _GO_FAILURE = re.compile(r"\s*--- FAIL: ")
 def unaccounted(lines: Sequence[str], rest: Sequence[str], found: Sequence[Found], failed_attempts: int) -> str | None:
     """The first sign of a failure that `found` doesn't cover.
 
-    `rest` is `lines` with each finding's own text blanked. `failed_attempts` are those that a report lists.
+    `rest` is `lines` with each finding's own text blanked. `failed_attempts` are all that the totals may count.
     """
     own_lines = {line.strip() for _, excerpt in found for line in excerpt.split("\n")}
     rest = [_unless_explained(line, own_lines) for line in rest]

@@ -8,7 +8,7 @@ from ralph_ci.checks.output import Found, Spot, compilers, tables
 from ralph_ci.checks.output.places import Places
 from ralph_ci.checks.output.runners import cargo, dotnet, go, javascript, jvm, phpunit, python, rspec
 from ralph_ci.core.check import UNPARSED
-from ralph_ci.core.findings import TEST_FAILED, Finding
+from ralph_ci.core.findings import TEST_FAILED, Finding, shortened
 
 # Each format sees only the lines that those before it left, so the least particular one comes last.
 _RUNNERS = (
@@ -18,6 +18,8 @@ _RUNNERS = (
     go.go_test,
     javascript.jest,
     javascript.vitest,
+    javascript.bun,
+    javascript.deno,
     phpunit.phpunit,
     rspec.rspec,
     jvm.maven,
@@ -48,20 +50,24 @@ class Printed(NamedTuple):
     lines: list[str]
     rest: list[str]
     """`lines`, with those that are a finding's own blanked."""
+    failed_parents: int = 0
+    """Tests that failed only through their subtests."""
 
 
 def read_lines(output: Sequence[str], places: Places, limit: int) -> Printed:
     """At most `limit` findings, in the order printed."""
-    lines = [line[:_LONGEST_LINE].rstrip() for line in output]
+    lines = [_bounded(line.rstrip(), places) for line in output]
     unread = lines.copy()
     rest = lines.copy()
     spots: list[Spot] = []
+    failed_parents = 0
     for read in (*_RUNNERS, *_LINTERS):
         for spot in read(unread.copy(), places):
             if len(spots) == limit:
                 break
             if spot.finding:
                 spots.append(spot)
+            failed_parents += spot.is_counted
             _overwrite(unread, spot.start, spot.end, _TAKEN)
             if read in _RUNNERS:
                 _overwrite(rest, spot.start, spot.end, "")
@@ -74,12 +80,16 @@ def read_lines(output: Sequence[str], places: Places, limit: int) -> Printed:
         found.append(_with_excerpt(spot.finding, [*lines[spot.start : spot.end], *spot.shared_text]))
     if _did_not_build(lines, rest, found):
         found = [_as_build_failure(each) for each in found]
-    return Printed(found, lines, rest)
+    return Printed(found, lines, rest, failed_parents)
 
 
 def is_warning(finding: Finding) -> bool:
     """Whether the tool itself calls it one."""
     return finding.rule != TEST_FAILED and bool(_WARNING.match(finding.message))
+
+
+def _bounded(line: str, places: Places) -> str:
+    return line if len(line) <= _LONGEST_LINE else shortened(places.without_root(line), _LONGEST_LINE)
 
 
 def _overwrite(lines: list[str], start: int, end: int, text: str) -> None:

@@ -4,11 +4,11 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from ralph_ci.core.check import CheckRequest
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import Finding, shortened
 from ralph_ci.core.masking import mask
 from ralph_ci.core.text import one_line
 
@@ -49,17 +49,21 @@ class Places:
         """A place outside the repository goes into the message."""
         return self._placed(printed, line, message, rule, _MESSAGE_LIMIT)
 
-    def failed_test(self, printed: str, line: int | None, name: str, why: str, rule: str) -> Finding:
-        """The message may be cut, but never the name: two tests may differ only in its end."""
+    def failed_test(
+        self, printed: str, line: int | None, name: str, why: str, rule: str, within: Iterable[str] = ()
+    ) -> Finding:
+        """The reason may be cut, but never a name: two tests may differ only in its end."""
         test = self._placed(printed, line, name, rule, sys.maxsize)
-        failure = self.finding(printed, line, f"{name} failed: {why or 'no reason was given'}", rule)
-        return failure._replace(test=(test.message,))
+        names = [one_line(self.without_root(each), sys.maxsize) for each in within if each]
+        where = f" ({' > '.join(names)})" if names else ""
+        reason = one_line(self.without_root(mask(why)), _MESSAGE_LIMIT) or "no reason was given"
+        return test._replace(message=f"{test.message}{where} failed: {reason}", test=(*names, test.message))
 
     def _placed(self, printed: str, line: int | None, message: str, rule: str, limit: int) -> Finding:
         path = printed and (self.find(printed) or self._inside(os.path.normpath(self._request.cwd / printed)))
         if printed and not path:
             message = f"{printed}:{line}: {message}" if line else f"{printed}: {message}"
-        text = one_line(self.without_root(mask(message)), limit)
+        text = shortened(one_line(self.without_root(mask(message)), sys.maxsize), limit)
         rule = one_line(rule)
         return Finding(text, path=path, line=line or None, rule=rule) if path else Finding(text, rule=rule)
 

@@ -9,8 +9,8 @@ _WORDS = frozenset(
     """all and assertions cases completed deprecations deselected done duration error errors example examples executed
     expected fail failed failing failure failures files filtered finished flakes flaky ignored in incomplete info m
     measured ms notices of ok out pass passed passing pending ran rerun result risky run runs s scenarios seconds
-    skipped skips spec specs subtests succeeded successes suites summary test tests todo total unexpected warning
-    warnings with xfailed xpassed""".split()
+    skipped skips spec specs step steps subtests succeeded successes suites summary test tests todo total unexpected
+    warning warnings with xfailed xpassed""".split()
 )
 _FAILED = r"(?:failed|failing|failures?|fail|errors?|unexpected successes)"
 _NUMBER_FIRST = re.compile(rf"(?<![\w.])([0-9]{{1,9}}) (?:(?:tests?|specs?|examples?) )?{_FAILED}\b(?![:=] *[0-9])")

@@ -87,7 +87,7 @@ def _read_reports(call: Call, places: Places) -> tuple[list[Report], list[str]]:
     doubts = []
     for kind, path in call.reports.items():
         try:
-            of_kind = _read_files(kind, path, places, tool_failed=bool(call.ending.exit_code))
+            of_kind = _read_files(kind, path, places, call)
         except (BadReport, OSError) as error:
             causes = [str(error)]
         else:
@@ -97,7 +97,8 @@ def _read_reports(call: Call, places: Places) -> tuple[list[Report], list[str]]:
     return reports, doubts
 
 
-def _read_files(kind: str, path: Path, places: Places, *, tool_failed: bool) -> list[Report]:
+def _read_files(kind: str, path: Path, places: Places, call: Call) -> list[Report]:
+    tool_failed = bool(call.ending.exit_code)
     files = _report_files(path)
     if kind == "sarif":
         return [read_sarif(file, places, tool_failed=tool_failed) for file in files]
@@ -108,7 +109,7 @@ def _read_files(kind: str, path: Path, places: Places, *, tool_failed: bool) -> 
     others = []
     for file in files:
         try:
-            reports.append(read_junit(file, places, tool_failed=tool_failed))
+            reports.append(read_junit(file, places, tool_failed=tool_failed, output=call.output))
         except OtherDocument as error:
             others.append(error)
     if not reports:
@@ -154,7 +155,8 @@ def _gap(request: CheckRequest, call: Call, printed: Printed, found: list[Found]
         beside_the_report = _printed_but_not_reported(printed, found, failed_attempts)
         if beside_the_report:
             return f"printed a failure that its report lacks: {beside_the_report}"
-    return unaccounted(printed.lines, printed.rest, found, failed_attempts) or _left_out_by_cargo(request, call)
+    named = failed_attempts or sum(finding.rule == TEST_FAILED for finding, _ in found) + printed.failed_parents
+    return unaccounted(printed.lines, printed.rest, found, named) or _left_out_by_cargo(request, call)
 
 
 def _printed_but_not_reported(printed: Printed, reported: list[Found], failed_attempts: int) -> Finding | None:

@@ -18,13 +18,16 @@ _STAND_IN = re.compile(
     | \b(initializationError|executionError|classMethod)$       # JUnit, Gradle
     | Gradle\ Test\ Executor
     | "(before|after)\ (all|each)"\ hook | Uncaught\ error\ outside\ test\ suite   # Mocha
+    | (^|::|>\ )\(unnamed\)$                                    # Bun's hooks
     | ^(test::)?\S+\.[cm]?[jt]sx?$                              # Vitest and Node name the file
     """,
     re.VERBOSE,
 )
 
 
-def failed_test(places: Places, *, name: str, why: str, file: str, text: Sequence[str]) -> Finding:
+def failed_test(
+    places: Places, *, name: str, why: str, file: str, text: Sequence[str], within: Sequence[str] = ()
+) -> Finding:
     """Placed at the first line of `file` that `text` names; with no `file`, at its first place in the project."""
     path = places.find(file) or ""
     line = None
@@ -34,7 +37,7 @@ def failed_test(places: Places, *, name: str, why: str, file: str, text: Sequenc
             line = mentioned_line or None
             break
     rule = UNPARSED if _STAND_IN.search(name) else TEST_FAILED
-    return places.failed_test("", None, name, why, rule)._replace(path=path, line=line)
+    return places.failed_test("", None, name, why, rule, within)._replace(path=path, line=line)
 
 
 def first_text(lines: Iterable[str]) -> str:

@@ -11,8 +11,12 @@ from ralph_ci.core.findings import TEST_FAILED
 
 _PYTEST_PART = re.compile(r"=+ (.+?) =+$")
 _PYTEST_TEST = re.compile(r"_+ (?!_ )(.+?) _+$")
-# `FAILED file.py::test[parameters] - reason`. The groups: verdict, test, file, reason.
-_PYTEST_VERDICT = re.compile(r"(FAILED|ERROR) ((.+?\.\w+)(?:::[^\[]+?(?:\[.*?\])?)?)(?: - (.*))?$")
+# `FAILED file.py::test[parameters] - reason`, or `SUBFAILED[name] (i=1) file.py::test - reason`.
+PYTEST_VERDICT = re.compile(
+    r"(?:(?P<error>ERROR)|FAILED|SUBFAILED(?P<subtest>[\[(].*?[\])])(?= [^\[(].*?\.py::)) "
+    r"(?P<test>(?P<file>.+?\.\w+)(?:::[^\[]+?(?:\[.*?\])?)?)(?: - (?P<why>.*))?$"
+)
+ONLY_SUBTESTS_FAILED = re.compile(r"contains [0-9]+ failed subtests?$")
 # `FAIL: test_a (module.Class.test_a) (i=1)`. Before Python 3.11 the brackets end with the class.
 _UNITTEST_TEST = re.compile(r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[0-9.]+s\])?: (\S+) \(([\w.]+)\)(.*)")
 _UNITTEST_RULER = "=" * 70
@@ -31,9 +35,9 @@ def pytest_summary(lines: Sequence[str], places: Places) -> Iterator[Spot]:
         elif part in tracebacks and _PYTEST_TEST.match(line):
             tracebacks[part].append(index)
         elif part == "short test summary info":
-            verdict = _PYTEST_VERDICT.match(line)
+            verdict = PYTEST_VERDICT.match(line)
             if verdict:
-                verdicts[verdict[1]].append(verdict)
+                verdicts[verdict["error"] or "FAILED"].append(verdict)
     for kind, failures in verdicts.items():
         if len(tracebacks[kind]) == len(failures):
             spans = [(start, end_of(lines, start, _in_traceback)) for start in tracebacks[kind]]
@@ -55,13 +59,15 @@ def _in_traceback(line: str) -> bool:
 
 
 def _pytest_failure(verdict: re.Match[str], lines: Sequence[str], span: tuple[int, int], places: Places) -> Spot:
-    _, test, file, why = verdict.groups("")
+    _, subtest, test, file, why = verdict.groups("")
     traceback = lines[slice(*span)]
     why = next((line[1:].strip() for line in traceback if line.startswith("E  ")), why)
     path = places.find(file)
     line = next((line for where, line in places.mentioned("\n".join(traceback)) if where == path), None)
     rule = TEST_FAILED if "::" in test else UNPARSED  # a file that can't be collected stops every test
-    return Spot(places.failed_test(file, line, test, why, rule), *span)
+    if any(map(ONLY_SUBTESTS_FAILED.match, [why, *traceback[1:2]])):
+        return Spot(None, *span, is_counted=True)
+    return Spot(places.failed_test(file, line, test, why, rule, [subtest]), *span)
 
 
 def unittest(lines: Sequence[str], places: Places) -> Iterator[Spot]:
