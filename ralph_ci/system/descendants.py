@@ -54,6 +54,11 @@ def _inherited_children() -> set[int]:
     return {child.pid for child in psutil.Process().children(recursive=True)}
 
 
+def spare(helper: subprocess.Popen[bytes]) -> None:
+    """Keeps a process of ralph-ci's own, which outlasts commands, from being taken for one that they left behind."""
+    _inherited_children().add(helper.pid)
+
+
 def any_left(leader: subprocess.Popen[bytes]) -> bool:
     """Whether something that `leader` started may still be running."""
     if sys.platform == "linux":

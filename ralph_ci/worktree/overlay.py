@@ -48,7 +48,7 @@ def overlay(repo: Repository, head: str, held: str, wanted: str, rescue: Path) -
         if on_disk == wanted_state:
             continue
         if on_disk in committed:
-            files[path] = _as_checked_out(repo, path, wanted_state) if wanted_state else None
+            files[path] = as_checked_out(repo, path, wanted_state) if wanted_state else None
         elif held_state == wanted_state:
             uncommitted.add(path)
         else:
@@ -60,7 +60,7 @@ def overlay(repo: Repository, head: str, held: str, wanted: str, rescue: Path) -
     return Overlaid(list(files), sorted(uncommitted))
 
 
-def _as_checked_out(repo: Repository, path: str, state: FileState) -> Content:
+def as_checked_out(repo: Repository, path: str, state: FileState) -> Content:
     how = ["blob"] if state.mode == LINK else ["--filters", f"--path={path}"]
     return Content(state.mode, repo.git("cat-file", *how, state.id))
 

@@ -1,0 +1,93 @@
+"""Views: the work tree with some files replaced or removed, for a command to run in. All its writes are thrown away."""
+
+import os
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from ralph_ci.core.runner import Runner
+from ralph_ci.core.trees import Contents
+from ralph_ci.git.repository import GitError, Repository
+from ralph_ci.git.trees import CommitTree
+from ralph_ci.system.descendants import spare
+from ralph_ci.system.process import spawn
+from ralph_ci.worktree.views.copied import Copied
+from ralph_ci.worktree.views.layer import NoView, links_to_outer_folders
+from ralph_ci.worktree.views.mounted import Mounted
+
+# Removes a folder when its stdin closes, as it also does when ralph-ci is killed. A command may then still be ending.
+_JANITOR = (
+    'trap "" HUP TERM; read -r _; for _ in 1 2 3; do rm -rf -- "$0" && exit; chmod -R u+rwx -- "$0"; sleep 1; done'
+)
+
+
+class View(Protocol):
+    root: Path
+    """Where commands see the tree."""
+    runner: Runner
+    """It takes commands that are written for the work tree."""
+
+    def lay(self, files: Contents) -> None:
+        """Forgets all that was laid or written before."""
+
+
+class Views:
+    """Shows one tree at a time. Nothing is made before the first, and `close` removes it all."""
+
+    def __init__(self, repo: Repository, runner: Runner) -> None:
+        """`runner` is the run's own: where that is a sandbox, the views are confined too."""
+        self._repo = repo
+        self._runner = runner
+        self._view: View | None = None
+        self._in_use = threading.Lock()
+        self._cleanup = ExitStack()
+
+    @contextmanager
+    def showing(self, files: Contents) -> Iterator[View]:
+        """The work tree as it is now, with `files` in it. Raises NoView."""
+        with self._in_use:
+            try:
+                self._view = self._view or self._open()
+                self._view.lay(files)
+            except (OSError, GitError) as error:
+                cause = error.reason if isinstance(error, GitError) else error.strerror
+                raise NoView(f"no view of the tree could be made in {tempfile.gettempdir()} ({cause})") from None
+            yield self._view
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        """`env` for a command in a view, whose tools must not keep what they make of it outside the view."""
+        kept = {name: value for name, value in env.items() if name != "CARGO_TARGET_DIR"}
+        if "UV_PROJECT_ENVIRONMENT" in env or (self._repo.root / ".venv").is_dir():
+            kept["UV_NO_SYNC"] = "1"
+        return kept
+
+    def close(self) -> None:
+        self._view = None
+        self._cleanup.close()
+
+    def _open(self) -> View:
+        repo = self._repo
+        scratch = self._cleanup.enter_context(_scratch_folder(repo.root))
+        linked = links_to_outer_folders(repo.root, CommitTree(repo, repo.head or repo.empty_tree).names())
+        mounted = Mounted.where_possible(repo, self._runner, scratch, list(linked.values()))
+        return mounted or Copied(repo, self._runner, scratch, linked)
+
+
+@contextmanager
+def _scratch_folder(root: Path) -> Iterator[Path]:
+    """Outside the work tree, since no tree can be laid over itself."""
+    usual = Path(tempfile.gettempdir()).resolve()
+    folder = tempfile.mkdtemp(prefix="ralph-ci-view-", dir="/var/tmp" if usual.is_relative_to(root) else usual)
+    with spawn(
+        ["/bin/sh", "-c", _JANITOR, folder],
+        env={"PATH": os.defpath},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as janitor:
+        spare(janitor)
+        yield Path(folder)
