@@ -49,6 +49,8 @@ class CheckRequest(NamedTuple):
     log_file: Path
     service_log: Callable[[], str] = lambda: ""
     """What the subagent's `service` has printed since its start."""
+    tests: tuple[str, ...] = ()
+    """`{tests}`: the test files that a cross-check needs, relative to `cwd`."""
 
 
 class CheckOutcome(NamedTuple):

@@ -92,7 +92,8 @@ class Watcher:
 
     def _announce(self, name: str) -> None:
         self._unannounced.discard(name)
-        self._say(name, f"round {self._rows[name].round_number}: {self._rows[name].doing}")
+        row = self._rows[name]
+        self._say(name, f"round {row.round_number}: {row.doing}" if row.round_number else row.doing)
 
     def _watch(self) -> None:
         if self._live:

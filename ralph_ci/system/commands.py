@@ -13,7 +13,7 @@ from ralph_ci.core.text import one_line
 # Linux caps one argument, and so a bash script, at 128 KiB.
 _BYTES_OF_FILES_PER_CALL = 96 * 1024
 # `{files}`, but not the shell's own `${files}`.
-_PLACEHOLDER = r"(?<!\$)\{(?P<name>files|junit|sarif)\}"
+_PLACEHOLDER = r"(?<!\$)\{(?P<name>files|tests|junit|sarif)\}"
 # A placeholder with the quotes that hug it; an escaped character; or what opens or closes a quote, subshell or comment.
 _SHELL_TOKEN = regex(rf"""(?P<quote>["']?){_PLACEHOLDER}(?P=quote)|\\.|\$\(|(?<!\S)#|[()"'\n]""", re.DOTALL)
 _CLOSER_OF = {"'": "'", '"': '"', "#": "\n", "(": ")", "$(": ")"}
@@ -49,15 +49,17 @@ def file_groups(command: CommandLine, files: Sequence[str]) -> Iterator[Sequence
 
 
 def argv_for(command: CommandLine, values: Mapping[str, Sequence[str]]) -> list[str]:
-    """`values` holds the paths for `files`, `junit` or `sarif`; other braces are left alone."""
+    """`values` holds the paths for `files`, `tests`, `junit` or `sarif`; other braces are left alone."""
     used = {name: paths for name, paths in values.items() if uses_placeholder(command, name)}
     if not isinstance(command, str):
         return [filled for argument in command for filled in _fill_argument(argument, used)]
     # Paths travel in variables, so that no quoting in the user's script can turn a file's name into code.
     script = _fill_script(command, used)
     variables = "".join(f"ralph_{name}=({shlex.join(paths)}); " for name, paths in used.items())
-    for name in used:
-        if f"${{quoted_{name}}}" in script:
+    for name, paths in used.items():
+        if not paths:  # printf would give an empty word
+            variables += f"quoted_{name}=; "
+        elif f"${{quoted_{name}}}" in script:
             variables += f"""printf -v quoted_{name} '%q ' "${{ralph_{name}[@]}}"; """
             variables += f"quoted_{name}=${{quoted_{name}% }}; "  # without the last blank
     return ["bash", "--norc", "-eo", "pipefail", "-c", variables + script]

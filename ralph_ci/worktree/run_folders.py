@@ -129,7 +129,7 @@ def ignore_in_git(repo: Repository, folder: Path) -> None:
 def _clear_earlier_run(folder: Path) -> None:
     """Removes an earlier run's patch, logs and verdict, which must not pass for this one's."""
     if (folder / "run.json").is_file():
-        for files_list in folder.glob(f"*/round-[0-9]*/{FILES_LIST}"):
+        for files_list in folder.glob(f"*/*-[0-9]*/{FILES_LIST}"):  # of a round, or of a run in a view
             remove_folder(files_list.parent)
     for name in ("run.json", "junit.xml", "fixes.patch"):
         (folder / name).unlink(missing_ok=True)

@@ -1,8 +1,10 @@
 """Asking what a check reports on another tree than the work tree, and whether it loads that tree at all."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
+from typing import TypeAlias
 
 from ralph_ci.checks import run_check
 from ralph_ci.core.check import CheckOutcome, CheckRequest, TestCase
@@ -20,11 +22,19 @@ from ralph_ci.worktree.views.layer import NoView
 _CANARY = Content(FILE, b"<?php )]} ralph-ci has broken this file in a view, to see whether it is loaded\n")
 _numbers = count(1)
 
+CaseId: TypeAlias = tuple[tuple[str, ...], int]
+"""Equal for one test in two runs of the same test files: its key, and its place among the cases with that key."""
 
-def cases_of(outcome: CheckOutcome, *results: str) -> dict[TestCase, TestCase]:
-    """The cases that ended in one of `results`, or else all, by what is equal for one test in two runs."""
-    cases = (case for case in outcome.tests or () if not results or case.outcome in results)
-    return {case._replace(outcome="passed", line=None): case for case in cases}
+
+def cases_of(outcome: CheckOutcome, *results: str) -> dict[CaseId, TestCase]:
+    """The cases that ended in one of `results`, or else all."""
+    namesakes: Counter[tuple[str, ...]] = Counter()
+    cases = {}
+    for case in outcome.tests or ():
+        namesakes[case.key] += 1
+        if not results or case.outcome in results:
+            cases[case.key, namesakes[case.key]] = case
+    return cases
 
 
 class Trials:
@@ -100,6 +110,7 @@ class Trials:
             files=arguments,
             all_files=lambda: present({*all_files(repo).files, *files}),
             log_file=site.folder / "check.log",
+            tests=as_arguments(present(tests), workdir),
         )
         with _served(site, request) as why_not:
             return CheckOutcome(broken=why_not) if why_not else run_check(request)
