@@ -74,6 +74,8 @@ def work_on_goal(store: GoalStore, wanted: GoalRequest | None, options: GoalOpti
     repo = store.repo
     host = detect_host()
     config, notices = trusted_config(repo, host, options.config_path, agent=options.agent)
+    if config.target_fault:  # a goal has no audit, in which a person could allow that
+        raise UsageError(f"The target branch's config is invalid: {config.target_fault} Mend it there first.")
     if config.goal_worker.agent is None:
         presets = ", ".join(TABLES.presets)
         raise UsageError(f"A goal needs an agent. Add `agent: NAME` to {config.path}, or give --agent: {presets}.")
