@@ -56,6 +56,15 @@ def _normalize(body: str) -> str:
     return re.sub(r"\*\*/$", "**/*/", body)  # a last `**/` stands for at least one folder
 
 
+def _spellings(pattern: str) -> list[str]:
+    """With its accents composed and decomposed: both look alike, and macOS has saved names in either form."""
+    if pattern.isascii() or "[" in pattern:  # in a set, a decomposed letter would be two choices
+        return [pattern]
+    import unicodedata
+
+    return list(dict.fromkeys([pattern, unicodedata.normalize("NFC", pattern), unicodedata.normalize("NFD", pattern)]))
+
+
 class Glob:
     """One pattern, without braces."""
 
@@ -113,7 +122,8 @@ class Glob:
 class Patterns:
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self.texts = tuple(texts)
-        self.globs = [Glob(expanded) for text in self.texts for expanded in expand_braces(text)]
+        expanded = (pattern for text in self.texts for pattern in expand_braces(text))
+        self.globs = [Glob(spelling) for pattern in expanded for spelling in _spellings(pattern)]
 
     def __repr__(self) -> str:
         return f"Patterns({self.texts!r})"

@@ -89,7 +89,7 @@ class Api:
         raise self._refusal(response)
 
     def _unreachable(self, error: Exception) -> ApiError:
-        advice = CERTIFICATE_ADVICE if is_untrusted_certificate(str(error)) else "Try again later."
+        advice = CERTIFICATE_ADVICE if is_untrusted_certificate(error) else "Try again later."
         return ApiError(f"{self._base} can't be reached: {one_line(str(error))}. {advice}")
 
     def _refusal(self, response: httpx.Response) -> ApiError:

@@ -36,8 +36,11 @@ def tls_context() -> ssl.SSLContext:
     return context
 
 
-def is_untrusted_certificate(cause: str) -> bool:
-    return "CERTIFICATE_VERIFY_FAILED" in cause
+def is_untrusted_certificate(error: BaseException | None) -> bool:
+    """Goes by the type of what httpx has wrapped, since each system words the failure in its own way."""
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def proxy_for(url: httpx.URL) -> httpx.Proxy | None:

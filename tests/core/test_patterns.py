@@ -95,3 +95,10 @@ def test_braces_that_blow_up_are_refused():
 def test_a_pattern_that_would_silently_match_nothing_is_refused(text):
     with pytest.raises(ValueError, match=r"\w"):
         check_pattern(text)
+
+
+@pytest.mark.parametrize("typed", ["caf\u00e9", "cafe\u0301"], ids=["composed", "decomposed"])
+def test_an_accent_matches_in_both_of_its_forms(typed):
+    paths = ["cafe/a.txt", "cafe\u0301/a.txt", "caf\u00e9/a.txt"]
+    assert Patterns([f"{typed}/*.txt"]).select(paths) == paths[1:]
+    assert [Patterns(["*.txt", f"!{typed}/*"]).matches(path) for path in paths] == [True, False, False]

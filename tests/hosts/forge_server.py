@@ -13,7 +13,7 @@ _BLOCK = re.compile(r"^(`{3,})suggestion(?::-(\d+)\+(\d+))?\n(.*?)^\1$", re.M | 
 
 
 class ForgeServer:
-    """`refusals` holds answers, as (method, end of the path, status, headers), that are each given once."""
+    """`refusals` holds answers, as (method, end of the path, status, headers, perhaps a body), that are each given once."""
 
     def __init__(self, stage):
         self.stage = stage
@@ -69,7 +69,7 @@ class ForgeServer:
         for refusal in self.refusals:
             if refusal[0] == method and path.endswith(refusal[1]):
                 self.refusals.remove(refusal)
-                return refusal[2], {"message": "Refused"}, refusal[3]
+                return refusal[2], refusal[4] if refusal[4:] else {"message": "Refused"}, refusal[3]
         if (self.read_only and method != "GET") or path == "/user":
             return 403, {"message": "Resource not accessible by integration"}, {}
         status, answer = (self._gitlab if gitlab else self._github)(method, path, query, body)

@@ -17,7 +17,7 @@ from ralph_ci.core.errors import RalphError
 from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.api import Api
 from ralph_ci.hosts.gitlab import GitLab
-from ralph_ci.system.network import is_local, proxy_for
+from ralph_ci.system.network import is_local, is_untrusted_certificate, proxy_for
 
 
 @pytest.fixture(autouse=True)
@@ -145,6 +145,13 @@ def test_no_proxy(monkeypatch, url, no_proxy, is_exempt):
     monkeypatch.setenv("ALL_PROXY", "proxy.test:3128")
     monkeypatch.setenv("NO_PROXY", no_proxy)
     assert (proxy_for(httpx.URL(url)) is None) == is_exempt
+
+
+def test_a_refused_certificate_is_known_in_the_words_of_macos():
+    error = httpx.ConnectError("no connection")
+    assert not is_untrusted_certificate(error)
+    error.__cause__ = ssl.SSLCertVerificationError("Recoverable trust failure occurred")
+    assert is_untrusted_certificate(error)
 
 
 def test_which_hosts_are_local():

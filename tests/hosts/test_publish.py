@@ -132,6 +132,15 @@ def test_short_rate_limits_and_outages_are_waited_out(stage, forge, host):
     assert not forge.refusals
 
 
+def test_a_suggestion_that_came_too_quickly_is_posted_again(stage, forge):
+    stage.open_request({"new.txt": "wrong\n"})
+    too_quick = {"message": "Validation Failed", "errors": [{"message": "was submitted too quickly"}]}
+    forge.refusals.append(("POST", "/pulls/7/comments", 422, {"Retry-After": "0"}, too_quick))
+    Pipeline(stage, forge).publish("--suggest")
+    assert not forge.refusals
+    assert forge.applied("new.txt") == "right\n"
+
+
 def test_failing_to_comment_names_the_cause_and_exits_0(stage, forge):
     stage.open_request({"new.txt": "wrong\n"})
     pipeline = Pipeline(stage, forge, fork=True)

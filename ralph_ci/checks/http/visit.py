@@ -59,6 +59,7 @@ class _Visit:
         self._site = Site(self._settings["base"], self._expanded(self._settings.get("headers", {})))
         self._turn = asyncio.Semaphore(_AT_ONCE)
         self._was_reached = False
+        self._last_error: Exception | None = None
 
     async def faults(self, urls: Sequence[str]) -> list[Found]:
         async with self._site.client:
@@ -67,7 +68,7 @@ class _Visit:
             results = await asyncio.gather(*map(self._fault, urls))
         faults = [fault for fault in results if fault]
         if not self._was_reached:  # then every URL has a fault
-            raise self._unreachable(faults[0].finding.message)
+            raise self._unreachable(faults[0].finding.message, self._last_error)
         return faults
 
     def _expanded(self, values: Mapping[str, str]) -> dict[str, str]:
@@ -78,9 +79,9 @@ class _Visit:
 
         return {name: re.sub(r"\$\{(\w+)\}", variable, value) for name, value in values.items()}
 
-    def _unreachable(self, cause: str) -> Broken:
+    def _unreachable(self, cause: str, error: Exception | None) -> Broken:
         advice = "Start the server, or have a `service` start it."
-        if is_untrusted_certificate(cause):
+        if is_untrusted_certificate(error):
             advice = CERTIFICATE_ADVICE
         return Broken(f"{self._site.base} can't be reached ({cause}). {advice}")
 
@@ -89,7 +90,7 @@ class _Visit:
             async with asyncio.timeout(SECONDS_PER_PAGE):
                 await log_in(self._site, url, fields)
         except _NOT_REACHED as error:
-            raise self._unreachable(_cause(error)) from None
+            raise self._unreachable(_cause(error), error) from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
             raise LoginFailed(f"{_cause(error)}.") from None
         self._was_reached = True
@@ -104,6 +105,7 @@ class _Visit:
             self._was_reached = True
             return self._found(url, UNPARSED, str(error), "")
         except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+            self._last_error = error
             if not isinstance(error, _NOT_REACHED):
                 self._was_reached = True
             return self._found(url, UNPARSED, f"GET {url} got no answer: {_cause(error)}", "")
