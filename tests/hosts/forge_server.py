@@ -13,7 +13,7 @@ _BLOCK = re.compile(r"^(`{3,})suggestion(?::-(\d+)\+(\d+))?\n(.*?)^\1$", re.M | 
 
 
 class ForgeServer:
-    """`refusals` holds answers, as (method, end of the path, status, headers, perhaps a body), that are each given once."""
+    """`refusals` holds answers that are each given once: (method, end of the path, status, headers, perhaps a body)."""
 
     def __init__(self, stage):
         self.stage = stage
