@@ -148,9 +148,11 @@ class GoalRun(Work):
         worker = worker_for(goal, context.config, self._options.max_rounds)
         meter = Meter(self._journal, goal.budget)
         # A run's `max_calls` and `tokens` would end a goal by other rules than its own.
-        budgets = Budgets(time_limit=self._options.time_limit, accounts={worker.name: meter})
+        budgets = Budgets(
+            max_cost=context.config.max_cost, time_limit=self._options.time_limit, accounts={worker.name: meter}
+        )
 
-        with open_session(context, [worker], budgets, notices, progress) as session:
+        with budgets.shared(), open_session(context, [worker], budgets, notices, progress) as session:
             mark_run(self._journal, context.run_id)
             self._pursuit = Pursuit(session, goal, worker, meter, self._journal, self._shared)
             verdict = self._pursuit.run()

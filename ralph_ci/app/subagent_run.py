@@ -1,6 +1,7 @@
 """The work of a run: its subagents, run to a verdict, with their fixes delivered."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_ci.app.audit import Audit
@@ -96,11 +97,13 @@ class SubagentRun(Work):
             max_calls=config.max_calls, tokens=config.tokens, max_cost=config.max_cost, time_limit=config.time_limit
         )
         selected = [selection.subagent for selection in context.selections]
-        may_prompt = not context.no_agents and any(subagent.agent for subagent in config.subagents.values())
-        if selected and may_prompt:
+        has_agents = any(subagent.agent for subagent in config.subagents.values())
+        if selected and has_agents and not context.no_agents:
             context = context._replace(intent=context.host.intent(context.repo, context.change))
 
-        with open_session(context, selected, budgets, notices, progress) as session:
+        may_spend = has_agents or config.tokens or config.max_cost is not None  # a nested run may have another config
+        sharing = budgets.shared() if selected and may_spend else nullcontext()
+        with sharing, open_session(context, selected, budgets, notices, progress) as session:
             self._session = session
             # No sooner: during the first snapshot several git commands keep the cores busy.
             will_need(format_modules())
@@ -116,6 +119,7 @@ class SubagentRun(Work):
                     self._fix_branch.replay(session, self._schedule)
                 self._schedule.run()
                 stop_if_interrupted()
+                session.tree.give_up(budgets.fault)  # a nested run's call may be the cause
                 self._fixes = self._sort_fixes(session)
                 if self._fix_branch:
                     self._fix_branch.remember(session, self._jobs, self._fixes.ready)

@@ -14,7 +14,7 @@ FailureKind = Literal[
     "rate_limited",  # or an outage: the engine waits and calls again, in the same round
     "fatal",  # no retry can mend it: a subscription limit, an unknown flag
     "request_too_large",  # this call's own trouble: too many files, or too long a prompt
-    "over_budget",  # ended at `token_cap`
+    "over_budget",  # ended at `token_cap` or `cost_cap`
     "timed_out",
     "failed",  # any other non-zero exit: a void round
 ]
@@ -48,6 +48,8 @@ class AgentRequest(NamedTuple):
     """Takes one short line for each thing that the agent does."""
     token_cap: int | None = None
     """Where usage is reported during a call, the call is ended once it has spent this much."""
+    cost_cap: float | None = None
+    """In US dollars, for a CLI that can keep to one by itself."""
     in_hook: bool = False
     on_tokens: Callable[[int], None] = lambda total: None
     """Hears the call's running total, where usage is reported during a call."""

@@ -1,6 +1,5 @@
 """A token budget and its three thresholds."""
 
-import math
 from typing import NamedTuple
 
 _WARNING_PERCENT = 70
@@ -46,13 +45,3 @@ def estimate_tokens(*texts: str) -> int:
     """For an agent that reports no usage."""
     size = sum(len(text.encode(errors="replace")) for text in texts)
     return max(1, size // _BYTES_PER_TOKEN)
-
-
-def calls_paid_for(limit: float, used: float, calls: int) -> float:
-    """How many calls may run at once, after `calls` have used `used`: what the rest pays for, and at least one."""
-    if not calls:
-        return 1
-    if not used:
-        return math.inf
-    mean = used / calls
-    return max(1, (limit - used) // mean)

@@ -69,6 +69,8 @@ def decide(goal: Goal, rounds: Sequence[Round], limits: Limits) -> GoalVerdict |
         return no_verdict(f"The agent gave no usable answer: {last.void}")
     if len(rounds) >= IDLE_ROUNDS and not any(played.measured for played in rounds[-IDLE_ROUNDS:]):
         return unfinished(f"The goal is still active: {IDLE_ROUNDS} rounds in a row changed nothing.", "stalled")
+    if limits.out_of_budget and not goal.budget.spent:
+        return unfinished(f"The goal is still active: {limits.out_of_budget}")
     if limits.out_of_time:
         return unfinished("The goal is still active: --time-limit is reached.")
     if at_limit:

@@ -16,6 +16,7 @@ def _launch(request: AgentRequest, _scratch: Path) -> Launch:
         arguments += ["--sandbox", "read-only"]
     else:
         arguments += ["--sandbox", "workspace-write", *reach_root(request, "--add-dir")]
+    # `--config` is marked deprecated, but no flag sets these keys, and a profile would have to lie in the user's home.
     # Keeps the repository's MCP servers off, also in a project that the user once trusted.
     folders = (json.dumps(str(folder), ensure_ascii=False) for folder in sorted({request.root, request.cwd}))
     projects = ", ".join(f'{folder} = {{trust_level = "untrusted"}}' for folder in folders)

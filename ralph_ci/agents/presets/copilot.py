@@ -1,5 +1,6 @@
 """GitHub Copilot CLI."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from ralph_ci.agents.transcript import CliError, Transcript, field, http_status,
 from ralph_ci.core.agent import AgentRequest
 
 _USAGE_FILE = "usage.json"
+_CREDITS_PER_DOLLAR = 100
+_FEWEST_CREDITS = 30  # it refuses a lower limit
 _TRUST_THE_REPOSITORY = (
     "COPILOT_ALLOW_ALL",
     "GITHUB_COPILOT_PROMPT_MODE_EXTENSIONS",
@@ -27,6 +30,8 @@ def _launch(request: AgentRequest, scratch: Path) -> Launch:
         arguments += ["--deny-tool=shell", "--excluded-tools=task,web_fetch,bash"]
     arguments += ["--usage-output-file", str(scratch / _USAGE_FILE)]
     arguments += ["--disable-builtin-mcps", "--no-ask-user", "--no-auto-update"]
+    if request.cost_cap is not None:
+        arguments += ["--max-ai-credits", str(max(math.ceil(request.cost_cap * _CREDITS_PER_DOLLAR), _FEWEST_CREDITS))]
     return Launch(arguments, dict.fromkeys(_TRUST_THE_REPOSITORY))
 
 

@@ -22,6 +22,8 @@ class _Transcript(Transcript):
                 self.finished = False
             case {"type": "message_end", "message": {"role": "assistant"} as message}:
                 self._read_message(message)
+            case {"type": "compaction_end", "result": {"usage": usage}}:
+                self._count(usage)
             case {"type": "tool_execution_start", "toolName": str(tool)}:
                 self.used_tool(tool, event.get("args"))
             case {"type": "tool_execution_end", "toolName": str(tool), "isError": True}:
@@ -34,9 +36,12 @@ class _Transcript(Transcript):
                 if self.error:
                     self.finished = True
 
+    def _count(self, usage: object) -> None:
+        self.tokens += total(usage, "input", "output", "cacheWrite")
+        self.cost += amount(field(usage, "cost", "total"))
+
     def _read_message(self, message: dict[str, Any]) -> None:
-        self.tokens += total(message.get("usage"), "input", "output", "cacheWrite")
-        self.cost += amount(field(message, "usage", "cost", "total"))
+        self._count(message.get("usage"))
         match message.get("stopReason"):
             case "error" | "aborted":  # it exits 0 all the same
                 self.failed(message.get("errorMessage"))

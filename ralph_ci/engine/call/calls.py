@@ -120,7 +120,8 @@ class AgentCaller:
         cap = request.token_cap
         while True:
             self._progress.step(name, site.serial, f"calling {request.spec.use or 'the agent'}")
-            reply = call_agent(request._replace(token_cap=None if cap is None else max(1, cap - spending.tokens)))
+            token_cap = None if cap is None else max(1, cap - spending.tokens)
+            reply = call_agent(request._replace(token_cap=token_cap, cost_cap=spending.dollars_left))
             claim = read_claim(reply.answer)
             if request.spec.command:
                 reply = with_reported_usage(reply, claim)
@@ -128,6 +129,9 @@ class AgentCaller:
             if reply.failure is None or reply.failure.kind != "rate_limited":
                 return reply, claim
             self._health.slow_down()
+            if spending.dollars_left is not None and spending.dollars_left <= 0:
+                message = f"{reply.failure.message} It was not tried again, since `max_cost` has no room for that."
+                return reply._replace(failure=AgentFailure("over_budget", message)), claim
             wait = max(waits.pop(0), reply.failure.retry_after or 0) if waits else math.inf
             if wait > _LONGEST_WAIT or self._budgets.out_of_time:
                 return reply, claim

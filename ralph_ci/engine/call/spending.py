@@ -19,6 +19,12 @@ class CallSpending:
         self._has_wrap_up_order = has_wrap_up_order
         self._attempts: list[Bill] = []
         self._running_total = 0
+        self._cost_cap = budgets.cost_cap(subagent)
+
+    @property
+    def dollars_left(self) -> float | None:
+        """For the next attempt, of this call's part of `max_cost`."""
+        return None if self._cost_cap is None else self._cost_cap - (self._bill().cost or 0)
 
     @property
     def tokens(self) -> int:
@@ -49,6 +55,11 @@ class CallSpending:
 
     def book(self) -> Bill:
         """Books the call, once. After a signal, that is as far as it got."""
+        bill = self._bill()
+        self._budgets.book(self._subagent, bill)
+        return bill
+
+    def _bill(self) -> Bill:
         attempts = self._attempts
         if self._running_total or not attempts:
             attempts = [*attempts, Bill(tokens=self._running_total, answered=False)]
@@ -56,9 +67,7 @@ class CallSpending:
             tokens=sum(attempt.tokens for attempt in attempts),
             estimated=any(attempt.estimated for attempt in attempts),
         )
-        bill = self._with_cost(bill, [attempt for attempt in attempts if attempt.cost is not None])
-        self._budgets.book(self._subagent, bill)
-        return bill
+        return self._with_cost(bill, [attempt for attempt in attempts if attempt.cost is not None])
 
     def _with_cost(self, bill: Bill, reported: list[Bill]) -> Bill:
         """Tokens of unknown cost count at the agent's `price`, or else at that of the attempts that `reported` one."""
