@@ -43,6 +43,9 @@ inputs:
     description: Commands that have to pass for the goal, one on each line.
   time-limit:
     description: How long this job may work on the goal, such as `3h`.
+  sandbox:
+    description: "`true` runs checks and agents in the sandbox. On GitHub's own runners it also sets bubblewrap up."
+    default: "false"
   merge:
     description: Run nothing, and join the shards' run folders that were downloaded into this folder.
   publish:
@@ -111,6 +114,13 @@ runs:
         RALPH_ACTION_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
       run: bash "$GITHUB_ACTION_PATH/action/setup.sh"
 
+    - name: Prepare the sandbox
+      if: inputs.sandbox == 'true'
+      shell: bash
+      env:
+        RALPH_ACTION_SANDBOX: ${{ inputs.sandbox }}
+      run: bash "$GITHUB_ACTION_PATH/action/sandbox.sh"
+
     # A request may start from a branch's verdicts. No branch looks for a request's.
     - name: Restore cached verdicts
       if: inputs.merge == '' && inputs.publish == '' && inputs.audit-only != 'true'
@@ -160,6 +170,7 @@ runs:
         RALPH_ACTION_CRITERIA: ${{ inputs.criteria }}
         RALPH_ACTION_CHECKS: ${{ inputs.checks }}
         RALPH_ACTION_TIME_LIMIT: ${{ inputs.time-limit }}
+        RALPH_ACTION_SANDBOX: ${{ inputs.sandbox }}
         RALPH_ACTION_MERGE: ${{ inputs.merge }}
         RALPH_ACTION_PUBLISH: ${{ inputs.publish }}
         RALPH_ACTION_COMMENT: ${{ inputs.comment }}

@@ -1,5 +1,16 @@
 #!/usr/bin/env bash
 # Turns the action's inputs into a call of ralph-ci. An input `some-name` arrives as RALPH_ACTION_SOME_NAME.
+
+# A check can read the variables with which this shell started. So it starts again with none, and gets them by a pipe.
+if [[ "${1:-}" != --variables-follow ]]; then
+  variables="$(export -p)"
+  # shellcheck disable=SC2046
+  export -n $(compgen -e)
+  exec "$BASH" --norc "$0" --variables-follow 3< <(printf %s "$variables")
+fi
+IFS= read -r -d '' variables <&3
+exec 3<&-
+eval "$variables" 2> /dev/null
 set -eo pipefail
 
 export PATH="$RALPH_ACTION_BIN:$PATH"
@@ -38,6 +49,8 @@ pass_on() {
     [[ -z "$value" ]] || call+=("--$name=$value")
   done
 }
+
+if is_on sandbox; then export RALPH_CI_SANDBOX=1; fi
 
 publish_flags=()
 if is_on comment; then publish_flags+=(--comment); fi

@@ -195,17 +195,18 @@ workflow:
       $RALPH_CI_CHECKS
       END
       set -f
-      code=0
-      if [ "$RALPH_CI_AUDIT" = audit-only=true ]; then
-        ralph-ci audit "$@" || code=$?
-      elif [ -n "$RALPH_CI_GOAL" ]; then
-        ralph-ci goal start "$@" -- "$RALPH_CI_GOAL" || code=$?
-        [ "$code" != 4 ] || code=0
-      else
-        ralph-ci run "$@" -- $RALPH_CI_SUBAGENTS || code=$?
-      fi
-      set +f
-      [ "$code" = 0 ] || exit "$code"
+      # With `exec`, no shell is left in which a check could read the job's secrets.
+      [ "$RALPH_CI_AUDIT" = audit-only=false ] || exec ralph-ci audit "$@"
+      [ -n "$RALPH_CI_GOAL" ] || exec ralph-ci run "$@" -- $RALPH_CI_SUBAGENTS
+      # A goal that is still active fails no job. The shell that waits for it starts with no variables.
+      exec env -i "$(command -v bash)" --norc -c '
+        IFS= read -r -d "" variables <&3
+        exec 3<&-
+        eval "$variables" 2> /dev/null
+        ralph-ci goal start "$@" || { code=$?; [ "$code" = 4 ] || exit "$code"; }
+      ' bash "$@" -- "$RALPH_CI_GOAL" 3<<END
+      $(export -p)
+      END
   cache:
     # A request writes only to a key with its own number, even when its branch is named like the default one.
     - key: ralph-ci-1-mr$CI_MERGE_REQUEST_IID-$CI_COMMIT_REF_SLUG-$CI_JOB_NAME_SLUG

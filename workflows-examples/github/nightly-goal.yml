@@ -31,5 +31,6 @@ jobs:
           branch: ralph/goal
           tokens: 5m
           time-limit: 3h
+          sandbox: true # Name the caches that your checks fill under `writable` in .ralph-ci.yml.
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -28,5 +28,6 @@ jobs:
           trigger: nightly
           branch: ralph/nightly
           tokens: 2m
+          sandbox: true # Name the caches that your checks fill under `writable` in .ralph-ci.yml.
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
