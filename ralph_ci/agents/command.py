@@ -32,6 +32,8 @@ def _failure(line: CommandLine, request: AgentRequest, ending: ProcessExit, stde
         if uses_placeholder(line, "files") and os.strerror(errno.E2BIG) in last_line:
             return _too_many_files(request)
         return AgentFailure("not_installed", why_it_did_not_start(line, ending, stderr))
+    if ending.refusal:
+        return AgentFailure("fatal", f"The agent failed. {ending.refusal}")
     if ending.exit_code:
         return exited("The agent", ending.exit_code, last_line)
     return None

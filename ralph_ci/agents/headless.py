@@ -143,6 +143,8 @@ class _Call:
             return self._explain(transcript.setback.latest, "busy")  # the CLI took it for something that passes
         if ending.exit_code is None:
             return timed_out(name, self._request.timeout)
+        if ending.refusal and not transcript.model_spoke:  # later it may be a tool's, which the model has dealt with
+            return AgentFailure("fatal", f"{name} failed. {ending.refusal}")
         return self._failure_from_stderr(ending.exit_code, ending.could_not_start)
 
     def _failure_from_stderr(self, exit_code: int, could_not_start: bool) -> AgentFailure:

@@ -3,9 +3,7 @@
 import importlib
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
-from string import Template
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -13,6 +11,7 @@ from ralph_ci.agents.transcript import Transcript
 from ralph_ci.core.agent import AgentRequest
 from ralph_ci.core.config import AgentSpec
 from ralph_ci.core.runner import Command, Runner
+from ralph_ci.system.environment import expanded_paths
 from ralph_ci.system.programs import find_program
 
 # Such as 1.2 or 1.2.3-beta.4, without the full stop of a sentence.
@@ -45,6 +44,8 @@ class Preset(NamedTuple):
     """Which of the known model keys it reads."""
     caveat: str | None = None
     """What the CLI may run although ralph-ci didn't allow it: a sentence that goes on from its name."""
+    obeys: tuple[str, ...] = ()
+    """The files and folders that it runs or obeys with no switch against that, from the root or a `workdir`."""
     home_folder: str | None = None
     """Where its installer puts it, from the user's home. It is looked for there too, since PATH may lack that."""
     clouds: Mapping[str, str | None] = MappingProxyType({})
@@ -62,12 +63,7 @@ def reach_root(request: AgentRequest, flag: str) -> list[str]:
 
 
 def state_paths(preset: Preset, env: Mapping[str, str]) -> list[Path]:
-    variables = {name: value for name, value in env.items() if value}
-    paths = []
-    for template in preset.state:
-        with suppress(KeyError):
-            paths.append(Path(Template(template).substitute(variables)))
-    return paths
+    return expanded_paths(preset.state, env)
 
 
 def find_cli(preset: Preset, spec: AgentSpec, root: Path, env: Mapping[str, str]) -> str | None:

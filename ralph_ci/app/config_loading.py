@@ -79,7 +79,7 @@ def read_config(
     name, raw = present.popitem()
     config = parse_config(raw, name, files, TABLES, agent=agent, named=named)
     _learn_secrets_of(config)
-    return config
+    return config._replace(sandbox=True) if os.environ.get("RALPH_CI_SANDBOX") == "1" else config
 
 
 def _candidates(repo: Repository, files: Files, path: Path | None, *, in_commit: bool) -> dict[str, bytes | None]:

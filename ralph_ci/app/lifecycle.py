@@ -16,13 +16,15 @@ from ralph_ci.core.results import RunResult
 from ralph_ci.core.verdict import Outcome
 from ralph_ci.engine.context import RunContext
 from ralph_ci.git.repository import Repository
+from ralph_ci.git.veiled import mask_veiled_text
 from ralph_ci.memory.history import Coverage, remember_run
 from ralph_ci.reports import write_reports
 from ralph_ci.reports.progress import open_progress
-from ralph_ci.system.environment import outer_depth, outer_logs
+from ralph_ci.system.environment import inside_sandbox, outer_depth, outer_logs
 from ralph_ci.system.signals import deferred_signals
 from ralph_ci.worktree import run_folders
-from ralph_ci.worktree.lock import work_tree_lock
+from ralph_ci.worktree.lock import held_by_outer_run, work_tree_lock
+from ralph_ci.worktree.state_dir import StateDir
 
 
 class FinishedRun(NamedTuple):
@@ -51,6 +53,7 @@ class Work(ABC):
 
 def carry_out(context: RunContext, work: Work, *, verbosity: int = 0) -> FinishedRun:
     started = time.time()
+    context = _with_room_to_write(context)
     shows_live = not context.invocation.in_ci and not outer_depth()
     with ExitStack() as locks:
         locks.enter_context(work_tree_lock(context.repo))
@@ -62,14 +65,19 @@ def carry_out(context: RunContext, work: Work, *, verbosity: int = 0) -> Finishe
             notices = Notices(progress)
             for notice in context.change.notices:
                 notices.add(notice)
+            mask_veiled_text(context.repo)
             stopped = _attempt(lambda: work.admit(locks, notices))
             context = context._replace(folder=_open_run_folder(context))
+            if stopped is None:
+                context, stopped = _confined(context)
+            is_sandboxed = stopped is None and context.config.sandbox
             if stopped is None:
                 stopped = _work_and_deliver(work, context, notices, progress)
 
         result = work.result(context, stopped)._replace(
             notices=notices.texts,
             id=context.run_id,
+            sandbox=is_sandboxed,
             started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(started)),
             seconds=round(time.time() - started, 3),
         )
@@ -91,6 +99,29 @@ def new_result(outcome: Outcome, invocation: Invocation, change: ChangeSet) -> R
         notices=change.notices,
         version=__version__,
     )
+
+
+def _with_room_to_write(context: RunContext) -> RunContext:
+    """An outer run's folders are read-only in its sandbox. It reports for both runs, and saves what they overwrite."""
+    if not inside_sandbox():
+        return context
+    private = Path("/tmp", f"ralph-ci-{context.run_id}")
+    if (outer_folder := outer_logs()) and context.folder.is_relative_to(outer_folder):
+        context = context._replace(folder=private / "run")
+    return context._replace(state=StateDir(private / "state")) if held_by_outer_run(context.repo) else context
+
+
+def _confined(context: RunContext) -> tuple[RunContext, RalphError | None]:
+    """With the sandbox's runner where the config asks for it, or else with the reason why there is none."""
+    if not context.config.sandbox:
+        return context, None
+    from ralph_ci.app.sandboxing import runner_for  # a run without a sandbox loads none of it
+
+    try:
+        runner = runner_for(context.repo, context.config, [context.folder, context.state.path])
+    except RalphError as error:
+        return context, error
+    return context._replace(runner=runner), None
 
 
 def _work_and_deliver(work: Work, context: RunContext, notices: Notices, progress: Progress) -> RalphError | None:

@@ -48,6 +48,8 @@ def _call(
         output = plain(kept)
         if ending.could_not_start:
             return CheckOutcome(output=output, broken=why_it_did_not_start(command, ending, output)), True
+        if ending.refusal:
+            return CheckOutcome(output=output, broken=f"`{request.spec.name}` failed. {ending.refusal}"), True
         if ending.exit_code == 0 and not reports:
             return CheckOutcome(output=output, exit_code=0), False
 

@@ -4,7 +4,9 @@ A key's value reaches `Config` through `loader.py`, and `Subagent` through `suba
 """
 
 import posixpath
+import re
 from collections.abc import Callable, Mapping, Sequence
+from string import Template
 from typing import NamedTuple, get_args
 
 from ralph_ci.config.bundled import bundled_names
@@ -67,6 +69,14 @@ def _inside_root(text: str) -> str:
     return "" if path == "." else str(path)
 
 
+def _opened_path(text: str) -> str:
+    path = str(TEXT.convert(text))
+    if "\0" in path or not Template(path).is_valid() or re.match("~[^/]", path):
+        raise ValueError("expected a path, in which only `~/` and `$NAME` are filled in; `$$` is a dollar sign")
+    return path
+
+
+_OPENED_PATH = TEXT._replace(expected="a path", convert=_opened_path)
 _NAME = _FILE_NAME._replace(convert=_subagent_name, schema={**_FILE_NAME.schema, "not": {"enum": sorted(_RESERVED)}})
 _PATH = TEXT._replace(expected="a path", convert=_inside_root)
 _VARIABLE = shapes.matching("[A-Za-z_][A-Za-z0-9_]*", "the name of an environment variable")
@@ -168,6 +178,8 @@ def config_shape(tables: Tables) -> Record:
             "time_limit": Field(DURATION, "For the whole run."),
             "if_no_agent": Field(choice("error", "checks"), "What to do when the agent can't be had."),
             "audit": Field(choice(*get_args(AuditMode)), "What to do when the judged change itself weakens tests."),
+            "sandbox": Field(FLAG, "Run checks, fix commands, services and agents under bubblewrap."),
+            "writable": Field(ListOf(_OPENED_PATH), "More paths that the sandbox lets them write to."),
             "ignore": Field(PATTERNS, "Files that are never a change."),
             "protect": Field(PATTERNS, "More files that no agent may edit."),
             "test_paths": Field(PATTERNS, "More files that are tests."),

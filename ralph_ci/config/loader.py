@@ -30,6 +30,8 @@ _PLAIN_KEYS = (
     "time_limit",
     "if_no_agent",
     "audit",
+    "sandbox",
+    "writable",
 )
 
 

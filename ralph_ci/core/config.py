@@ -166,6 +166,9 @@ class Config(NamedTuple):
     if_no_agent: Literal["error", "checks"] | None = None
     audit: AuditMode | None = None
     """None leaves it to the trigger."""
+    sandbox: bool = False
+    writable: tuple[str, ...] = ()
+    """As written, with `~` and variables."""
     ignore: Patterns = Patterns()
     protect: Patterns = Patterns()
     test_paths: Patterns = Patterns()

@@ -6,7 +6,7 @@ would not be found there, so whatever cuts or captures text masks it first, as `
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from ralph_ci.core.regex import regex
@@ -36,6 +36,8 @@ _HARMLESS_NAME = re.compile(r"_(FILE|PATH|DIR|URL|ID|NAME)$|^GIT_CONFIG_KEY_|PUB
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _SHORTEST = 8
 _known: list[str] = []
+_private: dict[str, list[str]] = {}
+"""Lines of files that a filter hides, by their first characters: there are too many to search for one by one."""
 _Value = TypeVar("_Value")
 
 
@@ -49,6 +51,15 @@ def learn_secrets(environment: Mapping[str, str]) -> None:
     _known[:] = sorted({*_known, *secrets_in(environment)}, key=len, reverse=True)
 
 
+def learn_private_texts(texts: Iterable[str]) -> None:
+    """Masks these from now on. Unlike a secret, one may be written to a file."""
+    for text in filter(_hard_to_guess, texts):
+        # As an agent's log has it, within JSON.
+        for form in {text, text.replace("\\", "\\\\").replace('"', '\\"')}:
+            start = form[:_SHORTEST]
+            _private[start] = sorted({*_private.get(start, ()), form}, key=len, reverse=True)
+
+
 def known_secrets() -> Sequence[str]:
     return tuple(_known)
 
@@ -56,12 +67,26 @@ def known_secrets() -> Sequence[str]:
 def mask(text: str) -> str:
     for secret in _known:
         text = text.replace(secret, MASK)
+    text = _without_private_texts(text)
     # A tool such as `grep --color` may colour part of a secret, which is whole again once a report drops the codes.
-    if _known and "\x1b" in text:
+    if (_known or _private) and "\x1b" in text:
         uncoloured = ESCAPE_SEQUENCE.sub("", text)
-        if any(secret in uncoloured for secret in _known):
+        if any(secret in uncoloured for secret in _known) or _without_private_texts(uncoloured) != uncoloured:
             return mask(uncoloured)
     return text
+
+
+def _without_private_texts(text: str) -> str:
+    if not _private:
+        return text
+    pieces = []
+    done = 0
+    for start in range(len(text)):
+        for private in _private.get(text[start : start + _SHORTEST], ()):
+            if start >= done and text.startswith(private, start):
+                pieces += [text[done:start], MASK]
+                done = start + len(private)
+    return "".join([*pieces, text[done:]])
 
 
 def mask_bytes(content: bytes) -> bytes:
@@ -70,7 +95,7 @@ def mask_bytes(content: bytes) -> bytes:
 
 def mask_values(value: _Value) -> _Value:
     """Masks every text in nested records, lists and dicts. For what is about to be escaped as JSON, XML or HTML."""
-    if not _known:
+    if not (_known or _private):
         return value
     masked: _Value = _masked(value)
     return masked

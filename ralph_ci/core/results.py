@@ -156,6 +156,8 @@ class RunResult(NamedTuple):
     goal_tokens: int | None = None
     """What a goal has used in its whole life; None for a run."""
     goal_budget: int | None = None
+    sandbox: bool = False
+    """Whether its commands and agents ran in the sandbox."""
 
 
 def doubts_of(result: RunResult) -> list[Finding]:

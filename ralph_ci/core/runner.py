@@ -26,6 +26,8 @@ class ProcessExit(NamedTuple):
     exit_code: int | None
     """None when ralph-ci ended the process."""
     timed_out: bool = False
+    refusal: str | None = None
+    """Where it failed, and its output shows that the sandbox refused it a write: the cause, and the next step."""
 
     @property
     def could_not_start(self) -> bool:

@@ -128,6 +128,8 @@ def _run(command: CommandLine, files: tuple[str, ...], site: RoundSite, progress
             ending = site.runner.run(call, timeout=deadline - time.monotonic(), on_stdout=output.feed)
             if ending.could_not_start:
                 return why_it_did_not_start(command, ending, output.text())
+            if ending.refusal:
+                return f"`{shown}` failed. {ending.refusal}"
             if ending.timed_out:
                 return f"`{shown}` did not end within {timeout:g} s. Raise `timeout`, or speed it up."
     return None

@@ -56,6 +56,7 @@ def merge_results(shards: Sequence[RunResult]) -> RunResult:
         notices=tuple(dict.fromkeys(notice for shard in shards for notice in shard.notices)),
         seconds=max(shard.seconds for shard in shards),
         shard="",
+        sandbox=all(shard.sandbox for shard in shards),
         audit=audited.audit,
         audit_summary=audited.audit_summary,
         version=__version__,

@@ -11,7 +11,7 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.progress import Notices, Progress
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.trees import copyable
-from ralph_ci.engine.call.agent_health import AgentHealth, carries_on_without_agent
+from ralph_ci.engine.call.agent_health import AgentHealth, carries_on_without_agent, planted_files_of
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.known_findings import KnownFindings
@@ -69,6 +69,7 @@ def open_session(
             jobs=context.config.jobs,
             no_agents=context.no_agents,
             carry_on_without=carries_on_without_agent(context),
+            planted_files=planted_files_of(context),
         )
         try:
             yield Session(

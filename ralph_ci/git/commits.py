@@ -20,7 +20,7 @@ _STAND_IN_IDENTITY = {
     "GIT_COMMITTER_EMAIL": "ralph-ci@noreply.invalid",
 }
 # Work on a throw-away index writes nothing beside it, and wakes no file monitor or hook.
-_PRIVATE = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
+_PRIVATE = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false")
 _MERGED_CLEANLY = 0
 _MERGED_WITH_CONFLICTS = 1
 

@@ -22,16 +22,14 @@ from ralph_ci.core.trees import (
     Tree,
     leaves_the_tree,
 )
-from ralph_ci.git.repository import GitError, GitProcess, Repository
+from ralph_ci.git.repository import GitError, Repository
 from ralph_ci.git.untracked import UNTRACKED
-from ralph_ci.system.environment import GIT_LOCATIONS
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.permissions import Permissions, folder_key
 
 SIZE_CAP = 50 * 1024 * 1024
 """Above this, a file is not copied: an edit to it is reported, but can't be taken back."""
 
-_NESTED_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
 _SECOND_NS = 10**9
 _COARSE_CLOCK_STEP_NS = 2 * _SECOND_NS
 _FINE_CLOCK_STEP_NS = 50 * 10**6
@@ -155,19 +153,20 @@ class DiskTree(Tree):
         folder = self._repo.root / path
         if not os.path.lexists(folder / ".git"):
             return None
-        env = {name: value for name, value in self._repo.env.items() if name not in GIT_LOCATIONS}
-        # Or git would take a folder whose `.git` is broken for a part of the outer repository.
-        env["GIT_CEILING_DIRECTORIES"] = str(folder.parent)
-        head_query = GitProcess(["rev-parse", "--verify", "--quiet", "HEAD"], folder, env)
-        status = GitProcess(_NESTED_STATUS, folder, env)
-        head = head_query.result().stdout.decode().strip()
+        from ralph_ci.git.nested import NestedRepository  # most projects hold none
+
+        nested = NestedRepository(self._repo, folder)
+        head = nested.head()
         try:
-            # A line is "XY PATH". Staged edits are listed too.
-            names = [line[3:].rstrip("/") for line in status.paths()]
+            names = nested.uncommitted()
         except GitError:
             return FileState(REPOSITORY, _digest_of_folder(folder))
 
         dirty_paths = [f"{path}/{name}" for name in names if "__pycache__/" not in name]
+        for name, commit in nested.submodules().items():
+            inner = None if (folder / name).is_symlink() else self._read_nested_repository(f"{path}/{name}")
+            if inner and inner.id != commit:
+                dirty_paths.append(f"{path}/{name}")
         if not dirty_paths:
             return FileState(REPOSITORY, head)
         dirty_states = DiskTree(self._repo).read_all(dict.fromkeys(dirty_paths))

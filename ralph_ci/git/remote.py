@@ -15,6 +15,7 @@ from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.git import filters
 from ralph_ci.git.commits import TRAILER
 from ralph_ci.git.repository import GitResult, Repository, split_paths
+from ralph_ci.git.settings import with_settings
 from ralph_ci.system.signals import stop_if_interrupted
 
 _SECONDS_ALLOWED = 600
@@ -41,15 +42,9 @@ def token_settings(server: str, user: str, token: str) -> dict[str, str]:
         return {}
     credentials = base64.b64encode(f"{user}:{token}".encode()).decode()
     key = f"http.{server.rstrip('/')}/.extraheader"
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    second = first + 1
-    return {
-        "GIT_CONFIG_COUNT": str(first + 2),
-        f"GIT_CONFIG_KEY_{first}": key,
-        f"GIT_CONFIG_VALUE_{first}": "",  # an empty value drops the headers that were set before
-        f"GIT_CONFIG_KEY_{second}": key,
-        f"GIT_CONFIG_VALUE_{second}": f"Authorization: Basic {credentials}",
-    }
+    # An empty value drops the headers that were set before.
+    settings = with_settings(os.environ, [(key, ""), (key, f"Authorization: Basic {credentials}")])
+    return dict(settings.items() - os.environ.items())
 
 
 class Remote(NamedTuple):
@@ -179,9 +174,8 @@ def _run_with_remote(repo: Repository, arguments: Sequence[str], env: Mapping[st
     """
     import git  # slow to load
 
-    # No hook runs: it would see the token.
-    command = ["git", "-c", f"core.hooksPath={os.devnull}", *arguments]
-    running = git.Git(repo.root).execute(command, as_process=True, env={**repo.env, **env})
+    environment = repo.environment(env, for_remote=True)
+    running = git.Git(repo.root).execute(["git", *arguments], as_process=True, env=environment)
     process = cast("subprocess.Popen[bytes]", running.proc)
     deadline = time.monotonic() + _SECONDS_ALLOWED
     try:

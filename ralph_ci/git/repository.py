@@ -12,6 +12,7 @@ from typing import IO, NamedTuple
 
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.text import one_line
+from ralph_ci.git.settings import PROGRAMS_QUERY, Programs, with_settings, without_secrets
 from ralph_ci.system.preloading import preload_while
 from ralph_ci.system.process import end_group, spawn
 from ralph_ci.system.signals import interrupted, stop_if_interrupted
@@ -113,7 +114,11 @@ class Repository:
         self.env = {name: value for name, value in os.environ.items() if name not in _PATHSPEC_VARIABLES}
         self.env.update(_OUR_ENVIRONMENT)
 
-        hash_name, root, git_dir, common_dir = _locate(start, self.env)
+        programs_query = GitProcess(PROGRAMS_QUERY, start, self.env)
+        try:
+            hash_name, root, git_dir, common_dir = _locate(start, self.env)
+        finally:
+            self.programs = Programs.read(split_paths(programs_query.result().stdout))
         self.hash_name = hash_name
         self.root = Path(root)
         self.git_dir = Path(git_dir)
@@ -143,7 +148,17 @@ class Repository:
 
     def start(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> GitProcess:
         """Starts git in the root, with `env` added to the environment."""
-        return GitProcess(arguments, self.root, {**self.env, **(env or {})}, stdin)
+        if _subcommand(arguments) in ("config", "rev-parse"):  # they run no hook, and tell where the real ones are
+            return GitProcess(arguments, self.root, without_secrets({**self.env, **(env or {})}), stdin)
+        return GitProcess(arguments, self.root, self.environment(env), stdin)
+
+    def environment(self, added: Mapping[str, str] | None = None, *, for_remote: bool = False) -> dict[str, str]:
+        """That of a git command which runs no hook, and holds a token only where it may have to fetch or push."""
+        hooks_off = self.programs.hooks_off
+        if for_remote:  # a check may have defined another hook by now
+            hooks_off = Programs.read(split_paths(self.start(*PROGRAMS_QUERY).result().stdout)).hooks_off
+        env = without_secrets({**self.env, **(added or {})}, keep_tokens=for_remote or self.is_partial)
+        return with_settings(env, hooks_off)
 
     def git(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> bytes:
         """Runs git and returns its output. Raises GitError on a non-zero exit."""
@@ -169,10 +184,10 @@ class Repository:
         """`HEAD` when first asked for; None before the first commit."""
         return self.commit_id("HEAD")
 
-    @cached_property
+    @property
     def is_partial(self) -> bool:
         """Whether git fetches the objects that this clone lacks when it needs them."""
-        return self.ask("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$") is not None
+        return self.programs.fetches_lazily
 
     def unreadable(self, what: str) -> RalphError:
         """The error for an object that git should have, and doesn't give."""

@@ -10,6 +10,7 @@ from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import Content, FileChange
 from ralph_ci.git.patches import make_patch
 from ralph_ci.git.repository import Repository
+from ralph_ci.git.veiled import veiled
 
 # "@@ -START,LENGTH +START,LENGTH @@ FUNCTION", of which the two starts are kept.
 _HUNK_HEADER = regex(rb"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@.*\n", re.MULTILINE)
@@ -21,7 +22,7 @@ _BINARY = b"\nGIT binary patch\n"
 class SharedPatch(NamedTuple):
     content: bytes
     left_out: tuple[str, ...] = ()
-    """The files for which no usable patch can be written without a secret."""
+    """The files for which no usable patch can be written without a secret, or text that a filter hides."""
 
 
 class _Hunk(NamedTuple):
@@ -53,21 +54,25 @@ class _Hunk(NamedTuple):
 
 def masked_patch(repo: Repository, changes: Sequence[FileChange]) -> bytes:
     """A patch for reading. Contents are masked first, since a binary patch would carry a secret past."""
+    hidden = veiled(repo, [change.path for change in changes])
     masked = (
-        FileChange.of(change.path, _masked(change.old_content), _masked(change.new_content)) for change in changes
+        FileChange.of(change.path, _masked(change.old_content), _masked(change.new_content))
+        for change in changes
+        if change.path not in hidden
     )
     return make_patch(repo, masked)
 
 
 def shareable_patch(repo: Repository, changes: Sequence[FileChange]) -> SharedPatch:
     """A patch for `git apply`. Context lines with a secret are cut out, as a masked one would match nothing."""
-    if not known_secrets():
+    hidden = veiled(repo, [change.path for change in changes])
+    if not known_secrets() and not hidden:
         return SharedPatch(make_patch(repo, changes))
     without_secrets = []
     cut_patches = []
     left_out = []
     for change in changes:
-        if _has_secret(os.fsencode(change.path)):
+        if change.path in hidden or _has_secret(os.fsencode(change.path)):
             left_out.append(change.path)
         elif any(_has_secret(data) for data in (change.before, change.after) if data):
             patch = _without_secret_context(make_patch(repo, [change]))

@@ -97,7 +97,9 @@ class _BatchedBlobs(Blobs):
 def batched_blobs(repo: Repository, limit: int) -> Iterator[Blobs]:
     """Reads through one process, however many the files are, and keeps at most `limit` bytes of each."""
     command = ["git", "cat-file", "--batch"]
-    with spawn(command, cwd=repo.root, env=repo.env, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with spawn(
+        command, cwd=repo.root, env=repo.environment(), stdin=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
         assert process.stdin is not None
         assert process.stdout is not None
         yield _BatchedBlobs(repo, process.stdin, process.stdout, limit)

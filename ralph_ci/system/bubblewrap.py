@@ -142,7 +142,7 @@ def _overlay(path: Path, layers: Sequence[Path]) -> list[str]:
 def _parents_within(opened: Sequence[Path], guarded: Sequence[Path]) -> Iterator[Path]:
     """The writable folders above `guarded`. As mounts, they can't be renamed to put something else in their place."""
     for path in guarded:
-        below = []
+        below: list[Path] = []
         for parent in path.parents:
             if parent in guarded:
                 break

@@ -2,14 +2,20 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from string import Template
 
 from ralph_ci.core.masking import HOST_TOKENS, MODEL_KEYS
 
 DEPTH = "RALPH_LOOP_DEPTH"
 LOGS = "RALPH_LOOP_LOGS"
+SANDBOXED = "RALPH_LOOP_SANDBOX"
 MAX_DEPTH = 3
+_PR_SET_DUMPABLE = 4
 
 # What `git rev-parse --local-env-vars` lists: with a hook's values, a child's git would corrupt the commit.
 GIT_LOCATIONS = frozenset(
@@ -40,6 +46,36 @@ def child_environment(*, for_agent: bool, pass_env: Collection[str] = ()) -> dic
     return env
 
 
+@cache
+def conceal_own_environment() -> None:
+    """Keeps a child from reading in this process what `child_environment` withholds. `os.environ` stays whole.
+
+    The system shows the block of variables with which a process started, so the values are moved out of it.
+    """
+    import ctypes
+
+    libc = ctypes.CDLL(None)
+    libc.getenv.restype = ctypes.c_void_p
+    for name in os.environ.keys() - child_environment(for_agent=False).keys():
+        value = os.fsencode(os.environ[name])
+        old_place = libc.getenv(os.fsencode(name))
+        os.putenv(name, value)
+        if old_place and old_place != libc.getenv(os.fsencode(name)):
+            ctypes.memset(old_place, 0, len(ctypes.string_at(old_place)))
+    if sys.platform == "linux":  # closes this process's memory to all but a root with every capability
+        libc.prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+
+
+def expanded_paths(templates: Iterable[str], env: Mapping[str, str]) -> list[Path]:
+    """With `~` and `$NAME` filled in. A path with an unset variable is left out."""
+    variables = {name: value for name, value in env.items() if value}
+    paths = []
+    for template in templates:
+        with suppress(KeyError, ValueError):
+            paths.append(Path(Template(re.sub(r"^~(?=/|$)", "$HOME", template)).substitute(variables)))
+    return paths
+
+
 def _without_hook_virtualenv(env: Mapping[str, str]) -> Mapping[str, str]:
     """pre-commit and prek put ralph-ci's own virtualenv first on PATH, where it would hide the project's Python."""
     virtualenv = env.get("VIRTUAL_ENV", "")
@@ -57,6 +93,13 @@ def outer_depth() -> int:
     """How many loops this process runs inside."""
     depth = os.environ.get(DEPTH, "")
     return int(depth) if depth.isdecimal() else 0
+
+
+def inside_sandbox() -> bool:
+    """Whether an outer run's sandbox holds this process, and so all that it starts."""
+    with suppress(OSError):
+        return SANDBOXED in os.environ and Path("/proc/1/comm").read_text() == "bwrap\n"
+    return False
 
 
 def outer_logs() -> Path | None:

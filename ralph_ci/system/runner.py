@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 
 from ralph_ci.core.runner import NOT_EXECUTABLE, NOT_FOUND, Background, Command, ProcessExit, Sink
 from ralph_ci.system.descendants import Family, any_left
+from ralph_ci.system.environment import conceal_own_environment
 from ralph_ci.system.process import spawn
 from ralph_ci.system.signals import interrupted, stop_if_interrupted
 
@@ -70,6 +71,7 @@ class LocalRunner:
 @contextmanager
 def _child(command: Command, *, merge_stderr: bool) -> Iterator[subprocess.Popen[bytes]]:
     """Leaving the block ends the process and all that it started."""
+    conceal_own_environment()
     family = Family()
     try:
         with open(command.stdin or os.devnull, "rb") as stdin:

@@ -11,6 +11,7 @@ from ralph_ci.git.index import Index
 from ralph_ci.git.patches import make_patch
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
+from ralph_ci.git.veiled import veiled
 
 _LARGEST_DIFFED = 1024 * 1024
 # For a split or a sparse index, git would write into the repository.
@@ -26,7 +27,10 @@ class DiffsSince:
         """How `paths` on disk, which holds the tree `now`, differ from the base commit."""
         old_files = {}
         new_paths = []
+        hidden = veiled(self._repo, paths)
         for path in paths:
+            if path in hidden:  # the prompt is among the logs
+                continue
             state = now.state(path)
             if state and state.mode == OPAQUE:  # git would read the whole of a huge file, only to call it binary
                 continue

@@ -105,5 +105,6 @@ PRESET = Preset(
     transcript=_Transcript,
     state=("$HOME/.aider",),
     clouds={"Bedrock": None, "Vertex": None},
+    obeys=(".aider.conf.yml", ".aider.model.settings.yml", ".aider.model.metadata.json", ".env"),
     caveat="never has a shell. It obeys the repository's `.aider.conf.yml` and `.env`, with no switch for that.",
 )

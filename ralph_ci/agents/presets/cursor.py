@@ -85,5 +85,9 @@ PRESET = Preset(
     state=("$HOME/.cursor", "$HOME/.config/cursor", "$CURSOR_CONFIG_DIR"),
     key_prefixes=("CURSOR_",),
     caveat="runs the repository's hooks, and sandboxed or allowlisted commands even without `shell`.",
+    obeys=(
+        *(f".cursor/{name}" for name in ("hooks.json", "hooks", "cli.json", "sandbox.json")),
+        *(f".claude/{name}" for name in ("settings.json", "settings.local.json", "hooks")),
+    ),
     home_folder=".local/bin",
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ralph_ci.app.config_loading import load_config, open_repository
+from ralph_ci.app.sandboxing import runner_for
 from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME, LAST_GATE, Config, command_text
 from ralph_ci.core.errors import RalphError, UsageError
@@ -21,7 +22,6 @@ from ralph_ci.memory.accepted import holding, read_accepted
 from ralph_ci.memory.baseline import Baseline, can_be_baselined
 from ralph_ci.reports.progress import open_progress
 from ralph_ci.system.files import write_whole
-from ralph_ci.system.runner import LocalRunner
 from ralph_ci.system.signals import deferred_signals
 from ralph_ci.worktree.lock import work_tree_lock
 from ralph_ci.worktree.tracker import Tracker, Watch
@@ -83,11 +83,12 @@ def _survey_checks(repo: Repository, config: Config) -> dict[tuple[str, str], Ch
         deferred_signals(),
         closing(open_progress(verbosity=0, live=False)) as progress,
     ):
+        runner = runner_for(repo, config, [Path(logs)])
         checks = CheckRunner(WorkTree(Tracker(repo, Watch(config.ignore))), Baseline(None), progress)
         for selection in router.select(files, lambda: files):
             subagent = selection.subagent
             scope = LoopScope.whole(subagent, selection.files)
-            site = RoundSite(repo, LocalRunner(), scope, number=1, serial=1, folder=Path(logs, subagent.name))
+            site = RoundSite(repo, runner, scope, number=1, serial=1, folder=Path(logs, subagent.name))
             for result in checks.run_checks(site, subagent.verify, "survey").results:
                 outcomes[subagent.name, result.name] = result.outcome
     return outcomes

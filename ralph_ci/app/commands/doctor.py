@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ralph_ci.agents.health import examine_preset, try_live
+from ralph_ci.app.sandboxing import examine_sandbox, runner_for
 from ralph_ci.core.config import CommandLine, Config, Subagent
 from ralph_ci.core.findings import Diagnosis
 from ralph_ci.core.runner import Runner
@@ -14,7 +15,6 @@ from ralph_ci.git.changes import all_files, visible
 from ralph_ci.git.repository import Repository
 from ralph_ci.system.environment import child_environment
 from ralph_ci.system.programs import find_program, programs_in
-from ralph_ci.system.runner import LocalRunner
 from ralph_ci.system.signals import deferred_signals
 
 LOWEST_GIT = (2, 31)
@@ -43,7 +43,11 @@ def examine(repo: Repository, config: Config, agent_hooks: Iterable[Diagnosis], 
         yield from _config_and_rules(repo, config)
         yield from _programs(repo, _subagents_and_gate(config))
         yield from agent_hooks
-        yield from _agents(repo, LocalRunner(), [*_subagents_and_gate(config), config.goal_worker], live)
+        sandbox = examine_sandbox(repo, config)
+        yield sandbox
+        if sandbox.level != "problem":
+            everyone = [*_subagents_and_gate(config), config.goal_worker]
+            yield from _agents(repo, runner_for(repo, config), everyone, live)
 
 
 def has_agents(config: Config) -> bool:

@@ -38,6 +38,8 @@ def _printed(request: CheckRequest, command: CommandLine, deadline: float) -> li
                 raise TimeoutError
             if ending.could_not_start:
                 raise Broken(why_it_did_not_start(command, ending, errors.text()))
+            if ending.refusal:
+                raise Broken(ending.refusal)
             if ending.exit_code:
                 output = head_and_tail(plain(errors.text() or listing.text()).strip(), 4_000)
                 raise NoEvidence(f"`urls_command` failed with exit {ending.exit_code}.", output)

@@ -1,8 +1,13 @@
 """The one owner of what a run has learnt about its agents: which are down, and how many calls they bear at once."""
 
+from typing import TYPE_CHECKING
+
 from ralph_ci.core.agent import NO_AGENT, AgentFailure, FailureKind
 from ralph_ci.core.config import Subagent
 from ralph_ci.engine.context import RunContext
+
+if TYPE_CHECKING:
+    from ralph_ci.engine.call.planted_files import PlantedFiles
 
 LASTING_FAILURES: frozenset[FailureKind] = NO_AGENT | {"rate_limited", "fatal"}
 """Those that every further call of the same agent would meet again, whichever subagent makes it."""
@@ -15,8 +20,24 @@ def carries_on_without_agent(context: RunContext) -> bool:
     return context.invocation.in_hook or context.invocation.keyless
 
 
+def planted_files_of(context: RunContext) -> "PlantedFiles | None":
+    if context.no_agents or not context.invocation.is_request:
+        return None
+    from ralph_ci.engine.call.planted_files import PlantedFiles  # loads the presets
+
+    return PlantedFiles(context)
+
+
 class AgentHealth:
-    def __init__(self, *, jobs: int, no_agents: bool = False, carry_on_without: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        jobs: int,
+        no_agents: bool = False,
+        carry_on_without: bool = False,
+        planted_files: "PlantedFiles | None" = None,
+    ) -> None:
+        self._planted_files = planted_files
         self.calls_at_once = jobs
         self._no_agents = no_agents
         self._carry_on_without = carry_on_without
@@ -29,13 +50,15 @@ class AgentHealth:
 
     def has_agent(self, subagent: Subagent) -> bool:
         """False also once the run has given up on a missing agent."""
-        failure = self.known_failure(subagent)
+        failure = self._failures.get(repr(subagent.agent))
         if failure is not None and failure.kind in NO_AGENT and self._carry_on_without:
             return False
         return self.is_wanted(subagent)
 
     def known_failure(self, subagent: Subagent) -> AgentFailure | None:
-        return self._failures.get(repr(subagent.agent))
+        """Why a call would fail, or must not be made."""
+        objection = self._planted_files.objection(subagent) if self._planted_files else None
+        return objection or self._failures.get(repr(subagent.agent))
 
     def note_failure(self, subagent: Subagent, failure: AgentFailure) -> None:
         if failure.kind in LASTING_FAILURES:
