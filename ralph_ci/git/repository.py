@@ -26,7 +26,7 @@ _PATHSPEC_VARIABLES = ("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLO
 _LOCATION_FLAGS = ("--show-object-format", "--show-toplevel", "--absolute-git-dir", "--git-common-dir")
 _OTHER_SYSTEMS = (".jj", ".hg", ".sl", ".svn", ".bzr", ".pijul", "_darcs", ".fslckout")
 """What marks the top of another version control system's workspace."""
-PARTIAL_CLONE_STEP = (
+_PARTIAL_CLONE_STEP = (
     "This is a partial clone, which fetches files as they are read: let git reach its remote. "
     "In CI, set RALPH_CI_TOKEN to a token that may read the repository."
 )
@@ -42,8 +42,8 @@ class GitError(RalphError):
         self.reason = one_line(stderr.decode(errors="replace"), 600)
         self.could_not_fetch = b"from promisor remote" in stderr
         """Whether a partial clone lacks an object, and its remote didn't give it."""
-        step = PARTIAL_CLONE_STEP if self.could_not_fetch else ""
-        super().__init__(f"`git {_subcommand(arguments)}` failed: {self.reason}", step=step)
+        cause = f"`git {_subcommand(arguments)}` failed: {self.reason}"
+        super().__init__(f"{cause}. {_PARTIAL_CLONE_STEP}" if self.could_not_fetch else cause)
 
 
 class GitResult(NamedTuple):
@@ -191,7 +191,7 @@ class Repository:
 
     def unreadable(self, what: str) -> RalphError:
         """The error for an object that git should have, and doesn't give."""
-        step = PARTIAL_CLONE_STEP if self.is_partial else "Check the repository with `git fsck`."
+        step = _PARTIAL_CLONE_STEP if self.is_partial else "Check the repository with `git fsck`."
         return RalphError(f"git can't read {what}.", step=step)
 
     @cached_property
