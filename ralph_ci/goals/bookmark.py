@@ -24,6 +24,7 @@ class Bookmark(NamedTuple):
 
 def read_bookmark(journal: Journal) -> Bookmark:
     """Reads the bookmark beside `journal`. Gives an empty one if there is none."""
+    journal.bring_back()
     file = journal.folder / _NAME
     try:
         fields = json.loads(file.read_bytes())
@@ -57,3 +58,4 @@ def mark_work(journal: Journal, branch: str, commit: str, *, unpushed: bool) -> 
 def _write_bookmark(journal: Journal, bookmark: Bookmark) -> None:
     fields = {"format": FORMAT, **bookmark._asdict()}
     write_whole(journal.folder / _NAME, json.dumps(fields).encode())
+    journal.keep_spare(journal.folder / _NAME)

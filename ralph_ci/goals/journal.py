@@ -1,9 +1,12 @@
 """The journal on this machine. It only grows, and a kill at any moment costs at most the line being written."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
+from ralph_ci.core.text import digest
 from ralph_ci.goals.machine import apply
 from ralph_ci.goals.model import Event, Goal
 from ralph_ci.goals.records import DatedGoal, JournalReader, encode, new_record
@@ -18,8 +21,33 @@ class Journal:
         self.folder = state.goals
         self.file = self.folder / "journal.jsonl"
         self.warn = warn
+        # CI carries the state folder from job to job, so the journal stays there, also within reach of `git clean`.
+        self._spares = state.shelter / "spare-goals" / digest(str(state.path))[:16] if state.shelter else None
         self._locked = False
         self._warned_of_tear_at: int | None = None
+
+    def keep_spare(self, file: Path) -> None:
+        """Copies one of the folder's files out of reach of `git clean`, where it is within it."""
+        if self._spares:
+            write_whole(self._spares / file.name, file.read_bytes())
+
+    def bring_back(self) -> None:
+        """Restores the folder after a `git clean`, which a check or an agent may run at any time."""
+        if self._spares is None or not self._spares.is_dir() or self.folder.is_dir():
+            return
+        # In one step, so that neither a kill nor another terminal meets a folder without its journal.
+        draft = self.folder.with_name(f".ralph-ci-draft-{os.urandom(6).hex()}")
+        if not any(self.folder.parent.glob("*")):
+            write_whole(self.folder.with_name(".gitignore"), b"*\n")
+        shutil.copytree(self._spares, draft)
+        try:
+            draft.rename(self.folder)
+        except OSError:  # another terminal was quicker
+            shutil.rmtree(draft)
+
+    def _make_folder(self) -> None:
+        self.bring_back()
+        self.folder.mkdir(parents=True, exist_ok=True)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -27,7 +55,7 @@ class Journal:
         if self._locked:
             yield
             return
-        self.folder.mkdir(parents=True, exist_ok=True)
+        self._make_folder()
         with locked(self.folder / "journal.lock"):
             self._locked = True
             try:
@@ -38,16 +66,20 @@ class Journal:
     @contextmanager
     def sole_runner(self) -> Iterator[None]:
         """Refuses a second run on the goal. The work tree's lock won't do: several trees may share a --state-dir."""
-        self.folder.mkdir(parents=True, exist_ok=True)
+        self._make_folder()
         with locked(self.folder / "runner.lock", refusal="Another run is working on this goal. Wait for it to end."):
             yield
 
     @contextmanager
     def reading(self) -> Iterator[JournalReader | None]:
         """Opens the journal for reading. Gives None where there has never been a goal."""
+        self.bring_back()
         if not os.path.lexists(self.file):
             yield None
             return
+        if self._spares and not self._spares.is_dir():  # it came from a cache, or from release 0.2.0
+            for file in self.folder.glob("*.json*"):
+                self.keep_spare(file)
         name = f"The journal {self.file}"
         with self.file.open("rb") as stream, ExitStack() as locks:
             reader = JournalReader(stream, name)
@@ -83,6 +115,7 @@ class Journal:
             else:
                 goal = apply(reader.latest().goal, event)
                 self._append(encode(new_record(event, goal)), reader)
+            self.keep_spare(self.file)
         return goal
 
     def _create(self, line: bytes) -> None:

@@ -28,7 +28,7 @@ class LastGate:
         return (self._session.tree.fault or self.verification.broken) if self.verification.results else None
 
     def scopes(self) -> list[LoopScope]:
-        """One, if any. Its `{files}` are the goal's work: all that is uncommitted, or committed since it began."""
+        """One, if any. Its `{files}` are the goal's work: all that its rounds changed, and what git shows."""
         if self.subagent is None:
             return []
         context = self._session.context
@@ -38,6 +38,7 @@ class LastGate:
             change = changes.changes_since(context.repo, goal.base)
         else:
             change = changes.work_tree_changes(context.repo)
+        change = change._replace(files=tuple(sorted({*change.files, *goal.changed_files})))
         return [LoopScope.whole(self.subagent, changes.visible(change, context.config.ignore).files)]
 
     def ask(self, serial: int) -> list[str]:

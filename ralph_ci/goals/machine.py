@@ -112,7 +112,8 @@ def _after_round(goal: Goal, event: model.Played) -> Goal:
     if not is_next_round or ended_by_a_runner:
         raise Forbidden("Another runner has advanced the goal meanwhile.")
     notes = (*goal.notes, event.note)
-    goal = goal._replace(rounds=event.number, notes=notes[-KEPT_NOTES:])
+    changed_files = tuple(sorted({*goal.changed_files, *event.new_files}))
+    goal = goal._replace(rounds=event.number, notes=notes[-KEPT_NOTES:], changed_files=changed_files)
 
     # A round that was played for an older objective or other criteria counts, but its evidence doesn't.
     if event.revision != goal.revision:

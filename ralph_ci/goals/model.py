@@ -56,6 +56,8 @@ class Goal(NamedTuple):
     base: str = ""
     """The commit that was checked out at the start."""
     answers: tuple[UserAnswer, ...] = ()
+    changed_files: tuple[str, ...] = ()
+    """For the last gate: all that its rounds have changed. Once that is merged, git can't tell it from others' work."""
 
     @property
     def finished(self) -> bool:
@@ -143,6 +145,8 @@ class Played:
     criteria: tuple[Criterion, ...] = ()
     """With the evidence that there is after this round."""
     objections: tuple[str, ...] = ()
+    new_files: tuple[str, ...] = ()
+    """Those that join the goal's `changed_files`."""
 
 
 @dataclass(frozen=True)

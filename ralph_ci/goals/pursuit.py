@@ -1,6 +1,7 @@
 """One call's rounds on a goal: each is played by the engine, judged, written into the journal and shared."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.errors import Interrupted, RalphError
@@ -139,7 +140,8 @@ class Pursuit:
         return Citable(root, self.job.subagent.workdir, inside_the_project)
 
     def _record(self, judged: JudgedRound, edits: Edits) -> GoalVerdict | None:
-        played = judged.played
+        new_files = self.session.tree.fixes.keys() - self._policy.goal.changed_files if self._policy.goal.verify else ()
+        played = replace(judged.played, new_files=tuple(sorted(new_files)))
         outcome = judged.outcome
         try:
             self._policy.goal = self._journal.record(played)
