@@ -121,6 +121,7 @@ def test_a_check_cannot_plant_a_record_for_its_own_run(project):
 def test_in_ci_only_the_default_branch_records(project, variables, records):
     red_main(project)
     env = {"GITLAB_CI": "true", "CI_PIPELINE_SOURCE": "schedule", "CI_DEFAULT_BRANCH": "main", **variables}
+    env["CI_MERGE_REQUEST_DIFF_BASE_SHA"] = project.shell("git rev-parse HEAD")
     assert project.run(*NIGHT, env=env).code == 1
     assert (project.root / RECORDS).exists() == records
 
