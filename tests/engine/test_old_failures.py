@@ -163,3 +163,33 @@ def test_the_record_has_a_format(project):
     red_main(project)
     project.run(*NIGHT)
     assert [file.name for file in (project.root / RECORDS).parent.iterdir()] == ["records-1.sqlite"]
+
+
+def test_one_subagents_pass_is_not_anothers(project):
+    check = {"verify": {"run": '[ "$RALPH_LOOP_SUBAGENT" = lint ]', "cache": True}}
+    rules = [{"paths": "*.txt", "run": ["lint", "unit"]}]
+    project.configure({"rules": rules, "subagents": {"lint": check, "unit": dict(check)}}, files={"a.txt": ""})
+    outcome = project.run("--all")
+    assert [outcome.entry(name)["status"] for name in ("lint", "unit")] == ["passed", "stalled"]
+
+
+SUBMODULE = """
+git init -q "$OUTSIDE/far"; cd "$OUTSIDE/far"; echo bad > a.ini; git add .; git commit -qm far; cd - > /dev/null
+git -c protocol.file.allow=always submodule -q add "$OUTSIDE/far" far; git commit -qm far; git submodule -q deinit far
+"""
+ABSENT = {
+    "sparse checkout": (
+        "mkdir far; echo bad > far/a.ini; git add far; git commit -qm far; git sparse-checkout set near",
+        "git sparse-checkout disable",
+    ),
+    "submodule": (SUBMODULE, "git -c protocol.file.allow=always submodule -q update --init"),
+}
+
+
+@pytest.mark.parametrize(("leave_out", "bring_in"), ABSENT.values(), ids=ABSENT)
+def test_a_pass_without_some_files_is_none_with_them(project, leave_out, bring_in):
+    project.with_subagent(prompt=None, verify={"run": "! grep -rHn bad --include=*.ini .", "cache": True})
+    project.shell(leave_out)
+    assert project.run().code == 0
+    project.shell(bring_in)
+    assert project.run().code == 1
