@@ -103,13 +103,13 @@ def concerns_after(
     earlier: Sequence[Concern],
     entry: SubagentResult,
     run: RunResult,
-    rests_on_one_file: Callable[[str], bool],
+    awaits_a_look: Callable[[Finding], bool],
     *,
     no_agents: bool = False,
 ) -> list[Concern]:
     """A subagent's concerns after `run`: its newest, and the earlier ones that the run had no look at.
 
-    `rests_on_one_file` tells whether the subagent judges that file alone, so that a run on others says nothing of it.
+    `awaits_a_look` tells whether a finding's file is yet to be judged again, where it is none of the run's files.
     """
     if entry.status in ("skipped", "interrupted"):
         return list(earlier)
@@ -120,10 +120,11 @@ def concerns_after(
         if entry.status == "error":
             return concern.kind != "no-verdict"
         is_the_agents = concern.kind == "unjudged" or concern.finding.source == "agent"
-        if not is_the_agents:
+        if is_the_agents and no_agents:
+            return True
+        if not is_the_agents and concern.finding.source != "check":
             return False
-        path = concern.finding.path
-        return no_agents or (path not in judged and rests_on_one_file(path))
+        return concern.finding.path not in judged and awaits_a_look(concern.finding)
 
     renewed = {_identity(concern) for concern in newest}
     standing = [concern for concern in earlier if _identity(concern) not in renewed and still_stands(concern)]

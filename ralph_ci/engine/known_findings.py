@@ -1,7 +1,7 @@
 """What is known of a loop's files beside the agent's answer: findings that are still open, and accepted ones."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ralph_ci.core.findings import Finding
@@ -17,19 +17,28 @@ from ralph_ci.memory.verdicts import VerdictCache
 class KnownFindings:
     def __init__(self, accepted: Sequence[Accepted], tree: WorkTree, verdicts: VerdictCache) -> None:
         self._root = tree.tracker.repo.root
-        self._accepted = accepted
         self._tree = tree
         self._verdicts = verdicts
+        self._accepted: dict[str, dict[str, list[Accepted]]] = {}
+        """By subagent and path."""
+        for entry in accepted:
+            self._accepted.setdefault(entry.subagent, {}).setdefault(entry.path, []).append(entry)
+        self._excused: dict[tuple[str, tuple[str, ...]], list[Finding]] = {}
+        """By subagent and a loop's files: what acceptances took off the count of its last answer."""
 
     def accepted(self, scope: LoopScope) -> list[Finding]:
         """The accepted findings that concern the loop, as warnings that give the reason."""
-        return [_as_warning(held) for held in self._holding(scope)]
+        return [_as_warning(held.finding, held) for held in self._holding(scope)]
 
     def left_open(self, scope: LoopScope) -> list[Finding]:
         """What earlier runs left open in the loop's files, for the prompt."""
-        accepted = {held.finding.key for held in self._holding(scope)}
         earlier = self._verdicts.of(scope.subagent).open_findings.latest(scope.files)
-        return [finding for finding in earlier if finding.key not in accepted]
+        if not earlier:
+            return []
+        held = self._holding(scope)
+        keys = {place.finding.key for place in held}
+        excused = self._excuses(earlier, held)
+        return [finding for finding in earlier if finding.key not in keys and finding not in excused]
 
     def complete(self, scope: LoopScope, call: CallResult) -> CallResult:
         """`call` with what stands open in unchanged files, which no answer can overlook, and without the accepted."""
@@ -40,29 +49,39 @@ class KnownFindings:
         if not (call.answered or call.cached):
             return call._replace(claim=claim)
         claim = with_standing(claim, self._standing(scope))
-        held = self._holding(scope)
-        claim = without(claim, [finding for finding in claim.findings if self._is_accepted(finding, held)])
-        return call._replace(claim=claim, remarks=(*call.remarks, *map(_as_warning, held)))
+        held = self._holding(scope, also=[finding.path for finding in claim.findings])
+        excused = self._excuses(claim.findings, held)
+        self._excused[scope.subagent.name, scope.files] = [found for found in _errors_of(claim) if found in excused]
+        # The same line may have a new fault, so what was taken off is shown in its own words too.
+        shown = {place.finding: place for place in held} | excused
+        warnings = dict.fromkeys(_as_warning(finding, place) for finding, place in shown.items())
+        return call._replace(claim=without(claim, excused), remarks=(*call.remarks, *warnings))
+
+    def may_cache_green(self, scope: LoopScope) -> bool:
+        """Not where that rests on an acceptance in a file which the verdict's key doesn't cover."""
+        excused = self._excused.get((scope.subagent.name, scope.files), ())
+        return not scope.subagent.per_file or {finding.path for finding in excused}.issubset(scope.files)
 
     def remember_green(self, scope: LoopScope) -> None:
-        self._keep(scope, judged=scope.files, still_open=())
+        self._keep(scope, judged=scope.files, still_open=(), is_final=True)
+
+    def remember_answer(self, record: RoundRecord) -> None:
+        """Caches what a round left open, since its loop may end in any way, even by a kill."""
+        if record.answered:
+            self._keep(record.site.scope, record.site.scope.files, _own_findings(record), is_final=False)
 
     def remember_stalled(self, record: RoundRecord) -> frozenset[str]:
-        """Caches what the last round of a stalled loop left open. Gives the loop's files that are green even so."""
+        """Spares what a stalled loop left open further calls. Gives the loop's files that are green even so."""
         scope = record.site.scope
         verdicts = self._verdicts.of(scope.subagent)
         if not self._judged_each_file(record):
             return frozenset()
-        # What only repeats a check is that check's to find again, or to clear.
-        checked_places = {(finding.path, finding.line) for finding in record.verification.failures}
-        on_own_files = [finding for finding in _errors_of(record.call.claim) if finding.path in scope.files]
-        still_open = [finding for finding in on_own_files if (finding.path, finding.line) not in checked_places]
-
+        still_open = _own_findings(record)
         judged = {finding.path for finding in still_open}
-        green = frozenset(scope.files if _all_is_placed(record, on_own_files) else ()).difference(judged)
-        if green and verdicts.enabled:
+        green = frozenset(scope.files if _all_is_placed(record) else ()).difference(judged)
+        if green and verdicts.enabled and self.may_cache_green(scope):
             verdicts.remember(verdicts.keys(sorted(green), self._tree.listing()))
-        self._keep(scope, judged=sorted(judged | green), still_open=still_open)
+        self._keep(scope, judged=sorted(judged | green), still_open=still_open, is_final=True)
         return green
 
     def _judged_each_file(self, record: RoundRecord) -> bool:
@@ -79,39 +98,51 @@ class KnownFindings:
             return True
         return verdicts.keys(record.site.scope.files, self._tree.listing()) == record.keys_at_call
 
-    def _keep(self, scope: LoopScope, judged: Sequence[str], still_open: Sequence[Finding]) -> None:
+    def _keep(self, scope: LoopScope, judged: Sequence[str], still_open: Sequence[Finding], *, is_final: bool) -> None:
         """The accepted findings are kept too, so that taking one out of the baseline opens it again."""
         verdicts = self._verdicts.of(scope.subagent)
         if not verdicts.keeps_findings or not judged:
             return
-        by_path: dict[str, list[Finding]] = {}
-        for finding in [*still_open, *(held.finding for held in self._holding(scope))]:
-            by_path.setdefault(finding.path, []).append(finding)
+        accepted = [held.finding for held in self._holding(scope)]
+        excused = self._excused.get((scope.subagent.name, scope.files), ())
+        findings = dict.fromkeys([*still_open, *excused])
+        reported = {(finding.path, finding.line) for finding in findings}
+        kept = [*findings, *(finding for finding in accepted if (finding.path, finding.line) not in reported)]
         keys = verdicts.keys(judged, self._tree.listing())
-        by_key = {key: by_path[path] for path, key in zip(judged, keys, strict=True) if path in by_path}
-        verdicts.open_findings.keep(judged, by_key)
+        if scope.subagent.per_file:
+            by_path: dict[str, list[Finding]] = {}
+            for finding in kept:
+                by_path.setdefault(finding.path, []).append(finding)
+            by_key = {key: by_path.get(path, []) for path, key in zip(judged, keys, strict=True)}
+        else:
+            by_key = {keys[0]: kept}
+        verdicts.open_findings.keep(judged, by_key, is_final=is_final)
 
     def _standing(self, scope: LoopScope) -> list[Finding]:
         verdicts = self._verdicts.of(scope.subagent)
         if not verdicts.keeps_findings:
             return []
-        standing = verdicts.open_findings.standing(verdicts.keys(scope.files, self._tree.listing()))
-        return [finding for findings in standing.values() for finding in findings]
+        return verdicts.open_findings.standing(verdicts.keys(scope.files, self._tree.listing()))
 
-    def _holding(self, scope: LoopScope) -> list[Holding]:
-        entries = [entry for entry in self._accepted if entry.subagent == scope.subagent.name]
-        if entries and scope.subagent.per_file:
-            # Those on another batch's files are that batch's to show.
-            elsewhere = set(scope.subagent_files).difference(scope.files)
-            entries = [entry for entry in entries if entry.path not in elsewhere]
-        return holding(self._root, entries)
+    def _holding(self, scope: LoopScope, also: Iterable[str] = ()) -> list[Holding]:
+        """For a loop that judges each file alone, only those in its own files and in `also`."""
+        by_path = self._accepted.get(scope.subagent.name)
+        if not by_path:
+            return []
+        paths = dict.fromkeys([*scope.files, *also]) if scope.subagent.per_file else by_path
+        return holding(self._root, (entry for path in paths for entry in by_path.get(path, ())))
 
-    def _is_accepted(self, finding: Finding, held: Sequence[Holding]) -> bool:
-        lines = [place.line for place in held if place.entry.path == finding.path]
-        if not lines:
-            return False
-        text = FileText.read(self._root, finding.path)
-        return text is not None and text.line_of(finding) in lines
+    def _excuses(self, findings: Sequence[Finding], held: Sequence[Holding]) -> dict[Finding, Holding]:
+        """Those of `findings` that lie on an accepted line."""
+        by_place = {(place.entry.path, place.line): place for place in held}
+        paths = {place.entry.path for place in held}.intersection(finding.path for finding in findings)
+        texts = {path: FileText.read(self._root, path) for path in paths}
+        excuses = {}
+        for finding in findings:
+            text = texts.get(finding.path)
+            if text and (place := by_place.get((finding.path, text.line_of(finding)))):
+                excuses[finding] = place
+        return excuses
 
 
 def with_standing(claim: Claim, standing: Sequence[Finding]) -> Claim:
@@ -126,7 +157,7 @@ def with_standing(claim: Claim, standing: Sequence[Finding]) -> Claim:
     return claim._replace(open_failures=claim.open_failures + len(overlooked), findings=(*own, *overlooked))
 
 
-def without(claim: Claim, accepted: Sequence[Finding]) -> Claim:
+def without(claim: Claim, accepted: Collection[Finding]) -> Claim:
     """Takes each of the `accepted` findings out of `claim`, and off its count."""
     if not accepted:
         return claim
@@ -144,16 +175,28 @@ def _errors_of(claim: Claim) -> list[Finding]:
     return [finding for finding in claim.findings if finding.level == "error"]
 
 
-def _all_is_placed(record: RoundRecord, on_own_files: Sequence[Finding]) -> bool:
+def _own_findings(record: RoundRecord) -> list[Finding]:
+    """The answer's errors that the cache's keys cover. What only repeats a check is that check's to find, or clear."""
+    scope = record.site.scope
+    errors = _errors_of(record.call.claim)
+    if not scope.subagent.per_file:
+        return [] if record.verification.open_failures else [finding for finding in errors if finding.path]
+    files = set(scope.files)
+    checked_places = {(finding.path, finding.line) for finding in record.verification.failures}
+    return [found for found in errors if found.path in files and (found.path, found.line) not in checked_places]
+
+
+def _all_is_placed(record: RoundRecord) -> bool:
     """Whether all that is open is findings on the loop's files, so that nothing speaks against the other files."""
     claim = record.call.claim
-    if record.verification.open_failures or record.violations or claim.changed_files or not on_own_files:
+    own = _own_findings(record)
+    if record.verification.open_failures or record.violations or claim.changed_files or not own:
         return False
-    return len(_errors_of(claim)) == len(on_own_files) and claim.open_failures <= len(on_own_files)
+    return len(_errors_of(claim)) == len(own) and claim.open_failures <= len(own)
 
 
-def _as_warning(held: Holding) -> Finding:
-    return held.finding.excused(f"(accepted: {held.entry.reason})")._replace(rule="accepted")
+def _as_warning(finding: Finding, held: Holding) -> Finding:
+    return finding.excused(f"(accepted: {held.entry.reason})")._replace(rule="accepted")
 
 
 def _from_root(root: Path, workdir: str, finding: Finding) -> Finding:

@@ -1,6 +1,6 @@
 """What a run remembers of its rounds: a job for each subagent, and a loop for each batch or pass of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ralph_ci.core.config import Subagent
@@ -109,6 +109,8 @@ class Job:
         """By file, those that stand."""
         self.edited: set[str] = set()
         self.repairs: list[Repair] = []
+        self.replayed: list[Collection[str]] = []
+        """The files of each waiting fix that was made again from memory."""
         self.verified = False
         self.calls_saved = 0
         self.seconds = 0.0

@@ -173,6 +173,8 @@ class RoundRunner:
             record.site.log("changes.patch", masked_patch(self._context.repo, copyable(edits)))
         if score(record).green:
             self._remember_verdict(record)
+        else:
+            self._known.remember_answer(record)
         return record
 
     def _remember_verdict(self, record: RoundRecord) -> None:
@@ -180,7 +182,7 @@ class RoundRunner:
         if not (record.call.cached or record.answered):
             return
         # An agent that was told to start nothing new may not have read the files.
-        if record.call.had_wrap_up_order:
+        if record.call.had_wrap_up_order or not self._known.may_cache_green(record.site.scope):
             return
         keys = self._cache_keys(record)
         if record.call.cached or keys == record.keys_at_call:

@@ -34,9 +34,9 @@ class Fixes(NamedTuple):
     run_id: str
     authors: Sequence[SubagentResult] = ()
 
-    def commit(self, repo: Repository, tree: str, *parents: str) -> str:
-        """Makes a commit of `tree` whose message says what was fixed and why, and gives its id."""
-        message = _commit_message(self.paths, self.authors)
+    def commit(self, repo: Repository, tree: str, *parents: str, files: str = "") -> str:
+        """Makes a commit of `tree` whose message says what was fixed and why, and then `files`. Gives its id."""
+        message = f"{_commit_message(self.paths, self.authors)}\n\n{files}"
         return commits.commit_tree(repo, tree, parents, message, self.run_id)
 
 

@@ -1,10 +1,12 @@
-"""Agents' findings that a person has accepted: the baseline's `accepted` list. Each holds on to its line's text."""
+"""Agents' findings that a person has accepted: the baseline's `accepted` list. Each holds on to its line and block."""
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ralph_ci.core.config import BASELINE_NAME
 from ralph_ci.core.errors import UsageError
@@ -15,6 +17,9 @@ from ralph_ci.core.text import decode_saved
 
 _LONGEST_STORED_LINE = 300
 _WHOLE_FILE = 0
+_DEEPEST_BLOCKS = 16
+_ONLY_BRACKETS = "{}()[]:; "
+_Line = TypeVar("_Line")
 
 
 class Accepted(NamedTuple):
@@ -25,7 +30,13 @@ class Accepted(NamedTuple):
     message: str
     reason: str
     occurrence: int = 1
-    """Which of the lines with this text it is; 0 for the whole file."""
+    """Which of the lines that are `alike` it is; 0 for the whole file."""
+    within: tuple[str, ...] = ()
+    """Digests of the lines that open the blocks around it, innermost first. For a blank line, of its neighbours."""
+    alike: int = 0
+    """How many lines had this text and these blocks. 0 in an entry of 0.2.0, which goes by the text alone."""
+    unique: bool = False
+    """No other line had this text in a block that opens in the same way."""
 
 
 class Holding(NamedTuple):
@@ -41,7 +52,8 @@ class Holding(NamedTuple):
 
 class FileText:
     def __init__(self, content: bytes) -> None:
-        self._lines = [line.strip() for line in decode_saved(content).split("\n")]
+        self._indented = decode_saved(content).split("\n")
+        self._lines = [line.strip() for line in self._indented]
 
     @staticmethod
     def read(root: Path, path: str) -> "FileText | None":
@@ -61,37 +73,103 @@ class FileText:
         return None
 
     def accept(self, subagent: str, finding: Finding, reason: str) -> Accepted:
+        entry = Accepted(subagent, finding.path, self._digest_of_all, finding.message, reason, _WHOLE_FILE)
         line = self.line_of(finding)
         if line is None:
-            text = _digest("\n".join(self._lines))
-            occurrence = _WHOLE_FILE
-        else:
-            text = self._lines[line - 1]
-            occurrence = self._lines[:line].count(text)
-            if len(text) > _LONGEST_STORED_LINE or mask(text) != text:
-                text = _digest(text)
-        return Accepted(
-            subagent=subagent,
-            path=finding.path,
-            text=text,
-            message=finding.message,
-            reason=reason,
-            occurrence=occurrence,
+            return entry
+        text, within = self._lines[line - 1], self._surroundings[line - 1]
+        alike = self._by_surroundings[text, within]
+        return entry._replace(
+            text=_digest(text) if len(text) > _LONGEST_STORED_LINE or mask(text) != text else text,
+            occurrence=alike.index(line) + 1,
+            within=within,
+            alike=len(alike),
+            unique=len(self._in_such_a_block(text, within)) == 1,
         )
 
     def locate(self, entry: Accepted) -> Holding | None:
-        """Where the accepted text stands now; None once it is gone."""
+        """Where the accepted line stands now; None once it is gone, or can't be told from another."""
         if entry.occurrence == _WHOLE_FILE:
-            if entry.text == _digest("\n".join(self._lines)):
-                return Holding(entry, None)
+            return Holding(entry, None) if entry.text == self._digest_of_all else None
+        text = entry.text
+        if text not in self._by_text and text.startswith("sha256:"):
+            text = self._by_digest.get(text, text)
+        lines = self._by_surroundings.get((text, entry.within), []) if entry.alike else self._by_text.get(text, [])
+        if not lines and entry.unique:
+            lines = self._with_outer_blocks_changed(text, entry.within)
+        # Where one of several is gone, nothing tells which.
+        if len(lines) < max(entry.occurrence, entry.alike):
             return None
-        lines = self._lines
-        if entry.text.startswith("sha256:") and entry.text not in lines:
-            lines = [_digest(line) for line in lines]
-        numbers = [number for number, line in enumerate(lines, 1) if line == entry.text]
-        if not numbers:
-            return None
-        return Holding(entry, numbers[min(entry.occurrence, len(numbers)) - 1])
+        return Holding(entry, lines[entry.occurrence - 1])
+
+    def _with_outer_blocks_changed(self, text: str, within: tuple[str, ...]) -> list[int]:
+        """The one such line, where blocks were put around it or renamed. Not where it is outside one that stays."""
+        lines = self._in_such_a_block(text, within)
+        if len(lines) != 1:
+            return []
+        left = set(within).difference(self._surroundings[lines[0] - 1])
+        return lines if text and left.isdisjoint(self._all_surroundings) else []
+
+    def _in_such_a_block(self, text: str, within: tuple[str, ...]) -> list[int]:
+        return self._by_opener.get((text, within[0]), []) if within else self._by_text.get(text, [])
+
+    @cached_property
+    def _surroundings(self) -> list[tuple[str, ...]]:
+        """Each line's `within`. Blocks go by indentation, which needs no grammar."""
+        surroundings: list[tuple[str, ...]] = []
+        above: list[tuple[int, tuple[str, ...]]] = []
+        previous = ""
+        blanks = 0
+        # The last pair stands for the end of the file, which is the neighbour of its last blank lines.
+        for indented, line in [*zip(self._indented, self._lines, strict=True), ("\0", "\0")]:
+            if not line:
+                blanks += 1
+                continue
+            if blanks:
+                surroundings += [(_short_digest(f"{previous}\n{line}"),)] * blanks
+            previous, blanks = line, 0
+            indentation = len(indented[: len(indented) - len(indented.lstrip())].expandtabs())
+            # A lone `{`, or the `) -> int:` of a long signature, goes on with the line before it at its depth.
+            goes_on = not line.strip(_ONLY_BRACKETS) or line[0] in ")]"
+            while above and above[-1][0] >= indentation + goes_on:
+                above.pop()
+            within = above[-1][1] if above else ()
+            surroundings.append(within)
+            if not goes_on:
+                above.append((indentation, (_short_digest(line), *within[: _DEEPEST_BLOCKS - 1])))
+        return surroundings[:-1]
+
+    @cached_property
+    def _all_surroundings(self) -> set[str]:
+        return {opener for within in self._surroundings for opener in within}
+
+    @cached_property
+    def _by_text(self) -> dict[str, list[int]]:
+        return _numbered(self._lines)
+
+    @cached_property
+    def _by_opener(self) -> dict[tuple[str, str], list[int]]:
+        openers = (within[0] if within else "" for within in self._surroundings)
+        return _numbered(zip(self._lines, openers, strict=True))
+
+    @cached_property
+    def _by_surroundings(self) -> dict[tuple[str, tuple[str, ...]], list[int]]:
+        return _numbered(zip(self._lines, self._surroundings, strict=True))
+
+    @cached_property
+    def _by_digest(self) -> dict[str, str]:
+        return {_digest(line): line for line in self._by_text}
+
+    @cached_property
+    def _digest_of_all(self) -> str:
+        return _digest("\n".join(self._lines))
+
+
+def _numbered(lines: Iterable[_Line]) -> dict[_Line, list[int]]:
+    numbers = defaultdict(list)
+    for number, line in enumerate(lines, 1):
+        numbers[line].append(number)
+    return dict(numbers)
 
 
 def holding(root: Path, entries: Iterable[Accepted]) -> list[Holding]:
@@ -123,3 +201,7 @@ def read_accepted(baseline: bytes | None) -> list[Accepted]:
 
 def _digest(text: str) -> str:
     return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
+
+
+def _short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]

@@ -195,15 +195,19 @@ def _subagents_concerns(
 ) -> list[Concern]:
     subagent = coverage.subagents.get(entry.name)
     saw_all_files = coverage.all_files and not result.shard
+    unjudged = set(entry.unjudged_files)
 
-    def rests_on_one_file(path: str) -> bool:
-        if subagent is None or not subagent.per_file or not path:
+    def awaits_a_look(finding: Finding) -> bool:
+        if subagent is None or not finding.path:
+            return False
+        # A command without `{files}` judges the whole tree, whichever files the run is about.
+        if finding.source == "check" and not any(check.takes_files or check.builtin for check in subagent.verify):
             return False
         if saw_all_files:
-            return path in entry.unjudged_files
-        return os.path.lexists(coverage.root / path)
+            return finding.path in unjudged
+        return os.path.lexists(coverage.root / finding.path)
 
-    return concerns_after(earlier, entry, result, rests_on_one_file, no_agents=coverage.no_agents)
+    return concerns_after(earlier, entry, result, awaits_a_look, no_agents=coverage.no_agents)
 
 
 def _stored_concerns(connection: "Connection", owner: str) -> list[Concern]:

@@ -25,7 +25,7 @@ class SubagentVerdicts:
         self._subagent = subagent
         self.enabled = store.enabled and subagent.cache and subagent.agent is not None
         # With `on_failure`, only the checks say what is open.
-        self.keeps_findings = self.enabled and subagent.per_file and subagent.call == "always"
+        self.keeps_findings = self.enabled and subagent.call == "always"
         self._identity = digest(__version__, subagent, extra_context) if self.enabled else ""
         self._digested_listing: Listing | None = None
         self._common_part = ""
@@ -58,7 +58,7 @@ class SubagentVerdicts:
     def _with_a_verdict(self, keys: Sequence[str]) -> set[str]:
         known = set(self._store.get(_GREEN, keys))
         if self.keeps_findings:
-            known.update(self.open_findings.standing(keys))
+            known.update(self.open_findings.final(keys))
         return known
 
     def remember(self, keys: Sequence[str]) -> None:

@@ -21,6 +21,7 @@ echo RALPH_LOOP_TOKENS=1000; echo RALPH_LOOP_COST=0.25; answer $open $changed
 def review_project(project, files, **keys):
     """Commits `files`, and the subagent `work`, which reviews each `*.txt` alone."""
     subagent = {"prompt": "Review the files.", "batch": 10, "verify": "true", **keys}
+    subagent = {key: value for key, value in subagent.items() if value is not None}
     project.configure({"rules": [{"paths": "*.txt", "run": "work"}], "subagents": {"work": subagent}}, REVIEWER, files)
 
 

@@ -183,3 +183,21 @@ def test_foreign_text_stays_text():
     assert b"<script" not in page.render(history)
     assert text.render_week(history).decode().endswith("\n````\n")
     assert "\x1b" not in text.render(history, 120)
+
+
+@pytest.mark.parametrize(
+    ("verify", "stays"),
+    [("! grep -Hn wrong {files}", True), ('! grep -Hn wrong note.txt || test -e "$OUTSIDE/ok"', False)],
+    ids=["with files", "on the whole tree"],
+)
+def test_a_checks_finding_is_open_until_its_file_is_judged_again(project, verify, stays):
+    project.with_subagent(prompt=None, verify=verify)
+    project.commit()
+    assert project.run("--all").code == 1
+    (project.outside / "ok").touch()
+    project.write({"other.txt": "fine\n"})
+    assert project.run().code == 0
+    assert [finding["path"] for finding in project.json("history")["open"]] == ["note.txt"] * stays
+    project.write({"note.txt": "right\n"})
+    project.run()
+    assert project.json("history")["open"] == []

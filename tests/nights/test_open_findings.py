@@ -149,3 +149,67 @@ def test_an_accepted_finding_comes_off_the_count_and_no_other(count, findings, l
 def test_an_acceptance_holds_while_its_text_stays(before, line, after, holds):
     entry = FileText(before).accept("work", KNOWN._replace(line=line), "Agreed")
     assert (FileText(after).locate(entry) is not None) == holds
+
+
+BLOCKS = {
+    "moved": ("f:\n  x\n", 2, "g:\n  x\nf:\n  y\n  x\n", 5),
+    "only in another function": ("f:\n  x\n", 2, "f:\n  y\ng:\n  x\n", None),
+    "its opener changed": ("f:\n  x\n", 2, "g:\n  x\n", None),
+    "brace on its own line": ("f()\n{\n  x\n}\n", 3, "f()\n{\n}\ng()\n{\n  x\n}\n", None),
+    "long signature": ("f(\n  a\n) -> int:\n  x\n", 4, "g(\n  a\n) -> int:\n  x\n", None),
+    "wrapped in a class": ("f:\n  x\n", 2, "c:\n  f:\n    x\n", 3),
+    "class renamed": ("c:\n  f:\n    x\n", 3, "d:\n  f:\n    x\n", 3),
+    "the same `if` elsewhere": ("f:\n  if:\n    x\n", 3, "f:\n  y\ng:\n  if:\n    x\n", None),
+    "its function deleted": ("f:\n if:\n  x\ng:\n if:\n  x\n", 3, "g:\n if:\n  x\n", None),
+    "one of two deleted": ("f:\n  x\n  x\n", 2, "f:\n  x\n", None),
+    "blank line moved": ("a\n\nb\n", 2, "c\n\na\n\nb\n", 4),
+    "blank line's neighbour changed": ("a\n\nb\n", 2, "a\n\nc\n", None),
+}
+
+
+@pytest.mark.parametrize(("before", "line", "after", "now"), BLOCKS.values(), ids=BLOCKS)
+def test_an_acceptance_keeps_to_its_block(before, line, after, now):
+    entry = FileText(before.encode()).accept("work", KNOWN._replace(line=line), "Agreed")
+    assert FileText(before.encode()).locate(entry).line == line
+    held = FileText(after.encode()).locate(entry)
+    assert (held and held.line) == now
+
+
+def test_what_an_acceptance_takes_off_is_shown_also_from_the_cache(project):
+    review_project(project, FILES, write=[])
+    project.run("--all")
+    project.ralph("accept", "a.txt:2", "--reason", "Agreed")
+    project.commit({"a.txt": "first\nUNCLEAR\nmore\n"})
+    project.script_agent("echo 'RALPH_LOOP_FINDING=a.txt:2: not escaped'; answer 1 0")
+    for _ in range(2):
+        outcome = project.run("--all")
+        assert (outcome.code, project.calls) == (0, 2)
+        assert "not escaped (accepted: Agreed)" in [found["message"] for found in outcome.findings(level="warning")]
+
+
+REPORT = "echo 'RALPH_LOOP_FINDING=a.txt:2: unclear'; "
+ENDINGS = {
+    "blocked": (REPORT + "echo RALPH_LOOP_BLOCKED=Ask; answer 1 0", {}),
+    "exhausted": (REPORT + "answer 1 0", {"max_rounds": 1}),
+    "the agent breaks": (f"[ $CALL = 1 ] || exit 1; {REPORT}answer 1 0", {}),
+    "no batches": (REPORT + "answer 1 0", {"batch": None, "max_rounds": 1}),
+}
+
+
+@pytest.mark.parametrize(("agent", "keys"), ENDINGS.values(), ids=ENDINGS)
+def test_a_finding_stays_however_its_loop_ended_and_gets_another_try(project, agent, keys):
+    review_project(project, FILES, **keys)
+    project.script_agent(agent)
+    assert project.run("--all").code != 0
+    calls = project.calls
+    project.script_agent("answer 0 0")
+    again = project.run("--all")
+    assert (again.code, open_places(again)) == (1, [("a.txt", 2)])
+    assert "a.txt:2: unclear" in project.prompt(calls + 1)
+
+
+def test_a_finding_that_its_own_loop_took_back_is_gone(project):
+    review_project(project, FILES)
+    project.script_agent(f"if [ $CALL = 1 ]; then {REPORT}answer 1 0; else answer 0 0; fi")
+    assert [project.run("--all").code for _ in range(2)] == [0, 0]
+    assert project.calls == 2
