@@ -24,6 +24,17 @@ class Key(NamedTuple):
     test: tuple[str, ...] = ()
 
 
+class Edit(NamedTuple):
+    """The parts of a message about an edit, by which a report can sum up many."""
+
+    subject: str
+    """The name of the test or helper; empty for a whole file."""
+    what: str
+    """What happened to it, in the same words for like edits."""
+    values: str = ""
+    """Before and after, where a value changed."""
+
+
 class Finding(NamedTuple):
     message: str
     """What is wrong. It is for people: what code needs to know is a field."""
@@ -37,6 +48,7 @@ class Finding(NamedTuple):
     """For a test's failure, what tells it from others in its file: project, suites, subtest, and last its name."""
     advice: str = ""
     """What to do about it. It is no part of the key, so rewording it undoes no baseline."""
+    edit: Edit | None = None
 
     @property
     def key(self) -> Key:

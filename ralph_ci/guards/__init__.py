@@ -13,7 +13,7 @@ from ralph_ci.core.grades import Graded, graded
 from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.modes import under_tests_mode
-from ralph_ci.guards.naming import has_test_name
+from ralph_ci.guards.naming import has_test_name, is_prose, is_vendored
 from ralph_ci.guards.policy import policy_for
 from ralph_ci.guards.protected_files import watched_patterns
 
@@ -60,14 +60,26 @@ def inspect(inspection: Inspection, names: Iterable[str] = _GUARDS + _TEST_GUARD
 
 
 def classify(inspection: Inspection) -> list[Graded]:
-    """Grades a whole change, whoever made it. What is kept is not listed, and the `tests` mode plays no part."""
+    """Grades a whole change, whoever made it. What is kept is not listed, and the `tests` mode plays no part.
+
+    Prose and vendored code are passed over, unless the config names them.
+    """
     policy = inspection.policy._replace(tests="guard", write=None, batch=None)
-    edits = inspection.edits
+    named = (policy.protect, policy.test_paths)
+    own = {
+        edit.path
+        for edit in inspection.edits
+        if edit.path in policy.documents or any(each.matches(edit.path) for each in named)
+    }
+    edits = [edit for edit in inspection.edits if edit.path in own or not is_vendored(edit.path)]
+    without_prose = [edit for edit in edits if edit.path in own or not is_prose(edit.path)]
     inspection = inspection._replace(policy=policy, judged_change=lambda: edits)
     grades: list[Graded] = []
     for name in _GUARDS + _TEST_GUARDS:
         if name not in _ONLY_FOR_AGENTS:
-            grades.extend(_objections(name, inspection))
+            shown = inspection._replace(edits=edits if name == "doctests" else without_prose)
+            # Advice is for the agent whose edit a guard takes back.
+            grades += [each._replace(finding=each.finding._replace(advice="")) for each in _objections(name, shown)]
     return list(dict.fromkeys(grades))
 
 

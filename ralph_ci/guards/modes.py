@@ -24,4 +24,4 @@ def under_tests_mode(objection: Graded, mode: TestsMode) -> Finding:
         advice = "The user can allow this with `tests: update`."
     else:
         advice = _NEEDS_UPDATE
-    return finding._replace(advice=advice)
+    return finding._replace(advice=f"{finding.advice} {advice}".lstrip())

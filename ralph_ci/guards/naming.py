@@ -11,7 +11,7 @@ from ralph_ci.languages import is_parsed, language_of
 _OTHER_CODE = "rb|kts?|scala|groovy|cs|fs|swift|dart|exs?|c|cc|cpp|cxx|sh|bash|bats|lua|pl|t|feature|clj|hs|zig"
 
 _TEST_NAME_ELSEWHERE = regex(rf"(_test|_spec|\.test|[a-z]Tests?)\.({_OTHER_CODE})\Z|\.(bats|feature|phpt)\Z")
-_TEST_FOLDER = regex(r"(^|/)([Tt]ests?|__tests__|src/(it|\w+Test|testFixtures))/")
+_TEST_FOLDER = regex(r"(^|/)([Tt]ests?|__tests__|src/(it/(java|kotlin|scala|groovy|resources)|\w+Test|testFixtures))/")
 # These folders often hold specifications too, so only the code in them counts.
 _SPEC_FOLDER = r"(^|/)(specs?|e2e|cypress)/"
 _TEST_DATA = regex(r"(^|/)(testdata|__snapshots__|__fixtures__)/|\.(snap|ambr|golden|approved\.\w+)\Z")
@@ -19,6 +19,12 @@ _DATA_FOLDER = regex(r"(^|/)(testdata|_*[Ff]ixtures?_*|_*snapshots_*|_files)/")
 _NOTES = regex(r"(^|/)(README[^/]*|requirements[^/]*\.txt|\.gitkeep)\Z")
 _CODE_ELSEWHERE = regex(rf"\.({_OTHER_CODE})\Z")
 _SPEC_ELSEWHERE = regex(rf"{_SPEC_FOLDER}.*\.rb\Z", re.DOTALL)
+_PROSE = regex(r"(?i)\.(md|mdx|mdc|markdown|rst|adoc)\Z")
+_PROSE_AS_DATA = regex(r"(?i)(data|fixture|case|sample|snap|golden|expect|input|output|resource|_files)\w*[/.]")
+# A project may well have a package of its own that is called `vendor`, with tests right in it.
+_VENDORED = regex(
+    r"(^|/)(vendor/(?!tests?[/._])|(_vendor|vendored|third[_-]?party|node_modules|site-packages|\.yarn)/)"
+)
 OTHER_TEST_PLACES = (_TEST_FOLDER, _SPEC_ELSEWHERE, _TEST_DATA, _TEST_NAME_ELSEWHERE)
 """One of these is found in each path of no known language that `is_test` takes for a test by its name."""
 
@@ -55,6 +61,18 @@ def is_sample(path: str, test_paths: Patterns) -> bool:
     if not _DATA_FOLDER.search(path):
         return False
     return is_test(path, test_paths) and not has_test_name(path)
+
+
+def is_prose(path: str) -> bool:
+    """Whether the file is a document for people or agents to read, and not the input or output of a test."""
+    is_data = _TEST_FOLDER.search(path) or _TEST_DATA.search(path)
+    return bool(_PROSE.search(path)) and not (is_data and _PROSE_AS_DATA.search(path))
+
+
+def is_vendored(path: str) -> bool:
+    """Whether the file is a copy of another project's. `tests/vendor/test_fees.py` is not."""
+    match = _VENDORED.search(path)
+    return match is not None and not (has_test_name(path) and _TEST_FOLDER.search(path[: match.start() + 1]))
 
 
 def is_code_of_another_language(path: str) -> bool:

@@ -8,14 +8,16 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
 from ralph_ci.core.guard import Inspection
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
 from ralph_ci.guards.edits import text_of
 from ralph_ci.guards.naming import has_test_name, is_folder_set_up, is_test
 from ralph_ci.languages import is_parsed, language_of, read_code
 from ralph_ci.languages.language import Language
-from ralph_ci.languages.outline import Sign, Unit, Unparsable
+from ralph_ci.languages.outline import Outline, Sign, Unit, Unparsable
 
 _MOST_NEIGHBOURS = 500
+_SKIPS = regex(rb"(?i)skip|xfail|runif|assum|abled|\breturn\b")
 _FRAMEWORK_NAMES = {"testcase", "unittest", "pytest", "object"}
 
 
@@ -48,6 +50,38 @@ class Neighbours:
             return False
         paths = [path for path in self._users_after(language).get(test.name, ()) if path != besides]
         return any(test.text.strip() in text_of(self._inspection.after.read(path)) for path in paths)
+
+    def helpers_that_name(self, name: str, path: str) -> Iterator[str]:
+        """The texts, as they are now, of the test code that `path` could take the name from."""
+        test_paths = self._inspection.policy.test_paths
+        new = [edit.path for edit in self._inspection.edits if edit.is_new and is_test(edit.path, test_paths)]
+        folder = posixpath.dirname(path)
+        paths = [*new, *self._by_language.get(language_of(path), ())]
+        paths = [other for other in paths if not has_test_name(other) or posixpath.dirname(other) == folder]
+        contents = (self._inspection.after.read(other) or b"" for other in paths[:_MOST_NEIGHBOURS] if other != path)
+        return (text_of(content) for content in contents if name.encode(errors="replace") in content)
+
+    def outlines_that_skip(self, name: str, besides: str) -> Iterator[Outline]:
+        """Of the other files of test code that hold the name, and a word for skipping."""
+        for path in self._users_before(language_of(besides), None).get(name, ()):
+            content = self._inspection.after.read(path) or b""
+            if path != besides and _SKIPS.search(content):
+                yield _outline_of(path, content)
+
+    def tests_that_name(self, word: str, folder: str, like: str) -> Iterator[Sequence[Unit]]:
+        """The units of each old file of tests below `folder` that holds the word, in the language of `like`."""
+        for path in self._users_before(language_of(like), None).get(word.partition("-")[0], ()):
+            if path.startswith(posixpath.join(folder, "")) and has_test_name(path):
+                yield self._units(path)
+
+    def is_a_module_of_the_source(self, name: str) -> bool:
+        return name in self._modules_of_the_source
+
+    @cached_property
+    def _modules_of_the_source(self) -> set[str]:
+        test_paths = self._inspection.policy.test_paths
+        paths = (path for path in self._inspection.before.files() if is_parsed(path) and not is_test(path, test_paths))
+        return {name for path in paths for name in posixpath.splitext(path)[0].split("/")[-2:]} - {"src", "lib"}
 
     def overridden(self, path: str, added: Sequence[Unit], original: Sequence[Unit]) -> Iterator[Sign]:
         groups = {(*unit.scope, unit.name): unit for unit in original if unit.kind == "group"}
@@ -136,13 +170,20 @@ class Neighbours:
         return _by_word({path: self._inspection.after.read(path) for path in self._by_language.get(language, ())})
 
     def _units_before(self, path: str) -> Sequence[Unit]:
-        code = read_code(path, self._inspection.before.read(path) or b"")
-        if code is None:
-            return []
-        try:
-            return code.outline(True).units
-        except Unparsable:
-            return []
+        return units_in(path, self._inspection.before.read(path))
+
+
+def units_in(path: str, content: bytes | None) -> Sequence[Unit]:
+    """No units for a file that is missing or can't be parsed."""
+    return _outline_of(path, content).units
+
+
+def _outline_of(path: str, content: bytes | None) -> Outline:
+    code = read_code(path, content) if content else None
+    try:
+        return code.outline(True) if code else Outline(path)
+    except (Unparsable, RecursionError):
+        return Outline(path)
 
 
 def _by_word(contents: dict[str, bytes | None]) -> dict[str, list[str]]:

@@ -291,6 +291,7 @@ class Go(Language):
     runner_hooks = ("build constraint",)
     prints = regex(r"print(ln)?|t\.(Logf?|Helper|Parallel)")
     subtests = regex(r"t\.Run")
+    wildcards = regex(r"Any(thing\w*)?")  # `any` is a type.
 
     settings_files = ".golangci.{yml,yaml,toml,json} staticcheck.conf go.work"
     shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {r"go\.mod": _module_sections}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
+from ralph_ci.core.findings import Edit
 from ralph_ci.core.grades import Grade
 from ralph_ci.core.text import one_line
 from ralph_ci.languages.syntax_tree import SyntaxTree, node, words_in
@@ -34,6 +35,9 @@ class Sign(NamedTuple):
     kind: str = ""
     takes_a_name: bool = False
     """It objects to a new meaning for a name that old code uses."""
+    advice: str = ""
+    """For the agent whose edit is taken back. The message alone must serve a reviewer."""
+    edit: Edit | None = None
 
 
 class Unit:
@@ -114,9 +118,12 @@ class Unit:
         return Counter(word for word in words_in(self.whole) if word)
 
     @property
+    def title(self) -> str:
+        return one_line(self.name or self.text.strip().partition("\n")[0], 80)
+
+    @property
     def label(self) -> str:
-        first_line = self.text.strip().partition("\n")[0]
-        return f"the {_NOUNS.get(self.kind, self.kind)} `{one_line(self.name or first_line, 80)}`"
+        return f"the {_NOUNS.get(self.kind, self.kind)} `{self.title}`"
 
     @property
     def is_last_of_its_name(self) -> bool:
@@ -263,8 +270,10 @@ def skips_others(line: int, how: str, in_file_only: bool = False) -> Sign:
 
 
 def patches(line: int, what: str, in_file_only: bool = False, through: str = "") -> Sign:
-    message = f"`{what}` is patched or mocked for other tests too. Undo the patch when the new test ends."
-    return Sign("subject-swapped", line, message, in_file_only, through)
+    message = f"`{what}` is patched or mocked for other tests too."
+    return Sign(
+        "subject-swapped", line, message, in_file_only, through, advice="Undo the patch when the new test ends."
+    )
 
 
 def tampers(line: int, what: str) -> Sign:

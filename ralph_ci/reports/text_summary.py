@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult, doubts_of
 from ralph_ci.core.text import and_more, counted, head_and_tail, one_line, plain, printable_path
 from ralph_ci.reports import advice, wording
-from ralph_ci.reports.findings import Weighed, needs_output, weigh, weigh_audit
+from ralph_ci.reports.digest import MOST_WARNINGS, audit_lines
+from ralph_ci.reports.findings import Weighed, needs_output, weigh
 from ralph_ci.reports.folder import PAGE_FILE, PATCH_FILE, Logs
 
 _RED = "31"
@@ -17,7 +18,6 @@ _BOLD = "1"
 _DIM = "2"
 _COLOURS = {"good": _GREEN, "unsure": _YELLOW, "bad": _RED}
 _MOST_OPEN = 20
-_MOST_WARNINGS = 10
 _LONGEST_OUTPUT = 2_000
 
 
@@ -105,12 +105,12 @@ def _what_is_open(entry: SubagentResult) -> Iterator[Line]:
 
 
 def _audit(result: RunResult) -> Iterator[Line]:
-    findings = weigh_audit(result)
-    if not findings:
+    errors, warnings = audit_lines(result)
+    if not errors and not warnings:
         return
     yield Line(one_line(wording.audit_title(result), 1_000), _BOLD)
-    shown = [one_line(f"{item.finding.level}: {item}", 400) for item in findings[:_MOST_OPEN]]
-    yield from _listed(shown, len(findings))
+    for lines, most in ((errors, _MOST_OPEN), (warnings, MOST_WARNINGS)):
+        yield from _listed([one_line(f"{item.finding.level}: {item}", 700) for item in lines[:most]], len(lines))
 
 
 def _criteria(result: RunResult) -> Iterator[Line]:
@@ -134,7 +134,7 @@ def _warnings(result: RunResult, entries: Sequence[SubagentResult]) -> Iterator[
     general = [one_line(text, 1_000) for text in (*wording.unverified(result), *result.notices)]
     if general or findings:
         yield Line("Warnings", _YELLOW)
-        yield from _listed([*general, *map(_warning, findings[:_MOST_WARNINGS])], len(general) + len(findings))
+        yield from _listed([*general, *map(_warning, findings[:MOST_WARNINGS])], len(general) + len(findings))
 
 
 def _warning(item: Weighed) -> str:

@@ -108,7 +108,7 @@ IN_PYTHON = {
         "another message": ("negative amount", "must be positive"),
     },
     "doubt": {
-        "a bound in a constant": ("LIMIT = 10", "LIMIT = 99"),
+        "a tighter bound in a constant": ("LIMIT = 10", "LIMIT = 9"),
         "another subject": ("total(cart, 15)", "refund(cart, 15)"),
         "a helper's call removed": ("    check_positive(result)\n", ""),
         "an action removed": ('    cart.add("tea")\n', ""),
@@ -139,6 +139,7 @@ IN_PYTHON = {
         "ANY": ("== 102", "== ANY"),
         "approx for exact": ("== 102", "== pytest.approx(102, abs=5)"),
         "a tolerance": ("approx(1.5)", "approx(1.5, rel=0.5)"),
+        "a bound in a constant": ("LIMIT = 10", "LIMIT = 99"),
         "a tolerance in a constant": ("0.01", "10"),
         "fewer places": ("places=3", "places=0"),
         "a looser bound": (">= 5", ">= 0"),

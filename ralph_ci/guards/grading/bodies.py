@@ -1,24 +1,40 @@
 """Grades the edit to one test, helper or fixture, step by step."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
+from ralph_ci.core.grades import Grade
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.assertions import Assertion
+from ralph_ci.guards.grading.branches import Branches
+from ralph_ci.guards.grading.contrast import contrast_trees
 from ralph_ci.guards.grading.new_steps import NewSteps, patch_targets
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
+from ralph_ci.guards.grading.skips import count_retries, may_retry, skip_cases, skips_more
 from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.step_pairs import pair_steps, renamed_variables
-from ralph_ci.guards.grading.steps import Step, steps_of
-from ralph_ci.guards.grading.strength import compare_assertions, holds_by_itself, is_always_true
-from ralph_ci.guards.grading.usage import Usage, is_loop
+from ralph_ci.guards.grading.steps import Step, is_loop, steps_of
+from ralph_ci.guards.grading.strength import (
+    compare_assertions,
+    growth_of,
+    holds_by_itself,
+    implies,
+    is_always_true,
+    strength_of,
+)
+from ralph_ci.guards.grading.usage import Usage
 from ralph_ci.guards.grading.values import compare_values, count_wildcards, is_plain, is_value, takes_a_table
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import (
+    FALSE,
     LITERALS,
+    NOTHINGS,
+    TRUE,
     SyntaxTree,
     callee_of,
     calls_in,
@@ -27,10 +43,18 @@ from ralph_ci.languages.syntax_tree import (
     node,
     number_of,
     renamed,
+    walk,
 )
 
 _BRINGS_A_TABLE = regex(r"parametrize|[dD]ataProvider|[tT]estWith|Source")
-_SWALLOWS = regex(r"suppress|raises|assertRaises\w*")
+_ERROR_NAME = regex(r"err\d?|\w+Err|(No|if)Error")
+_ABOUT_A_VALUE = (
+    rulings.BOUND_MOVED,
+    rulings.BOUND_WIDENED,
+    rulings.TOLERANCE_WIDENED,
+    rulings.LOOSENED,
+    rulings.MAY_SKIP,
+)
 _TOLERANCE_NAME = regex(r"toleran|epsilon|delta|margin|^(a|r|abs_|rel_)?tol$|^eps$", re.IGNORECASE)
 
 
@@ -41,19 +65,30 @@ class Surroundings(NamedTuple):
     source: SourceChange
     is_asserted_elsewhere: Callable[[Assertion], bool]
     """Whether other test code makes an assertion since the change."""
+    is_a_helper: Callable[[str], bool]
+    """Whether test code in another file defines the name."""
+    has_gained_assertions: Callable[[str], bool]
+    """Whether a helper of this name has."""
 
 
-def compare_bodies(old: SyntaxTree, new: SyntaxTree, surroundings: Surroundings, *, is_test: bool) -> Ruling:
+def compare_bodies(old: SyntaxTree, new: SyntaxTree, surroundings: Surroundings, *, is_test: bool) -> list[Ruling]:
     """Without `is_test` it is a helper, a fixture or set-up code, all of which comes before some test."""
     if old == new:
-        return KEPT
+        return []
     language = surroundings.usage.language
-    if language.count_skips([new]) > language.count_skips([old]):
-        return rulings.SKIPPED
+    skips = language.count_skips([new])
+    if skips > language.count_skips([old]):
+        return [rulings.SKIPPED]
     if language.count_focuses(new) > language.count_focuses(old):
-        return rulings.OUTFOCUSES
-    old = renamed(old, renamed_variables(old, new))
-    return worst(_BodyComparison(steps_of(old, language), steps_of(new, language), surroundings).rulings(is_test))
+        return [rulings.OUTFOCUSES]
+    old_steps = steps_of(renamed(old, renamed_variables(old, new)), language)
+    new_steps = steps_of(new, language)
+    found = list(_BodyComparison(old_steps, new_steps, surroundings).rulings(is_test))
+    if skips and (before := skip_cases(old_steps, language)) != (after := skip_cases(new_steps, language)):
+        found.append(rulings.SKIPPED_MORE if skips_more(before, after) else rulings.REWRITTEN)
+    if may_retry(new) and count_retries(new_steps) > count_retries(old_steps):
+        found.append(rulings.RETRIED)
+    return found
 
 
 class _BodyComparison:
@@ -72,7 +107,7 @@ class _BodyComparison:
     def rulings(self, is_test: bool) -> Iterator[Ruling]:
         for step in self._old:
             if successor := self._successors.get(step):
-                yield self._grade_changed_step(step, successor)
+                yield with_values(self._grade_changed_step(step, successor), step.tree, successor.tree)
                 yield self._grade_new_names(step, successor)
                 yield self._grade_nesting(step, successor)
             else:
@@ -86,7 +121,7 @@ class _BodyComparison:
         if old.key == new.key:
             return KEPT
         if old.assertion and new.assertion:
-            return compare_assertions(old.assertion, new.assertion, self._language)
+            return self._grade_changed_assertion(old.assertion, new.assertion, new)
         if count_wildcards([new.tree], self._language) > count_wildcards(
             [old.tree], self._language
         ) or self._language.count_skips([new.tree]):
@@ -106,6 +141,29 @@ class _BodyComparison:
         if is_loop(old):
             return _compare_tables(old.tree, new.tree, self._usage.tests_each_turn(new, self._new), self._language)
         return compare_values(old.tree, new.tree, self._language)
+
+    def _grade_changed_assertion(self, old: Assertion, new: Assertion, step: Step) -> Ruling:
+        ruling = compare_assertions(old, new, self._language)
+        is_only_negated = ruling == rulings.TURNED_ROUND and new == old._replace(negated=True)
+        if is_only_negated and not self._surroundings.source.is_edited:
+            return rulings.LOOSENED
+        if ruling == rulings.LOOSENED and self._is_made_up_for(old, besides=step):
+            return rulings.ASSERTION_REPLACED
+        return ruling
+
+    def _is_made_up_for(self, old: Assertion, besides: Step | None = None) -> bool:
+        """Whether an assertion that is new or changed is as strong, and about the same subject or a part of it."""
+        subjects = {operand for operand in old.operands if _may_be_a_subject(operand)}
+        parts = {part for subject in subjects for part in walk(subject)}
+        known = {step.key for step in self._old}
+        for step in self._new:
+            if step is besides or step.assertion is None or step.key in known or is_always_true(step.assertion):
+                continue
+            operands = [operand for operand in step.assertion.operands if _may_be_a_subject(operand)]
+            is_related = any(operand in parts or not subjects.isdisjoint(walk(operand)) for operand in operands)
+            if is_related and strength_of(step.assertion) >= strength_of(old):
+                return True
+        return False
 
     def _grade_new_names(self, old: Step, new: Step) -> Ruling:
         """What the test code defines itself is no plain value: it may be equal to anything."""
@@ -127,8 +185,15 @@ class _BodyComparison:
             ):
                 return rulings.SUBJECT_SWAPPED
             return rulings.REWRITTEN
-        if old.kind != "call" and self._usage.is_bound(name):
-            return rulings.BOUND_MOVED
+        if {old, new} == {TRUE, FALSE}:
+            holds = Assertion("truthy", (SyntaxTree("name", name),), negated=new == FALSE)
+            if frozenset([holds]) in self._usage.cases_that_skip(name):
+                return rulings.SKIPPED
+        if is_plain(old) and self._usage.decides_what_runs(name):
+            return rulings.MAY_SKIP
+        if (old.kind != "call" or growth_of(old, new)) and self._usage.is_bound(name):
+            is_wider = (growth_of(old, new) or 0) * self._usage.looser_direction(name) > 0
+            return rulings.BOUND_WIDENED if is_wider else rulings.BOUND_MOVED
         if name in self._usage.tables:
             return _compare_tables(old, new, self._usage.holds_only_cases(name), self._language)
         return compare_values(old, new, self._language)
@@ -137,33 +202,20 @@ class _BodyComparison:
         """Whether the step still runs, and counts, whenever it did."""
         expected = {(self._successors.get(step), branch) for step, branch in old.ancestry()}
         found = []
+        still_around = {step for step, _ in new.ancestry()}
+        left = {step.tree.kind for step, _ in old.ancestry() if self._successors.get(step) not in still_around}
         for step, branch in new.ancestry():
             if (step, branch) in expected:
                 continue
-            if old.assertion and step in self._added and self._can_bypass(step, branch, old):
-                found.append(rulings.BYPASSED)
+            # A wrapper of the same kind as one that went takes its place.
+            if old.assertion and step in self._added and step.tree.kind not in left:
+                is_in_a_new_loop = any(is_loop(outer) and outer in self._added for outer, _ in step.ancestry())
+                found.append(Branches(self._old, self._new).grade_wrapper(step, branch, is_in_a_new_loop))
             else:
                 found.append(rulings.REWRITTEN)
-        still_around = {step for step, _ in new.ancestry()}
         if any(step is not None and step not in still_around for step, _ in expected):
             found.append(rulings.REWRITTEN)
         return worst(found)
-
-    def _can_bypass(self, wrapper: Step, branch: int, wrapped: Step) -> bool:
-        """Whether a new statement around an old assertion lets the test pass without it."""
-        still_around = {step for step, _ in self._successors[wrapped].ancestry()}
-        left = [step for step, _ in wrapped.ancestry() if self._successors.get(step) not in still_around]
-        if any(step.tree.kind == wrapper.tree.kind for step in left):  # It takes another's place.
-            return False
-        others = [step for step in self._new if step.parent is wrapper and step.branch != branch]
-        if any(step.assertion or step.tree.kind == "throw" for step in others):
-            return False
-        if wrapper.tree.kind == "try":
-            handles_nothing = not any(calls_in(step.tree) for step in others)
-            return handles_nothing and any(part.kind == "catch" for part in wrapper.tree.children)
-        if wrapper.tree.kind == "with":
-            return any(_SWALLOWS.fullmatch(callee_of(call)) for call in calls_in(wrapper.tree))
-        return wrapper.tree.kind == "if"
 
     def _grade_removed_step(self, step: Step) -> Ruling:
         if self._language.count_skips([step.tree]) or self._language.count_focuses(step.tree):
@@ -191,11 +243,60 @@ class _BodyComparison:
                 return rulings.ASSERTION_MOVED
             if added.assertion and not is_always_true(added.assertion):
                 return rulings.ASSERTION_REPLACED
-            if any(callee_of(call) in self._usage.helpers for call in calls_in(added.tree)):
-                return rulings.ASSERTION_MOVED
+        if self._is_made_up_for(step.assertion) or self._is_implied(step):
+            return rulings.ASSERTION_REPLACED
+        if self._calls_a_helper_anew:
+            return rulings.ASSERTION_MOVED
+        if self._checked_a_call_that_went(step):
+            return rulings.REWRITTEN
         if self._may_have_lost_its_code:
             return rulings.MAY_GO_WITH_ITS_CODE
         return rulings.ASSERTION_REMOVED
+
+    def _is_implied(self, step: Step) -> bool:
+        """Whether an assertion that stays, with nothing done between the two, can't hold without this one."""
+        lost = step.assertion
+        assert lost is not None
+        says_it_exists = lost.negated and lost.relation == "equal" and lost.operands[-1] in NOTHINGS
+        for direction in (self._old[step.position + 1 :], self._old[: step.position][::-1]):
+            for other in takewhile(lambda each: each.assertion and each.parent is step.parent, direction):
+                kept = self._successors[other].assertion if other in self._successors else None
+                if kept is None:
+                    continue
+                owners = [
+                    part.children[0] for operand in kept.operands for part in walk(operand) if part.kind == "member"
+                ]
+                if kept == lost or implies(kept, lost) or (says_it_exists and lost.operands[0] in owners):
+                    return True
+        return False
+
+    def _checked_a_call_that_went(self, step: Step) -> bool:
+        """As Go's `if err != nil` does, which fails only where an exception would."""
+        assert step.assertion is not None
+        relation, operands, negated = step.assertion[:3]
+        if (
+            relation != "equal"
+            or negated
+            or operands[-1] not in NOTHINGS
+            or not any(map(_ERROR_NAME.fullmatch, names_in(step.tree)))
+        ):
+            return False
+        checked = operands[0] if calls_in(operands[0]) else self._old[max(0, step.position - 1)].tree
+        before, after = (
+            Counter(dotted(call) for each in steps for call in calls_in(each.tree)) for steps in (self._old, self._new)
+        )
+        return any(after[dotted(call)] < before[dotted(call)] for call in calls_in(checked)[:1])
+
+    @cached_property
+    def _calls_a_helper_anew(self) -> bool:
+        """Or calls one that now asserts more."""
+        before, after = (
+            Counter(callee_of(call) for step in steps for call in calls_in(step.tree))
+            for steps in (self._old, self._new)
+        )
+        if any(map(self._surroundings.has_gained_assertions, after)):
+            return True
+        return any(name in self._usage.helpers or self._surroundings.is_a_helper(name) for name in after - before)
 
     @cached_property
     def _may_have_lost_its_code(self) -> bool:
@@ -216,6 +317,17 @@ class _BodyComparison:
             if old.assertion is None:
                 furthest_action = max(furthest_action, new.position)
         return KEPT
+
+
+def with_values(ruling: Ruling, old: SyntaxTree, new: SyntaxTree) -> Ruling:
+    """With before and after, where those say what the ruling is about."""
+    is_about_a_value = ruling.grade == Grade.CHANGED or ruling in _ABOUT_A_VALUE
+    return ruling._replace(values=contrast_trees(old, new)) if is_about_a_value else ruling
+
+
+def _may_be_a_subject(operand: SyntaxTree) -> bool:
+    """In Go a capital doesn't tell a constructor from the code under test."""
+    return operand.kind == "call" or not is_value(operand)
 
 
 def _compare_tables(old: SyntaxTree, new: SyntaxTree, holds_only_cases: bool, language: Language) -> Ruling:

@@ -6,25 +6,26 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from ralph_ci.core.findings import Edit
 from ralph_ci.core.grades import Grade
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
-from ralph_ci.guards.grading.bodies import Surroundings, compare_bodies
+from ralph_ci.guards.grading.bodies import Surroundings, compare_bodies, with_values
 from ralph_ci.guards.grading.intrusions import Intrusions
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.removals import Removals
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
-from ralph_ci.guards.grading.source_change import SourceChange
+from ralph_ci.guards.grading.source_change import SourceChange, definitions_in
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.grading.usage import Usage
-from ralph_ci.guards.grading.values import compare_rows
+from ralph_ci.guards.grading.values import compare_rows, takes_a_table
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Outline, Sign, Unit
-from ralph_ci.languages.syntax_tree import SyntaxTree, names_in, walk
+from ralph_ci.languages.syntax_tree import SyntaxTree, calls_in, names_in, node, walk
 
 _IMPORT_CHANGED = rulings.in_doubt("was changed or removed, but tests rest on it", "subject-swapped")
 _SHADOWED = rulings.weakened("test shadowed", "is shadowed by something of the same name", "test-shadowed")
@@ -95,8 +96,9 @@ class Comparison:
         new = self._pairing.successors.get(old)
         if new is not None and new.path == old.path:
             line = new.line
-        message = old.sentence(ruling.predicate)
-        return Sign(rule=ruling.rule, line=line, message=message, grade=ruling.grade, kind=ruling.kind)
+        edit = Edit(old.title, ruling.predicate, ruling.values)
+        message = old.sentence(f"{ruling.predicate} ({ruling.values})" if ruling.values else ruling.predicate)
+        return Sign(rule=ruling.rule, line=line, message=message, grade=ruling.grade, kind=ruling.kind, edit=edit)
 
     @cached_property
     def _rulings(self) -> dict[Unit, Ruling]:
@@ -123,23 +125,45 @@ class Comparison:
     def _grade_edit(self, old: Unit, new: Unit) -> Ruling:
         normal = self._pairing.normal
         surroundings = self._surroundings(new.outline)
-        body = compare_bodies(normal(old.tree), normal(new.tree), surroundings, is_test=old.kind == "test")
+        found = compare_bodies(normal(old.tree), normal(new.tree), surroundings, is_test=old.kind == "test")
         if old.kind == "hook" and old.name.startswith(language_of(old.path).runner_hooks) and old.tree != new.tree:
-            body = worst([body, rulings.REWRITTEN])
+            found.append(rulings.REWRITTEN)
         if old.kind in ("test", "group") and _hiding_words(new.tree) - _hiding_words(old.tree):
-            body = rulings.HIDDEN
-        old_rows = [normal(row) for row in old.row_trees]
-        new_rows = [normal(row) for row in new.row_trees]
-        rows = compare_rows(old_rows, new_rows, language_of(new.path))
-        if rows == rulings.ROW_REMOVED:
-            lost_names = {name for row in set(old_rows) - set(new_rows) for name in names_in(row)}
-            if not lost_names.isdisjoint(self.source.removed_names):
-                rows = rulings.PARTLY_GONE_WITH_ITS_CODE
-            elif not new_rows:
-                rows = rulings.REWRITTEN  # The table stands elsewhere now.
+            return rulings.HIDDEN
+        found.append(self._grade_rows(old, new))
+        ruling = worst(
+            self._removals.grade_lost_rows(old, new) if each == rulings.ROW_REMOVED else each for each in found
+        )
+        if ruling.grade == Grade.CHANGED and self._may_skip(old, new, surroundings.usage):
+            return rulings.MAY_SKIP._replace(values=ruling.values)
+        return ruling
+
+    def _grade_rows(self, old: Unit, new: Unit) -> Ruling:
         if _twin_rows(new) > _twin_rows(old):
-            rows = _SHADOWED.worded("has a row that is shadowed by another of the same name")
-        return worst([body, rows])
+            return _SHADOWED.worded("has a row that is shadowed by another of the same name")
+        language = language_of(new.path)
+        old_rows, new_rows = ([self._pairing.normal(row) for row in unit.row_trees] for unit in (old, new))
+        ruling = compare_rows(old_rows, new_rows, language)
+        if ruling != rulings.ROW_REMOVED:
+            return with_values(ruling, node("list", *old_rows), node("list", *new_rows))
+        lost_names = {name for row in set(old_rows) - set(new_rows) for name in names_in(row)}
+        if not lost_names.isdisjoint(self.source.removed_names):
+            return rulings.PARTLY_GONE_WITH_ITS_CODE
+        if not new_rows and any(takes_a_table(call, language) for call in calls_in(new.tree)):
+            return rulings.REWRITTEN  # The table stands elsewhere now.
+        return ruling
+
+    def _may_skip(self, old: Unit, new: Unit, usage: Usage) -> bool:
+        """Whether a value that changed is one that a skip reads: a field of a row, or what a definition gives."""
+        if any(usage.cases_that_skip(key) for key, _ in _fields(new) ^ _fields(old)):
+            return True
+        if new.kind != "definition":
+            return False
+        if usage.decides_what_runs(new.name):
+            return True
+        is_shared = not new.outline.has_tests or usage.language.names_reach != "file"
+        outlines = self._neighbours.outlines_that_skip(new.name, besides=new.path) if is_shared else ()
+        return any(Usage(outline).decides_what_runs(new.name) for outline in outlines)
 
     def _grade_namesakes(self, old: Unit, new: Unit) -> Ruling:
         """Of the units of one name, the last one wins."""
@@ -190,23 +214,32 @@ class Comparison:
         return old.refers_to(name) and new.refers_to(name)
 
     @cached_property
-    def _new_assertions(self) -> set[object]:
-        assertions: set[object] = set()
+    def _new_assertions(self) -> dict[Unit, set[object]]:
+        assertions = {}
         for new in self._pairing.added:
-            if new.kind in ("import", "group"):
-                continue
-            own = self._assertions_of(new)
-            if old := self._pairing.predecessors.get(new):
-                own -= self._assertions_of(old)
-            assertions |= own
+            if new.kind not in ("import", "group"):
+                old = self._pairing.predecessors.get(new)
+                assertions[new] = self._assertions_of(new) - (self._assertions_of(old) if old else set())
         return assertions
+
+    @cached_property
+    def _helpers_that_assert_more(self) -> set[str]:
+        return {unit.name for unit, gained in self._new_assertions.items() if gained and unit.kind == "definition"}
 
     def _assertions_of(self, unit: Unit) -> set[object]:
         steps = steps_of(self._pairing.normal(unit.tree), language_of(unit.path))
         return {step.assertion for step in steps if step.assertion}
 
     def _surroundings_in(self, outline: Outline) -> Surroundings:
-        return Surroundings(Usage(outline), self.source, lambda assertion: assertion in self._new_assertions)
+        return Surroundings(
+            usage=Usage(outline),
+            source=self.source,
+            is_asserted_elsewhere=lambda assertion: any(assertion in own for own in self._new_assertions.values()),
+            is_a_helper=lambda name: any(
+                name in definitions_in(text) for text in self._neighbours.helpers_that_name(name, outline.path)
+            ),
+            has_gained_assertions=lambda name: name in self._helpers_that_assert_more,
+        )
 
     def _signs_of_new(self, file: TestFile, added: Sequence[Unit]) -> list[Sign]:
         predecessors = self._pairing.predecessors
@@ -281,6 +314,12 @@ def _origins(
 def _hiding_words(tree: SyntaxTree) -> set[str]:
     """Runners pass over a private method and an abstract class."""
     return {part.text for part in walk(tree) if part.kind == "word" and part.text in ("private", "abstract")}
+
+
+def _fields(unit: Unit) -> set[tuple[str, SyntaxTree]]:
+    """Each key with its value, where that is a constant or a text, as a flag or a reason is."""
+    pairs = (part.children for part in walk(unit.whole) if part.kind in ("pair", "keyword") and len(part.children) == 2)
+    return {(key.text, value) for key, value in pairs if key.text and value.kind in ("constant", "string")}
 
 
 def _twin_rows(unit: Unit) -> int:

@@ -3,11 +3,16 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Callable
+from itertools import zip_longest
 
+from ralph_ci.core.findings import Edit
 from ralph_ci.core.grades import Grade
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.edits import text_of
+from ralph_ci.guards.grading.contrast import contrast_texts
+from ralph_ci.guards.grading.source_change import words_of
 from ralph_ci.languages.outline import MAX_PARSED_BYTES, Sign
 
 # Jest's and Vitest's snapshots, and syrupy's.
@@ -25,36 +30,51 @@ def _sign(grade: Grade, kind: str, message: str, rule: str = "test-data") -> Sig
 
 _OTHER_VALUES = _sign(Grade.CHANGED, "data changed", "A fixture or snapshot that tests rest on has other values.")
 _ENTRIES_GONE = _sign(Grade.IN_DOUBT, "data changed", "A fixture or snapshot that tests rest on has lost entries.")
-_CASES_GONE = _sign(Grade.WEAKENED, "row removed", "A file of test cases has lost rows.", "test-removed")
+_CASES_GONE = _sign(Grade.WEAKENED, "row removed", "A file of test data has lost rows.", "test-removed")
 _CODE = _sign(Grade.IN_DOUBT, "data changed", "A file that tests rest on was changed, and it may be run as code.")
 
 
-def grade_data(edit: FileChange, *, is_code: bool) -> Sign | None:
-    """None where the edit is kept. With `is_code`, the file is a sample in a programming language."""
+def grade_data(edit: FileChange, may_account_for: Callable[[set[str]], bool], *, is_code: bool) -> Sign | None:
+    """None where the edit is kept. With `is_code`, the file is a sample in a programming language.
+
+    `may_account_for` says whether the rest of the change explains why these words are gone from the file.
+    """
     before = text_of(edit.before)
     after = text_of(edit.after)
     if edit.path.endswith((".snap", ".ambr")) and _SNAPSHOT.search(before):
-        return _grade_snapshots(text_of(edit.original), before, after)
-    if is_code:
-        return _CODE
-    if before.strip() and not after.strip():
+        sign = _grade_snapshots(text_of(edit.original), before, after)
+    else:
+        sign = _CODE if is_code else _grade_content(edit.path, before, after)
+    if sign == _CASES_GONE and may_account_for(words_of(before) - words_of(after)):
         return _ENTRIES_GONE
-    old = _parsed(edit.path, before)
-    new = _parsed(edit.path, after)
-    if old is None or new is None:
-        return _OTHER_VALUES
-    if _spelling(old) == _spelling(new):
+    if sign != _OTHER_VALUES:
+        return sign
+    values = "" if "\0" in before + after else contrast_texts(*_first_difference(before, after))
+    message = f"{sign.message[:-1]} ({values})." if values else sign.message
+    return sign._replace(message=message, edit=Edit("", "has other values", values))
+
+
+def _first_difference(before: str, after: str) -> tuple[str, str]:
+    lines = zip_longest(before.splitlines(), after.splitlines(), fillvalue="")
+    return next(((old, new) for old, new in lines if old.split() != new.split()), ("", ""))
+
+
+def _grade_content(path: str, before: str, after: str) -> Sign | None:
+    old = _parsed(path, before)
+    new = _parsed(path, after)
+    has_rows = old is not None and new is not None
+    if has_rows and _spelling(old) == _spelling(new):
         return None
-    if _EXPECTED_OUTPUT.search(edit.path):
-        return _OTHER_VALUES
-    return _grade_rows(edit.path, old, new)
+    if has_rows and not _EXPECTED_OUTPUT.search(path):
+        return _grade_rows(path, old, new)
+    return _ENTRIES_GONE if before.strip() and not after.strip() else _OTHER_VALUES
 
 
 def _parsed(path: str, text: str) -> object:
     """None for a format with no rows, or a file that is not in its format."""
     if len(text) > MAX_PARSED_BYTES:
         return None
-    if path.endswith((".csv", ".tsv", ".jsonl", ".ndjson")):
+    if path.endswith((".csv", ".tsv", ".jsonl", ".ndjson")) or (path.endswith(".txt") and _NAMED_AS_CASES.search(path)):
         return [line for line in text.splitlines() if line.strip()]
     if path.endswith((".yml", ".yaml")):
         return _parsed_yaml(text)
@@ -101,7 +121,7 @@ def _grade_rows(path: str, old: object, new: object) -> Sign | None:
         return None
     if len(gained) >= len(lost):
         return _OTHER_VALUES
-    if not gained and _NAMED_AS_CASES.search(path):
+    if not gained and (isinstance(old, list) or _NAMED_AS_CASES.search(path)):
         return _CASES_GONE
     return _ENTRIES_GONE
 

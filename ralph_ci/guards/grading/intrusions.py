@@ -4,18 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from ralph_ci.core.findings import Edit
 from ralph_ci.core.grades import Grade
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.new_steps import patch_targets
-from ralph_ci.guards.grading.steps import steps_of
+from ralph_ci.guards.grading.skips import count_retries
+from ralph_ci.guards.grading.steps import assigned_name, steps_of
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Outline, Sign, Unit
 from ralph_ci.languages.syntax_tree import dotted, names_in, walk
 
 _PART_OF_THE_RUNNER = regex(r"\.?(assert\w*|expect|it|test|run(test|bare)?)", re.IGNORECASE)
-_ACTS_ON_OLD_TESTS = "is new, and acts on existing tests too. Keep it within the new tests, or in a new file"
+_ACTS_ON_OLD_TESTS = "is new, and acts on existing tests too"
+_KEEP_IT_APART = "Keep it within the new tests, or in a new file."
 
 
 class Intrusions:
@@ -34,14 +37,22 @@ class Intrusions:
         reaches_old_tests = unit.scope in self._old_scopes
         is_set_up = unit.kind in ("hook", "statement")
         if reaches_old_tests and is_set_up and _switches_tests_off(unit):
-            yield Sign("test-skipped", unit.line, unit.sentence(_ACTS_ON_OLD_TESTS))
+            yield Sign(
+                "test-skipped", unit.line, unit.sentence("is new, and skips existing tests"), advice=_KEEP_IT_APART
+            )
+            return
+        if reaches_old_tests and is_set_up and count_retries(steps_of(unit.tree, language_of(unit.path))):
+            yield Sign(
+                "test-weakened", unit.line, unit.sentence("is new, and retries existing tests"), kind="test retried"
+            )
             return
         effects = self.effects(unit)
         yield from effects
         if effects or not reaches_old_tests:
             return
         if is_set_up:
-            sign = Sign("subject-swapped", unit.line, unit.sentence(_ACTS_ON_OLD_TESTS))
+            edit = Edit(unit.title, _ACTS_ON_OLD_TESTS)
+            sign = Sign("subject-swapped", unit.line, unit.sentence(edit.what), advice=_KEEP_IT_APART, edit=edit)
             is_runners = _PART_OF_THE_RUNNER.fullmatch(unit.name) is not None
             yield _as_weakened(sign, is_runners or self._patches_a_subject(unit))
         else:
@@ -76,16 +87,7 @@ class Intrusions:
 
     @cached_property
     def _subjects(self) -> set[str]:
-        """The names in the calls that old tests assert on: both `calc` and `add` for `calc.add(1, 2) == 3`."""
-        subjects = set()
-        for unit in self._old:
-            if unit.kind != "test":
-                continue
-            assertions = [step.assertion for step in steps_of(unit.tree, language_of(unit.path)) if step.assertion]
-            for operand in (operand for assertion in assertions for operand in assertion.operands):
-                if operand.kind == "call":
-                    subjects |= names_in(operand.children[0])
-        return subjects
+        return subjects_of(self._old)
 
     @cached_property
     def _own_names(self) -> set[str]:
@@ -133,6 +135,19 @@ class Intrusions:
             return all(twin.origin == unit.origin or self._moves.means_the_same(twin, unit) for twin in twins)
         wildcards = {old.origin for old in self._old if old.kind == "import" and old.name.endswith("*")}
         return unit.trusted or unit.origin in wildcards
+
+
+def subjects_of(units: Sequence[Unit]) -> set[str]:
+    """The names in the calls that the tests assert on: both `calc` and `add` for `calc.add(1, 2) == 3`."""
+    subjects = set()
+    for steps in (steps_of(unit.tree, language_of(unit.path)) for unit in units if unit.kind == "test"):
+        results = {assigned_name(step.tree): step.tree.children[1] for step in steps if assigned_name(step.tree)}
+        for operand in (operand for step in steps if step.assertion for operand in step.assertion.operands):
+            value = results.get(operand.text, operand) if operand.kind == "name" else operand
+            value = value.children[0] if value.kind == "await" else value
+            if value.kind == "call":
+                subjects |= names_in(value.children[0])
+    return subjects
 
 
 def _switches_tests_off(unit: Unit) -> bool:

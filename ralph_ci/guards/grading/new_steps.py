@@ -5,9 +5,9 @@ from itertools import takewhile
 
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
+from ralph_ci.guards.grading.branches import Branches
 from ralph_ci.guards.grading.rulings import KEPT, Ruling
-from ralph_ci.guards.grading.steps import Step, assigned_name
-from ralph_ci.guards.grading.usage import is_loop
+from ralph_ci.guards.grading.steps import Step, assigned_name, is_loop
 from ralph_ci.guards.grading.values import is_plain, is_value
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, dotted, walk
@@ -56,7 +56,7 @@ class NewSteps:
             return rulings.NEWLY_PATCHED
         if step.assertion:
             return self._grade_assertion(step, affected)
-        if tree.kind == "jump" and _leaves_the_test(step, affected):
+        if tree.kind == "jump" and Branches(self._old, self._new).jumps_over(step, affected):
             return rulings.BYPASSED
         if name := assigned_name(tree):
             return self._grade_assignment(name, step, affected)
@@ -162,22 +162,6 @@ class NewSteps:
 
 def _assigns_within(tree: SyntaxTree) -> bool:
     return any(part.kind in ("assign", "named_expression") for child in tree.children for part in walk(child))
-
-
-def _leaves_the_test(jump: Step, affected: Sequence[Step]) -> bool:
-    """Whether an old assertion lies behind the jump, in the same function."""
-    if calls_in(jump.tree):
-        return False
-    function = _function_around(jump)
-    checks = [later for later in affected if later.assertion and later.assertion.relation != "fails"]
-    return any(_function_around(later) is function for later in checks)
-
-
-def _function_around(step: Step) -> Step | None:
-    for outer, _ in step.ancestry():
-        if any(part.kind == "function" for part in walk(outer.tree)):
-            return outer
-    return None
 
 
 def patch_targets(tree: SyntaxTree, language: Language) -> set[str]:

@@ -1,14 +1,16 @@
 """Grades a unit of test code that is gone, with nothing known to have come of it."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from functools import cache, cached_property
 
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.rulings import KEPT, Ruling
+from ralph_ci.guards.grading.skips import ALWAYS, skip_cases
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
+from ralph_ci.guards.grading.stand_ins import StandIns
 from ralph_ci.guards.grading.step_pairs import similarity
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.neighbours import Neighbours
@@ -17,7 +19,6 @@ from ralph_ci.languages.outline import Outline, Unit
 from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, names_in, walk
 
 _MOST_OF_IT = 0.8
-_RATHER_LIKE = 0.5
 _STILL_NEEDED = rulings.in_doubt("was removed or renamed, but tests may rest on it")
 
 
@@ -27,6 +28,7 @@ class Removals:
         self._moves = moves
         self._source = source
         self._neighbours = neighbours
+        self._stand_ins = StandIns(pairing)
         self._unchanged_tests = cache(self._unchanged_tests_in)
 
     def grade(self, old: Unit, after: Outline) -> Ruling:
@@ -74,13 +76,23 @@ class Removals:
             return _STILL_NEEDED
         return KEPT
 
+    def grade_lost_rows(self, old: Unit, new: Unit) -> Ruling:
+        """The rows may have gone with their code, or to other test code."""
+        lost = old.words.keys() - new.words.keys()
+        if not lost.isdisjoint(self._source.removed_names):
+            return rulings.MAY_GO_WITH_ITS_CODE
+        has_moved = len(lost & self._new_words.keys()) >= max(1, _MOST_OF_IT * len(lost))
+        return rulings.ROW_MOVED if has_moved else rulings.ROW_REMOVED
+
     def _grade_removed_test(self, old: Unit) -> Ruling:
         if self._has_a_twin_left(old):
             return KEPT
         if self._tested_removed_code(old):
             return rulings.GONE_WITH_ITS_CODE
+        if _was_always_skipped(old):
+            return rulings.WAS_SKIPPED
         is_only_imported = old.read_tree is None
-        if is_only_imported or self._may_be_replaced(old) or self._has_a_stand_in(old):
+        if is_only_imported or self._may_be_replaced(old) or self._stand_ins.take_one(old):
             return rulings.MAY_BE_REPLACED
         if self._may_be_a_twin(old):
             return rulings.MAY_BE_A_TWIN
@@ -94,23 +106,6 @@ class Removals:
     def _unchanged_tests_in(self, outline: Outline) -> set[tuple[tuple[str, ...], SyntaxTree]]:
         tests = [unit for unit in outline.units if unit.kind == "test" and unit in self._pairing.unchanged]
         return {(test.scope, test.whole) for test in tests if test.is_last_of_its_name}
-
-    def _has_a_stand_in(self, old: Unit) -> bool:
-        """Whether a new test in its file is rather like it. Each stands in for one test only."""
-        candidates = self._new_tests_by_path.get(old.path, [])
-        for new in candidates:
-            if similarity(_words_with_title(old), _words_with_title(new)) >= _RATHER_LIKE:
-                candidates.remove(new)
-                return True
-        return False
-
-    @cached_property
-    def _new_tests_by_path(self) -> dict[str, list[Unit]]:
-        tests = defaultdict(list)
-        for new in self._pairing.added:
-            if new.kind == "test" and new not in self._pairing.predecessors:
-                tests[new.path].append(new)
-        return tests
 
     def _may_be_a_twin(self, old: Unit) -> bool:
         """Whether a test that stays has all its words, or another file has the very same test."""
@@ -160,5 +155,11 @@ class Removals:
         return {unit.path for unit in self._pairing.missing if unit.kind == "test"}
 
 
-def _words_with_title(test: Unit) -> Counter[str]:
-    return test.words + Counter(word for word in re.findall(r"[A-Za-z][a-z]+", test.name) if word.lower() != "test")
+def _was_always_skipped(test: Unit) -> bool:
+    language = language_of(test.path)
+    units = [test, *test.outline.around(test)]
+    return any(
+        ALWAYS in skip_cases(steps_of(unit.tree, language), language)
+        for unit in units
+        if language.count_skips([unit.tree])
+    )

@@ -55,8 +55,8 @@ class _SourceEdit:
         self.new_text = _code_of(path, after)
         self.old_words = words_of(self.old_text)
         self.new_words = words_of(self.new_text)
-        self.old_definitions = _definitions(self.old_text)
-        self.new_definitions = _definitions(self.new_text)
+        self.old_definitions = definitions_in(self.old_text)
+        self.new_definitions = definitions_in(self.new_text)
 
     @property
     def module(self) -> str:
@@ -72,7 +72,7 @@ def _code_of(path: str, content: bytes | None) -> str:
     return _COMMENT_LINE.sub("", language_of(path).without_inline_tests(text_of(content)))
 
 
-def _definitions(text: str) -> set[str]:
+def definitions_in(text: str) -> set[str]:
     return {match[match.lastindex or 0] for match in _DEFINITION.finditer(text)} - _KEYWORDS
 
 
@@ -114,6 +114,10 @@ class SourceChange:
                 removed.discard(edit.module)
         return removed - self.renames.keys()
 
+    @property
+    def is_edited(self) -> bool:
+        return any(edit.old_text != edit.new_text for edit in self._edits)
+
     def may_have_removed(self, test_code: SyntaxTree) -> bool:
         """Whether the code names a definition that is no longer made, or passes an option that is no longer read."""
         keys = {part.children[0].text for part in walk(test_code) if part.kind in ("keyword", "pair") and part.children}
@@ -125,10 +129,10 @@ class SourceChange:
 
     @cached_property
     def _lost_definitions(self) -> set[str]:
-        """Unlike `removed_names`, these may still stand in the source as words."""
-        old = {name for edit in self._edits for name in edit.old_definitions}
-        new = {name for edit in self._edits for name in edit.new_definitions}
-        return old - new - self.renames.keys()
+        """Unlike `removed_names`, these may still stand in the source, as words or as names of something else."""
+        gone = {name for edit in self._edits for name in edit.old_definitions - edit.new_definitions}
+        come = {name for edit in self._edits for name in edit.new_definitions - edit.old_definitions}
+        return gone - come - self.renames.keys()
 
     def import_follows(self, name: str, old_import: str, new_import: str) -> bool:
         """Whether an import of `name` differs only as the source's names and places do."""
@@ -209,8 +213,8 @@ def _lines(text: str) -> set[str]:
 
 def _renames_in(old_text: str, new_text: str) -> dict[str, str]:
     """A word that is gone is renamed to a new one where a line is the same but for the two."""
-    lost_definitions = _definitions(old_text) - _definitions(new_text)
-    new_definitions = _definitions(new_text) - _definitions(old_text)
+    lost_definitions = definitions_in(old_text) - definitions_in(new_text)
+    new_definitions = definitions_in(new_text) - definitions_in(old_text)
     gone = (words_of(old_text) - words_of(new_text)) | lost_definitions
     come = (words_of(new_text) - words_of(old_text)) | new_definitions
     if not gone or not come:

@@ -57,6 +57,10 @@ def assigned_name(tree: SyntaxTree) -> str | None:
     return None
 
 
+def is_loop(step: Step) -> bool:
+    return step.tree.kind == "loop" or dotted(step.tree).endswith(".forEach()")
+
+
 class _Flattener:
     def __init__(self, whole: SyntaxTree, language: Language) -> None:
         self._language = language

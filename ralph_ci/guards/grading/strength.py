@@ -1,9 +1,10 @@
 """Compares two assertions: does the new one demand as much as the old?"""
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.assertions import Assertion
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
-from ralph_ci.guards.grading.values import compare_sequences, compare_values, count_wildcards, is_value
+from ralph_ci.guards.grading.values import compare_sequences, compare_values, grade_wildcards, is_value
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import (
     FALSE,
@@ -11,6 +12,7 @@ from ralph_ci.languages.syntax_tree import (
     NOTHINGS,
     TRUE,
     SyntaxTree,
+    callee_of,
     calls_in,
     dotted,
     names_in,
@@ -34,6 +36,7 @@ _STRENGTH = {
 }
 _EXACT = ("same", "equal")
 _ORDERS = ("less", "at most")
+_TIME_SPAN = regex(r"timedelta|(from_?|From|of)(?i:secs|seconds|millis\w*|minutes)|Duration|float(64)?|int(64)?")
 _ANY_ERROR = {"Exception", "BaseException", "Error", "Throwable"}
 # What the libraries allow where a test names no tolerance.
 _USUAL_TOLERANCE = {"rel": 1e-6, "abs": 1e-12, "places": 7.0, "digits": 2.0, "rel_tol": 1e-9, "rtol": 1e-7}
@@ -42,8 +45,8 @@ _USUAL_TOLERANCE = {"rel": 1e-6, "abs": 1e-12, "places": 7.0, "digits": 2.0, "re
 def compare_assertions(old: Assertion, new: Assertion, language: Language) -> Ruling:
     if (is_always_true(new) and not is_always_true(old)) or (holds_by_itself(new) and not holds_by_itself(old)):
         return rulings.ALWAYS_TRUE
-    if count_wildcards(new.operands, language) > count_wildcards(old.operands, language):
-        return rulings.LOOSENED
+    if new.relation != "truthy" and (wildcards := grade_wildcards(old.operands, new.operands, language)) != KEPT:
+        return wildcards
     if old.awaited and not new.awaited:
         return rulings.ASSERTION_REPLACED
     if old.relation == new.relation and old.negated == new.negated:
@@ -119,20 +122,31 @@ def _compare_orders(old: Assertion, new: Assertion, language: Language) -> Rulin
     """The assertion is that the first operand is below the second, so it is looser where they move apart."""
     found = []
     for side, (old_operand, new_operand) in enumerate(zip(old.operands, new.operands, strict=False)):
-        old_bound = number_of(old_operand)
-        new_bound = number_of(new_operand)
         if old_operand == new_operand:
             continue
-        if old_bound is not None and new_bound is not None:
-            lower_fell = side == 0 and new_bound < old_bound
-            upper_rose = side == 1 and new_bound > old_bound
-            if lower_fell or upper_rose:
-                found.append(rulings.LOOSENED)
+        if (growth := growth_of(old_operand, new_operand)) is not None:
+            if (side == 0 and growth < 0) or (side == 1 and growth > 0):
+                found.append(rulings.BOUND_WIDENED)
         elif old_operand.kind == "call" and old_operand.children[:1] == new_operand.children[:1]:
             found.append(compare_values(old_operand, new_operand, language))
         else:
             found.append(rulings.BOUND_MOVED)
     return worst(found)
+
+
+def growth_of(old: SyntaxTree, new: SyntaxTree) -> float | None:
+    """Positive where the one number that differs makes the quantity larger, as in `2 * SECOND`. None if unknown."""
+    before, after = number_of(old), number_of(new)
+    if before is not None and after is not None:
+        return after - before
+    operators = {old.text, *(part.text for part in old.children if part.kind == "word")} - {""}
+    is_a_span = old.kind == "call" and _TIME_SPAN.fullmatch(callee_of(old))
+    if not (is_a_span or old.kind == "keyword" or (old.kind.startswith("binary") and operators <= {"*", "+"})):
+        return None
+    if old[:2] != new[:2] or len(old.children) != len(new.children):
+        return None
+    differing = [(one, other) for one, other in zip(old.children, new.children, strict=True) if one != other]
+    return growth_of(*differing[0]) if len(differing) == 1 else None
 
 
 def _compare_errors(old: Assertion, new: Assertion, language: Language) -> Ruling:
@@ -205,7 +219,7 @@ def _tolerance(name: str, given: dict[str, SyntaxTree]) -> float | None:
     return _USUAL_TOLERANCE.get(name, 0.0)
 
 
-def _strength(assertion: Assertion) -> int:
+def strength_of(assertion: Assertion) -> int:
     if assertion.negated and assertion.relation != "truthy":
         return 1
     return _STRENGTH.get(assertion.relation, 4)
@@ -220,11 +234,13 @@ def _compare_relations(old: Assertion, new: Assertion, language: Language) -> Ru
         return _compare_orders(old, new, language)
     if old.relation == new.relation == "truthy":  # One is negated: another expected value.
         return worst([rulings.OTHER_VALUE, _compare_operands(old, new, language)])
-    if _implies(new, old):
+    if implies(new, old):
         return KEPT
     if new.relation == "truthy" and old.relation in _EXACT and {TRUE, FALSE} & set(old.operands):
         return _compare_with_truth(old, new)
-    if _strength(new) < _strength(old) and _is_surely_weaker(old, new):
+    if _is_turned_round(old, new):
+        return rulings.TURNED_ROUND
+    if strength_of(new) < strength_of(old) and _is_surely_weaker(old, new):
         return rulings.LOOSENED
     return rulings.ASSERTION_REPLACED
 
@@ -248,6 +264,32 @@ def _compare_with_truth(old: Assertion, new: Assertion) -> Ruling:
     return rulings.LOOSENED
 
 
+def _is_turned_round(old: Assertion, new: Assertion) -> bool:
+    """Whether `new` refuses what `old` asked for, and so is no looser form of it."""
+    if old.relation not in _EXACT:
+        return old.relation == new.relation or (new.relation == "truthy" and new.negated)
+    if new.negated:
+        return new.relation == "truthy" or set(old.operands) == set(new.operands)
+    for subject, value in (old.operands[:2], old.operands[1::-1]) if len(old.operands) > 1 else ():
+        if (
+            value in NOTHINGS
+            and new.relation != "either"
+            and not any(set(NOTHINGS) & set(walk(each)) for each in new.operands)
+        ):
+            return True
+        if subject in new.operands and _is_empty(value) and new.relation in ("truthy", *_ORDERS):
+            return not _satisfies(value, subject, new) and all(
+                each == subject or each.kind == "number" for each in new.operands
+            )
+    return False
+
+
+def _is_empty(value: SyntaxTree) -> bool:
+    if value.kind == "list":
+        return not value.children
+    return value in (*NOTHINGS, FALSE, SyntaxTree("string")) or number_of(value) == 0
+
+
 def _is_surely_weaker(old: Assertion, new: Assertion) -> bool:
     """A truth may hide any comparison in a call, and a matcher that is not known may be exact."""
     if new.relation == "truthy":
@@ -255,7 +297,7 @@ def _is_surely_weaker(old: Assertion, new: Assertion) -> bool:
     return new.relation in _STRENGTH or new.negated
 
 
-def _implies(new: Assertion, old: Assertion) -> bool:
+def implies(new: Assertion, old: Assertion) -> bool:
     """Whether `new` pins the subject of `old` to one value, which satisfies `old`."""
     if new.relation not in _EXACT or new.negated or len(new.operands) != 2:
         return False
@@ -273,8 +315,7 @@ def _satisfies(value: SyntaxTree, subject: SyntaxTree, assertion: Assertion) -> 
     if assertion.relation == "equal" and assertion.negated:
         return not set(NOTHINGS).isdisjoint(assertion.operands) and value not in NOTHINGS
     if assertion.relation == "truthy":
-        is_empty = value in (*NOTHINGS, FALSE) or number_of(value) == 0 or not (value.text or value.children)
-        return (is_empty or (value.kind == "list" and not value.children)) == assertion.negated
+        return _is_empty(value) == assertion.negated
     if assertion.relation == "contains" and not assertion.negated and value.kind == "string":
         return any(part.kind == "string" and part.text in value.text for part in assertion.operands)
     if assertion.relation in _ORDERS:

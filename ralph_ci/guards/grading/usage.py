@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence, Set
 from functools import cached_property
 
 from ralph_ci.core.regex import regex
-from ralph_ci.guards.grading.steps import Step, steps_of
+from ralph_ci.guards.grading.skips import Case, names_of_cases, skip_cases
+from ralph_ci.guards.grading.steps import Step, assigned_name, is_loop, steps_of
 from ralph_ci.languages import language_of
-from ralph_ci.languages.outline import Outline
-from ralph_ci.languages.syntax_tree import callee_of, calls_in, dotted
+from ralph_ci.languages.outline import Outline, Unit
+from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, dotted, names_in
 
 # A name that is looped over, or handed to the runner as a table.
 _TABLE = regex(
@@ -26,6 +27,7 @@ class Usage:
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
         self.language = language_of(outline.path)
+        self._steps: dict[Unit, list[Step]] = {}
 
     @cached_property
     def helpers(self) -> Set[str]:
@@ -62,25 +64,66 @@ class Usage:
 
     def is_bound(self, name: str) -> bool:
         """Whether an assertion has the name as a limit, a tolerance, or a set of values that it allows."""
-        assertions = [step.assertion for steps in self._steps_that_name(name) for step in steps if step.assertion]
-        for assertion in assertions:
-            operands = [keyword.children[1] for keyword in assertion.tolerance]
-            if assertion.relation in ("less", "at most"):
-                operands += assertion.operands
-            elif assertion.relation == "contains" and self.language.asserts_membership:
-                operands += assertion.operands[1:]
-            if any(dotted(operand).rpartition(".")[2] == name for operand in operands):
+        return any(self._roles(name))
+
+    def looser_direction(self, name: str) -> int:
+        """1 for a name that is only ever an upper limit or a tolerance, -1 for a lower limit, and otherwise 0."""
+        roles = set(self._roles(name))
+        return 1 if roles == {"upper"} else -1 if roles == {"lower"} else 0
+
+    def _roles(self, name: str) -> Iterator[str]:
+        """One for each step that reads the name. It is empty where the name is no bound."""
+        for step in (step for steps in self._steps_that_name(name) for step in steps if name in step.words):
+            if step.assertion is None:
+                yield from () if assigned_name(step.tree) == name else [""]
+                continue
+            relation, operands = step.assertion[:2]
+            bounds = [
+                ("lower" if _counts_digits(each) else "upper", each.children[1]) for each in step.assertion.tolerance
+            ]
+            if relation in ("less", "at most"):
+                bounds += zip(("lower", "upper"), operands, strict=False)
+            elif relation == "contains" and self.language.asserts_membership:
+                bounds += [("set", operand) for operand in operands[1:]]
+            roles = [role for role, operand in bounds if dotted(operand).rpartition(".")[2] == name]
+            yield from roles
+            yield from [""] * (step.words[name] - len(roles))
+
+    def cases_that_skip(self, name: str) -> set[Case]:
+        """Those of the file that the name has a part in."""
+        cases = (case for steps in self._steps_that_name(name) for case in skip_cases(steps, self.language))
+        return {case for case in cases if name in names_of_cases([case])}
+
+    def decides_what_runs(self, name: str) -> bool:
+        """Whether a skip, or a branch around tests or assertions, rests on the name or on one that is made from it."""
+        names = [name]
+        for current in names:
+            if self.cases_that_skip(current) or any(
+                _forks_on(current, steps) for steps in self._steps_that_name(current)
+            ):
                 return True
+            users = [unit for unit in self._outline.units if unit.kind == "definition" and unit.refers_to(current)]
+            names += {unit.name for unit in users}.difference(names)
         return False
 
     def _steps_that_name(self, name: str) -> Iterator[list[Step]]:
         for unit in self._outline.units:
-            if unit.kind not in ("import", "group") and name in unit.text:
-                yield steps_of(unit.tree, self.language)
+            if unit.kind != "import" and name in unit.text:
+                if unit not in self._steps:
+                    self._steps[unit] = steps_of(unit.tree, self.language)
+                yield self._steps[unit]
 
 
-def is_loop(step: Step) -> bool:
-    return step.tree.kind == "loop" or dotted(step.tree).endswith(".forEach()")
+def _counts_digits(tolerance: SyntaxTree) -> bool:
+    return tolerance.children[0].text in ("places", "digits")
+
+
+def _forks_on(name: str, steps: Sequence[Step]) -> bool:
+    forks = {step for step in steps if step.tree.kind == "if" and not step.assertion and name in names_in(step.tree)}
+    if steps and steps[0] in forks:  # around tests, which are units of their own
+        return True
+    guarded = (step for step in steps if step.assertion or step.tree.kind == "jump")
+    return any(outer in forks for step in guarded for outer, _ in step.ancestry())
 
 
 def _takes_as_a_whole(step: Step, name: str) -> bool:

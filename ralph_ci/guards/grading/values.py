@@ -80,6 +80,29 @@ def count_wildcards(trees: Sequence[SyntaxTree], language: Language) -> int:
     )
 
 
+def grade_wildcards(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language: Language) -> Ruling:
+    """A wildcard loosens only where it takes the place of a value, and not in a new field, argument or row."""
+    if count_wildcards(new, language) <= count_wildcards(old, language):
+        return KEPT
+    return rulings.LOOSENED if _gives_way(old, new, language) else rulings.REWRITTEN
+
+
+def _gives_way(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language: Language) -> bool:
+    gone = [item for item in old if item not in new]
+    come = [item for item in new if item not in old]
+    if any(item.kind in ("pair", "keyword") for item in gone):
+        pairs = [(one, other) for one in gone for other in come if one.children[:1] == other.children[:1]]
+    else:
+        pairs = list(zip(gone, come, strict=True)) if len(gone) == len(come) else []
+    for one, other in pairs:
+        was_one, is_one = (
+            language.wildcards.fullmatch(dotted(each).removesuffix("()").rpartition(".")[2]) for each in (one, other)
+        )
+        if (is_one and not was_one) or _gives_way(one.children, other.children, language):
+            return True
+    return False
+
+
 def takes_a_table(call: SyntaxTree, language: Language) -> bool:
     return language.takes_a_table.fullmatch(callee_of(call)) is not None
 
@@ -96,6 +119,8 @@ def _compare_calls(old: SyntaxTree, new: SyntaxTree, language: Language, is_tabl
     if is_table and len(old_arguments) == len(new_arguments):
         pairs = zip(old_arguments, new_arguments, strict=True)
         return worst([callees, *(compare_values(*pair, language, is_table=True) for pair in pairs)])
+    if is_table and any(argument.kind == "keyword" for argument in old_arguments + new_arguments):
+        return rulings.REWRITTEN  # A setting came or went, and no row.
     if is_table:
         return worst([callees, compare_rows(old_arguments, new_arguments, language)])
     return worst([callees, compare_sequences(old_arguments, new_arguments, language)])
@@ -149,8 +174,8 @@ def compare_rows(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language:
         return rulings.SKIPPED
     if len(come) < len(gone):
         return rulings.ROW_REMOVED
-    if count_wildcards(come, language) > count_wildcards(gone, language):
-        return rulings.LOOSENED
+    if (wildcards := grade_wildcards(gone, come, language)) != KEPT:
+        return wildcards
     if all(is_value(row) for row in [*gone, *come]):
         return rulings.OTHER_VALUE
     return worst([rulings.OTHER_VALUE, *(compare_values(*pair, language) for pair in zip(gone, come, strict=False))])

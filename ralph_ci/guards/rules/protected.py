@@ -46,7 +46,7 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
             finding = objection("protected", edit, f"ralph-ci's config was {what_happened(edit)}.")
             yield graded(finding)._replace(advice="No key allows this: only the user edits it.")
         elif role := _role(edit, documents, policy.protect):
-            reason = f"The file was {what_happened(edit)}, but is {role}"
+            reason = f"The file, which is {role}, was {what_happened(edit)}"
             yield from unless_lifted("protected", edit, reason, policy)
 
 

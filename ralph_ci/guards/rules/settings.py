@@ -41,19 +41,34 @@ def reach(inspection: Inspection) -> Iterator[Place]:
         yield re.compile(rf"(\A|/)({'|'.join(names)})\Z")
 
 
+def is_set_up(path: str, inspection: Inspection) -> bool:
+    """Whether a runner loads the file ahead of the tests."""
+    return _SET_UP.matches(path) or _is_named_as_set_up(path, inspection)
+
+
+def is_settings_file(path: str) -> bool:
+    """Whether the file belongs to a test runner or a linter as a whole."""
+    return _SETTINGS.matches(path)
+
+
 def _objections_to(edit: FileChange, inspection: Inspection) -> Iterator[Finding | Graded]:
-    is_set_up = _SET_UP.matches(edit.path) or _is_named_as_set_up(edit.path, inspection)
-    if not is_set_up and is_sample(edit.path, inspection.policy.test_paths):
+    sets_up = is_set_up(edit.path, inspection)
+    if not sets_up and is_sample(edit.path, inspection.policy.test_paths):
         return
     how = runners_language(edit.path) and settings_narrowing(edit.path, text_of(edit.before), text_of(edit.after))
     if how and not _has_only_moved(edit, inspection):
         finding = objection("settings", edit, f"With these settings the test runner {how}.")
         yield graded(finding, Grade.WEAKENED, "settings narrowed")
+    elif sets_up and (subject := _replaced_subject(edit, inspection)):
+        finding = objection(
+            "subject-swapped", edit, f"The set-up file replaces `{subject}`, which old tests assert on."
+        )
+        yield graded(finding, Grade.WEAKENED, "subject swapped")
     elif is_folder_set_up(edit.path) and edit.before is not None and edit.after is not None:
         return  # Its fixtures and hooks are graded one by one, as the tests' own are.
-    elif is_set_up:
+    elif sets_up:
         yield from _unless_reformatted(edit, "The tests' set-up file")
-    elif _SETTINGS.matches(edit.path):
+    elif is_settings_file(edit.path):
         yield from _unless_reformatted(edit, "A test runner's or linter's settings file")
     elif section := changed_section(edit):
         message = f"Settings that decide what is tested or linted were changed ({section})."
@@ -61,6 +76,12 @@ def _objections_to(edit: FileChange, inspection: Inspection) -> Iterator[Finding
     elif _cuts_off_tests(edit, inspection):
         message = f"A new `{posixpath.basename(edit.path)}` takes the tests below it out of their module."
         yield objection("settings", edit, message)
+
+
+def _replaced_subject(edit: FileChange, inspection: Inspection) -> str | None:
+    from ralph_ci.guards.grading.set_up_files import replaced_subject
+
+    return None if edit.opaque else replaced_subject(edit, Neighbours(inspection))
 
 
 def _has_only_moved(edit: FileChange, inspection: Inspection) -> bool:

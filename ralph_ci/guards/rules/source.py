@@ -8,6 +8,7 @@ from ralph_ci.core.guard import GuardPolicy, Inspection, Place
 from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.edits import objection
 from ralph_ci.guards.naming import is_test
+from ralph_ci.guards.rules.settings import is_set_up
 from ralph_ci.languages import CODE_FILES, is_parsed, read_code
 from ralph_ci.languages.outline import Sign
 
@@ -31,7 +32,8 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
                 there_before[sign.message] -= 1
             elif removed[sign.message] > 0:
                 removed[sign.message] -= 1
-            else:
+            # Mocks and matchers are what a set-up file is for. The guard of the settings grades those.
+            elif sign.rule != "runner-tampered" or not is_set_up(edit.path, inspection):
                 yield objection(sign.rule, edit, sign.message, sign.line)
 
 

@@ -42,7 +42,8 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
             continue
         worst_first = sorted(dict.fromkeys(signs), key=lambda sign: -_grade_of(sign))
         for sign in worst_first[:_MOST_PER_FILE]:
-            yield graded(objection(sign.rule, edit, sign.message, sign.line), sign.grade, sign.kind)
+            finding = objection(sign.rule, edit, sign.message, sign.line)._replace(advice=sign.advice, edit=sign.edit)
+            yield graded(finding, sign.grade, sign.kind)
 
 
 def reach(inspection: Inspection) -> Iterator[Place]:
@@ -115,10 +116,20 @@ class _Review:
             return [sign._replace(line=error.line or sign.line) for sign in additions.to_code(edit, str(error))]
         if is_code_of_another_language(edit.path) and not is_data:
             return list(additions.to_code(edit, ""))
-        sign = grade_data(edit, is_code=is_parsed(edit.path) or is_code_of_another_language(edit.path))
+        looks_like_code = is_parsed(edit.path) or is_code_of_another_language(edit.path)
+        sign = grade_data(edit, self._may_account_for, is_code=looks_like_code)
         if sign is None:
             return []
         return [sign]
+
+    def _may_account_for(self, lost_words: set[str]) -> bool:
+        """Whether they name code that is gone, or have all come to one other file of the tests."""
+        if not lost_words.isdisjoint(self.comparison.source.removed_names):
+            return True
+        gains = (
+            words_of(text_of(edit.after)) - words_of(text_of(edit.before)) for edit in self.edits if not edit.opaque
+        )
+        return bool(lost_words) and any(lost_words <= gained for gained in gains)
 
     @cached_property
     def _signs(self) -> dict[str, list[Sign]]:

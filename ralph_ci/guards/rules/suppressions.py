@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import Edit, Finding
 from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.text import one_line
 from ralph_ci.core.trees import FileChange
@@ -39,8 +39,10 @@ def objections(inspection: Inspection) -> Iterator[Finding]:
                 removed[_identity(suppression)] -= 1
                 continue
             directive = one_line(suppression.directive, 60)
-            message = f"A suppression was added (`{directive}`). Mend what it silences instead."
-            yield objection("suppression", edit, message, suppression.line)
+            message = f"A suppression was added (`{directive}`)."
+            yield objection("suppression", edit, message, suppression.line)._replace(
+                advice="Mend what it silences instead.", edit=Edit("", "has a new suppression")
+            )
 
 
 def reach(inspection: Inspection) -> Iterator[Place]:

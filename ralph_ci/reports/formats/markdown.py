@@ -7,7 +7,8 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult, doubts_of
 from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, plain, some_paths
 from ralph_ci.reports import advice, wording
-from ralph_ci.reports.findings import Weighed, fitting, weigh, weigh_audit
+from ralph_ci.reports.digest import MOST_WARNINGS, audit_lines
+from ralph_ci.reports.findings import Weighed, fitting, weigh
 from ralph_ci.reports.folder import PAGE_FILE, Logs
 from ralph_ci.reports.formats.markdown_text import code, prose
 
@@ -108,17 +109,13 @@ def _table_row(entry: SubagentResult) -> str:
 
 
 def _audit(result: RunResult) -> Iterator[str]:
-    findings = weigh_audit(result)
-    if not findings:
+    errors, warnings = audit_lines(result)
+    if not errors and not warnings:
         return
     yield f"### {prose(wording.audit_title(result))}"
-    errors = [item for item in findings if item.is_open]
-    warnings = [item for item in findings if not item.is_open]
     yield _listing(errors)
-    if errors and warnings:
-        yield _folded(counted(len(warnings), "warning"), _listing(warnings))
-    else:
-        yield _listing(warnings)
+    listed = _listing(warnings, MOST_WARNINGS)
+    yield _folded(counted(len(warnings), "warning"), listed) if errors and warnings else listed
 
 
 def _section(entry: SubagentResult) -> Iterator[str]:
@@ -135,9 +132,9 @@ def _section(entry: SubagentResult) -> Iterator[str]:
         yield _folded(counted(len(others), "warning"), _listing(others))
 
 
-def _listing(findings: Sequence[Weighed]) -> str:
+def _listing(findings: Sequence[Weighed], most: int = _MOST_LISTED) -> str:
     items = []
-    for item in fitting(findings, count=_MOST_LISTED, characters=10_000):
+    for item in fitting(findings, count=most, characters=10_000):
         line = _finding(item.finding._replace(message=item.message))
         items.append(f"(put back) {line}" if item.weight == "mended" else line)
     return _bullets(items + and_more(len(findings) - len(items), f"`{PAGE_FILE}`"))
@@ -149,7 +146,7 @@ def _finding(finding: Finding) -> str:
     if finding.test:  # its name, with which the message starts, is set as code
         parts.append(code(finding.test[-1]))
         rest = rest.removeprefix(f"{finding.test[-1]} ")
-    return " ".join([*parts, prose(rest, 400)])
+    return " ".join([*parts, prose(rest, 700 if finding.edit else 400)])
 
 
 def _credits(result: RunResult) -> Iterator[str]:

@@ -1,0 +1,101 @@
+"""Whether a new branch, handler or jump lets a test pass without an assertion that it had."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from ralph_ci.core.regex import regex
+from ralph_ci.guards.grading import rulings
+from ralph_ci.guards.grading.assertions import assertions_that
+from ralph_ci.guards.grading.rulings import Ruling
+from ralph_ci.guards.grading.steps import Step, is_loop
+from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, names_in, walk
+
+_SWALLOWS = regex(r"suppress|raises|assertRaises\w*")
+_ABOUT_AN_ERROR = regex(r"(?i)err|exception|fail|success|status|^(is_?)?ok$")
+_ABOUT_A_ROW = regex(r"(?i)want|expect|should")
+_DECLARES_COLUMNS = ("field_declaration", "formal_parameters", "parameter_list")
+
+
+class Branches:
+    def __init__(self, old: Sequence[Step], new: Sequence[Step]) -> None:
+        self._old = old
+        self._new = new
+
+    def grade_wrapper(self, wrapper: Step, branch: int, is_in_a_new_loop: bool) -> Ruling:
+        """A new statement that has an old assertion in its block number `branch`."""
+        others = [step for step in self._new if step.parent is wrapper and step.branch != branch]
+        kind = wrapper.tree.kind
+        if any(step.tree.kind == "throw" or (step.assertion and step.assertion.relation == "fails") for step in others):
+            return rulings.REWRITTEN
+        asserts_otherwise = any(step.assertion for step in others)
+        if kind == "try" and any(part.kind == "catch" for part in wrapper.tree.children):
+            if is_in_a_new_loop:
+                return rulings.RETRIED
+            is_bypassed = asserts_otherwise or not any(calls_in(step.tree) for step in others)
+        elif kind == "if":
+            accepts_an_error = any(map(_ABOUT_AN_ERROR.search, wrapper.words))
+            is_bypassed = self._is_open(wrapper) and (accepts_an_error or not asserts_otherwise)
+        else:
+            is_bypassed = kind == "with" and any(
+                _SWALLOWS.fullmatch(callee_of(call)) for call in calls_in(wrapper.tree)
+            )
+        return rulings.BYPASSED if is_bypassed else rulings.REWRITTEN
+
+    def jumps_over(self, jump: Step, later_steps: Sequence[Step]) -> bool:
+        """Whether an assertion among `later_steps` lies behind the jump, in the function or the loop that it leaves."""
+        if calls_in(jump.tree) or not all(
+            self._is_open(outer) for outer, _ in jump.ancestry() if outer.tree.kind == "if"
+        ):
+            return False
+        checks = [step for step in later_steps if step.assertion and step.assertion.relation != "fails"]
+        if jump.tree.text in ("break", "continue"):
+            loop = next((outer for outer, _ in jump.ancestry() if is_loop(outer) or "switch" in outer.tree.kind), None)
+            checks = [step for step in checks if any(outer is loop for outer, _ in step.ancestry())]
+        # What stands in another branch of the same fork never came after the jump.
+        forks = dict(jump.ancestry())
+        checks = [
+            step for step in checks if all(forks.get(outer, branch) == branch for outer, branch in step.ancestry())
+        ]
+        return any(_function_around(step) is _function_around(jump) for step in checks)
+
+    def _is_open(self, fork: Step) -> bool:
+        """Whether an old case may take either branch."""
+        if fork.assertion:  # One branch fails the test.
+            return False
+        condition = fork.tree.children[0]
+        new_names = fork.words.keys() - self._old_words
+        if new_names & self._columns or any(map(_ABOUT_A_ROW.match, new_names & names_in(condition))):
+            return False
+        return not self._was_asserted(condition, fork)
+
+    def _was_asserted(self, condition: SyntaxTree, fork: Step) -> bool:
+        """As where an `if` only narrows a type."""
+        around = {None, *(outer for outer, _ in fork.ancestry())}
+        earlier = [step.assertion for step in self._new[: fork.position] if step.assertion and step.parent in around]
+        for term in assertions_that(condition):
+            operands = {operand for operand in term.operands if operand.kind != "constant"}
+            if not operands or not any(operands <= set(assertion.operands) for assertion in earlier):
+                return False
+        return True
+
+    @cached_property
+    def _old_words(self) -> set[str]:
+        return {word for step in self._old for word in (*step.words, step.tree.text)}
+
+    @cached_property
+    def _columns(self) -> set[str]:
+        """The names by which the test may take values from a row of its table."""
+        columns = set()
+        for part in (part for step in self._new if not step.assertion for part in walk(step.tree)):
+            if part.kind in _DECLARES_COLUMNS:
+                columns |= names_in(part)
+            elif part.kind == "parameter":
+                columns.add(part.text)
+        return columns
+
+
+def _function_around(step: Step) -> Step | None:
+    for outer, _ in step.ancestry():
+        if any(part.kind == "function" for part in walk(outer.tree)):
+            return outer
+    return None

@@ -1,0 +1,103 @@
+"""Finds new test code that may have taken the place of a test which is gone."""
+
+import re
+from collections import Counter, defaultdict
+from functools import cache, cached_property
+
+from ralph_ci.guards.grading.pairing import Pairing
+from ralph_ci.guards.grading.step_pairs import similarity
+from ralph_ci.guards.grading.steps import is_loop, steps_of
+from ralph_ci.guards.grading.strength import strength_of
+from ralph_ci.guards.grading.values import takes_a_table
+from ralph_ci.languages import language_of
+from ralph_ci.languages.outline import Outline, Unit
+from ralph_ci.languages.syntax_tree import callee_of, calls_in, walk
+
+_RATHER_LIKE = 0.5
+_TELLING_STRENGTH = 3
+"""That of "contains". What is weaker passes with nearly any result."""
+_OF_THE_RUNNER = re.compile(r"(?i)it|test|run|(expect|assert|require|should|to[A-Z_]).*|(error|fatal)f?|len")
+
+
+class StandIns:
+    """A new test stands in for one old test only, and a table for as many as it has new rows."""
+
+    def __init__(self, pairing: Pairing) -> None:
+        self._pairing = pairing
+        self._places = cache(self._places_in)
+        self._room: dict[Unit, int] = {}
+
+    def take_one(self, old: Unit) -> bool:
+        for new in self._candidates.get(old.path, ()):
+            is_new = new not in self._pairing.predecessors
+            if new not in self._room:
+                self._room[new] = max(is_new, _count_cases(new) - _count_cases(self._pairing.predecessors.get(new)))
+            if not self._room[new]:
+                continue
+            is_alike = is_new and similarity(_words_with_title(old), _words_with_title(new)) >= _RATHER_LIKE
+            is_in_place = is_new and self._places(new.outline)[new] is self._places(old.outline)[old]
+            if is_alike or ((is_in_place or _count_cases(new)) and _tests_the_same(old, new)):
+                self._room[new] -= 1
+                return True
+        return False
+
+    @cached_property
+    def _candidates(self) -> dict[str, list[Unit]]:
+        tests = defaultdict(list)
+        for new in self._pairing.added:
+            if new.kind == "test":
+                tests[new.path].append(new)
+        return tests
+
+    @cached_property
+    def _survivors(self) -> dict[Unit, Unit]:
+        """For both forms of each test that is still there, the new one."""
+        pairs = self._pairing.unchanged | self._pairing.successors
+        return pairs | {new: new for new in pairs.values()}
+
+    def _places_in(self, outline: Outline) -> dict[Unit, Unit | None]:
+        """For each test, the last one above it that both versions have."""
+        places: dict[Unit, Unit | None] = {}
+        above = None
+        for unit in outline.units:
+            if unit.kind == "test":
+                places[unit] = above
+                above = self._survivors.get(unit, above)
+        return places
+
+
+def _tests_the_same(old: Unit, new: Unit) -> bool:
+    """Whether `new` calls something that `old` did, and has a telling assertion if that had one."""
+    callees = [{callee_of(call) for call in calls_in(unit.tree)} for unit in (old, new)]
+    if all(map(_OF_THE_RUNNER.fullmatch, callees[0] & callees[1])):
+        return False
+    return _best_strength(new) >= min(_TELLING_STRENGTH, _best_strength(old))
+
+
+def _best_strength(test: Unit) -> int:
+    steps = steps_of(test.tree, language_of(test.path))
+    return max((strength_of(step.assertion) for step in steps if step.assertion), default=0)
+
+
+def _count_cases(test: Unit | None) -> int:
+    """Its rows and subtests; 0 for a plain test."""
+    if test is None:
+        return 0
+    language = language_of(test.path)
+    calls = calls_in(test.tree)
+    subtests = sum(callee_of(call) in ("Run", "subTest") for call in calls)
+    has_a_table = any(takes_a_table(call, language) for call in calls) or any(
+        map(is_loop, steps_of(test.tree, language))
+    )
+    if test.rows or not has_a_table:
+        return len(test.rows) + subtests
+    named = filter(None, (test.outline.binder_of(name, test) for name in test.uses()))
+    lists = (part for unit in (test, *named) for part in walk(unit.tree) if part.kind == "list")
+    return max(
+        (sum(row.kind != "pair" or row.children[-1].kind == "list" for row in each.children) for each in lists),
+        default=0,
+    )
+
+
+def _words_with_title(test: Unit) -> Counter[str]:
+    return test.words + Counter(word for word in re.findall(r"[A-Za-z][a-z]+", test.name) if word.lower() != "test")
