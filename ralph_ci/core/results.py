@@ -1,6 +1,6 @@
 """What a run found. `run.json` is this, field for field, so every report can be made from a run's folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
 from ralph_ci.core.audit import AuditResult
@@ -24,6 +24,8 @@ Status = Literal[
     "paused",
 ]
 RunStatus = Literal["green", "red", "error", "interrupted"]
+ChallengeResult = Literal["failed", "not-made", "mended", "held"]
+"""Worst first."""
 SETTLED: frozenset[Status] = frozenset({"passed", "fixed", "skipped"})
 """The statuses that leave nothing open."""
 WORST_FIRST: tuple[Status, ...] = (
@@ -69,6 +71,30 @@ class Repair(NamedTuple):
     """The first of the failures that the checks found before the call, and not after it."""
 
 
+class Challenge(NamedTuple):
+    """What became of one loop's repair when it met tests that its author never saw."""
+
+    result: ChallengeResult
+    repaired: tuple[str, ...] = ()
+    """The repair's source files."""
+    reason: str = ""
+    """Why it was not made."""
+    tests: tuple[str, ...] = ()
+    """The names of its cases that ran."""
+    files: tuple[str, ...] = ()
+    """Those of its tests that are in the tree."""
+    failed_tests: tuple[str, ...] = ()
+    """This and the next two are of its first run, where that failed."""
+    patch: str = ""
+    failure: str = ""
+    answer: str = ""
+    """The repairer's last, where the tests still fail."""
+
+
+def worst_challenge(challenges: Iterable[Challenge]) -> ChallengeResult | None:
+    return min((challenge.result for challenge in challenges), key=get_args(ChallengeResult).index, default=None)
+
+
 class SubagentResult(NamedTuple):
     name: str
     status: Status
@@ -101,6 +127,9 @@ class SubagentResult(NamedTuple):
     """A fixed file that is in none of them was changed by `fix` commands alone."""
     explanation: str = ""
     """The repairs' accounts together."""
+    challenge: ChallengeResult | None = None
+    """The worst of `challenges`."""
+    challenges: tuple[Challenge, ...] = ()
 
     @property
     def fails_the_run(self) -> bool:
@@ -195,8 +224,8 @@ def typed(value: object, kind: Any, where: str) -> Any:
     arguments = get_args(kind)
     if hasattr(kind, "_fields") and isinstance(value, Mapping):
         return _typed_record(value, kind, where)
-    if type(None) in arguments and isinstance(value, Mapping):  # a record, or None
-        return typed(value, arguments[0], where)
+    if type(None) in arguments and (isinstance(value, Mapping) or origin is not None):  # a record or literal, or None
+        return None if value is None else typed(value, arguments[0], where)
     if origin is tuple and isinstance(value, list | tuple):
         return tuple(typed(item, arguments[0], where) for item in value)
     if origin is Literal and value in arguments:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ralph_ci import __version__
 from ralph_ci.core.errors import GREEN, NO_VERDICT, RED
-from ralph_ci.core.results import WORST_FIRST, RoundResult, RunResult, SubagentResult
+from ralph_ci.core.results import WORST_FIRST, RoundResult, RunResult, SubagentResult, worst_challenge
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import judge_run
 from ralph_ci.engine.tally import explanation_of
@@ -109,6 +109,7 @@ def _joined(parts: Sequence[SubagentResult]) -> SubagentResult:
     worst = min(parts, key=lambda part: WORST_FIRST.index(part.status))
     costs = [part.cost for part in parts if part.cost is not None]
     repairs = tuple(repair for part in parts for repair in part.repairs)
+    challenges = tuple(challenge for part in parts for challenge in part.challenges)
     return worst._replace(
         files=_all_paths(part.files for part in parts),
         verified=any(part.verified for part in parts),
@@ -128,6 +129,8 @@ def _joined(parts: Sequence[SubagentResult]) -> SubagentResult:
         unjudged_files=_all_paths(part.unjudged_files for part in parts),
         repairs=repairs,
         explanation=explanation_of(repairs),
+        challenge=worst_challenge(challenges),
+        challenges=challenges,
         calls_saved=sum(part.calls_saved for part in parts),
         seconds=max(part.seconds for part in parts),
     )
