@@ -111,6 +111,9 @@ class RoundRunner:
             return _not_needed(record.previous.call)
         if checks_pass and self._has_cached_verdict(record):
             return CallResult(cached=True)
+        failures = {finding.key for finding in record.verification.failures}
+        if failures and failures <= record.left_to_others:
+            return CallResult()
         if failure := self._health.known_failure(subagent):
             return self._apply_if_no_agent(record, CallResult(agent_down=failure))
         if record.closing:
@@ -144,7 +147,7 @@ class RoundRunner:
             self._verdicts.of(record.subagent).note_call(record.site.scope.files, result.tokens, result.cost)
             record = record._replace(
                 keys_at_call=keys,
-                failures_at_call=record.verification.failures,
+                verification_at_call=record.verification,
                 call=self._apply_if_no_agent(record, result),
                 call_review=review,
             )

@@ -4,7 +4,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ralph_ci.core.config import Subagent
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import Finding, Key
 from ralph_ci.core.markers import account_of
 from ralph_ci.core.results import Repair
 from ralph_ci.core.trees import Edits
@@ -21,7 +21,7 @@ _MOST_MENDED = 10
 
 
 class RoundRecord(NamedTuple):
-    """It starts with the fields up to the blank line. `round.py` adds each step's result, and nothing else does."""
+    """It starts with the first group of fields. `round.py` adds each step's result, and the challenge its own."""
 
     site: RoundSite
     previous: Feedback = Feedback()
@@ -31,19 +31,26 @@ class RoundRecord(NamedTuple):
     """No earlier round of the loop has called the agent."""
     closing: bool = False
     """Past the limit: no model is called."""
+    left_to_others: frozenset[Key] = frozenset()
+    """The failures of other loops' challenges, for which this one makes no call."""
 
     fix: FixResult = FixResult()
     verification: Verification = Verification()
     """The latest: of the tree after the call, where there was one."""
     keys_at_call: tuple[str, ...] = ()
     """The cache keys of what the agent was shown."""
-    failures_at_call: tuple[Finding, ...] = ()
+    verification_at_call: Verification = Verification()
     call: CallResult = CallResult()
     call_review: Review = Review()
     contradictions: tuple[Finding, ...] = ()
     """Where the evidence speaks against the agent's claim."""
     tree_fault: str | None = None
     seconds: float = 0.0
+
+    later_edits: Edits = MappingProxyType({})
+    """What a challenge added or took back after the round. They ask for no further round."""
+    reopened_by: tuple[str, ...] = ()
+    """The files of a challenge that has just failed, which do."""
 
     @property
     def subagent(self) -> Subagent:
@@ -69,7 +76,7 @@ class RoundRecord(NamedTuple):
     @property
     def edited(self) -> tuple[str, ...]:
         """The files that `fix` or the call changed, also where one undid the other."""
-        return tuple(sorted({*self.fix.review.accepted, *self.call_review.accepted}))
+        return tuple(sorted({*self.fix.review.accepted, *self.call_review.accepted, *self.reopened_by}))
 
     @property
     def edits(self) -> Edits:
@@ -78,7 +85,7 @@ class RoundRecord(NamedTuple):
     @property
     def loop_edits(self) -> Edits:
         """The loop's, with this round's."""
-        return combined_edits(self.earlier_edits, self.edits)
+        return combined_edits(combined_edits(self.earlier_edits, self.edits), self.later_edits)
 
     @property
     def feedback(self) -> Feedback:
@@ -95,7 +102,7 @@ class RoundRecord(NamedTuple):
         if not self.call_review.accepted:
             return None
         still_open = {finding.key for finding in self.verification.failures}
-        mended = [finding for finding in self.failures_at_call if finding.key not in still_open]
+        mended = [finding for finding in self.verification_at_call.failures if finding.key not in still_open]
         return Repair(
             files=tuple(sorted(self.call_review.accepted)),
             explanation=account_of(self.call.answer),
