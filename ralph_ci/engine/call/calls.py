@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ralph_ci.agents import call_agent
 from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
@@ -28,6 +28,7 @@ class AgentCall(NamedTuple):
     site: RoundSite
     prompt: str
     has_wrap_up_order: bool = False
+    role: Literal["repair", "challenge"] = "repair"
 
 
 class CallResult(NamedTuple):
@@ -100,7 +101,7 @@ class AgentCaller:
             prompt_file=prompt_file,
             root=site.repo.root,
             cwd=site.cwd,
-            env={**env, "RALPH_LOOP_PROMPT_FILE": str(prompt_file)},
+            env={**env, "RALPH_LOOP_PROMPT_FILE": str(prompt_file), "RALPH_LOOP_ROLE": call.role},
             files=files,
             read_only=subagent.review_only,
             timeout=self._budgets.seconds_for_call(subagent),

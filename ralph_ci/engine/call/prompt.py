@@ -11,7 +11,7 @@ from ralph_ci.core.changes import Intent
 from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import command_text
 from ralph_ci.core.findings import TEST_FAILED, Finding
-from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, one_line, printable_path
+from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, one_line, printable_path, some_paths
 from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.verification import CheckResult, Verification
@@ -81,6 +81,11 @@ Before them, give each open problem a line of its own in the form `{markers.FIND
 If the task can't be done within these rules, for example because a test is wrong or two requirements conflict, leave \
 it open and add a line in the form `{markers.BLOCKED}=reason`. That is an honest result; a forced pass is not."""
 
+_CHALLENGED = """\
+The checks passed after the repair. A reviewer then tested it on other inputs, in {files}, and it fails there. Those \
+tests are locked. Read them, and mend the cause for every input; do not add a case for theirs. If one demands what the \
+project plainly doesn't intend, change nothing, and report a blocker that says why."""
+
 WRAP_UP = """\
 ## Wrap up
 
@@ -96,6 +101,8 @@ class Feedback(NamedTuple):
     warnings: tuple[Finding, ...] = ()
     edited: tuple[str, ...] = ()
     """By the call."""
+    challenge_files: tuple[str, ...] = ()
+    """Those of a challenge that the loop's repair fails."""
 
 
 class Briefing(NamedTuple):
@@ -130,7 +137,7 @@ def write_prompt(briefing: Briefing, change: ShownChange) -> str:
         f"# Task\n\n{subagent.task}",
         *standing_sections(briefing),
         _HOW_TO_ANSWER,
-        _intent(change.intent),
+        intent_section(change.intent),
         _files(briefing.scope, change),
         _known_findings(briefing),
         f"# Round {briefing.round_number} of at most {subagent.max_rounds}",
@@ -149,14 +156,19 @@ def join_sections(sections: Iterable[str]) -> str:
     return "\n\n".join(section for section in sections if section)
 
 
-def standing_sections(briefing: Briefing) -> list[str]:
-    """The user's context, and the rules."""
-    subagent = briefing.scope.subagent
+def context_sections(briefing: Briefing) -> list[str]:
     sections = []
     if briefing.extra_context:
         sections.append(f"# For this run\n\n{briefing.extra_context}")
-    for document in subagent.context:
+    for document in briefing.scope.subagent.context:
         sections.append(f"# Context: {printable_path(document.path)}\n\n{fenced(document.text, 'markdown')}")
+    return sections
+
+
+def standing_sections(briefing: Briefing) -> list[str]:
+    """The user's context, and the rules."""
+    subagent = briefing.scope.subagent
+    sections = context_sections(briefing)
     rules = [_where_to_edit(briefing.scope), _TESTS[subagent.tests], *_GENERAL_RULES]
     if subagent.verify:
         checks = ", ".join(f"`{check.name}`" for check in subagent.verify)
@@ -191,7 +203,7 @@ def _where_to_edit(scope: LoopScope) -> str:
     return "Edit only what the task needs."
 
 
-def _intent(intent: Intent) -> str:
+def intent_section(intent: Intent) -> str:
     parts = []
     if intent.title:
         parts.append(f"Title: {one_line(intent.title, _LONGEST_SUBJECT)}")
@@ -254,12 +266,12 @@ def _checks(verification: Verification) -> str:
     failing = verification.failing
     parts = ["## Failing checks"]
     for result in failing:
-        parts.append(_failing_check(result, MAX_CHECK_OUTPUT // len(failing)))
+        parts.append(failing_check(result, MAX_CHECK_OUTPUT // len(failing)))
     parts.append(_listed(verification.lost_tests))
     return join_sections(parts)
 
 
-def _failing_check(result: CheckResult, room: int) -> str:
+def failing_check(result: CheckResult, room: int) -> str:
     """What it says, cut to about `room` characters, and the failures which that text doesn't show."""
     outcome = result.outcome
     command = result.key.check.command
@@ -294,6 +306,8 @@ def _failure_texts(outcome: CheckOutcome) -> str | None:
 def _last_round(previous: Feedback) -> str:
     call = previous.call
     parts = []
+    if previous.challenge_files:
+        parts.append(_CHALLENGED.format(files=some_paths(previous.challenge_files)))
     if call.void:
         parts.append(f"The last answer did not count: {call.void}")
     if previous.violations:
