@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import SETTLED, Repair, RoundResult
+from ralph_ci.core.results import SETTLED, Challenge, Repair, RoundResult
 from ralph_ci.core.trees import Edits
 from ralph_ci.core.verdict import Limits, Round, Verdict
 from ralph_ci.engine.context import RunContext
@@ -109,6 +109,7 @@ class Job:
         """By file, those that stand."""
         self.edited: set[str] = set()
         self.repairs: list[Repair] = []
+        self.challenges: list[Challenge] = []
         self.replayed: list[Collection[str]] = []
         """The files of each waiting fix that was made again from memory."""
         self.verified = False

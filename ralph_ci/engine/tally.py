@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import SETTLED, WORST_FIRST, Repair, SubagentResult
+from ralph_ci.core.results import SETTLED, WORST_FIRST, Repair, SubagentResult, worst_challenge
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.core.verdict import Verdict
 from ralph_ci.engine.loop import Job, Loop
@@ -86,6 +86,8 @@ def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> Sub
         unjudged_files=tuple(sorted(path for loop in open_loops if loop.is_unjudged for path in loop.files)),
         repairs=repairs,
         explanation=explanation_of(repairs),
+        challenge=worst_challenge(job.challenges),
+        challenges=tuple(job.challenges),
         calls_saved=job.calls_saved,
         seconds=round(job.seconds, 3),
     )
