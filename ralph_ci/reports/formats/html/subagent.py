@@ -76,6 +76,7 @@ def _outline(entry: SubagentResult) -> Iterator[Markup]:
 
 def _credit(credit: Credit) -> Markup:
     details = [fill("<li>What failed: {}</li>", prose(one_line(str(failure), 400))) for failure in credit.mended]
+    details += [fill("<li>New test: <code>{}</code></li>", one_line(name)) for name in credit.tests[:_MOST_CREDITS]]
     if credit.explanation:
         details.append(fill("<li>The agent says: {}</li>", prose(one_line(credit.explanation, 2_000))))
     files = some_paths(credit.files, 5)
