@@ -83,6 +83,7 @@ def _commit_message(paths: Sequence[str], entries: Sequence[SubagentResult]) -> 
 def _account(credit: Credit) -> str:
     lines = [f"Subagent {_inert(credit.subagent)}, by {credit.author}, in {_inert(some_paths(credit.files, 3))}"]
     lines += [f"  Mended: {_inert(str(failure))}" for failure in credit.mended[:_MOST_FAILURES]]
+    lines += [f"  New test: {_inert(name)}" for name in credit.tests[:_MOST_FAILURES]]
     # Quoted, so that no line of it is a trailer.
     lines += textwrap.wrap(_inert(credit.explanation, 1_000), _WIDTH, initial_indent="  > ", subsequent_indent="  > ")
     return "\n".join(lines)
