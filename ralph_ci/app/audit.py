@@ -1,9 +1,10 @@
-"""The audit: which change it grades, and which grades fail it. It runs nothing and changes nothing."""
+"""The audit: which change it grades, and which grades fail it. Only its cross-check runs anything."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_ci import guards
 from ralph_ci.app.config_loading import NoConfig, load_config, open_repository
@@ -19,7 +20,7 @@ from ralph_ci.core.audit import (
     at_a_glance,
 )
 from ralph_ci.core.changes import ChangeSet
-from ralph_ci.core.config import CONFIG_NAMES, Config
+from ralph_ci.core.config import CONFIG_NAMES, CheckSpec, Config, uses_placeholder
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import ConfiguredCommand, GuardPolicy, Inspection
@@ -40,7 +41,11 @@ from ralph_ci.hosts.base import Host
 from ralph_ci.system.environment import outer_depth
 from ralph_ci.worktree.run_folders import new_run_id, state_folder
 
+if TYPE_CHECKING:  # it loads the engine, which a hook's audit does without
+    from ralph_ci.app.cross_check import Means
+
 NO_BASE = "The audit has no base to compare with. Fetch more history, or name one with --base."
+_NOT_JUDGED = "A strict audit needs its cross-check. Mend what kept it from judging, or allow the test changes."
 _USUAL_CHECKS = (ConfiguredCommand("npm test", is_check=True), ConfiguredCommand("make test", is_check=True))
 
 
@@ -52,10 +57,12 @@ class Audit(NamedTuple):
     notice: str = ""
     problem: str = ""
     """Why the run has no verdict."""
+    cross_checked: "Callable[[Means], Audit] | None" = None
+    """Where a cross-check is still to be made, makes it, and gives the audit that takes this one's place."""
 
     @property
     def has_news(self) -> bool:
-        return bool(self.summary or self.problem)
+        return bool(self.summary or self.problem or self.cross_checked)
 
 
 NO_AUDIT = Audit()
@@ -78,11 +85,13 @@ def _with_target_fault(audit: Audit, context: RunContext, has_flag: bool) -> Aud
     finding = Finding(message, config.path, rule=TARGET_CONFIG_INVALID, source="guard")
     is_refused = not _is_in_a_queue(context.host)
     allowed_by = _permission(context.host, has_flag)
-    status, findings = audit.result or AuditResult("passed")
+    result = audit.result or AuditResult("passed")
     if is_refused:
-        status = "allowed" if allowed_by else "failed"
+        result = result._replace(status="allowed" if allowed_by else "failed")
+    later = audit.cross_checked
     return audit._replace(
-        result=AuditResult(status, (_with_level(finding, is_refused, allowed_by), *findings)),
+        result=result._replace(findings=(_with_level(finding, is_refused, allowed_by), *result.findings)),
+        cross_checked=(lambda means: _with_target_fault(later(means), context, has_flag)) if later else None,
         summary=", ".join(filter(None, ["the target's config is invalid", audit.summary])),
     )
 
@@ -94,24 +103,56 @@ def _is_in_a_queue(host: Host) -> bool:
 
 def _audit_of_change(context: RunContext, options: RunOptions) -> Audit:
     mode = _mode_of_run(context)
-    if mode == "off":
+    wants_cross_check = context.config.cross_check and context.invocation.trigger == "pr"
+    if mode == "off" and not wants_cross_check:
         return NO_AUDIT
     if options.named:
         return _left_out(context.config, "subagents are named")
     if context.change.kind == "all":
         expected_a_base = options.base is not None or (context.invocation.trigger == "pr" and not options.everything)
-        if expected_a_base and mode != "warn":
+        if expected_a_base and mode in ("fail", "strict"):
             return Audit(problem=NO_BASE)
         return _left_out(context.config, "all files are judged")
 
     # A change's own `ignore` and `test_paths` could hide its edits.
     config = None if _is_judged_by_its_own_config(context) else context.config
+    allowed_by = _permission(context.host, options.allow_test_changes)
     try:
-        grades = _grade_files(context.repo, context.change, config)
+        grades = [] if mode == "off" else _grade_files(context.repo, context.change, config)
+        audit = judge_grades(grades, mode, allowed_by)
+        if wants_cross_check:
+            audit = audit._replace(cross_checked=_plan_cross_check(context, config, grades, mode, allowed_by))
     except RalphError as error:
         trouble = f"The audit could not be done. {error}"
-        return Audit(notice=trouble) if mode == "warn" else Audit(problem=trouble)
-    return judge_grades(grades, mode, _permission(context.host, options.allow_test_changes))
+        return Audit(problem=trouble) if mode in ("fail", "strict") else Audit(notice=trouble)
+    return audit
+
+
+def _plan_cross_check(
+    context: RunContext, config: Config | None, grades: Sequence[Graded], mode: AuditMode, allowed_by: str | None
+) -> "Callable[[Means], Audit] | None":
+    """Reads the change now, before any fix. None where there is nothing to cross-check."""
+    from ralph_ci.app.cross_check import cross_check, question_of
+
+    change = context.change
+    ignore = config.ignore if config else Patterns(context.config.own_folders)
+    question = change.base and question_of(context.repo, change.base, _head_of(change), audit_policy(config), ignore)
+    if not question:
+        return None
+
+    def cross_checked(means: "Means") -> Audit:
+        answer = cross_check(means, question, grades)
+        audit = judge_grades(answer.grades, mode, allowed_by)
+        assert audit.result
+        findings = (*audit.result.findings, *answer.warnings)
+        must_be_judged = mode == "strict" and not allowed_by and not answer.result.judged
+        return Audit(
+            audit.result._replace(findings=findings, cross_check=answer.result, evidence=answer.lines),
+            summary=", ".join(filter(None, [audit.summary, answer.summary])),
+            problem=_NOT_JUDGED if must_be_judged else "",
+        )
+
+    return cross_checked
 
 
 def _mode_of_run(context: RunContext) -> AuditMode:
@@ -191,7 +232,7 @@ def _permission(host: Host, has_flag: bool) -> str | None:
 def judge_grades(grades: Sequence[Graded], mode: AuditMode, allowed_by: str | None) -> Audit:
     worst_first = sorted(grades, key=lambda graded: graded.grade != "weakened")
     findings = tuple(_with_level(graded.finding, _is_refused(graded, mode), allowed_by) for graded in worst_first)
-    summary = at_a_glance(graded.kind for graded in worst_first)
+    summary = at_a_glance(graded.kind for graded in worst_first for _ in range(graded.number))
     if not any(_is_refused(graded, mode) for graded in grades):
         return Audit(AuditResult("passed", findings), summary)
     return Audit(AuditResult("allowed" if allowed_by else "failed", findings), summary)
@@ -216,10 +257,14 @@ class AuditOptions(NamedTuple):
     allow_test_changes: bool = False
     config_path: Path | None = None
     out: Path | None = None
+    cross_check: bool = False
+    test: str | None = None
 
 
-def audit(options: AuditOptions) -> FinishedRun:
-    """`ralph-ci audit`: only the audit, with or without a config."""
+def audit(options: AuditOptions, propose: Callable[[Repository], Config] | None = None) -> FinishedRun:
+    """`ralph-ci audit`: only the audit, with or without a config. `propose` gives the one that `init` would write."""
+    if options.test is not None and not uses_placeholder(options.test, "junit"):
+        raise UsageError("--test: the command must write a JUnit report to {junit}, as in `pytest --junitxml {junit}`.")
     if options.base and options.staged:
         raise UsageError("--base and --staged each choose the files. Give only one of them.")
     repo = open_repository()
@@ -240,7 +285,7 @@ def audit(options: AuditOptions) -> FinishedRun:
         folder=report_folder(repo, run_id, options.out),
         state=state_folder(repo, None),
     )
-    return carry_out(context, _AuditOnly(options))
+    return carry_out(context, _AuditOnly(options, propose))
 
 
 def _config_before(repo: Repository, host: Host, change: ChangeSet, path: Path | None) -> tuple[Config, list[str]]:
@@ -262,8 +307,9 @@ def _config_before(repo: Repository, host: Host, change: ChangeSet, path: Path |
 
 
 class _AuditOnly(Work):
-    def __init__(self, options: AuditOptions) -> None:
+    def __init__(self, options: AuditOptions, propose: Callable[[Repository], Config] | None) -> None:
         self._options = options
+        self._propose = propose
         self._audit = NO_AUDIT
 
     def perform(self, context: RunContext, notices: Notices, progress: Progress) -> None:
@@ -276,7 +322,27 @@ class _AuditOnly(Work):
         allowed_by = _permission(context.host, self._options.allow_test_changes)
         mode = "warn" if _is_in_a_queue(context.host) else self._options.mode
         judged = judge_grades(grades, mode, allowed_by)
+        if self._options.cross_check or self._options.test:
+            judged = judged._replace(cross_checked=_plan_cross_check(context, context.config, grades, mode, allowed_by))
         self._audit = _with_target_fault(judged, context, self._options.allow_test_changes)
+        if self._audit.cross_checked:
+            from ralph_ci.app.cross_check import Means
+            from ralph_ci.engine.verify.trials import Trials
+
+            context = context._replace(config=self._with_checks(context))
+            with closing(Trials(context, progress)) as trials:
+                self._audit = self._audit.cross_checked(Means(context, trials, progress))
+        if self._audit.problem:
+            raise RalphError(self._audit.problem)
+
+    def _with_checks(self, context: RunContext) -> Config:
+        """The config whose checks are to run."""
+        config = context.config
+        if test := self._options.test:
+            check = CheckSpec(one_line(test, 60), test, timeout=config.goal_worker.timeout)
+            gate = config.goal_worker._replace(name="cross-check", verify=(check,), service=None, workdir="")
+            return config._replace(subagents={}, gate=gate)
+        return self._propose(context.repo) if self._propose and config.ref is None else config
 
     def result(self, context: RunContext, stopped: RalphError | None) -> RunResult:
         outcome = judge_run((), audit=self._audit.result, stopped_with=stopped.exit_code if stopped else None)

@@ -25,7 +25,7 @@ UPDATE_TESTS_LABEL = "ralph-ci:update-tests"
 
 
 class RunOptions(NamedTuple):
-    """The command line of `run`. `plan` has all but the last five."""
+    """The command line of `run`. `plan` has all but the last six."""
 
     named: tuple[str, ...] = ()
     base: str | None = None
@@ -47,6 +47,7 @@ class RunOptions(NamedTuple):
     shard: Shard | None = None
     no_cache: bool = False
     state_dir: Path | None = None
+    cross_check: bool = False
     on_fix: OnFix | None = None
     branch: str | None = None
     jobs: int | None = None
@@ -142,6 +143,7 @@ def _with_limits(config: Config, options: RunOptions) -> Config:
         max_cost=config.max_cost if options.max_cost is None else options.max_cost,
         tokens=options.tokens or config.tokens,
         jobs=options.jobs or config.jobs,
+        cross_check=options.cross_check or config.cross_check,
     )
 
 

@@ -120,6 +120,7 @@ class SubagentRun(Work):
                 self._schedule.run()
                 stop_if_interrupted()
                 session.tree.give_up(budgets.fault)  # a nested run's call may be the cause
+                self._cross_check(session)
                 self._fixes = self._sort_fixes(session)
                 if self._fix_branch:
                     self._fix_branch.remember(session, self._jobs, self._fixes.ready)
@@ -128,6 +129,16 @@ class SubagentRun(Work):
             raise RalphError(session.tree.fault)
         if self._audit.problem:
             raise RalphError(self._audit.problem)
+
+    def _cross_check(self, session: Session) -> None:
+        """Last, since the tests may need what earlier steps have built. It judges the change without the fixes."""
+        if self._audit.cross_checked and not session.tree.fault:
+            from ralph_ci.app.cross_check import Means
+
+            unfixed = {path: edit.old_content for path, edit in session.tree.fixes.items() if not edit.opaque}
+            outcomes = session.verifier.unfixed_outcomes
+            means = Means(session.context, session.trials, session.progress, unfixed, outcomes)
+            self._audit = self._audit.cross_checked(means)
 
     def _sort_fixes(self, session: Session) -> _Fixes:
         fixes = session.tree.fixes

@@ -14,6 +14,7 @@ from ralph_ci.core.config import OnFix
 
 @click.command("run")
 @scope_options
+@click.option("--cross-check", is_flag=True, help="As `cross_check: true`, which counts for the trigger pr.")
 @click.option(
     "--on-fix",
     type=click.Choice(get_args(OnFix)),

@@ -30,6 +30,7 @@ _PLAIN_KEYS = (
     "time_limit",
     "if_no_agent",
     "audit",
+    "cross_check",
     "sandbox",
     "writable",
 )

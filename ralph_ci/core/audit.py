@@ -30,9 +30,23 @@ _COUNTABLE = {
 }
 
 
+class CrossCheck(NamedTuple):
+    judged: bool
+    reason: str | None = None
+    """Why it is not. What the lists hold was shown all the same."""
+    altered: tuple[str, ...] = ()
+    """The old tests that passed on the base, and don't on the new source."""
+    pinned: tuple[str, ...] = ()
+    """The tests that pass on the head, and fail without the change for more than a missing name."""
+
+
 class AuditResult(NamedTuple):
     status: Literal["passed", "failed", "allowed"]
     findings: tuple[Finding, ...] = ()
+    cross_check: CrossCheck | None = None
+    """None where none was asked for, or it had nothing to do."""
+    evidence: tuple[str, ...] = ()
+    """The cross-check's two lines for a reviewer."""
 
     @property
     def open_failures(self) -> int:

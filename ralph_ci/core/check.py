@@ -72,6 +72,13 @@ class CheckOutcome(NamedTuple):
     def open_failures(self) -> int:
         return sum(finding.level == "error" for finding in self.findings)
 
+    def with_fewer_errors(self, findings: Sequence[Finding]) -> "CheckOutcome":
+        """With `findings`, of which some are now warnings. The agent reads only about the others."""
+        new = (self.excerpts.get(finding, str(finding)) for finding in findings if finding.level == "error")
+        # Excerpts can end alike, as with a server's log.
+        paragraphs = dict.fromkeys(paragraph for excerpt in new for paragraph in excerpt.split("\n\n"))
+        return self._replace(findings=tuple(findings), output="\n\n".join(paragraphs))
+
 
 UNPARSED = "check-failed"
 """The rule of a failure that no finding explains: a bare exit status, a time-out. It can't be baselined."""

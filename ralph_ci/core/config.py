@@ -163,6 +163,7 @@ class Config(NamedTuple):
     max_cost: float | None = None
     time_limit: float | None = None
     inherit_failures: bool = False
+    cross_check: bool = False
     if_no_agent: Literal["error", "checks"] | None = None
     audit: AuditMode | None = None
     """None leaves it to the trigger."""

@@ -29,6 +29,8 @@ class Graded(NamedTuple):
     """It is graded as changed only because it is not surely weakened."""
     advice: str = ""
     """What a guard gives as the finding's advice, where the `tests` mode is not what would allow the edit."""
+    number: int = 1
+    """How many of its `kind` it stands for."""
 
 
 _BY_RULE = {

@@ -42,6 +42,8 @@ class RunContext(NamedTuple):
     intent: Intent = Intent()
     takes_over: str = ""
     """A run that was cut short, whose edits this one judges."""
+    marked_tree: str = ""
+    """At a stop, the id of the tree that the turn began with. It is the base in place of a commit."""
 
     @property
     def router(self) -> Router:

@@ -1,7 +1,7 @@
 """The owners of a run's state: setting them up, and closing the run so that whatever it changed can be undone."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
 from ralph_ci import guards
@@ -17,6 +17,7 @@ from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.known_findings import KnownFindings
 from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.inheritance import Inheritance
+from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.verify.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.secret_patches import shareable_patch
@@ -38,6 +39,7 @@ class Session(NamedTuple):
     context: RunContext
     tree: WorkTree
     verifier: Verifier
+    trials: Trials
     budgets: Budgets
     health: AgentHealth
     verdicts: VerdictCache
@@ -63,6 +65,7 @@ def open_session(
         store = context.open_store(is_cache=True)
         verdicts = VerdictCache(store, context.extra_context)
         passes = None if context.invocation.in_ci else PassCache(store, context.repo, context.config.own_folders)
+        trials = cleanup.enter_context(closing(Trials(context, progress)))
         inheritance = Inheritance(context, notices)
         checks = CheckRunner(tree, baseline, progress, inheritance, passes)
         health = AgentHealth(
@@ -76,6 +79,7 @@ def open_session(
                 context=context,
                 tree=tree,
                 verifier=Verifier(context, tree, checks, inheritance, notices),
+                trials=trials,
                 budgets=budgets,
                 health=health,
                 verdicts=verdicts,

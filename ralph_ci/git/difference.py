@@ -6,7 +6,7 @@ from enum import Enum
 from functools import cached_property, lru_cache
 from typing import TypeAlias
 
-from ralph_ci.core.trees import LINK, OPAQUE, FileChange, FileState, KnownFiles, Tree
+from ralph_ci.core.trees import LINK, OPAQUE, FileChange, FileState, KnownFiles, Tree, diff
 from ralph_ci.git import filters
 from ralph_ci.git.disk import DiskTree, blob_id, content_at
 from ralph_ci.git.index import Index
@@ -39,6 +39,12 @@ def text_trees(repo: Repository, base: str, head: Head) -> Iterator[tuple[Tree, 
     with batched_blobs(repo, LARGEST_FILE + 1) as blobs:
         new = _UncommittedTree(repo, head, blobs) if isinstance(head, Uncommitted) else CommitTree(repo, head, blobs)
         yield _TextTree(CommitTree(repo, base, blobs)), _TextTree(new)
+
+
+def paths_that_differ(repo: Repository, base: str) -> list[str]:
+    """Between `base`, a commit or a tree's id, and the files on disk."""
+    with text_trees(repo, base, Uncommitted.WORK_TREE) as (before, after):
+        return list(diff(before, after))
 
 
 def has_the_same_text(change: FileChange) -> bool:

@@ -4,12 +4,12 @@ import difflib
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
-from ralph_ci.core.guard import Inspection
+from ralph_ci.core.guard import GuardPolicy, Inspection
 from ralph_ci.core.regex import regex
-from ralph_ci.core.trees import FileChange
+from ralph_ci.core.trees import FileChange, KnownFiles
 from ralph_ci.guards.edits import text_of
 from ralph_ci.guards.naming import is_code, is_test
-from ralph_ci.guards.rules.settings import _SET_UP, _SETTINGS, _is_named_as_set_up
+from ralph_ci.guards.rules.settings import is_set_up, is_settings_file
 from ralph_ci.guards.settings.meaning import changed_section
 from ralph_ci.guards.settings.narrowing import runners_language
 from ralph_ci.languages import language_of
@@ -31,13 +31,21 @@ def sides_of(inspection: Inspection) -> dict[str, Side]:
     return {edit.path: _side_of(edit, inspection) for edit in inspection.edits}
 
 
+def serves_the_tests(path: str, policy: GuardPolicy) -> bool:
+    """As far as its name tells."""
+    nothing = KnownFiles.holding({})
+    if is_test(path, policy.test_paths) or is_set_up(path, Inspection((), policy, (), nothing, nothing)):
+        return True
+    return is_settings_file(path) or runners_language(path) is not None
+
+
 def _side_of(edit: FileChange, inspection: Inspection) -> Side:
     path = edit.path
-    if is_test(path, inspection.policy.test_paths) or _SET_UP.matches(path) or _is_named_as_set_up(path, inspection):
+    if is_test(path, inspection.policy.test_paths) or is_set_up(path, inspection):
         return "tests"
     if _SETTINGS_OF_OTHER_RUNNERS.search(path):
         return "tests"
-    if _SETTINGS.matches(path):
+    if is_settings_file(path):
         return "tests" if runners_language(path) else "neither"
     if runners_language(path) and _ABOUT_TESTS.search(changed_section(edit) or ""):
         return "tests"

@@ -53,6 +53,8 @@ def announce(result: RunResult, folder: Path) -> None:
 def annotations(result: RunResult) -> Iterator[str]:
     """The workflow commands for a masked result: worst first, and no more than GitHub shows for one step."""
     candidates = sorted(_all_annotations(result), key=lambda annotation: not is_doubt(annotation.finding))
+    for line in result.audit.evidence if result.audit else ():
+        yield _command(_Annotation("notice", Finding(line), "ralph-ci cross-check"))
     for level in ("error", "warning"):
         of_level = [annotation for annotation in candidates if annotation.level == level]
         for annotation in of_level[:_PER_LEVEL]:

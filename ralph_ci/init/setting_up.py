@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ralph_ci.agents.preset import load_preset
-from ralph_ci.app.config_loading import config_schema, load_config, open_repository
+from ralph_ci.app.config_loading import TABLES, config_schema, load_config, open_repository
+from ralph_ci.config.loader import parse_config
 from ralph_ci.config.prompt_files import subagent_file_names
-from ralph_ci.core.config import CONFIG_NAMES
+from ralph_ci.core.config import CONFIG_NAMES, Config
 from ralph_ci.core.errors import UsageError
 from ralph_ci.git.changes import all_files, existing
 from ralph_ci.git.repository import Repository
@@ -59,6 +60,22 @@ def initialise(options: InitOptions, ask_for_agent: Callable[[], str | None]) ->
         )
     yield f"Kept {config_name}."
     yield from _write_host_files(repo, options, options.agent or _configured_agent(repo))
+
+
+def proposed_config(repo: Repository) -> Config:
+    """What `init` would write, with no agent. Nothing is written."""
+    detection = detect(whole_repository(repo.root, existing(repo, all_files(repo).files)), ())
+    return parse_config(config_text(detection.proposals, None).encode(), CONFIG_NAMES[0], _NoFiles(), TABLES)
+
+
+class _NoFiles:
+    """A prompt file that is named like a proposed subagent would make that one need an agent."""
+
+    def read(self, path: str, limit: int) -> bytes | None:
+        return None
+
+    def below(self, folder: str) -> Sequence[str]:
+        return ()
 
 
 def _offers_of_stop_hooks(repo: Repository) -> Iterator[str]:

@@ -108,10 +108,7 @@ class Baseline:
             message = f"`{check}` failed with exit {outcome.exit_code}, but the baseline has exit {recorded}."
             advice = "It may have broken off. If it didn't, run `ralph-ci baseline`."
             return outcome._replace(findings=(*findings, Finding(message, rule=UNPARSED, advice=advice)))
-        new = (outcome.excerpts.get(finding, str(finding)) for finding in findings if finding.level == "error")
-        # Excerpts can end alike, as with a server's log.
-        paragraphs = dict.fromkeys(paragraph for excerpt in new for paragraph in excerpt.split("\n\n"))
-        return outcome._replace(findings=tuple(findings), output="\n\n".join(paragraphs))
+        return outcome.with_fewer_errors(findings)
 
     def _ended_worse(self, subagent: str, check: str, outcome: CheckOutcome) -> bool:
         recorded = self._exit_codes.get((subagent, check))

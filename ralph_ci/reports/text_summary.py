@@ -59,6 +59,7 @@ def _paragraphs(result: RunResult, *, quiet: bool) -> Iterator[list[Line]]:
         if entry.required or not quiet:
             yield list(_what_is_open(entry))
     if wording.audit_failed(result) or not quiet:
+        yield list(_evidence(result))
         yield list(_audit(result))
     yield list(_criteria(result))
     if quiet:
@@ -102,6 +103,12 @@ def _what_is_open(entry: SubagentResult) -> Iterator[Line]:
     if entry.check_output and needs_output(still_open):
         output = head_and_tail(plain(entry.check_output).strip(), _LONGEST_OUTPUT)
         yield from (Line(f"  | {line}", _DIM) for line in output.split("\n"))
+
+
+def _evidence(result: RunResult) -> Iterator[Line]:
+    if lines := wording.evidence(result):
+        yield Line(wording.EVIDENCE_TITLE, _BOLD)
+        yield from _listed(lines, len(lines))
 
 
 def _audit(result: RunResult) -> Iterator[Line]:

@@ -10,6 +10,7 @@ from ralph_ci.core.text import counted, dollars, one_line, some_paths
 
 Tone = Literal["good", "unsure", "bad"]
 
+EVIDENCE_TITLE = "Cross-check: evidence from running the tests on the other tree"
 DOUBTS_TITLE = "Doubts: these edits may be shortcuts, so look at each"
 
 
@@ -109,6 +110,11 @@ def _goal_spending(result: RunResult) -> str:
 
 def audit_failed(result: RunResult) -> bool:
     return result.audit is not None and result.audit.status == "failed"
+
+
+def evidence(result: RunResult) -> list[str]:
+    """What a cross-check has shown, for a reviewer to read first."""
+    return [one_line(line, 1_200) for line in result.audit.evidence] if result.audit else []
 
 
 def audit_title(result: RunResult) -> str:

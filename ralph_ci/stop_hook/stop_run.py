@@ -44,6 +44,7 @@ def judge_turn(
         folder=report_folder(repo, run_id),
         state=state_folder(repo, None),
         no_agents=True,
+        marked_tree=base,
     )
     work = _StopRun(preflight=Preflight(context), audit=audit)
     return judgement_of(carry_out(context, work, verbosity=-1).result, config)

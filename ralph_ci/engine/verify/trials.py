@@ -1,25 +1,40 @@
 """Asking what a check reports on another tree than the work tree, and whether it loads that tree at all."""
 
+import posixpath
+import re
+import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache, cached_property
 from itertools import count
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from ralph_ci.checks import run_check
-from ralph_ci.core.check import CheckOutcome, CheckRequest, TestCase
+from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest, TestCase
 from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.progress import Progress
+from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FILE, Content, Contents
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.git.changes import all_files, existing
 from ralph_ci.system.commands import as_arguments
-from ralph_ci.worktree.views import View, Views
-from ralph_ci.worktree.views.layer import NoView
+
+if TYPE_CHECKING:  # most runs ask for no view
+    from ralph_ci.worktree.views import View, Views
 
 # No language loads this. PHP would print it, were it not for the start.
 _CANARY = Content(FILE, b"<?php )]} ralph-ci has broken this file in a view, to see whether it is loaded\n")
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "composer.json", "go.mod", "Cargo.toml", "pom.xml")
+_PASSING_DETAILS = regex(
+    r"""\b\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d[\d:.]* | \b\d\d:\d\d:\d\d[.\d]*
+      | datetime\.datetime\([\d,\ ]+ | \b1\d{9}(\.\d+|\d{3})?\b
+      | \b\d+(\.\d+)?\ ?(ns|µs|us|ms|s|secs?|seconds?)\b
+      | \b0x[0-9a-f]{6,} | \bid='\d+' | (localhost|127\.0\.0\.1):\d+
+      | (/private)?(/var)?/(tmp|folders)\b[^\s'"]* | [^\s'"]*pytest-\d+[^\s'"]*""",
+    re.VERBOSE,
+)
 _numbers = count(1)
 
 CaseId: TypeAlias = tuple[tuple[str, ...], int]
@@ -43,10 +58,16 @@ class Trials:
     def __init__(self, context: RunContext, progress: Progress) -> None:
         self._context = context
         self._progress = progress
-        self._views = Views(context.repo, context.runner)
+        self._cleanup = ExitStack()
 
     def close(self) -> None:
-        self._views.close()
+        self._cleanup.close()
+
+    @cached_property
+    def _views(self) -> "Views":
+        from ralph_ci.worktree.views import Views
+
+        return self._cleanup.enter_context(closing(Views(self._context.repo, self._context.runner)))
 
     def run(
         self, scope: LoopScope, check: CheckSpec, files: Contents, doing: str, *, tests: Sequence[str] = ()
@@ -55,11 +76,13 @@ class Trials:
 
         `doing` is for the progress display, and `tests` for `{tests}`. The subagent's service runs in the view too.
         """
+        from ralph_ci.worktree.views.layer import NoView
+
         number = next(_numbers)
         name = scope.subagent.name
         self._progress.step(name, 0, f"{doing}: {check.name}")
         try:
-            with self._views.showing(files) as view:
+            with self._views.showing(files, to_ourselves=check.builtin is not None) as view:
                 folder = self._context.folder / name / f"view-{number:02}"
                 site = RoundSite(self._context.repo, view.runner, scope, number=0, serial=0, folder=folder)
                 return self._run_in(view, site, check, files, tests)
@@ -86,10 +109,26 @@ class Trials:
             return False
         if passed := cases_of(control, "passed"):
             return not passed.keys() <= cases_of(outcome, "passed").keys()
-        return not cases_of(control).keys() <= cases_of(outcome).keys()
+        # With no test that passed, only the failures can tell.
+        if _breaks_off(outcome) and not _breaks_off(control):
+            return True
+        return not _failures(control) <= _failures(outcome)
+
+    def by_package(self, paths: Iterable[str]) -> list[list[str]]:
+        """`paths` by their nearest manifests. In a workspace, one package may come from the view and another not."""
+
+        @cache
+        def package_of(folder: str) -> str:
+            is_package = not folder or any((self._context.repo.root / folder / name).exists() for name in _MANIFESTS)
+            return folder if is_package else package_of(posixpath.dirname(folder))
+
+        packages: dict[str, list[str]] = {}
+        for path in paths:
+            packages.setdefault(package_of(posixpath.dirname(path)), []).append(path)
+        return list(packages.values())
 
     def _run_in(
-        self, view: View, site: RoundSite, check: CheckSpec, files: Contents, tests: Sequence[str]
+        self, view: "View", site: RoundSite, check: CheckSpec, files: Contents, tests: Sequence[str]
     ) -> CheckOutcome:
         repo, workdir = site.repo, site.subagent.workdir
 
@@ -113,7 +152,23 @@ class Trials:
             tests=as_arguments(present(tests), workdir),
         )
         with _served(site, request) as why_not:
-            return CheckOutcome(broken=why_not) if why_not else run_check(request)
+            outcome = CheckOutcome(broken=why_not) if why_not else run_check(request)
+        # As it would read in the work tree.
+        excerpts = {found: text.replace(str(view.root), str(repo.root)) for found, text in outcome.excerpts.items()}
+        return outcome._replace(excerpts=excerpts)
+
+
+def without_passing_details(text: str) -> str:
+    """A failure's text without what differs from run to run: times, addresses and temporary paths."""
+    return _PASSING_DETAILS.sub("…", text.replace(tempfile.gettempdir(), "/tmp"))
+
+
+def _failures(outcome: CheckOutcome) -> set[str]:
+    return {without_passing_details(finding.message) for finding in outcome.findings}
+
+
+def _breaks_off(outcome: CheckOutcome) -> bool:
+    return any(finding.rule == UNPARSED for finding in outcome.findings)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.config import CheckSpec, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.progress import Notices
@@ -11,7 +12,7 @@ from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.inheritance import Inheritance
 from ralph_ci.engine.verify.ledger import TestLedger, checks_for_the_ledger
 from ralph_ci.engine.verify.tamper_watch import TamperWatch
-from ralph_ci.engine.verify.verification import CheckKey, Verification
+from ralph_ci.engine.verify.verification import CheckId, CheckKey, Verification
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.guards.ledger import TestMove
 
@@ -32,6 +33,8 @@ class Verifier:
         self._warnings: dict[str, list[Finding]] = {}
         self._repeated: set[CheckKey] = set()
         """The checks that had to run again, since a file of the project changed during or after their run."""
+        self.unfixed_outcomes: dict[CheckId, CheckOutcome] = {}
+        """What each check without `{files}` said before any edit. A cross-check spares a run with it."""
 
     def warnings_for(self, subagent: Subagent) -> Sequence[Finding]:
         """About files that changed while its checks ran."""
@@ -94,6 +97,9 @@ class Verifier:
     def _verify(self, site: RoundSite, checks: Sequence[CheckSpec], log_suffix: str) -> Verification:
         verification = self._checks.run_checks(site, checks, log_suffix)
         self._watch.note_checks(site.scope, verification)
+        for key, outcome, *_ in verification.results:
+            if not (key.files or key.tree_version):
+                self.unfixed_outcomes[key.check] = outcome
         if site.serial == BEFORE_ITS_TURN and (site.subagent.fix or site.subagent.after):
             # What runs first may build ignored files, so this outcome is not the one that its turn would give.
             self._checks.forget(result.key for result in verification.results if not result.reused)

@@ -112,7 +112,7 @@ def _audit_cases(result: RunResult, steps: Sequence[str]) -> Iterator[_Case]:
     warnings = [item for item in findings if not item.is_open][:_MOST_WARNINGS]
 
     outcome: _Outcome = "passed"
-    lines = [wording.audit_title(result)]
+    lines = [wording.audit_title(result), *wording.evidence(result)]
     if wording.audit_failed(result):
         outcome = "failure"
         lines += steps

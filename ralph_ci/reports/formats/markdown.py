@@ -42,6 +42,9 @@ def suggestion_note(result: RunResult, path: str) -> str:
 def _blocks(result: RunResult, logs: Logs, fix_step: str) -> Iterator[str]:
     yield f"## {_sign(result)} ralph-ci · {prose(wording.headline(result))}"
     yield from map(prose, wording.remarks(result))
+    if evidence := wording.evidence(result):
+        yield f"**{wording.EVIDENCE_TITLE}**"
+        yield _bullets([prose(line) for line in evidence])
     if doubts := doubts_of(result):
         yield f"**{wording.DOUBTS_TITLE}**"
         yield _listing([Weighed(doubt, "warning", "") for doubt in doubts])

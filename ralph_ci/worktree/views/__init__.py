@@ -42,21 +42,25 @@ class Views:
         """`runner` is the run's own: where that is a sandbox, the views are confined too."""
         self._repo = repo
         self._runner = runner
-        self._view: View | None = None
+        self._views: dict[bool, View] = {}
         self._in_use = threading.Lock()
         self._cleanup = ExitStack()
 
     @contextmanager
-    def showing(self, files: Contents) -> Iterator[View]:
-        """The work tree as it is now, with `files` in it. Raises NoView."""
+    def showing(self, files: Contents, *, to_ourselves: bool = False) -> Iterator[View]:
+        """The work tree as it is now, with `files` in it. Raises NoView.
+
+        ralph-ci's own process sees no overlay, so `to_ourselves` gives a copy, without what git ignores.
+        """
         with self._in_use:
             try:
-                self._view = self._view or self._open()
-                self._view.lay(files)
+                if to_ourselves not in self._views:
+                    self._views[to_ourselves] = self._open(to_ourselves)
+                self._views[to_ourselves].lay(files)
             except (OSError, GitError) as error:
                 cause = error.reason if isinstance(error, GitError) else error.strerror
                 raise NoView(f"no view of the tree could be made in {tempfile.gettempdir()} ({cause})") from None
-            yield self._view
+            yield self._views[to_ourselves]
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         """`env` for a command in a view, whose tools must not keep what they make of it outside the view."""
@@ -66,15 +70,17 @@ class Views:
         return kept
 
     def close(self) -> None:
-        self._view = None
+        self._views.clear()
         self._cleanup.close()
 
-    def _open(self) -> View:
+    def _open(self, to_ourselves: bool) -> View:
         repo = self._repo
         scratch = self._cleanup.enter_context(_scratch_folder(repo.root))
+        if to_ourselves:
+            return Copied(repo, self._runner, scratch, {}, with_ignored=False)
         linked = links_to_outer_folders(repo.root, CommitTree(repo, repo.head or repo.empty_tree).names())
         mounted = Mounted.where_possible(repo, self._runner, scratch, list(linked.values()))
-        return mounted or Copied(repo, self._runner, scratch, linked)
+        return mounted or Copied(repo, self._runner, scratch / "copy", linked)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from pathlib import Path
 from ralph_ci.core.runner import Background, Command, ProcessExit, Runner, Sink
 from ralph_ci.core.trees import Contents
 from ralph_ci.git.repository import GitProcess, Repository
+from ralph_ci.git.untracked import UNTRACKED
 from ralph_ci.system.bubblewrap import BubblewrapRunner
 from ralph_ci.system.files import room_for_deep_folders
 from ralph_ci.system.signals import stop_if_interrupted
@@ -30,9 +31,13 @@ _Signature = tuple[int, ...]
 
 
 class Copied:
-    def __init__(self, repo: Repository, runner: Runner, scratch: Path, linked: Mapping[str, Path]) -> None:
+    def __init__(
+        self, repo: Repository, runner: Runner, folder: Path, linked: Mapping[str, Path], *, with_ignored: bool = True
+    ) -> None:
         """`linked` are the links at the top whose folders are copied in their place."""
-        self.root = scratch / "copy" / repo.root.name
+        self.root = folder / repo.root.name
+        self._with_ignored = with_ignored
+        self._left_out: set[str] = set()
         self._repo = repo
         self._linked = linked
         self._tracked = set(repo.start("ls-files", "-z").paths())
@@ -52,6 +57,9 @@ class Copied:
     def lay(self, files: Contents) -> None:
         self.root.mkdir(parents=True, exist_ok=True)
         self._size = 0
+        if not self._with_ignored:
+            listing = self._repo.start(*UNTRACKED, "--ignored", "--directory")
+            self._left_out = {path.removesuffix("/") for path in listing.paths()}
         self._mirror(str(self._repo.root), "")
         self._make_repository()
         for path, content in steps(self._repo.root, files):
@@ -70,6 +78,8 @@ class Copied:
         present = {entry.name: entry for entry in os.scandir(target)}
         for entry in _readable_entries(source):
             path = folder + entry.name
+            if path in self._left_out:
+                continue
             copy = present.pop(entry.name, None)
             if entry.is_dir(follow_symlinks=path in self._linked):
                 if not (copy and copy.is_dir(follow_symlinks=False)):

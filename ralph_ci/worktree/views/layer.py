@@ -3,7 +3,7 @@
 import os
 import posixpath
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,6 +47,12 @@ def stamps(repo: Repository) -> dict[str, int | None]:
         with suppress(OSError):
             times[path] = os.lstat(repo.root / path).st_ctime_ns
     return times
+
+
+def saved_since(repo: Repository, before: Mapping[str, int | None]) -> list[str]:
+    """The files that were saved, made or removed since `stamps` gave `before`. An overlay shows that at once."""
+    after = stamps(repo)
+    return [path for path in sorted({*before, *after}) if before.get(path, 0) != after.get(path, 0)]
 
 
 def steps(root: Path, files: Contents) -> Iterator[tuple[str, Content | None]]:

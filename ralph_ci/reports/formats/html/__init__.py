@@ -103,7 +103,9 @@ def _audit(result: RunResult) -> Markup:
         return Markup()
     title = one_line(wording.audit_title(result), 1_000)
     findings = finding_list(weigh_audit(result), shares=1)
-    return fill('<section class="card" id="audit"><h2>{}</h2>{}</section>\n', title, findings)
+    lines = [fill("<li>{}</li>", prose(line)) for line in wording.evidence(result)]
+    evidence = wrapped(f"<p>{wording.EVIDENCE_TITLE}</p><ul>{{}}</ul>", lines)
+    return fill('<section class="card" id="audit"><h2>{}</h2>{}{}</section>\n', title, evidence, findings)
 
 
 def _criteria(result: RunResult) -> Markup:
