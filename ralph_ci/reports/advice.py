@@ -19,6 +19,7 @@ _STALLED_AT_A_TERMINAL = "Fix by hand what {} left open, or give the agent what 
 _ADVICE_FOR_AGENTS_FINDINGS = (
     "Fix by hand what {} left open, or let it stay: `ralph-ci accept PATH:LINE --reason TEXT`."
 )
+_ADVICE_FOR_A_CHALLENGE = "Read the challenge's test in {}. Mend the code if it is right, and delete it if it is wrong."
 _ADVICE_WITHOUT_AGENT = "Fix by hand what {} left open, then run again."
 
 
@@ -90,6 +91,8 @@ def next_step_for(entry: SubagentResult) -> str:
 
 
 def _advice_template(entry: SubagentResult, *, at_a_terminal: bool = False) -> str:
+    if entry.challenge == "failed":
+        return _ADVICE_FOR_A_CHALLENGE
     sources = {finding.source for finding in entry.findings if finding.level == "error" and finding.path}
     if entry.status == "stalled" and sources == {"agent"} and not entry.check_failing:
         return _ADVICE_FOR_AGENTS_FINDINGS

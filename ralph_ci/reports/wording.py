@@ -5,13 +5,28 @@ from typing import Literal
 
 from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.findings import is_doubt
-from ralph_ci.core.results import SETTLED, CriterionResult, RoundResult, RunResult, SubagentResult, doubts_of
+from ralph_ci.core.results import (
+    SETTLED,
+    Challenge,
+    CriterionResult,
+    RoundResult,
+    RunResult,
+    SubagentResult,
+    doubts_of,
+    worst_challenge,
+)
 from ralph_ci.core.text import counted, dollars, one_line, some_paths
 
 Tone = Literal["good", "unsure", "bad"]
 
 EVIDENCE_TITLE = "Cross-check: evidence from running the tests on the other tree"
 DOUBTS_TITLE = "Doubts: these edits may be shortcuts, so look at each"
+_CHALLENGE_CLAUSES = {
+    "held": "{repairs} held against {tests}",
+    "mended": "{repairs} {was} sent back by a challenge, and mended to pass {tests}",
+    "failed": "{repairs} failed a challenge",
+    "not-made": "{repairs} {was} not challenged",
+}
 
 
 def verdict(result: RunResult) -> str:
@@ -52,16 +67,22 @@ def explanation(result: RunResult) -> str:
             return f"{result.audit_summary}, and {names_of(failing)} did not converge"
         return result.audit_summary
     if failing:
-        if result.status == "error":
-            return f"{names_of(failing)} could not be judged"
-        if any(entry.open_failures for entry in failing):
-            return f"{counted(result.open_failures, 'open failure')} in {names_of(failing)}"
-        return f"{names_of(failing)} did not converge"
+        return _why_failing(result, failing)
     if result.undelivered_files and result.status == "red":
         return f"the fixes to {counted(len(result.undelivered_files), 'file')} are not committed yet"
     if result.delivery and result.status == "red":
         return "the commit that was judged needed fixes"
     return "the run could not be completed"
+
+
+def _why_failing(result: RunResult, failing: Sequence[SubagentResult]) -> str:
+    if result.status == "error":
+        return f"{names_of(failing)} could not be judged"
+    if all(entry.challenge == "failed" for entry in failing):
+        return f"the repair by {names_of(failing)} failed its challenge, a test that its author never saw"
+    if any(entry.open_failures for entry in failing):
+        return f"{counted(result.open_failures, 'open failure')} in {names_of(failing)}"
+    return f"{names_of(failing)} did not converge"
 
 
 def _why_green(result: RunResult) -> str:
@@ -78,12 +99,34 @@ def _why_green(result: RunResult) -> str:
         return "every subagent was skipped, so nothing was checked"
     advisory = [entry for entry in result.subagents if entry.status not in SETTLED]
     state = f"only advisory failures are open, in {names_of(advisory)}" if advisory else "nothing is open"
-    return f"{counted(len(result.fixed_files), 'file')} fixed, and {state}" if result.fixed_files else state
+    fixed = f"{counted(len(result.fixed_files), 'file')} fixed, and {state}" if result.fixed_files else state
+    challenges = [challenge for entry in result.subagents for challenge in entry.challenges]
+    if not challenges:
+        return fixed
+    if advisory or worst_challenge(challenges) == "not-made":
+        return f"{fixed}; {_of_challenges(challenges)}"
+    return _of_challenges(challenges)
+
+
+def _of_challenges(challenges: Sequence[Challenge]) -> str:
+    clauses = []
+    for outcome, template in _CHALLENGE_CLAUSES.items():
+        if alike := [challenge for challenge in challenges if challenge.result == outcome]:
+            repairs = "the repair" if len(challenges) == 1 else counted(len(alike), "repair")
+            tests = counted(sum(len(challenge.tests) for challenge in alike), "new test")
+            clauses.append(template.format(repairs=repairs, tests=tests, was="was" if len(alike) == 1 else "were"))
+    return "; ".join(clauses)
 
 
 def remarks(result: RunResult) -> list[str]:
-    """What stopped the run, what became of its fixes, and what a goal has spent."""
-    return [text for text in (result.reason, result.delivery, _goal_spending(result)) if text]
+    """What stopped the run, what became of its fixes, why a challenge was not made, and what a goal has spent."""
+    not_made = dict.fromkeys(
+        f"The challenge of {names_of([entry])} was not made. {one_line(challenge.reason, 1_000)}"
+        for entry in result.subagents
+        for challenge in entry.challenges
+        if challenge.result == "not-made"
+    )
+    return [text for text in (result.reason, result.delivery, *not_made, _goal_spending(result)) if text]
 
 
 def cuts(result: RunResult) -> list[str]:

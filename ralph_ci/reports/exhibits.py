@@ -1,0 +1,33 @@
+"""What a person has to read and decide on: a challenge that the repair fails. The texts are foreign."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from ralph_ci.core.results import RunResult
+from ralph_ci.core.text import one_line, some_paths
+from ralph_ci.reports.wording import names_of
+
+
+class Part(NamedTuple):
+    label: str
+    text: str
+    kind: Literal["prose", "text", "diff"] = "prose"
+
+
+class Exhibit(NamedTuple):
+    title: str
+    parts: list[Part]
+
+
+def exhibits(result: RunResult) -> Iterator[Exhibit]:
+    for entry in result.subagents:
+        for challenge in entry.challenges:
+            if challenge.result != "failed":
+                continue
+            parts = [
+                Part("The challenge's tests", challenge.patch, "diff"),
+                Part("The failure", challenge.failure, "text"),
+                Part("The repairer's answer", challenge.answer or "It gave none."),
+            ]
+            failed = some_paths([f"`{one_line(name, 120)}`" for name in challenge.failed_tests], 3)
+            yield Exhibit(f"The repair by {names_of([entry])} fails the challenge's {failed}", parts)
