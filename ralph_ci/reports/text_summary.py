@@ -8,6 +8,7 @@ from ralph_ci.core.results import SETTLED, RunResult, SubagentResult, doubts_of
 from ralph_ci.core.text import and_more, counted, head_and_tail, one_line, plain, printable_path
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.digest import MOST_WARNINGS, audit_lines
+from ralph_ci.reports.exhibits import Exhibit, exhibits
 from ralph_ci.reports.findings import Weighed, needs_output, weigh
 from ralph_ci.reports.folder import PAGE_FILE, PATCH_FILE, Logs
 
@@ -19,6 +20,7 @@ _DIM = "2"
 _COLOURS = {"good": _GREEN, "unsure": _YELLOW, "bad": _RED}
 _MOST_OPEN = 20
 _LONGEST_OUTPUT = 2_000
+_ONLY_FOR_GIT = ("diff --git ", "index ", "new file mode ")
 
 
 class Line(NamedTuple):
@@ -58,6 +60,8 @@ def _paragraphs(result: RunResult, *, quiet: bool) -> Iterator[list[Line]]:
     for entry in result.subagents:
         if entry.required or not quiet:
             yield list(_what_is_open(entry))
+    for exhibit in exhibits(result):
+        yield list(_exhibit(exhibit))
     if wording.audit_failed(result) or not quiet:
         yield list(_evidence(result))
         yield list(_audit(result))
@@ -109,6 +113,17 @@ def _evidence(result: RunResult) -> Iterator[Line]:
     if lines := wording.evidence(result):
         yield Line(wording.EVIDENCE_TITLE, _BOLD)
         yield from _listed(lines, len(lines))
+
+
+def _exhibit(exhibit: Exhibit) -> Iterator[Line]:
+    yield Line(one_line(exhibit.title, 1_000), _BOLD)
+    for label, text, kind in exhibit.parts:
+        if kind == "prose":
+            yield Line(f"  {label}: {one_line(text, 1_000)}")
+            continue
+        yield Line(f"  {label}:")
+        lines = head_and_tail(plain(text).strip(), _LONGEST_OUTPUT).split("\n")
+        yield from (Line(f"  | {line}", _DIM) for line in lines if not line.startswith(_ONLY_FOR_GIT))
 
 
 def _audit(result: RunResult) -> Iterator[Line]:

@@ -8,6 +8,7 @@ from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentR
 from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, plain, some_paths
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.digest import MOST_WARNINGS, audit_lines
+from ralph_ci.reports.exhibits import Exhibit, exhibits
 from ralph_ci.reports.findings import Weighed, fitting, weigh
 from ralph_ci.reports.folder import PAGE_FILE, Logs
 from ralph_ci.reports.formats.markdown_text import code, prose
@@ -51,6 +52,8 @@ def _blocks(result: RunResult, logs: Logs, fix_step: str) -> Iterator[str]:
     if steps := advice.next_steps(result, has_patch=logs.has_patch, fix_step=fix_step):
         yield "**What to do**"
         yield _bullets([prose(step) for step in steps])
+    for exhibit in exhibits(result):
+        yield from _exhibit(exhibit)
     yield _bullets([_criterion(criterion) for criterion in result.criteria])
     yield from _audit(result)
     yield _table(result.subagents)
@@ -70,6 +73,15 @@ def _sign(result: RunResult) -> str:
     if result.status == "red":
         return "❌"
     return "⚠️"
+
+
+def _exhibit(exhibit: Exhibit) -> Iterator[str]:
+    yield f"### {prose(exhibit.title)}"
+    for label, text, kind in exhibit.parts:
+        if kind == "prose":
+            yield f"**{label}:** {prose(text)}"
+        else:
+            yield f"**{label}**\n\n{fenced(head_and_tail(plain(text), 6_000), kind)}"
 
 
 def _criterion(criterion: CriterionResult) -> str:
@@ -164,6 +176,7 @@ def _credits(result: RunResult) -> Iterator[str]:
 def _credit(credit: Credit) -> str:
     lines = [f"{code(credit.subagent, 80)}: **{credit.author}** changed {code(some_paths(credit.files, 5), 500)}"]
     lines += [f"  - What failed: {_finding(failure)}" for failure in credit.mended[:_MOST_MENDED]]
+    lines += [f"  - New test: {code(name)}" for name in credit.tests[:_MOST_MENDED]]
     if credit.explanation:
         lines.append(f"  - The agent says: {prose(credit.explanation, 700)}")
     return "\n".join(lines)
