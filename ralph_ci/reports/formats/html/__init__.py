@@ -8,11 +8,22 @@ from pathlib import Path
 from markupsafe import Markup
 
 from ralph_ci.core.results import CriterionResult, RunResult, SubagentResult, doubts_of
-from ralph_ci.core.text import one_line
+from ralph_ci.core.text import one_line, plain
 from ralph_ci.reports import advice, wording
+from ralph_ci.reports.exhibits import Exhibit, exhibits
 from ralph_ci.reports.findings import weigh_audit
 from ralph_ci.reports.folder import PATCH_FILE, Logs
-from ralph_ci.reports.formats.html.markup import NOTHING, diff, file_list, fill, join, link, prose, wrapped
+from ralph_ci.reports.formats.html.markup import (
+    NOTHING,
+    diff,
+    file_list,
+    fill,
+    join,
+    link,
+    preformatted,
+    prose,
+    wrapped,
+)
 from ralph_ci.reports.formats.html.subagent import badge, finding_list, sections
 
 _LARGEST_PATCH = 400_000
@@ -52,6 +63,7 @@ def _body(result: RunResult, logs: Logs) -> Iterator[Markup]:
     entries = wording.failing_first(result.subagents)
     yield _header(result)
     yield _verdict(result, logs)
+    yield from map(_exhibit, exhibits(result))
     yield _criteria(result)
     yield wrapped('<dl class="figures">{}</dl>\n', _figures(result))
     yield _overview(entries)
@@ -96,6 +108,12 @@ def _verdict(result: RunResult, logs: Logs) -> Markup:
 
 def _items(texts: Sequence[str]) -> Iterator[Markup]:
     return (fill("<li>{}</li>", prose(one_line(text, 2_500))) for text in texts)
+
+
+def _exhibit(exhibit: Exhibit) -> Markup:
+    shown = {"prose": lambda text: fill("<p>{}</p>", prose(text)), "text": preformatted, "diff": diff}
+    parts = join(fill("<h4>{}</h4>{}", label, shown[kind](plain(text))) for label, text, kind in exhibit.parts)
+    return fill('<section class="card"><h2>{}</h2>{}</section>\n', prose(exhibit.title), parts)
 
 
 def _audit(result: RunResult) -> Markup:
