@@ -17,6 +17,9 @@ from pathlib import Path
 
 import yaml
 
+from ralph_ci.core.findings import Finding
+from ralph_ci.memory.accepted import FileText
+from ralph_ci.memory.baseline import Baseline
 from tests.project import CHECKOUT, RALPH_CI, Project
 
 SIZES = (1_000, 10_000, 100_000)
@@ -305,6 +308,29 @@ def growth():
     compare("files in batches of 50 (2,000 to 20,000)", run_in_batches(2_000), run_in_batches(20_000))
     compare("new files in batches of 500, no agent (2,000 to 20,000; CPU)", *map(fix_in_batches, (2_000, 20_000)), 13)
     compare("new test files that the guards judge (600 to 6,000)", run_with_new_tests(600), run_with_new_tests(6_000))
+    compare("accepted findings (500 to 5,000; CPU)", run_with_accepted(500), run_with_accepted(5_000))
+
+
+def run_with_accepted(count):
+    """The agent reports them all again. Half are in one file, and the others in a file each."""
+    project = new_project()
+    half = count // 2
+    files = {f"src/{number}.txt": "start:\n  unclear\n" for number in range(half)}
+    files["src/long.txt"] = "".join(f"start {number}:\n  unclear\n" for number in range(half))
+    accepted = []
+    for path, content in files.items():
+        text = FileText(content.encode())
+        for line in range(2, content.count("\n") + 1, 2):
+            accepted.append(text.accept("work", Finding("unclear", path, line), "Agreed"))
+            with (project.outside / Path(path).name).open("a") as answer:
+                answer.write(f"RALPH_LOOP_FINDING={path}:{line}: unclear again\n")
+    files[".ralph-ci-baseline.json"] = Baseline(None).render(accepted)
+    script = 'tr "\\0" "\\n" < "$RALPH_LOOP_FILES" | sed "s|^src|$OUTSIDE|" | xargs cat; answer 1 0'
+    project.with_subagent(script, paths="src/", files=files, batch=50, write=[], top={"max_calls": count})
+    time.sleep(1.1)
+    project.shell("git update-index -q --refresh || true")
+    runs = [run_once(project, [RALPH_CI, "run", "--all", "--no-cache"], cpu=True) for _ in range(3)]
+    return tuple(map(statistics.median, zip(*runs, strict=True)))
 
 
 def run_in_batches(count):

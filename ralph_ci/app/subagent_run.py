@@ -37,16 +37,6 @@ def _without_verdict(entry: SubagentResult) -> SubagentResult:
     return entry._replace(status="error", reason="HEAD changed during the run.", check_failing=False)
 
 
-def _needed_by_checks(paths: Sequence[str], jobs: Sequence[Job]) -> set[str]:
-    """Those of the fixed `paths` without whose fix a check fails."""
-    needed: set[str] = set()
-    for job in jobs:
-        for repair in job.repairs:
-            if repair.mended or job.subagent.call == "on_failure":
-                needed.update(repair.files)
-    return needed.intersection(paths)
-
-
 class _Fixes(NamedTuple):
     """A finished run's fixes, sorted for delivery."""
 
@@ -115,15 +105,16 @@ class SubagentRun(Work):
                 if self._branch:
                     from ralph_ci.app.delivery.fix_branch import FixBranch
 
-                    self._fix_branch = FixBranch(context, self._branch)
-                    self._fix_branch.replay(session, self._schedule)
+                    self._fix_branch = FixBranch(session, self._schedule, self._branch)
+                    session.tree.give_up(self._fix_branch.obstacle())
+                    self._fix_branch.replay()
                 self._schedule.run()
                 stop_if_interrupted()
                 session.tree.give_up(budgets.fault)  # a nested run's call may be the cause
                 self._cross_check(session)
                 self._fixes = self._sort_fixes(session)
                 if self._fix_branch:
-                    self._fix_branch.remember(session, self._jobs, self._fixes.ready)
+                    self._fix_branch.remember(self._fixes.ready)
         # Raised only here, so that the session closes in order, with its patch and undo record.
         if session.tree.fault:
             raise RalphError(session.tree.fault)
@@ -179,7 +170,6 @@ class SubagentRun(Work):
                 context.repo,
                 context.host,
                 on_fix=self._on_fix,
-                branch=None,
                 changes=fixes.contents,
                 was_clean=self._was_clean,
                 run_id=context.run_id,
@@ -192,7 +182,7 @@ class SubagentRun(Work):
         undelivered = set(fixed)
         if self._delivery.delivered:
             undelivered.difference_update(self._fixes.ready)
-            undelivered.update(_needed_by_checks([path for path, _ in self._delivery.reverted], self._jobs))
+            undelivered.update(self._delivery.held_back)
 
         # A red subagent's edits are no fixes that someone forgot to deliver: it counts by its own status.
         finished_fixes = {path for entry in subagents if not entry.fails_the_run for path in entry.fixed_files}

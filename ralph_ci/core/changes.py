@@ -54,5 +54,5 @@ class Delivery(NamedTuple):
     """What was done with the fixes; or why it could not be, and what to do."""
     waiting: tuple[str, ...] | None = None
     """The files whose fixes wait on the `--branch`; None where the run didn't get to see it."""
-    reverted: tuple[tuple[str, str], ...] = ()
-    """The files whose fixes were left out, each with the commit by which a person reverted them."""
+    held_back: tuple[str, ...] = ()
+    """The files whose fixes were left out, since the checks fail without their loop's other edits."""

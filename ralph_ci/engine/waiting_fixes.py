@@ -4,25 +4,68 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ralph_ci.core.changes import PastFix
 from ralph_ci.core.results import Repair
-from ralph_ci.core.trees import copyable
+from ralph_ci.core.trees import FileChange, copyable
 from ralph_ci.engine.loop import Job
-from ralph_ci.engine.review.gate import AGENT, EditGate, Editor
+from ralph_ci.engine.review.gate import AGENT, FIX_COMMAND, EditGate, Editor
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope, open_site
 from ralph_ci.engine.verify.verifier import BEFORE_ITS_TURN
-from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.engine.work_tree import WorkTree, edits_digest
 from ralph_ci.memory.fixes import Origin, RememberedFix
 
+_Fix = Mapping[str, RememberedFix]
+"""A model's part of one loop's fix, by path."""
 
-def replay_fixes(session: Session, gate: EditGate, jobs: Sequence[Job], remembered: Sequence[RememberedFix]) -> None:
-    """Before the first round: makes each remembered fix whose file is as it was then."""
-    for job in jobs:
-        if session.tree.fault or not (job.subagent.cache and session.health.is_wanted(job.subagent)):
+
+def replay_fixes(
+    session: Session, gate: EditGate, jobs: Sequence[Job], wholes: Sequence[Sequence[RememberedFix]]
+) -> set[str]:
+    """Before the first round: makes each of `wholes` whose files are all as they were. The first for a file counts.
+
+    Gives the files of those that fit, but which the gate refuses or no check needs any more.
+    """
+    by_name = {job.name: job for job in jobs if job.subagent.cache and session.health.is_wanted(job.subagent)}
+    own_files = {name: frozenset(job.files) for name, job in by_name.items()}
+    taken: set[str] = set()
+    lapsed: set[str] = set()
+    together: dict[tuple[Job, ...], list[_Fix]] = {}
+    for whole in wholes:
+        # What `fix` commands did is a condition too, but they make it again themselves.
+        fix = {known.fix.change.path: known for known in whole if known.origin.subagent}
+        authors = {known.origin.subagent for known in fix.values()}
+        if not fix or not authors <= by_name.keys() or not taken.isdisjoint(fix) or session.tree.fault:
             continue
-        # Of several for one file, the newest counts.
-        fitting = {known.fix.change.path: known for known in remembered if _fits(known, job, session.tree)}
-        if fitting:
-            _replay(session, gate, job, fitting)
+        if not all(_is_as_it_was(known.fix.change, session.tree) for known in whole):
+            continue
+        if any(_is_anothers(known, by_name[known.origin.subagent], own_files) for known in fix.values()):
+            continue
+        taken.update(fix)
+        editors = tuple(by_name[name] for name in sorted(authors))
+        if any(job.subagent.call == "always" for job in editors):
+            together.setdefault(editors, []).append(fix)
+        elif any(_a_check_fails(session, job, own_files[job.name].intersection(fix)) for job in editors):
+            lapsed |= _replay(session, gate, editors, [fix])  # at once, since it may leave the next one nothing to mend
+        else:
+            lapsed.update(fix)
+    for editors, fixes in together.items():
+        lapsed |= _replay(session, gate, editors, fixes)
+    return lapsed
+
+
+def whole_fixes(session: Session, jobs: Sequence[Job]) -> list[list[str]]:
+    """The run's fixed files, in groups that count only together: those that a loop with a model's edits has edited."""
+    whole_of = {path: {path} for path in session.tree.fixes}
+    for job in jobs:
+        by_model = {path for repair in job.repairs for path in repair.files}
+        by_loop: dict[int, set[str]] = {}
+        for played in job.rounds:
+            by_loop.setdefault(played.loop, set()).update(played.changed_file_list)
+        for edited in [*by_loop.values(), *(repair.files for repair in job.repairs), *job.replayed]:
+            if not by_model.isdisjoint(edited):
+                parts = {id(whole_of[path]): whole_of[path] for path in edited if path in whole_of}
+                joined: set[str] = set().union(*parts.values())
+                whole_of.update(dict.fromkeys(joined, joined))
+    return sorted(sorted(whole) for whole in {id(whole): whole for whole in whole_of.values()}.values())
 
 
 def fixes_to_remember(session: Session, jobs: Sequence[Job], ready: Collection[str]) -> list[RememberedFix]:
@@ -36,41 +79,67 @@ def fixes_to_remember(session: Session, jobs: Sequence[Job], ready: Collection[s
             has_stalled = loop.verdict is not None and loop.verdict.status == "stalled"
             if has_stalled and job.subagent.per_file and not loop.verification.open_failures:
                 paths.update(job.edited.intersection(loop.files))
-    edits = {path: edit for path, edit in session.tree.fixes.items() if path in paths}
-    changes = copyable(edits)
-    return [RememberedFix(PastFix(change, head), _origin_of(change.path, jobs)) for change in changes]
+    remembered = []
+    for whole in whole_fixes(session, jobs):
+        edits = {path: session.tree.fixes[path] for path in whole}
+        name = edits_digest(edits)
+        for change in copyable({path: edit for path, edit in edits.items() if path in paths}):
+            remembered.append(RememberedFix(PastFix(change, head), _origin_of(change.path, jobs), name, len(whole)))
+    return remembered
 
 
-def _fits(known: RememberedFix, job: Job, tree: WorkTree) -> bool:
-    change = known.fix.change
-    if known.origin.subagent != job.name:
-        return False
-    # It is another shard's file, or no part of this change.
-    if job.subagent.per_file and known.origin.is_own_file and change.old and change.path not in job.files:
-        return False
+def _is_as_it_was(change: FileChange, tree: WorkTree) -> bool:
     if change.old is None:
         return change.path not in tree.listing()
-    if change.path not in tree.listing():
-        return False
-    return tree.tracker.glance.content(change.path) == change.old_content
+    return change.path in tree.listing() and tree.tracker.glance.content(change.path) == change.old_content
 
 
-def _replay(session: Session, gate: EditGate, job: Job, fixes: Mapping[str, RememberedFix]) -> None:
+def _is_anothers(known: RememberedFix, job: Job, own_files: Mapping[str, Collection[str]]) -> bool:
+    """Whether it is another shard's file, or no part of this change."""
+    change = known.fix.change
+    is_dealt_out = job.subagent.per_file and known.origin.is_own_file and change.old is not None
+    return is_dealt_out and change.path not in own_files[job.name]
+
+
+def _a_check_fails(session: Session, job: Job, fixed_files: Collection[str]) -> bool:
+    files = fixed_files if job.subagent.per_file and fixed_files else job.files
+    scope = LoopScope(job.subagent, files=tuple(sorted(files)), subagent_files=job.files)
+    site = open_site(session.context, scope, serial=BEFORE_ITS_TURN)
+    return site.cwd.is_dir() and session.verifier.verify(site, "without-fix").open_failures > 0
+
+
+def _replay(session: Session, gate: EditGate, jobs: Sequence[Job], fixes: Sequence[_Fix]) -> set[str]:
+    """Gives the files of those that the gate refuses, wholly or in part."""
     context = session.context
-    site = open_site(context, LoopScope.whole(job.subagent, job.files), serial=BEFORE_ITS_TURN)
-    mended = [failure for known in fixes.values() for failure in known.origin.mended]
-    edits = gate.begin(AGENT, [Editor(site, mended)])
+    tree = session.tree
+    files = {path: known for fix in fixes for path, known in fix.items()}
+    editors = []
+    for job in jobs:
+        site = open_site(context, LoopScope.whole(job.subagent, job.files), serial=BEFORE_ITS_TURN)
+        origins = [known.origin for known in files.values() if known.origin.subagent == job.name]
+        editors.append(Editor(site, [failure for origin in origins for failure in origin.mended]))
+    edits = gate.begin(AGENT, editors)
     if edits is None:
-        return
-    files = {path: known.fix.change.new_content for path, known in fixes.items()}
-    session.tree.write(files, context.state.rescue(context.run_id, "before-waiting-fixes"))
-    [review] = gate.admit(edits)
-    job.add_review(review)
-    for path in sorted(review.accepted.keys() & fixes.keys()):
-        origin = fixes[path].origin
-        job.repairs.append(Repair((path,), origin.explanation, origin.mended))
-        # Only some of the failures are remembered, so the gate may doubt less than it did at first.
-        job.doubts[path] = tuple(dict.fromkeys([*review.doubts[path], *origin.doubts]))
+        return set()
+    rescue = context.state.rescue(context.run_id, "before-waiting-fixes")
+    tree.write({path: known.fix.change.new_content for path, known in files.items()}, rescue)
+    reviews = gate.admit(edits)
+
+    accepted = {path for review in reviews for path in review.accepted}
+    refused = {path for fix in fixes if not accepted.issuperset(fix) for path in fix}
+    if refused & accepted and gate.begin(FIX_COMMAND, editors):
+        tree.write({path: files[path].fix.change.old_content for path in refused & accepted}, rescue)
+        tree.accept_all()  # no guard is asked about going back to what was there
+    for job, review in zip(jobs, reviews, strict=True):
+        own = {path for path, known in files.items() if known.origin.subagent == job.name and path not in refused}
+        job.add_review(review._replace(accepted={path: edit for path, edit in review.accepted.items() if path in own}))
+        job.replayed += [fix.keys() for fix in fixes if not own.isdisjoint(fix)]
+        for path in sorted(own):
+            origin = files[path].origin
+            job.repairs.append(Repair((path,), origin.explanation, origin.mended))
+            # Only some of the failures are remembered, so the gate may doubt less than it did at first.
+            job.doubts[path] = tuple(dict.fromkeys([*review.doubts.get(path, ()), *origin.doubts]))
+    return refused
 
 
 def _origin_of(path: str, jobs: Sequence[Job]) -> Origin:

@@ -62,6 +62,20 @@ class Remote(NamedTuple):
                 return commit
         return None
 
+    def obstacle(self, ref: str) -> str | None:
+        """Why the full `ref` can't be made: git keeps refs as files, so `fixes` and `fixes/x` exclude each other."""
+        parts = ref.split("/")
+        above = ["/".join(parts[:count]) for count in range(3, len(parts))]
+        listing = os.fsdecode(self._git("ls-remote", "--", self.name, f"{ref}/*", *above))
+        names = [line.partition("\t")[2] for line in listing.splitlines()]
+        others = [name.removeprefix("refs/heads/") for name in names if name in above or name.startswith(f"{ref}/")]
+        if not others:
+            return None
+        return (
+            f"`{ref.removeprefix('refs/heads/')}` can't be made on `{self.name}` beside {some_paths(others)}, as git "
+            "lets no name be both a branch and a folder. Give --branch another name, or delete what is in its way."
+        )
+
     def fetch_ref(self, ref: str) -> str | None:
         """Fetches the commit that `ref` points to, and returns its id; None when the remote has no such ref."""
         commit = self.tip(ref)

@@ -78,6 +78,8 @@ class BranchWork:
         if head is None:
             raise RalphError("The repository has no commit yet, so `--branch` has nothing to start from. Make one.")
         tip = self._remote.fetch_ref(self.ref)
+        if tip is None and (obstacle := self._remote.obstacle(self.ref)):
+            raise RalphError(obstacle)
         merge = self._merge(tip, head)
         if merge.conflicts:
             raise RalphError(

@@ -140,6 +140,8 @@ class SharedJournal:
 
     def _restore_missing_journal(self, local_goal: Goal | None) -> _Replay:
         """Starts the remote's journal from the local state, since a missing ref must not pass for a fresh budget."""
+        if obstacle := self._remote.obstacle(self.work.ref) or self._remote.obstacle(self._ref):
+            raise RalphError(obstacle)
         if local_goal and local_goal.branch == self.branch:
             event = model.Copied(local_goal)
             # Recorded here too, or the records that led to this state would be played on top of it.

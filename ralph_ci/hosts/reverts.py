@@ -1,4 +1,4 @@
-"""Leaving out of a run's fixes what a person has reverted before."""
+"""Leaving out of a run's fixes what a person has reverted, or amended, before."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from ralph_ci.core.changes import PastFix
 from ralph_ci.core.trees import Content, FileChange, FileState
 from ralph_ci.git import commits
 from ralph_ci.git.file_log import FileLog, Logged, changed_lines, stored_change, undoes
+from ralph_ci.git.fix_commits import FixCommit, seal
 from ralph_ci.git.history import is_ancestor
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
@@ -43,6 +44,47 @@ def without_reverted(repo: Repository, fixes: Fixes, log: FileLog, remembered: S
     return Allowed(commits.tree_from(repo, fixes.tree, allowed), reverted)
 
 
+def without_amended(
+    repo: Repository, fixes: Fixes, allowed: Allowed, amended: Sequence[FixCommit], remembered: Sequence[PastFix]
+) -> Allowed:
+    """`allowed`, less what would make again a fix that a person has changed in, or taken out of, one of `amended`."""
+    judged = CommitTree(repo, fixes.base)
+    fixed = CommitTree(repo, allowed.tree)
+    states: dict[str, FileState | None] = {}
+    reverted = dict(allowed.reverted)
+    for commit in amended:
+        before, after = CommitTree(repo, commit.parent), CommitTree(repo, commit.id)
+        for path in commit.amended.keys() & set(fixes.paths):
+            new_fix = stored_change(repo, path, judged.state(path), states.get(path, fixed.state(path)))
+            theirs = stored_change(repo, path, before.state(path), after.state(path))
+            if new_fix.new in (new_fix.old, theirs.new):
+                continue
+            known = (fix.change for fix in _as_logged(repo, path, remembered))
+            first_fix = next((fix for fix in known if seal(fix.new) == commit.amended[path]), None)
+            rest = _with_amendment(repo, new_fix, theirs, first_fix)
+            if rest != new_fix.new:
+                states[path] = rest
+                reverted[path] = commit.id
+    return Allowed(commits.tree_from(repo, allowed.tree, states), reverted) if states else allowed
+
+
+def _with_amendment(
+    repo: Repository, new_fix: FileChange, theirs: FileChange, first_fix: FileChange | None
+) -> FileState | None:
+    """The file after what is left of `new_fix`. `theirs` took the place of `first_fix`, which only the cache knows."""
+    if new_fix.old in (theirs.old, theirs.new):
+        return new_fix.old
+    fixed = changed_lines(new_fix)
+    if first_fix is None:
+        seen_by_them = {*(theirs.before or b"").splitlines(), *(theirs.after or b"").splitlines()}
+        return new_fix.new if fixed.removed and fixed.removed.isdisjoint(seen_by_them) else new_fix.old
+    first = changed_lines(first_fix)
+    both_only_insert = not fixed.removed and not first.removed
+    if fixed.removed & (first.removed | changed_lines(theirs).added) or fixed.added & first.added or both_only_insert:
+        return _merged(repo, stored_change(repo, new_fix.path, first_fix.new, theirs.new), new_fix)
+    return new_fix.new
+
+
 def _reverts(repo: Repository, earlier_fixes: Sequence[Logged], peoples: Sequence[Logged]) -> list[Logged]:
     """The commit that brought a fault in also is its fix in reverse. Only a later one reverts it."""
     reverts = []
@@ -63,6 +105,10 @@ def _with_revert(
     same_lines = (fixed.removed & reverted.added) or (fixed.added & reverted.removed)
     if not (inserts_again or same_lines or new_fix.new == revert.old):
         return new_fix.new
+    return _merged(repo, revert, new_fix)
+
+
+def _merged(repo: Repository, revert: FileChange, new_fix: FileChange) -> FileState | None:
     name = "file"
     base, with_fix, undone = (
         commits.tree_from(repo, None, {name: state}) for state in (revert.old, new_fix.new, revert.new)

@@ -36,6 +36,10 @@ class Origin(NamedTuple):
 class RememberedFix(NamedTuple):
     fix: PastFix
     origin: Origin
+    whole: str = ""
+    """Equal for the files of one loop's fix. Empty in what 0.2.0 stored."""
+    size: int = 0
+    """How many files that has."""
 
 
 class _Entry(NamedTuple):
@@ -47,10 +51,12 @@ class _Entry(NamedTuple):
     after: tuple[str, ...]
     made_on: str
     origin: Origin
+    whole: str = ""
+    size: int = 0
 
     @property
     def key(self) -> str:
-        return digest(self.path, self.before, self.after)
+        return digest(self.path, self.before, self.after, self.whole)
 
 
 _FIXES = Kind("fixes", _Entry, KEPT_DAYS, MOST_FIXES)
@@ -66,20 +72,27 @@ class FixMemory:
         """As they were when first asked for, oldest first."""
         entries = sorted(self._entries().values(), key=lambda entry: entry.number)
         return [
-            RememberedFix(PastFix(FileChange.of(path, _decoded(before), _decoded(after)), made_on), origin)
-            for _number, path, before, after, made_on, origin in entries
+            RememberedFix(PastFix(FileChange.of(path, _decoded(before), _decoded(after)), made_on), origin, whole, size)
+            for _number, path, before, after, made_on, origin, whole, size in entries
         ]
+
+    @property
+    def wholes(self) -> list[list[RememberedFix]]:
+        """The loops' fixes of which no file is missing, newest first. 0.2.0's go by their commit and subagent."""
+        wholes: dict[object, list[RememberedFix]] = {}
+        for known in reversed(self.fixes):
+            wholes.setdefault(known.whole or (known.fix.made_on, known.origin.subagent), []).append(known)
+        return [files for files in wholes.values() if len(files) >= files[0].size]
 
     def keep(self, fixes: Sequence[RememberedFix]) -> None:
         """Also keeps the earlier fixes of the same files for longer, since a new one may build on them."""
         entries = self._entries()
         first_number = max((entry.number for entry in entries.values()), default=0) + 1
         paths = set()
-        for number, ((change, made_on), origin) in enumerate(fixes, first_number):
+        for number, ((change, made_on), origin, whole, size) in enumerate(fixes, first_number):
             if _may_be_kept(change):
-                entry = _Entry(
-                    number, change.path, _encoded(change.old_content), _encoded(change.new_content), made_on, origin
-                )
+                before, after = _encoded(change.old_content), _encoded(change.new_content)
+                entry = _Entry(number, change.path, before, after, made_on, origin, whole, size)
                 # A fix keeps the commit that it was first made on, since only a later commit can revert it.
                 entries.setdefault(entry.key, entry)
                 paths.add(change.path)

@@ -7,7 +7,8 @@ import pytest
 from ralph_ci.memory.fixes import FixMemory
 from ralph_ci.memory.store import Store
 from ralph_ci.worktree.state_dir import StateDir
-from tests.nights.scripts import BRANCH, night, review_project
+from tests.goals.scripts import START, runner
+from tests.nights.scripts import BRANCH, REVIEWER, night, review_project
 
 FAULTY = "one\nBUG\n" + "middle\n" * 8 + "last\n"
 MERGES = {
@@ -141,3 +142,124 @@ def test_a_shard_pushes_again_when_another_got_there_first(project):
     assert outcome.code == 0, outcome
     assert not hook.exists()
     assert waiting(project) == outcome.report["fixed_files"]
+
+
+# One fix in two files, which hangs on the fault in the first.
+RENAMER = "if grep -q BUG a.txt; then sed -i s/old/new/ a.txt b.txt; fi" + REVIEWER
+PAIR = {"a.txt": "old\nBUG\n", "b.txt": "old\n"}
+SAME_NAME = '[ "$(head -1 a.txt)" = "$(head -1 b.txt)" ]'
+CACHES = pytest.mark.parametrize("forget", [lambda _project: None, forget_everything], ids=["warm", "cold"])
+
+
+def amend(project, files):
+    project.shell(f"git switch -q {BRANCH}")
+    project.write(files)
+    project.shell("git commit -qa --amend --no-edit --allow-empty; git switch -q main")
+
+
+@CACHES
+def test_a_fix_is_dropped_whole_once_one_of_its_files_changes(project, forget):
+    review_project(project, PAIR)
+    project.script_agent(RENAMER)
+    night(project)
+    assert waiting(project) == ["a.txt", "b.txt"]
+    project.commit({"a.txt": "old\nmended by hand\n"})
+    forget(project)
+    second = night(project)
+    assert (second.code, second.report["fixed_files"], waiting(project)) == (0, [], [])
+    assert "b.txt no longer counts" in second.output
+
+
+@CACHES
+def test_a_fix_that_no_check_needs_any_more_is_dropped(project, forget):
+    review_project(project, {"a.txt": FAULTY}, call="on_failure", verify="test -e allow.md || ! grep -Hn BUG a.txt")
+    night(project)
+    project.commit({"allow.md": ""})
+    forget(project)
+    second = night(project)
+    assert (second.verdict(), second.calls, waiting(project)) == ((0, "passed"), 0, [])
+
+
+def test_a_fix_of_which_the_guards_now_refuse_a_part_is_not_made(project):
+    review_project(project, PAIR)
+    project.script_agent(RENAMER)
+    night(project)
+    project.commit({".ralph-ci.yml": project.read(".ralph-ci.yml") + "protect: [b.txt]\n"})
+    project.script_agent("answer 0 0")
+    second = night(project)
+    assert (second.code, second.report["fixed_files"], waiting(project)) == (0, [], [])
+
+
+def test_half_of_a_stalled_batchs_edits_is_not_pushed_where_a_check_needs_the_rest(project):
+    review_project(project, {**PAIR, "a.txt": "old\nBUG\nUNCLEAR\n", "c.txt": "BUG\n"}, verify=SAME_NAME, batch=2)
+    project.script_agent(RENAMER.replace("if grep", 'if grep -qa a.txt "$RALPH_LOOP_FILES" && grep', 1))
+    outcome = night(project, "--jobs", "1")
+    assert (outcome.code, waiting(project)) == (1, ["c.txt"])
+    assert "b.txt" in outcome.report["undelivered_files"]
+
+
+def test_a_fix_that_breaks_another_subagents_check_is_not_pushed(project):
+    subagents = {"work": {"prompt": "Review."}, "other": {"verify": "grep -q BUG a.txt"}}
+    config = {"rules": [{"paths": "*.txt", "run": list(subagents)}], "subagents": subagents}
+    project.configure(config, REVIEWER, {"a.txt": FAULTY})
+    outcome = night(project)
+    assert (outcome.code, project.shell(f"git branch --list {BRANCH}")) == (1, "")
+    assert "of `other` does not pass" in outcome.report["delivery"]
+
+
+def test_nothing_is_pushed_onto_a_persons_commit_that_fails_a_check(project):
+    review_project(project, {"a.txt": FAULTY}, verify="! test -e broken.md")
+    project.shell(f"git switch -qc {BRANCH}")
+    project.commit({"broken.md": ""})
+    project.shell("git switch -q main")
+    assert (night(project).code, waiting(project)) == (1, ["broken.md"])
+
+
+def test_a_check_that_passes_only_on_uncommitted_work_lets_nothing_be_pushed(project):
+    review_project(project, {"a.txt": FAULTY}, verify="test -e helper.md")
+    project.shell('git init -q --bare "$OUTSIDE/remote"; git remote add origin "$OUTSIDE/remote"; touch helper.md')
+    assert project.run("--all", "--branch", BRANCH).code == 1
+    assert project.shell("git ls-remote origin; ls helper.md") == "helper.md"
+
+
+@CACHES
+def test_what_a_person_amended_or_took_out_stays_so(project, forget):
+    review_project(project, {"a.txt": FAULTY, "b.txt": FAULTY, "c.txt": "BUG\n"})
+    night(project)
+    better = FAULTY.replace("BUG", "better")
+    amend(project, {"a.txt": better, "b.txt": FAULTY})
+    project.commit({"b.txt": FAULTY + "more\n", "d.txt": "BUG\n"})
+    forget(project)
+    assert night(project).code == 0
+    assert (waiting(project), on_branch(project, "a.txt")) == (["a.txt", "c.txt", "d.txt"], better)
+
+    project.shell(f"git merge -q {BRANCH}; git branch -D {BRANCH}")
+    assert (night(project).code, project.shell(f"git branch --list {BRANCH}")) == (0, "")
+
+
+def test_a_new_fault_in_an_amended_file_is_still_mended(project):
+    review_project(project, {"a.txt": FAULTY})
+    night(project)
+    amend(project, {"a.txt": FAULTY})
+    project.commit({"a.txt": FAULTY.replace("last", "another BUG")})
+    assert night(project).code == 0
+    assert on_branch(project, "a.txt") == FAULTY.replace("last", "another fixed")
+
+
+@pytest.mark.parametrize(("text", "code"), [("better\n", 0), ("BUG\n", 1)], ids=["mended otherwise", "taken out"])
+def test_the_checks_say_whether_an_amendment_makes_the_run_red(project, text, code):
+    review_project(project, {"a.txt": "BUG\n"}, call="on_failure", verify="! grep -Hn BUG a.txt")
+    night(project)
+    amend(project, {"a.txt": text})
+    assert (night(project).code, on_branch(project, "a.txt")) == (code, text)
+
+
+@pytest.mark.parametrize(("wanted", "other"), [("fixes", "fixes/x"), ("fixes/x/y", "fixes")], ids=["below", "above"])
+@pytest.mark.parametrize("command", [("run", "--all"), ("goal", *START)], ids=["run", "goal"])
+def test_a_branch_in_the_way_is_named_before_any_call(project, command, wanted, other):
+    review_project(project, {"a.txt": FAULTY})
+    project.shell(f"git branch {other}; git branch old/{wanted}/z")
+    outcome = runner(project, "runner").ralph(*command, "--branch", wanted)
+    assert (outcome.code, project.calls) == (3, 0)
+    assert f"beside {other}, as git" in " ".join(outcome.output.split())
+    assert project.shell("git for-each-ref refs/ralph-ci") == ""

@@ -1,0 +1,120 @@
+"""Whether the checks pass on a tree that is to be pushed, which may lack some of the run's edits and hold others'."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from ralph_ci.core.check import UNPARSED, CheckOutcome
+from ralph_ci.core.config import CheckSpec
+from ralph_ci.core.errors import RalphError
+from ralph_ci.core.text import one_line, some_paths
+from ralph_ci.core.trees import REPOSITORY, Contents, copyable, diff
+from ralph_ci.engine.loop import Job, Loop
+from ralph_ci.engine.session import Session
+from ralph_ci.engine.verify.trials import Trials
+from ralph_ci.engine.verify.verification import CheckId
+from ralph_ci.git import changes, commits
+from ralph_ci.git.trees import CommitTree
+from ralph_ci.memory.baseline import Baseline
+from ralph_ci.worktree.overlay import as_checked_out
+
+
+class BranchTrial:
+    """A tree that differs from the work tree is checked in a view, so the work tree is never touched."""
+
+    def __init__(self, session: Session, jobs: Sequence[Job], judged: str) -> None:
+        self._context = session.context
+        self._progress = session.progress
+        self._repo = session.context.repo
+        self._judged = judged
+        self._loops = [loop for job in jobs for loop in job.loops]
+        self._baseline = Baseline(self._context.config.baseline)
+        self._fixes = copyable(session.tree.fixes)
+        self._edited = set(session.tree.fixes)
+        self._version = session.tree.version
+        # What a job has installed or built lies untracked in its checkout, and so does a check's own output.
+        self._uncommitted = set(changes.uncommitted(self._repo)) - self._edited
+        if not self._context.invocation.in_ci:
+            self._uncommitted |= session.tree.start.differences.keys() - session.tree.tracker.hidden
+        self._on_judged: dict[object, Counter[object]] = {}
+
+    def objection(self, tree: str) -> str | None:
+        """What fails on `tree`. A loop that is red anyway, and gives it no fix, may fail as on the judged commit."""
+        brought = set(commits.differing(self._repo, self._judged, tree))
+        files = self._to_show(tree)
+        with closing(Trials(self._context, self._progress)) as trials:
+            for loop, check, must_pass in self._checks(brought):
+                outcome = self._outcome(trials, loop, check, files)
+                failures = _failures(outcome)
+                if failures and not must_pass:
+                    failures -= self._failures_on_judged(trials, loop, check)
+                if failures:
+                    first = outcome.broken or next(found for found in outcome.findings if found.level == "error")
+                    return (
+                        f"`{check.name}` of `{loop.job.name}` does not pass on the tree that the branch would get "
+                        f"({one_line(str(first), 300)})."
+                    )
+        return None
+
+    def _checks(self, brought: set[str]) -> Iterator[tuple[Loop, CheckSpec, bool]]:
+        """Each once, with whether it must pass outright."""
+        due: dict[object, tuple[Loop, CheckSpec, bool]] = {}
+        for loop in self._loops:
+            gives_a_fix = not brought.isdisjoint(loop.job.edited.intersection(loop.green_files))
+            if not (loop.job.subagent.required or loop.settled or gives_a_fix):
+                continue
+            must_pass = (loop.settled or gives_a_fix) and not self._context.config.inherit_failures
+            for check in loop.job.subagent.verify:
+                if must_pass or _name(loop, check) not in due:
+                    due[_name(loop, check)] = (loop, check, must_pass)
+        return iter(due.values())
+
+    def _to_show(self, tree: str) -> Contents:
+        """What turns the work tree into `tree`."""
+        repo = self._repo
+        wanted = CommitTree(repo, tree)
+        differing = diff(CommitTree(repo, commits.tree_with(repo, self._judged, self._fixes)), wanted)
+        if moved := [path for path, change in differing.items() if change.opaque]:
+            raise RalphError(f"The branch moves the submodule {some_paths(moved)}, so it can't be checked. Merge it.")
+        too_large = self._edited.difference(change.path for change in self._fixes)
+        states = {path: wanted.state(path) for path in {*differing, *self._uncommitted, *too_large}}
+        return {
+            path: as_checked_out(repo, path, state) if state else None
+            for path, state in states.items()
+            if not (state and state.mode == REPOSITORY)
+        }
+
+    def _failures_on_judged(self, trials: Trials, loop: Loop, check: CheckSpec) -> Counter[object]:
+        name = _name(loop, check)
+        if name not in self._on_judged:
+            self._on_judged[name] = _failures(self._outcome(trials, loop, check, self._to_show(self._judged)))
+        return self._on_judged[name]
+
+    def _outcome(self, trials: Trials, loop: Loop, check: CheckSpec, files: Contents) -> CheckOutcome:
+        if not files:
+            for result in loop.verification.results:
+                if result.key.check == CheckId.of(loop.job.name, check) and result.key.tree_version == self._version:
+                    return result.outcome
+        if check.takes_files:
+            laid = [path for path in loop.files if files.get(path)]
+            if not laid and not changes.existing(self._repo, [path for path in loop.files if path not in files]):
+                return CheckOutcome()
+        for _ in range(1 + loop.job.subagent.retries):
+            outcome = trials.run(loop.scope, check, files, "checking the branch")
+            outcome = self._baseline.forgive(loop.job.name, check.name, outcome)
+            if not outcome.open_failures:
+                break
+        return outcome
+
+
+def _name(loop: Loop, check: CheckSpec) -> object:
+    """A check without `{files}` serves all batches."""
+    return CheckId.of(loop.job.name, check), loop.files if check.takes_files else ()
+
+
+def _failures(outcome: CheckOutcome) -> Counter[object]:
+    """Output that couldn't be read may hold times and the view's path, so it only counts as one such failure."""
+    if outcome.broken:
+        return Counter(["no verdict"])
+    errors = [finding for finding in outcome.findings if finding.level == "error"]
+    return Counter(UNPARSED if finding.rule == UNPARSED else finding.key for finding in errors)
