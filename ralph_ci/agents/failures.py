@@ -9,7 +9,7 @@ from ralph_ci.agents.transcript import CliError
 from ralph_ci.core.agent import AgentFailure
 from ralph_ci.core.text import one_line
 
-Cause = Literal["plan_limit", "key", "busy", "connection", "request", "forbidden_mode"]
+Cause = Literal["cost_cap", "plan_limit", "key", "busy", "connection", "request", "forbidden_mode"]
 
 # In the round's folder. A call that is repeated appends to them.
 STDOUT_LOG = "agent-stdout.log"
@@ -64,6 +64,8 @@ _BAD_USAGE = re.compile(
 def cause_of(error: CliError) -> Cause | None:
     words = error.words[:_CHARACTERS_SEARCHED]
     status = _status_of(error)
+    if "Reached maximum budget" in words or "error_max_budget_usd" in words:
+        return "cost_cap"
     if status == 402 or _PLAN_LIMIT.search(words):
         return "plan_limit"
     if status in (401, 403) or _KEY.search(words):
@@ -102,6 +104,10 @@ def explain(preset: Preset, error: CliError, cause: Cause | None) -> AgentFailur
     if error.status and str(error.status) not in words:
         words += f" (HTTP {error.status})"
     match cause:
+        case "cost_cap":
+            return AgentFailure(
+                "over_budget", f"{name} stopped at its part of `max_cost`. Raise that, or lower `batch`."
+            )
         case "plan_limit":
             step = "Wait until it resets, raise it, or use another agent with --agent."
             return AgentFailure("fatal", f"{name} has reached a usage limit of its plan or account: {words}. {step}")

@@ -134,7 +134,7 @@ class _Call:
         transcript = self._transcript
         if transcript.error:
             return self._explain(transcript.error)
-        if transcript.finished and not ending.exit_code:
+        if transcript.finished and not (ending.exit_code and transcript.exit_code_counts):
             return None
         if self._watch.reason == "over_budget":
             spent = f"{name} was ended after {transcript.tokens:,} tokens in one call, far past the budget."

@@ -51,6 +51,7 @@ class Transcript:
         self.model_spoke = False
         self.finished = False
         """The CLI has nothing left to do but exit."""
+        self.exit_code_counts = True
         self.error: CliError | None = None
         self.setback: Setback | None = None
         self.denied_tools: list[str] = []

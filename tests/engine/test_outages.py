@@ -8,7 +8,7 @@ from ralph_ci.core.agent import AgentFailure, AgentReply
 from ralph_ci.core.config import AgentSpec, Subagent
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.call.spending import CallSpending
-from tests.agents.calling import GREEN
+from tests.agents.calling import GREEN, call
 from tests.agents.stand_in import emit, install
 from tests.goals.scripts import START, facts
 from tests.project import wait_until
@@ -54,11 +54,28 @@ def with_one_outage(project, afterwards):
 
 
 def test_a_retried_attempt_counts_towards_max_cost(project):
-    with_one_outage(project, result(200, 2, result=GREEN))
+    with_one_outage(project, f'echo "$@" > "$OUTSIDE/retried with"\n{result(200, 2, result=GREEN)}')
     files = {"src/a": "a\n", "src/b": "b\n"}
     project.with_subagent(agent="claude", paths="src/", files=files, batch=1, top={"max_cost": 8})
     entry = project.run("--all").entry()
     assert (entry["agent_calls"], entry["tokens"], entry["cost"], entry["unjudged_files"]) == (1, 900, 9, ["src/b"])
+    assert "--max-budget-usd 1.0000" in (project.outside / "retried with").read_text()
+
+
+def test_an_attempt_that_used_up_max_cost_is_not_retried(project):
+    with_one_outage(project, result(200, 2, result=GREEN))
+    project.with_subagent(agent="claude", top={"max_cost": 7})
+    done = project.run()
+    assert (done.verdict(), done.entry()["cost"]) == ((1, "budget_limited"), 7)
+
+
+def test_pi_pays_for_compaction_too(project):
+    usage = {"input": 100, "output": 10, "cost": {"total": 0.5}}
+    message = {"role": "assistant", "content": [{"type": "text", "text": GREEN}], "stopReason": "stop", "usage": usage}
+    compaction = emit({"type": "compaction_end", "result": {"usage": usage}})
+    install(project, "pi", compaction + emit({"type": "message_end", "message": message}))
+    reply = call(project, {"use": "pi"})
+    assert (reply.tokens, reply.cost) == (220, 1)
 
 
 def test_a_signal_during_the_retry_drops_nothing(project):

@@ -43,6 +43,53 @@ def test_calls_of_like_size_end_within_two_of_the_budget(size, limit, jobs, roun
     assert budgets.usage_of(subagent).tokens < limit + 2 * size
 
 
+@given(
+    sizes=st.lists(st.sampled_from([1, 5, 90, 400]), min_size=1, max_size=4),
+    owners=st.lists(st.integers(0, 3), min_size=1, max_size=60),
+    breaks=st.sets(st.integers(0, 20), max_size=3),
+    limit=st.integers(1, 2_000),
+    jobs=st.integers(1, 20),
+    key=st.sampled_from(["tokens", "max_cost"]),
+)
+def test_no_mix_of_cheap_and_dear_subagents_overruns_a_budget_by_more_than_a_call(
+    sizes, owners, breaks, limit, jobs, key
+):
+    """Each of `owners` is a loop that wants one call. The calls numbered in `breaks` fail early and cheaply."""
+    budgets = Budgets(**{key: limit})
+    loops = [Subagent(str(owner % len(sizes))) for owner in owners]
+    spent = []
+    while loops:
+        count = budgets.affordable(loops[:jobs])
+        calling = [subagent for subagent in loops[:count] if not budgets.refusal(subagent, first_call=True)]
+        for subagent in calling:
+            budgets.reserve_call(subagent)
+        if key == "max_cost" and calling:
+            assert sum(map(budgets.cost_cap, calling)) == pytest.approx(limit - sum(spent))
+        for subagent in calling:
+            answered = len(spent) not in breaks
+            spent.append(sizes[int(subagent.name)] if answered else 1)
+            budgets.book(subagent, Bill(tokens=spent[-1], cost=spent[-1], answered=answered))
+        loops = loops[count:]
+    assert sum(spent) < limit + max(sizes)
+
+
+def test_calls_run_side_by_side_as_far_as_their_own_means_allow():
+    budgets = Budgets(max_cost=10)
+    cheap, dear, unknown = Subagent("cheap"), Subagent("dear"), Subagent("unknown")
+    budgets.book(cheap, Bill(cost=1))
+    budgets.book(dear, Bill(cost=3))
+    waiting = [[cheap] * 9, [dear] * 9, [dear, *[cheap] * 8], [cheap, unknown, cheap], [unknown, cheap]]
+    assert [budgets.affordable(subagents) for subagents in waiting] == [6, 2, 4, 1, 1]
+
+
+def test_two_calls_that_time_out_with_unknown_cost_end_the_run(project):
+    top = {"max_cost": 1, "jobs": 8}
+    project.with_subagent("sleep 300", paths="src/", files=files(8), batch=1, timeout=0.3, top=top)
+    done = project.run("--all")
+    assert (done.code, done.entry()["agent_calls"]) == (3, 2)
+    assert "2 calls broke off and reported no cost" in done.report["reason"]
+
+
 @settings(max_examples=5)
 @given(size=st.integers(100, 900), limit=st.integers(1_000, 3_000), jobs=st.integers(1, 8))
 def test_repeated_runs_reach_every_file_and_none_is_green_unread(tmp_path_factory, size, limit, jobs):

@@ -186,6 +186,23 @@ def test_claude_gives_its_cost(project):
     assert 0 < reply.cost < 0.01
 
 
+def test_claude_ends_a_call_at_what_is_left_of_max_cost(project):
+    with connected(project, "claude", lambda _: Read(project.root / "note.txt")) as (server, agent):
+        project.with_subagent(top={"agent": agent, "max_cost": 0.002})
+        done = project.run()
+
+    assert done.verdict() == (1, "budget_limited"), done
+    assert 0.002 <= done.entry()["cost"] < 0.002 + done.entry()["cost"] / server.replies
+
+
+@pytest.mark.parametrize("preset", ["claude", "copilot"])
+def test_an_answer_that_uses_up_the_last_of_max_cost_is_kept(project, preset):
+    with connected(project, preset, lambda _: Say(GREEN)) as (_, agent):
+        reply = call(project, agent, cost_cap=1e-9)
+
+    assert (reply.answer.strip(), reply.failure) == (GREEN, None)
+
+
 def test_doctor_finds_the_real_cli_and_calls_it_once(project):
     with connected(project, "claude", lambda _: Say(GREEN)) as (server, _):
         project.with_subagent(top={"agent": "claude"})

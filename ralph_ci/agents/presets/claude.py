@@ -10,6 +10,7 @@ from ralph_ci.agents.transcript import CliError, Transcript, amount, field, http
 from ralph_ci.core.agent import AgentRequest
 
 _COUNTED = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
+_LOWEST_BUDGET = 0.0001  # it refuses 0
 
 
 def _launch(request: AgentRequest, _scratch: Path) -> Launch:
@@ -28,6 +29,8 @@ def _launch(request: AgentRequest, _scratch: Path) -> Launch:
     arguments += ["--setting-sources", "user", "--strict-mcp-config"]
     if request.token_cap is not None:
         arguments.append("--include-partial-messages")  # only these count the output before the call ends
+    if request.cost_cap is not None:
+        arguments += ["--max-budget-usd", f"{max(request.cost_cap, _LOWEST_BUDGET):.4f}"]
     # The first keeps `@path` in a prompt from pulling that file in; with the second it takes itself for nested.
     return Launch(arguments, {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDECODE": None})
 
@@ -92,7 +95,11 @@ class _Transcript(Transcript):
             for denial in denials:
                 self.was_denied(str(field(denial, "tool_name")))
         answer = result.get("result")
-        if result.get("is_error") or result.get("subtype", "success") != "success":
+        subtype = result.get("subtype", "success")
+        # It reports this error also where the message that crossed its budget was the final answer.
+        if subtype == "error_max_budget_usd" and result.get("stop_reason") == "end_turn" and self.answer:
+            self.exit_code_counts = False
+        elif result.get("is_error") or subtype != "success":
             self.failed(self._error_message(result), result.get("api_error_status"))
         elif isinstance(answer, str):
             self.said(answer or self.answer)

@@ -122,5 +122,5 @@ class TestLedger:
 
 def _also_listed(earlier: Sequence[TestCase], now: Sequence[TestCase]) -> list[TestCase]:
     """Of a run on other files, the tests that this run lists too: it must not skip those."""
-    listed = {(case.classname, case.name) for case in now}
-    return [case for case in earlier if (case.classname, case.name) in listed]
+    listed = {case.key for case in now}
+    return [case for case in earlier if case.key in listed]
