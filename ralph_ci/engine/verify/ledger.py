@@ -70,6 +70,13 @@ class TestLedger:
         if editor.tests == "edit":
             self._start_anew_beside(editor)
 
+    def release(self, cases: Sequence[TestCase]) -> None:
+        released = {case.key for case in cases}
+        for records in self._records.values():
+            for files, record in records.items():
+                kept = tuple(case for case in record.tests if case.key not in released)
+                records[files] = record._replace(tests=kept)
+
     def _start_anew_beside(self, editor: Subagent) -> None:
         """What this subagent may do is no fault in another's eyes."""
         for check, records in self._records.items():

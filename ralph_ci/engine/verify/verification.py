@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ralph_ci.core.check import CheckOutcome
+from ralph_ci.core.check import CheckOutcome, TestCase
 from ralph_ci.core.config import CheckSpec, CommandLine
 from ralph_ci.core.findings import Finding
 
@@ -54,10 +54,17 @@ class Verification(NamedTuple):
         return [result for result in self.results if result.outcome.open_failures]
 
     @property
+    def cases(self) -> list[TestCase]:
+        """Those that the `{junit}` checks list."""
+        return [case for result in self.results for case in result.outcome.tests or ()]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for result in self.results for finding in result.outcome.findings]
+
+    @property
     def failures(self) -> tuple[Finding, ...]:
-        return tuple(
-            finding for result in self.results for finding in result.outcome.findings if finding.level == "error"
-        )
+        return tuple(finding for finding in self.findings if finding.level == "error")
 
     @property
     def open_failures(self) -> int:

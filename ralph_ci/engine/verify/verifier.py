@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ralph_ci.core.check import CheckOutcome
+from ralph_ci.core.check import CheckOutcome, TestCase
 from ralph_ci.core.config import CheckSpec, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.progress import Notices
@@ -43,6 +43,15 @@ class Verifier:
     def verify(self, site: RoundSite, log_suffix: str) -> Verification:
         """What a loop's checks and the ledger say of the tree as it is."""
         return self._verify(site, site.subagent.verify, log_suffix)
+
+    def repeat(self, site: RoundSite, verification: Verification, log_suffix: str) -> Verification:
+        """The same again, with the tests of `verification` run anew."""
+        self._checks.forget(result.key for result in verification.results if result.outcome.tests is not None)
+        return self.verify(site, log_suffix)
+
+    def release_tests(self, cases: Sequence[TestCase]) -> None:
+        """The ledger no longer asks for these."""
+        self._ledger.release(cases)
 
     def verify_final(self, sites: Sequence[RoundSite]) -> list[Verification]:
         """The same for loops that have ended, where what checks changed meanwhile counts too."""
