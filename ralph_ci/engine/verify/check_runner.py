@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_ci.checks import run_check
 from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest
-from ralph_ci.core.config import LAST_GATE, CheckSpec
+from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.findings import Finding, flaky_warning
 from ralph_ci.core.progress import Progress
-from ralph_ci.core.trees import FileState
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.verify.inheritance import Inheritance
+from ralph_ci.engine.verify.repair_watch import CHANGED_FILE, RepairWatch
 from ralph_ci.engine.verify.verification import CheckId, CheckKey, CheckResult, Verification
-from ralph_ci.engine.work_tree import WorkTree, differing_paths
+from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.changes import all_files, existing
 from ralph_ci.memory.baseline import Baseline
 from ralph_ci.memory.passes import PassCache
@@ -38,6 +38,7 @@ class CheckRunner:
         progress: Progress,
         inheritance: Inheritance | None = None,
         passes: PassCache | None = None,
+        repairs: RepairWatch | None = None,
     ) -> None:
         self._tree = tree
         self._baseline = baseline
@@ -47,8 +48,7 @@ class CheckRunner:
         self._outcomes: dict[CheckKey, CheckOutcome] = {}
         self._cached: set[CheckKey] = set()
         """Those among them that are an earlier run's pass."""
-        self._rewritten: dict[CheckId, dict[str, FileState | None]] = {}
-        """The files of its own that each check has changed, as it left them."""
+        self._repairs = repairs or RepairWatch(tree)
 
     @property
     def remembered(self) -> set[CheckKey]:
@@ -99,7 +99,7 @@ class CheckRunner:
         return CheckKey(CheckId.of(scope.subagent.name, check), files, self._tree.version)
 
     def _pass_key(self, site: RoundSite, check: CheckSpec, arguments: Sequence[str]) -> str | None:
-        if self._passes is None:
+        if self._passes is None or self._repairs.has_failed_before(site.subagent.name, check):
             return None
         return self._passes.key(site.subagent, check, arguments)
 
@@ -173,16 +173,7 @@ class CheckRunner:
 
     def _attempt(self, scope: LoopScope, request: CheckRequest) -> CheckOutcome:
         check = request.spec
-        watched = scope.files_of(check) if check.run else ()  # a built-in check writes nothing
-        # One scan is quicker than reading many files, but one for each batch is not.
-        states = self._tree.read_states if scope.subagent.batch and check.takes_files else self._tree.states
-        before = states(watched)
-        outcome = run_check(request)
-        changed = differing_paths(before, states(watched))
-
-        outcome = self._forgiven(scope, check, outcome)
-        repairs = self._repairs(CheckId.of(scope.subagent.name, check), sorted(changed))
-        return outcome._replace(findings=(*outcome.findings, *repairs))
+        return self._repairs.attempt(scope, check, lambda: self._forgiven(scope, check, run_check(request)))
 
     def _all_files(self) -> Sequence[str]:
         repo = self._tree.tracker.repo
@@ -201,23 +192,9 @@ class CheckRunner:
             outcome = self._inheritance.forgive(CheckId.of(name, check), outcome)
         return outcome._replace(findings=(*outcome.findings, *outdated))
 
-    def _repairs(self, check: CheckId, changed: Sequence[str]) -> list[Finding]:
-        """A check that changed its own files has failed, and goes on failing while they stay as it left them."""
-        tracker = self._tree.tracker
-        if changed and check.subagent == LAST_GATE:
-            # Its files are the whole change, and so include the output that it left last time.
-            changed = [path for path in changed if path in tracker.index.listing]
-        as_left = self._rewritten.get(check, {})
-        now = tracker.glance.read_all(dict.fromkeys([*as_left, *changed]))
-        just_changed = set(changed)
-        rewritten = {path: state for path, state in now.items() if path in just_changed or state == as_left[path]}
-        self._rewritten[check] = rewritten
-        message = f"The check `{check.name}` changed this file. Repairs belong under `fix`, its output under `ignore`."
-        return [Finding(message, path, rule="check-changed-file") for path in rewritten]
-
 
 def _is_worth_a_retry(check: CheckSpec, outcome: CheckOutcome) -> bool:
     if check.run is None or outcome.broken or not outcome.open_failures:
         return False
     # After a check that changed its own files, the tree is no longer the same.
-    return all(finding.rule != "check-changed-file" for finding in outcome.findings)
+    return all(finding.rule != CHANGED_FILE or finding.level != "error" for finding in outcome.findings)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_ci import guards
+from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.progress import Notices
 from ralph_ci.core.text import some_paths
@@ -11,8 +12,9 @@ from ralph_ci.core.trees import Edits, overwritten
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.site import LoopScope
-from ralph_ci.engine.verify.verification import CheckKey, Verification
+from ralph_ci.engine.verify.verification import CheckId, CheckKey, Verification
 from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.git.trees import CommitTree
 from ralph_ci.worktree.restore import save
 
 
@@ -41,6 +43,11 @@ class TamperWatch:
             if not result.reused:
                 self._unexamined[result.key] = scope
 
+    def note_unfinished(self, scope: LoopScope, checks: Sequence[CheckSpec]) -> None:
+        """A signal came while one of `checks` ran."""
+        for check in checks:
+            self._unexamined[CheckKey(CheckId.of(scope.subagent.name, check), (), self._tree.version)] = scope
+
     def note_agent_edits(self, paths: Sequence[str]) -> None:
         if paths:
             self._agent_edited = True
@@ -60,13 +67,13 @@ class TamperWatch:
         warnings = tuple(
             loop_warning("check-changed-file", message, path) for path in changed if self._tree.is_tracked(path)
         )
+        suspects = {path: edit for path, edit in changed.items() if path not in self._written_by_checks}
+        self._save_uncommitted(suspects)
         if not self._agent_edited:
             self._written_by_checks.update(changed)
             return Tampering(tuple(ran), warnings)
 
         # A check executes what the agent wrote, which can rewrite a file after the guards have looked.
-        suspects = {path: edit for path, edit in changed.items() if path not in self._written_by_checks}
-        self._save_uncommitted(suspects)
         scopes = {scope.subagent.name: scope for scope in ran.values()}
         return Tampering(tuple(ran), warnings, self._fault(list(scopes.values()), suspects, culprit))
 
@@ -88,8 +95,15 @@ class TamperWatch:
     def _save_uncommitted(self, edits: Edits) -> None:
         """Saves what `edits` overwrote and git can't give back. Only a file's first content: later ones are checks'."""
         tracker = self._tree.tracker
+        if not (edits and tracker.reader.copies):
+            return
         rescue = self._context.state.rescue(self._context.run_id, "before-checks")
-        uncommitted = {path: edit for path, edit in edits.items() if edit.old != tracker.origins[path]}
+        in_head = CommitTree(tracker.repo, tracker.repo.head or tracker.repo.empty_tree).states(list(edits))
+        uncommitted = {
+            path: edit
+            for path, edit in edits.items()
+            if edit.old != tracker.origins[path] or tracker.index.state(path) != in_head[path]
+        }
         lost = overwritten({path: edit for path, edit in uncommitted.items() if not (rescue / "files" / path).exists()})
         if not lost:
             return
