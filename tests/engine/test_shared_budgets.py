@@ -33,10 +33,10 @@ def test_nested_runs_keep_to_the_outer_runs_flag(project):
     assert (done.code, project.calls) == (1, 2)
 
 
-def test_a_nested_answer_of_unknown_cost_ends_the_outer_run(project):
+def test_a_nested_answer_of_unknown_cost_is_the_last_call(project):
     nest(project, "answer 0 0", max_cost=1)
     done = project.run("--all")
-    assert (done.code, project.calls) == (3, 1)
+    assert (done.code, project.calls) == (1, 1)  # its checks failed, and red wins over no verdict
     assert "`price`" in done.report["reason"]
 
 
