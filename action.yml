@@ -8,6 +8,9 @@ inputs:
   audit-only:
     description: "`true` only checks that the change doesn't weaken the tests. That needs no config and no key."
     default: "false"
+  cross-check:
+    description: "`true` also runs the old tests on the new source, and the reverse. The job has to install what they need."
+    default: "false"
   config:
     description: The config file, from `working-directory`. By default `.ralph-ci.yml` at the repository's root.
   subagents:
@@ -111,7 +114,6 @@ runs:
         RALPH_ACTION_SET_UP_PYTHON: ${{ steps.python.outputs.python-path }}
         RALPH_ACTION_ARTIFACT_NAME: ${{ inputs.artifact-name }}
         RALPH_ACTION_SHARD: ${{ inputs.shard }}
-        RALPH_ACTION_DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
       run: bash "$GITHUB_ACTION_PATH/action/setup.sh"
 
     - name: Prepare the sandbox
@@ -133,15 +135,6 @@ runs:
           ${{ steps.setup.outputs.own-caches }}
           ${{ steps.setup.outputs.branch-caches }}
 
-    - name: Restore what fails on the default branch
-      if: inputs.goal == '' && inputs.merge == '' && inputs.publish == '' && inputs.audit-only != 'true'
-      continue-on-error: true
-      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
-      with:
-        path: ${{ steps.setup.outputs.state }}/failures
-        key: ${{ steps.setup.outputs.failures-key }}
-        restore-keys: ${{ steps.setup.outputs.failures-caches }}
-
     - id: run
       name: Run ralph-ci
       shell: bash
@@ -153,6 +146,7 @@ runs:
         RALPH_ACTION_STATE: ${{ steps.setup.outputs.state }}
         RALPH_ACTION_KEY: ${{ steps.setup.outputs.key }}
         RALPH_ACTION_AUDIT_ONLY: ${{ inputs.audit-only }}
+        RALPH_ACTION_CROSS_CHECK: ${{ inputs.cross-check }}
         RALPH_ACTION_CONFIG: ${{ inputs.config }}
         RALPH_ACTION_SUBAGENTS: ${{ inputs.subagents }}
         RALPH_ACTION_CONTEXT: ${{ inputs.context }}
@@ -184,14 +178,6 @@ runs:
       with:
         path: ${{ steps.setup.outputs.state }}/cache
         key: ${{ steps.setup.outputs.cache-key }}
-
-    - name: Keep what fails on the default branch
-      if: always() && steps.setup.outputs.may-save-failures == 'true' && steps.run.outputs.has-failures == 'true'
-      continue-on-error: true
-      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
-      with:
-        path: ${{ steps.setup.outputs.state }}/failures
-        key: ${{ steps.setup.outputs.failures-key }}
 
     - id: upload
       name: Upload the run's folder

@@ -69,6 +69,7 @@ elif take merge && [[ -n "$value" ]]; then
 elif is_on audit-only; then
   mode=audit call=(audit "--out=$out")
   pass_on config base
+  if is_on cross-check; then call+=(--cross-check); fi
 elif take goal && [[ -n "$value" ]]; then
   mode=goal call=(goal start "--out=$out" "--state-dir=$state")
   pass_on config context agent branch max-rounds tokens criteria time-limit
@@ -81,13 +82,14 @@ else
   mode=run call=(run "--out=$out" "--state-dir=$state")
   pass_on config context base trigger agent on-fix branch max-rounds tokens max-cost shard
   if is_on all; then call+=(--all); fi
+  if is_on cross-check; then call+=(--cross-check); fi
   take subagents
   IFS=$', \t\r\n' read -r -d '' -a names <<< "$value" || true
   call+=(-- "${names[@]}")
 fi
 
 for name in config subagents context base all trigger agent on-fix branch max-rounds tokens max-cost shard goal criteria checks \
-  time-limit max-cost merge audit-only; do
+  time-limit max-cost merge audit-only cross-check; do
   [[ "$used" != *" $name "* ]] || continue
   take "$name"
   [[ -z "$value" || "$value" == false ]] || refuse "The input \`$name\` has no effect on \`ralph-ci $mode\`. Remove it."
@@ -109,7 +111,6 @@ if [[ ! -f "$out/run.json" ]]; then
   (refuse "ralph-ci stopped before it could judge anything. The step's log says why.") || exit "$code"
 fi
 [[ ! -d "$state/cache" ]] || echo "has-cache=true" >> "$GITHUB_OUTPUT"
-[[ ! -d "$state/failures" ]] || echo "has-failures=true" >> "$GITHUB_OUTPUT"
 if [[ ${#publish_flags[@]} -gt 0 && "$code" -lt 128 ]]; then
   ralph-ci publish "$out" "--key=$key" "${publish_flags[@]}" || true
 fi

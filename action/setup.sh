@@ -87,16 +87,6 @@ case "$GITHUB_EVENT_NAME" in
 esac
 caches="ralph-ci-1/$GITHUB_JOB/$key"
 
-# GitHub runs a schedule only on the default branch.
-may_save_failures=false
-if [[ "$GITHUB_EVENT_NAME" == schedule ]]; then
-  may_save_failures=true
-elif [[ "$owner" == branch && "$GITHUB_REF" == "refs/heads/$RALPH_ACTION_DEFAULT_BRANCH" ]]; then
-  may_save_failures=true
-fi
-# Without the job's name, so that a request also finds the nightly job's record.
-failures="ralph-ci-failures-1/$key"
-
 cat >> "$GITHUB_OUTPUT" <<END
 bin=$home/bin
 out=$out
@@ -106,7 +96,4 @@ cache-key=$caches/$owner/$GITHUB_RUN_ID-${out##*-}
 own-caches=$caches/$owner/
 branch-caches=$caches/branch/
 may-save-cache=$may_save
-failures-key=$failures/$GITHUB_RUN_ID-${out##*-}
-failures-caches=$failures/
-may-save-failures=$may_save_failures
 END

@@ -15,6 +15,10 @@ spec:
       description: Only check that the change doesn't weaken the tests. That needs no config and no key.
       type: boolean
       default: false
+    cross-check:
+      description: Also run the old tests on the new source, and the reverse. The image has to hold what they need.
+      type: boolean
+      default: false
     config:
       description: The config file. By default .ralph-ci.yml.
       default: ""
@@ -86,12 +90,9 @@ workflow:
   stage: $[[ inputs.stage ]]
   variables:
     RALPH_CI_PACKAGE: $[[ inputs.package ]]
-    RALPH_CI_FAILURES_POLICY: pull
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
-      variables:
-        RALPH_CI_FAILURES_POLICY: pull-push
     - if: $CI_PIPELINE_SOURCE == "schedule" || $CI_PIPELINE_SOURCE == "web"
 
 ".$[[ inputs.job-name ]]-pieces":
@@ -135,6 +136,7 @@ workflow:
     RALPH_CI_TIME_LIMIT: $[[ inputs.time-limit ]]
     # Alone, these would stay booleans and numbers.
     RALPH_CI_AUDIT: audit-only=$[[ inputs.audit-only ]]
+    RALPH_CI_CROSS: cross-check=$[[ inputs.cross-check ]]
     RALPH_CI_ALL: all=$[[ inputs.all ]]
     RALPH_CI_ROUNDS: --max-rounds=$[[ inputs.max-rounds ]]
     RALPH_CI_COST: --max-cost=$[[ inputs.max-cost ]]
@@ -163,6 +165,7 @@ workflow:
       fi
       if [ "$mode" = goal ]; then
         unused base "$RALPH_CI_BASE" ""
+        unused cross-check "$RALPH_CI_CROSS" cross-check=false
       fi
       if [ "$mode" = audit ]; then
         unused context "$RALPH_CI_CONTEXT" ""
@@ -189,6 +192,7 @@ workflow:
       [ "$RALPH_CI_ROUNDS" = --max-rounds=0 ] || set -- "$@" "$RALPH_CI_ROUNDS"
       [ "$RALPH_CI_COST" = --max-cost=0 ] || set -- "$@" "$RALPH_CI_COST"
       [ "$RALPH_CI_ALL" = all=false ] || set -- "$@" --all
+      [ "$RALPH_CI_CROSS" = cross-check=false ] || set -- "$@" --cross-check
       while IFS= read -r check; do
         [ -z "$check" ] || set -- "$@" "--check=$check"
       done <<END
@@ -214,12 +218,6 @@ workflow:
         - ralph-ci-1-mr-$CI_DEFAULT_BRANCH-$CI_JOB_NAME_SLUG
       paths:
         - .ralph-ci/state/cache/
-      when: always
-    # What fails on the default branch. No other pipeline writes it.
-    - key: ralph-ci-failures-1-$CI_JOB_NAME_SLUG
-      paths:
-        - .ralph-ci/state/failures/
-      policy: $RALPH_CI_FAILURES_POLICY
       when: always
   artifacts: *reports
 

@@ -36,7 +36,8 @@ def _call(
 ) -> tuple[CheckOutcome, bool]:
     """The outcome of one call, and whether it used up the check's time."""
     with _fresh_reports(command) as reports:
-        argv = argv_for(command, {"files": files, **{kind: [str(path)] for kind, path in reports.items()}})
+        paths = {kind: [str(path)] for kind, path in reports.items()}
+        argv = argv_for(command, {"files": files, "tests": request.tests, **paths})
         writes = sorted({path.parent for path in reports.values()})
         with Capture(request.log_file) as capture:
             ending = request.runner.run(

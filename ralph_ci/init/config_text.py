@@ -25,10 +25,10 @@ def config_text(proposals: Sequence[Proposal], agent: str | None) -> str:
         "",
         "# A change that weakens the tests fails, whoever made it.",
         "audit: fail",
-        "",
-        "# To take what also fails on the default branch for a warning:",
-        "# inherit_failures: true",
     ]
+    if any(not proposal.obstacle and "{junit}" in str(proposal.keys.get("verify")) for proposal in proposals):
+        lines += ["# For a request, also run the old tests on the new source, and the reverse.", "cross_check: true"]
+    lines += ["", "# To take what also fails without the change for a warning:", "# inherit_failures: true"]
     lines += ["", "# Which changed files start which subagent.", "rules:"]
     for proposal in proposals:
         lines += _rule_lines(proposal, agent)

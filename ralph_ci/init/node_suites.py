@@ -15,12 +15,13 @@ _NODE_OPTIONS = (
     '--test-reporter=junit --test-reporter-destination={junit}"'
 )
 _JUNIT = {
-    # runner: (variables, flags)
-    "vitest": ("", "--reporter=default --reporter=junit --outputFile.junit={junit}"),
-    "jest": (_JEST_VARIABLES, "--reporters=default --reporters=jest-junit"),
+    # runner: (variables, flags). Mocha and Node would add `{tests}` to the files that the script names.
+    "vitest": ("", "--reporter=default --reporter=junit --outputFile.junit={junit} {tests}"),
+    # Without `--ci` in between, Jest would take the files for more reporters.
+    "jest": (_JEST_VARIABLES, "--reporters=default --reporters=jest-junit --ci {tests}"),
     "mocha": ("", "--reporter xunit --reporter-options output={junit}"),
-    "playwright": ("PLAYWRIGHT_JUNIT_OUTPUT_FILE={junit}", "--reporter=list,junit"),
-    "bun": ("", "--reporter=junit --reporter-outfile={junit}"),
+    "playwright": ("PLAYWRIGHT_JUNIT_OUTPUT_FILE={junit}", "--reporter=list,junit {tests}"),
+    "bun": ("", "--reporter=junit --reporter-outfile={junit} {tests}"),
     "node": (_NODE_OPTIONS, ""),
 }
 _RUNNER_IN_SCRIPT = {

@@ -61,7 +61,7 @@ def _python_suites(project: Project) -> Iterator[Suite]:
         note = f"unittest writes no JUnit report. With pytest installed, use `{pytest.text}`."
         yield Suite("unittest", [python.with_arguments("-m unittest").with_note(note)])
     else:
-        yield Suite("pytest", [pytest])
+        yield Suite("pytest", [pytest.with_arguments("{tests}")])
 
 
 def _unittest_finds_all(project: Project, test_files: list[str]) -> bool:

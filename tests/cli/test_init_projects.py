@@ -14,8 +14,8 @@ from ralph_ci.init.projects import MOST_PROJECTS, whole_repository
 
 A_TEST = "def test_a():\n    pass\n"
 A_TEST_CASE = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self):\n        self.fail()\n"
-VITEST = "--reporter=default --reporter=junit --outputFile.junit={junit}"
-PYTEST = "pytest -q --junitxml {junit}"
+VITEST = "--reporter=default --reporter=junit --outputFile.junit={junit} {tests}"
+PYTEST = "pytest -q --junitxml {junit} {tests}"
 
 
 def package(test=None, *dependencies, scripts=None, **more):
