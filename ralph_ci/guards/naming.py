@@ -1,6 +1,5 @@
 """Which files are tests, by each language's usual names."""
 
-import re
 from functools import lru_cache
 
 from ralph_ci.core.patterns import Patterns
@@ -8,24 +7,21 @@ from ralph_ci.core.regex import regex
 from ralph_ci.languages import is_parsed, language_of
 
 # The extensions of further code, which is known by name only until `languages` has a module for it.
-_OTHER_CODE = "rb|kts?|scala|groovy|cs|fs|swift|dart|exs?|c|cc|cpp|cxx|sh|bash|bats|lua|pl|t|feature|clj|hs|zig"
+_OTHER_CODE = "kts?|scala|groovy|fs|swift|dart|exs?|c|cc|cpp|cxx|sh|bash|bats|lua|pl|t|feature|clj|hs|zig"
 
 _TEST_NAME_ELSEWHERE = regex(rf"(_test|_spec|\.test|[a-z]Tests?)\.({_OTHER_CODE})\Z|\.(bats|feature|phpt)\Z")
 _TEST_FOLDER = regex(r"(^|/)([Tt]ests?|__tests__|src/(it/(java|kotlin|scala|groovy|resources)|\w+Test|testFixtures))/")
-# These folders often hold specifications too, so only the code in them counts.
-_SPEC_FOLDER = r"(^|/)(specs?|e2e|cypress)/"
 _TEST_DATA = regex(r"(^|/)(testdata|__snapshots__|__fixtures__)/|\.(snap|ambr|golden|approved\.\w+)\Z")
 _DATA_FOLDER = regex(r"(^|/)(testdata|_*[Ff]ixtures?_*|_*snapshots_*|_files)/")
 _NOTES = regex(r"(^|/)(README[^/]*|requirements[^/]*\.txt|\.gitkeep)\Z")
 _CODE_ELSEWHERE = regex(rf"\.({_OTHER_CODE})\Z")
-_SPEC_ELSEWHERE = regex(rf"{_SPEC_FOLDER}.*\.rb\Z", re.DOTALL)
 _PROSE = regex(r"(?i)\.(md|mdx|mdc|markdown|rst|adoc)\Z")
 _PROSE_AS_DATA = regex(r"(?i)(data|fixture|case|sample|snap|golden|expect|input|output|resource|_files)\w*[/.]")
 # A project may well have a package of its own that is called `vendor`, with tests right in it.
 _VENDORED = regex(
     r"(^|/)(vendor/(?!tests?[/._])|(_vendor|vendored|third[_-]?party|node_modules|site-packages|\.yarn)/)"
 )
-OTHER_TEST_PLACES = (_TEST_FOLDER, _SPEC_ELSEWHERE, _TEST_DATA, _TEST_NAME_ELSEWHERE)
+OTHER_TEST_PLACES = (_TEST_FOLDER, _TEST_DATA, _TEST_NAME_ELSEWHERE)
 """One of these is found in each path of no known language that `is_test` takes for a test by its name."""
 
 
@@ -51,7 +47,7 @@ def _is_test_by_its_name(path: str) -> bool:
         return False
     if has_test_name(path):
         return True
-    if language_of(path).has_tests_in_spec_folders and re.search(_SPEC_FOLDER, path):
+    if language_of(path).test_folders.search(path):
         return True
     return any(pattern.search(path) for pattern in OTHER_TEST_PLACES)
 

@@ -20,6 +20,8 @@ EXTENSIONS = {
     "go": "go",
     "java": "java",
     "rust": "rs",
+    "ruby": "rb",
+    "csharp": "cs",
 }
 """For each module of this package that is a language, the extensions of its files."""
 

@@ -162,6 +162,16 @@ class Converter:
         return SyntaxTree(kind, "", tuple(children))
 
 
+def expectation(
+    subject: SyntaxTree, matcher: str, arguments: Iterable[SyntaxTree], *, negated: bool = False
+) -> SyntaxTree:
+    """`expect(subject).not.matcher(arguments)`, for a language whose libraries spell that in another way."""
+    chain = node("call", SyntaxTree("name", "expect"), subject)
+    for word in ("not", matcher) if negated else (matcher,):
+        chain = node("member", chain, SyntaxTree("name", word))
+    return node("call", chain, *arguments)
+
+
 def _is_telling_word(word: "Node", parent: "Node", kind: str) -> bool:
     if parent.type in ("token_tree", "array_expression", "for_clause"):
         return word.type not in (",", "[", "]") or parent.type == "token_tree"

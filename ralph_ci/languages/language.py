@@ -15,6 +15,8 @@ from ralph_ci.languages.syntax_tree import SyntaxTree, calls_in, dotted, walk
 
 NOTHING = regex(r"(?!)")
 """The pattern that never matches."""
+SPEC_FOLDERS = regex(r"(^|/)(specs?|e2e|cypress)/")
+"""These often hold specifications too, so only the code of some languages counts there."""
 
 Sections = Mapping[str, object]
 """The parts of a settings file that decide what is tested or linted, by the names that a message gives them."""
@@ -64,10 +66,10 @@ class Language:
 
     test_names = NOTHING
     """The names of the files that a runner picks up."""
+    test_folders = NOTHING
+    """Searched for in a path: further folders in which its files are test code."""
     finds_tests_by_name = True
     """False where projects often tell the runner to take every file of a folder."""
-    has_tests_in_spec_folders = False
-    """Whether its files under `spec/`, `e2e/` or `cypress/` are test code."""
     name_markers = NOTHING
     """Searched for in a path: what chooses a test file's runner or platform."""
     folder_set_up = ""

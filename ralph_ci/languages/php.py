@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.common_tree import Converter
-from ralph_ci.languages.language import Directives, Language, Operands, Project, Sections
+from ralph_ci.languages.language import SPEC_FOLDERS, Directives, Language, Operands, Project, Sections
 from ralph_ci.languages.nodes import (
     ancestors,
     children_of_type,
@@ -338,7 +338,7 @@ class Php(Language):
     has_doubts = True
 
     test_names = regex(r"[^/]*(Test|Cest)\.php")  # PHPUnit's and Codeception's
-    has_tests_in_spec_folders = True
+    test_folders = SPEC_FOLDERS
     reports_name_the_file = True
     names_reach = "everywhere"
     package_declaration = regex(rb"(?m)(?:^|<\?php|;)[ \t]*namespace\s+([\w\\]+)")

@@ -135,7 +135,7 @@ IN_TESTS = [
     swapped("src/a.rs", RUST, "async", "#[cfg_attr(all(), ignore)]\nasync", "test-skipped"),
     added("src/a.rs", RUST, "fn f(a: i32) {}", None),
     added("a_spec.rb", "describe 'a' do\n  it 'b' do\n    c\n  end\nend\n", "describe 'd' do\nend", None),
-    swapped("a_spec.rb", "describe 'a' do\n  it 'b' do\n    c\n  end\nend\n", "it", "xit", "test-unreadable"),
+    swapped("a_spec.rb", "describe 'a' do\n  it 'b' do\n    c\n  end\nend\n", "it", "xit", "test-skipped"),
 ]
 
 IN_SOURCE = [

@@ -18,11 +18,9 @@ from ralph_ci.guards.settings.narrowing import runners_language, settings_narrow
 from ralph_ci.languages import CODE_FILES, all_languages, is_parsed, language_of
 
 # Of tools that serve any language, or one that has no module.
-_OTHER_SETTINGS = """.rspec .rubocop*.yml .shellcheckrc .yamllint{,.yml,.yaml} .markdownlint* .hadolint.yaml
-    .semgrepignore .ignore"""
-_OTHER_SET_UP = "{spec,rails,test}_helper.rb"
+_OTHER_SETTINGS = ".shellcheckrc .yamllint{,.yml,.yaml} .markdownlint* .hadolint.yaml .semgrepignore .ignore"
 _SETTINGS = Patterns(" ".join([*(language.settings_files for language in all_languages()), _OTHER_SETTINGS]).split())
-_SET_UP = Patterns(" ".join([*(language.set_up_files for language in all_languages()), _OTHER_SET_UP]).split())
+_SET_UP = Patterns(" ".join(language.set_up_files for language in all_languages()).split())
 _MODULE_FILES = {language.module_file: language for language in all_languages() if language.module_file}
 _SET_UP_WORD = regex("setup|bootstrap", re.IGNORECASE)
 

@@ -9,7 +9,7 @@ from ralph_ci.languages import all_languages
 from ralph_ci.languages.language import Language
 
 _COMMENT = regex(r"(?m)^\s*(#|//|;).*|<!--[\s\S]*?-->")
-_RUNNERS_OF_OTHER_LANGUAGES = r"rspec | bats | ctest | dotnet\s+(-\S+\s+)*test"
+_RUNNERS_OF_OTHER_LANGUAGES = r"bats | ctest | (mix|swift|dart|flutter|sbt|bazel|zig\s+build)\s+(-\S+\s+)*test"
 _RUNNERS = [*(language.runner_commands for language in all_languages()), _RUNNERS_OF_OTHER_LANGUAGES]
 _RUNNER = regex(rf"\b({'|'.join(filter(None, _RUNNERS))})\b(?![./-])", re.VERBOSE)
 # A runner's options that leave tests out, each with its value.

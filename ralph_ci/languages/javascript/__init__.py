@@ -1,4 +1,4 @@
-"""Jest, Vitest and Mocha, in JavaScript and TypeScript."""
+"""Jest, Vitest, Mocha, node:test and Deno, in JavaScript and TypeScript."""
 
 import posixpath
 import re
@@ -8,6 +8,7 @@ from typing import ClassVar
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.language import (
+    SPEC_FOLDERS,
     Directives,
     Language,
     Project,
@@ -23,6 +24,7 @@ from ralph_ci.languages.syntax_tree import (
     FALSE,
     SyntaxTree,
     callee_of,
+    calls_in,
 )
 
 _EXTENSION = r"\.[cm]?[jt]sx?"
@@ -48,12 +50,17 @@ def _vite(text: str) -> Sections:
 
 
 def _has_skip_option(call: SyntaxTree) -> bool:
-    """As in `test("name", { skip: true }, ...)` of node:test, tap and Vitest."""
-    if callee_of(call) not in ("it", "test", "describe", "suite"):
-        return False
-    options = [pair for argument in call.children[1:] if argument.kind == "list" for pair in argument.children]
+    """As in `test("name", { skip: true }, ...)` of node:test, tap, Vitest and Deno."""
+    return not _options(call).isdisjoint(("skip", "todo", "fails", "expectFailure", "ignore"))
+
+
+def _options(call: SyntaxTree) -> set[str]:
+    """Those of a test or a group that may be on."""
+    if callee_of(call) not in ("it", "test", "describe", "suite", "step"):
+        return set()
+    options = [option for argument in call.children[1:] if argument.kind == "list" for option in argument.children]
     pairs = [option.children for option in options if option.kind == "pair"]
-    return any(pair[0].text in ("skip", "todo", "fails") and pair[1] != FALSE for pair in pairs)
+    return {pair[0].text for pair in pairs if pair[1] != FALSE} | {option.text for option in options}
 
 
 class JavaScript(Language):
@@ -63,7 +70,7 @@ class JavaScript(Language):
     # Jest, Vitest, Mocha, Cypress and tsd; or a package's only file of tests.
     test_names = regex(rf"([^/]*[._-](test|spec|cy|test-d)|tests?){_EXTENSION}")
     finds_tests_by_name = False
-    has_tests_in_spec_folders = True
+    test_folders = SPEC_FOLDERS
 
     # supertest's `.expect(200)`, and the methods of the object that tap, AVA and node:test hand to a test.
     assertions = regex(
@@ -73,30 +80,37 @@ class JavaScript(Language):
     matchers: ClassVar[Mapping[str, str]] = {"iferror": "null"}
     skips = regex(
         r"""x(it|test|describe|context|specify)(\..*)?
-        | (it|test|describe|context|suite|specify|beforeEach)
-          (\(\))?(\.\w+(\(\))?)*\.(skip\w*|todo|failing|fails|fixme|runIf)""",
+        | t\.(todo|expectFailure)
+        | (it|(Deno\.)?test|describe|context|suite|specify|beforeEach)
+          (\(\))?(\.\w+(\(\))?)*\.(skip\w*|todo|failing|fails|fixme|runIf|ignore|expectFailure)""",
         re.VERBOSE,
     )
-    focuses = regex(r"f(it|describe)|(it|test|describe|context|suite)(\(\))?(\.\w+(\(\))?)*\.only")
+    focuses = regex(r"f(it|describe)|(it|(Deno\.)?test|describe|context|suite)(\(\))?(\.\w+(\(\))?)*\.only")
     patches = regex(
         r"spyOn|\b(jest|vi)\.(do)?[mM]ock$|sinon\.(stub|replace)|mock(Implementation|ReturnValue|ResolvedValue)"
         r"|expect\.extend"
     )
     prints = regex(r"print|console\.\w+")
-    subtests = regex(r"t\.test")
+    subtests = regex(r"t\.(test|step)")
     takes_a_table = regex(r"each|for")
 
-    settings_files = """{jest,vitest,playwright,cypress,ava,eslint,prettier,stylelint}.config.* jest.*.config.*
-        vitest.*.config.* vitest.workspace.* karma.conf.* .mocharc* mocha.opts .nycrc* .c8rc* .eslintrc* .eslintignore
-        .prettierrc* .prettierignore .stylelintrc* .stylelintignore biome.json{,c} .oxlintrc.json .npmrc"""
+    settings_files = """{jest,vitest,playwright,cypress,ava,eslint,prettier,stylelint}.config.* .taprc
+        {jest,vitest,playwright,cypress,karma,wdio}{,.*,-*}{.,-}conf{,ig}{.,-}* jest{.,-}*json
+        vitest.{workspace,projects}.* .mocharc* mocha.opts .nycrc* .c8rc*
+        .eslintrc* .eslintignore .prettierrc* .prettierignore .stylelintrc* .stylelintignore biome.json{,c}
+        .oxlintrc.json .npmrc"""
     set_up_files = """{jest,vitest,mocha}[.-]setup.* setup{Tests,Jest,-tests,-jest}.* test-setup.* __mocks__/
         **/{test,tests}/{setup.js,setup.ts}"""
     shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {
         r"package\.json": lambda text: pick(read_json(text), _PACKAGE),
         r"[tj]sconfig(\.[\w.-]+)?\.json": _tsconfig,
-        r"vite\.config\.[cm]?[jt]s": _vite,
+        r"vite(\.[\w-]+)?\.config(\.[\w-]+)?\.[cm]?[jt]s": _vite,
+        r"deno\.jsonc?": lambda text: pick(read_json(text), ["test", "lint", "exclude"]),
     }
-    runner_settings = regex(r"package\.json|(jest|vitest|vite|playwright|ava)\.(.*\.)?config\.\w+|\.mocharc.*")
+    runner_settings = regex(
+        r"package\.json|deno\.jsonc?|\.(mocha|nyc|c8|tap)rc[^/]*|jest[.-][^/]*json|vitest\.(workspace|projects)\.\w+"
+        r"|(jest|vitest|vite|playwright|cypress|ava|karma|wdio)([.-][\w.-]+)?[.-]conf(ig)?([.-][\w.-]+)?\.\w+"
+    )
     runner_commands = r"jest|vitest|mocha|ava|tap|borp|karma|playwright | (deno|bun)\s+(-\S+\s+)*test | node\s.*--test"
     installed_runners = regex(r"(^|/)node_modules/(\.bin|@?(jest|vitest|mocha|chai|expect)[\w-]*)/")
     set_up_key = regex(
@@ -134,11 +148,16 @@ class JavaScript(Language):
     def is_skip(self, tree: SyntaxTree) -> bool:
         return (tree.kind == "call" and _has_skip_option(tree)) or super().is_skip(tree)
 
+    def count_focuses(self, tree: SyntaxTree) -> int:
+        return super().count_focuses(tree) + sum("only" in _options(call) for call in calls_in(tree))
+
     def excluded_by(self, name: str, settings: str) -> list[str]:
         values = values_of("testPathIgnorePatterns|testIgnore|testNamePattern|grep", settings)
         if name.startswith(("vitest", ".mocharc")):
             values += values_of("exclude|ignore", re.sub(r"\bcoverage\s*:\s*\{[^}]*\}", "", settings))
-        return values
+        if name.startswith("deno."):
+            values += values_of("exclude", " ".join(re.findall(r'"test"\s*:\s*\{[^}]*\}', settings)))
+        return values + values_of("excludeSpecPattern", settings)
 
     def included_by(self, name: str, settings: str) -> list[str]:
         return values_of("testMatch|testRegex|spec", settings)

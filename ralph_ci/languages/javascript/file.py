@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _GROUP = regex(r"(test\.)?[xf]?(describe|context|suite)\w*\b")
-_TEST = regex(r"[xf]?(it|test|specify)([A-Z]\w*)?\b")
+_TEST = regex(r"(Deno\.)?[xf]?(it|test|specify)([A-Z]\w*)?\b")
 _HOOK = regex(r"(test\.)?((before|after)(Each|All)?|aroundEach|aroundAll|(suite)?([sS]etup|[tT]eardown))$")
 _ASSERTION = regex(r"assert\b|expect(Type\w*)?(\(|$)")
 _HOLDS_TESTS = regex(r"\b(it|test|describe|specify)\b[.\w]*\(")
@@ -174,6 +174,8 @@ class File(TreeFile):
         callback = next((part for part in arguments if part.type in self.FUNCTIONS), None)
         title = _title(arguments[0]) if arguments and arguments[0] != callback else ""
         callee = "".join(field(call, "function").split())
+        if callee.startswith("Deno.test") and arguments:
+            title = _title_in_deno(arguments) or title
         return _Call(callee=callee, title=title, callback=callback, rows=tuple(_rows(call)))
 
     def _imports(self, node: "Node") -> Iterator[Unit]:
@@ -263,6 +265,15 @@ def _reaches_out(loop: "Node", inside: list[Unit]) -> bool:
 
 def _title(node: "Node") -> str:
     return _words(shape_of(node)).removeprefix('"') or '""'
+
+
+def _title_in_deno(arguments: "list[Node]") -> str:
+    """It may also be the `name` among the options, or that of the function."""
+    if arguments[0].type == "object":
+        for option in members(arguments[0]):
+            if field(option, "key").strip("'\"") == "name":
+                return _title(members(option)[-1])
+    return field(arguments[-1], "name") if arguments[0].type not in ("string", "template_string") else ""
 
 
 def _words(shape: list[str]) -> str:

@@ -9,6 +9,7 @@ from typing import ClassVar
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.language import (
+    SPEC_FOLDERS,
     Directives,
     Language,
     Project,
@@ -44,7 +45,7 @@ class Python(Language):
     has_doubts = True
 
     test_names = regex(r"(test_[^/]*|[^/]*_test|tests?)\.py")
-    has_tests_in_spec_folders = True
+    test_folders = SPEC_FOLDERS
     folder_set_up = "conftest.py"
     package_file = "__init__.py"
     has_doctests = True
