@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ralph_ci.config.document import Fault, Items, Node, Pairs, Text, as_list, read_document
+from ralph_ci.config.document import Fault, Items, Node, Pairs, Text, as_list
 from ralph_ci.config.validation import Settings
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import did_you_mean
@@ -21,6 +21,8 @@ def bundled_names() -> list[str]:
 
 def expand_bundled(entry: Settings, faults: list[Fault]) -> Pairs | None:
     """The keys that the entry's `uses` stands for. What comes from the catalog is given the line of `uses`."""
+    from ralph_ci.config.yaml_reader import read_document
+
     name = entry["uses"]
     line = entry.line_of("uses")
     bundle = _pairs(read_document((CATALOG / f"{name}.yml").read_bytes(), f"{name}.yml"))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from ralph_ci.config.document import ConfigError, Fault, Pairs, read_document
+from ralph_ci.config.document import ConfigError, Fault, Pairs
 from ralph_ci.config.keys import Tables, config_shape
 from ralph_ci.config.prompt_files import Files, subagent_file_names
 from ralph_ci.config.subagents import SubagentReader
@@ -43,6 +43,8 @@ def parse_config(
 
     `agent` and `named` are the preset and the subagents that the command line asks for.
     """
+    from ralph_ci.config.yaml_reader import read_document
+
     faults: list[Fault] = []
     top = read_value(read_document(raw, path), config_shape(tables), "the config", faults)
     if top is None:
