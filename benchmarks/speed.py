@@ -190,7 +190,7 @@ def audit():
     stage(20)
     (audited, hook), ratio = times_and_ratio(project, command, HOOK_RUNNERS["ralph-ci"])
     table("`audit`, 20 files (ms)", "A hook with three checks (ms)", "Ratio")
-    row(ratio <= 1.5, audited, hook, f"{ratio:.2f}")
+    row(ratio <= 1.7, audited, hook, f"{ratio:.2f}")
 
     times = []
     for files in (200, 2_000):

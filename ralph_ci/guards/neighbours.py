@@ -17,7 +17,7 @@ from ralph_ci.languages.language import Language
 from ralph_ci.languages.outline import Outline, Sign, Unit, Unparsable
 
 _MOST_NEIGHBOURS = 500
-_SKIPS = regex(rb"(?i)skip|xfail|runif|assum|abled|\breturn\b")
+SKIPPING_WORDS = regex(r"(?i)skip|xfail|runif|assum|abled|pending")
 _FRAMEWORK_NAMES = {"testcase", "unittest", "pytest", "object"}
 
 
@@ -65,7 +65,7 @@ class Neighbours:
         """Of the other files of test code that hold the name, and a word for skipping."""
         for path in self._users_before(language_of(besides), None).get(name, ()):
             content = self._inspection.after.read(path) or b""
-            if path != besides and _SKIPS.search(content):
+            if path != besides and SKIPPING_WORDS.search(text_of(content)):
                 yield _outline_of(path, content)
 
     def tests_that_name(self, word: str, folder: str, like: str) -> Iterator[Sequence[Unit]]:

@@ -11,7 +11,7 @@ These kinds mean the same everywhere; any other kind is a grammar's own.
     mark: a decorator or attribute          parameter: a name in `text`
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
@@ -33,14 +33,15 @@ def node(kind: str, *children: SyntaxTree) -> SyntaxTree:
     return SyntaxTree(kind, "", children)
 
 
-def walk(tree: SyntaxTree) -> Iterator[SyntaxTree]:
+def walk(tree: SyntaxTree) -> list[SyntaxTree]:
     """Every node, in the order of the text."""
+    nodes = []
     todo = [tree]
     while todo:
         current = todo.pop()
-        yield current
-        if current.children:
-            todo.extend(reversed(current.children))
+        nodes.append(current)
+        todo += current.children[::-1]
+    return nodes
 
 
 def names_in(tree: SyntaxTree) -> set[str]:

@@ -30,7 +30,7 @@ def digest(findings: Iterable[Finding]) -> list[Finding]:
         if len(others) + 1 < _MANY_FILES[first.level]:
             summed_up += [first, *others]
             continue
-        files = [_with_values(printable_path(line.path), line) for line in others]
+        files = [_with_values(printable_path(line.path), line, first) for line in others]
         summed_up.append(first._replace(message=f"{first.message} Likewise in {_some(files, 'file')}."))
     return summed_up
 
@@ -42,7 +42,9 @@ def _line_of_file(findings: Sequence[Finding]) -> Finding:
     for first, *others in kinds[:_MOST_SENTENCES]:
         sentences.append(first.message)
         named = [
-            _with_values(f"`{other.edit.subject}`", other) for other in others if other.edit and other.edit.subject
+            _with_values(f"`{other.edit.subject}`", other, first)
+            for other in others
+            if other.edit and other.edit.subject
         ]
         if others:
             sentences.append(f"Likewise {_some(named) if named else counted(len(others), 'more time')}.")
@@ -59,8 +61,8 @@ def _values(finding: Finding) -> str:
     return finding.edit.values if finding.edit else ""
 
 
-def _with_values(name: str, finding: Finding) -> str:
-    return f"{name} ({_values(finding)})" if _values(finding) else name
+def _with_values(name: str, finding: Finding, first: Finding) -> str:
+    return name if _values(finding) in ("", _values(first)) else f"{name} ({_values(finding)})"
 
 
 def _some(names: Sequence[str], noun: str = "") -> str:

@@ -190,3 +190,12 @@ def test_a_suppression_is_seen_behind_quotes_within_an_f_string():
 def test_the_members_of_a_generic_class_are_known():
     (job,) = declarations("py", "class Job[T](Base):\n    size: int\n    def run(self):\n        self.done = 1\n")
     assert (job.members, job.parents) == ({"Job", "size", "run", "done"}, ("Base",))
+
+
+@pytest.mark.parametrize("target", ["a", "a{}"], ids=["one name", "many names"])
+def test_a_long_chain_of_assignments_is_read_to_its_end(target):
+    chain = " = ".join(target.format(at) for at in range(3_000))
+    before = "import shop\n\n\ndef test_a():\n    assert shop.total()\n"
+    after = f"{before}\n\ndef test_b():\n    {chain} = shop.total = len\n"
+    [finding] = judge({"test_a.py": before}, {"test_a.py": after})
+    assert finding.message == "`shop.total` is patched or mocked for other tests too."

@@ -32,7 +32,7 @@ def test_like_edits_in_many_files_are_one_line():
     assert lines(before, after) == [
         (
             "warning: test_a.py:1: The test `test_0` has another value (`1` → `2`). "
-            "Likewise in test_b.py (`1` → `2`), test_c.py (`1` → `2`), test_d.py (`1` → `2`) and 2 more files."
+            "Likewise in test_b.py, test_c.py, test_d.py and 2 more files."
         )
     ]
 
@@ -42,6 +42,12 @@ def test_like_edits_in_many_files_are_one_line():
     [
         pytest.param(
             "test_a.py", file_of("'the sum is 4 euros'"), file_of("'the sum is 5 euros'"), "`4` → `5`", id="text"
+        ),
+        pytest.param(
+            "test_a.py",
+            *(file_of(f"'https://example.com/{'a' * 50}/v{at}/users'") for at in "12"),
+            "`v1` → `v2`",
+            id="URL",
         ),
         pytest.param("test_a.py", file_of("[1]"), file_of("[1, 2]"), "nothing → `2`", id="an item"),
         pytest.param("test_a.py", file_of("Status.OK"), file_of("Status.GONE"), "`OK` → `GONE`", id="a constant"),

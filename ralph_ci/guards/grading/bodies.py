@@ -321,6 +321,8 @@ class _BodyComparison:
 
 def with_values(ruling: Ruling, old: SyntaxTree, new: SyntaxTree) -> Ruling:
     """With before and after, where those say what the ruling is about."""
+    if ruling is KEPT:
+        return ruling
     is_about_a_value = ruling.grade == Grade.CHANGED or ruling in _ABOUT_A_VALUE
     return ruling._replace(values=contrast_trees(old, new)) if is_about_a_value else ruling
 

@@ -139,6 +139,8 @@ class Comparison:
         return ruling
 
     def _grade_rows(self, old: Unit, new: Unit) -> Ruling:
+        if not old.rows and not new.rows:
+            return KEPT
         if _twin_rows(new) > _twin_rows(old):
             return _SHADOWED.worded("has a row that is shadowed by another of the same name")
         language = language_of(new.path)
@@ -155,7 +157,7 @@ class Comparison:
 
     def _may_skip(self, old: Unit, new: Unit, usage: Usage) -> bool:
         """Whether a value that changed is one that a skip reads: a field of a row, or what a definition gives."""
-        if any(usage.cases_that_skip(key) for key, _ in _fields(new) ^ _fields(old)):
+        if usage.has_skips and any(usage.cases_that_skip(key) for key, _ in _fields(new) ^ _fields(old)):
             return True
         if new.kind != "definition":
             return False

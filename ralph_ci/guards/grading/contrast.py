@@ -1,11 +1,16 @@
 """Before and after, in few enough words for a line of a report."""
 
+import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from typing import TypeVar
 
 from ralph_ci.core.text import one_line
 from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, walk
 
+Item = TypeVar("Item")
+
+NOTHING = "nothing"
 _LONGEST = 40
 _LONGEST_COMPARED = 20_000
 _MOST_LEAVES = 500
@@ -13,40 +18,38 @@ _MOST_LEAVES = 500
 
 def contrast_trees(old: SyntaxTree, new: SyntaxTree) -> str:
     """The first value that differs, or failing that the first name."""
-    old_leaves, new_leaves = _leaves(old), _leaves(new)
-    start = _count_shared(old_leaves, new_leaves)
-    old_leaves, new_leaves = old_leaves[start : start + _MOST_LEAVES], new_leaves[start : start + _MOST_LEAVES]
-    pairs = [
-        (old_leaves[old_start:old_end], new_leaves[new_start:new_end])
-        for action, old_start, old_end, new_start, new_end in SequenceMatcher(
-            None, old_leaves, new_leaves, autojunk=False
-        ).get_opcodes()
-        if action != "equal"
-    ]
-    if not pairs:
-        return ""
-    gone, come = min(pairs, key=lambda pair: (not all(pair), not any(leaf.kind in LITERALS for leaf in pair[0])))
+    gone, come = (leaves[:_MOST_LEAVES] for leaves in _differing(_leaves(old), _leaves(new)))
+    if len(gone) > 1 and len(come) > 1:
+        edits = SequenceMatcher(None, gone, come, autojunk=False).get_opcodes()
+        pairs = [
+            (gone[start:end], come[new_start:new_end])
+            for action, start, end, new_start, new_end in edits
+            if action != "equal"
+        ]
+        gone, come = min(pairs, key=lambda pair: (not all(pair), not any(leaf.kind in LITERALS for leaf in pair[0])))
     return contrast_texts(" ".join(leaf.text for leaf in gone), " ".join(leaf.text for leaf in come))
 
 
 def contrast_texts(old: str, new: str) -> str:
     """The words from the first that differs to the last."""
     # Masked before they are cut, since half a secret can't be found.
-    old_words, new_words = (one_line(text, _LONGEST_COMPARED).replace("`", "'").split() for text in (old, new))
-    if old_words == new_words:
+    texts = (one_line(text, _LONGEST_COMPARED).replace("`", "'").split() for text in (old, new))
+    gone, come = map(" ".join, _differing(*texts))
+    if max(len(gone), len(come)) > _LONGEST:  # as in a line of JSON, or a URL
+        gone, come = map("".join, _differing(*(re.findall(r"[\w.]+|.", text) for text in (gone, come))))
+    if gone == come:
         return ""
+    return " → ".join(f"`{one_line(text, _LONGEST)}`" if text.strip() else NOTHING for text in (gone, come))
+
+
+def _differing(old: Sequence[Item], new: Sequence[Item]) -> tuple[Sequence[Item], Sequence[Item]]:
+    """Without what the two start and end with."""
     for _ in ("start", "end"):
-        shared = _count_shared(old_words, new_words)
-        old_words, new_words = old_words[shared:][::-1], new_words[shared:][::-1]
-    return " → ".join(
-        f"`{one_line(' '.join(words), _LONGEST)}`" if words else "nothing" for words in (old_words, new_words)
-    )
-
-
-def _count_shared(old: Sequence[object], new: Sequence[object]) -> int:
-    """How many items the two start with."""
-    differing = (at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
-    return next(differing, min(len(old), len(new)))
+        shared = next(
+            (at for at, (one, other) in enumerate(zip(old, new, strict=False)) if one != other), min(len(old), len(new))
+        )
+        old, new = old[shared:][::-1], new[shared:][::-1]
+    return old, new
 
 
 def _leaves(tree: SyntaxTree) -> list[SyntaxTree]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ralph_ci.core.grades import Grade
+from ralph_ci.guards.grading.contrast import NOTHING
 
 
 class Ruling(NamedTuple):
@@ -75,4 +76,7 @@ def worst(rulings: Iterable[Ruling]) -> Ruling:
     ruling = max(found, key=lambda each: each.grade, default=KEPT)
     if ruling.values or ruling.grade == Grade.WEAKENED:
         return ruling
-    return ruling._replace(values=next((each.values for each in found if each.values), ""))
+    values = (each.values for each in found if each.values)
+    if ruling.grade == Grade.IN_DOUBT:  # A new argument is the least of what happened to such a test.
+        values = (each for each in values if NOTHING not in each.split(" → "))
+    return ruling._replace(values=next(values, ""))

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.grading.intrusions import subjects_of
 from ralph_ci.guards.grading.new_steps import patch_targets
@@ -14,7 +15,7 @@ from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Unit
 from ralph_ci.languages.syntax_tree import dotted, words_in
 
-_WHOLE_MODULE = re.compile(r"(jest|vi)\.(do)?[mM]ock\(\)|.*\bmodules\b.*")
+_WHOLE_MODULE = regex(r"(jest|vi)\.(do)?[mM]ock\(\)|.*\bmodules\b.*")
 
 
 def replaced_subject(edit: FileChange, neighbours: Neighbours) -> str | None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from functools import cache, cached_property
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.step_pairs import similarity
 from ralph_ci.guards.grading.steps import is_loop, steps_of
@@ -16,7 +17,7 @@ from ralph_ci.languages.syntax_tree import callee_of, calls_in, walk
 _RATHER_LIKE = 0.5
 _TELLING_STRENGTH = 3
 """That of "contains". What is weaker passes with nearly any result."""
-_OF_THE_RUNNER = re.compile(r"(?i)it|test|run|(expect|assert|require|should|to[A-Z_]).*|(error|fatal)f?|len")
+_OF_THE_RUNNER = regex(r"(?i)it|test|run|(expect|assert|require|should|to[A-Z_]).*|(error|fatal)f?|len")
 
 
 class StandIns:

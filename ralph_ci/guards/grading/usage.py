@@ -7,6 +7,7 @@ from functools import cached_property
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.skips import Case, names_of_cases, skip_cases
 from ralph_ci.guards.grading.steps import Step, assigned_name, is_loop, steps_of
+from ralph_ci.guards.neighbours import SKIPPING_WORDS
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Outline, Unit
 from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, dotted, names_in
@@ -88,6 +89,11 @@ class Usage:
             roles = [role for role, operand in bounds if dotted(operand).rpartition(".")[2] == name]
             yield from roles
             yield from [""] * (step.words[name] - len(roles))
+
+    @cached_property
+    def has_skips(self) -> bool:
+        """A quick look at the text, which spares most files the search."""
+        return SKIPPING_WORDS.search(self._outline.text) is not None
 
     def cases_that_skip(self, name: str) -> set[Case]:
         """Those of the file that the name has a part in."""

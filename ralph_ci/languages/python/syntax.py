@@ -77,9 +77,9 @@ class Module:
         values = defaultdict(list)
         for node in self.statements:
             targets = [part(node, "left")] if node.type == "for_statement" else targets_of(node)
-            for target in targets:
-                if target.type == "identifier" and (value := assigned_value(node)):
-                    values[dotted(target)].append(value)
+            if targets and (value := assigned_value(node)):
+                for name in (dotted(target) for target in targets if target.type == "identifier"):
+                    values[name].append(value)
         return dict(values)
 
     @cached_property
@@ -107,7 +107,10 @@ class Module:
         return self.imports.get(root, root) + dot + rest
 
     def walk(self, start: "Node") -> "Iterator[tuple[Node, Node | None]]":
-        """Each node but the leaves, with the function that it runs in; None where it runs on import."""
+        """Each node but the leaves, with the function that it runs in; None where it runs on import.
+
+        A chain of assignments is one node.
+        """
         todo: list[tuple[Node, Node | None]] = [(start, None)]
         while todo:
             node, function = todo.pop()
@@ -115,7 +118,12 @@ class Module:
             later = _run_later(node)
             if later and function is None and node.type == FUNCTION and name_of(node) in self._called_on_import:
                 later = None
-            for child in reversed(node.named_children):
+            children = node.named_children
+            if node.type == "assignment":
+                children = [
+                    child for link in _chain(node) for child in link.named_children if child.type != "assignment"
+                ]
+            for child in reversed(children):
                 if child.named_child_count:
                     todo.append((child, node if child == later else function))
 
@@ -229,9 +237,15 @@ def targets_of(node: "Node") -> "list[Node]":
         return _unpacked(node)
     if node.type not in _ASSIGNMENTS:
         return []
-    right = node.child_by_field_name("right")
-    further = targets_of(right) if right and right.type == "assignment" else []
-    return _unpacked(part(node, _ASSIGNMENTS[node.type])) + further
+    return [target for link in _chain(node) for target in _unpacked(part(link, _ASSIGNMENTS[link.type]))]
+
+
+def _chain(node: "Node") -> "list[Node]":
+    """The grammar reads `a = b = 1` as one assignment within another."""
+    links = [node]
+    while (right := links[-1].child_by_field_name("right")) and right.type == "assignment":
+        links.append(right)
+    return links
 
 
 def _unpacked(target: "Node") -> "list[Node]":
@@ -239,8 +253,8 @@ def _unpacked(target: "Node") -> "list[Node]":
 
 
 def assigned_value(node: "Node") -> "Node | None":
-    value = node.child_by_field_name("value" if node.type == "named_expression" else "right")
-    return value and (assigned_value(value) if value.type == "assignment" else bare(value))
+    value = _chain(node)[-1].child_by_field_name("value" if node.type == "named_expression" else "right")
+    return value and bare(value)
 
 
 def assignments_by(node: "Node") -> "list[tuple[Node, str, Node | None]]":
@@ -248,7 +262,9 @@ def assignments_by(node: "Node") -> "list[tuple[Node, str, Node | None]]":
     if node.type == "call" and callee(node) in ("setattr", "delattr") and len(arguments_of(node)) > 1:
         owner, attribute, *values = arguments_of(node)
         return [(owner, string_of(attribute) or spelling(attribute), next(iter(values), None))]
-    return [(target, "", assigned_value(node)) for target in targets_of(node)]
+    targets = targets_of(node)
+    value = assigned_value(node) if targets else None
+    return [(target, "", value) for target in targets]
 
 
 def bound_by(node: "Node") -> "list[Node]":

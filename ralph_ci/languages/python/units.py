@@ -52,7 +52,10 @@ def units_of(module: Module, body: "Sequence[Node]", scope: tuple[str, ...] = ()
         elif node.type == "call" and module.resolved(node) in ("sys.path.append()", "sys.path.insert()"):
             yield _unit(module, node, "definition", scope, "sys.path", is_bound=False)
         elif names := _defined_by(node) or _filled_by(module, node):
-            yield from (_unit(module, node, "definition", scope, name) for name in dict.fromkeys(names))
+            first, *others = (_unit(module, node, "definition", scope, name) for name in dict.fromkeys(names))
+            for unit in others:  # One statement is read once, however many names it binds.
+                unit.shape, unit.read_tree, unit.uses, unit.effects = first.shape, first.read_tree, first.uses, tuple
+            yield from (first, *others)
         elif not syntax.does_nothing(node):
             yield _unit(module, node, "test" if node.type == "assert_statement" else "statement", scope)
 
