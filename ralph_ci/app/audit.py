@@ -61,6 +61,10 @@ class Audit(NamedTuple):
     """Where a cross-check is still to be made, makes it, and gives the audit that takes this one's place."""
 
     @property
+    def has_failed(self) -> bool:
+        return self.result is not None and self.result.status == "failed"
+
+    @property
     def has_news(self) -> bool:
         return bool(self.summary or self.problem or self.cross_checked)
 

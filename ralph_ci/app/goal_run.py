@@ -1,17 +1,20 @@
 """`goal start` and `goal resume`: one call's work on a goal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.app.config_loading import TABLES, open_repository
 from ralph_ci.app.config_trust import trusted_config
 from ralph_ci.app.lifecycle import FinishedRun, Work, carry_out, new_result, report_folder
-from ralph_ci.app.options import without_own_folders
+from ralph_ci.app.options import is_allowed, without_own_folders
 from ralph_ci.core import errors
 from ralph_ci.core.changes import ChangeSet
+from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES, Config
 from ralph_ci.core.errors import Interrupted, RalphError, UsageError
+from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.progress import Notices, Progress
 from ralph_ci.core.results import RunResult, SubagentResult
 from ralph_ci.core.text import some_paths
@@ -30,12 +33,18 @@ from ralph_ci.goals.sharing import SharedJournal
 from ralph_ci.goals.starting import GoalRequest
 from ralph_ci.goals.store import GoalStore
 from ralph_ci.goals.verdict import GoalVerdict, criterion_results, no_verdict, run_outcome, verdict_by_state
+from ralph_ci.guards.policy import all_subagents, documents_of
 from ralph_ci.hosts import detect_host
+from ralph_ci.hosts.base import Host
 from ralph_ci.memory.history import forget_concerns
 from ralph_ci.memory.store import Store
 from ralph_ci.system.environment import MAX_DEPTH, outer_depth
-from ralph_ci.system.signals import signals_set_aside
+from ralph_ci.system.signals import deferred_signals, signals_set_aside
+from ralph_ci.worktree import undo_records
+from ralph_ci.worktree.leftovers import was_allowed
+from ralph_ci.worktree.lock import work_tree_lock
 from ralph_ci.worktree.run_folders import new_run_id
+from ralph_ci.worktree.undo_format import RECORD
 
 
 class GoalOptions(NamedTuple):
@@ -44,6 +53,7 @@ class GoalOptions(NamedTuple):
     max_rounds: int
     time_limit: float | None = None
     agent: str | None = None
+    allow_test_changes: bool = False
     context: str = ""
     """For this call's prompts."""
     answer: str = ""
@@ -73,7 +83,7 @@ def work_on_goal(store: GoalStore, wanted: GoalRequest | None, options: GoalOpti
         raise UsageError(f"Loops nest at most {MAX_DEPTH} deep. Look for a command that starts a goal.")
     repo = store.repo
     host = detect_host()
-    config, notices = trusted_config(repo, host, options.config_path, agent=options.agent)
+    config, notices = _config_after_taking_back(store, host, options)
     if config.target_fault:  # a goal has no audit, in which a person could allow that
         raise UsageError(f"The target branch's config is invalid: {config.target_fault} Mend it there first.")
     if config.goal_worker.agent is None:
@@ -91,8 +101,37 @@ def work_on_goal(store: GoalStore, wanted: GoalRequest | None, options: GoalOpti
         state=store.state,
         extra_context=options.context,
         use_cache=False,
+        allows_test_changes=is_allowed(options.allow_test_changes),
     )
     return carry_out(context, GoalRun(store, wanted, options), verbosity=options.verbosity)
+
+
+def _config_after_taking_back(store: GoalStore, host: Host, options: GoalOptions) -> tuple[Config, Sequence[str]]:
+    """A call that was cut short may have edited the very files by which its edits are about to be judged."""
+    repo = store.repo
+    load = partial(trusted_config, repo, host, options.config_path, agent=options.agent)
+    run_id = read_bookmark(store.journal).open_run
+    record = store.state.undo_record(run_id)
+    if not run_id or is_allowed(options.allow_test_changes) or was_allowed(record):
+        return load()
+
+    def take_back(paths: Iterable[Path]) -> list[str]:
+        names = {name for path in paths for end in (path, path.resolve()) if (name := repo.relative(end))}
+        undone = undo_records.undo(repo, store.state, run_id, names) if (record / RECORD).exists() else None
+        if undone is None or not undone.restored:
+            return []
+        return [f"Took back edits to {some_paths(undone.restored)}. They are saved in {undone.rescue}"]
+
+    with work_tree_lock(repo), deferred_signals():
+        notices = undo_records.recover(repo, store.state)
+        usual = [repo.root / name for name in (*CONFIG_NAMES, BASELINE_NAME)]
+        notices += take_back([*usual, *filter(None, [options.config_path])])
+        config, _ = load()
+        write = config.goal_worker.write or Patterns()
+        documents = documents_of(all_subagents(config))
+        notices += take_back(repo.root / path for path in documents if not write.names_exactly(path))
+    config, about_the_config = load()
+    return config, [*notices, *about_the_config]
 
 
 class GoalRun(Work):

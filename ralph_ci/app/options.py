@@ -1,5 +1,6 @@
 """From the options of `run` and `plan` to what is judged: trigger, config, files and subagents."""
 
+import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.app.config_trust import trusted_config
 from ralph_ci.app.lifecycle import report_folder
+from ralph_ci.core.audit import ALLOWING_VARIABLE
 from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.config import Config, OnFix, Trigger, entry_name
 from ralph_ci.core.errors import UsageError
@@ -95,7 +97,13 @@ def resolve(options: RunOptions, repo: Repository | None = None) -> RunContext:
         extra_context=options.context,
         no_agents=options.no_agents,
         use_cache=not options.no_cache,
+        allows_test_changes=is_allowed(options.allow_test_changes),
     )
+
+
+def is_allowed(has_flag: bool) -> bool:
+    """Whether a person at this work tree allows changes to tests. A request's label says nothing of that tree."""
+    return has_flag or os.environ.get(ALLOWING_VARIABLE) == "1"
 
 
 def _refuse_two_choices_of_files(options: RunOptions) -> None:

@@ -10,9 +10,9 @@ from ralph_ci.engine.context import RunContext
 from ralph_ci.git import changes
 from ralph_ci.git.repository import GitProcess, Repository
 from ralph_ci.git.untracked import UNTRACKED
-from ralph_ci.system.signals import deferred_signals
 from ralph_ci.worktree.lock import work_tree_lock
-from ralph_ci.worktree.undo_records import open_records, recover
+from ralph_ci.worktree.undo_format import UNJUDGED
+from ralph_ci.worktree.undo_records import open_records
 
 if TYPE_CHECKING:  # a hook with nothing to run needs no engine
     from ralph_ci.engine.work_tree import WorkTree
@@ -111,12 +111,13 @@ def _advice_for_a_commit(repo: Repository) -> str:
     return _BEFORE_A_COMMIT
 
 
-def unjudged_edits(context: RunContext) -> list[str]:
-    """Notices of the edits that no guard has judged, for a hook that selects no subagent and so opens no session."""
-    if not open_records(context.state):
-        return []
+def has_leftovers(context: RunContext) -> bool:
+    """For a hook that selects no subagent: whether an earlier run has left something that it must judge anyway."""
+    records = open_records(context.state)
+    if not records or any((folder / UNJUDGED).exists() for folder in records):
+        return bool(records)
     try:
-        with work_tree_lock(context.repo), deferred_signals():
-            return recover(context.repo, context.state)
+        with work_tree_lock(context.repo):
+            return True
     except RalphError:  # a run that is still at work must not stop a commit that needs no check
-        return []
+        return False

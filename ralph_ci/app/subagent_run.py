@@ -17,6 +17,7 @@ from ralph_ci.core.trees import FileChange, copyable
 from ralph_ci.core.verdict import Verdict, judge_run
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.leftovers import Refusal, judge_of_leftovers, with_refusals
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.schedule import Schedule
 from ralph_ci.engine.session import Session, open_session
@@ -56,10 +57,13 @@ class SubagentRun(Work):
         on_fix: OnFix = "pass",
         branch: str | None = None,
         agent: str | None = None,
+        audit_fails_elsewhere: bool = False,
     ) -> None:
         """`agent` is the preset of `--agent`."""
         self._preflight = preflight
         self._audit = audit
+        self._audit_fails_elsewhere = audit_fails_elsewhere
+        self._refusals: Sequence[Refusal] = ()
         self._agent = agent
         self._on_fix = on_fix
         self._branch = branch
@@ -97,10 +101,13 @@ class SubagentRun(Work):
             self._session = session
             # No sooner: during the first snapshot several git commands keep the cores busy.
             will_need(format_modules())
-            session.tree.give_up(self._preflight.refusal(session.tree))
+            leftovers = judge_of_leftovers(session)
+            self._refusals = leftovers()
+            if not self._refusals:
+                session.tree.give_up(self._preflight.refusal(session.tree))
             if warning := self._preflight.warning():
                 notices.add(warning)
-            if not session.tree.fault:
+            if not (session.tree.fault or self._refusals):
                 self._schedule = Schedule(session, context.router, context.selections)
                 if self._branch:
                     from ralph_ci.app.delivery.fix_branch import FixBranch
@@ -112,6 +119,7 @@ class SubagentRun(Work):
                 stop_if_interrupted()
                 session.tree.give_up(budgets.fault)  # a nested run's call may be the cause
                 self._cross_check(session)
+                self._refusals = () if session.tree.fault else leftovers()
                 self._fixes = self._sort_fixes(session)
                 if self._fix_branch:
                     self._fix_branch.remember(self._fixes.ready)
@@ -145,7 +153,11 @@ class SubagentRun(Work):
 
     def deliver(self, context: RunContext, notices: Notices, stopped: RalphError | None) -> None:
         fixes = self._fixes
-        if stopped:
+        if stopped or self._refusals:
+            return
+        if self._commits and (self._audit.has_failed or self._audit_fails_elsewhere):
+            if fixes.ready:
+                self._delivery = Delivery(False, "The fixes were not delivered, since the audit is red.")
             return
         if fixes.held_back:
             notices.add(
@@ -216,7 +228,7 @@ class SubagentRun(Work):
         if session is None:
             return ()
         unfinished = Verdict("interrupted") if isinstance(stopped, Interrupted) else NOT_FINISHED
-        return tuple(tally(job, session, unfinished) for job in self._jobs)
+        return with_refusals([tally(job, session, unfinished) for job in self._jobs], self._refusals)
 
     def _job_digest(self, context: RunContext) -> str:
         """Shards can be merged only where they did the same job."""

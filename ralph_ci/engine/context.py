@@ -40,6 +40,8 @@ class RunContext(NamedTuple):
     no_agents: bool = False
     use_cache: bool = True
     intent: Intent = Intent()
+    allows_test_changes: bool = False
+    """A person has allowed what earlier runs left in the tree."""
     takes_over: str = ""
     """A run that was cut short, whose edits this one judges."""
     marked_tree: str = ""

@@ -1,6 +1,6 @@
 """From edits in the work tree to what the guards are shown of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 from ralph_ci import guards
@@ -12,6 +12,7 @@ from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.difference import Uncommitted, text_trees
 from ralph_ci.guards.naming import is_code
+from ralph_ci.worktree.tracker import Snapshot
 
 _MOST_FILES_OF_THE_CHANGE = 2_000
 
@@ -43,6 +44,10 @@ def inspection_of(
 ) -> Inspection:
     """The guards judge `own_edits`. `all_edits` are all since `tree.current`, those of other loops included."""
     disk = tree.tracker.glance
+
+    def at_start(path: str) -> bytes | None:
+        return (tree.start if path in all_edits or path in tree.fixes else disk).read(path)
+
     return Inspection(
         edits=[
             FileChange(path, edit.old_tree, edit.new_tree, start_tree=tree.start, hidden=path in tree.tracker.hidden)
@@ -52,19 +57,33 @@ def inspection_of(
         secrets=known_secrets(),
         before=_Unedited(tree.current, all_edits, disk),
         after=disk,
-        judged_change=cache(lambda: _judged_code(tree, context, all_edits)),
+        judged_change=cache(lambda: _judged_code(context, at_start)),
         earlier_edits=lambda: list(tree.fixes.values()),
     )
 
 
-def _judged_code(tree: WorkTree, context: RunContext, edits: Edits) -> list[FileChange]:
+def inspection_of_leftovers(
+    tree: WorkTree, context: RunContext, scope: LoopScope, own_edits: Edits, all_edits: Edits
+) -> Inspection:
+    """The same for edits that this run found in the tree, and whose start is that of an earlier one."""
+    disk = tree.tracker.glance
+    unedited = Snapshot(tree.tracker, {**tree.current.differences, **{path: e.old for path, e in all_edits.items()}})
+
+    def at_start(path: str) -> bytes | None:
+        return all_edits[path].original if path in all_edits else disk.read(path)
+
+    return inspection_of(tree, context, scope, {}, {})._replace(
+        edits=list(own_edits.values()),
+        before=_Unedited(unedited, all_edits, disk),
+        judged_change=cache(lambda: _judged_code(context, at_start)),
+        earlier_edits=tuple,
+    )
+
+
+def _judged_code(context: RunContext, at_start: Callable[[str], bytes | None]) -> list[FileChange]:
     """The judged change's edits to code, from its base to the start of the run."""
     if context.change.base is None:
         return []
-
-    def at_start(path: str) -> bytes | None:
-        return (tree.start if path in edits or path in tree.fixes else tree.tracker.glance).read(path)
-
     paths = [path for path in context.change.files if is_code(path)][:_MOST_FILES_OF_THE_CHANGE]
     with text_trees(context.repo, context.change.base, Uncommitted.WORK_TREE) as (base, _):
         return [FileChange.of(path, base.read(path), at_start(path)) for path in paths]

@@ -1,7 +1,10 @@
 """The owners of a run's state: setting them up, and closing the run so that whatever it changed can be undone."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+import os
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci import guards
@@ -17,6 +20,7 @@ from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.known_findings import KnownFindings
 from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.inheritance import Inheritance
+from ralph_ci.engine.verify.repair_watch import RepairWatch
 from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.verify.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
@@ -27,6 +31,7 @@ from ralph_ci.memory.passes import PassCache
 from ralph_ci.memory.verdicts import VerdictCache
 from ralph_ci.system.files import write_whole
 from ralph_ci.worktree import undo_records
+from ralph_ci.worktree.ignored_files import save_overwritten
 from ralph_ci.worktree.lock import held_by_outer_run
 from ralph_ci.worktree.restore import save
 from ralph_ci.worktree.run_folders import remove_folder
@@ -55,19 +60,20 @@ def open_session(
     """The caller holds the work tree's lock. Leaving the block writes `fixes.patch` and the undo record."""
     baseline = Baseline(context.config.baseline)
     accepted = read_accepted(context.config.baseline)
-    for notice in _unjudged_edits(context):
-        notices.add(notice)
+    if not held_by_outer_run(context.repo):
+        for notice in undo_records.recover(context.repo, context.state):
+            notices.add(notice)
     with ExitStack() as cleanup:
-        if _may_edit(context, selected):
-            tree = cleanup.enter_context(_undoable_tree(context, _watch_for_edits(context, selected)))
-        else:
-            tree = _read_only_tree(context)
+        tree = cleanup.enter_context(open_tree(context, selected))
+        repairs = RepairWatch(tree, context.change.files, judges_a_commit=_judges_a_commit(context, tree))
+        repairs.recall(context.state.failed_checks, context.change.kind)
         store = context.open_store(is_cache=True)
         verdicts = VerdictCache(store, context.extra_context)
         passes = None if context.invocation.in_ci else PassCache(store, context.repo, context.config.own_folders)
         trials = cleanup.enter_context(closing(Trials(context, progress)))
         inheritance = Inheritance(context, notices)
-        checks = CheckRunner(tree, baseline, progress, inheritance, passes)
+        checks = CheckRunner(tree, baseline, progress, inheritance, passes, repairs)
+        verifier = Verifier(context, tree, checks, inheritance, notices)
         health = AgentHealth(
             jobs=context.config.jobs,
             no_agents=context.no_agents,
@@ -78,7 +84,7 @@ def open_session(
             yield Session(
                 context=context,
                 tree=tree,
-                verifier=Verifier(context, tree, checks, inheritance, notices),
+                verifier=verifier,
                 trials=trials,
                 budgets=budgets,
                 health=health,
@@ -89,23 +95,42 @@ def open_session(
             )
         except Interrupted:
             tree.keep_unfinished_edits()
-            _account_for_edits(context, tree, notices)
+            _account_for_edits(context, tree, verifier, notices)
+            repairs.remember(context.state.failed_checks, context.change.kind)
             raise
-        _account_for_edits(context, tree, notices)
+        _account_for_edits(context, tree, verifier, notices)
+        repairs.remember(context.state.failed_checks, context.change.kind)
+        if tree.step.tests or verifier.owed_tests():
+            tree.note_step(tests=verifier.owed_tests())
         if not tree.fault:
             inheritance.save()
+
+
+def open_tree(context: RunContext, selected: Sequence[Subagent]) -> AbstractContextManager[WorkTree]:
+    """With copies of the uncommitted work wherever a command will run, since even a check may overwrite it."""
+    if _may_edit(context, selected):
+        return _undoable_tree(context, _watch_for_edits(context, selected))
+    watch = Watch(context.config.ignore, expects_edits=False)
+    runs_commands = any(subagent.service or any(check.run for check in subagent.verify) for subagent in selected)
+    records = context.state.undo_records
+    if runs_commands and os.access(next(filter(Path.exists, [records, *records.parents])), os.W_OK):
+        return _undoable_tree(context, watch)
+    return nullcontext(WorkTree(Tracker(context.repo, watch)))
+
+
+def _judges_a_commit(context: RunContext, tree: WorkTree) -> bool:
+    """Or the index. With nothing uncommitted, the work tree stands for its commit too."""
+    change = context.change
+    if context.invocation.trigger == "stop":
+        return False
+    is_clean = tree.start.differences.keys() <= tree.tracker.hidden
+    return change.kind in ("staged", "commits") or context.invocation.in_ci or (bool(change.files) and is_clean)
 
 
 def _may_edit(context: RunContext, selected: Sequence[Subagent]) -> bool:
     if any(subagent.fix for subagent in selected):
         return True
     return not context.no_agents and any(subagent.agent for subagent in selected)
-
-
-def _read_only_tree(context: RunContext) -> WorkTree:
-    """Keeps no copies, since nothing will be taken back."""
-    judges_untracked = context.change.kind not in ("staged", "commits")
-    return WorkTree(Tracker(context.repo, Watch(context.config.ignore, untracked=judges_untracked)))
 
 
 def _watch_for_edits(context: RunContext, selected: Sequence[Subagent]) -> Watch:
@@ -116,13 +141,6 @@ def _watch_for_edits(context: RunContext, selected: Sequence[Subagent]) -> Watch
         return Watch(config.ignore)
     not_our_own = [f"!{folder}" for folder in config.own_folders]
     return Watch(config.ignore, Patterns([*guards.watched_patterns(config), *not_our_own]))
-
-
-def _unjudged_edits(context: RunContext) -> list[str]:
-    """Notices about what earlier runs changed before they were cut short."""
-    if held_by_outer_run(context.repo) or not context.state.undo_records.is_dir():
-        return []
-    return undo_records.recover(context.repo, context.state, context.takes_over)
 
 
 @contextmanager
@@ -148,14 +166,21 @@ def _undoable_tree(context: RunContext, watch: Watch) -> Iterator[WorkTree]:
         try:
             yield tree
         except Interrupted:
-            edits = tree.undoable_edits
-            undo_records.close_record(tree.tracker, edits, folder, unjudged=edits)
+            _close_record(tree, folder, unjudged=tree.undoable_edits)
             raise
-    undo_records.close_record(tree.tracker, tree.undoable_edits, folder, unjudged=tree.unjudged_files())
+    _close_record(tree, folder, unjudged=tree.unjudged_files())
 
 
-def _account_for_edits(context: RunContext, tree: WorkTree, notices: Notices) -> None:
-    """Settles which edits are the run's fixes, and writes their patch."""
+def _close_record(tree: WorkTree, folder: Path, unjudged: Collection[str]) -> None:
+    ending = undo_records.Ending(tree.start, tree.tracker.repo.head, tree.step, unjudged, time.time())
+    undo_records.close_record(tree.tracker, tree.undoable_edits, folder, ending)
+
+
+def _account_for_edits(context: RunContext, tree: WorkTree, verifier: Verifier, notices: Notices) -> None:
+    """Saves what was overwritten, settles which edits are the run's fixes, and writes their patch."""
+    verifier.settle()
+    for notice in save_overwritten(tree.tracker, tree.step.ignored, context.state.rescue(context.run_id, "ignored")):
+        notices.add(notice)
     if tree.look_at_head():
         tree.drop_head_move()
     if undone := tree.undone_by_git():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ralph_ci.core.text import digest
 from ralph_ci.core.trees import Contents, Edits, FileChange, FileState, diff, overwritten
@@ -11,6 +11,7 @@ from ralph_ci.git.changes import untracked_folders
 from ralph_ci.git.index import Listing
 from ralph_ci.worktree import restore
 from ralph_ci.worktree.head import HeadWatch, without_head_move
+from ralph_ci.worktree.leftovers import Step, write_step
 from ralph_ci.worktree.tracker import Snapshot, Tracker
 
 _MOST_FILES_READ_DIRECTLY = 500
@@ -84,7 +85,9 @@ class WorkTree:
         self._being_edited = False
         """From the start of a `fix` command or a call until its edits are accepted."""
         self._fault: str | None = None
-        self._old_folders = untracked_folders(tracker.repo) if tracker.reader.copies else set()
+        self._step = Step()
+        may_take_back = tracker.reader.copies and tracker.watch.expects_edits
+        self._old_folders = untracked_folders(tracker.repo) if may_take_back else set()
         self._listing: Listing | None = None
 
     @property
@@ -119,6 +122,18 @@ class WorkTree:
     def head_has_moved(self) -> bool:
         """As of the last look."""
         return self._head_has_moved
+
+    @property
+    def step(self) -> Step:
+        return self._step
+
+    def note_step(self, **changes: Any) -> None:
+        """Writes down `step` with `changes`. What was accepted so far has met the guards, but for a fault."""
+        if not self._fault:
+            changes["judged"] = {path: edit.new for path, edit in diff(self._start, self._current).items()}
+        self._step = self._step._replace(**changes)
+        if copies := self._tracker.reader.copies:
+            write_step(copies.parent, self._step)
 
     def begin_editing(self) -> None:
         self._being_edited = True

@@ -3,12 +3,15 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from ralph_ci import guards
 from ralph_ci.core.config import Subagent
-from ralph_ci.core.errors import Interrupted, RalphError
-from ralph_ci.core.text import some_paths
+from ralph_ci.core.errors import RED, Interrupted, RalphError
+from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.core.trees import Edits, copyable
 from ralph_ci.core.verdict import Limits
+from ralph_ci.engine.leftovers import judge_of_leftovers
 from ralph_ci.engine.loop import Job
+from ralph_ci.engine.review.edit_review import Review
 from ralph_ci.engine.review.gate import AGENT, EditGate, Editor
 from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.round_record import RoundRecord
@@ -26,6 +29,7 @@ from ralph_ci.goals.model import Goal
 from ralph_ci.goals.policy import GoalPolicy, worker_for
 from ralph_ci.goals.sharing import SharedJournal
 from ralph_ci.goals.verdict import GoalVerdict, no_verdict, unfinished
+from ralph_ci.worktree.leftovers import was_allowed
 
 _OVERTAKEN = no_verdict(
     "Another runner has advanced this goal meanwhile, and its round counts. The tokens spent here were added to the "
@@ -56,12 +60,17 @@ class Pursuit:
         self._edit_gate = EditGate(
             session.context, session.tree, session.verifier, session.notices, selected=scopes, adopt=self._policy.adopt
         )
+        self._leftovers = judge_of_leftovers(session, worker)
         self._rounds = RoundRunner(session, self._policy, self._edit_gate)
 
     def run(self) -> GoalVerdict:
         self.session.progress.queued(self.job.name, 1)
         if self.session.context.takes_over:
-            self._judge_leftovers()
+            self._take_over()
+        # Lost tests only keep the goal from completing, since its agent can bring them back.
+        if refusals := [refusal for refusal in self._leftovers() if not refusal.can_be_mended]:
+            self.job.add_review(Review(violations=tuple(found for refusal in refusals for found in refusal.findings)))
+            return GoalVerdict(RED, "blocked", " ".join(refusal.reason for refusal in refusals))
         while True:
             if not self._catch_up():
                 return _OVERTAKEN
@@ -74,12 +83,14 @@ class Pursuit:
     def _limits(self) -> Limits:
         return self._rounds.limits(self.job.subagent)
 
-    def _judge_leftovers(self) -> None:
+    def _take_over(self) -> None:
         """The edits of a run that was cut short meet the guards now, or a kill would be a way around them."""
         context = self.session.context
         tree = self.session.tree
         site = open_site(context, self._loop.scope, serial=BEFORE_ITS_TURN)
-        [review] = self._edit_gate.admit(self._edit_gate.take_over(AGENT, [Editor(site)]))
+        is_allowed = context.allows_test_changes or was_allowed(context.state.undo_record(context.takes_over))
+        author = AGENT._replace(guards=guards.inspect_fix) if is_allowed else AGENT
+        [review] = self._edit_gate.admit(self._edit_gate.take_over(author, [Editor(site)]))
         self.job.add_review(review)
         if tree.fault:
             raise RalphError(tree.fault)
@@ -118,7 +129,7 @@ class Pursuit:
         came_to_nothing = record.fatal and not record.call.tokens and not record.call_review.accepted
         if not record.call.called or came_to_nothing:
             return None
-        judged = judge(self._policy.goal, record, self._citable(), lambda: self.last_gate.ask(record.site.serial))
+        judged = judge(self._policy.goal, record, self._citable(), lambda: self._last_objections(record))
         if judged.played.objections:
             self.session.progress.notice(" ".join(judged.played.objections))
         try:
@@ -131,6 +142,12 @@ class Pursuit:
         if verdict is None and self.last_gate.fault:
             return no_verdict(self.last_gate.fault)
         return verdict
+
+    def _last_objections(self, record: RoundRecord) -> list[str]:
+        objections = self.last_gate.ask(record.site.serial)
+        for refusal in () if objections else self._leftovers():
+            objections += [refusal.reason, *(one_line(str(finding), 400) for finding in refusal.findings)]
+        return objections
 
     def _citable(self) -> Citable:
         context = self.session.context

@@ -4,12 +4,14 @@ import glob
 import os
 import posixpath
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.patterns import Patterns
+from ralph_ci.git.disk import DiskTree, blob_id
 from ralph_ci.git.repository import GitProcess, Repository
 from ralph_ci.git.untracked import UNTRACKED
 
@@ -44,12 +46,20 @@ class DependencyMark(NamedTuple):
     time_ns: int = 0
 
 
+class Rewrite(NamedTuple):
+    """An installed file as an agent left it."""
+
+    content: str
+    written_ns: int
+    folder_changed_ns: int
+
+
 def start_listing_ignored(repo: Repository) -> GitProcess:
     """For `mark_dependencies`. git walks the whole tree for it, so it pays to start early."""
     return repo.start(*UNTRACKED, "--ignored", "--directory")
 
 
-def mark_dependencies(root: Path, listing: GitProcess, ignore: Patterns, workdirs: Iterable[str]) -> DependencyMark:
+def mark_dependencies(root: Path, listing: Iterable[str], ignore: Patterns, workdirs: Iterable[str]) -> DependencyMark:
     """Lists the folders and their packages, but not what is in those. `ignore` is the config's."""
     folders = _ignored_dependency_folders(root, listing, ignore, workdirs)
     if not folders:
@@ -63,9 +73,9 @@ def mark_dependencies(root: Path, listing: GitProcess, ignore: Patterns, workdir
     return DependencyMark(tuple(folders), frozenset(packages), now)
 
 
-def rewritten_dependencies(root: Path, mark: DependencyMark) -> list[str]:
+def rewritten_dependencies(root: Path, mark: DependencyMark, until_ns: int | None = None) -> list[str]:
     """The files that were written since `mark`, but for caches and packages that are new. This is the one scan."""
-    now = time.time_ns()
+    now = until_ns or time.time_ns()
     rewritten = []
     for folder in mark.folders:
         for path, status in _files_below(root, folder):
@@ -74,6 +84,29 @@ def rewritten_dependencies(root: Path, mark: DependencyMark) -> list[str]:
             if not _is_generated(path) and not _is_in_a_new_package(path, folder, mark.packages):
                 rewritten.append(path)
     return sorted(rewritten)
+
+
+def rewrites_of(repo: Repository, paths: Iterable[str]) -> dict[str, Rewrite]:
+    """Those of `paths` that are there, as they are now."""
+    disk = DiskTree(repo)
+    rewrites = {}
+    for path in paths:
+        file = repo.root / path
+        with suppress(OSError):
+            content = blob_id(repo, disk.read(path) or b"")
+            rewrites[path] = Rewrite(content, file.lstat().st_mtime_ns, file.parent.stat().st_ctime_ns)
+    return rewrites
+
+
+def still_rewritten(repo: Repository, rewrites: Mapping[str, Rewrite]) -> list[str]:
+    """Where the call itself only reinstalled, the same bytes come back. Then file and folder are both new."""
+    still = []
+    for path, now in rewrites_of(repo, rewrites).items():
+        left = rewrites[path]
+        is_reinstalled = now.written_ns != left.written_ns and now.folder_changed_ns != left.folder_changed_ns
+        if now.content == left.content and not is_reinstalled:
+            still.append(path)
+    return still
 
 
 def is_manifest(path: str) -> bool:
@@ -85,10 +118,10 @@ def is_manifest(path: str) -> bool:
 
 
 def _ignored_dependency_folders(
-    root: Path, listing: GitProcess, ignore: Patterns, workdirs: Iterable[str]
+    root: Path, listing: Iterable[str], ignore: Patterns, workdirs: Iterable[str]
 ) -> list[str]:
     """Where only a part of such a folder is ignored, that part."""
-    ignored = {path.rstrip("/") for path in listing.paths()}
+    ignored = {path.rstrip("/") for path in listing}
     for workdir in {"", *workdirs}:
         candidates = [posixpath.join(workdir, name) for name in _PACKAGE_PLACES]
         ignored.update(folder for folder in candidates if ignore.matches(f"{folder}/any"))

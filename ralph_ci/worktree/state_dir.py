@@ -15,6 +15,11 @@ class StateDir(NamedTuple):
         return self.path / "conversations"
 
     @property
+    def failed_checks(self) -> Path:
+        """A file that names the checks under which files changed after they had failed."""
+        return (self.shelter or self.path) / "failed-checks.json"
+
+    @property
     def goals(self) -> Path:
         return self.path / "goals"
 

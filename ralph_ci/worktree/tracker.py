@@ -75,7 +75,8 @@ class Watch(NamedTuple):
     ignore: Patterns = Patterns()
     protected: Patterns = Patterns()
     """Watched even when ignored, and then `hidden`."""
-    untracked: bool = True
+    expects_edits: bool = True
+    """Where only checks run, nothing is taken back, and so only uncommitted work needs copies."""
 
 
 class _Untracked(NamedTuple):
@@ -101,6 +102,8 @@ class Tracker:
         """The state of a path that a snapshot leaves out. Only paths that may ever have differed are here."""
         self.hidden: set[str] = set()
         """Ignored, and so never a change, but watched for the guards."""
+        self.left_out: set[str] = set()
+        """Uncommitted, but in no snapshot, since `ignore` matches them."""
         self.unchecked_by_git: list[str] = []
         """Marked assume-unchanged or skip-worktree, and so read at every snapshot."""
         self._suspected: dict[str, FileState | None] = {}
@@ -177,21 +180,12 @@ class Tracker:
     def load(self, path: str, state: FileState) -> bytes:
         """The bytes that `state` stands for, from the copies or from git. Once read, they outlast the copies."""
         if (path, state) not in self._loaded:
-            self._loaded[path, state] = self._fetch(path, state.id)
+            self._loaded[path, state] = load_copy(self.repo, self.reader.copies, path, state)
         return self._loaded[path, state]
-
-    def _fetch(self, path: str, object_id: str) -> bytes:
-        copies = self.reader.copies
-        if copies and (copies / object_id).exists():
-            return (copies / object_id).read_bytes()
-        data = self.repo.git("--no-replace-objects", "cat-file", "blob", object_id)
-        if data.startswith(_LFS_POINTER):
-            return self.repo.git("cat-file", "--filters", f"--path={path}", object_id)
-        return data
 
     def _converted_files(self) -> list[str]:
         """The files that must be copied before any edit, since git holds other bytes for them."""
-        if not self.reader.copies:
+        if not (self.reader.copies and self.watch.expects_edits):
             return []
         # Files are protected where an agent may be called, and beside a call the full search costs nothing.
         # A hook that only runs a formatter would feel it, and so goes by the settings.
@@ -200,8 +194,6 @@ class Tracker:
         return []
 
     def _list_untracked(self) -> _Untracked:
-        if not self.watch.untracked:
-            return _Untracked(shown=[], ignored=[])
         protected = self.watch.protected
         shown_listing = self.index.start_untracked(self._excludes)
         below_protected = self.index.start_untracked_below(protected.prefixes).paths() if protected else []
@@ -230,6 +222,7 @@ class Tracker:
                 self.hidden.add(path)
             else:
                 paths.remove(path)
+                self.left_out.add(path)
 
         if previous.taken_ns and self._ignore_files_changed(previous, paths):
             self._uncovered.update(path for path in newcomers if self._is_older(path, previous.taken_ns))
@@ -274,6 +267,16 @@ class Tracker:
         except OSError:
             return False
         return changed_ns < moment_ns - _FILE_CLOCK_LAG_NS
+
+
+def load_copy(repo: Repository, copies: Path | None, path: str, state: FileState) -> bytes:
+    """The bytes that `state` stands for, from a tracker's `copies` or from git."""
+    if copies and (copies / state.id).exists():
+        return (copies / state.id).read_bytes()
+    data = repo.git("--no-replace-objects", "cat-file", "blob", state.id)
+    if data.startswith(_LFS_POINTER):
+        return repo.git("cat-file", "--filters", f"--path={path}", state.id)
+    return data
 
 
 def _changes_only_content(edit: FileChange) -> bool:

@@ -14,10 +14,12 @@ FORMAT = 1
 
 PENDING = "pending.json"
 """The tree as the run found it. It is there while the run works, and stays if that is killed."""
+STEP = "step.json"
+"""Beside it, once an agent is called: a `leftovers.Step`."""
 RECORD = "edits.json"
 """What the run changed."""
 UNJUDGED = "unjudged"
-"""An empty file: edits that no guard has judged may still be in the tree. The record lists them, or it means all."""
+"""An empty file: the run's leftovers may still be in the tree. The record lists them, or it means all its edits."""
 UNDONE = "undone"
 """An empty file: all the edits were taken back."""
 

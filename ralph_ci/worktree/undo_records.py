@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import some_paths
-from ralph_ci.core.trees import Edits, States, changes_between, diff, overwritten
-from ralph_ci.git.changes import uncommitted
-from ralph_ci.git.disk import DiskTree
+from ralph_ci.core.trees import Edits, FileChange, changes_between, diff, overwritten
 from ralph_ci.git.repository import GitError, Repository
-from ralph_ci.git.trees import CommitTree
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.permissions import PermissionsByPath, folder_key
+from ralph_ci.worktree.dependencies import Rewrite, is_manifest, rewrites_of, rewritten_dependencies
 from ralph_ci.worktree.head import without_head_move
+from ralph_ci.worktree.ignored_files import save_overwritten
+from ralph_ci.worktree.leftovers import Leftovers, Step, commits_made, encode_tests, files_of, read_leftovers, read_step
 from ralph_ci.worktree.restore import save, take_back
 from ralph_ci.worktree.run_folders import KEPT_RUNS, new_run_id, remove_folder
 from ralph_ci.worktree.state_dir import StateDir
@@ -27,6 +27,7 @@ from ralph_ci.worktree.tracker import COPIES, EXCLUDES_COPY, INDEX_COPY, Snapsho
 from ralph_ci.worktree.undo_format import (
     PENDING,
     RECORD,
+    STEP,
     UNDONE,
     UNJUDGED,
     DamagedRecord,
@@ -62,6 +63,7 @@ def pending_record(tracker: Tracker, start: Snapshot, folder: Path) -> Iterator[
         "ignore": tracker.watch.ignore.texts,
         "protected": tracker.watch.protected.texts,
         "taken_ns": start.taken_ns,
+        "writes_steps": True,
         **encode_permissions(_noteworthy_permissions(tracker)),
     }
     write_record(folder / PENDING, pending)
@@ -87,32 +89,72 @@ def _touch_until(file: Path, closed: threading.Event) -> None:
             os.utime(file)
 
 
-def close_record(tracker: Tracker, edits: Edits, folder: Path, *, unjudged: Collection[str]) -> None:
-    """Records `edits` in `folder`, and removes from there whatever `undo` won't need.
+class Ending(NamedTuple):
+    """How a run ended, for its record."""
 
-    Later runs name those of them that are in `unjudged`.
-    """
-    if not edits:
+    start: Snapshot
+    old_head: str | None
+    step: Step
+    unjudged: Collection[str]
+    """Those of its edits that later runs must look at."""
+    ended_by: float
+    """What was written after this time is a person's."""
+
+
+def close_record(tracker: Tracker, edits: Edits, folder: Path, ending: Ending) -> None:
+    """Records `edits` and the run's leftovers in `folder`, and removes from there whatever is needed for neither."""
+    repo, step = tracker.repo, ending.step
+    began = ending.start.taken_ns / 10**9
+    commits = commits_made(repo, ending.old_head, began, ending.ended_by) if step.editors else []
+    committed = _committed_edits(tracker, ending.start, commits)
+    everything = {**edits, **committed}
+    dependencies = {**step.rewritten, **_rewritten_in_last_call(tracker, everything, ending)}
+    if not (everything or dependencies):
         remove_folder(folder)
         return
-    needed_copies = _copy_originals(edits, folder / COPIES)
+
+    unjudged = {path for path in everything if path in ending.unjudged or path in committed}
+    bases = {path: step.judged.get(path, everything[path].old) for path in sorted(unjudged)}
+    suspects = {path: base for path, base in bases.items() if base != everything[path].new}
+    needed_copies = _copy_originals(everything, folder / COPIES)
+    needed_copies |= _copy_originals(changes_between(suspects, suspects, tracker.load), folder / COPIES)
     record = {
-        "root": str(tracker.repo.root),
-        "head": tracker.repo.commit_id("HEAD"),
+        "root": str(repo.root),
+        "head": commits[0] if commits else ending.old_head,
         "edits": encode_edits(edits),
-        "unjudged": sorted(edits.keys() & unjudged),
+        "committed": encode_edits(committed),
+        "unjudged": sorted(everything if step.tests else unjudged),
+        "suspects": suspects,
+        "editors": step.editors,
+        "tests": encode_tests(step.tests),
+        "dependencies": dependencies,
         **encode_permissions(_permissions_to_restore(tracker, edits)),
     }
-    if record["unjudged"]:
+    if record["unjudged"] or dependencies:
         (folder / UNJUDGED).touch()
     write_record(folder / RECORD, record)
 
-    (folder / PENDING).unlink(missing_ok=True)
-    (folder / INDEX_COPY).unlink(missing_ok=True)
+    for name in (PENDING, STEP, INDEX_COPY):
+        (folder / name).unlink(missing_ok=True)
     remove_folder(folder / EXCLUDES_COPY)
     for copy in set(folder.glob(f"{COPIES}/*")) - needed_copies:
         copy.unlink(missing_ok=True)
-    _remove_old_records(tracker.repo, folder.parent)
+    _remove_old_records(repo, folder.parent)
+
+
+def _committed_edits(tracker: Tracker, start: Snapshot, commits: Sequence[str]) -> dict[str, FileChange]:
+    """What an agent's own `commits` hide from `git status`."""
+    paths = files_of(tracker.repo, commits)
+    now = diff(start, tracker.snapshot(start)) if paths else {}
+    return {path: edit for path, edit in now.items() if path in paths}
+
+
+def _rewritten_in_last_call(tracker: Tracker, edits: Edits, ending: Ending) -> dict[str, Rewrite]:
+    """The installed dependencies, where the run ended during a call."""
+    if any(is_manifest(path) and path not in ending.step.judged for path in edits):
+        return {}
+    paths = rewritten_dependencies(tracker.repo.root, ending.step.dependencies, int(ending.ended_by * 10**9))
+    return rewrites_of(tracker.repo, [path for path in paths if path not in tracker.hidden])
 
 
 def _permissions_to_restore(tracker: Tracker, edits: Edits) -> PermissionsByPath:
@@ -164,71 +206,26 @@ def open_records(state: StateDir) -> list[Path]:
     return sorted({marker.parent for marker in markers})
 
 
-def recover(repo: Repository, state: StateDir, except_run: str = "") -> list[str]:
-    """Closes the records of killed runs, and gives notices of the edits in the tree that no guard has judged.
-
-    The run `except_run` is left out, as its edits are about to be judged. The caller holds the lock.
-    """
+def recover(repo: Repository, state: StateDir) -> list[str]:
+    """Closes the records of killed runs, and gives the notices about that. The caller holds the lock."""
     notices = []
     for folder in open_records(state):
-        run_id = folder.name
         try:
             notices += _close_if_killed(repo, state, folder)
-            if run_id == except_run:
-                (folder / UNJUDGED).unlink(missing_ok=True)
-            paths = _unjudged_paths(repo, folder)
-        except (DamagedRecord, GitError, KeyError, TypeError):
+            _leftovers_of(repo, folder)
+        except (DamagedRecord, GitError, LookupError, TypeError, ValueError):
             notices.append(_set_aside_damaged(state, folder))
-            continue
-        if paths:
-            notices.append(
-                f"Run {run_id} was cut short, and its edits to {some_paths(paths)} were never judged. "
-                f"Look at them: `ralph-ci undo {run_id}` takes them back, and a commit makes them yours."
-            )
     return notices
 
 
-def _unjudged_paths(repo: Repository, folder: Path) -> list[str]:
-    """A record's unjudged edits that are still in the tree. The others are struck off it for good."""
-    if not (folder / UNJUDGED).exists():
-        return []
-    record = _own_record(repo, folder)
-    if record is None:
-        return []
-    before, after = decode_edits(record)
-    listed = record.get("unjudged", sorted(after))
-    paths = _still_waiting(repo, sorted(listed), before, after, record.get("head", repo.head))
-    if not paths:
-        (folder / UNJUDGED).unlink()
-    elif paths != listed or "head" not in record:
-        write_record(folder / RECORD, {"head": repo.head, **record, "unjudged": paths})
-    return paths
+def leftovers_in(repo: Repository, state: StateDir) -> list[Leftovers]:
+    """Those of this work tree's earlier runs, oldest first. `recover` comes first."""
+    return [left for folder in open_records(state) if (left := _leftovers_of(repo, folder))]
 
 
-def _still_waiting(
-    repo: Repository, paths: list[str], before: States, after: States, head_then: str | None
-) -> list[str]:
-    """The `paths` whose edits, made on the commit `head_then`, have been neither undone nor committed since."""
-    on_disk = DiskTree(repo).read_all(dict.fromkeys(paths))
-    edited = uncommitted(repo, paths)
-    ids_now = _committed_ids(repo, repo.head, paths)
-    ids_then = _committed_ids(repo, head_then, paths)
-
-    waiting = []
-    for path in paths:
-        is_undone = on_disk[path] == before[path]
-        is_as_committed = path in ids_now and path not in edited
-        is_waiting_as_it_was = path in edited and on_disk[path] == after[path]
-        has_had_a_commit = ids_now.get(path) != ids_then.get(path)
-        if not (is_undone or is_as_committed) and (is_waiting_as_it_was or not has_had_a_commit):
-            waiting.append(path)
-    return waiting
-
-
-def _committed_ids(repo: Repository, commit: str | None, paths: list[str]) -> dict[str, str]:
-    if commit is None or repo.commit_id(commit) is None:
-        return {}
-    return {path: state.id for path, state in CommitTree(repo, commit).states(paths).items() if state}
+def _leftovers_of(repo: Repository, folder: Path) -> Leftovers | None:
+    record = _own_record(repo, folder) if (folder / UNJUDGED).exists() else None
+    return read_leftovers(repo, folder, record) if record else None
 
 
 def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[str]:
@@ -255,7 +252,8 @@ def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[st
         by_the_run = without_head_move(tracker, pending["head"], by_the_run)
     doubtful = [path for path, edit in edits.items() if by_the_run.get(path) != edit]
 
-    notices = []
+    step = read_step(folder, pending)
+    notices = save_overwritten(tracker, step.ignored, state.rescue(folder.name, "ignored"))
     if doubtful:
         rescue = state.rescue(folder.name, "before")
         save(repo.root, overwritten({path: edits[path] for path in doubtful if path in start.differences}), rescue)
@@ -263,7 +261,7 @@ def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[st
             f"Run {folder.name} was cut short, and {some_paths(doubtful)} changed since it began, by it or by you. "
             f"What was uncommitted in them before it is saved in {rescue}"
         )
-    close_record(tracker, by_the_run, folder, unjudged=by_the_run)
+    close_record(tracker, by_the_run, folder, Ending(start, pending["head"], step, by_the_run, died_by))
     return notices
 
 
@@ -300,10 +298,10 @@ def hand_over(earlier: Path, tracker: Tracker, folder: Path) -> Edits:
 def undoable_runs(repo: Repository, state: StateDir) -> list[str]:
     """The ids of this work tree's runs that have a record, oldest first."""
     folders = sorted(state.undo_records.glob("*"))
-    return [folder.name for folder in folders if _own_record(repo, folder) is not None]
+    return [folder.name for folder in folders if (record := _own_record(repo, folder)) and record["edits"]]
 
 
-def undo(repo: Repository, state: StateDir, run_id: str) -> Undone | None:
+def undo(repo: Repository, state: StateDir, run_id: str, only: Collection[str] | None = None) -> Undone | None:
     """Takes back a run's edits in the files that are still as it left them. None when it was undone before."""
     folder = state.undo_record(run_id)
     if (folder / UNDONE).exists():
@@ -311,6 +309,8 @@ def undo(repo: Repository, state: StateDir, run_id: str) -> Undone | None:
     record = read_record(folder / RECORD)
     tracker = Tracker(repo, Watch(), folder)
     edits = changes_between(*decode_edits(record), tracker.load)
+    if only is not None:
+        edits = {path: edit for path, edit in edits.items() if path in only}
     on_disk = tracker.reader.read_all(dict.fromkeys(edits))
     changes = [edit for path, edit in sorted(edits.items()) if on_disk[path] == edit.new and edit.reversible]
 
@@ -319,7 +319,7 @@ def undo(repo: Repository, state: StateDir, run_id: str) -> Undone | None:
     restored = [change.path for change in changes if change.path not in failed]
     not_restored = sorted(edits.keys() - restored)
     left = [path for path in not_restored if on_disk[path] != edits[path].old]
-    if not left:
+    if not left and only is None:
         (folder / UNDONE).touch()
     return Undone(restored, left, rescue)
 

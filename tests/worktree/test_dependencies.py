@@ -35,7 +35,8 @@ CASES = {
 
 
 def rewritten_by(project, script, ignore=()):
-    mark = mark_dependencies(project.root, start_listing_ignored(Repository(project.root)), Patterns(ignore), [])
+    ignored = start_listing_ignored(Repository(project.root)).paths()
+    mark = mark_dependencies(project.root, ignored, Patterns(ignore), [])
     project.shell(script)
     return rewritten_dependencies(project.root, mark)
 

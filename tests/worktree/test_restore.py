@@ -2,12 +2,14 @@
 
 import os
 import stat
+import time
 
 import pytest
 
 from ralph_ci.core.trees import Content, FileChange, diff
 from ralph_ci.git.repository import Repository
 from ralph_ci.worktree import undo_records
+from ralph_ci.worktree.leftovers import Step
 from ralph_ci.worktree.restore import save, take_back
 from ralph_ci.worktree.run_folders import KEPT_RUNS, new_run_id, state_folder
 from ralph_ci.worktree.state_dir import StateDir
@@ -84,7 +86,8 @@ def record_an_edit(root, state, *, unjudged=()):
     tracker = Tracker(Repository(root), Watch(), folder)
     start = tracker.first_snapshot()
     (root / "f").write_text(folder.name)
-    undo_records.close_record(tracker, diff(start, tracker.snapshot(start)), folder, unjudged=unjudged)
+    ending = undo_records.Ending(start, tracker.repo.head, Step(), unjudged, time.time())
+    undo_records.close_record(tracker, diff(start, tracker.snapshot(start)), folder, ending)
     return folder
 
 

@@ -4,7 +4,7 @@ from ralph_ci.app.audit import audit_of_run
 from ralph_ci.app.idle_rules import remember_rules
 from ralph_ci.app.lifecycle import FinishedRun, carry_out, new_result
 from ralph_ci.app.options import RunOptions, resolve
-from ralph_ci.app.preflight import Preflight, unjudged_edits
+from ralph_ci.app.preflight import Preflight, has_leftovers
 from ralph_ci.core.audit import AuditResult
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.errors import UsageError
@@ -26,19 +26,28 @@ def run(options: RunOptions, repo: Repository | None = None, untracked: GitProce
     audit = audit_of_run(context, options)
     if audit.notice:
         context = context.with_notices(audit.notice)
-    if is_hook and not context.selections and not audit.has_news and options.out is None:
+    if is_hook and not context.selections and not audit.has_news and options.out is None and not has_leftovers(context):
         if context.invocation.trigger == "commit":
             remember_rules(context.repo)
-        context = context.with_notices(*unjudged_edits(context))
         return _nothing_to_do(context.invocation, context.change, audit.result)
 
     # In a hook and in CI, a fix that is only in the work tree is not in the commit that is judged.
     must_deliver = is_hook or (context.invocation.in_ci and not outer_depth())
     on_fix = options.on_fix or ("fail" if must_deliver else "pass")
+    # Only the first shard reports the audit, but a red one keeps each from delivering.
+    delivers_for_a_shard = context.shard and (options.branch or on_fix in ("commit", "push"))
+    is_barred = delivers_for_a_shard and audit_of_run(context._replace(shard=None), options).has_failed
     preflight = Preflight(context, untracked)
     from ralph_ci.app.subagent_run import SubagentRun  # a hook with nothing to run needs no engine
 
-    work = SubagentRun(preflight=preflight, audit=audit, on_fix=on_fix, branch=options.branch, agent=options.agent)
+    work = SubagentRun(
+        preflight=preflight,
+        audit=audit,
+        on_fix=on_fix,
+        branch=options.branch,
+        agent=options.agent,
+        audit_fails_elsewhere=bool(is_barred),
+    )
     return carry_out(context, work, verbosity=options.verbosity)
 
 

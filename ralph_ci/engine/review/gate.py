@@ -11,6 +11,7 @@ from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.review.dependency_watch import DependencyWatch
 from ralph_ci.engine.review.doubt_watch import DoubtWatch, reverts_of_the_change
 from ralph_ci.engine.review.edit_review import EditReviewer, Inspect, Review
+from ralph_ci.engine.review.trail import Trail
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.verify.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
@@ -68,6 +69,7 @@ class EditGate:
         self._adopt = adopt
         self._reviewer = EditReviewer(context, tree, notices)
         self._doubts = DoubtWatch(context, tree)
+        self._trail = Trail(context, tree, verifier, notices)
 
     def begin(
         self, author: Author, editors: Sequence[Editor], meanwhile: Callable[[], object] = lambda: None
@@ -82,11 +84,15 @@ class EditGate:
         if not self._begin_editing():
             return None
         if not author.is_model:
+            self._trail.before_fix()
             return PendingEdits(author, editors)
-        ignored = start_listing_ignored(self._context.repo)
+        listing = start_listing_ignored(self._context.repo)
         git_before = self._git_state.read()
         meanwhile()
-        return PendingEdits(author, editors, git_before, DependencyWatch(self._context, self._tree, sites, ignored))
+        ignored = listing.paths()
+        dependencies = DependencyWatch(self._context, self._tree, sites, ignored)
+        self._trail.before_call(sites, dependencies.mark, ignored)
+        return PendingEdits(author, editors, git_before, dependencies)
 
     def take_over(self, author: Author, editors: Sequence[Editor]) -> PendingEdits:
         """In place of `begin`, for edits that the run found in the tree and `WorkTree.rewind` has made look new."""
@@ -98,7 +104,9 @@ class EditGate:
         editors = edits.editors
         sites = [editor.site for editor in editors]
         if not edits.author.is_model:
-            return self._reviewer.review_fix(sites, edits.author.guards)
+            reviews = self._reviewer.review_fix(sites, edits.author.guards)
+            self._trail.after_review(sites, reviews, by_model=False)
+            return reviews
 
         for editor in editors:
             self._doubts.note_failures(editor.site.subagent, editor.failures)
@@ -109,6 +117,7 @@ class EditGate:
         irreversible = edits.dependencies.violation(reviews) if edits.dependencies else None
         for site, review in zip(sites, reviews, strict=True):
             self._verifier.note_agent_edits(site.subagent, list(review.accepted), review.test_moves)
+        self._trail.after_review(sites, reviews, by_model=True)
         reviews = [self._hold_to_the_ledger(site, review) for site, review in zip(sites, reviews, strict=True)]
 
         return [

@@ -1,6 +1,6 @@
 """The ledger: every test that a `{junit}` check ran before the agents' edits must run after them too."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.check import TestCase
@@ -11,6 +11,7 @@ from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.verification import CheckId, CheckKey, Verification
 from ralph_ci.guards.ledger import TestMove, lost_tests
 from ralph_ci.guards.naming import is_test
+from ralph_ci.worktree.leftovers import OwedTests
 
 
 class _Record(NamedTuple):
@@ -22,12 +23,12 @@ class _Record(NamedTuple):
 def checks_for_the_ledger(subagent: Subagent) -> Sequence[CheckSpec]:
     """Its checks up to the last with `{junit}`, since an earlier one may build what that one runs."""
     checks = list(subagent.verify)
-    while checks and not _lists_tests(checks[-1]):
+    while checks and not lists_tests(checks[-1]):
         checks.pop()
     return checks
 
 
-def _lists_tests(check: CheckSpec) -> bool:
+def lists_tests(check: CheckSpec) -> bool:
     return check.run is not None and uses_placeholder(check.run, "junit")
 
 
@@ -46,6 +47,48 @@ class TestLedger:
         """What the guards have allowed. The records keep each test under its first name."""
         self._agent_edited = False
         self._agent_edited_tests = False
+        self._edited_under_guard: set[str] = set()
+        """The files of the agents that may lose no test."""
+        self._files_seen: dict[str, set[str]] = {}
+        """For each subagent whose checks it has seen."""
+        self._binding: set[str] = set()
+        """The subagents for which a loss fails the run."""
+        self._unconfirmed: set[CheckId] = set()
+        """The checks that have listed no tests since the last agent's edit."""
+        self._reported: set[CheckId] = set()
+        """Those that last passed with a loss."""
+
+    @property
+    def moves(self) -> Sequence[TestMove]:
+        return self._moves
+
+    @property
+    def edited_under_guard(self) -> Collection[str]:
+        return self._edited_under_guard
+
+    def owed(self, *, all_known: bool) -> list[OwedTests]:
+        """What a later run must see again, should this one end now. Just before a call, that is `all_known`."""
+        return [
+            OwedTests(check.subagent, check.name, files, record.tests, record.has_losses and check in self._reported)
+            for check, records in self._records.items()
+            for files, record in records.items()
+            if check.subagent in self._binding and (all_known or record.has_losses or check in self._unconfirmed)
+        ]
+
+    def has_missed(self, scope: LoopScope) -> bool:
+        """Whether `scope` was selected only by an edit, and so too late for its tests to be on record."""
+        checks = checks_for_the_ledger(scope.subagent)
+        if not (checks and self._edited_under_guard):
+            return False
+        seen = self._files_seen.get(scope.subagent.name)
+        return seen is None or (any(check.takes_files for check in checks) and not seen.issuperset(scope.files))
+
+    def catch_up(self, scope: LoopScope, check: CheckSpec, tests: tuple[TestCase, ...] | None) -> None:
+        """Puts on record the `tests` that `check` lists without the agents' edits."""
+        self._files_seen.setdefault(scope.subagent.name, set()).update(scope.files)
+        if tests is not None:
+            records = self._records.setdefault(CheckId.of(scope.subagent.name, check), {})
+            records.setdefault(scope.files if check.takes_files else (), _Record(tests))
 
     def must_see(self, subagent: Subagent, callers: Iterable[Subagent]) -> bool:
         """Whether the checks of `subagent` have to run before the agents of `callers` may edit."""
@@ -65,10 +108,13 @@ class TestLedger:
         self._moves += moves
         self._agent_edited = True
         self._up_to_date.clear()
+        self._unconfirmed = set(self._records)
         if any(is_test(path, self._test_paths) for path in paths):
             self._agent_edited_tests = True
         if editor.tests == "edit":
             self._start_anew_beside(editor)
+        else:
+            self._edited_under_guard.update(paths)
 
     def release(self, cases: Sequence[TestCase]) -> None:
         released = {case.key for case in cases}
@@ -91,13 +137,20 @@ class TestLedger:
         if self._covers_all_files(scope) and not has_cached_pass:
             self._known.add(subagent.name)
             self._up_to_date.add(subagent.name)
+        if not has_cached_pass:
+            self._files_seen.setdefault(subagent.name, set()).update(scope.files)
+        if subagent.required and subagent.tests != "edit":
+            self._binding.add(subagent.name)
         lost: list[Finding] = []
         for result in verification.results:
             if result.outcome.tests is not None:
+                self._unconfirmed.discard(result.key.check)
                 lost.extend(self._compare_check(result.key, result.outcome.tests))
         # A failing run may have stopped early, so it says nothing of the tests that it didn't reach.
         if verification.failing or verification.broken:
             return ()
+        checks = {result.key.check for result in verification.results}
+        self._reported = self._reported | checks if lost else self._reported - checks
         if subagent.tests == "edit":
             return tuple(finding.excused("Allowed by `tests: edit`.") for finding in lost)
         return tuple(lost)
@@ -106,7 +159,7 @@ class TestLedger:
     def _covers_all_files(scope: LoopScope) -> bool:
         if len(scope.files) >= len(scope.subagent_files):
             return True
-        return not any(check.takes_files for check in scope.subagent.verify if _lists_tests(check))
+        return not any(check.takes_files for check in scope.subagent.verify if lists_tests(check))
 
     def _compare_check(self, key: CheckKey, tests: tuple[TestCase, ...]) -> list[Finding]:
         records = self._records.setdefault(key.check, {})

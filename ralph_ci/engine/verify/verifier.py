@@ -4,17 +4,20 @@ from collections.abc import Sequence
 
 from ralph_ci.core.check import CheckOutcome, TestCase
 from ralph_ci.core.config import CheckSpec, Subagent
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.errors import Interrupted
+from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.progress import Notices
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.site import LoopScope, RoundSite, open_site
 from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.inheritance import Inheritance
-from ralph_ci.engine.verify.ledger import TestLedger, checks_for_the_ledger
+from ralph_ci.engine.verify.ledger import TestLedger, checks_for_the_ledger, lists_tests
 from ralph_ci.engine.verify.tamper_watch import TamperWatch
+from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.verify.verification import CheckId, CheckKey, Verification
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.guards.ledger import TestMove
+from ralph_ci.worktree.leftovers import OwedTests
 
 BEFORE_ITS_TURN = 0
 """The serial of what is done for a subagent ahead of its first round."""
@@ -66,11 +69,39 @@ class Verifier:
         """Before the agents of `callers` edit: lets the ledger see the tests of `scopes` whose turn is yet to come."""
         self._checks.stop_reusing_passes()
         for scope in scopes:
-            if not self._ledger.must_see(scope.subagent, callers):
-                continue
-            site = open_site(self._context, scope, serial=BEFORE_ITS_TURN)
-            if site.cwd.is_dir():
-                self._verify(site, checks_for_the_ledger(scope.subagent), "ledger")
+            if self._ledger.must_see(scope.subagent, callers):
+                self.list_tests(scope)
+
+    def catch_up_ledger(self, scope: LoopScope, trials: Trials) -> None:
+        """Before the turn of a subagent that only an edit has selected: lists its tests in a view without the edits."""
+        if not self._ledger.has_missed(scope):
+            return
+        fixes = self._tree.fixes
+        edits = [fixes[path] for path in self._ledger.edited_under_guard if path in fixes]
+        unedited = {edit.path: edit.old_content for edit in edits if not edit.opaque}
+        for check in filter(lists_tests, scope.subagent.verify) if unedited else ():
+            if check.takes_files and not any(unedited.get(path, True) for path in scope.files):
+                continue  # they are all new
+            outcome = trials.run(scope, check, unedited, "listing the tests from before the edits")
+            self._ledger.catch_up(scope, check, outcome.tests)
+            if outcome.broken:
+                message = f"It is unknown which tests `{check.name}` ran before the edits: {outcome.broken}"
+                self._warnings.setdefault(scope.subagent.name, []).append(loop_warning("test-lost", message))
+
+    def list_tests(self, scope: LoopScope) -> Verification:
+        """Runs the checks that list the tests of `scope`, unless they have seen this tree."""
+        self._checks.stop_reusing_passes()
+        site = open_site(self._context, scope, serial=BEFORE_ITS_TURN)
+        if not site.cwd.is_dir():
+            return Verification()
+        return self._verify(site, checks_for_the_ledger(scope.subagent), "ledger")
+
+    def owed_tests(self, *, all_known: bool = False) -> list[OwedTests]:
+        return self._ledger.owed(all_known=all_known)
+
+    @property
+    def test_moves(self) -> Sequence[TestMove]:
+        return self._ledger.moves
 
     def lost_tests(self, site: RoundSite) -> list[Finding]:
         """The errors for tests that no longer run. That takes the loop's checks, where the ledger knows any test."""
@@ -104,7 +135,11 @@ class Verifier:
         return bool(overtaken)
 
     def _verify(self, site: RoundSite, checks: Sequence[CheckSpec], log_suffix: str) -> Verification:
-        verification = self._checks.run_checks(site, checks, log_suffix)
+        try:
+            verification = self._checks.run_checks(site, checks, log_suffix)
+        except Interrupted:
+            self._watch.note_unfinished(site.scope, checks)
+            raise
         self._watch.note_checks(site.scope, verification)
         for key, outcome, *_ in verification.results:
             if not (key.files or key.tree_version):

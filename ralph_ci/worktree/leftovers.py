@@ -1,0 +1,243 @@
+"""What a run leaves in the tree that may keep later runs red, and for how long it counts as still there.
+
+It is kept in the run's undo record. `engine/leftovers/` judges it.
+"""
+
+import json
+import os
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from ralph_ci.core.check import TestCase
+from ralph_ci.core.results import typed
+from ralph_ci.core.trees import States
+from ralph_ci.git.changes import uncommitted
+from ralph_ci.git.disk import DiskTree
+from ralph_ci.git.repository import GitError, Repository
+from ralph_ci.git.trees import CommitTree
+from ralph_ci.system.files import write_whole
+from ralph_ci.worktree.dependencies import DependencyMark, Rewrite, still_rewritten
+from ralph_ci.worktree.undo_format import (
+    FORMAT,
+    RECORD,
+    STEP,
+    UNJUDGED,
+    decode_edits,
+    decode_states,
+    read_record,
+    write_record,
+)
+
+UNKNOWN_EDITOR = ""
+"""In the record of a release that didn't say whose edits they were."""
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+_FILES_OF_COMMITS = ("log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", "--root", "--cc")
+
+
+class OwedTests(NamedTuple):
+    """Tests that ran before an agent's edits, and were not seen to run after them."""
+
+    subagent: str
+    check: str
+    files: tuple[str, ...]
+    cases: tuple[TestCase, ...]
+    are_lost: bool = False
+    """The check has passed without some of them."""
+
+
+class Step(NamedTuple):
+    """Where a run stands. It is written before and after each call, so that it outlasts a kill."""
+
+    editors: Sequence[str] = ()
+    """The subagents whose agents answer for whatever differs from `judged`. With none, it is no model's doing."""
+    judged: States = _NOTHING
+    """The files that differ from the start, as the guards last let them pass."""
+    tests: Sequence[OwedTests] = ()
+    rewritten: Mapping[str, Rewrite] = _NOTHING
+    """Installed dependencies."""
+    dependencies: DependencyMark = DependencyMark()
+    ignored: States = _NOTHING
+    """These two are as they were before the call that is under way."""
+
+
+def write_step(folder: Path, step: Step) -> None:
+    mark = step.dependencies
+    fields = {
+        "format": FORMAT,
+        "editors": step.editors,
+        "judged": dict(step.judged),
+        "tests": encode_tests(step.tests),
+        "rewritten": dict(step.rewritten),
+        "dependencies": (mark.folders, sorted(mark.packages), mark.time_ns),
+        "ignored": dict(step.ignored),
+    }
+    write_whole(folder / STEP, json.dumps(fields).encode(), 0o600)
+
+
+def read_step(folder: Path, pending: Mapping[str, Any]) -> Step:
+    if not (folder / STEP).exists():
+        return Step() if pending.get("writes_steps") else Step(editors=[UNKNOWN_EDITOR])
+    fields = json.loads((folder / STEP).read_bytes())
+    folders, packages, time_ns = fields["dependencies"]
+    return Step(
+        editors=fields["editors"],
+        judged=decode_states(fields["judged"]),
+        tests=_decode_tests(fields["tests"]),
+        rewritten=_decode_rewrites(fields["rewritten"]),
+        dependencies=DependencyMark(tuple(folders), frozenset(packages), time_ns),
+        ignored=decode_states(fields["ignored"]),
+    )
+
+
+def encode_tests(tests: Sequence[OwedTests]) -> list[dict[str, object]]:
+    return [
+        {**owed._asdict(), "cases": [case._replace(failures=())._asdict() for case in owed.cases]} for owed in tests
+    ]
+
+
+def _decode_tests(stored: Sequence[object]) -> list[OwedTests]:
+    return [typed(owed, OwedTests, "tests") for owed in stored]
+
+
+def _decode_rewrites(stored: Mapping[str, list[Any]]) -> dict[str, Rewrite]:
+    return {path: Rewrite(*rewrite) for path, rewrite in stored.items()}
+
+
+class Leftovers(NamedTuple):
+    """One run's, as far as they are still in the tree."""
+
+    folder: Path
+    editors: Sequence[str]
+    originals: States
+    """Its edits that are neither undone nor a person's by now, each with the file as that run found it."""
+    unjudged: States
+    """Those among them that no guard has let pass, each with the file as it was before that edit."""
+    committed: Collection[str]
+    """Those among them that were committed during that run, and that `undo` leaves alone."""
+    tests: Sequence[OwedTests]
+    dependencies: Sequence[str]
+    is_allowed: bool
+    is_partly_stashed: bool
+
+    @property
+    def run_id(self) -> str:
+        return self.folder.name
+
+
+def read_leftovers(repo: Repository, folder: Path, record: dict[str, Any]) -> Leftovers | None:
+    """What is left of the closed `record` in `folder`. What has gone is struck off it for good."""
+    before, after = decode_edits(record)
+    committed_before, committed_after = decode_edits({"edits": record.get("committed", {})})
+    before, after = {**before, **committed_before}, {**after, **committed_after}
+    listed = sorted(record.get("unjudged", after))
+    paths, stashed = _still_waiting(repo, listed, before, after, record.get("head", repo.head))
+    dependencies = still_rewritten(repo, _decode_rewrites(record.get("dependencies", {})))
+
+    if not (paths or stashed or dependencies):
+        (folder / UNJUDGED).unlink()
+        return None
+    if sorted(paths + stashed) != listed or "head" not in record:
+        write_record(folder / RECORD, {"head": repo.head, **record, "unjudged": sorted(paths + stashed)})
+    suspects = decode_states(record["suspects"]) if "suspects" in record else before
+    return Leftovers(
+        folder=folder,
+        editors=record.get("editors", [UNKNOWN_EDITOR]),
+        originals={path: before[path] for path in paths},
+        unjudged={path: suspects[path] for path in paths if path in suspects},
+        committed=committed_after.keys() & paths,
+        tests=_decode_tests(record.get("tests", ())) if paths else (),
+        dependencies=dependencies,
+        is_allowed=record.get("allowed", False),
+        is_partly_stashed=bool(stashed),
+    )
+
+
+def strike_off(left: Leftovers, *, but_for: Sequence[OwedTests]) -> None:
+    """The guards have let these edits pass, so what a person does to the files from now on is no agent's doing."""
+    if left.is_partly_stashed:
+        return
+    if but_for or left.dependencies:
+        _amend(left.folder, suspects={}, tests=encode_tests(but_for))
+    else:
+        (left.folder / UNJUDGED).unlink()
+
+
+def allow(left: Leftovers) -> Leftovers:
+    _amend(left.folder, allowed=True, tests=[], dependencies={})
+    return left._replace(is_allowed=True, tests=(), dependencies=())
+
+
+def was_allowed(folder: Path) -> bool:
+    return (folder / RECORD).exists() and read_record(folder / RECORD).get("allowed", False)
+
+
+def _amend(folder: Path, **fields: object) -> None:
+    write_record(folder / RECORD, {**read_record(folder / RECORD), **fields})
+
+
+def _still_waiting(
+    repo: Repository, paths: list[str], before: States, after: States, head_then: str | None
+) -> tuple[list[str], list[str]]:
+    """The `paths` whose edits were neither undone nor committed since `head_then`; and those only set aside."""
+    if not paths:
+        return [], []
+    on_disk = DiskTree(repo).read_all(dict.fromkeys(paths))
+    edited = uncommitted(repo, paths)
+    in_head = _states_in(repo, repo.head, paths)
+    in_stash = _states_in(repo, "refs/stash", paths)
+    committed_since = _changed_by_commits_since(repo, head_then, paths)
+
+    waiting, stashed = [], []
+    for path in paths:
+        is_as_left = on_disk[path] == after[path]
+        is_as_committed = in_head.get(path) is not None and path not in edited
+        if path in committed_since and not (is_as_left and path in edited):
+            continue
+        if on_disk[path] != before[path] and (is_as_left or not is_as_committed):
+            waiting.append(path)
+        # The pre-commit framework takes unstaged edits away while its hooks run.
+        elif "PRE_COMMIT" in os.environ or (path in in_stash and in_stash[path] == after[path]):
+            stashed.append(path)
+    return waiting, stashed
+
+
+def _states_in(repo: Repository, revision: str | None, paths: Sequence[str]) -> States:
+    commit = repo.commit_id(revision) if revision else None
+    return CommitTree(repo, commit).states(paths) if commit else {}
+
+
+def _changed_by_commits_since(repo: Repository, head_then: str | None, paths: Sequence[str]) -> set[str]:
+    """By a new commit, also one that only amends; or by a move of `HEAD`."""
+    if repo.head == head_then:
+        return set()
+    then, now = _states_in(repo, head_then, paths), _states_in(repo, repo.head, paths)
+    changed = {path for path in paths if then.get(path) != now.get(path)}
+    if repo.head and head_then:
+        with suppress(GitError):  # git has dropped that commit
+            changed.update(repo.start(*_FILES_OF_COMMITS, f"{head_then}..{repo.head}", "--").paths())
+    return changed
+
+
+def commits_made(repo: Repository, old_head: str | None, since: float, until: float) -> list[str]:
+    """Those that `HEAD` has gained and that were made between two times, newest first. A switch brings older ones."""
+    head = repo.commit_id("HEAD")
+    if head is None or head == old_head:
+        return []
+    not_older = [f"^{old_head}"] if old_head and repo.commit_id(old_head) else []
+    listing = repo.git("rev-list", "--timestamp", "--topo-order", "--max-count=1000", head, *not_older, "--")
+    made = []
+    for second, commit in map(str.split, listing.decode().splitlines()):
+        try:  # finer than a commit's date, and not set by its author
+            moment = os.stat(repo.common_dir / "objects" / commit[:2] / commit[2:]).st_mtime
+        except OSError:
+            moment = int(second) + 0.5
+        if since <= moment <= until:
+            made.append(commit)
+    return made
+
+
+def files_of(repo: Repository, commits: Sequence[str]) -> set[str]:
+    return set(repo.start(*_FILES_OF_COMMITS, "--no-walk", *commits, "--").paths()) if commits else set()
