@@ -7,6 +7,7 @@ from contextlib import closing
 from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.errors import RalphError
+from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.core.trees import REPOSITORY, Contents, copyable, diff
 from ralph_ci.engine.loop import Job, Loop
@@ -45,7 +46,7 @@ class BranchTrial:
         with closing(Trials(self._context, self._progress)) as trials:
             for loop, check, must_pass in self._checks(brought):
                 outcome = self._outcome(trials, loop, check, files)
-                failures = _failures(outcome)
+                failures = failures_of(outcome)
                 if failures and not must_pass:
                     failures -= self._failures_on_judged(trials, loop, check)
                 if failures:
@@ -87,7 +88,7 @@ class BranchTrial:
     def _failures_on_judged(self, trials: Trials, loop: Loop, check: CheckSpec) -> Counter[object]:
         name = _name(loop, check)
         if name not in self._on_judged:
-            self._on_judged[name] = _failures(self._outcome(trials, loop, check, self._to_show(self._judged)))
+            self._on_judged[name] = failures_of(self._outcome(trials, loop, check, self._to_show(self._judged)))
         return self._on_judged[name]
 
     def _outcome(self, trials: Trials, loop: Loop, check: CheckSpec, files: Contents) -> CheckOutcome:
@@ -112,9 +113,12 @@ def _name(loop: Loop, check: CheckSpec) -> object:
     return CheckId.of(loop.job.name, check), loop.files if check.takes_files else ()
 
 
-def _failures(outcome: CheckOutcome) -> Counter[object]:
-    """Output that couldn't be read may hold times and the view's path, so it only counts as one such failure."""
+def failures_of(outcome: CheckOutcome) -> Counter[object]:
     if outcome.broken:
         return Counter(["no verdict"])
-    errors = [finding for finding in outcome.findings if finding.level == "error"]
-    return Counter(UNPARSED if finding.rule == UNPARSED else finding.key for finding in errors)
+    return Counter(failure_key(finding) for finding in outcome.findings if finding.level == "error")
+
+
+def failure_key(finding: Finding) -> object:
+    """Output that couldn't be read may hold times and a view's path, so all such failures are alike."""
+    return UNPARSED if finding.rule == UNPARSED else finding.key

@@ -57,11 +57,6 @@ class KnownFindings:
         warnings = dict.fromkeys(_as_warning(finding, place) for finding, place in shown.items())
         return call._replace(claim=without(claim, excused), remarks=(*call.remarks, *warnings))
 
-    def may_cache_green(self, scope: LoopScope) -> bool:
-        """Not where that rests on an acceptance in a file which the verdict's key doesn't cover."""
-        excused = self._excused.get((scope.subagent.name, scope.files), ())
-        return not scope.subagent.per_file or {finding.path for finding in excused}.issubset(scope.files)
-
     def remember_green(self, scope: LoopScope) -> None:
         self._keep(scope, judged=scope.files, still_open=(), is_final=True)
 
@@ -73,14 +68,11 @@ class KnownFindings:
     def remember_stalled(self, record: RoundRecord) -> frozenset[str]:
         """Spares what a stalled loop left open further calls. Gives the loop's files that are green even so."""
         scope = record.site.scope
-        verdicts = self._verdicts.of(scope.subagent)
         if not self._judged_each_file(record):
             return frozenset()
         still_open = _own_findings(record)
         judged = {finding.path for finding in still_open}
         green = frozenset(scope.files if _all_is_placed(record) else ()).difference(judged)
-        if green and verdicts.enabled and self.may_cache_green(scope):
-            verdicts.remember(verdicts.keys(sorted(green), self._tree.listing()))
         self._keep(scope, judged=sorted(judged | green), still_open=still_open, is_final=True)
         return green
 
@@ -99,9 +91,12 @@ class KnownFindings:
         return verdicts.keys(record.site.scope.files, self._tree.listing()) == record.keys_at_call
 
     def _keep(self, scope: LoopScope, judged: Sequence[str], still_open: Sequence[Finding], *, is_final: bool) -> None:
-        """The accepted findings are kept too, so that taking one out of the baseline opens it again."""
+        """A final verdict is green or lists findings, never both, so that losing one entry can't turn it green.
+
+        The accepted findings are listed too, so that taking one out of the baseline opens it again.
+        """
         verdicts = self._verdicts.of(scope.subagent)
-        if not verdicts.keeps_findings or not judged:
+        if not verdicts.keeps_findings or (scope.files and not judged):
             return
         accepted = [held.finding for held in self._holding(scope)]
         excused = self._excused.get((scope.subagent.name, scope.files), ())
@@ -109,14 +104,19 @@ class KnownFindings:
         reported = {(finding.path, finding.line) for finding in findings}
         kept = [*findings, *(finding for finding in accepted if (finding.path, finding.line) not in reported)]
         keys = verdicts.keys(judged, self._tree.listing())
-        if scope.subagent.per_file:
+        if scope.subagent.per_file and judged:
             by_path: dict[str, list[Finding]] = {}
             for finding in kept:
                 by_path.setdefault(finding.path, []).append(finding)
             by_key = {key: by_path.get(path, []) for path, key in zip(judged, keys, strict=True)}
         else:
             by_key = {keys[0]: kept}
+        # It rests on an acceptance in a file that none of the keys covers.
+        if scope.subagent.per_file and not {finding.path for finding in excused}.issubset(scope.files):
+            is_final = False
         verdicts.open_findings.keep(judged, by_key, is_final=is_final)
+        if is_final:
+            verdicts.remember([key for key, findings in by_key.items() if not findings])
 
     def _standing(self, scope: LoopScope) -> list[Finding]:
         verdicts = self._verdicts.of(scope.subagent)

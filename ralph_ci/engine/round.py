@@ -185,11 +185,9 @@ class RoundRunner:
         if not (record.call.cached or record.answered):
             return
         # An agent that was told to start nothing new may not have read the files.
-        if record.call.had_wrap_up_order or not self._known.may_cache_green(record.site.scope):
+        if record.call.had_wrap_up_order:
             return
-        keys = self._cache_keys(record)
-        if record.call.cached or keys == record.keys_at_call:
-            self._verdicts.of(record.subagent).remember(keys)
+        if record.call.cached or self._cache_keys(record) == record.keys_at_call:
             self._known.remember_green(record.site.scope)
 
     def _apply_if_no_agent(self, record: RoundRecord, result: CallResult) -> CallResult:

@@ -3,12 +3,15 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from ralph_ci.core.changes import PastFix
+from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import Repair
 from ralph_ci.core.trees import FileChange, copyable
+from ralph_ci.engine.branch_trial import failure_key, failures_of
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.review.gate import AGENT, FIX_COMMAND, EditGate, Editor
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope, open_site
+from ralph_ci.engine.verify.verification import CheckId
 from ralph_ci.engine.verify.verifier import BEFORE_ITS_TURN
 from ralph_ci.engine.work_tree import WorkTree, edits_digest
 from ralph_ci.memory.fixes import Origin, RememberedFix
@@ -22,7 +25,7 @@ def replay_fixes(
 ) -> set[str]:
     """Before the first round: makes each of `wholes` whose files are all as they were. The first for a file counts.
 
-    Gives the files of those that fit, but which the gate refuses or no check needs any more.
+    Gives the files of those that fit, but which the gate refuses, or which break a check or mend none.
     """
     by_name = {job.name: job for job in jobs if job.subagent.cache and session.health.is_wanted(job.subagent)}
     own_files = {name: frozenset(job.files) for name, job in by_name.items()}
@@ -109,7 +112,7 @@ def _a_check_fails(session: Session, job: Job, fixed_files: Collection[str]) -> 
 
 
 def _replay(session: Session, gate: EditGate, jobs: Sequence[Job], fixes: Sequence[_Fix]) -> set[str]:
-    """Gives the files of those that the gate refuses, wholly or in part."""
+    """Gives the files of those that break a check, or that the gate refuses wholly or in part."""
     context = session.context
     tree = session.tree
     files = {path: known for fix in fixes for path, known in fix.items()}
@@ -127,6 +130,7 @@ def _replay(session: Session, gate: EditGate, jobs: Sequence[Job], fixes: Sequen
 
     accepted = {path for review in reviews for path in review.accepted}
     refused = {path for fix in fixes if not accepted.issuperset(fix) for path in fix}
+    refused |= _breaking(session, editors, [fix for fix in fixes if refused.isdisjoint(fix)])
     if refused & accepted and gate.begin(FIX_COMMAND, editors):
         tree.write({path: files[path].fix.change.old_content for path in refused & accepted}, rescue)
         tree.accept_all()  # no guard is asked about going back to what was there
@@ -140,6 +144,30 @@ def _replay(session: Session, gate: EditGate, jobs: Sequence[Job], fixes: Sequen
             # Only some of the failures are remembered, so the gate may doubt less than it did at first.
             job.doubts[path] = tuple(dict.fromkeys([*review.doubts.get(path, ()), *origin.doubts]))
     return refused
+
+
+def _breaking(session: Session, editors: Sequence[Editor], fixes: Sequence[_Fix]) -> set[str]:
+    """The files of those `fixes` with which a check has new failures, as when a renamed function has a new caller.
+
+    A run without them would be green, so they are a miss. Where the failures name no fixed file, all are.
+    """
+    before = {path: known.fix.change.old_content for fix in fixes for path, known in fix.items()}
+    new: list[Finding] = []
+    for site in (editor.site for editor in editors):
+        # What runs before its checks may yet complete the fix.
+        if not before or session.tree.fault or site.subagent.fix or site.subagent.after or not site.cwd.is_dir():
+            continue
+        failing = {result.key.check: result for result in session.verifier.verify(site, "with-fix").failing}
+        for check in site.subagent.verify:
+            if result := failing.get(CheckId.of(site.subagent.name, check)):
+                without = session.trials.run(site.scope, check, before, "checking without the waiting fixes")
+                if not without.broken:
+                    added = failures_of(result.outcome) - failures_of(without)
+                    new += [found for found in result.outcome.findings if failure_key(found) in added]
+    places = {finding.path for finding in new}
+    if places <= before.keys():
+        return {path for fix in fixes if not places.isdisjoint(fix) for path in fix}
+    return set(before)
 
 
 def _origin_of(path: str, jobs: Sequence[Job]) -> Origin:

@@ -141,7 +141,7 @@ def _first_to_pass(
             return candidate
     step = "Look at what people have committed there, or delete the branch."
     if allowed.reverted:
-        step = f"A person reverted or amended the fix to {with_commits(allowed.reverted)}. Mend that by hand."
+        step = f"A person reverted the fix to {with_commits(allowed.reverted)}, or amended it. Mend that by hand."
     elif offer.halves or not offer.fixes.paths:
         step = "Mend that first."
     raise RalphError(f"{objections[candidate.tree]} {step}")

@@ -263,3 +263,12 @@ def test_a_branch_in_the_way_is_named_before_any_call(project, command, wanted, 
     assert (outcome.code, project.calls) == (3, 0)
     assert f"beside {other}, as git" in " ".join(outcome.output.split())
     assert project.shell("git for-each-ref refs/ralph-ci") == ""
+
+
+def test_a_waiting_fix_that_now_breaks_a_check_is_a_miss_and_no_red_night(project):
+    review_project(project, {"a.txt": FAULTY}, verify="! test -e caller.md || grep -q BUG a.txt")
+    night(project)
+    project.commit({"caller.md": ""})
+    project.script_agent("answer 0 0")
+    second = night(project)
+    assert (second.verdict(), second.calls, waiting(project)) == ((0, "passed"), 1, [])
