@@ -38,7 +38,9 @@ from ralph_ci.git.repository import Repository
 from ralph_ci.guards import Graded
 from ralph_ci.hosts import detect_host
 from ralph_ci.hosts.base import Host
+from ralph_ci.reports import format_modules
 from ralph_ci.system.environment import outer_depth
+from ralph_ci.system.preloading import will_need
 from ralph_ci.worktree.run_folders import new_run_id, state_folder
 
 if TYPE_CHECKING:  # it loads the engine, which a hook's audit does without
@@ -271,6 +273,7 @@ def audit(options: AuditOptions, propose: Callable[[Repository], Config] | None 
         raise UsageError("--test: the command must write a JUnit report to {junit}, as in `pytest --junitxml {junit}`.")
     if options.base and options.staged:
         raise UsageError("--base and --staged each choose the files. Give only one of them.")
+    will_need([*guards.modules_of_the_audit(), *format_modules()])
     repo = open_repository()
     host = detect_host(staged=options.staged)
     change = host.changes_since(repo, options.base) if options.base else host.changes(repo)

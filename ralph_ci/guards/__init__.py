@@ -24,6 +24,7 @@ __all__ = [
     "classify",
     "inspect",
     "inspect_fix",
+    "modules_of_the_audit",
     "moved_tests",
     "policy_for",
     "reach",
@@ -88,9 +89,12 @@ def reach(inspection: Inspection) -> Iterator[Place]:
 
     It rests only on the policy and on the tree `before`, so that a commit hook can keep it.
     """
-    for name in _GUARDS + _TEST_GUARDS:
-        if name not in _ONLY_FOR_AGENTS:
-            yield from import_module(f"{__name__}.rules.{name}").reach(inspection)
+    for module in modules_of_the_audit():
+        yield from import_module(module).reach(inspection)
+
+
+def modules_of_the_audit() -> list[str]:
+    return [f"{__name__}.rules.{name}" for name in _GUARDS + _TEST_GUARDS if name not in _ONLY_FOR_AGENTS]
 
 
 def inspect_fix(inspection: Inspection) -> list[Finding]:
