@@ -88,6 +88,7 @@ def _call_live(
     loop_variables = {
         "RALPH_LOOP_SUBAGENT": "doctor",
         "RALPH_LOOP_ROUND": "1",
+        "RALPH_LOOP_ROLE": "repair",
         "RALPH_LOOP_DEPTH": "1",
         "RALPH_LOOP_FILES": str(file_list),
         "RALPH_LOOP_PROMPT_FILE": str(prompt_file),

@@ -33,6 +33,7 @@ _PLAIN_KEYS = (
     "call",
     "tests",
     "on_doubt",
+    "challenge",
     "max_rounds",
     "timeout",
     "tokens",

@@ -112,6 +112,7 @@ class Subagent(NamedTuple):
     """None is anywhere not protected, or the batch's files; an empty list is review only."""
     tests: TestsMode = "guard"
     on_doubt: Literal["warn", "fail"] = "warn"
+    challenge: bool = False
     max_rounds: int = 5
     timeout: float = DEFAULT_TIMEOUT
     tokens: int | None = None
