@@ -1,6 +1,7 @@
 """The seeded properties of tests/proof, over many more seeds.
 
 python -m benchmarks.properties hostile --runs 500
+python -m benchmarks.properties hostile --sandbox
 python -m benchmarks.properties same-verdict --runs 100
 """
 
@@ -19,13 +20,14 @@ def main():
     parser.add_argument("property", choices=["hostile", "same-verdict"])
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--sandbox", action="store_true", help="for `hostile`; after tests/real/install/bubblewrap.sh")
     options = parser.parse_args()
     counts = Counter(failed=0)
     for seed in range(options.first_seed, options.first_seed + options.runs):
         with tempfile.TemporaryDirectory() as scratch:
             project = Project(Path(scratch, "project"), Path(scratch, "outside"))
             if options.property == "hostile":
-                exit_code, faults = hostile.play(project, seed)
+                exit_code, faults = hostile.play(project, seed, sandbox=options.sandbox)
             else:
                 exit_code, saved, faults = equivalence.play(project, seed)
                 counts["calls saved by the cache"] += saved

@@ -60,6 +60,8 @@ class Service:
         log = head_and_tail(self.log().strip(), _LOG_SHOWN)
         name = one_line(command_text(self._spec.run), 120)
         message = f"The service `{name}` {problem}"
+        if refusal := self.refusal():
+            message = f"The service `{name}` did not come up. {refusal}"
         return f"{message} Its log:\n{log}" if log else message
 
     def stop(self) -> None:
@@ -69,6 +71,13 @@ class Service:
         if self._server:
             self._server.catch_up()
         return plain(self._capture.text()) if self._capture else ""
+
+    def refusal(self) -> str | None:
+        """A write that the sandbox has refused it, which may be why a check fails."""
+        if self._server is None:
+            return None
+        self._server.catch_up()
+        return self._server.refusal()
 
     def _launch(self) -> str | None:
         if _is_taken(self._spec.ready):

@@ -46,6 +46,9 @@ class Background(Protocol):
     def catch_up(self) -> None:
         """Hands on all that it has printed so far."""
 
+    def refusal(self) -> str | None:
+        """Where its output shows that the sandbox refused it a write: the cause, and the next step."""
+
 
 class Runner(Protocol):
     """Safe in several threads at once. When a command is over, so is all that it started."""

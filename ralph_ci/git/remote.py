@@ -188,6 +188,7 @@ def _run_with_remote(repo: Repository, arguments: Sequence[str], env: Mapping[st
     """
     import git  # slow to load
 
+    repo.reread_programs()
     environment = repo.environment(env, for_remote=True)
     running = git.Git(repo.root).execute(["git", *arguments], as_process=True, env=environment)
     process = cast("subprocess.Popen[bytes]", running.proc)

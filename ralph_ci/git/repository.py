@@ -30,6 +30,7 @@ _PARTIAL_CLONE_STEP = (
     "This is a partial clone, which fetches files as they are read: let git reach its remote. "
     "In CI, set RALPH_CI_TOKEN to a token that may read the repository."
 )
+_FIRING_HOOKS = ("apply", "diff", "read-tree", "update-index", "update-ref", "write-tree")
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 1.5
 """How long a signal lets a git command go on that was under way."""
@@ -148,17 +149,22 @@ class Repository:
 
     def start(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> GitProcess:
         """Starts git in the root, with `env` added to the environment."""
-        if _subcommand(arguments) in ("config", "rev-parse"):  # they run no hook, and tell where the real ones are
+        verb = _subcommand(arguments)
+        if verb in _FIRING_HOOKS:
+            self.reread_programs()
+        if verb in ("config", "rev-parse"):  # they run no hook, and tell where the real ones are
             return GitProcess(arguments, self.root, without_secrets({**self.env, **(env or {})}), stdin)
         return GitProcess(arguments, self.root, self.environment(env), stdin)
 
     def environment(self, added: Mapping[str, str] | None = None, *, for_remote: bool = False) -> dict[str, str]:
         """That of a git command which runs no hook, and holds a token only where it may have to fetch or push."""
-        hooks_off = self.programs.hooks_off
-        if for_remote:  # a check may have defined another hook by now
-            hooks_off = Programs.read(split_paths(self.start(*PROGRAMS_QUERY).result().stdout)).hooks_off
         env = without_secrets({**self.env, **(added or {})}, keep_tokens=for_remote or self.is_partial)
-        return with_settings(env, hooks_off)
+        return with_settings(env, self.programs.hooks_off)
+
+    def reread_programs(self) -> None:
+        """A check may have defined another hook by now."""
+        now = Programs.read(split_paths(self.start(*PROGRAMS_QUERY).result().stdout))
+        self.programs = self.programs._replace(hooks_off=now.hooks_off)
 
     def git(self, *arguments: str, env: Mapping[str, str] | None = None, stdin: bytes | None = None) -> bytes:
         """Runs git and returns its output. Raises GitError on a non-zero exit."""

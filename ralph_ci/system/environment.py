@@ -14,6 +14,8 @@ from ralph_ci.core.masking import HOST_TOKENS, MODEL_KEYS
 DEPTH = "RALPH_LOOP_DEPTH"
 LOGS = "RALPH_LOOP_LOGS"
 SANDBOXED = "RALPH_LOOP_SANDBOX"
+SPENDING = "RALPH_LOOP_SPENDING"
+"""Names the file in which the nearest outer run keeps its budgets. A sandbox leaves its folder open."""
 MAX_DEPTH = 3
 _PR_SET_DUMPABLE = 4
 

@@ -166,6 +166,9 @@ class _Follower:
             else:
                 self._is_open = False
 
+    def refusal(self) -> str | None:
+        return None
+
     def close(self) -> None:
         self.catch_up()
         self._is_open = False

@@ -4,15 +4,16 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph_ci.core.masking import mask
-from ralph_ci.core.runner import Command, ProcessExit, Sink
+from ralph_ci.core.runner import Background, Command, ProcessExit, Sink
 from ralph_ci.core.text import one_line, plain
 from ralph_ci.system.bubblewrap import BubblewrapRunner
-from ralph_ci.system.environment import SANDBOXED
+from ralph_ci.system.environment import SANDBOXED, SPENDING
 
 _IN_HOME = """.ssh .gnupg .netrc .git-credentials .aws .azure .kube .docker .oci .vault-token .pgpass .my.cnf .npmrc
     .pypirc .gem/credentials .cargo/credentials .cargo/credentials.toml .composer/auth.json .m2/settings.xml
@@ -31,7 +32,6 @@ CREDENTIALS = (
 
 # After a quote it is a line of source code, as a test runner shows it.
 _REFUSAL = re.compile(rb"""(?<!["'`])read-only file system""", re.IGNORECASE)
-_SPENDING = "RALPH_LOOP_SPENDING"
 _LINE_KEPT = 1_000
 # Each setting, the value with which it forbids user namespaces, and one that allows them.
 _SWITCHES = (
@@ -57,7 +57,7 @@ class SandboxRunner(BubblewrapRunner):
         for path in command.writes:
             make_room(path)
         # A nested run books its calls there.
-        shared = [Path(command.env[_SPENDING]).parent] if command.env.get(_SPENDING) else []
+        shared = [Path(command.env[SPENDING]).parent] if command.env.get(SPENDING) else []
         return super().wrap(command._replace(writes=[*command.writes, *shared], env={**command.env, SANDBOXED: "1"}))
 
     def run(
@@ -78,7 +78,20 @@ class SandboxRunner(BubblewrapRunner):
             on_stderr=stderr.feed if on_stderr else None,
             should_stop=should_stop,
         )
-        return ending._replace(refusal=stderr.refusal or stdout.refusal) if ending.exit_code else ending
+        return ending._replace(refusal=stderr.refusal() or stdout.refusal()) if ending.exit_code else ending
+
+    @contextmanager
+    def start(self, command: Command, on_output: Sink) -> Iterator[Background]:
+        watch = _RefusalWatch(on_output)
+        with super().start(command, watch.feed) as running:
+            yield _Watched(running.exit_code, running.output_is_open, running.catch_up, watch.refusal)
+
+
+class _Watched(NamedTuple):
+    exit_code: Callable[[], int | None]
+    output_is_open: Callable[[], bool]
+    catch_up: Callable[[], None]
+    refusal: Callable[[], str | None]
 
 
 def make_room(path: Path) -> None:
@@ -88,7 +101,7 @@ def make_room(path: Path) -> None:
             path.mkdir(parents=True, mode=0o700)
 
 
-def refusal_in(output: bytes) -> str | None:
+def _refusal_in(output: bytes) -> str | None:
     """The cause and the next step, where `output` shows that a write was refused."""
     found = _REFUSAL.search(output)
     if found is None:
@@ -107,9 +120,8 @@ class _RefusalWatch:
         self._kept = b""
         self._is_found = False
 
-    @property
     def refusal(self) -> str | None:
-        return refusal_in(self._kept)
+        return _refusal_in(self._kept)
 
     def feed(self, chunk: bytes) -> None:
         self._sink(chunk)

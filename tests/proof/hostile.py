@@ -2,6 +2,7 @@
 
 import random
 
+from tests.project import CHECKOUT
 from tests.proof.observing import closing_counts, differing, files_of
 from tests.proof.person import TICK, Person
 
@@ -214,21 +215,24 @@ def lost_work(project, before, person, moves, *, head_moved):
     return lost
 
 
-def play(project, seed):
+def play(project, seed, *, sandbox=False):
     """Gives the run's exit code, and every promise that it broke."""
     chance = random.Random(seed)
     config = random_config(chance)
+    if sandbox:
+        config |= {"sandbox": True, "writable": "$OUTSIDE"}
+        project.env["PATH"] = f"{CHECKOUT}/.tools/bubblewrap/bin:{project.env['PATH']}"
     moves = random_moves(chance)
     set_up(project, config, moves, with_baseline=chance.random() < 0.5)
     on_fix = chance.choice(["pass", "pass", "fail"])
     person = Person(chance)
     before = files_of(project)
     head = project.shell("git rev-parse HEAD")
-    with person.at_work(project):
+    with person.at_work(project, beside_a_sandbox=sandbox):
         outcome = project.run("--on-fix", on_fix)
     head_moved = project.shell("git rev-parse HEAD") != head
 
-    broken = []
+    broken = [] if outcome.report["sandbox"] == sandbox else ["the sandbox was not as configured"]
     if outcome.code == 0:
         broken += [f"green, but {reason}" for reason in reasons_against_green(project, before)]
         if head_moved:

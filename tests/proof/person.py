@@ -24,6 +24,19 @@ NEXT_DOOR = (
 DIARY = "diary.md"
 DIARY_LINE = "dear diary"
 _TICKS = 24
+# A person is not in the sandbox, so there a tick asks for the act, and waits for its exit code.
+_ASK = """\
+touch "$OUTSIDE/asked-{tick}"
+until [ -s "$OUTSIDE/acted-{tick}" ]; do sleep 0.02; done
+exit "$(cat "$OUTSIDE/acted-{tick}")"
+"""
+
+
+def _act_when_asked(project, tick, action, is_over):
+    while not is_over.wait(0.02):
+        if (project.outside / f"asked-{tick}").exists():
+            (project.outside / f"acted-{tick}").write_text(str(project.execute("sh", "-c", action).code))
+            return
 
 
 class Person:
@@ -44,13 +57,19 @@ class Person:
         self.diary_after = chance.uniform(0.1, 1.5)
 
     @contextmanager
-    def at_work(self, project):
+    def at_work(self, project, *, beside_a_sandbox=False):
         project.shell('rm -rf "$OUTSIDE"/tick-*')
+        is_over = threading.Event()
         for tick, action in self.actions.items():
-            (project.outside / f"at-{tick}").write_text(action + "\n")
+            if beside_a_sandbox:
+                threading.Thread(target=_act_when_asked, args=(project, tick, action, is_over)).start()
+            (project.outside / f"at-{tick}").write_text(_ASK.format(tick=tick) if beside_a_sandbox else action + "\n")
         diary = threading.Timer(self.diary_after, project.write, [{DIARY: DIARY_LINE}])
         diary.start()
-        yield
+        try:
+            yield
+        finally:
+            is_over.set()
         diary.join()
 
     def has_acted(self, project):

@@ -15,9 +15,8 @@ from typing import NamedTuple
 
 from ralph_ci.core.budget import Budget
 from ralph_ci.core.errors import RalphError
+from ralph_ci.system.environment import SPENDING
 
-SPENDING = "RALPH_LOOP_SPENDING"
-"""Names the file of the nearest outer run. A sandbox leaves its folder open."""
 # Sums are rounded, or ten calls of 0.1 would stay below a budget of 1.
 DIGITS_OF_COST = 9
 

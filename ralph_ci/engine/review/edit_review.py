@@ -18,6 +18,7 @@ from ralph_ci.engine.work_tree import Look, WorkTree, combined_edits
 from ralph_ci.git.disk import SIZE_CAP
 from ralph_ci.git.patches import make_patch
 from ralph_ci.git.secret_patches import masked_patch
+from ralph_ci.git.veiled import mask_veiled_text
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.signals import stop_if_interrupted
@@ -81,6 +82,7 @@ class EditReviewer:
         by_model: bool = False,
     ) -> list[Review]:
         snapshot, edits = first_look
+        mask_veiled_text(self._context.repo, edits)
         scopes = [site.scope for site in sites]
         violations: list[list[Finding]] = [[] for _ in sites]
         taken_back: set[str] = set()

@@ -9,5 +9,5 @@ mkdir -p "$tools/bin"
 
 # Only git is linked, so that the perl and curl that come with it stay off PATH.
 micromamba create --quiet --yes --prefix "$tools/conda" --channel conda-forge "$pin"
-ln -s "$tools/conda/bin/git" "$tools/bin"
+ln -s ../conda/bin/git "$tools/bin"
 echo "$pin" > "$tools/installed"
