@@ -151,18 +151,23 @@ class EditReviewer:
         left = combined_edits(review.accepted, self._tree.accept_all())
         return review._replace(accepted=left, violations=(*review.violations, *reasons))
 
+    def take_back_unfinished(self, site: RoundSite) -> None:
+        """After a signal, takes back all that has changed since the tree was last accepted."""
+        self._take_back([site], self._tree.look().edits, heed_signals=False)
+
     def _inspect(self, scope: LoopScope, share: Edits, all_edits: Edits, inspect: Inspect) -> list[Finding]:
         if not share:
             return []
         return inspect(inspection_of(self._tree, self._context, scope, share, all_edits))
 
-    def _take_back(self, editors: Sequence[RoundSite], edits: Edits) -> set[str]:
+    def _take_back(self, editors: Sequence[RoundSite], edits: Edits, *, heed_signals: bool = True) -> set[str]:
         """Saves `edits`, then takes them back. Gives the paths where that was impossible."""
         changes = [edit for _, edit in sorted(edits.items()) if edit.reversible]
         context = self._context
         rescue = context.state.rescue(context.run_id, editors[0].folder.relative_to(context.folder))
         self._write_patches([change for change in changes if not change.opaque], editors, rescue)
-        stop_if_interrupted()
+        if heed_signals:
+            stop_if_interrupted()
         if self._tree.look_at_head():
             return set()
         failed = {path for path, edit in edits.items() if not edit.reversible}

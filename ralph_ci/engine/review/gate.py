@@ -1,12 +1,16 @@
 """The only way by which an edit becomes a fix, whether it is made now, replayed, or left by an earlier run."""
 
-from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from ralph_ci import guards
+from ralph_ci.core.errors import Interrupted
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.guard import Inspection
 from ralph_ci.core.progress import Notices
+from ralph_ci.core.trees import Edits, FileChange
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.review.dependency_watch import DependencyWatch
 from ralph_ci.engine.review.doubt_watch import DoubtWatch, reverts_of_the_change
@@ -16,6 +20,7 @@ from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.verify.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.git_state import GitState
+from ralph_ci.guards.challenge import edits_to_locked_tests, inspect_challenge
 from ralph_ci.worktree.dependencies import start_listing_ignored
 
 
@@ -28,6 +33,7 @@ class Author(NamedTuple):
 
 
 AGENT = Author(guards.inspect)
+CHALLENGER = Author(inspect_challenge)
 FIX_COMMAND = Author(guards.inspect_fix, is_model=False)
 
 
@@ -69,6 +75,8 @@ class EditGate:
         self._adopt = adopt
         self._reviewer = EditReviewer(context, tree, notices)
         self._doubts = DoubtWatch(context, tree)
+        self._locked: set[str] = set()
+        """The files of the challenges' tests."""
         self._trail = Trail(context, tree, verifier, notices)
 
     def begin(
@@ -113,7 +121,7 @@ class EditGate:
         if self._git_has_changed(edits.git_before):
             reviews = self._reviewer.review(sites, lambda _inspection: [])
         else:
-            reviews = self._reviewer.review(sites, edits.author.guards, self._doubts.violations)
+            reviews = self._reviewer.review(sites, partial(self._inspect, edits.author), self._doubts.violations)
         irreversible = edits.dependencies.violation(reviews) if edits.dependencies else None
         for site, review in zip(sites, reviews, strict=True):
             self._verifier.note_agent_edits(site.subagent, list(review.accepted), review.test_moves)
@@ -128,6 +136,33 @@ class EditGate:
             )
             for editor, review in zip(editors, reviews, strict=True)
         ]
+
+    def lock(self, paths: Collection[str]) -> None:
+        """For the rest of the run, no model but a challenger may edit these files."""
+        self._locked.update(paths)
+
+    def withdraw(self, site: RoundSite, edits: Edits, edited_earlier: Collection[str]) -> Review:
+        """Saves `edits`, which were admitted, and takes them back. The review's edits are those that undo them."""
+        if not self._begin_editing():
+            return Review()
+        before = self._tree.current
+        self._reviewer.revoke(site, Review(edits), ())
+        self._locked.difference_update(edits)
+        undoing = {path: FileChange(path, before, self._tree.current) for path in edits}
+        return Review(undoing, doubts=self._doubts.update(site.scope, undoing, edited_earlier))
+
+    @contextmanager
+    def undone_if_interrupted(self, site: RoundSite) -> Iterator[None]:
+        """Around a call whose half-made edits are of no use, and may lie over work that is."""
+        try:
+            yield
+        except Interrupted:
+            self._reviewer.take_back_unfinished(site)
+            raise
+
+    def _inspect(self, author: Author, inspection: Inspection) -> list[Finding]:
+        locked = () if author is CHALLENGER else self._locked
+        return edits_to_locked_tests(inspection, locked) or author.guards(inspection)
 
     def _begin_editing(self) -> bool:
         """Takes in what checks have changed, so that it is never taken for an edit, nor an edit for a check's."""
