@@ -5,4 +5,5 @@ with:
 subagent:
   call: on_failure
   tests: guard
+  challenge: true
   verify: $command

@@ -144,6 +144,7 @@ def subagent_shape(tables: Tables) -> Record:
             "write": Field(PATTERNS, "Where the agent may edit; [] is review only."),
             "tests": Field(choice("guard", "update", "locked", "edit"), "What the agent may do to tests."),
             "on_doubt": Field(choice("warn", "fail"), "fail takes back an edit that looks like a shortcut."),
+            "challenge": Field(FLAG, "A model's repair must pass new tests, which one more call writes."),
             "max_rounds": Field(whole_number(), "The loop's bound; 5 by default."),
             "timeout": Field(DURATION, "For each process; 15m by default."),
             "tokens": Field(TOKENS, "A budget over all its loops."),

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ralph_ci.core.results import SETTLED
 from ralph_ci.core.text import some_paths
@@ -16,6 +17,9 @@ from ralph_ci.engine.routing import Router, Selection, batches
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.tally import verdict_of
+
+if TYPE_CHECKING:
+    from ralph_ci.engine.challenge.challenger import Challenger
 
 MORE_PASSES = 3
 _WORTH_CHECKING_AGAIN = ("passed", "fixed", "stalled", "exhausted")
@@ -42,6 +46,11 @@ class Schedule:
             session.context, session.tree, session.verifier, session.notices, selected=scopes, adopt=self._policy.adopt
         )
         self._rounds = RoundRunner(session, self._policy, self.edit_gate)
+        self._challenger: Challenger | None = None
+        if any(job.subagent.challenge and session.health.is_wanted(job.subagent) for job in self._workers):
+            from ralph_ci.engine.challenge import challenger  # a run without a model never needs it
+
+            self._challenger = challenger.Challenger(session, self._policy, self.edit_gate)
 
     @property
     def jobs(self) -> list[Job]:
@@ -129,7 +138,7 @@ class Schedule:
         begun = [loop.next_round(context, self._limits_of(loop)) for loop in loops]
         for loop in loops:
             loop.last_round_began = self._tree.moment()
-        records = self._rounds.play(begun)
+        records = self._challenger.play(self._rounds, loops, begun) if self._challenger else self._rounds.play(begun)
         for job in {loop.job for loop in loops}:
             job.seconds += records[0].seconds
         for loop, record in zip(loops, records, strict=True):
@@ -137,6 +146,8 @@ class Schedule:
         for loop in loops:
             loop.verdict = self._policy.decide(loop.rounds, self._limits_of(loop))
             if loop.verdict:
+                if self._challenger:
+                    self._challenger.conclude(loop)
                 loop.ended = self._tree.moment()
                 if loop.last and loop.verdict.status == "stalled":
                     loop.green_files = self._session.known_findings.remember_stalled(loop.last)

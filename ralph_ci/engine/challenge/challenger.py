@@ -1,0 +1,386 @@
+"""The challenge as a step of a subagent's loop: it follows a round, and has the last word on a loop that ends red."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ralph_ci.core import markers
+from ralph_ci.core.check import UNPARSED, TestCase
+from ralph_ci.core.findings import TEST_FAILED, Finding, Key
+from ralph_ci.core.markers import Claim
+from ralph_ci.core.results import Challenge, Repair
+from ralph_ci.core.text import head_and_tail, plain
+from ralph_ci.core.trees import Edits, copyable
+from ralph_ci.engine.call.calls import AgentCall, AgentCaller, CallResult
+from ralph_ci.engine.call.prompt import Briefing
+from ralph_ci.engine.challenge import new_tests
+from ralph_ci.engine.challenge.new_tests import NewTests
+from ralph_ci.engine.challenge.prompt import write_prompt
+from ralph_ci.engine.fix_commands import Fixer
+from ralph_ci.engine.loop import Loop
+from ralph_ci.engine.policy import SubagentPolicy
+from ralph_ci.engine.review.edit_review import Review
+from ralph_ci.engine.review.gate import CHALLENGER, EditGate, Editor
+from ralph_ci.engine.round import RoundRunner
+from ralph_ci.engine.round_record import RoundRecord
+from ralph_ci.engine.session import Session
+from ralph_ci.engine.site import RoundSite
+from ralph_ci.engine.verify.ledger import checks_for_the_ledger
+from ralph_ci.engine.verify.verification import CheckResult, Verification
+from ralph_ci.engine.work_tree import combined_edits
+from ralph_ci.git.secret_patches import masked_patch
+from ralph_ci.guards.ledger import lost_tests
+from ralph_ci.guards.naming import is_test
+from ralph_ci.worktree.restore import save
+from ralph_ci.worktree.run_folders import remove_folder
+from ralph_ci.worktree.state_dir import BEFORE_CHALLENGE
+
+_LONGEST_SHOWN = 6_000
+
+
+@dataclass
+class _Dispute:
+    """A challenge whose tests fail."""
+
+    position: int
+    """Among its job's challenges."""
+    cases: Sequence[TestCase]
+    failures: frozenset[Key]
+    tests: Edits
+    may_stay: bool
+    saved_repair: Path
+    later_edits: Edits = field(default_factory=dict)
+    later_repairs: list[Repair] = field(default_factory=list)
+
+
+@dataclass
+class _Standing:
+    """Where one loop stands with its challenge."""
+
+    files: frozenset[str]
+    repair: Edits = field(default_factory=dict)
+    """What its calls have changed."""
+    failures: list[CheckResult] = field(default_factory=list)
+    """The failed tests that those calls were shown."""
+    was_challenged: bool = False
+    dispute: _Dispute | None = None
+
+
+class Challenger:
+    """Challenges run one at a time, between rounds, so that each new test is known to be one loop's."""
+
+    def __init__(self, session: Session, policy: SubagentPolicy, gate: EditGate) -> None:
+        self._context = session.context
+        self._tree = session.tree
+        self._verifier = session.verifier
+        self._budgets = session.budgets
+        self._health = session.health
+        self._policy = policy
+        self._gate = gate
+        self._fixer = Fixer(session.tree, gate, session.progress)
+        self._caller = AgentCaller(
+            session.budgets, session.health, session.progress, in_hook=session.context.invocation.in_hook
+        )
+        self._standings: dict[Loop, _Standing] = {}
+
+    def play(self, rounds: RoundRunner, loops: Sequence[Loop], begun: Sequence[RoundRecord]) -> list[RoundRecord]:
+        """Plays the rounds that `begun` begin, and then any challenge that is due."""
+        records = rounds.play([self._brief(loop, record) for loop, record in zip(loops, begun, strict=True)])
+        return [self._follow(loop, record) for loop, record in zip(loops, records, strict=True)]
+
+    def _brief(self, loop: Loop, record: RoundRecord) -> RoundRecord:
+        """Tells a round that begins of the challenges that fail: its own is to be mended, and another's is not."""
+        own = self._standing_of(loop).dispute if loop.job.subagent.challenge else None
+        others = [other.dispute for other in self._standings.values() if other.dispute and other.dispute is not own]
+        return record._replace(
+            previous=record.previous._replace(challenge_files=tuple(own.tests) if own else ()),
+            left_to_others=frozenset(key for dispute in others for key in dispute.failures),
+        )
+
+    def _follow(self, loop: Loop, record: RoundRecord) -> RoundRecord:
+        """Comes after a round's last checks. Gives the round as it stands after any challenge."""
+        if not loop.job.subagent.challenge:
+            return record
+        started = time.monotonic()
+        standing = self._standing_of(loop)
+        if standing.dispute:
+            record = self._follow_dispute(loop, standing, standing.dispute, record)
+        elif not standing.was_challenged:
+            self._note_repair(standing, record)
+            if standing.failures and self._source_of(standing) and _may_end_green(record):
+                # The challenge of a loop beside this one may have changed the tree.
+                record = record._replace(verification=self._verifier.verify(record.site, "after"))
+                if _may_end_green(record):
+                    record = self._challenge(loop, standing, record)
+        loop.job.seconds += time.monotonic() - started
+        return record._replace(tree_fault=self._tree.fault)
+
+    def conclude(self, loop: Loop) -> None:
+        """For a loop that has ended. A challenge can be wrong, so attempts that failed to meet it are taken back."""
+        standing = self._standings.get(loop)
+        dispute = standing.dispute if standing else None
+        if dispute is None or loop.last is None or loop.verdict is None or self._tree.fault:
+            return
+        loop.verdict = loop.verdict._replace(reason=f"The repair fails its challenge. {loop.verdict.reason}")
+        if dispute.later_edits:
+            loop.last = self._withdraw(loop, loop.last, dispute.later_edits)
+            loop.verification = loop.last.verification
+        loop.job.repairs = [repair for repair in loop.job.repairs if repair not in dispute.later_repairs]
+        dispute.later_edits = {}
+        _discard(dispute.saved_repair)
+
+    # Whether one is due
+
+    def _standing_of(self, loop: Loop) -> _Standing:
+        """A loop takes on what the loops that it replaces left unsettled, or a later pass would be a way round."""
+        if loop in self._standings:
+            return self._standings[loop]
+        standing = _Standing(frozenset(loop.files))
+        for earlier, left in list(self._standings.items()):
+            is_replaced = earlier.job is loop.job and earlier.verdict is not None
+            if not is_replaced or (loop.job.subagent.per_file and left.files.isdisjoint(loop.files)):
+                continue
+            if left.dispute and not standing.dispute:
+                standing.dispute, standing.was_challenged = left.dispute, True
+                del self._standings[earlier]
+            elif not left.was_challenged:
+                standing.repair = combined_edits(standing.repair, left.repair)
+                standing.failures += left.failures
+                del self._standings[earlier]
+        self._standings[loop] = standing
+        return standing
+
+    def _note_repair(self, standing: _Standing, record: RoundRecord) -> None:
+        if not record.call_review.accepted:
+            return
+        standing.repair = combined_edits(standing.repair, record.call_review.accepted)
+        known = {finding.key for result in standing.failures for finding in result.outcome.findings}
+        may_run_tests = {check.name for check in checks_for_the_ledger(record.subagent) or record.subagent.verify}
+        for result in record.verification_at_call.failing:
+            # Tests that don't build or load leave a failure with no name.
+            rules = (TEST_FAILED, UNPARSED) if result.name in may_run_tests else (TEST_FAILED,)
+            errors = [finding for finding in result.outcome.findings if finding.level == "error"]
+            if any(finding.rule in rules and finding.key not in known for finding in errors):
+                standing.failures.append(result)
+
+    def _source_of(self, standing: _Standing) -> tuple[str, ...]:
+        return tuple(path for path in sorted(standing.repair) if not is_test(path, self._context.config.test_paths))
+
+    def _why_no_call(self, site: RoundSite) -> str | None:
+        subagent = site.subagent
+        if not checks_for_the_ledger(subagent):
+            return "No check has `{junit}`, without which nothing shows that a new test ran."
+        if failure := self._health.known_failure(subagent):
+            return f"The agent is down. {failure.message}"
+        refusal = self._budgets.refusal(subagent, first_call=True)
+        if self._budgets.out_of_time:
+            refusal = "`time_limit` is reached."
+        return refusal and f"No budget is left for it. {refusal}"
+
+    # Making it
+
+    def _challenge(self, loop: Loop, standing: _Standing, record: RoundRecord) -> RoundRecord:
+        standing.was_challenged = True
+        not_made = Challenge("not-made", repaired=self._source_of(standing))
+        position = len(loop.job.challenges)
+        why_not = self._why_no_call(record.site)
+        loop.job.challenges.append(not_made._replace(reason=why_not or "The run stopped during it."))
+        if why_not:
+            return record
+
+        before = record.verification
+        saved_repair = self._save_repair(record)
+        call, review = self._call(standing, record)
+        loop.job.add_review(_as_warnings(review, call))
+        record = record._replace(
+            call_review=record.call_review._replace(irreversible=review.irreversible), later_edits=review.accepted
+        )
+        if call.answered and review.accepted and not (self._tree.fault or review.irreversible):
+            record, tests, tried = self._try(loop, record, before, review.accepted)
+        else:
+            tests, tried = review.accepted, NewTests(flaw=_why_no_tests(call))
+        if self._tree.fault:
+            return record
+
+        challenge = not_made._replace(result="held", tests=tuple(dict.fromkeys(case.name for case in tried.cases)))
+        may_stay = self._may_stay(record, tests)
+        if tried.failed:
+            record = self._keep(record, tests)
+            failures = frozenset(finding.key for finding in record.verification.failures)
+            standing.dispute = _Dispute(position, tried.cases, failures, tests, may_stay, saved_repair)
+            loop.job.challenges[position] = self._as_failed(challenge, tried, tests, record.verification)
+            return record._replace(reopened_by=tuple(tests))
+        if tried.flaw:
+            challenge = not_made._replace(reason=tried.flaw)
+        if may_stay and not tried.flaw:
+            record = self._keep(record, tests)
+            challenge = challenge._replace(files=tuple(sorted(tests)))
+        else:
+            record = self._withdraw(loop, record, tests)
+        loop.job.challenges[position] = challenge
+        _discard(saved_repair)
+        return record
+
+    def _save_repair(self, record: RoundRecord) -> Path:
+        """A kill would leave whatever the challenge, or an attempt to meet it, has written over the repair."""
+        context = self._context
+        rescue = context.state.rescue(context.run_id, BEFORE_CHALLENGE) / record.site.folder.relative_to(context.folder)
+        save(context.repo.root, {edit.path: edit.new_content for edit in copyable(record.loop_edits)}, rescue)
+        return rescue
+
+    def _call(self, standing: _Standing, record: RoundRecord) -> tuple[CallResult, Review]:
+        failing_files = {finding.path for result in standing.failures for finding in result.outcome.findings}
+        files = [path for path in sorted({*standing.repair, *failing_files}) if self._tree.current.state(path)]
+        subagent = record.subagent._replace(context=record.subagent.context_for(files))
+        scope = record.site.scope._replace(subagent=subagent, files=tuple(files))
+        briefing = Briefing(scope, extra_context=self._context.extra_context)
+        prompt = write_prompt(briefing, self._context.intent, standing.failures, self._patch(standing.repair))
+
+        site = _challenge_site(record.site)
+        edits = self._gate.begin(CHALLENGER, [Editor(site)])
+        if edits is None:
+            return CallResult(), Review()
+        self._budgets.reserve_call(record.subagent)
+        with self._gate.undone_if_interrupted(site):
+            [call] = self._caller.call_agents([AgentCall(site._replace(scope=scope), prompt, role="challenge")], _usage)
+        [review] = self._gate.admit(edits)
+        self._tree.give_up(self._budgets.fault)
+        return call, review
+
+    def _try(
+        self, loop: Loop, record: RoundRecord, before: Verification, tests: Edits
+    ) -> tuple[RoundRecord, Edits, NewTests]:
+        """Runs the checks with `tests`. Gives those that are left, as the `fix` commands have made them."""
+        site = _challenge_site(self._adopting(record.site, tests))
+        [fixed] = self._fixer.fix([site])
+        loop.job.add_review(fixed.review)
+        record = record._replace(later_edits=combined_edits(record.later_edits, fixed.review.accepted))
+        tests = {path: edit for path, edit in record.later_edits.items() if path in tests}
+
+        after = self._verifier.verify(site, "after")
+        unloaded = new_tests.files_that_do_not_load(after, tests)
+        if unloaded and unloaded != set(tests):
+            record = self._withdraw(loop, record, {path: tests.pop(path) for path in unloaded})
+            after = self._verifier.verify(site, "without")
+        tried = new_tests.judge(before, after, tests)
+        if not tried.flaw:
+            # A flaky test must neither turn a repair red nor get into the project.
+            after = self._verifier.repeat(site, after, "again")
+            if new_tests.judge(before, after, tests).outcomes != tried.outcomes:
+                tried = new_tests.FLAKY
+        self._verifier.settle()
+        return record._replace(verification=after), tests, tried
+
+    def _may_stay(self, record: RoundRecord, tests: Edits) -> bool:
+        subagent = record.subagent
+        is_allowed = subagent.tests != "locked" and (subagent.write is None or all(map(subagent.write.matches, tests)))
+        return is_allowed and not new_tests.other_failures(record.verification)
+
+    def _as_failed(self, challenge: Challenge, tried: NewTests, tests: Edits, verification: Verification) -> Challenge:
+        texts = [
+            result.outcome.excerpts.get(finding) or str(finding)
+            for result in verification.failing
+            for finding in result.outcome.findings
+            if finding.level == "error"
+        ]
+        return challenge._replace(
+            result="failed",
+            files=tuple(sorted(tests)),
+            failed_tests=tuple(dict.fromkeys(case.name for case in tried.failed)),
+            patch=head_and_tail(plain(self._patch(tests)), _LONGEST_SHOWN),
+            failure=head_and_tail(plain("\n\n".join(texts)), _LONGEST_SHOWN),
+        )
+
+    def _patch(self, edits: Edits) -> str:
+        return masked_patch(self._context.repo, copyable(edits)).decode(errors="replace")
+
+    # Meeting it
+
+    def _follow_dispute(self, loop: Loop, standing: _Standing, dispute: _Dispute, record: RoundRecord) -> RoundRecord:
+        dispute.later_edits = combined_edits(dispute.later_edits, record.edits)
+        dispute.later_repairs += filter(None, [record.repair])
+        challenge = loop.job.challenges[dispute.position]
+        if record.call.called:
+            answer = " ".join(filter(None, [markers.account_of(record.call.answer), record.call.claim.blocker]))
+            challenge = loop.job.challenges[dispute.position] = challenge._replace(answer=answer or challenge.answer)
+        verification = record.verification
+        if record.fatal:
+            return record
+        if not new_tests.all_pass(dispute.cases, verification):
+            return record._replace(verification=_with_lost(dispute.cases, verification))
+
+        # The repairer can't mend what a linter says of tests that are locked.
+        is_in_the_way = any(finding.path in dispute.tests for finding in new_tests.other_failures(verification))
+        has_failing_tests = any(finding.rule == TEST_FAILED for finding in verification.failures)
+        if not has_failing_tests and (is_in_the_way or not dispute.may_stay):
+            record = self._withdraw(loop, record, dispute.tests, dispute.cases)
+            challenge = challenge._replace(files=())
+        elif verification.open_failures:
+            return record
+        loop.job.challenges[dispute.position] = challenge._replace(result="mended", answer="")
+        standing.dispute = None
+        _discard(dispute.saved_repair)
+        return record
+
+    # What becomes of its tests
+
+    def _adopting(self, site: RoundSite, tests: Edits) -> RoundSite:
+        return site._replace(scope=self._policy.adopt(site.scope, sorted(tests)))
+
+    def _keep(self, record: RoundRecord, tests: Edits) -> RoundRecord:
+        self._gate.lock(tests)
+        return record._replace(site=self._adopting(record.site, tests))
+
+    def _withdraw(self, loop: Loop, record: RoundRecord, edits: Edits, cases: Sequence[TestCase] = ()) -> RoundRecord:
+        """Saves `edits` and takes them back, with the tests `cases` that they had added."""
+        if not edits:
+            return record
+        review = self._gate.withdraw(_challenge_site(record.site), edits, record.loop_edits)
+        loop.job.add_review(review)
+        self._verifier.release_tests(cases)
+        return record._replace(
+            later_edits=combined_edits(record.later_edits, review.accepted),
+            verification=self._verifier.verify(record.site, "restored"),
+        )
+
+
+def _may_end_green(record: RoundRecord) -> bool:
+    is_stopped = record.fatal or record.call.claim.blocker or record.call_review.irreversible
+    return not (is_stopped or record.verification.open_failures)
+
+
+def _challenge_site(site: RoundSite) -> RoundSite:
+    return site._replace(folder=site.folder / "challenge")
+
+
+def _usage(answer: str) -> Claim:
+    """A challenge needs no markers, and those that it gives claim nothing."""
+    return Claim(tokens=markers.read_claim(answer).tokens)
+
+
+def _why_no_tests(call: CallResult) -> str:
+    if call.answered:
+        return "It wrote no new test."
+    why = call.void or call.fatal or (call.agent_down and call.agent_down.message) or "A limit cut it short."
+    return f"Its call failed. {why}"
+
+
+def _as_warnings(review: Review, call: CallResult) -> Review:
+    """What a challenge does wrong is not the repair's fault."""
+    refused = [violation.excused("The challenge's edit was taken back.") for violation in review.violations]
+    return review._replace(violations=(), irreversible=None, warnings=(*review.warnings, *refused, *call.warnings))
+
+
+def _with_lost(cases: Sequence[TestCase], verification: Verification) -> Verification:
+    """Checks that pass without running the challenge's tests have not met it, whatever `tests` allows."""
+    if verification.open_failures:
+        return verification
+    unmet = Finding("A challenge's test no longer runs and passes.", rule="test-lost", source="guard")
+    lost = [finding._replace(advice="") for finding in lost_tests(cases, verification.cases)] or [unmet]
+    return verification._replace(lost_tests=(*verification.lost_tests, *lost))
+
+
+def _discard(saved_repair: Path) -> None:
+    if saved_repair.exists():
+        remove_folder(saved_repair)
