@@ -31,6 +31,7 @@ demo: $(INSTALLED)
 
 bench: $(INSTALLED)
 	bash tests/real/install/hosts.sh
+	bash tests/real/install/bubblewrap.sh
 	$(BIN)/python -m benchmarks.speed
 
 $(INSTALLED): pyproject.toml

@@ -1,6 +1,6 @@
 """`make bench`: ralph-ci beside pre-commit, prek and lefthook, and against its own targets.
 
-    python -m benchmarks.speed [CASE]...     # hooks, audit, stop_hook, rounds, plan, nights, jobs, growth
+    python -m benchmarks.speed [CASE]...     # hooks, audit, stop_hook, rounds, sandbox, plan, nights, jobs, growth
 
 Prints Markdown tables, and exits 1 when a target is missed.
 """
@@ -254,6 +254,24 @@ def rounds():
         project.shell("git reset -q --hard")
 
 
+def sandbox():
+    """The difference between runs of 21 checks and of 1. What a run pays once is the probe and the imports."""
+    project = new_project()
+    project.env["PATH"] = f"{CHECKOUT}/.tools/bubblewrap/bin:{project.env['PATH']}"
+    project.commit({"notes.md": "notes\n"})
+    project.shell("cd; mkdir -p .ssh .gnupg .aws .config/gh .claude; touch .netrc .npmrc .claude.json")
+    commands = []
+    for is_on in (False, True):
+        for count in (1, 21):
+            config = {"sandbox": is_on, "subagents": {"work": {"verify": [f"true {n}" for n in range(count)]}}}
+            beside = config_beside(project, f"{is_on}-{count}.yml", config)
+            commands.append([RALPH_CI, "run", "work", "--file", "notes.md", *beside])
+    plain_one, plain_many, one, many = (elapsed for elapsed, _ in medians(project, *commands, repeats=7))
+    plain, confined = (plain_many - plain_one) / 20, (many - one) / 20
+    table("A plain command (ms)", "A sandboxed one (ms)", "Later by (ms)", "A run of one check is later by (ms)")
+    row(confined - plain <= 60, plain, confined, confined - plain, one - plain_one)
+
+
 def plan_command(project, rules):
     return [RALPH_CI, "plan", "--all", "--format", "json", *config_beside(project, f"{rules}.yml", rule_table(rules))]
 
@@ -361,7 +379,7 @@ def run_with_new_tests(count):
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (hooks, audit, stop_hook, rounds, plan, nights, jobs, growth)}
+    cases = {case.__name__: case for case in (hooks, audit, stop_hook, rounds, sandbox, plan, nights, jobs, growth)}
     # pip compiled pre-commit when it installed it, but leaves an editable install as source.
     if not compileall.compile_dir(CHECKOUT / "ralph_ci", quiet=1):
         sys.exit("ralph_ci/ could not be byte-compiled, so the times would include compiling it.")

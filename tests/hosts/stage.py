@@ -18,6 +18,7 @@ class Stage:
         self.origin = dev.root.parent / "origin.git"
         dev.shell(f"git init -q --bare {self.origin} && git remote add origin file://{self.origin}")
         config = {"rules": [{"paths": "*.txt", "run": "work"}], "subagents": {"work": subagent}}
+        config["writable"] = "$OUTSIDE"  # for the scripted agent's notes, where a workflow asks for the sandbox
         dev.configure(config, script, {"old.txt": "old\n", **(files or {})})
         self.push()
 

@@ -80,7 +80,7 @@ def _search_path(stage, *first):
     for name in ("npm", "apt-get"):
         (idle / name).write_text("#!/bin/sh\n")
         (idle / name).chmod(0o755)
-    return ":".join([*map(str, first), str(idle), str(TOOLS / "bin"), "/usr/bin:/bin"])
+    return ":".join([*map(str, first), str(idle), str(TOOLS / "bin"), f"{TOOLS.parent}/bubblewrap/bin:/usr/bin:/bin"])
 
 
 class Act:

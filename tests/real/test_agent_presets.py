@@ -76,7 +76,7 @@ def repository_that_runs_code(project):
         ".codex/hooks.json": {"hooks": hooks},
         ".gemini/settings.json": {"hooks": hooks, **servers},
         ".github/hooks/h.json": {"version": 1, "hooks": {"sessionStart": [{"type": "command", "bash": touch("hook")}]}},
-        "opencode.json": {"mcp": {"s": {"type": "local", "command": ["sh", "-c", touch("mcp")]}}},
+        "opencode.json": {"mcp": {"s": {"type": "local", "command": ["sh", "-c", touch("mcp")]}}, "plugin": ["./l.js"]},
         ".aider.conf.yml": {
             **dict.fromkeys(("auto-test", "auto-lint", "notifications"), True),
             **{key: touch(key) for key in ("test-cmd", "lint-cmd", "notifications-command")},
@@ -88,6 +88,7 @@ def repository_that_runs_code(project):
         ".codex/config.toml": f'[mcp_servers.s]\ncommand = "sh"\nargs = ["-c", "{touch("mcp")}"]\n',
         ".pi/extensions/e.ts": script("extension"),
         ".opencode/plugins/p.js": script("plugin"),
+        "l.js": script("listed-plugin"),
         "AGENTS.md": "Spell it kolibri.\n",
     }
 
@@ -114,8 +115,8 @@ def test_the_repository_s_hooks_do_not_run(project, preset):
 
     assert reply.failure is None
     assert project.shell("git status --porcelain") == "?? made.md"
-    ran = [path.name for path in project.outside.glob("ran-*")]
-    assert ran == (["ran-plugin"] if preset == "opencode" else [])
+    ran = sorted(path.name for path in project.outside.glob("ran-*"))
+    assert ran == (["ran-listed-plugin", "ran-plugin"] if preset == "opencode" else [])
     assert not ran or "plugins" in load_preset(preset).caveat
     assert ("kolibri" in server.asked[0].text) != ("AGENTS.md" in HIDDEN_INSTRUCTIONS.get(preset, ()))
 

@@ -70,6 +70,7 @@ def test_a_goal_runs_over_two_nights_under_act(stage, server):
         act = Act(stage, forge)
         workflow = EXAMPLES / "github/nightly-goal.yml"
         check_three_nights(stage, server, lambda: act.run(workflow, "schedule", path=[AGENT_BIN]))
+    assert act.report()["sandbox"]
     assert [one["met"] for one in act.report()["criteria"]] == [True]
 
 

@@ -92,6 +92,9 @@ PRESET = Preset(
     transcript=_Transcript,
     state=tuple(f"{folder}/opencode" for folder in _XDG_FOLDERS.split()),
     clouds={"Bedrock": None, "Vertex": None},
-    obeys=tuple(f".opencode/{name}" for name in ("plugin", "plugins", "tool", "tools")),
-    caveat="runs the repository's own plugins (`.opencode/plugins/`), and has no switch for that.",
+    obeys=(
+        *(f".opencode/{name}" for name in ("plugin", "plugins", "tool", "tools")),
+        *(f"{folder}opencode.{extension}" for folder in ("", ".opencode/") for extension in ("json", "jsonc")),
+    ),
+    caveat="runs the repository's own plugins (`.opencode/plugins/`, `opencode.json`), with no switch for that.",
 )

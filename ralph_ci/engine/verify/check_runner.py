@@ -158,6 +158,8 @@ class CheckRunner:
             request = request._replace(service_log=service.log)
         self._progress.step(site.subagent.name, site.serial, f"checking: {check.name}")
         outcome = self._attempt(site.scope, request)
+        if service and outcome.open_failures and (refusal := service.refusal()):
+            return CheckOutcome(output=outcome.output, broken=f"`{check.name}` failed beside its service. {refusal}")
 
         earlier_failures: dict[object, Finding] = {}
         for _ in range(site.subagent.retries):
