@@ -23,6 +23,7 @@ FINDINGS = st.builds(
     source=st.just("check"),
     test=st.just(()),
     advice=st.just(""),
+    edit=st.none(),
 )
 
 
