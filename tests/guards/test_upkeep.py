@@ -295,6 +295,26 @@ def test_a_row_may_go_with_the_function_that_it_names():
     assert grade_of(before, dropped | {"bank.py": "def card(): ...\n"}) == "doubt"
 
 
+@pytest.mark.parametrize(
+    "declaration",
+    ["  async refund({\n    sum,\n  }: Order) {}\n", "  readonly refund?: Refund;\n", "  refund = () => 1;\n"],
+    ids=["a long signature", "a field", "a function in a field"],
+)
+def test_a_test_may_go_with_the_member_that_it_names(declaration):
+    before = {JS: script("expect(pay(5).refund).toBe(1);") + LAST, "src/bank.ts": f"class Paid {{\n{declaration}}}\n"}
+    removed = {JS: before[JS].partition("it(")[0] + LAST}
+    assert grade_of(before, removed) == "weakened"
+    assert grade_of(before, removed | {"src/bank.ts": "class Paid {\n}\n"}) == "doubt"
+
+
+@pytest.mark.parametrize(("subject", "grade"), [("pay", "doubt"), ("lend", "weakened")])
+def test_a_deleted_file_may_be_written_anew_for_the_same_subject(subject, grade):
+    anew = (
+        f"from bank import {subject}\n\ndef test_lines():\n    assert {subject}(70, 'EUR').lines == ['rent', 'gas']\n"
+    )
+    assert grade_of({PY: python(PAYS, SUM)}, {PY: None, "tests/test_lines.py": anew}) == grade
+
+
 def test_rows_of_data_may_move_to_another_file():
     before = {"tests/data/fees.csv": "card,2\ncash,0\n"}
     dropped = {"tests/data/fees.csv": "card,2\n"}

@@ -18,14 +18,15 @@ from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.removals import Removals
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.guards.grading.source_change import SourceChange, definitions_in
+from ralph_ci.guards.grading.stand_ins import has_a_table
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.grading.usage import Usage
-from ralph_ci.guards.grading.values import compare_rows, takes_a_table
+from ralph_ci.guards.grading.values import compare_rows
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Outline, Sign, Unit
-from ralph_ci.languages.syntax_tree import SyntaxTree, calls_in, names_in, node, walk
+from ralph_ci.languages.syntax_tree import SyntaxTree, names_in, node, walk
 
 _IMPORT_CHANGED = rulings.in_doubt("was changed or removed, but tests rest on it", "subject-swapped")
 _SHADOWED = rulings.weakened("test shadowed", "is shadowed by something of the same name", "test-shadowed")
@@ -151,7 +152,7 @@ class Comparison:
         lost_names = {name for row in set(old_rows) - set(new_rows) for name in names_in(row)}
         if not lost_names.isdisjoint(self.source.removed_names):
             return rulings.PARTLY_GONE_WITH_ITS_CODE
-        if not new_rows and any(takes_a_table(call, language) for call in calls_in(new.tree)):
+        if not new_rows and has_a_table(new):
             return rulings.REWRITTEN  # The table stands elsewhere now.
         return ruling
 

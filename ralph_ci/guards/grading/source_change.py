@@ -31,6 +31,10 @@ _DEFINITION = regex(
 )
 # A field, or a parameter on a line of its own: `cents: int`, `limit=10,`, `Cents int` or `private int $cents;`.
 _DECLARES_A_FIELD = regex(r"(pub |private |readonly |self\.|this\.)?\w+(\??:\s|\s?=[^=]|\s+[$\w*\[\].]+[,;]?$)")
+# The start of a line that may declare a method or a field, however the rest of it is spelt.
+_MEMBER = regex(
+    r"(?m)^[ \t]*(?:(?:[a-z]+ )*(?:[A-Z][\w<>?\[\], .]* )?|self\.|this\.|@|\w+ :)(\w{4,})\??(?: ?[(<:={]|,?$| +[\w*\[])"
+)
 _SIGNATURE = regex(r"\b(?:def|function)\s+\w+\s*(\([^()]*)")
 _PARAMETER = regex(r"[(,{]\s*(\w+)")
 _OPTION = regex(r"\b(?:\w*[oO]ptions|opts|config|settings)\??(?:\.|\[['\"])(\w+)")
@@ -119,9 +123,18 @@ class SourceChange:
         return any(edit.old_text != edit.new_text for edit in self._edits)
 
     def may_have_removed(self, test_code: SyntaxTree) -> bool:
-        """Whether the code names a definition that is no longer made, or passes an option that is no longer read."""
-        keys = {part.children[0].text for part in walk(test_code) if part.kind in ("keyword", "pair") and part.children}
-        return bool(keys & self._lost_options or names_in(test_code) & self._lost_definitions)
+        """Whether the code names a definition or member that is no longer made, or an option that is no longer read."""
+        parts = [part for part in walk(test_code) if part.children]
+        keys = {part.children[0].text for part in parts if part.kind in ("keyword", "pair")}
+        members = {part.children[-1].text for part in parts if part.kind == "member"}
+        return bool(
+            keys & self._lost_options or members & self._lost_members or names_in(test_code) & self._lost_definitions
+        )
+
+    @cached_property
+    def _lost_members(self) -> set[str]:
+        gone = {name for edit in self._edits for name in set(_MEMBER.findall(edit.old_text)) - edit.new_words}
+        return gone.difference(*(edit.new_words - edit.old_words for edit in self._edits))
 
     @cached_property
     def _lost_options(self) -> set[str]:

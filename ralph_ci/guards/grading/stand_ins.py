@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from functools import cache, cached_property
 
 from ralph_ci.core.regex import regex
+from ralph_ci.guards.grading.intrusions import subjects_of
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.step_pairs import similarity
 from ralph_ci.guards.grading.steps import is_loop, steps_of
@@ -14,6 +15,7 @@ from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Outline, Unit
 from ralph_ci.languages.syntax_tree import callee_of, calls_in, walk
 
+_MOST_CANDIDATES = 200
 _RATHER_LIKE = 0.5
 _TELLING_STRENGTH = 3
 """That of "contains". What is weaker passes with nearly any result."""
@@ -29,26 +31,34 @@ class StandIns:
         self._room: dict[Unit, int] = {}
 
     def take_one(self, old: Unit) -> bool:
-        for new in self._candidates.get(old.path, ()):
+        # The tests of a file that went as a whole may have been written anew in any other.
+        file_went = old.path not in self._paths_with_tests
+        for new in self._candidates[None if file_went else old.path][:_MOST_CANDIDATES]:
             is_new = new not in self._pairing.predecessors
             if new not in self._room:
                 self._room[new] = max(is_new, _count_cases(new) - _count_cases(self._pairing.predecessors.get(new)))
             if not self._room[new]:
                 continue
             is_alike = is_new and similarity(_words_with_title(old), _words_with_title(new)) >= _RATHER_LIKE
-            is_in_place = is_new and self._places(new.outline)[new] is self._places(old.outline)[old]
+            is_in_place = is_new and (file_went or self._places(new.outline)[new] is self._places(old.outline)[old])
             if is_alike or ((is_in_place or _count_cases(new)) and _tests_the_same(old, new)):
                 self._room[new] -= 1
                 return True
         return False
 
     @cached_property
-    def _candidates(self) -> dict[str, list[Unit]]:
-        tests = defaultdict(list)
+    def _candidates(self) -> dict[str | None, list[Unit]]:
+        """The new and edited tests by their file, and under None all of them."""
+        tests: dict[str | None, list[Unit]] = defaultdict(list)
         for new in self._pairing.added:
             if new.kind == "test":
                 tests[new.path].append(new)
+                tests[None].append(new)
         return tests
+
+    @cached_property
+    def _paths_with_tests(self) -> set[str]:
+        return {unit.path for unit in (*self._pairing.added, *self._pairing.unchanged.values()) if unit.kind == "test"}
 
     @cached_property
     def _survivors(self) -> dict[Unit, Unit]:
@@ -69,10 +79,18 @@ class StandIns:
 
 def _tests_the_same(old: Unit, new: Unit) -> bool:
     """Whether `new` calls something that `old` did, and has a telling assertion if that had one."""
-    callees = [{callee_of(call) for call in calls_in(unit.tree)} for unit in (old, new)]
-    if all(map(_OF_THE_RUNNER.fullmatch, callees[0] & callees[1])):
+    shared = _callees(old) & _callees(new)
+    if old.path != new.path:
+        shared &= subjects_of([old]) | {
+            unit.binds for unit in old.outline.units if unit.kind == "import" and not unit.trusted
+        }
+    if all(map(_OF_THE_RUNNER.fullmatch, shared)):
         return False
     return _best_strength(new) >= min(_TELLING_STRENGTH, _best_strength(old))
+
+
+def _callees(test: Unit) -> set[str]:
+    return {callee_of(call) for call in calls_in(test.tree)}
 
 
 def _best_strength(test: Unit) -> int:
@@ -80,17 +98,19 @@ def _best_strength(test: Unit) -> int:
     return max((strength_of(step.assertion) for step in steps if step.assertion), default=0)
 
 
+def has_a_table(test: Unit) -> bool:
+    """Whether it runs for each of several cases, wherever those stand."""
+    language = language_of(test.path)
+    is_handed_one = any(takes_a_table(call, language) for call in calls_in(test.tree))
+    return is_handed_one or any(map(is_loop, steps_of(test.tree, language)))
+
+
 def _count_cases(test: Unit | None) -> int:
     """Its rows and subtests; 0 for a plain test."""
     if test is None:
         return 0
-    language = language_of(test.path)
-    calls = calls_in(test.tree)
-    subtests = sum(callee_of(call) in ("Run", "subTest") for call in calls)
-    has_a_table = any(takes_a_table(call, language) for call in calls) or any(
-        map(is_loop, steps_of(test.tree, language))
-    )
-    if test.rows or not has_a_table:
+    subtests = sum(callee_of(call) in ("Run", "subTest") for call in calls_in(test.tree))
+    if test.rows or not has_a_table(test):
         return len(test.rows) + subtests
     named = filter(None, (test.outline.binder_of(name, test) for name in test.uses()))
     lists = (part for unit in (test, *named) for part in walk(unit.tree) if part.kind == "list")
