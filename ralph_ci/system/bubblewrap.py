@@ -105,6 +105,7 @@ class BubblewrapRunner(LocalRunner):
 def _mounts(walls: Walls, command: Command) -> Iterator[str]:
     """bubblewrap's options, parents first. Of two kinds for one path, the later one here counts."""
     opened = _existing([walls.tree, *walls.writable, *(path.resolve() for path in command.writes)])
+    opened = [path for path in opened if path not in walls.overlays]
     hidden = [path for path in _existing(walls.hidden) if path not in opened]
     read_only = _existing(walls.read_only)
     named = [] if _TMP in opened else _existing(_named_in_tmp(command, [walls.tree, *walls.read_only]))

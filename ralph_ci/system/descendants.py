@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _TAGS = "RALPH_LOOP_PROCESS"
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 0.005
+_LINGERING_SECONDS = 0.03
 _KILL_ATTEMPTS = 50
 
 
@@ -62,12 +63,23 @@ def spare(helper: subprocess.Popen[bytes]) -> None:
 def any_left(leader: subprocess.Popen[bytes]) -> bool:
     """Whether something that `leader` started may still be running."""
     if sys.platform == "linux":
+        _collect_group(leader)
         return _has_children()
     try:
         os.killpg(leader.pid, 0)
     except OSError:
         return False
     return True
+
+
+def _collect_group(leader: subprocess.Popen[bytes]) -> None:
+    """bubblewrap's helper ends a moment after it. To wait for that is quicker than to search all processes for it."""
+    deadline = time.monotonic() + _LINGERING_SECONDS
+    with suppress(ChildProcessError):
+        while time.monotonic() < deadline:
+            collected, _ = os.waitpid(-leader.pid, os.WNOHANG)
+            if not collected:
+                time.sleep(0.001)
 
 
 class Family:
