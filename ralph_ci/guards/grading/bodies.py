@@ -15,7 +15,7 @@ from ralph_ci.guards.grading.branches import Branches
 from ralph_ci.guards.grading.contrast import contrast_trees
 from ralph_ci.guards.grading.new_steps import NewSteps, patch_targets
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
-from ralph_ci.guards.grading.skips import count_retries, may_retry, skip_cases, skips_more
+from ralph_ci.guards.grading.skips import cases_of, count_retries, may_retry, skip_cases, skips_more
 from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.step_pairs import pair_steps, renamed_variables
 from ralph_ci.guards.grading.steps import Step, is_loop, steps_of
@@ -31,10 +31,8 @@ from ralph_ci.guards.grading.usage import Usage
 from ralph_ci.guards.grading.values import compare_values, count_wildcards, is_plain, is_value, takes_a_table
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import (
-    FALSE,
     LITERALS,
     NOTHINGS,
-    TRUE,
     SyntaxTree,
     callee_of,
     calls_in,
@@ -185,10 +183,10 @@ class _BodyComparison:
             ):
                 return rulings.SUBJECT_SWAPPED
             return rulings.REWRITTEN
-        if {old, new} == {TRUE, FALSE}:
-            holds = Assertion("truthy", (SyntaxTree("name", name),), negated=new == FALSE)
-            if frozenset([holds]) in self._usage.cases_that_skip(name):
-                return rulings.SKIPPED
+        for negated in (False, True) if self._usage.has_skips else ():
+            is_the_condition = cases_of(SyntaxTree("name", name), negated) <= self._usage.cases_that_skip(name)
+            if is_the_condition and skips_more(cases_of(old, negated), cases_of(new, negated)):
+                return rulings.SKIPPED_MORE
         if is_plain(old) and self._usage.decides_what_runs(name):
             return rulings.MAY_SKIP
         if (old.kind != "call" or growth_of(old, new)) and self._usage.is_bound(name):

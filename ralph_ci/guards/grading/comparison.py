@@ -131,6 +131,8 @@ class Comparison:
             found.append(rulings.REWRITTEN)
         if old.kind in ("test", "group") and _hiding_words(new.tree) - _hiding_words(old.tree):
             return rulings.HIDDEN
+        if old.kind == "definition":  # A helper may well wait for something by trying again.
+            found = [rulings.REWRITTEN if each == rulings.RETRIED else each for each in found]
         found.append(self._grade_rows(old, new))
         ruling = worst(
             self._removals.grade_lost_rows(old, new) if each == rulings.ROW_REMOVED else each for each in found

@@ -8,7 +8,7 @@ from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.rulings import KEPT, Ruling
-from ralph_ci.guards.grading.skips import ALWAYS, skip_cases
+from ralph_ci.guards.grading.skips import always_skips
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
 from ralph_ci.guards.grading.stand_ins import StandIns
 from ralph_ci.guards.grading.step_pairs import similarity
@@ -159,7 +159,5 @@ def _was_always_skipped(test: Unit) -> bool:
     language = language_of(test.path)
     units = [test, *test.outline.around(test)]
     return any(
-        ALWAYS in skip_cases(steps_of(unit.tree, language), language)
-        for unit in units
-        if language.count_skips([unit.tree])
+        always_skips(steps_of(unit.tree, language), language) for unit in units if language.count_skips([unit.tree])
     )

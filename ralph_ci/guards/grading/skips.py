@@ -7,6 +7,7 @@ from itertools import product
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.assertions import Assertion, assertions_that
 from ralph_ci.guards.grading.steps import Step
+from ralph_ci.guards.grading.values import takes_a_table
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import TRUE, SyntaxTree, calls_in, dotted, node, number_of, walk
 
@@ -16,7 +17,7 @@ ALWAYS: Case = frozenset()
 
 _TAKES_A_CONDITION = regex(r"(?i)if|unless|when|assum|requires|import|abled(on|for|in)|cfg")
 _NAMES_WHEN_IT_RUNS = regex(r"(?i)unless|runif|assum(?!\w*false)|enabled|requires|import")
-_RETRY_MARK = regex(r"(?i)flaky|retr(y|ies)|rerun|RepeatedIfExceptions")
+_RETRY_MARK = regex(r"\b([fF]laky\w*|[rR]etr(y|ies)|Retry(ing)?[A-Z]\w*|retryTimes|reruns?|RepeatedIfExceptions\w*)\b")
 _RETRY_CALL = regex(r"this\.retries|jest\.retryTimes|(pytest\.)?mark\.flaky")
 _TAKES_OPTIONS = regex(r"(RSpec\.)?(it|test|describe|context|suite|specify|scenario)(\.\w+)*")
 _FORKS = ("if", "try")
@@ -38,8 +39,23 @@ def skip_cases(steps: Iterable[Step], language: Language) -> set[Case]:
         own += [part for part in walk(step.tree) if part.kind in ("ternary_expression", "conditional_expression")]
         if not own and step.tree.kind == "mark" and _TAKES_A_CONDITION.search(_name_of_mark(step.tree)):
             own = [step.tree]
-        cases |= _all_of([_cases_of(condition) for condition in conditions + own])
+        cases |= _all_of([cases_of(condition) for condition in conditions + own])
     return cases
+
+
+def always_skips(steps: Iterable[Step], language: Language) -> bool:
+    """Whether the test as a whole never runs. One that is expected to fail does."""
+    for step in steps:
+        is_outermost = len(step.ancestry()) <= 1 and step.tree.kind in ("mark", "call", "name")
+        if is_outermost and ALWAYS in skip_cases([step], language):
+            call = next(iter(calls_in(step.tree)), step.tree)
+            has_a_condition = step.parent and any(
+                each.kind in ("name", "member", "call") for each in call.children[1:2]
+            )
+            is_of_a_part = call.kind == "call" and (takes_a_table(call, language) or has_a_condition)
+            if not is_of_a_part and not re.search("fail|panic|Perform", step.tree.text or dotted(call)):
+                return True
+    return False
 
 
 def skips_more(old: set[Case], new: set[Case]) -> bool:
@@ -84,9 +100,9 @@ def _is_setting(tree: SyntaxTree) -> bool:
     return tree.kind in ("keyword", "pair") and len(tree.children) == 2
 
 
-def _cases_of(condition: SyntaxTree, negated: bool = False) -> set[Case]:
+def cases_of(condition: SyntaxTree, negated: bool = False) -> set[Case]:
     if condition.kind == "not":
-        return _cases_of(condition.children[0], not negated)
+        return cases_of(condition.children[0], not negated)
     if condition.kind == "constant":
         return {ALWAYS} if (condition == TRUE) != negated else set()
     if condition.kind == "list":  # as in `@DisabledOnOs({MAC, WINDOWS})`
@@ -99,7 +115,7 @@ def _cases_of(condition: SyntaxTree, negated: bool = False) -> set[Case]:
         operator, sides = condition.text, condition.children
     else:
         return {frozenset(assertions_that(condition, negated))}
-    cases = [_cases_of(side, negated) for side in sides]
+    cases = [cases_of(side, negated) for side in sides]
     return set().union(*cases) if (operator == "||") != negated else _all_of(cases)
 
 

@@ -76,7 +76,8 @@ class Usage:
         """One for each step that reads the name. It is empty where the name is no bound."""
         for step in (step for steps in self._steps_that_name(name) for step in steps if name in step.words):
             if step.assertion is None:
-                yield from () if assigned_name(step.tree) == name else [""]
+                is_a_print = self.language.prints.fullmatch(dotted(step.tree).removesuffix("()"))
+                yield from () if is_a_print or assigned_name(step.tree) == name else [""]
                 continue
             relation, operands = step.assertion[:2]
             bounds = [
