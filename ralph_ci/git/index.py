@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.core.trees import FileState, States, Tree
+from ralph_ci.core.trees import REPOSITORY, FileState, States, Tree
 from ralph_ci.git.repository import GitError, GitProcess, Repository
 from ralph_ci.git.trees import RAW, Blobs, raw_entries
 from ralph_ci.git.untracked import EXCLUDE_LITTER
@@ -61,6 +61,9 @@ class Listing(Mapping[str, FileState]):
         for path in ignore.select(sorted(packed)) if ignore else ():
             del packed[path]
         return Listing(packed)
+
+    def submodules(self) -> list[str]:
+        return [path for path, packed in self._packed.items() if packed.startswith(REPOSITORY)]
 
     def digest(self, paths: Iterable[str]) -> str:
         """Equal where `paths` have equal content, whether that is committed, staged or neither."""

@@ -29,6 +29,8 @@ EXCLUDES_COPY = "excludes"
 COPIES = "copies"
 """In a tracker's folder: the contents that git couldn't give back, each named by its id."""
 
+_NOT_CHECKED_OUT = FileState(OPAQUE, "absent")
+"""In a listing, so that a verdict on a tree without such a file is none on the tree with it."""
 _LFS_POINTER = b"version https://git-lfs."
 _FILE_CLOCK_LAG_NS = 20 * 10**6
 """How far a file's time stamp may be behind the clock."""
@@ -44,8 +46,11 @@ class Snapshot(Tree):
     def listing(self) -> Listing:
         """Every file that is not ignored. Its cost grows with the repository."""
         tracker = self._tracker
+        indexed = tracker.index.listing
+        empty = [path for path in indexed.submodules() if not os.path.lexists(tracker.repo.root / path / ".git")]
+        absent = dict.fromkeys([*tracker.not_checked_out(), *empty], _NOT_CHECKED_OUT)
         shown = {path: None if path in tracker.hidden else state for path, state in self.differences.items()}
-        return tracker.index.listing.changed(shown, tracker.watch.ignore)
+        return indexed.changed({**absent, **shown}, tracker.watch.ignore)
 
     def files(self) -> Sequence[str]:
         return sorted(self.listing())
