@@ -63,7 +63,8 @@ def whole_fixes(session: Session, jobs: Sequence[Job]) -> list[list[str]]:
         by_loop: dict[int, set[str]] = {}
         for played in job.rounds:
             by_loop.setdefault(played.loop, set()).update(played.changed_file_list)
-        for edited in [*by_loop.values(), *(repair.files for repair in job.repairs), *job.replayed]:
+        challenged = [(*challenge.repaired, *challenge.files) for challenge in job.challenges]
+        for edited in [*by_loop.values(), *challenged, *(repair.files for repair in job.repairs), *job.replayed]:
             if not by_model.isdisjoint(edited):
                 parts = {id(whole_of[path]): whole_of[path] for path in edited if path in whole_of}
                 joined: set[str] = set().union(*parts.values())
@@ -140,7 +141,9 @@ def _replay(session: Session, gate: EditGate, jobs: Sequence[Job], fixes: Sequen
         job.replayed += [fix.keys() for fix in fixes if not own.isdisjoint(fix)]
         for path in sorted(own):
             origin = files[path].origin
-            job.repairs.append(Repair((path,), origin.explanation, origin.mended))
+            if origin.is_repair:
+                job.repairs.append(Repair((path,), origin.explanation, origin.mended))
+            job.challenges += [challenge for challenge in origin.challenges if challenge not in job.challenges]
             # Only some of the failures are remembered, so the gate may doubt less than it did at first.
             job.doubts[path] = tuple(dict.fromkeys([*review.doubts.get(path, ()), *origin.doubts]))
     return refused
@@ -172,6 +175,11 @@ def _breaking(session: Session, editors: Sequence[Editor], fixes: Sequence[_Fix]
 
 def _origin_of(path: str, jobs: Sequence[Job]) -> Origin:
     for job in jobs:
+        challenges = tuple(
+            challenge._replace(patch="", failure="")
+            for challenge in job.challenges
+            if path in (*challenge.repaired, *challenge.files)
+        )
         for repair in job.repairs:
             if path in repair.files:
                 return Origin(
@@ -180,5 +188,8 @@ def _origin_of(path: str, jobs: Sequence[Job]) -> Origin:
                     explanation=repair.explanation,
                     mended=repair.mended,
                     doubts=job.doubts.get(path, ()),
+                    challenges=challenges,
                 )
+        if challenges:
+            return Origin(job.name, is_own_file=False, challenges=challenges, is_repair=False)
     return Origin()

@@ -11,7 +11,7 @@ from ralph_ci.core.changes import PastFix
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.history import KEPT_DAYS
 from ralph_ci.core.masking import mask, mask_bytes
-from ralph_ci.core.results import typed
+from ralph_ci.core.results import Challenge, typed
 from ralph_ci.core.text import digest
 from ralph_ci.core.trees import Content, FileChange
 from ralph_ci.memory.store import Kind, Store, Tables, Unavailable
@@ -31,6 +31,10 @@ class Origin(NamedTuple):
     explanation: str = ""
     mended: tuple[Finding, ...] = ()
     doubts: tuple[Finding, ...] = ()
+    challenges: tuple[Challenge, ...] = ()
+    """Those that the file's repair met, or whose tests it holds."""
+    is_repair: bool = True
+    """False where only a challenge edited it."""
 
 
 class RememberedFix(NamedTuple):
