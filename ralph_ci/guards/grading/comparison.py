@@ -12,6 +12,7 @@ from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.bodies import Surroundings, compare_bodies, with_values
+from ralph_ci.guards.grading.fakes import without_gained_parameters
 from ralph_ci.guards.grading.intrusions import Intrusions
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
@@ -127,6 +128,8 @@ class Comparison:
         normal = self._pairing.normal
         surroundings = self._surroundings(new.outline)
         found = compare_bodies(normal(old.tree), normal(new.tree), surroundings, is_test=old.kind == "test")
+        if worst(found).grade == Grade.IN_DOUBT and self.source.is_edited:
+            found = min(found, self._grade_as_fakes(old, new), key=lambda either: worst(either).grade)
         if old.kind == "hook" and old.name.startswith(language_of(old.path).runner_hooks) and old.tree != new.tree:
             found.append(rulings.REWRITTEN)
         if old.kind in ("test", "group") and _hiding_words(new.tree) - _hiding_words(old.tree):
@@ -169,6 +172,12 @@ class Comparison:
         is_shared = not new.outline.has_tests or usage.language.names_reach != "file"
         outlines = self._neighbours.outlines_that_skip(new.name, besides=new.path) if is_shared else ()
         return any(Usage(outline).decides_what_runs(new.name) for outline in outlines)
+
+    def _grade_as_fakes(self, old: Unit, new: Unit) -> list[Ruling]:
+        before, is_test = self._pairing.normal(old.tree), old.kind == "test"
+        after = without_gained_parameters(before, self._pairing.normal(new.tree), is_test=is_test)
+        rest = compare_bodies(before, after, self._surroundings(new.outline), is_test=is_test)
+        return [rulings.OTHER_SET_UP.worded("has a fake that takes another parameter"), *rest]
 
     def _grade_namesakes(self, old: Unit, new: Unit) -> Ruling:
         """Of the units of one name, the last one wins."""
