@@ -10,7 +10,7 @@ from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.text import printable_path
 from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.edits import objection
-from ralph_ci.guards.naming import is_sample, is_test
+from ralph_ci.guards.naming import is_folder_set_up, is_sample, is_test
 from ralph_ci.guards.scripts.commands import executed_by_commands
 from ralph_ci.languages import CODE_FILES, all_languages, language_of
 from ralph_ci.languages.language import Language, Project
@@ -41,6 +41,8 @@ def reach(inspection: Inspection) -> Iterator[Place]:
 def _check_new_file(edit: FileChange, language: Language, project: Project) -> Iterator[Finding | Graded]:
     if signs := list(language.new_file_signs(edit, project)):
         yield from (objection(sign.rule, edit, sign.message, sign.line) for sign in signs)
+        return
+    if is_folder_set_up(edit.path):  # The runner loads it beside those of other folders.
         return
     inspection = project.inspection
     for twin in language.twins(edit, project):
