@@ -95,6 +95,17 @@ def worst_challenge(challenges: Iterable[Challenge]) -> ChallengeResult | None:
     return min((challenge.result for challenge in challenges), key=get_args(ChallengeResult).index, default=None)
 
 
+class Proposal(NamedTuple):
+    """Edits to the tests that the guards refused, and that a person may agree with."""
+
+    files: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+    reason: str = ""
+    """The agent's."""
+    patch: str = ""
+    """For reading: it may be cut."""
+
+
 class SubagentResult(NamedTuple):
     name: str
     status: Status
@@ -130,6 +141,8 @@ class SubagentResult(NamedTuple):
     challenge: ChallengeResult | None = None
     """The worst of `challenges`."""
     challenges: tuple[Challenge, ...] = ()
+    proposals: tuple[Proposal, ...] = ()
+    """Its part of `proposed.patch`."""
 
     @property
     def fails_the_run(self) -> bool:

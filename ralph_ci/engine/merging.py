@@ -131,6 +131,7 @@ def _joined(parts: Sequence[SubagentResult]) -> SubagentResult:
         explanation=explanation_of(repairs),
         challenge=worst_challenge(challenges),
         challenges=challenges,
+        proposals=tuple(proposal for part in parts for proposal in part.proposals),
         calls_saved=sum(part.calls_saved for part in parts),
         seconds=max(part.seconds for part in parts),
     )

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ralph_ci.core.trees import Contents, FileChange
+from ralph_ci.core.trees import Content, Contents, FileChange
 from ralph_ci.git.repository import GitProcess, Repository
 
 _BYTES_AT_ONCE = 32 * 1024 * 1024
@@ -25,6 +25,16 @@ unpackLimit=0
 def make_patch(repo: Repository, changes: Iterable[FileChange], *, for_reading: bool = False) -> bytes:
     """`changes` as a patch. One `for_reading` has plain file names, and no binary content."""
     return b"".join(_patch_of(repo, group, for_reading) for group in _groups(changes))
+
+
+def merged_content(repo: Repository, base: Content, ours: Content, theirs: Content) -> Content:
+    """Both sides' changes to `base`. Where they conflict, or the file is binary, `theirs` wins."""
+    with tempfile.TemporaryDirectory(prefix="ralph-ci-") as scratch:
+        files = [Path(scratch, name) for name in ("ours", "base", "theirs")]
+        for file, content in zip(files, (ours, base, theirs), strict=True):
+            file.write_bytes(content.data)
+        merge = repo.start("merge-file", "--stdout", "--theirs", *map(str, files)).result()
+    return theirs if merge.status else Content(theirs.mode, merge.stdout)
 
 
 def _groups(changes: Iterable[FileChange]) -> Iterator[Sequence[FileChange]]:

@@ -16,6 +16,7 @@ from ralph_ci.system.files import open_below, open_file_below
 RUN_FILE = "run.json"
 
 PATCH_FILE = "fixes.patch"
+PROPOSAL_FILE = "proposed.patch"
 PAGE_FILE = "report.html"
 LARGEST_RUN_FILE = 256 * 2**20
 _LARGEST_NUMBER = 1e30
