@@ -39,6 +39,7 @@ _RESERVED = {
     "junit.xml",
     "summary.md",
     "fixes.patch",
+    "proposed.patch",
     "codequality.json",
     "results.sarif",
     "report.html",

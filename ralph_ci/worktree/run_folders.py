@@ -131,5 +131,5 @@ def _clear_earlier_run(folder: Path) -> None:
     if (folder / "run.json").is_file():
         for files_list in folder.glob(f"*/*-[0-9]*/{FILES_LIST}"):  # of a round, or of a run in a view
             remove_folder(files_list.parent)
-    for name in ("run.json", "junit.xml", "fixes.patch"):
+    for name in ("run.json", "junit.xml", "fixes.patch", "proposed.patch"):
         (folder / name).unlink(missing_ok=True)
