@@ -4,7 +4,8 @@ from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE
 from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.results import RunResult, Status, SubagentResult
 from ralph_ci.core.text import some_paths
-from ralph_ci.reports.wording import audit_failed, fails_for_delivery, is_goal, names_of
+from ralph_ci.reports.folder import PATCH_FILE, PROPOSAL_FILE
+from ralph_ci.reports.wording import audit_failed, fails_for_delivery, has_proposal, is_goal, names_of
 
 _ADVICE: dict[Status, str] = {
     "error": "Mend what kept {} from giving a verdict, then run again.",
@@ -20,14 +21,15 @@ _ADVICE_FOR_AGENTS_FINDINGS = (
     "Fix by hand what {} left open, or let it stay: `ralph-ci accept PATH:LINE --reason TEXT`."
 )
 _ADVICE_FOR_A_CHALLENGE = "Read the challenge's test in {}. Mend the code if it is right, and delete it if it is wrong."
+_ADVICE_BESIDE_A_PROPOSAL = "If the tests are right as they are, mend the code that {} left failing."
 _ADVICE_WITHOUT_AGENT = "Fix by hand what {} left open, then run again."
 
 
 def next_steps(result: RunResult, *, has_patch: bool, fix_step: str = "") -> list[str]:
     """What a person should do, most pressing first; empty for a green run that changed nothing."""
+    steps = [_step_for_proposal(result, has_patch)] if has_proposal(result) else []
     if result.exit_code == GOAL_UNFINISHED:
-        return ["Go on with `ralph-ci goal resume`."]
-    steps = []
+        return [*steps, "Go on with `ralph-ci goal resume`."]
     findings = result.audit.findings if result.audit else ()
     refused = {finding.rule for finding in findings if finding.level == "error"}
     if TARGET_CONFIG_INVALID in refused:
@@ -39,6 +41,14 @@ def next_steps(result: RunResult, *, has_patch: bool, fix_step: str = "") -> lis
     if step := fix_step or _step_for_changes(result, has_patch):
         steps.append(step)
     return steps
+
+
+def _step_for_proposal(result: RunResult, has_patch: bool) -> str:
+    opening = "Read the proposed change to the tests. If you agree,"
+    if result.trigger in _LOCAL_TRIGGERS:
+        return f"{opening} `git apply` the file `{PROPOSAL_FILE}` of the run's folder, from the root, and run again."
+    after = f" after `{PATCH_FILE}`" if has_patch else ""
+    return f"{opening} get `{PROPOSAL_FILE}` from this job's artifact, `git apply` it{after}, and commit."
 
 
 def _steps_for_failures(result: RunResult) -> list[str]:
@@ -87,12 +97,17 @@ def _step_for_changes(result: RunResult, has_patch: bool) -> str:
 
 def next_step_for(entry: SubagentResult) -> str:
     """The next step for one subagent that did not converge."""
-    return _advice_template(entry).format(names_of([entry]))
+    step = _advice_template(entry).format(names_of([entry]))
+    return (
+        f"`{PROPOSAL_FILE}` has a change to the tests; `git apply` it if you agree. {step}" if entry.proposals else step
+    )
 
 
 def _advice_template(entry: SubagentResult, *, at_a_terminal: bool = False) -> str:
     if entry.challenge == "failed":
         return _ADVICE_FOR_A_CHALLENGE
+    if entry.proposals:
+        return _ADVICE_BESIDE_A_PROPOSAL
     sources = {finding.source for finding in entry.findings if finding.level == "error" and finding.path}
     if entry.status == "stalled" and sources == {"agent"} and not entry.check_failing:
         return _ADVICE_FOR_AGENTS_FINDINGS

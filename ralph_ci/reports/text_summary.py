@@ -10,7 +10,7 @@ from ralph_ci.reports import advice, wording
 from ralph_ci.reports.digest import MOST_WARNINGS, audit_lines
 from ralph_ci.reports.exhibits import Exhibit, exhibits
 from ralph_ci.reports.findings import Weighed, needs_output, weigh
-from ralph_ci.reports.folder import PAGE_FILE, PATCH_FILE, Logs
+from ralph_ci.reports.folder import PAGE_FILE, PATCH_FILE, PROPOSAL_FILE, Logs
 
 _RED = "31"
 _GREEN = "32"
@@ -49,6 +49,8 @@ def summary_lines(result: RunResult, folder: Path | None, *, quiet: bool) -> Ite
         yield Line(f"Agents:  {usage}")
     if folder and has_patch:
         yield Line(f"Patch:   {_from_here(folder / PATCH_FILE)}")
+    if folder and wording.has_proposal(result):
+        yield Line(f"Tests:   {_from_here(folder / PROPOSAL_FILE)}")
     if folder:
         yield Line(f"Report:  {_from_here(folder / PAGE_FILE)}")
 

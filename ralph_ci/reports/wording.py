@@ -176,6 +176,10 @@ def is_goal(result: RunResult) -> bool:
     return bool(result.criteria) or result.exit_code == GOAL_UNFINISHED
 
 
+def has_proposal(result: RunResult) -> bool:
+    return any(entry.proposals for entry in result.subagents)
+
+
 def fails_for_delivery(result: RunResult) -> bool:
     """Every loop converged, but the judged commit doesn't hold the fixes."""
     converged = not any(entry.fails_the_run for entry in result.subagents)

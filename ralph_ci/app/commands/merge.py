@@ -11,7 +11,8 @@ from ralph_ci.core.results import RunResult
 from ralph_ci.engine.merging import merge_results, shard_folder
 from ralph_ci.hosts import detect_host
 from ralph_ci.reports import read_run, write_reports
-from ralph_ci.reports.folder import PATCH_FILE
+from ralph_ci.reports.folder import PATCH_FILE, PROPOSAL_FILE
+from ralph_ci.reports.wording import has_proposal
 from ralph_ci.system.files import write_whole
 
 _START_OF_A_FILES_DIFF = re.compile(rb"^(?=diff --git )", re.MULTILINE)
@@ -32,14 +33,16 @@ def merge_folders(folders: Sequence[Path], out: Path) -> RunResult:
     for folder, copy in zip(folders, copies, strict=True):
         shutil.copytree(folder, copy, ignore=_links, dirs_exist_ok=True)
 
-    patches = [copy / PATCH_FILE for shard, copy in zip(shards, copies, strict=True) if shard.fixed_files]
-    patch = _joined_patch(patches)
-    (out / PATCH_FILE).unlink(missing_ok=True)
-    if patch is None:
-        notice = "Shards fixed the same file in different ways, so each keeps its own fixes.patch, in shard-N/."
-        result = result._replace(notices=(*result.notices, notice))
-    elif patch:
-        write_whole(out / PATCH_FILE, patch)
+    with_fixes = [copy for shard, copy in zip(shards, copies, strict=True) if shard.fixed_files]
+    with_proposals = [copy for shard, copy in zip(shards, copies, strict=True) if has_proposal(shard)]
+    for name, holders, verb in ((PATCH_FILE, with_fixes, "fixed"), (PROPOSAL_FILE, with_proposals, "would change")):
+        patch = _joined_patch([holder / name for holder in holders])
+        (out / name).unlink(missing_ok=True)
+        if patch is None:
+            notice = f"Shards {verb} the same file in different ways, so each keeps its own {name}, in shard-N/."
+            result = result._replace(notices=(*result.notices, notice))
+        elif patch:
+            write_whole(out / name, patch)
 
     write_reports(result, out)
     detect_host().announce(result, out)
