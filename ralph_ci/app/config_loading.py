@@ -19,6 +19,7 @@ from ralph_ci.git.sources import CommitFiles, WorkTreeFiles, read_start
 from ralph_ci.hosts import detect_host
 from ralph_ci.memory.accepted import read_accepted
 from ralph_ci.memory.baseline import Baseline
+from ralph_ci.system.environment import sandbox_is_forced
 
 TABLES = Tables(agents.PRESET_NAMES, agents.HIDDEN_INSTRUCTIONS, checks.BUILTIN_NAMES, checks.settings_of)
 
@@ -79,7 +80,7 @@ def read_config(
     name, raw = present.popitem()
     config = parse_config(raw, name, files, TABLES, agent=agent, named=named)
     _learn_secrets_of(config)
-    return config._replace(sandbox=True) if os.environ.get("RALPH_CI_SANDBOX") == "1" else config
+    return config._replace(sandbox=True) if sandbox_is_forced() else config
 
 
 def _candidates(repo: Repository, files: Files, path: Path | None, *, in_commit: bool) -> dict[str, bytes | None]:

@@ -39,6 +39,10 @@ class Walls(NamedTuple):
     overlays: Mapping[Path, Sequence[Path]] = MappingProxyType({})
     """Folders whose writes are thrown away, each with the layers that are laid over it; the last one wins."""
 
+    def conceal(self, folder: Path) -> bool:
+        """Whether any of `folder` is kept from a command's sight."""
+        return any(folder.is_relative_to(path) or path.is_relative_to(folder) for path in (*self.hidden, Path("/proc")))
+
 
 class BubblewrapRunner(LocalRunner):
     """`/tmp` is each command's own. What the command or its environment names in the real one stays readable."""

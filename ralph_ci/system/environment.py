@@ -97,6 +97,11 @@ def outer_depth() -> int:
     return int(depth) if depth.isdecimal() else 0
 
 
+def sandbox_is_forced() -> bool:
+    """Whatever the config says, as by the action's input."""
+    return os.environ.get("RALPH_CI_SANDBOX") == "1"
+
+
 def inside_sandbox() -> bool:
     """Whether an outer run's sandbox holds this process, and so all that it starts."""
     with suppress(OSError):

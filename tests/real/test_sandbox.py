@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 import uuid
 
 import psutil
@@ -16,6 +17,22 @@ KEY = "made-up-key-0123456789"
 ON = {"sandbox": True}
 OPEN = {**ON, "writable": "$OUTSIDE"}
 """For the scripted agent, which keeps its notes there."""
+IN_A_VIEW = """
+import os, sys
+from contextlib import closing
+from ralph_ci.app.config_loading import open_repository
+from ralph_ci.app.sandboxing import runner_for
+from ralph_ci.core.config import Config
+from ralph_ci.core.runner import Command
+from ralph_ci.core.trees import Content
+from ralph_ci.worktree.views import Views
+
+repo = open_repository()
+runner = runner_for(repo, Config("", sandbox=True), [repo.root / "libs/state"])
+with closing(Views(repo, runner)) as views, views.showing({"libs/lib.txt": Content("100644", b"laid\\n")}) as view:
+    command = Command("check", ["sh", "-c", sys.argv[1]], repo.root, os.environ)
+    view.runner.run(command, timeout=30, on_stdout=sys.stdout.buffer.write, on_stderr=sys.stderr.buffer.write)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -217,6 +234,23 @@ def test_other_commands_use_it_too(project, command):
     project.with_subagent(f"{probe}; answer 0 0", prompt=None, verify=probe, top=OPEN)
     project.ralph(*command.split())
     assert set((project.outside / "seen").read_text().split()) == {"bwrap"}
+
+
+@pytest.mark.parametrize("kind", ["overlay", "copy"])
+def test_a_view_is_confined_too_and_shows_nothing_hidden(project, kind):
+    project.commit({"libs/lib.txt": "real\n", ".gitignore": "keys\n"})
+    project.shell("mkdir ~/.ssh libs/state; echo made-up > ~/.ssh/id_test; ln -s ~/.ssh keys")
+    if kind == "copy":  # as a bubblewrap from before 0.11
+        old = project.outside / "bwrap"
+        old.write_text(f'#!/bin/sh\ncase "$*" in *--overlay-src*) exit 1 ;; esac\nexec {BUBBLEWRAP}/bwrap "$@"\n')
+        old.chmod(0o755)
+        project.env["PATH"] = f"{project.outside}:{project.env['PATH']}"
+    check = f'pwd; cat libs/lib.txt keys/*; echo changed > libs/lib.txt; touch ~/escaped "{project.root}/escaped"'
+    outcome = project.execute(sys.executable, "-c", IN_A_VIEW, check)
+    folder, *seen = outcome.stdout.splitlines()
+    assert (folder == str(project.root), seen) == (kind == "overlay", ["laid"]), outcome
+    assert project.shell("git status --porcelain") == ""
+    assert not (project.outside / "escaped").exists()
 
 
 def test_doctor_says_that_this_machine_allows_it(project):

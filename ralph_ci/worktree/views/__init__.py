@@ -13,6 +13,7 @@ from ralph_ci.core.runner import Runner
 from ralph_ci.core.trees import Contents
 from ralph_ci.git.repository import GitError, Repository
 from ralph_ci.git.trees import CommitTree
+from ralph_ci.system.bubblewrap import BubblewrapRunner
 from ralph_ci.system.descendants import spare
 from ralph_ci.system.process import spawn
 from ralph_ci.worktree.views.copied import Copied
@@ -79,6 +80,8 @@ class Views:
         if to_ourselves:
             return Copied(repo, self._runner, scratch, {}, with_ignored=False)
         linked = links_to_outer_folders(repo.root, CommitTree(repo, repo.head or repo.empty_tree).names())
+        if isinstance(self._runner, BubblewrapRunner):  # or a check could have a hidden folder shown by linking to it
+            linked = {name: folder for name, folder in linked.items() if not self._runner.walls.conceal(folder)}
         mounted = Mounted.where_possible(repo, self._runner, scratch, list(linked.values()))
         return mounted or Copied(repo, self._runner, scratch / "copy", linked)
 

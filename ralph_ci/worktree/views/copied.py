@@ -144,7 +144,7 @@ class Copied:
 
     def _make_repository(self) -> None:
         """One of its own, which borrows the real one's objects and knows no remote."""
-        env = {name: value for name, value in self._repo.env.items() if name not in _GITS_PLACES}
+        env = {name: value for name, value in self._repo.environment().items() if name not in _GITS_PLACES}
         commands = [
             (
                 "clone",
