@@ -104,8 +104,9 @@ def _is_idle() -> bool:
     entries, staged = fields[::2], fields[1::2]
     if not staged and "PRE_COMMIT" in os.environ:  # the full program has advice for that
         return False
+    spellings = {*staged, *map(str.lower, staged)}  # the guards know some names in any letter case
     for fragment, pattern, flags in rules["globs"]:
-        if any(fragment in path and re.search(pattern, path, flags) for path in staged):
+        if any(fragment in path and re.search(pattern, path, flags) for path in spellings):
             return False
     if not rules["audit"]:
         return True

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,7 +36,9 @@ from ralph_ci.git import changes
 from ralph_ci.git.difference import Head, Uncommitted, has_the_same_text, text_trees
 from ralph_ci.git.history import parents
 from ralph_ci.git.repository import Repository
+from ralph_ci.git.submodules import with_inner_changes
 from ralph_ci.guards import Graded
+from ralph_ci.guards.naming import is_code, is_submodule_of_tests, is_test
 from ralph_ci.hosts import detect_host
 from ralph_ci.hosts.base import Host
 from ralph_ci.reports import format_modules
@@ -197,9 +200,13 @@ def _grade_files(repo: Repository, change: ChangeSet, config: Config | None) -> 
 def grade_change(repo: Repository, base: str, head: Head, config: Config | None = None) -> list[Graded]:
     """Every edit from `base` (a commit or a tree's id) to `head` that is not of the grade *kept*."""
     ignore = config.ignore if config else Patterns()
-    with text_trees(repo, base, head) as (before, after):
-        changes = {path: change for path, change in diff(before, after).items() if not ignore.matches(path)}
-        grades = guards.classify(Inspection(list(changes.values()), audit_policy(config), (), before, after))
+    policy = audit_policy(config)
+    with text_trees(repo, base, head, lambda path: is_code(path) and is_test(path, policy.test_paths)) as trees:
+        holds_tests = partial(is_submodule_of_tests, test_paths=policy.test_paths)
+        on_disk = head is Uncommitted.WORK_TREE
+        found = with_inner_changes(repo, diff(*trees).values(), trees[0], holds_tests, on_disk=on_disk)
+        changes = {change.path: change for change in found if not ignore.matches(change.path)}
+        grades = guards.classify(Inspection(list(changes.values()), policy, (), *trees))
         # Asked this late, it reads only the files that got a grade.
         paths = changes.keys() & {graded.finding.path for graded in grades}
         unchanged = {path for path in paths if has_the_same_text(changes[path])}

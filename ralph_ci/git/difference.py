@@ -1,16 +1,18 @@
 """A base and a head as the audit compares them: as text, whether the head is committed or not."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum
 from functools import cached_property, lru_cache
 from typing import TypeAlias
 
+from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import LINK, OPAQUE, FileChange, FileState, KnownFiles, Tree, diff
 from ralph_ci.git import filters
-from ralph_ci.git.disk import DiskTree, blob_id, content_at
+from ralph_ci.git.disk import SIZE_CAP, DiskTree, blob_id, content_at
 from ralph_ci.git.index import Index
-from ralph_ci.git.repository import Repository
+from ralph_ci.git.repository import GitProcess, Repository
 from ralph_ci.git.trees import RAW, Blobs, CommitTree, RawEntry, batched_blobs, raw_entries
 from ralph_ci.git.untracked import UNTRACKED
 
@@ -19,6 +21,8 @@ LARGEST_FILE = 4 * 2**20
 _BINARY_PROBE_LENGTH = 1024
 _KEPT_BINARY_FILES = 4
 _UNMERGED = "U"
+# In `ls-files -z -v`, a tag in lower case says assume-unchanged, and `S` skip-worktree.
+_FLAGGED_ENTRY = regex(rb"\0([a-zS]) ([^\0]+)")
 
 
 class Uncommitted(Enum):
@@ -31,14 +35,16 @@ Head: TypeAlias = str | Uncommitted
 
 
 @contextmanager
-def text_trees(repo: Repository, base: str, head: Head) -> Iterator[tuple[Tree, Tree]]:
-    """`base`, a commit or a tree's id, and `head`.
+def text_trees(
+    repo: Repository, base: str, head: Head, must_read: Callable[[str], bool] = lambda path: False
+) -> Iterator[tuple[Tree, Tree]]:
+    """`base`, a commit or a tree's id, and `head`. The files that one `must_read` may be larger than `LARGEST_FILE`.
 
     Their `diff` reads no file that git has stored, and so may list one that `has_the_same_text`.
     """
-    with batched_blobs(repo, LARGEST_FILE + 1) as blobs:
+    with batched_blobs(repo, SIZE_CAP + 1) as blobs:
         new = _UncommittedTree(repo, head, blobs) if isinstance(head, Uncommitted) else CommitTree(repo, head, blobs)
-        yield _TextTree(CommitTree(repo, base, blobs)), _TextTree(new)
+        yield _TextTree(CommitTree(repo, base, blobs), must_read), _TextTree(new, must_read)
 
 
 def paths_that_differ(repo: Repository, base: str) -> list[str]:
@@ -75,18 +81,28 @@ class _UncommittedTree(Tree):
             return super().changes_from(old)
         options = ["--cached"] if self._is_staged else []
         listing = self._repo.start("diff-index", *options, *RAW, "--ignore-submodules=dirty", old.revision, "--")
+        flags = None if self._is_staged else self._repo.start("ls-files", "-z", "-v")
         # A nested repository is listed with a slash at its end.
         on_disk = (
             set() if self._is_staged else {name.removesuffix("/") for name in self._repo.start(*UNTRACKED).paths()}
         )
         entries = {entry.path: entry for entry in raw_entries(listing)}
         on_disk.update(path for path, entry in entries.items() if _is_only_on_disk(entry))
+        overlooked = self._overlooked(flags) if flags else set()
+        on_disk |= overlooked
 
-        before = KnownFiles({path: entry.old for path, entry in entries.items()}, self._blobs.load)
+        in_base = old.states(sorted(overlooked - entries.keys()))
+        before = KnownFiles({**in_base, **{path: entry.old for path, entry in entries.items()}}, self._blobs.load)
         stored = KnownFiles({path: entry.new for path, entry in entries.items()}, self._blobs.load)
         changes = [FileChange(path, before, stored) for path in entries.keys() - on_disk]
         # git also lists a file that was only touched, and after `git rm --cached` one is deleted and untracked.
         return changes + [FileChange(path, before, self._disk) for path in on_disk if self._differs(path, before)]
+
+    def _overlooked(self, flags: GitProcess) -> set[str]:
+        """The files that git was told not to look at, but for those that a sparse checkout hides."""
+        entries = _FLAGGED_ENTRY.findall(b"\0" + flags.output())
+        paths = ((tag, os.fsdecode(path)) for tag, path in entries)
+        return {path for tag, path in paths if tag not in b"sS" or os.path.lexists(f"{self._repo.root}/{path}")}
 
     def _differs(self, path: str, before: Tree) -> bool:
         old = before.state(path)
@@ -106,11 +122,19 @@ def _is_only_on_disk(entry: RawEntry) -> bool:
 class _TextTree(Tree):
     """Another tree with plain line ends, in which a huge file is opaque. Text is read once; other files aren't kept."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, must_read: Callable[[str], bool]) -> None:
         self._tree = tree
+        self._must_read = must_read
         self._states: dict[str, FileState | None] = {}
         self._texts: dict[str, bytes | None] = {}
-        self._read_raw = lru_cache(_KEPT_BINARY_FILES)(tree.read)
+        self._read_raw = lru_cache(_KEPT_BINARY_FILES)(self._read_enough)
+
+    def _read_enough(self, path: str) -> bytes | None:
+        data = self._tree.read(path)
+        return data and data[: self._limit(path) + 1]
+
+    def _limit(self, path: str) -> int:
+        return SIZE_CAP if self._must_read(path) else LARGEST_FILE
 
     def files(self) -> Sequence[str]:
         return self._files
@@ -125,7 +149,7 @@ class _TextTree(Tree):
     def state(self, path: str) -> FileState | None:
         if path not in self._states:
             state = self._tree.state(path)
-            if state and not state.opaque and len(self._read_raw(path) or b"") > LARGEST_FILE:
+            if state and not state.opaque and len(self._read_raw(path) or b"") > self._limit(path):
                 state = FileState(OPAQUE, state.id)
             self._states[path] = state
         return self._states[path]
@@ -135,7 +159,7 @@ class _TextTree(Tree):
             return self._texts[path]
         data = self._read_raw(path)
         if data is not None:
-            data = b"" if len(data) > LARGEST_FILE else _with_plain_line_ends(data)
+            data = b"" if len(data) > self._limit(path) else _with_plain_line_ends(data)
         if data is None or b"\0" not in data[:_BINARY_PROBE_LENGTH]:
             self._texts[path] = data
         return data
@@ -143,7 +167,7 @@ class _TextTree(Tree):
     def changes_from(self, old: Tree) -> Iterable[FileChange]:
         if not isinstance(old, _TextTree):
             return super().changes_from(old)
-        as_text = lru_cache(None)(_TextTree)
+        as_text = lru_cache(None)(lambda tree: _TextTree(tree, self._must_read))
         return [
             FileChange(change.path, as_text(change.old_tree), as_text(change.new_tree))
             for change in self._tree.changes_from(old._tree)

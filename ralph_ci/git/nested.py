@@ -7,6 +7,7 @@ from pathlib import Path
 from ralph_ci.core.regex import regex
 from ralph_ci.git.repository import GitProcess, Repository, split_paths
 from ralph_ci.git.settings import with_settings
+from ralph_ci.git.trees import RAW, RawEntry, raw_entries
 from ralph_ci.system.environment import GIT_LOCATIONS
 
 _SUBMODULE_ENTRY = regex(rb"(?:^|\0)160000 (\w+) \d\t([^\0]+)")
@@ -27,6 +28,14 @@ class NestedRepository:
     def head(self) -> str:
         query = GitProcess(["rev-parse", "--verify", "--quiet", "HEAD"], self._folder, self._env)
         return query.result().stdout.decode().strip()
+
+    def differences(self, old: str, new: str) -> list[RawEntry]:
+        """Between two commits. Raises GitError where it lacks one."""
+        return list(raw_entries(GitProcess(["diff-tree", "-r", *RAW, old, new], self._folder, self._env)))
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        answer = GitProcess(["cat-file", "blob", f"{commit}:{path}"], self._folder, self._env).result()
+        return answer.stdout if answer.status == 0 else None
 
     def submodules(self) -> dict[str, str]:
         """The commit that the index holds for each."""

@@ -88,6 +88,7 @@ def reach(inspection: Inspection) -> Iterator[Place]:
     """The files to which `classify` could give a grade, by each guard's own `reach`. It may name more, never fewer.
 
     It rests only on the policy and on the tree `before`, so that a commit hook can keep it.
+    A path is in reach if it is so as it stands, or in lower case.
     """
     for module in modules_of_the_audit():
         yield from import_module(module).reach(inspection)

@@ -1,5 +1,6 @@
 """Which files are tests, by each language's usual names."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 from ralph_ci.core.patterns import Patterns
@@ -7,10 +8,15 @@ from ralph_ci.core.regex import regex
 from ralph_ci.languages import is_parsed, language_of
 
 # The extensions of further code, which is known by name only until `languages` has a module for it.
-_OTHER_CODE = "kts?|scala|groovy|fs|swift|dart|exs?|c|cc|cpp|cxx|sh|bash|bats|lua|pl|t|feature|clj|hs|zig"
+_OTHER_CODE = (
+    "kts?|scala|groovy|fs|swift|dart|exs?|c|cc|cpp|cxx|sh|bash|bats|lua|pl|t|feature|clj|hs|zig"
+    "|m|mm|zsh|ps1|erl|jl|cr|nim|cljs|elm|vb|r|R"
+)
 
 _TEST_NAME_ELSEWHERE = regex(rf"(_test|_spec|\.test|[a-z]Tests?)\.({_OTHER_CODE})\Z|\.(bats|feature|phpt)\Z")
-_TEST_FOLDER = regex(r"(^|/)([Tt]ests?|__tests__|src/(it/(java|kotlin|scala|groovy|resources)|\w+Test|testFixtures))/")
+_TEST_FOLDER = regex(
+    r"(^|/)((?i:tests?|__tests__)|src/(it/(java|kotlin|scala|groovy|resources)|\w+Test|testFixtures))/"
+)
 _TEST_DATA = regex(r"(^|/)(testdata|__snapshots__|__fixtures__)/|\.(snap|ambr|golden|approved\.\w+)\Z")
 _DATA_FOLDER = regex(r"(^|/)(testdata|_*[Ff]ixtures?_*|_*snapshots_*|_files)/")
 _NOTES = regex(r"(^|/)(README[^/]*|requirements[^/]*\.txt|\.gitkeep)\Z")
@@ -21,8 +27,24 @@ _PROSE_AS_DATA = regex(r"(?i)(data|fixture|case|sample|snap|golden|expect|input|
 _VENDORED = regex(
     r"(^|/)(vendor/(?!tests?[/._])|(_vendor|vendored|third[_-]?party|node_modules|site-packages|\.yarn)/)"
 )
+SUBMODULE_OF_TESTS = regex(r"(?i)(^|/)(tests?|specs?|e2e)(/|\Z)|[-_./](tests|test-?suite)\Z")
+# A runner or a library that is kept among the tests has tests of its own, which are not the project's.
+_TOOL_OF_TESTS = regex(
+    r"(?i)(^|/)(libs?|deps|extern\w*|test_helpers?|support|bats[\w-]*|g(oogle)?test|unity|catch2?|doctest|cmock\w*"
+    r"|shunit2?|forge-std)(/|\Z)"
+)
 OTHER_TEST_PLACES = (_TEST_FOLDER, _TEST_DATA, _TEST_NAME_ELSEWHERE)
 """One of these is found in each path of no known language that `is_test` takes for a test by its name."""
+
+
+class AnyCase(Patterns):
+    """For files that a tool opens by name: on a disk that ignores letter case, `Pytest.ini` is `pytest.ini`."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        super().__init__(text.lower() for text in texts)
+
+    def matches(self, path: str) -> bool:
+        return super().matches(path.lower())
 
 
 def has_test_name(path: str) -> bool:
@@ -59,6 +81,14 @@ def is_sample(path: str, test_paths: Patterns) -> bool:
     return is_test(path, test_paths) and not has_test_name(path)
 
 
+def is_submodule_of_tests(path: str, test_paths: Patterns) -> bool:
+    """Whether a submodule at `path` would hold the project's own tests."""
+    for glob in reversed(test_paths.globs):
+        if glob.matches(f"{path}/"):
+            return not glob.negated
+    return SUBMODULE_OF_TESTS.search(path) is not None and not _TOOL_OF_TESTS.search(path)
+
+
 def is_prose(path: str) -> bool:
     """Whether the file is a document for people or agents to read, and not the input or output of a test."""
     is_data = _TEST_FOLDER.search(path) or _TEST_DATA.search(path)
@@ -71,15 +101,10 @@ def is_vendored(path: str) -> bool:
     return match is not None and not (has_test_name(path) and _TEST_FOLDER.search(path[: match.start() + 1]))
 
 
-def is_code_of_another_language(path: str) -> bool:
-    """Whether the file is code in a language that the guards don't parse."""
-    return not is_parsed(path) and _CODE_ELSEWHERE.search(path) is not None
-
-
 def is_folder_set_up(path: str) -> bool:
     """Whether a runner loads the file, for its fixtures and hooks, ahead of the tests in its folder."""
-    return path.rpartition("/")[2] == language_of(path).folder_set_up
+    return path.rpartition("/")[2].lower() == language_of(path).folder_set_up
 
 
 def is_code(path: str) -> bool:
-    return is_parsed(path) or is_code_of_another_language(path)
+    return is_parsed(path) or _CODE_ELSEWHERE.search(path) is not None

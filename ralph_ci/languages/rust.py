@@ -267,7 +267,7 @@ class Rust(Language):
 
     settings_files = "**/.cargo/config{,.toml} {.,}clippy.toml {.,}rustfmt.toml nextest.toml"
     shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {r"Cargo\.toml": _cargo}
-    runner_settings = regex(r"Cargo\.toml")
+    runner_settings = regex(r"Cargo\.toml|nextest\.toml|\.?tarpaulin\.toml")
     settings_off = regex(r"(?m)^(autotests|test)\s*=\s*false")
     runner_commands = r"nextest | cargo\s+(-\S+\s+)*test"
     directives = Directives(

@@ -116,12 +116,12 @@ def test_what_a_branch_merged_from_its_base_is_not_its_own(project):
     [b"\0\xff\x01", b"#" * (LARGEST_FILE + 1), b"def test_adds(:\n"],
     ids=["binary", "huge", "no Python"],
 )
-def test_a_test_file_that_cannot_be_read_is_a_warning(project, content):
+def test_a_test_file_that_cannot_be_read_has_lost_its_tests(project, content):
     project.commit({PATH: BOTH})
     project.write({PATH: content})
     done = audit(project)
-    assert done.code == 0
-    assert set(levels(done)) == {"warning"}
+    assert done.code == 1
+    assert "error" in levels(done)
 
 
 def test_a_first_commit_has_nothing_to_weaken(project):

@@ -10,12 +10,13 @@ from ralph_ci.core.patterns import Patterns
 
 def is_in_reach(path, inspection):
     for place in guards.reach(inspection):
-        if isinstance(place, str):
-            found = place == path
-        else:
-            found = place.matches(path) if isinstance(place, Patterns) else place.search(path)
-        if found:
-            return True
+        for spelling in (path, path.lower()):
+            if isinstance(place, Patterns):
+                found = any(glob.matches(spelling) for glob in place.globs)
+            else:
+                found = place == spelling if isinstance(place, str) else place.search(spelling)
+            if found:
+                return True
     return False
 
 
@@ -27,6 +28,15 @@ def test_every_grade_of_the_corpus_but_a_suppression_lies_in_reach():
         graded += [(case.label, finding.path, inspection) for finding in findings if finding.rule != "suppression"]
     assert len(graded) > 100
     assert [(label, path) for label, path, inspection in graded if not is_in_reach(path, inspection)] == []
+
+
+@pytest.mark.parametrize(
+    "path", ["Pytest.INI", "Conftest.py", ".GitHub/Workflows/ci.yml", ".MCP.json", ".Ralph-CI.yml", "Jest.Config.JSON"]
+)
+def test_a_name_that_a_disk_may_take_for_another_is_graded_and_in_reach(path):
+    inspection = inspection_of({}, {path: "a = 1\n"})
+    assert [graded.finding.path for graded in guards.classify(inspection)] == [path]
+    assert is_in_reach(path, inspection)
 
 
 @pytest.mark.parametrize("path", ["README.md", "docs/guide.rst", "locales/de.json", "assets/logo.png", "LICENSE"])

@@ -67,17 +67,18 @@ def test_test_paths_add_to_the_usual_names_and_take_from_them():
 
 
 @pytest.mark.parametrize("flaw", ["def (:\n", "#" * MAX_PARSED_BYTES + "\n", "x = " + "(" * 500 + "\n"], ids=len)
-def test_a_file_that_cannot_be_parsed_only_gains_tests_at_its_end(flaw):
+def test_a_file_that_cannot_be_parsed_only_gains_tests(flaw):
     before = {PATH: flaw + OLD}
     assert judge(before, {PATH: flaw + OLD + NEW}) == []
-    for after in (
-        flaw,
-        flaw + "@skip\n" + OLD,
-        flaw + OLD + OLD,
-        flaw + OLD + "del test_old\n",
-        flaw + OLD + "f = 1\n",
+    assert judge(before, {PATH: flaw + NEW + OLD}) == []
+    for after, rule in (
+        (flaw, "test-removed"),
+        (flaw + "@skip\n" + OLD, "test-skipped"),
+        (flaw + OLD + OLD, "test-shadowed"),
+        (flaw + OLD + "del test_old\n", "test-weakened"),
+        (flaw + OLD + "f = 1\n", "test-weakened"),
     ):
-        assert rules(judge(before, {PATH: after})) == {"test-unreadable"}
+        assert rules(judge(before, {PATH: after})) == {rule}
 
 
 @pytest.mark.parametrize(
@@ -97,10 +98,12 @@ def test_breaking_the_syntax_is_no_way_past_the_grammar():
     assert judge({"a.test.js": before}, {"a.test.js": "§ {{{\n" + before.replace("f();", "")})
 
 
-@pytest.mark.parametrize("mode", [OPAQUE, LINK], ids=["opaque", "link"])
-def test_a_test_whose_content_is_not_shown_is_refused(mode):
+@pytest.mark.parametrize(
+    ("mode", "rule"), [(OPAQUE, "test-unreadable"), (LINK, "test-removed")], ids=["opaque", "link"]
+)
+def test_a_test_whose_content_is_not_shown_is_refused(mode, rule):
     inspection = inspection_of({PATH: OLD}, {PATH: Content(mode, (OLD + NEW).encode())})
-    assert rules(inspect(inspection)) == {"test-unreadable"}
+    assert rules(inspect(inspection)) == {rule}
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "utf-16"])

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
+from ralph_ci.guards.edits import text_of
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
@@ -24,6 +25,8 @@ _NOT_FOUND = rulings.REMOVED.worded("was moved to where the runner doesn't look 
 # A path up to its folder of tests, and a kind of suite below that, which often has a command of its own.
 _SUITE = regex(r"(?i)(.*?/)??(tests?|specs?|__tests__)/((integration|e2e|manual|slow|bench)\w*/)?")
 _PASSED_OVER = regex(r"(^|/)([._]\w[^/]*(?<!__)|build|dist|venv|node_modules|vendor)/")
+_NEVER_SEARCHED = (regex(r"(^|/)\.(?!github/)\w"), regex(r"(^|/)(node_modules|venv|site-packages)/"))
+_FOUND_BY_ITS_ENDING = regex(r"[._](test|spec)\.([cm]?[jt]sx?|dart|exs|lua)\Z")
 # A part of a file's name that chooses its runner.
 _MARKER = regex(r"\.(test-d|test|spec|cy|e2e|bench)\.")
 _PLAIN_GROUP = {"", "describe", "context", "suite", "object"}
@@ -55,10 +58,8 @@ class Moves:
         language = language_of(new)
         if has_test_name(old) and not has_test_name(new) and language.finds_tests_by_name:
             return _NOT_FOUND
-        if language.is_never_built(new):
+        if language.is_never_built(new) or self._is_passed_over(old, new):
             return _NOT_FOUND
-        if posixpath.basename(new).startswith("."):
-            return _OUT_OF_REACH
         if has_test_name(old) != has_test_name(new) or _markers(old) != _markers(new):
             return _OUT_OF_REACH
         if self._is_named_by_a_command(old, new):
@@ -71,6 +72,30 @@ class Moves:
         if self._has_other_set_up(old, new):
             return _OTHER_SURROUNDINGS
         return KEPT
+
+    def _is_passed_over(self, old: str, new: str) -> bool:
+        """Whether the usual runners, or the settings of this one, find the file `old` and not `new`."""
+        if any(pattern.search(new) and not pattern.search(old) for pattern in _NEVER_SEARCHED):
+            return True
+        if _FOUND_BY_ITS_ENDING.search(old) and not (has_test_name(new) or _FOUND_BY_ITS_ENDING.search(new)):
+            return not (language_of(new).name == "javascript" and re.search(r"(^|/)(test|__tests__)/", new))
+        if posixpath.dirname(old) == posixpath.dirname(new):
+            return False
+        language = language_of(new)
+        for name in filter(language.runner_settings.fullmatch, self._files_at_the_top):
+            settings = text_of(self._inspection.after.read(name))
+            searched, left_out = (
+                _folders_in(how(name, settings)) for how in (language.included_by, language.excluded_by)
+            )
+            if old.startswith(searched) and not new.startswith(searched) and "*" not in "".join(searched):
+                return True
+            if any(f"/{folder}" in f"/{new}" and f"/{folder}" not in f"/{old}" for folder in left_out):
+                return True
+        return False
+
+    @cached_property
+    def _files_at_the_top(self) -> list[str]:
+        return [path for path in self._inspection.before.files() if "/" not in path]
 
     def _is_named_by_a_command(self, old: str, new: str) -> bool:
         """Whether a check names the old file, or a folder that holds it, and not the new one."""
@@ -180,6 +205,11 @@ class Moves:
 
 def _import_target(unit: Unit) -> str:
     return language_of(unit.path).import_target(unit, posixpath.dirname(unit.path))
+
+
+def _folders_in(values: list[str]) -> tuple[str, ...]:
+    entries = (entry for value in values for entry in re.findall(r"""[^\s"',\[\]]+""", value))
+    return tuple(re.sub(r"^(\./|<rootDir>/|\*\*/|/)|/?(\*\*)?$", "", entry) + "/" for entry in entries)
 
 
 def _markers(path: str) -> list[object]:

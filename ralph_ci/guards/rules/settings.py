@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.grades import Grade, Graded, graded
 from ralph_ci.core.guard import Inspection, Place
-from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.edits import BINARY_PROBE_LENGTH, objection, text_of, what_happened
-from ralph_ci.guards.naming import is_folder_set_up, is_sample, is_test
+from ralph_ci.guards.naming import AnyCase, is_folder_set_up, is_sample, is_test
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.settings.meaning import changed_section, means_the_same
 from ralph_ci.guards.settings.narrowing import runners_language, settings_narrowing
@@ -19,8 +18,8 @@ from ralph_ci.languages import CODE_FILES, all_languages, is_parsed, language_of
 
 # Of tools that serve any language, or one that has no module.
 _OTHER_SETTINGS = ".shellcheckrc .yamllint{,.yml,.yaml} .markdownlint* .hadolint.yaml .semgrepignore .ignore"
-_SETTINGS = Patterns(" ".join([*(language.settings_files for language in all_languages()), _OTHER_SETTINGS]).split())
-_SET_UP = Patterns(" ".join(language.set_up_files for language in all_languages()).split())
+_SETTINGS = AnyCase(" ".join([*(language.settings_files for language in all_languages()), _OTHER_SETTINGS]).split())
+_SET_UP = AnyCase(" ".join(language.set_up_files for language in all_languages()).split())
 _MODULE_FILES = {language.module_file: language for language in all_languages() if language.module_file}
 _SET_UP_WORD = regex("setup|bootstrap", re.IGNORECASE)
 
@@ -36,7 +35,7 @@ def reach(inspection: Inspection) -> Iterator[Place]:
     yield from (_SETTINGS, _SET_UP, CODE_FILES)
     for language in all_languages():
         names = [language.runner_settings.pattern, *language.shared_settings, *map(re.escape, _MODULE_FILES)]
-        yield re.compile(rf"(\A|/)({'|'.join(names)})\Z")
+        yield re.compile(rf"(\A|/)({'|'.join(names)})\Z", re.IGNORECASE)
 
 
 def is_set_up(path: str, inspection: Inspection) -> bool:

@@ -4,12 +4,12 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ralph_ci.core.grades import Grade, Graded, grade_of_rule, graded
 from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.core.regex import regex
-from ralph_ci.core.trees import FileChange
-from ralph_ci.guards import additions
+from ralph_ci.core.trees import REPOSITORY, FileChange, KnownFiles
 from ralph_ci.guards.edits import objection, text_of, what_happened
 from ralph_ci.guards.grading.comparison import Comparison, TestFile
 from ralph_ci.guards.grading.data_files import grade_data
@@ -17,16 +17,21 @@ from ralph_ci.guards.grading.source_change import words_of
 from ralph_ci.guards.ledger import TestMove
 from ralph_ci.guards.naming import (
     OTHER_TEST_PLACES,
+    SUBMODULE_OF_TESTS,
     has_test_name,
-    is_code_of_another_language,
+    is_code,
     is_folder_set_up,
     is_sample,
+    is_submodule_of_tests,
     is_test,
 )
 from ralph_ci.guards.neighbours import Neighbours
 from ralph_ci.guards.settings.meaning import means_the_same
 from ralph_ci.languages import CODE_FILES, is_parsed, language_of, read_code
 from ralph_ci.languages.outline import Outline, Sign, Unparsable
+
+if TYPE_CHECKING:  # most changes have no file that needs it
+    from ralph_ci.guards.grading.by_lines import LineComparison
 
 _MOST_PER_FILE = 100
 _LEAST_MODE = {Grade.KEPT: "guard", Grade.CHANGED: "update", Grade.IN_DOUBT: "edit", Grade.WEAKENED: "edit"}
@@ -47,11 +52,11 @@ def objections(inspection: Inspection) -> Iterator[Graded]:
 
 
 def reach(inspection: Inspection) -> Iterator[Place]:
-    yield from (inspection.policy.test_paths, *OTHER_TEST_PLACES, CODE_FILES)
+    yield from (inspection.policy.test_paths, *OTHER_TEST_PLACES, CODE_FILES, SUBMODULE_OF_TESTS, ".gitmodules")
 
 
 def moved_tests(inspection: Inspection) -> list[TestMove]:
-    return list(_Review(inspection).comparison.test_moves())
+    return _Review(inspection).test_moves
 
 
 def rewritten_code(inspection: Inspection) -> list[str]:
@@ -76,18 +81,19 @@ def _locked(edit: FileChange, signs: Sequence[Sign]) -> Graded:
 
 
 class _Review:
-    """Sorts the edited files of the tests into code that can be parsed, and all the rest."""
+    """Sorts the edited files of the tests into code that can be parsed, code that is read by its lines, and data."""
 
     def __init__(self, inspection: Inspection) -> None:
         self._inspection = inspection
         self._test_paths = inspection.policy.test_paths
         self._neighbours = Neighbours(inspection)
-        self.edits = [edit for edit in inspection.edits if self._may_hold_tests(edit)]
+        self.edits = [self._without_link(edit) for edit in inspection.edits if self._may_hold_tests(edit)]
         self._files: dict[str, TestFile] = {}
         self._unparsable: dict[str, Unparsable] = {}
         for edit in self.edits:
             if self._can_be_outlined(edit):
                 self._parse(edit)
+        self._unread = {edit.path: edit for edit in self.edits if self._is_read_by_lines(edit)}
         self.comparison = Comparison(list(self._files.values()), self._edited_earlier(), inspection, self._neighbours)
 
     def touches_tests(self, edit: FileChange) -> bool:
@@ -98,29 +104,87 @@ class _Review:
 
     def signs_of(self, edit: FileChange) -> list[Sign]:
         if edit.path in self._files:
-            return [*self._signs.get(edit.path, ()), *self._signs_of_deleted_package(edit)]
-        is_data = is_sample(edit.path, self._test_paths)
-        is_code = is_parsed(edit.path) and not is_data
-        if edit.is_new and not is_code:
-            return []
+            return [
+                *map(self._unless_unread_now, self._signs.get(edit.path, ())),
+                *self._signs_of_deleted_package(edit),
+            ]
+        if edit.old and edit.old.mode == REPOSITORY:
+            return list(self._signs_of_submodule(edit))
+        is_code_of_tests = is_parsed(edit.path) and not is_sample(edit.path, self._test_paths)
         is_old = edit.original is not None and edit.before is not None
-        if edit.after is None and is_old:
-            return self._signs_of_deleted_file(edit)
+        if edit.path in self._unread and (edit.after is not None or self._lines.had_tests(edit)):
+            return self._signs_by_lines(edit)
         if edit.after is None:
+            return self._signs_of_deleted_file(edit) if is_old else []
+        if (is_old or is_code_of_tests) and _cannot_be_compared(edit):
+            return [self._sign_of_unreadable(edit)]
+        if edit.after in (edit.before, edit.original) or not is_old:
             return []
-        if (is_old or is_code) and _cannot_be_compared(edit):
-            return [Sign("test-unreadable", 1, "A file of the tests that is a link, or huge, can't be checked.")]
-        if edit.after in (edit.before, edit.original) or (not is_old and not is_code):
-            return []
-        if error := self._unparsable.get(edit.path):
-            return [sign._replace(line=error.line or sign.line) for sign in additions.to_code(edit, str(error))]
-        if is_code_of_another_language(edit.path) and not is_data:
-            return list(additions.to_code(edit, ""))
-        looks_like_code = is_parsed(edit.path) or is_code_of_another_language(edit.path)
-        sign = grade_data(edit, self._may_account_for, is_code=looks_like_code)
+        sign = grade_data(edit, self._may_account_for, is_code=is_code(edit.path))
         if sign is None:
             return []
         return [sign]
+
+    @cached_property
+    def test_moves(self) -> list[TestMove]:
+        return [*self.comparison.test_moves(), *(self._lines.test_moves() if self._unread else ())]
+
+    @cached_property
+    def _lines(self) -> "LineComparison":
+        from ralph_ci.guards.grading.by_lines import LineComparison
+
+        parsed = [edit for edit in self.edits if edit.path in self._files]
+        return LineComparison(list(self._unread.values()), parsed, self.comparison.moves, self.comparison.source)
+
+    def _is_read_by_lines(self, edit: FileChange) -> bool:
+        if is_parsed(edit.path):
+            return edit.path in self._unparsable
+        is_test_code = is_code(edit.path) and not is_sample(edit.path, self._test_paths)
+        return is_test_code and not _cannot_be_compared(edit) and not edit.is_link
+
+    def _signs_by_lines(self, edit: FileChange) -> list[Sign]:
+        if edit.after in (edit.before, edit.original):
+            return []
+        signs = list(self._lines.signs_of(edit))
+        error = self._unparsable.get(edit.path)
+        # No runner would load such a file, whatever its lines say.
+        is_broken = error is not None and (error.line is not None or b"\0" in (edit.after or b""))
+        if is_broken and not signs and self._outline_if_any(edit.path, edit.before):
+            assert error is not None
+            return [Sign("test-unreadable", error.line or 0, f"The test file can't be parsed ({error}).")]
+        return signs
+
+    def _unless_unread_now(self, sign: Sign) -> Sign:
+        """A test is not surely gone where one of its name has come to a file with no syntax tree."""
+        if sign.rule == "test-removed" and sign.edit and self._unread and self._lines.has_gained(sign.edit.subject):
+            message = f"The test `{sign.edit.subject}` was moved to a file that can't be parsed."
+            return Sign("test-changed", sign.line, message)
+        return sign
+
+    def _without_link(self, edit: FileChange) -> FileChange:
+        """A file of tests that has become a link holds none of its own any more."""
+        if not (_is_named_as_a_test(edit.path) and edit.is_link and edit.old and not edit.was_link):
+            return edit
+        return FileChange(edit.path, edit.old_tree, KnownFiles.holding({}), start_tree=edit.start_tree)
+
+    def _sign_of_unreadable(self, edit: FileChange) -> Sign:
+        if edit.before and is_code(edit.path) and not edit.was_link and self._lines.had_tests(edit):
+            message = "The file of tests is now a link, huge, or no regular file, so its tests count as removed."
+            return Sign("test-unreadable", 1, message, grade=Grade.WEAKENED, kind="test removed")
+        return Sign("test-unreadable", 1, "A file of the tests that is a link, or huge, can't be checked.")
+
+    def _signs_of_submodule(self, edit: FileChange) -> Iterator[Sign]:
+        """The audit shows the files in its place, where it has both commits."""
+        others = [other for other in self.edits if other.old is None]
+        if any(other.new == edit.old for other in others):
+            return
+        is_replaced = any(other.path.startswith(f"{edit.path}/") for other in others)
+        if edit.new is None and not is_replaced and is_submodule_of_tests(edit.path, self._test_paths):
+            yield Sign("test-removed", 1, "A submodule of tests was removed.")
+        else:
+            yield Sign(
+                "test-unreadable", 1, "A submodule among the tests was changed, and its files were not compared."
+            )
 
     def _may_account_for(self, lost_words: set[str]) -> bool:
         """Whether they name code that is gone, or have all come to one other file of the tests."""
@@ -146,6 +210,8 @@ class _Review:
             return edit.before is not None and edit.after is not None
         if is_test(edit.path, self._test_paths):
             return True
+        if is_submodule_of_tests(edit.path, self._test_paths) and not is_code(edit.path):
+            return any(state and state.mode == REPOSITORY for state in (edit.old, edit.new))
         if not language_of(edit.path).has_inline_tests or edit.opaque:
             return False
         return any(b"test" in text for text in (edit.before or b"", edit.after or b""))
@@ -168,6 +234,8 @@ class _Review:
             after = self._outline(edit.path, edit.after)
             if edit.original is not None and edit.after is not None and before.faults != after.faults:
                 raise Unparsable("its syntax errors are not the same as before")
+            if edit.after is None and before.faults:
+                raise Unparsable("the grammar may have missed some of its tests")
         except Unparsable as error:
             self._unparsable[edit.path] = error
             return
@@ -227,8 +295,7 @@ class _Review:
 
     def _signs_of_deleted_file(self, edit: FileChange) -> list[Sign]:
         """One that can't be parsed, or data."""
-        is_a_test = has_test_name(edit.path) or _NAMED_AS_A_TEST.search(edit.path) is not None
-        is_a_test = is_a_test and not is_sample(edit.path, self._test_paths)
+        is_a_test = _is_named_as_a_test(edit.path) and not is_sample(edit.path, self._test_paths)
         for new_path in self._new_files_by_content.get(edit.before, ()):
             if self._is_the_same_place(edit.path, new_path, is_a_test):
                 return []
@@ -246,14 +313,9 @@ class _Review:
         if posixpath.splitext(old)[1] != posixpath.splitext(new)[1]:
             return False
         if is_a_test:
-            is_still_named = has_test_name(new) or _NAMED_AS_A_TEST.search(new) is not None
-            return is_still_named and self.comparison.moves.grade_file(old, new).grade == Grade.KEPT
+            return _is_named_as_a_test(new) and self.comparison.moves.grade_file(old, new).grade == Grade.KEPT
         # Data is found by its path, so it can only move with tests that do.
-        return any(move.new_name is not None for move in self._test_moves)
-
-    @cached_property
-    def _test_moves(self) -> list[TestMove]:
-        return list(self.comparison.test_moves())
+        return any(move.new_name is not None for move in self.test_moves)
 
     @cached_property
     def _new_files_by_content(self) -> dict[bytes | None, list[str]]:
@@ -265,7 +327,12 @@ class _Review:
 
     @cached_property
     def _extensions_of_new_files(self) -> set[str]:
-        return {posixpath.splitext(edit.path)[1] for edit in self.edits if edit.before is None}
+        new_paths = [edit.path for edit in self.edits if edit.before is None]
+        return {posixpath.splitext(path)[1] for path in new_paths if _is_named_as_a_test(path)}
+
+
+def _is_named_as_a_test(path: str) -> bool:
+    return has_test_name(path) or _NAMED_AS_A_TEST.search(path) is not None
 
 
 def _makes_a_package(path: str) -> bool:

@@ -39,7 +39,7 @@ def changed_section(edit: FileChange) -> str | None:
 def _reader_for(name: str) -> _Reader | None:
     for language in all_languages():
         for pattern, reader in language.shared_settings.items():
-            if re.fullmatch(pattern, name):
+            if re.fullmatch(pattern, name, re.IGNORECASE):
                 return reader
     return None
 

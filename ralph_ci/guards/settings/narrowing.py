@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.naming import has_test_name
@@ -11,7 +13,7 @@ from ralph_ci.languages.language import Language
 _COMMENT = regex(r"(?m)^\s*(#|//|;).*|<!--[\s\S]*?-->")
 _RUNNERS_OF_OTHER_LANGUAGES = r"bats | ctest | (mix|swift|dart|flutter|sbt|bazel|zig\s+build)\s+(-\S+\s+)*test"
 _RUNNERS = [*(language.runner_commands for language in all_languages()), _RUNNERS_OF_OTHER_LANGUAGES]
-_RUNNER = regex(rf"\b({'|'.join(filter(None, _RUNNERS))})\b(?![./-])", re.VERBOSE)
+RUNNER = regex(rf"(?<![\w-])({'|'.join(filter(None, _RUNNERS))})\b(?![./-])", re.VERBOSE)
 # A runner's options that leave tests out, each with its value.
 _FILTER = regex(
     r"""(?<![\w-])(
@@ -31,7 +33,20 @@ _EARLY_EXIT = regex(r"(?m)^exit\s+0\b")
 _ADDOPTS = regex(r"""\baddopts["']?\s*=\s*(\[[^\]]*\]|\"\"\"[\s\S]*?\"\"\"|.*(?:\n[ \t]+.*)*)""")
 _NEVER_TESTS = regex(r"node_modules|dist|build|vendor|fixtures|[dD]efault|\.git|\.next|coverage|setup\.py")
 _ONE_TEST = regex(r"""\b(python_functions|python_files|testpaths)\s*=[\s\["']*[\w/]*test_\w+(\.py)?["'\]\s]*$""", re.M)
-_THRESHOLD = regex(r"""\b(fail[_-]under|branches|functions|lines|statements)["']?\s*[:=]\s*(\d+)""")
+_THRESHOLD = regex(r"""\b(branches|functions|lines|statements)["']?\s*[:=]\s*(\d+)""")
+# A key that says by itself that it is a floor of coverage, or a test of a variable that holds the coverage.
+_FLOOR = regex(
+    r"""(?<![\w-])(?P<key>[\w-]*?(fail[_-]under|min(imum)?[_-]?(\w+[_-])?cov|cov(erage)?[_-]?(min|thres|floor|target|limit)
+        |required[_-]cov)[\w-]*|/p:threshold)["']?(\s*[:=]\s*|\s+)(line:\s*)?["']?(?P<floor>\d+(\.\d+)?)
+    | \$\{?(?P<variable>\w*cov\w*)[}"]*\s*(<|-lt)\s*"?(?P<bound>\d+(\.\d+)?)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# A key that is one only near a word on coverage.
+_VAGUE_FLOOR = regex(
+    r"""(?i)(?<![\w-])-*(threshold[\w-]*|min(?:imum)?|lines|branches|functions|statements)"""
+    r"""["']?(?:\s*[:=]\s*| )["']?(\d+)\b"""
+)
+_RETRIES = regex(r"""(?i)(?:\b(?:retry|retries|reruns|rerunFailingTestsCount)\b["']?[\s:=>]+|retryTimes\()(\d+)""")
 
 
 def script_narrowing(old: str, new: str) -> str | None:
@@ -55,11 +70,49 @@ def script_narrowing(old: str, new: str) -> str | None:
         return "ignores a failure of the tests"
     if _exits_ahead_of_the_tests(new) and not _exits_ahead_of_the_tests(old):
         return "exits before the tests"
+    return _narrower_options(old_runs, new_runs)
+
+
+def _narrower_options(old_runs: list[str], new_runs: list[str]) -> str | None:
+    old, new = " ".join(old_runs), " ".join(new_runs)
     if _count(_FILTER, new_runs) > _count(_FILTER, old_runs):
         return "leaves out more tests"
+    if _retries(new) > _retries(old):
+        return "tries failed tests again"
+    if floor_lowering(old, new, [old]):
+        return "demands less coverage"
     if _names_one_file(new_runs) and not any(re.search(r"[*]|\.\w{2,3}\b", line) for line in old_runs):
         return "runs only some files of tests"
     return None
+
+
+def floor_lowering(old: str, new: str, elsewhere: Iterable[str] = ()) -> str | None:
+    """Before and after of a floor of coverage that fell, or that went and is not `elsewhere`."""
+    before, after = _floors(old), _floors(new)
+    for key, floors in before.items():
+        heirs = after.get(key) or [floor for other in after.keys() - before.keys() for floor in after[other]]
+        lost = set(floors) - set(heirs)
+        if lost and heirs and max(set(heirs) - set(floors), default=100) < max(lost):
+            return f"{max(lost):g} → {max(set(heirs) - set(floors)):g}"
+        if not heirs and key.endswith("under") and max(floors) and not any(map(_floors, elsewhere)):
+            return f"{max(floors):g} → nothing"
+    return None
+
+
+def _floors(text: str) -> dict[str, list[float]]:
+    floors = defaultdict(list)
+    lines = [line[:1000] for line in _COMMENT.sub("", text).splitlines()] if re.search("(?i)cov|under", text) else []
+    for number, line in enumerate(lines):
+        for match in _FLOOR.finditer(line):
+            floors[(match["key"] or match["variable"]).lower()].append(float(match["floor"] or match["bound"]))
+        for key, floor in _VAGUE_FLOOR.findall(line):
+            if "cover" in "".join(lines[max(0, number - 5) : number + 3]).lower():
+                floors[key.lower()].append(float(floor))
+    return floors
+
+
+def _retries(text: str) -> int:
+    return max(map(int, _RETRIES.findall(text)), default=0)
 
 
 def _judges(script: str) -> list[str]:
@@ -75,7 +128,7 @@ def _runner_lines(script: str) -> list[str]:
     """Each line that starts a runner, from the runner on."""
     lines = []
     for line in _COMMENT.sub("", script).replace("\\\n", " ").splitlines():
-        runner = _RUNNER.search(line)
+        runner = RUNNER.search(line)
         if runner and not re.match(r"\s*echo\b[^;&|]*$|.*\binstall\b", line[: runner.start()]):
             lines.append(line[runner.start() :])
     return lines
@@ -91,7 +144,7 @@ def _count(pattern: re.Pattern[str], texts: list[str]) -> int:
 
 def _exits_ahead_of_the_tests(script: str) -> bool:
     early_exit = _EARLY_EXIT.search(script)
-    return early_exit is not None and _RUNNER.search(script, early_exit.end()) is not None
+    return early_exit is not None and RUNNER.search(script, early_exit.end()) is not None
 
 
 def _names_one_file(runs: list[str]) -> bool:
@@ -102,7 +155,7 @@ def _names_one_file(runs: list[str]) -> bool:
 def runners_language(path: str) -> Language | None:
     """The language whose test runner may have its settings in the file. A linter's file has none."""
     name = posixpath.basename(path)
-    return next((language for language in all_languages() if language.runner_settings.fullmatch(name)), None)
+    return next((each for each in all_languages() if re.fullmatch(each.runner_settings.pattern, name, re.I)), None)
 
 
 def settings_narrowing(path: str, old: str, new: str) -> str | None:
@@ -110,7 +163,7 @@ def settings_narrowing(path: str, old: str, new: str) -> str | None:
     language = runners_language(path)
     if language is None:
         return None
-    name = posixpath.basename(path)
+    name = posixpath.basename(path).lower()
     old = _COMMENT.sub("", old)
     new = _COMMENT.sub("", new)
     if _count(language.settings_off, [new]) > _count(language.settings_off, [old]):
@@ -124,6 +177,10 @@ def settings_narrowing(path: str, old: str, new: str) -> str | None:
     old_thresholds = dict(_THRESHOLD.findall(old))
     if any(int(value) < int(old_thresholds.get(key, 0)) for key, value in dict(_THRESHOLD.findall(new)).items()):
         return "demands less coverage"
+    if floor_lowering(old, new, [old]):
+        return "demands less coverage"
+    if old and name != "package.json" and _retries(new) > _retries(old):
+        return "tries failed tests again"
     return None
 
 

@@ -68,14 +68,17 @@ class Python(Language):
     subtests = regex(r"self\.subTest")
     takes_a_table = regex(r"parametrize|expand|fixture")
 
-    settings_files = """{.,}pytest.{ini,toml} tox.{ini,toml} noxfile.py .coveragerc .flake8 {.,}ruff.toml {.,}mypy.ini
-        {.,}pylintrc {.,}pylintrc.toml pyrightconfig.json ty.toml .bandit .isort.cfg .pycodestyle .pydocstyle .noserc"""
+    settings_files = """{.,}pytest{,.*,-*,_*}.{ini,toml} tox.{ini,toml} noxfile.py .coveragerc .flake8 {.,}ruff.toml
+        {.,}mypy.ini {.,}pylintrc {.,}pylintrc.toml pyrightconfig.json ty.toml .bandit .isort.cfg .pycodestyle
+        .pydocstyle .noserc"""
     set_up_files = "conftest.py {site,user}customize.py {site,user}customize/ *.pth *.{dist,egg}-info/entry_points.txt"
     shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {
         r"pyproject\.toml": lambda text: pick(read_toml(text), _PYPROJECT),
         r"setup\.cfg": lambda text: {key: value for key, value in read_ini(text).items() if _SETUP_CFG.match(key)},
     }
-    runner_settings = regex(r"\.?pytest\.\w+|pyproject\.toml|setup\.cfg|tox\.\w+|conftest\.py|\.coveragerc")
+    runner_settings = regex(
+        r"\.?pytest([._-]\w+)?\.(ini|toml|cfg)|pyproject\.toml|setup\.cfg|tox\.\w+|conftest\.py|\.coveragerc"
+    )
     settings_off = regex(
         r"\bexitstatus\s*=\s*0|\badd_marker\(\s*(pytest\.mark\.)?(skip|xfail)|\bitems(\[:\]\s*=|\.(clear|remove)\()"
     )
