@@ -8,6 +8,7 @@ from ralph_ci.core.text import digest, printable_path
 Level = Literal["error", "warning"]
 Source = Literal["agent", "check", "guard", "loop"]
 TEST_FAILED = "test-failed"
+TEST_TIDIED = "test-tidied"
 CHANGE_REVERTED = "change-reverted"
 # Line numbers and addresses inside a tool's message, which change while the fault stays.
 _MOVING = regex(r"(?:(?<=\bline )|(?<=\bLine ))[0-9]+|(?<=\.\w\w:)[0-9:]+|(?<=\.\w\w\w:)[0-9:]+|(?<= at 0x)[0-9a-f]+")

@@ -37,6 +37,8 @@ class GuardPolicy(NamedTuple):
     """The commands of all subagents and of the last gate. What they execute is protected."""
     own_checks: tuple[str, ...] = ()
     """The commands of the checks that judge these very edits."""
+    may_tidy: bool = False
+    """Running will decide what a guard can't be sure of, so that is a warning `test-tidied`."""
 
     def may_write(self, path: str) -> bool:
         if self.batch is not None:

@@ -8,11 +8,11 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import TEST_TIDIED, Finding
 from ralph_ci.core.grades import Graded, graded
 from ralph_ci.core.guard import Inspection, Place
 from ralph_ci.guards.ledger import TestMove
-from ralph_ci.guards.modes import under_tests_mode
+from ralph_ci.guards.modes import is_for_running_to_decide, under_tests_mode
 from ralph_ci.guards.naming import has_test_name, is_prose, is_vendored
 from ralph_ci.guards.policy import policy_for
 from ralph_ci.guards.protected_files import watched_patterns
@@ -42,6 +42,7 @@ _TEST_GUARDS = ("settings", "lookalikes", "suites", "doctests", "source", "reads
 _GUARDS_OF_THE_JUDGE = ("protected", "check_scripts", "settings", "suites")
 # These say where an agent may write, which is no grade of a change.
 _ONLY_FOR_AGENTS = ("secrets", "scope")
+_TIDIED = "The edit stays, since the tests as they were pass too."
 
 
 def inspect(inspection: Inspection, names: Iterable[str] = _GUARDS + _TEST_GUARDS) -> list[Finding]:
@@ -53,7 +54,9 @@ def inspect(inspection: Inspection, names: Iterable[str] = _GUARDS + _TEST_GUARD
         if not edits:
             break
         for objection in _objections(name, inspection._replace(edits=edits)):
-            if name in _TEST_GUARDS:
+            if name in _TEST_GUARDS and is_for_running_to_decide(objection, inspection.policy):
+                findings.append(objection.finding.excused(_TIDIED)._replace(rule=TEST_TIDIED))
+            elif name in _TEST_GUARDS:
                 findings.append(under_tests_mode(objection, inspection.policy.tests))
             else:
                 findings.append(objection.finding._replace(advice=objection.advice))

@@ -3,9 +3,29 @@
 from ralph_ci.core.config import TestsMode
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.grades import Graded
+from ralph_ci.core.guard import GuardPolicy
+from ralph_ci.guards.naming import is_folder_set_up, is_test
 
+_RULES_OF_TEST_CODE = (
+    "test-changed",
+    "test-weakened",
+    "test-removed",
+    "test-data",
+    "test-unreadable",
+    "subject-swapped",
+)
 _NEEDS_UPDATE = "The user can allow this with `tests: update`, or for one run with `--update-tests`."
 _NEEDS_EDIT = "The user can allow this with `tests: edit`."
+
+
+def is_for_running_to_decide(objection: Graded, policy: GuardPolicy) -> bool:
+    """Only of files that hold tests alone. No run of tests can vouch for a suppression or a tool's settings."""
+    path, rule = objection.finding.path, objection.finding.rule
+    if not (policy.may_tidy and objection.in_doubt):
+        return False
+    if is_folder_set_up(path):
+        return rule in (*_RULES_OF_TEST_CODE, "settings")
+    return rule in _RULES_OF_TEST_CODE and is_test(path, policy.test_paths)
 
 
 def under_tests_mode(objection: Graded, mode: TestsMode) -> Finding:
