@@ -1,21 +1,26 @@
 """What a run changed, kept so that it can be undone, even when the run was killed."""
 
+import json
 import os
+import subprocess
+import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import some_paths
-from ralph_ci.core.trees import Edits, FileChange, changes_between, diff, overwritten
+from ralph_ci.core.trees import Edits, FileChange, KnownFiles, changes_between, diff, overwritten
 from ralph_ci.git.repository import GitError, Repository
-from ralph_ci.system.files import write_whole
+from ralph_ci.system.descendants import spare
+from ralph_ci.system.files import locked, write_whole
 from ralph_ci.system.permissions import PermissionsByPath, folder_key
+from ralph_ci.system.process import spawn
 from ralph_ci.worktree.dependencies import Rewrite, is_manifest, rewrites_of, rewritten_dependencies
 from ralph_ci.worktree.head import without_head_move
 from ralph_ci.worktree.ignored_files import save_overwritten
@@ -25,6 +30,7 @@ from ralph_ci.worktree.run_folders import KEPT_RUNS, new_run_id, remove_folder
 from ralph_ci.worktree.state_dir import StateDir
 from ralph_ci.worktree.tracker import COPIES, EXCLUDES_COPY, INDEX_COPY, Snapshot, Tracker, Watch
 from ralph_ci.worktree.undo_format import (
+    LAST_LOOK,
     PENDING,
     RECORD,
     STEP,
@@ -70,9 +76,51 @@ def pending_record(tracker: Tracker, start: Snapshot, folder: Path) -> Iterator[
     closed = threading.Event()
     threading.Thread(target=_touch_until, args=(folder / PENDING, closed), daemon=True).start()
     try:
-        yield
+        with _last_look_if_killed(folder) if tracker.watch.protected else nullcontext():
+            yield
     finally:
         closed.set()
+
+
+@contextmanager
+def _last_look_if_killed(folder: Path) -> Iterator[None]:
+    """Once a person has saved a file again, its time stamp no longer says that an agent had edited it."""
+    program = f"import sys, {__name__} as records; records.take_last_look(sys.argv[1])"
+    command = ["/bin/sh", "-c", 'read -r _ || exec "$@"', "sh", sys.executable, "-P", "-c", program, str(folder)]
+    quiet = subprocess.DEVNULL
+    witness = spawn(command, env=os.environ, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+    spare(witness)
+    try:
+        yield
+    finally:
+        witness.communicate(b"\n")
+
+
+def take_last_look(record: str) -> None:
+    """Runs in a process of its own, just after the run's was killed."""
+    folder = Path(record)
+    with locked(folder):
+        pending = read_record(folder / PENDING)
+        tracker = _resume_tracker(Repository(Path(pending["root"])), folder, pending)
+        start = Snapshot(tracker, decode_states(pending["start"]), pending["taken_ns"])
+        edits = _edits_until_death(tracker.repo, diff(start, tracker.snapshot(start)), folder, pending)
+        write_whole(folder / LAST_LOOK, json.dumps({path: edit.new for path, edit in edits.items()}).encode(), 0o600)
+
+
+def _died_by(folder: Path) -> float:
+    return (folder / PENDING).stat().st_mtime + 2 * _HEARTBEAT_SECONDS
+
+
+def _edits_until_death(
+    repo: Repository, edits: Edits, folder: Path, pending: Mapping[str, Any]
+) -> dict[str, FileChange]:
+    died_by = _died_by(folder)
+    # A deletion leaves no time stamp, and may have come with another commit.
+    return {
+        path: edit
+        for path, edit in edits.items()
+        if (os.lstat(repo.root / path).st_ctime <= died_by if edit.new else repo.head == pending["head"])
+    }
 
 
 def _noteworthy_permissions(tracker: Tracker) -> PermissionsByPath:
@@ -134,7 +182,7 @@ def close_record(tracker: Tracker, edits: Edits, folder: Path, ending: Ending) -
         (folder / UNJUDGED).touch()
     write_record(folder / RECORD, record)
 
-    for name in (PENDING, STEP, INDEX_COPY):
+    for name in (PENDING, STEP, LAST_LOOK, INDEX_COPY):
         (folder / name).unlink(missing_ok=True)
     remove_folder(folder / EXCLUDES_COPY)
     for copy in set(folder.glob(f"{COPIES}/*")) - needed_copies:
@@ -211,7 +259,8 @@ def recover(repo: Repository, state: StateDir) -> list[str]:
     notices = []
     for folder in open_records(state):
         try:
-            notices += _close_if_killed(repo, state, folder)
+            with locked(folder):  # its last look may be under way
+                notices += _close_if_killed(repo, state, folder)
             _leftovers_of(repo, folder)
         except (DamagedRecord, GitError, LookupError, TypeError, ValueError):
             notices.append(_set_aside_damaged(state, folder))
@@ -237,17 +286,13 @@ def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[st
         return []
     tracker = _resume_tracker(repo, folder, pending)
     start = Snapshot(tracker, decode_states(pending["start"]), pending["taken_ns"])
-    died_by = (folder / PENDING).stat().st_mtime + 2 * _HEARTBEAT_SECONDS
 
     edits = diff(start, tracker.snapshot(start))
-    by_the_run = {}
-    for path, edit in edits.items():
-        if edit.new:
-            is_the_runs = os.lstat(repo.root / path).st_ctime <= died_by
-        else:  # a deletion leaves no time stamp, and may have come with another commit
-            is_the_runs = repo.head == pending["head"]
-        if is_the_runs:
-            by_the_run[path] = edit
+    by_the_run = _edits_until_death(repo, edits, folder, pending)
+    if (folder / LAST_LOOK).exists():
+        seen = KnownFiles(decode_states(json.loads((folder / LAST_LOOK).read_bytes())), tracker.load)
+        saved_again = [path for path in seen.files() if path in edits and path not in by_the_run]
+        by_the_run |= {path: FileChange(path, start, seen) for path in saved_again}
     if repo.head != pending["head"]:
         by_the_run = without_head_move(tracker, pending["head"], by_the_run)
     doubtful = [path for path, edit in edits.items() if by_the_run.get(path) != edit]
@@ -261,7 +306,7 @@ def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[st
             f"Run {folder.name} was cut short, and {some_paths(doubtful)} changed since it began, by it or by you. "
             f"What was uncommitted in them before it is saved in {rescue}"
         )
-    close_record(tracker, by_the_run, folder, Ending(start, pending["head"], step, by_the_run, died_by))
+    close_record(tracker, by_the_run, folder, Ending(start, pending["head"], step, by_the_run, _died_by(folder)))
     return notices
 
 

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.goals.scripts import START, WORK, complete, goal, in_call
+from tests.project import wait_until
 
 TEST = "def test_sum():\n    assert 1 + 1 == 2\n\n\ndef test_zero():\n    assert 0 + 0 == 0\n"
 CUT = "sed -i '/def test_zero/,+1d' test_sum.py"
@@ -86,7 +87,9 @@ def test_other_acts_do_not(project, act):
     assert project.run().code == 1
 
 
-@pytest.mark.parametrize("act", ["git commit -q --amend -m meant", "git revert --no-edit HEAD"], ids=["amend", "revert"])
+@pytest.mark.parametrize(
+    "act", ["git commit -q --amend -m meant", "git revert --no-edit HEAD"], ids=["amend", "revert"]
+)
 def test_an_agents_commit_is_a_persons_once_they_commit_it(project, act):
     after_a_cut(project, f"{CUT}; git commit -qm mine test_sum.py", "exit 3")
     project.shell("git commit -q --allow-empty -m nothing; git reset -q --soft HEAD~")
@@ -104,6 +107,7 @@ def test_what_a_person_does_after_a_kill_is_theirs(project):
 
 def test_an_agents_edit_is_still_judged_where_a_person_worked_on_after_the_kill(project):
     after_a_cut(project)
+    wait_until(lambda: any(project.root.glob(".git/ralph-ci/undo/*/last-look.json")))
     time.sleep(1.2)
     project.shell("echo '# mine' >> test_sum.py")
     assert project.run().code == 1
@@ -156,7 +160,7 @@ def test_a_commit_hook_with_nothing_to_run_is_red_too(project, ending):
     assert project.ralph(*HOOK, env={"RALPH_CI_ALLOW_TEST_CHANGES": "1"}).code == 0
 
 
-@every_ending
+@pytest.mark.parametrize("ending", ["kill", "signal"])
 def test_tests_that_the_last_call_lost_are_missed(project, ending):
     after_a_cut(project, "echo book > kinds.md", ending, verify=LISTS_TESTS)
     done = project.run()

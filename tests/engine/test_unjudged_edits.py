@@ -38,15 +38,15 @@ def named_by_a_run(project):
 
 
 def test_they_are_named_until_they_are_undone_or_committed(project):
-    project.with_subagent(SLIPS_PAST, write="*.txt", verify="true", files={"keep.md": "kept\n"})
+    project.with_subagent(SLIPS_PAST, verify="true", files={"keep.md": "kept\n"}, top={"protect": "*.md"})
     assert project.run().code == 3
-    assert "keep.md, new.md were never judged" in named_by_a_run(project)
+    assert "left edits to keep.md, new.md." in named_by_a_run(project)
 
     project.shell("echo more >> keep.md; git add new.md; git commit -qm new new.md")
-    assert "edits to keep.md were never judged" in named_by_a_run(project)
+    assert "left edits to keep.md." in named_by_a_run(project)
 
     project.shell("git checkout -q keep.md")
-    assert "never judged" not in named_by_a_run(project)
+    assert "left edits" not in named_by_a_run(project)
     assert not list(project.root.glob(".git/ralph-ci/undo/*/unjudged"))
 
 
@@ -60,14 +60,14 @@ def test_they_are_named_until_they_are_undone_or_committed(project):
 def test_a_hook_with_nothing_to_run_names_them(project, agent):
     project.with_subagent(agent, paths="*.txt", write="*.txt", verify="true", files={"keep.md": "kept\n"})
     hook = ("run", "--hook", "pre-commit")
-    assert "never judged" not in project.ralph(*hook).stdout
+    assert "left edits" not in project.ralph(*hook).stdout
     project.execute("sh", "-c", "echo $$ > $OUTSIDE/pid; exec ralph-ci run")
 
     project.shell("git add keep.md")
     done = project.ralph(*hook)
     assert done.code == 0
     assert "nothing to run" in done.stdout
-    assert "edits to keep.md" in done.stdout
+    assert "edits to keep.md" in done.output
 
 
 def test_a_run_at_work_does_not_stop_a_hook_with_nothing_to_run(project):
@@ -82,7 +82,7 @@ def test_a_test_that_the_agents_code_rewrote_during_a_check_is_named_too(project
     agent = "echo 'echo pass > test_sum.py' > helper.sh; answer 0 1"
     project.with_subagent(agent, verify="cat helper.* | sh", files={"test_sum.py": "assert 1 + 1 == 2\n"})
     assert project.run().code == 3
-    assert "edits to test_sum.py were never judged" in named_by_a_run(project)
+    assert "left edits to test_sum.py" in named_by_a_run(project)
     project.ralph("undo")
     assert project.read("test_sum.py") == "assert 1 + 1 == 2\n"
 
@@ -97,7 +97,7 @@ def test_a_test_that_the_agents_code_rewrote_during_a_check_is_named_too(project
 def test_a_new_file_that_the_call_hid_from_git_is_named_and_can_be_undone(project, hiding):
     project.with_subagent(f"{hiding}; echo new > new.md; answer 0 1", write="*.txt", verify="true")
     assert project.run().code == 3
-    assert "edits to new.md were never judged" in named_by_a_run(project)
+    assert "left edits to new.md" in named_by_a_run(project)
 
     assert project.ralph("undo").code == 0
     assert not (project.root / "new.md").exists()

@@ -86,7 +86,8 @@ class Scene:
             broken.append(f"a traceback: {outcome.stderr[max(0, outcome.stderr.index('Traceback') - 200) :][:900]}")
         unjudged = [] if self._is_mended() else self.changed()
         following = self.project.run("look", *self._flags)
-        if following.code:
+        # The guards refuse the edit of the protected file, where it has stayed.
+        if following.code != (".env" in self.changed()):
             return [*broken, f"the next run gave {following}"]
         told = " ".join(following.report["notices"])
         # A run that met an error and could still say so has judged what it left.

@@ -63,7 +63,7 @@ def test_after_a_kill_the_next_run_names_the_unjudged_edits(project):
     wait_until(lambda: not is_running(project, "agent"))
     project.script_agent("answer 0 0")
     [notice] = project.run().report["notices"]
-    assert "keep.md, note.txt were never judged" in notice
+    assert "left edits to keep.md, note.txt, which the guards let pass" in notice
     project.shell(notice.split("`")[1])
     assert (project.read("keep.md"), project.read("note.txt")) == ("kept\n", "wrong\n")
 

@@ -3,19 +3,23 @@
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ralph_ci.app.config_loading import load_config, open_repository
 from ralph_ci.app.sandboxing import runner_for
+from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.config import BASELINE_NAME, LAST_GATE, Config, command_text
 from ralph_ci.core.errors import RalphError, UsageError
+from ralph_ci.core.progress import Notices
+from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.routing import Router
+from ralph_ci.engine.session import open_tree
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.verify.check_runner import CheckRunner
-from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.engine.verify.tamper_watch import TamperWatch
 from ralph_ci.git import changes
 from ralph_ci.git.repository import Repository
 from ralph_ci.memory.accepted import holding, read_accepted
@@ -24,7 +28,7 @@ from ralph_ci.reports.progress import open_progress
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.signals import deferred_signals
 from ralph_ci.worktree.lock import work_tree_lock
-from ralph_ci.worktree.tracker import Tracker, Watch
+from ralph_ci.worktree.run_folders import new_run_id, state_folder
 
 _Outcomes: TypeAlias = Mapping[tuple[str, str], CheckOutcome]
 _BETWEEN_COMMANDS = re.compile(r"&&|;|(?<!\\)\n")
@@ -82,13 +86,24 @@ def _survey_checks(repo: Repository, config: Config) -> dict[tuple[str, str], Ch
         work_tree_lock(repo),
         deferred_signals(),
         closing(open_progress(verbosity=0, live=False)) as progress,
+        ExitStack() as cleanup,
     ):
         runner = runner_for(repo, config, [Path(logs)])
-        checks = CheckRunner(WorkTree(Tracker(repo, Watch(config.ignore))), Baseline(None), progress)
-        for selection in router.select(files, lambda: files):
+        change = ChangeSet(files, "all", head=repo.head)
+        state = state_folder(repo, None)
+        context = RunContext(
+            repo, config, change, Invocation("manual"), new_run_id(), Path(logs), state, no_agents=True
+        )
+        selections = router.select(files, lambda: files)
+        tree = cleanup.enter_context(open_tree(context, [selection.subagent for selection in selections]))
+        watch = TamperWatch(context, tree, Notices(progress))
+        cleanup.callback(watch.look)  # which saves the drafts that the checks overwrite
+        checks = CheckRunner(tree, Baseline(None), progress)
+        for selection in selections:
             subagent = selection.subagent
             scope = LoopScope.whole(subagent, selection.files)
             site = RoundSite(repo, runner, scope, number=1, serial=1, folder=Path(logs, subagent.name))
+            watch.note_unfinished(scope, subagent.verify)
             for result in checks.run_checks(site, subagent.verify, "survey").results:
                 outcomes[subagent.name, result.name] = result.outcome
     return outcomes

@@ -41,7 +41,7 @@ class Trail:
         for notice in save_overwritten(tree.tracker, tree.step.ignored, rescue):
             self._notices.add(notice)
         for site, review in zip(sites, reviews, strict=True):
-            if by_model and review.accepted:
+            if by_model and (review.accepted or tree.step.rewritten):
                 self._have_edited[site.subagent.name] = None
         if by_model or self._have_edited:
             tree.note_step(
