@@ -47,6 +47,9 @@ from ralph_ci.worktree.undo_format import (
 )
 
 _HEARTBEAT_SECONDS = 0.5
+# Runs its arguments if stdin closes with no line on it. In the background, so that it is no child: with one, the end of
+# each command would cost a scan of all processes.
+_WITNESS = 'exec 3<&0; { read -r _ <&3 || exec "$@"; } &'
 _DAY_SECONDS = 24 * 60 * 60
 
 
@@ -86,9 +89,10 @@ def pending_record(tracker: Tracker, start: Snapshot, folder: Path) -> Iterator[
 def _last_look_if_killed(folder: Path) -> Iterator[None]:
     """Once a person has saved a file again, its time stamp no longer says that an agent had edited it."""
     program = f"import sys, {__name__} as records; records.take_last_look(sys.argv[1])"
-    command = ["/bin/sh", "-c", 'read -r _ || exec "$@"', "sh", sys.executable, "-P", "-c", program, str(folder)]
+    command = ["/bin/sh", "-c", _WITNESS, "sh", sys.executable, "-P", "-c", program, str(folder)]
     quiet = subprocess.DEVNULL
     witness = spawn(command, env=os.environ, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+    witness.wait()
     spare(witness)
     try:
         yield
