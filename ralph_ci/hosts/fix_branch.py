@@ -17,7 +17,7 @@ from ralph_ci.git.remote import Moved, Remote
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
 from ralph_ci.hosts.pushing import Fixes
-from ralph_ci.hosts.reverts import Allowed, without_amended, without_reverted
+from ralph_ci.hosts.reverts import Allowed, reworded, without_amended, without_reverted
 
 SEARCHED_COMMITS = 1_000
 """How far back a revert, an amendment or a squash merge is looked for."""
@@ -238,6 +238,7 @@ def _allowed_fixes(remote: Remote, tip: str | None, caught_up: _CaughtUp, offer:
     log = read_file_log(repo, revisions, SEARCHED_COMMITS)
     allowed = without_reverted(repo, fixes, log, offer.remembered)
     fix_commits = [*caught_up.fix_commits, *read_fix_commits(repo, revisions, log, SEARCHED_COMMITS)]
+    fix_commits += reworded(repo, log, caught_up.peoples, offer.remembered)
     amended = {commit.id: commit for commit in fix_commits if commit.amended}
     return without_amended(repo, fixes, allowed, list(amended.values()), offer.remembered)
 

@@ -1,6 +1,6 @@
 """Leaving out of a run's fixes what a person has reverted, or amended, before."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.changes import PastFix
@@ -8,7 +8,7 @@ from ralph_ci.core.trees import Content, FileChange, FileState
 from ralph_ci.git import commits
 from ralph_ci.git.file_log import FileLog, Logged, changed_lines, stored_change, undoes
 from ralph_ci.git.fix_commits import FixCommit, seal
-from ralph_ci.git.history import is_ancestor
+from ralph_ci.git.history import is_ancestor, parents
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
 from ralph_ci.hosts.pushing import Fixes
@@ -42,6 +42,27 @@ def without_reverted(repo: Repository, fixes: Fixes, log: FileLog, remembered: S
                 allowed[path] = rest
                 reverted[path] = revert.commit
     return Allowed(commits.tree_from(repo, fixes.tree, allowed), reverted)
+
+
+def reworded(
+    repo: Repository, log: FileLog, unmerged: Collection[str], remembered: Sequence[PastFix]
+) -> list[FixCommit]:
+    """People's commits that stand where one of ours stood, as after `git commit --amend -m`. Only the cache can tell.
+
+    Such a commit follows the one that the fixes were made on, and changes one of their files. `unmerged` are the
+    files of people's commits on the branch.
+    """
+    lost = [fix for fix in remembered if fix.change.path not in log.ours]
+    touched = {fix.change.path for fix in lost}.intersection(unmerged, log.peoples)
+    found = []
+    for commit in sorted({log.peoples[path][0].commit for path in touched}):
+        parent = parents(repo, commit)[0]
+        tree = CommitTree(repo, commit)
+        made = [fix for fix in lost if fix.made_on == parent]
+        fixed = {path: _as_logged(repo, path, made)[-1].change.new for path in {fix.change.path for fix in made}}
+        amended = {path: seal(state) for path, state in fixed.items() if tree.state(path) != state}
+        found.append(FixCommit(commit, parent, {}, fixed.keys(), amended))
+    return found
 
 
 def without_amended(

@@ -272,3 +272,12 @@ def test_a_waiting_fix_that_now_breaks_a_check_is_a_miss_and_no_red_night(projec
     project.script_agent("answer 0 0")
     second = night(project)
     assert (second.verdict(), second.calls, waiting(project)) == ((0, "passed"), 1, [])
+
+
+def test_an_amendment_with_a_new_message_is_known_from_the_cache(project):
+    review_project(project, {"a.txt": "BUG\n", "b.txt": "BUG\n"})
+    night(project)
+    project.shell(f"git switch -q {BRANCH}; git checkout -q main b.txt; echo better > a.txt")
+    project.shell("git commit -qa --amend -m Mine; git switch -q main")
+    assert night(project).code == 0
+    assert (waiting(project), on_branch(project, "a.txt")) == (["a.txt"], "better\n")
