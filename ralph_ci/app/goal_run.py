@@ -191,6 +191,8 @@ class GoalRun(Work):
             max_cost=context.config.max_cost, time_limit=self._options.time_limit, accounts={worker.name: meter}
         )
 
+        # What fails on the base is often what the goal is to mend.
+        context = context._replace(config=context.config._replace(inherit_failures=False))
         with budgets.shared(), open_session(context, [worker], budgets, notices, progress) as session:
             mark_run(self._journal, context.run_id)
             self._pursuit = Pursuit(session, goal, worker, meter, self._journal, self._shared)

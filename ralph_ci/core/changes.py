@@ -22,8 +22,6 @@ class Invocation(NamedTuple):
     in_hook: bool = False
     keyless: bool = False
     """A fork's or Dependabot's request, which gets no secrets."""
-    on_default_branch: bool = False
-    """In CI: the job runs on the default branch, and for no request."""
     detected_trigger: Trigger | None = None
     """What the host said, before any `--trigger`."""
 

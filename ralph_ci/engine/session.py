@@ -19,7 +19,6 @@ from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.known_findings import KnownFindings
 from ralph_ci.engine.verify.check_runner import CheckRunner
-from ralph_ci.engine.verify.inheritance import Inheritance
 from ralph_ci.engine.verify.repair_watch import RepairWatch
 from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.verify.verifier import Verifier
@@ -71,9 +70,14 @@ def open_session(
         verdicts = VerdictCache(store, context.extra_context)
         passes = None if context.invocation.in_ci else PassCache(store, context.repo, context.config.own_folders)
         trials = cleanup.enter_context(closing(Trials(context, progress)))
-        inheritance = Inheritance(context, notices)
+        inheritance = None
+        # On the default branch a failure is nobody's but its own.
+        if context.config.inherit_failures and context.invocation.trigger not in ("push", "nightly"):
+            from ralph_ci.engine.verify.inheritance import Inheritance
+
+            inheritance = Inheritance(context, tree, trials, baseline, notices)
         checks = CheckRunner(tree, baseline, progress, inheritance, passes, repairs)
-        verifier = Verifier(context, tree, checks, inheritance, notices)
+        verifier = Verifier(context, tree, checks, notices)
         health = AgentHealth(
             jobs=context.config.jobs,
             no_agents=context.no_agents,
@@ -102,8 +106,6 @@ def open_session(
         repairs.remember(context.state.failed_checks, context.change.kind)
         if tree.step.tests or verifier.owed_tests():
             tree.note_step(tests=verifier.owed_tests())
-        if not tree.fault:
-            inheritance.save()
 
 
 def open_tree(context: RunContext, selected: Sequence[Subagent]) -> AbstractContextManager[WorkTree]:

@@ -46,10 +46,7 @@ class CiHost(Host):
     def __init__(self, event: Event, git_env: dict[str, str]) -> None:
         self.event = event
         self._git_env = git_env
-        on_default_branch = bool(event.branch) and event.branch == event.default_branch
-        self.invocation = Invocation(
-            event.trigger, in_ci=True, keyless=event.keyless, on_default_branch=on_default_branch
-        )
+        self.invocation = Invocation(event.trigger, in_ci=True, keyless=event.keyless)
         self._target: str | None = None
 
     def remote(self, repo: Repository) -> Remote:

@@ -1,4 +1,4 @@
-"""The state folder's layout: what is kept where. `memory.store` has `cache/` and `failures/`."""
+"""The state folder's layout: what is kept where. `memory.store` has `cache/`."""
 
 from pathlib import Path
 from typing import NamedTuple

@@ -1,12 +1,10 @@
-"""No call for what the change didn't break: retries, inherited failures, and checks that have just passed."""
+"""No call for what the change didn't break: retries, and checks that have just passed."""
 
 import pytest
 
 COUNT = 'echo >> "$OUTSIDE/runs"'
 FLAKY = f'{COUNT}; [ "$(wc -l < "$OUTSIDE/runs")" -gt 2 ] || {{ echo note.txt:1: too slow; exit 1; }}'
 GREP = "! grep -Hn wrong *.txt"
-NIGHT = ("--all", "--trigger", "nightly", "--no-agents")
-RECORDS = ".git/ralph-ci/failures/records-1.sqlite"
 
 
 def runs(project):
@@ -45,87 +43,6 @@ def test_a_forgiven_failure_causes_no_retry(project):
     assert (project.run().code, runs(project)) == (0, 1)
 
 
-def red_main(project, inherit=True, check=GREP):
-    top = {"inherit_failures": inherit}
-    project.with_subagent(verify=check, call="on_failure", files={"old.txt": "wrong\n"}, top=top)
-    project.shell("git checkout -q note.txt")
-    return project.shell("git rev-parse --short=12 HEAD")
-
-
-def change(project, text="fine\n", **options):
-    project.write({"note.txt": text})
-    return project.run("--no-agents", **options)
-
-
-def test_what_also_fails_on_main_is_a_warning_and_not_in_the_prompt(project):
-    commit = red_main(project)
-    assert project.run(*NIGHT).code == 1
-    assert project.run(*NIGHT).code == 1
-    [warning] = change(project).findings()
-    assert (warning["level"], warning["message"]) == ("warning", f"wrong (also fails on {commit})")
-    project.write({"note.txt": "wrong\n"})
-    assert [finding["path"] for finding in project.run().findings(level="error")] == ["note.txt"]
-    assert "old.txt" not in project.prompt(1)
-
-
-def test_without_the_key_the_summary_names_it(project):
-    red_main(project, inherit=False)
-    project.run(*NIGHT)
-    done = change(project)
-    assert done.code == 1
-    assert "`inherit_failures: true`" in done.stdout
-
-
-@pytest.mark.parametrize(
-    "spoiler",
-    [
-        pytest.param("touch dirty.md; ralph-ci run {night} || rm dirty.md", id="an unclean tree"),
-        pytest.param("ralph-ci run --all --no-agents || true", id="a manual run"),
-        pytest.param("ralph-ci run {night} || git commit -q --amend -m other", id="no ancestor"),
-        pytest.param(f"ralph-ci run {{night}} || truncate -s 40 {RECORDS}", id="a damaged record"),
-        pytest.param("CI=true ralph-ci run {night} || true", id="an unknown branch in CI"),
-        pytest.param(
-            "ralph-ci run {night} || git rm -q old.txt; git commit -qm mend; touch more.txt; git add .; "
-            "git commit -qm more; ralph-ci run {night}; echo wrong > old.txt",
-            id="mended since",
-        ),
-    ],
-)
-def test_what_is_not_inherited(project, spoiler):
-    red_main(project)
-    project.shell(spoiler.format(night=" ".join(NIGHT)))
-    assert change(project).code == 1
-
-
-def test_a_failure_with_no_finding_is_not_inherited(project):
-    red_main(project, check="false")
-    project.run(*NIGHT)
-    assert change(project).code == 1
-
-
-def test_a_check_cannot_plant_a_record_for_its_own_run(project):
-    red_main(project, check=f'[ ! -e "$OUTSIDE/planted" ] || cp "$OUTSIDE/planted" {RECORDS}; {GREP}')
-    project.run(*NIGHT)
-    project.shell(f'mv {RECORDS} "$OUTSIDE/planted"')
-    assert change(project).code == 1
-
-
-@pytest.mark.parametrize(
-    ("variables", "records"),
-    [
-        pytest.param({"CI_COMMIT_BRANCH": "main"}, True, id="the default branch"),
-        pytest.param({"CI_COMMIT_BRANCH": "feature"}, False, id="another branch"),
-        pytest.param({"CI_COMMIT_BRANCH": "main", "CI_MERGE_REQUEST_IID": "1"}, False, id="a request"),
-    ],
-)
-def test_in_ci_only_the_default_branch_records(project, variables, records):
-    red_main(project)
-    env = {"GITLAB_CI": "true", "CI_PIPELINE_SOURCE": "schedule", "CI_DEFAULT_BRANCH": "main", **variables}
-    env["CI_MERGE_REQUEST_DIFF_BASE_SHA"] = project.shell("git rev-parse HEAD")
-    assert project.run(*NIGHT, env=env).code == 1
-    assert (project.root / RECORDS).exists() == records
-
-
 @pytest.mark.parametrize(
     ("between", "env", "expected_runs"),
     [
@@ -157,12 +74,6 @@ def test_a_cached_pass_does_not_blind_the_ledger(project):
     project.with_subagent("touch off; answer 0 0", verify=check, files={"runner.sh": runner}, max_rounds=1)
     assert project.run("--no-agents").code == 0
     assert project.run().findings(rule="test-lost")
-
-
-def test_the_record_has_a_format(project):
-    red_main(project)
-    project.run(*NIGHT)
-    assert [file.name for file in (project.root / RECORDS).parent.iterdir()] == ["records-1.sqlite"]
 
 
 def test_one_subagents_pass_is_not_anothers(project):

@@ -10,7 +10,6 @@ from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.findings import Finding, flaky_warning
 from ralph_ci.core.progress import Progress
 from ralph_ci.engine.site import LoopScope, RoundSite
-from ralph_ci.engine.verify.inheritance import Inheritance
 from ralph_ci.engine.verify.repair_watch import CHANGED_FILE, RepairWatch
 from ralph_ci.engine.verify.verification import CheckId, CheckKey, CheckResult, Verification
 from ralph_ci.engine.work_tree import WorkTree
@@ -20,6 +19,7 @@ from ralph_ci.memory.passes import PassCache
 
 if TYPE_CHECKING:
     from ralph_ci.checks.service import Service
+    from ralph_ci.engine.verify.inheritance import Inheritance
 
 
 class _ServiceStart(NamedTuple):
@@ -36,7 +36,7 @@ class CheckRunner:
         tree: WorkTree,
         baseline: Baseline,
         progress: Progress,
-        inheritance: Inheritance | None = None,
+        inheritance: "Inheritance | None" = None,
         passes: PassCache | None = None,
         repairs: RepairWatch | None = None,
     ) -> None:
@@ -182,7 +182,7 @@ class CheckRunner:
         return existing(repo, all_files(repo).files)
 
     def _forgiven(self, scope: LoopScope, check: CheckSpec, outcome: CheckOutcome) -> CheckOutcome:
-        """With old failures as warnings: those of the baseline, and those that the default branch has too."""
+        """With old failures as warnings: those of the baseline, and those that the change's base has too."""
         if outcome.broken:
             return outcome
         name = scope.subagent.name
@@ -190,8 +190,7 @@ class CheckRunner:
         outdated = self._baseline.outdated(name, check.name, outcome, files_seen)
         outcome = self._baseline.forgive(name, check.name, outcome)
         if self._inheritance:
-            self._inheritance.note(CheckId.of(name, check), files_seen or (), outcome)
-            outcome = self._inheritance.forgive(CheckId.of(name, check), outcome)
+            outcome = self._inheritance.forgive(scope, check, outcome)
         return outcome._replace(findings=(*outcome.findings, *outdated))
 
 

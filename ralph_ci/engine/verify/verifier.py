@@ -10,7 +10,6 @@ from ralph_ci.core.progress import Notices
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.site import LoopScope, RoundSite, open_site
 from ralph_ci.engine.verify.check_runner import CheckRunner
-from ralph_ci.engine.verify.inheritance import Inheritance
 from ralph_ci.engine.verify.ledger import TestLedger, checks_for_the_ledger, lists_tests
 from ralph_ci.engine.verify.tamper_watch import TamperWatch
 from ralph_ci.engine.verify.trials import Trials
@@ -24,13 +23,10 @@ BEFORE_ITS_TURN = 0
 
 
 class Verifier:
-    def __init__(
-        self, context: RunContext, tree: WorkTree, checks: CheckRunner, inheritance: Inheritance, notices: Notices
-    ) -> None:
+    def __init__(self, context: RunContext, tree: WorkTree, checks: CheckRunner, notices: Notices) -> None:
         self._context = context
         self._tree = tree
         self._checks = checks
-        self._inheritance = inheritance
         self._ledger = TestLedger(context.config.test_paths)
         self._watch = TamperWatch(context, tree, notices)
         self._warnings: dict[str, list[Finding]] = {}
@@ -112,8 +108,6 @@ class Verifier:
     def note_agent_edits(self, editor: Subagent, paths: Sequence[str], moves: Sequence[TestMove] = ()) -> None:
         self._ledger.note_agent_edits(editor, paths, moves)
         self._watch.note_agent_edits(paths)
-        if paths:
-            self._inheritance.stop_recording()
 
     def settle(self) -> bool:
         """Takes in what changed while checks ran, and tells whether any of them has to run again for it.
