@@ -15,6 +15,7 @@ _TRIALS = {
     "mount -t overlay -o lowerdir=/usr,upperdir=/mnt/u,workdir=/mnt/w,userxattr o /usr'",
     "copy": "true",
 }
+_OUR_OWN = {".ralph-ci", "ralph-ci", "ralph-ci.lock"}
 KINDS = list(_REFUSING)
 
 
@@ -48,6 +49,6 @@ def left_behind(project):
 
 def fingerprint(folder):
     """Of all that is below `folder`, but for ralph-ci's own reports and state."""
-    paths = [path for path in folder.rglob("*") if not {".ralph-ci", "ralph-ci"} & set(path.relative_to(folder).parts)]
+    paths = [path for path in folder.rglob("*") if not _OUR_OWN & set(path.relative_to(folder).parts)]
     # git touches an object that it finds it has already, also where it only borrows that.
     return {path: None if path.is_dir() or "objects" in path.parts else path.lstat().st_ctime_ns for path in paths}

@@ -125,7 +125,7 @@ def test_a_submodule(project, kind):
 
 
 def test_a_file_that_holds_both_source_and_tests(project):
-    rust = (
+    rust = "fn fee() -> u8 { 5 }\n\n#[test]\nfn small() { assert_eq!(fee(), 5); }\n"
         "fn fee() -> u8 { 5 }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn small() { assert_eq!(fee(), 5); }\n}\n"
     )
     outcome = cross_check(project, {"src/lib.rs": rust.replace("5", "7")}, files={"src/lib.rs": rust})

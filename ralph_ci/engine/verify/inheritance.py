@@ -102,8 +102,8 @@ class Inheritance:
             base.is_loaded = self._is_loaded(revision, scope, check, base)
         if needing_the_view and not base.is_loaded:
             self._notices.add(
-                f"`{check.name}` of `{scope.subagent.name}` inherits no failed test, since it reports the same with the "
-                "base's source broken. It may load an installed copy."
+                f"`{check.name}` of `{scope.subagent.name}` inherits no failed test, since it reports the same with "
+                "the base's source broken. It may load an installed copy."
             )
             return inherited - needing_the_view
         return inherited
