@@ -113,7 +113,8 @@ def test_a_deleted_source_file(project):
 def test_a_submodule(project, kind):
     views.use(project, kind)
     project.shell("""
-        git init -q "$OUTSIDE/rates"; cd "$OUTSIDE/rates"; echo 'RATE = 5' > rate.py; git add .; git commit -qm one; cd -
+        git init -q "$OUTSIDE/rates"; cd "$OUTSIDE/rates"
+        echo 'RATE = 5' > rate.py; git add .; git commit -qm one; cd -
         git -c protocol.file.allow=always submodule -q add "$OUTSIDE/rates" rates
     """)
     uses_it = "from rates.rate import RATE\n"
@@ -125,7 +126,7 @@ def test_a_submodule(project, kind):
 
 
 def test_a_file_that_holds_both_source_and_tests(project):
-    rust = "fn fee() -> u8 { 5 }\n\n#[test]\nfn small() { assert_eq!(fee(), 5); }\n"
+    rust = (
         "fn fee() -> u8 { 5 }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn small() { assert_eq!(fee(), 5); }\n}\n"
     )
     outcome = cross_check(project, {"src/lib.rs": rust.replace("5", "7")}, files={"src/lib.rs": rust})
