@@ -20,6 +20,7 @@ from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.known_findings import KnownFindings
 from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.repair_watch import RepairWatch
+from ralph_ci.engine.verify.tidied_tests import TidiedTests
 from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.verify.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
@@ -29,7 +30,7 @@ from ralph_ci.memory.baseline import Baseline
 from ralph_ci.memory.passes import PassCache
 from ralph_ci.memory.verdicts import VerdictCache
 from ralph_ci.system.files import write_whole
-from ralph_ci.worktree import undo_records
+from ralph_ci.worktree import saved_repairs, undo_records
 from ralph_ci.worktree.ignored_files import save_overwritten
 from ralph_ci.worktree.lock import held_by_outer_run
 from ralph_ci.worktree.restore import save
@@ -60,7 +61,7 @@ def open_session(
     baseline = Baseline(context.config.baseline)
     accepted = read_accepted(context.config.baseline)
     if not held_by_outer_run(context.repo):
-        for notice in undo_records.recover(context.repo, context.state):
+        for notice in [*undo_records.recover(context.repo, context.state), *saved_repairs.left_behind(context.state)]:
             notices.add(notice)
     with ExitStack() as cleanup:
         tree = cleanup.enter_context(open_tree(context, selected))
@@ -77,7 +78,7 @@ def open_session(
 
             inheritance = Inheritance(context, tree, trials, baseline, notices)
         checks = CheckRunner(tree, baseline, progress, inheritance, passes, repairs)
-        verifier = Verifier(context, tree, checks, notices)
+        verifier = Verifier(context, tree, checks, TidiedTests(context, tree, trials), notices)
         health = AgentHealth(
             jobs=context.config.jobs,
             no_agents=context.no_agents,

@@ -3,9 +3,6 @@
 from pathlib import Path
 from typing import NamedTuple
 
-BEFORE_CHALLENGE = "before-challenge"
-"""The occasion on which a repair is saved, until its challenge is settled."""
-
 
 class StateDir(NamedTuple):
     path: Path

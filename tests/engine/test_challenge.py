@@ -167,7 +167,10 @@ def test_a_challenge_that_is_cut_short_loses_no_repair(project, how):
     if how == signal.SIGTERM:
         assert (project.read(SOURCE), project.json_of_last_run()["subagents"][0]["challenge"]) == (RIGHT, "not-made")
         return
+    again = project.run("--all", "--no-agents")
     [saved] = project.root.glob(f".git/**/before-challenge/**/files/{SOURCE}")
+    assert f"is saved in {saved.parents[1]}" in again.stdout
+    assert "before-challenge" not in project.run("--all", "--no-agents").stdout
     assert saved.read_text() == RIGHT
 
 

@@ -32,9 +32,7 @@ from ralph_ci.engine.work_tree import combined_edits
 from ralph_ci.git.secret_patches import masked_patch
 from ralph_ci.guards.ledger import lost_tests
 from ralph_ci.guards.naming import is_test
-from ralph_ci.worktree.restore import save
-from ralph_ci.worktree.run_folders import remove_folder
-from ralph_ci.worktree.state_dir import BEFORE_CHALLENGE
+from ralph_ci.worktree import saved_repairs
 
 _LONGEST_SHOWN = 6_000
 
@@ -128,7 +126,7 @@ class Challenger:
             loop.verification = loop.last.verification
         loop.job.repairs = [repair for repair in loop.job.repairs if repair not in dispute.later_repairs]
         dispute.later_edits = {}
-        _discard(dispute.saved_repair)
+        saved_repairs.discard(dispute.saved_repair)
 
     # Whether one is due
 
@@ -219,15 +217,14 @@ class Challenger:
         else:
             record = self._withdraw(loop, record, tests)
         loop.job.challenges[position] = challenge
-        _discard(saved_repair)
+        saved_repairs.discard(saved_repair)
         return record
 
     def _save_repair(self, record: RoundRecord) -> Path:
-        """A kill would leave whatever the challenge, or an attempt to meet it, has written over the repair."""
         context = self._context
-        rescue = context.state.rescue(context.run_id, BEFORE_CHALLENGE) / record.site.folder.relative_to(context.folder)
-        save(context.repo.root, {edit.path: edit.new_content for edit in copyable(record.loop_edits)}, rescue)
-        return rescue
+        files = {edit.path: edit.new_content for edit in copyable(record.loop_edits)}
+        name = f"{record.subagent.name}-{record.site.serial:02}"
+        return saved_repairs.keep(context.repo.root, context.state, context.run_id, name, files)
 
     def _call(self, standing: _Standing, record: RoundRecord) -> tuple[CallResult, Review]:
         failing_files = {finding.path for result in standing.failures for finding in result.outcome.findings}
@@ -320,7 +317,7 @@ class Challenger:
             return record
         loop.job.challenges[dispute.position] = challenge._replace(result="mended", answer="")
         standing.dispute = None
-        _discard(dispute.saved_repair)
+        saved_repairs.discard(dispute.saved_repair)
         return record
 
     # What becomes of its tests
@@ -379,8 +376,3 @@ def _with_lost(cases: Sequence[TestCase], verification: Verification) -> Verific
     unmet = Finding("A challenge's test no longer runs and passes.", rule="test-lost", source="guard")
     lost = [finding._replace(advice="") for finding in lost_tests(cases, verification.cases)] or [unmet]
     return verification._replace(lost_tests=(*verification.lost_tests, *lost))
-
-
-def _discard(saved_repair: Path) -> None:
-    if saved_repair.exists():
-        remove_folder(saved_repair)

@@ -1,6 +1,6 @@
 """The ledger: every test that a `{junit}` check ran before the agents' edits must run after them too."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.check import TestCase
@@ -116,12 +116,15 @@ class TestLedger:
         else:
             self._edited_under_guard.update(paths)
 
-    def release(self, cases: Sequence[TestCase]) -> None:
+    def release(self, cases: Sequence[TestCase]) -> Callable[[], None]:
+        """Takes `cases` off the records. Gives the way back."""
+        before = {check: dict(records) for check, records in self._records.items()}
         released = {case.key for case in cases}
         for records in self._records.values():
             for files, record in records.items():
                 kept = tuple(case for case in record.tests if case.key not in released)
                 records[files] = record._replace(tests=kept)
+        return lambda: self._records.update(before)
 
     def _start_anew_beside(self, editor: Subagent) -> None:
         """What this subagent may do is no fault in another's eyes."""

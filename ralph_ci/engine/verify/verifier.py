@@ -1,6 +1,6 @@
 """The order of the check runner, the ledger and the tamper watch. Nothing else calls those three in a run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ralph_ci.core.check import CheckOutcome, TestCase
 from ralph_ci.core.config import CheckSpec, Subagent
@@ -12,6 +12,7 @@ from ralph_ci.engine.site import LoopScope, RoundSite, open_site
 from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.ledger import TestLedger, checks_for_the_ledger, lists_tests
 from ralph_ci.engine.verify.tamper_watch import TamperWatch
+from ralph_ci.engine.verify.tidied_tests import TidiedTests
 from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.verify.verification import CheckId, CheckKey, Verification
 from ralph_ci.engine.work_tree import WorkTree
@@ -23,10 +24,13 @@ BEFORE_ITS_TURN = 0
 
 
 class Verifier:
-    def __init__(self, context: RunContext, tree: WorkTree, checks: CheckRunner, notices: Notices) -> None:
+    def __init__(
+        self, context: RunContext, tree: WorkTree, checks: CheckRunner, tidied: TidiedTests, notices: Notices
+    ) -> None:
         self._context = context
         self._tree = tree
         self._checks = checks
+        self.tidied = tidied
         self._ledger = TestLedger(context.config.test_paths)
         self._watch = TamperWatch(context, tree, notices)
         self._warnings: dict[str, list[Finding]] = {}
@@ -41,16 +45,19 @@ class Verifier:
 
     def verify(self, site: RoundSite, log_suffix: str) -> Verification:
         """What a loop's checks and the ledger say of the tree as it is."""
-        return self._verify(site, site.subagent.verify, log_suffix)
+        verification = self._verify(site, site.subagent.verify, log_suffix)
+        if verification.open_failures or verification.broken:
+            return verification
+        return verification._replace(lost_tests=(*verification.lost_tests, *self.tidied.objections(site.scope)))
 
     def repeat(self, site: RoundSite, verification: Verification, log_suffix: str) -> Verification:
         """The same again, with the tests of `verification` run anew."""
         self._checks.forget(result.key for result in verification.results if result.outcome.tests is not None)
         return self.verify(site, log_suffix)
 
-    def release_tests(self, cases: Sequence[TestCase]) -> None:
-        """The ledger no longer asks for these."""
-        self._ledger.release(cases)
+    def release_tests(self, cases: Sequence[TestCase]) -> Callable[[], None]:
+        """The ledger no longer asks for these, until what is given back is called."""
+        return self._ledger.release(cases)
 
     def verify_final(self, sites: Sequence[RoundSite]) -> list[Verification]:
         """The same for loops that have ended, where what checks changed meanwhile counts too."""
