@@ -26,7 +26,8 @@ from ralph_ci.worktree.restore import save
 from ralph_ci.worktree.tracker import is_ignore_file
 
 Inspect: TypeAlias = Callable[[Inspection], list[Finding]]
-Objections: TypeAlias = Callable[[LoopScope, Edits], list[Finding]]
+Objections: TypeAlias = Callable[[LoopScope, Edits, Sequence[Finding]], list[Finding]]
+"""From a loop's edits and the guards' warnings about them."""
 
 
 class Review(NamedTuple):
@@ -42,6 +43,10 @@ class Review(NamedTuple):
     """A violation that can't be taken back."""
     doubts: Mapping[str, tuple[Finding, ...]] = MappingProxyType({})
     """By file. They replace the earlier ones about these files."""
+    refused: Edits = MappingProxyType({})
+    """The edits that the guards had taken back."""
+    proposed: tuple[FileChange, ...] = ()
+    """Those of them that a person may want all the same."""
 
     @property
     def all_violations(self) -> tuple[Finding, ...]:
@@ -85,6 +90,7 @@ class EditReviewer:
         mask_veiled_text(self._context.repo, edits)
         scopes = [site.scope for site in sites]
         violations: list[list[Finding]] = [[] for _ in sites]
+        refused: list[dict[str, FileChange]] = [{} for _ in sites]
         taken_back: set[str] = set()
         beyond_repair: set[str] = set()
 
@@ -97,13 +103,15 @@ class EditReviewer:
             ]
             if doubts and not _paths_to_take_back(findings):
                 for own_findings, scope, share in zip(findings, scopes, shares, strict=True):
-                    own_findings.extend(doubts(scope, share))
+                    own_findings.extend(doubts(scope, share, tuple(own_findings)))
             rejected = _paths_to_take_back(findings)
             # What came with a branch switch is not ours to take back, and the guards took their time.
             if not rejected or self._tree.look_at_head():
                 break
             for own_violations, own_findings in zip(violations, findings, strict=True):
                 own_violations.extend(_errors_in(own_findings, rejected))
+            for own_refused, share in zip(refused, shares, strict=True):
+                own_refused.update((path, share[path]) for path in (rejected - taken_back) & share.keys())
             if came_back := rejected & taken_back:
                 beyond_repair |= came_back
             else:
@@ -133,6 +141,7 @@ class EditReviewer:
                 violations=tuple(violations[index]),
                 warnings=tuple(findings[index]),
                 test_moves=moves[index],
+                refused=refused[index],
             )
             for index in range(len(sites))
         ]

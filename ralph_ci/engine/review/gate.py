@@ -6,17 +6,21 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from ralph_ci import guards
+from ralph_ci.core.check import TestCase
+from ralph_ci.core.config import uses_placeholder
 from ralph_ci.core.errors import Interrupted
-from ralph_ci.core.findings import Finding
+from ralph_ci.core.findings import TEST_TIDIED, Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.progress import Notices
-from ralph_ci.core.trees import Edits, FileChange
+from ralph_ci.core.trees import Edits, FileChange, copyable
 from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.review.dependency_watch import DependencyWatch
 from ralph_ci.engine.review.doubt_watch import DoubtWatch, reverts_of_the_change
 from ralph_ci.engine.review.edit_review import EditReviewer, Inspect, Review
 from ralph_ci.engine.review.trail import Trail
 from ralph_ci.engine.site import LoopScope, RoundSite
+from ralph_ci.engine.verify.tidied_tests import NotShown, Tidying
 from ralph_ci.engine.verify.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.git_state import GitState
@@ -75,6 +79,8 @@ class EditGate:
         self._adopt = adopt
         self._reviewer = EditReviewer(context, tree, notices)
         self._doubts = DoubtWatch(context, tree)
+        self._tidyings: dict[tuple[str, tuple[str, ...]], Tidying] = {}
+        """What running has shown of the edits under review, by each loop's subagent and files."""
         self._locked: set[str] = set()
         """The files of the challenges' tests."""
         self._trail = Trail(context, tree, verifier, notices)
@@ -121,18 +127,22 @@ class EditGate:
         if self._git_has_changed(edits.git_before):
             reviews = self._reviewer.review(sites, lambda _inspection: [])
         else:
-            reviews = self._reviewer.review(sites, partial(self._inspect, edits.author), self._doubts.violations)
+            reviews = self._reviewer.review(sites, partial(self._inspect, edits.author), self._second_look)
         irreversible = edits.dependencies.violation(reviews) if edits.dependencies else None
         for site, review in zip(sites, reviews, strict=True):
             self._verifier.note_agent_edits(site.subagent, list(review.accepted), review.test_moves)
+        take_up_again = self._verifier.release_tests(self._keep_tidied(sites, reviews))
         self._trail.after_review(sites, reviews, by_model=True)
         reviews = [self._hold_to_the_ledger(site, review) for site, review in zip(sites, reviews, strict=True)]
+        if not any(review.accepted for review in reviews):
+            take_up_again()
 
         return [
             review._replace(
                 warnings=(*review.warnings, *reverts_of_the_change(self._tree, self._context.change, review.accepted)),
                 doubts=self._doubts.update(editor.site.scope, review.accepted, editor.edited_earlier),
                 irreversible=irreversible,
+                proposed=self._proposable(editor.site.scope, review),
             )
             for editor, review in zip(editors, reviews, strict=True)
         ]
@@ -162,7 +172,46 @@ class EditGate:
 
     def _inspect(self, author: Author, inspection: Inspection) -> list[Finding]:
         locked = () if author is CHALLENGER else self._locked
+        policy = inspection.policy
+        lists_tests = any(uses_placeholder(check, "junit") for check in policy.own_checks)
+        may_tidy = author is AGENT and lists_tests and policy.tests in ("guard", "update")
+        inspection = inspection._replace(policy=policy._replace(may_tidy=may_tidy))
         return edits_to_locked_tests(inspection, locked) or author.guards(inspection)
+
+    def _second_look(self, scope: LoopScope, edits: Edits, warnings: Sequence[Finding]) -> list[Finding]:
+        """The errors for edits that the guards let pass: by the doubts, and by running the tests that were tidied."""
+        self._tidyings.pop((scope.subagent.name, scope.files), None)
+        errors = self._doubts.violations(scope, edits)
+        doubted = {warning.path for warning in warnings if warning.rule == TEST_TIDIED}
+        if errors or not doubted:
+            return errors
+        try:
+            self._tidyings[scope.subagent.name, scope.files] = self._verifier.tidied.try_out(
+                self._adopt(scope, sorted(edits)), edits, doubted
+            )
+        except NotShown as why:
+            findings = guards.inspect(inspection_of(self._tree, self._context, scope, edits, edits))
+            errors = [finding for finding in findings if finding.level == "error"]
+            return [error._replace(advice=f"Running can't clear it: {why} {error.advice}") for error in errors]
+        return []
+
+    def _keep_tidied(self, sites: Sequence[RoundSite], reviews: Sequence[Review]) -> list[TestCase]:
+        """Gives the old cases that the tidied tests have replaced."""
+        replaced: list[TestCase] = []
+        for site, review in zip(sites, reviews, strict=True):
+            if tidying := self._tidyings.pop((site.subagent.name, site.scope.files), None):
+                self._verifier.tidied.keep(self._adopt(site.scope, sorted(review.accepted)), tidying)
+                replaced += tidying.replaced
+        return replaced
+
+    def _proposable(self, scope: LoopScope, review: Review) -> tuple[FileChange, ...]:
+        if not review.refused or self._tree.fault:
+            return ()
+        from ralph_ci.guards.proposable import proposable_files  # with it come all the guards
+
+        inspection = inspection_of(self._tree, self._context, scope, review.refused, review.refused)
+        paths = proposable_files(inspection, review.violations)
+        return tuple(copyable({path: review.refused[path] for path in paths}))
 
     def _begin_editing(self) -> bool:
         """Takes in what checks have changed, so that it is never taken for an edit, nor an edit for a check's."""
@@ -189,9 +238,11 @@ class EditGate:
         if not review.accepted or self._tree.fault:
             return review
         # A test may have moved to a new file, which `{files}` has to show to the runner.
-        lost = self._verifier.lost_tests(site._replace(scope=self._adopt(site.scope, sorted(review.accepted))))
+        scope = self._adopt(site.scope, sorted(review.accepted))
+        lost = self._verifier.lost_tests(site._replace(scope=scope))
         if lost and self._begin_editing():
-            return self._reviewer.revoke(site, review, lost)
+            warnings = tuple(warning for warning in review.warnings if warning.rule != TEST_TIDIED)
+            return self._reviewer.revoke(site, review._replace(warnings=warnings), lost)
         return review
 
     @cached_property
