@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import SETTLED, Challenge, Repair, RoundResult
-from ralph_ci.core.trees import Edits
+from ralph_ci.core.markers import account_of
+from ralph_ci.core.results import SETTLED, Challenge, Proposal, Repair, RoundResult
+from ralph_ci.core.trees import Edits, FileChange
 from ralph_ci.core.verdict import Limits, Round, Verdict
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.review.edit_review import Review
@@ -14,6 +16,15 @@ from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.site import LoopScope, open_site
 from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.engine.work_tree import Moment
+
+
+class Refusal(NamedTuple):
+    """A call's edits to the tests that the guards refused."""
+
+    edits: Sequence[FileChange]
+    findings: Sequence[Finding]
+    reason: str
+    """The call's own account."""
 
 
 class Loop:
@@ -30,6 +41,8 @@ class Loop:
         self.verification = Verification()
         """The last round's, until the checks run again on the final tree."""
         self.verdict: Verdict | None = None
+        self.refusal: Refusal | None = None
+        """The last."""
         self.green_files: frozenset[str] = frozenset()
         """Where it stalled on an agent's findings alone: its files that have none."""
         self.last_round_began = Moment()
@@ -73,6 +86,8 @@ class Loop:
         self.last = record
         if record.call.called:
             self.has_called = True
+        if proposed := record.call_review.proposed:
+            self.refusal = Refusal(proposed, record.call_review.violations, account_of(record.call.answer))
         self.files = record.site.scope.files
         self.verification = record.verification
         logs = record.site.folder
@@ -110,6 +125,7 @@ class Job:
         self.edited: set[str] = set()
         self.repairs: list[Repair] = []
         self.challenges: list[Challenge] = []
+        self.proposals: list[Proposal] = []
         self.replayed: list[Collection[str]] = []
         """The files of each waiting fix that was made again from memory."""
         self.verified = False

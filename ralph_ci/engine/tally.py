@@ -88,6 +88,7 @@ def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> Sub
         explanation=explanation_of(repairs),
         challenge=worst_challenge(job.challenges),
         challenges=tuple(job.challenges),
+        proposals=tuple(job.proposals),
         calls_saved=job.calls_saved,
         seconds=round(job.seconds, 3),
     )
