@@ -19,6 +19,7 @@ from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.leftovers import Refusal, judge_of_leftovers, with_refusals
 from ralph_ci.engine.loop import Job
+from ralph_ci.engine.proposals import propose
 from ralph_ci.engine.schedule import Schedule
 from ralph_ci.engine.session import Session, open_session
 from ralph_ci.engine.tally import NOT_FINISHED, tally, unconverged_files, verdict_of
@@ -120,6 +121,7 @@ class SubagentRun(Work):
                 session.tree.give_up(budgets.fault)  # a nested run's call may be the cause
                 self._cross_check(session)
                 self._refusals = () if session.tree.fault else leftovers()
+                propose(session, self._jobs)
                 self._fixes = self._sort_fixes(session)
                 if self._fix_branch:
                     self._fix_branch.remember(self._fixes.ready)
