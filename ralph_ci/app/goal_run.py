@@ -21,6 +21,7 @@ from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import Verdict
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
+from ralph_ci.engine.proposals import propose
 from ralph_ci.engine.session import open_session
 from ralph_ci.engine.tally import tally
 from ralph_ci.goals import starting
@@ -197,6 +198,8 @@ class GoalRun(Work):
             mark_run(self._journal, context.run_id)
             self._pursuit = Pursuit(session, goal, worker, meter, self._journal, self._shared)
             verdict = self._pursuit.run()
+            if verdict.exit_code != errors.GREEN:
+                propose(session, [self._pursuit.job])
             # After an error, the last edits may not have reached the branch: the next call takes them over.
             if verdict.exit_code != errors.NO_VERDICT or session.tree.fault:
                 mark_run(self._journal, "")

@@ -57,6 +57,11 @@ _TESTS = {
     "to make it pass.",
 }
 
+_HOW_TO_PROPOSE = (
+    "One exception: where a test contradicts what is plainly intended and you may not correct it, correct it all the "
+    "same, never by a skip, and report a blocker that says why. That edit is taken back, and proposed to a person."
+)
+
 _GENERAL_RULES = (
     "Leave the pipeline's config, prompts, CI and hook settings, ignore files and check scripts alone. Do not commit, "
     "stage, stash or switch branches. An edit that breaks these rules is taken back and fails the round.",
@@ -170,6 +175,8 @@ def standing_sections(briefing: Briefing) -> list[str]:
     subagent = briefing.scope.subagent
     sections = context_sections(briefing)
     rules = [_where_to_edit(briefing.scope), _TESTS[subagent.tests], *_GENERAL_RULES]
+    if subagent.verify and subagent.tests != "edit" and not subagent.review_only:
+        rules.append(_HOW_TO_PROPOSE)
     if subagent.verify:
         checks = ", ".join(f"`{check.name}`" for check in subagent.verify)
         rules.append(f"The pipeline runs these checks for you, and shows you what fails: {checks}.")
