@@ -58,6 +58,8 @@ class Goal(NamedTuple):
     answers: tuple[UserAnswer, ...] = ()
     changed_files: tuple[str, ...] = ()
     """For the last gate: all that its rounds have changed. Once that is merged, git can't tell it from others' work."""
+    tidied_files: tuple[str, ...] = ()
+    """Tests whose edits stay only while the tests as they were in `base` pass too."""
 
     @property
     def finished(self) -> bool:
@@ -147,6 +149,7 @@ class Played:
     objections: tuple[str, ...] = ()
     new_files: tuple[str, ...] = ()
     """Those that join the goal's `changed_files`."""
+    tidied_files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

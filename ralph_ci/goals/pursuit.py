@@ -18,6 +18,7 @@ from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import open_site
 from ralph_ci.engine.verify.verifier import BEFORE_ITS_TURN
+from ralph_ci.git.trees import CommitTree
 from ralph_ci.goals import model
 from ralph_ci.goals.evidence import Citable
 from ralph_ci.goals.journal import Journal
@@ -61,6 +62,9 @@ class Pursuit:
             session.context, session.tree, session.verifier, session.notices, selected=scopes, adopt=self._policy.adopt
         )
         self._leftovers = judge_of_leftovers(session, worker)
+        repo = session.context.repo
+        start = CommitTree(repo, goal.base) if goal.base and repo.commit_id(goal.base) else None
+        session.verifier.tidied.go_on_from(start, worker.name, goal.changed_files, goal.tidied_files)
         self._rounds = RoundRunner(session, self._policy, self._edit_gate)
 
     def run(self) -> GoalVerdict:
@@ -157,8 +161,10 @@ class Pursuit:
         return Citable(root, self.job.subagent.workdir, inside_the_project)
 
     def _record(self, judged: JudgedRound, edits: Edits) -> GoalVerdict | None:
-        new_files = self.session.tree.fixes.keys() - self._policy.goal.changed_files if self._policy.goal.verify else ()
-        played = replace(judged.played, new_files=tuple(sorted(new_files)))
+        goal = self._policy.goal
+        tidied = self.session.verifier.tidied.files
+        new_files = self.session.tree.fixes.keys() - goal.changed_files if goal.verify or tidied else ()
+        played = replace(judged.played, new_files=tuple(sorted(new_files)), tidied_files=tuple(sorted(tidied)))
         outcome = judged.outcome
         try:
             self._policy.goal = self._journal.record(played)
