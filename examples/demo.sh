@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes a faulty change to a small project in a scratch repository, and lets ralph-ci repair and judge it.
-# Then it skips a test, and lets the audit catch that.
+# Then it skips a test, and lets the audit catch that, and changes a price, which the cross-check shows.
 #
 #   make demo               ruff repairs, pytest verifies; needs no key
 #   make demo AGENT=claude  adds a fault that only a model can mend; calls that agent, with your key
@@ -58,6 +58,15 @@ caught=0
 ralph-ci audit --out .ralph-ci/audit || caught=$?
 printf '%s\n' "$tests" > tests/test_shop.py
 [ "$caught" = 1 ] || { echo "The audit should have been red, but exited $caught." >&2; exit 1; }
+
+step "Someone adds a discount, and makes the test agree: ralph-ci audit --cross-check runs the old test too"
+(
+  git clone --quiet . "$PWD-discount"
+  cd "$PWD-discount"
+  sed 's|for item in basket)|& * 9 // 10|' "$examples/demo/project/shop.py" > shop.py
+  sed 's|1600|1440|' "$examples/demo/project/tests/test_shop.py" > tests/test_shop.py
+  ralph-ci audit --cross-check --out .ralph-ci/audit
+)
 
 for run in "$PWD"/.ralph-ci/runs/*/; do
   if [ -f "$run/report.html" ]; then

@@ -10,6 +10,9 @@ def test_the_demo_repairs_real_faults_with_no_agent_also_in_a_pipeline(project):
     assert "B006" in demo.stdout
     assert "1 failed" in demo.stdout
     assert "Red: 1 test skipped." in demo.stdout
+    assert "Alters 1 tested behaviour: tests.test_shop::test_total_counts_quantities failed: " in demo.stdout
+    assert "assert 1440 == 1600" in demo.stdout
+    assert "1 test fails without this change" in demo.stdout
     (page,) = project.outside.glob("demo/*/.ralph-ci/runs/*/report.html")
     assert str(page) in demo.stdout
     tidy, tests = json.loads(page.with_name("run.json").read_text())["subagents"]
