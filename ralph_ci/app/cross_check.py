@@ -86,13 +86,12 @@ def cross_check(means: Means, question: Question, grades: Sequence[Graded]) -> A
 
     before = stamps(context.repo)
     trees = Trees(context.repo, base, head, sides, unfixed)
-    demands_no_less = all(sides.by_path.get(graded.finding.path) != "tests" for graded in grades)
     found = []
     # A shard's own selections are only its share.
     for scope, check in _checks(context.router.select(context.change.files, all_files=tuple)):
         progress.notice(f"Cross-checking with `{check.name}`, in up to {MOST_RUNS + 1} runs on other trees.")
         own = outcomes.get(CheckId.of(scope.subagent.name, check))
-        found.append(Comparison(trials, scope, check, sides, trees, own).make(demands_no_less=demands_no_less))
+        found.append(Comparison(trials, scope, check, sides, trees, own).make(grades))
     if not found:
         gaps.append(_NO_CHECK)
     if saved := [path for path in saved_since(context.repo, before) if not ignore.matches(path)]:

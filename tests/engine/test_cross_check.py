@@ -169,7 +169,13 @@ def test_rewritten_tests_fold_into_one_line_but_a_weakened_one_stays_red(project
 )
 def test_tests_become_the_changed_files_only_where_nothing_else_of_their_side_changed(project, more, given):
     cross_check(project, {**MENDED, **more}, files=OTHER, check=CHECK + " {tests}")
-    assert set(fees.runs(project)) == given
+    of_the_head, *others = fees.runs(project)
+    assert (of_the_head, set(others)) == ("", given)
+
+
+def test_tests_also_hold_an_unchanged_file_that_fails_on_the_head(project):
+    outcome = cross_check(project, DEARER, files=OTHER, check=CHECK + " {tests}")
+    assert answer(outcome)["altered"] == ["test_small", "test_other"]
 
 
 @pytest.mark.parametrize(
@@ -215,7 +221,7 @@ def test_a_command_without_a_report_is_refused(project):
 
 def test_under_the_sandbox_a_view_is_confined(project):
     views.use(project, "bubblewrap")
-    config = fees.configured(f'! touch "$OUTSIDE/escaped" && {PYTEST}', sandbox=True)
+    config = fees.configured(f'! touch "$OUTSIDE/escaped" 2> /dev/null && {PYTEST}', sandbox=True)
     outcome = cross_check(project, MENDED, files=config, check=None)
     assert answer(outcome) == judged(pinned=["tests.test_fees::test_edge"])
     assert not (project.outside / "escaped").exists()

@@ -100,7 +100,7 @@ def test_the_baseline_and_the_base_do_not_add_up(project):
 
 def test_a_built_in_check_inherits(project):
     files = {"NOTES.md": "See `docs/gone.md`.\n", "docs/here.md": ""}
-    red_base(project, [{"references": {"docs": "*.md"}}], files=files)
+    red_base(project, [{"check": "references", "docs": "NOTES.md"}], files=files)
     project.write({"NOTES.md": "See `docs/gone.md`.\nAnd `docs/lost.md`.\n"})
     assert [found["level"] for found in project.run().findings()] == ["warning", "error"]
 

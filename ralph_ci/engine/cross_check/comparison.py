@@ -1,19 +1,20 @@
 """One check on the four trees, in as few runs as give a sure answer."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ralph_ci.core.check import CheckOutcome, TestCase
 from ralph_ci.core.config import CheckSpec, uses_placeholder
+from ralph_ci.core.grades import Graded
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.trees import Contents
 from ralph_ci.engine.cross_check import failures
 from ralph_ci.engine.cross_check.trees import Sides, Trees
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.trials import CaseId, Trials, cases_of
-from ralph_ci.guards.naming import is_code
+from ralph_ci.guards.naming import has_test_name, is_code
 from ralph_ci.worktree.views.layer import NoView
 
 MOST_RUNS = 7
@@ -62,27 +63,46 @@ class Comparison:
         self._runs_left = MOST_RUNS + (self._own is None)
         self._evidence = Evidence()
         self._differs = False
-        self._new_files = sides.test_files(scope.subagent.workdir) if uses_placeholder(check.run or "", "tests") else []
-        # A new file can set state on which any old test passes.
-        self._old_files = [] if any(path in sides.added for path in self._new_files) else self._new_files
+        self._new_files: list[str] = []
+        self._old_files: list[str] = []
+        """`{tests}` for the new tests and for the old."""
 
-    def make(self, *, demands_no_less: bool) -> Evidence:
-        """`demands_no_less` is the audit's word that the tests' side has only gained."""
+    def make(self, grades: Sequence[Graded]) -> Evidence:
+        """`grades` are the audit's, from reading the change."""
+        rules = {each.finding.rule for each in grades if self._sides.by_path.get(each.finding.path) == "tests"}
         try:
-            self._compare(demands_no_less)
+            self._compare(rules)
         except (_NoAnswer, NoView) as why:
             self._evidence.gaps.append(str(why))
         return self._evidence
 
-    def _compare(self, demands_no_less: bool) -> None:
-        head = self._on_head()
+    def _narrow(self, whole: CheckOutcome, rules: Collection[str]) -> None:
+        """`whole` is the head's run of all tests. An unchanged file that passes there passes with the old tests too."""
+        changed = self._sides.test_files(self._scope.subagent.workdir)
+        cases = whole.tests or ()
+        if not (uses_placeholder(self._check.run or "", "tests") and all(has_test_name(case.path) for case in cases)):
+            return
+        if not any(case.path in changed for case in cases):
+            return
+        self._new_files = sorted({*changed, *(case.path for case in cases if case.outcome != "passed")})
+        # Unless the change has set state on which it passes.
+        if "subject-swapped" not in rules and not any(path in self._sides.added for path in changed):
+            self._old_files = self._new_files
+
+    def _compare(self, rules: Collection[str]) -> None:
+        """`rules` are those of the audit's findings on the tests' side. With none, that side has only gained."""
+        whole = self._own or self._on_head()
+        self._narrow(whole, rules)
+        head = self._on_head() if self._own else whole
         self._require_loaded(head, "the change's tests")
+        if self._new_files:
+            head = head._replace(tests=tuple(case for case in head.tests or () if case.path in self._new_files))
         without = self._on_old_source()
         missed = self._repeated(cases_of(head, "passed"), without)
         old = self._on_old_tests()
 
         control = old
-        if not (demands_no_less and self._shows_the_base(without, head, old)):
+        if rules or not self._shows_the_base(without, head, old):
             control = self._on_base()
             self._require_loaded(control, "the base's tests")
             self._note_altered(control, old)
