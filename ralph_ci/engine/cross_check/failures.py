@@ -10,7 +10,8 @@ from ralph_ci.core.text import one_line
 
 # The lines of a failure's text that hold values, where its first line may only say that two things differ.
 _VALUES = regex(
-    r"""^(?:E\s+(?=assert\ )|E?[ \t]*(?!\s|assert))((?: assert\ | [-+]\ ?(?![-+]|\ ?(?:Expected|Received|expected|actual))
+    r"""^(?:E\s+(?=assert\ )|E?[ \t]*(?!\s|assert))((?: assert[ ]
+                    | [-+]\ ?(?![-+]|\ ?(?:Expected|Received|expected|actual))
                     | (?i:expected|received|actual|got|want)\b.{0,8}:
                     | \w+_test\.go:\d+:\  ).*\S)""",
     re.MULTILINE | re.VERBOSE,
