@@ -293,13 +293,13 @@ def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[st
 
     edits = diff(start, tracker.snapshot(start))
     by_the_run = _edits_until_death(repo, edits, folder, pending)
+    saved_again = edits.keys() - by_the_run.keys()
     if (folder / LAST_LOOK).exists():
         seen = KnownFiles(decode_states(json.loads((folder / LAST_LOOK).read_bytes())), tracker.load)
-        saved_again = [path for path in seen.files() if path in edits and path not in by_the_run]
-        by_the_run |= {path: FileChange(path, start, seen) for path in saved_again}
+        by_the_run |= {path: FileChange(path, start, seen) for path in seen.files() if path in saved_again}
     if repo.head != pending["head"]:
         by_the_run = without_head_move(tracker, pending["head"], by_the_run)
-    doubtful = [path for path, edit in edits.items() if by_the_run.get(path) != edit]
+    doubtful = [path for path, edit in edits.items() if path in saved_again or by_the_run.get(path) != edit]
 
     step = read_step(folder, pending)
     notices = save_overwritten(tracker, step.ignored, state.rescue(folder.name, "ignored"))
