@@ -59,6 +59,7 @@ public class CartTests
         var cart = new Cart(2);
         Assert.Equal(5, cart.Total(3));
         Assert.Equal(1.5, cart.Tax, 3);
+        Assert.Single(cart.Items);
         Assert.Throws<EmptyCart>(() => cart.Pay());
     }
 
@@ -115,6 +116,7 @@ EDITS = {
     ("test/cart_test.rb", MINITEST): {
         "new assertion": ("    refute_nil", "    assert_empty @cart.notes\n    refute_nil", "kept"),
         "Rails' spelling": ("refute_nil", "assert_not_nil", "kept"),
+        "a failure's text": ("(EmptyCart)", '(EmptyCart, "paid nothing")', "kept"),
         "other set-up": ("new(2)", "new(3)", "changed"),
         "renamed out of reach": ("test_adds", "adds", "weakened"),
         "private": ("  def test_refuses", "  private\n\n  def test_refuses", "weakened"),
@@ -129,6 +131,7 @@ EDITS = {
         "new test": ("    [Theory]", "    [Fact] public void Ships() { Assert.True(Ship()); }\n    [Theory]", "kept"),
         "new row": ("[InlineData(1)]", "[InlineData(1)]\n    [InlineData(9)]", "kept"),
         "unused using": ("using System;\n", "", "kept"),
+        "result kept": ("Assert.Single(", "var item = Assert.Single(", "kept"),
         "explicit type": ("var cart", "Cart cart", "kept"),
         "other value": ("Equal(5", "Equal(6", "changed"),
         "skip": ("[Fact]", '[Fact(Skip = "later")]', "weakened"),

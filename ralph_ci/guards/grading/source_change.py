@@ -24,7 +24,7 @@ _DEFINITION = regex(
     | ^func[ \t]+(?:\([^)\n]*\)[ \t]*)?(\w+)                                        # Go
     | ^(?:export[ \t]+|pub[ \t]+)?(?:const|let|var|type|static)[ \t]+(\w+)
     | ^(?:[\w.]+\.)?(\w+)[ \t]*(?::[^=\n]+)?=(?!=)                                  # at the top level
-    | ^[ \t]*(?:public|protected)[ \t][^=(\n]*?(\w+)[ \t]*[=(;]                     # a member, in Java or PHP
+    | ^[ \t]*(?:public|protected|internal)[ \t][^=({\n]*?(\w+)[ \t]*[=(;{]          # a member: Java, PHP, C\#
     | ^[ \t]+(?:async[ \t]+|static[ \t]+|get[ \t]+)*(\w+)[ \t]*\([^()\n]*\)[^;(\n]*\{[ \t]*$  # a method in JavaScript
     | ^[ \t]+([A-Z][A-Z\d_]{2,})[ \t]*=(?!=)                                        # a constant of a class""",
     re.VERBOSE | re.MULTILINE,

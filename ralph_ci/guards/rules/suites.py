@@ -111,6 +111,8 @@ class _Review:
         if edit.old and edit.old.mode == REPOSITORY:
             return list(self._signs_of_submodule(edit))
         is_code_of_tests = is_parsed(edit.path) and not is_sample(edit.path, self._test_paths)
+        if edit.is_new and not is_code_of_tests and edit.path not in self._unread:
+            return []
         is_old = edit.original is not None and edit.before is not None
         if edit.path in self._unread and (edit.after is not None or self._lines.had_tests(edit)):
             return self._signs_by_lines(edit)

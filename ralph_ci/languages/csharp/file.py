@@ -58,7 +58,7 @@ class _Converter(Converter):
         if len(parts) == 1 and (kind in _WRAPPERS or (kind == "postfix_unary_expression" and text.endswith("!"))):
             return self.convert(parts[0])
         if kind == "local_declaration_statement" and parts:
-            return self.convert(parts[-1])
+            return _with_its_assertions(self.convert(parts[-1]))
         if kind == "assignment_expression" and source.parent and source.parent.type == "initializer_expression":
             return node("pair", *self._all(parts))
         if kind == "attribute":
@@ -82,6 +82,13 @@ def _leaf(source: "Node", text: str) -> SyntaxTree | None:
     if kind in ("preproc_if", "preproc_elif"):
         return SyntaxTree("mark", f"#if {field(source, 'condition')}")
     return None
+
+
+def _with_its_assertions(declaration: SyntaxTree) -> SyntaxTree:
+    """`var item = Assert.Single(items)` asserts too."""
+    values = [each.children[1] for each in declaration.children if each.kind == "assign"]
+    assertions = [value for value in values if re.fullmatch(r"Assert\.(?!Throws)\w+\(\)", dotted(value))]
+    return node("block", *assertions, declaration) if assertions else declaration
 
 
 def _invocation(callee: SyntaxTree, arguments: Sequence[SyntaxTree]) -> SyntaxTree:

@@ -157,6 +157,10 @@ def _assertion(receiver: SyntaxTree | None, name: str, arguments: Sequence[Synta
             return _matched(receiver.children[1], arguments[0], name != "to")
     if name in ("should", "should_not") and len(arguments) == 1 and arguments[0].kind != "string":
         return _matched(receiver or _SUBJECT, arguments[0], name != "should")
+    if name in ("must_raise", "assert_raises"):  # A text among the classes is only what a failure says.
+        arguments = [argument for argument in arguments if argument.kind != "string"]
+        if receiver is None:
+            return node("call", _name(name), *arguments)
     if name.startswith(("must_", "wont_")) and receiver:
         is_wrapped = dotted(receiver) in ("_()", "value()", "expect()") and len(receiver.children) > 1
         subject = receiver.children[1] if is_wrapped else receiver
