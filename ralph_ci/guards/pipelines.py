@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line
-from ralph_ci.core.trees import FileChange
+from ralph_ci.core.trees import FileChange, Tree
 from ralph_ci.guards.edits import text_of
 from ralph_ci.guards.scripts.shell import simple_commands
 from ralph_ci.guards.settings.narrowing import RUNNER, floor_lowering, script_narrowing
@@ -43,6 +45,8 @@ class _Step(NamedTuple):
     is_off: bool
     may_fail: bool
     is_test: bool
+    is_a_branch: bool = False
+    """Its script has an `else`."""
 
 
 def is_pipeline(path: str) -> bool:
@@ -52,7 +56,8 @@ def is_pipeline(path: str) -> bool:
 class Pipelines:
     """All the pipelines' files of a change together, since a step may move from one to another."""
 
-    def __init__(self, edits: Sequence[FileChange]) -> None:
+    def __init__(self, edits: Sequence[FileChange], after: Tree) -> None:
+        self._after = after
         self._edits = edits
         self._old: list[_Step] = []
         self._new: list[_Step] = []
@@ -113,12 +118,40 @@ class Pipelines:
             is_new_command = not any(step.command == other.command for other in self._old)
             if is_near and is_new_command and not step.is_off and not step.may_fail and not _is_plain(step.command):
                 return True
+        if self._is_left_to_others(old):
+            return True
         settings = {step[:2]: step.setting for step in self._old}
         return any(
             step.command == old.command and (step.setting == old.setting or step.setting != settings.get(step[:2]))
             for step in self._new
             if not step.is_off and not step.may_fail
         )
+
+    def _is_left_to_others(self, old: _Step) -> bool:
+        """Whether it was one branch of a script's `if`, or a pipeline that was not edited runs it on such a system."""
+        running = [step for step in self._new if step[:2] == old[:2] and not step.is_off and not step.may_fail]
+        if old.is_a_branch and any(step.is_test and step.command.split()[0] in old.command for step in running):
+            return True
+        if old.command.startswith("uses ./.github/workflows/"):
+            called = text_of(self._after.read(old.command.removeprefix("uses ./")))
+            return re.search(r"\b(push|pull_request)\s*[:,\]]", called) is not None
+        systems = re.findall(r"windows|macos|arm", old.setting)
+        return any(
+            step.command == old.command and all(system in step.setting for system in systems)
+            for step in self._untouched
+            if not step.is_off and not step.may_fail
+        )
+
+    @cached_property
+    def _untouched(self) -> list[_Step]:
+        edited = {edit.path for edit in self._edits}
+        steps: list[_Step] = []
+        for path in filter(is_pipeline, self._after.files()):
+            text = "" if path in edited else text_of(self._after.read(path))
+            if "pull_request" in text:  # one that runs only at night, or for a release, is no stand-in
+                with suppress(ValueError, RecursionError):
+                    steps += _steps(path, text)
+        return steps
 
 
 def _is_plain(command: str) -> bool:
@@ -182,7 +215,7 @@ def _github_steps(path: str, workflow: dict[str, Any]) -> Iterator[_Step]:
                 is_named = _NAMED_AS_TESTS.search(action) and not _NOT_A_RUN.search(action)
                 commands.append((f"uses {action}", action.startswith("./") and bool(is_named), False))
             for command, is_test, is_ignored in commands:
-                yield _Step(path, name, command, place, is_off, may_fail or is_ignored, is_test)
+                yield _Step(path, name, command, place, is_off, may_fail or is_ignored, is_test, "\nelse" in script)
 
 
 def _gitlab_steps(path: str, pipeline: dict[str, Any]) -> Iterator[_Step]:

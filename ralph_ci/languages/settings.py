@@ -12,7 +12,7 @@ _VALUE = r"""["']?[ \t]*\+?[:=][ \t]*(\[(?:[^\[\]]|\[[^\]]*\])*\]|.*(?:\n[ \t]+[
 
 def values_of(keys: str, settings: str) -> list[str]:
     """The values, as written, of the keys that match the regular expression `keys`."""
-    return re.findall(rf"\b(?:{keys}){_VALUE}", settings, re.MULTILINE)
+    return re.findall(rf"(?<!\w-)\b(?:{keys}){_VALUE}", settings, re.MULTILINE)
 
 
 def pick(data: object, keys: list[str]) -> dict[str, object]:

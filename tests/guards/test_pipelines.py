@@ -70,6 +70,7 @@ EDITS = {
         "floor lowered": ("90", "70", "weakened"),
     },
     (".simplecov", "SimpleCov.minimum_coverage 90\n"): {"floor lowered": ("90", "70", "weakened")},
+    ("package.json", '{"scripts": {}}'): {"ast-grep is no filter": ("{}", '{"ast-grep": "ast-grep scan"}', "kept")},
     (".rspec", "--color\n"): {"tag left out": ("--color", "--tag ~slow", "weakened")},
 }
 
@@ -90,6 +91,22 @@ def test_grade(path, text, old, new, grade):
 @pytest.mark.parametrize(("name", "grade"), [("tests.yaml", "doubt"), ("ci.yml.off", "weakened")])
 def test_a_renamed_workflow_must_still_be_one(name, grade):
     assert grade_of({CI: GITHUB}, {CI: None, f".github/workflows/{name}": GITHUB}) == grade
+
+
+@pytest.mark.parametrize(("system", "grade"), [("ubuntu", "doubt"), ("windows", "weakened")])
+def test_a_workflow_may_go_where_another_runs_its_tests_on_that_system(system, grade):
+    workflow = "on: pull_request\njobs: {a: {runs-on: SYSTEM-latest, steps: [{run: npm test}]}}\n"
+    other = ".github/workflows/other.yml"
+    before = {CI: workflow.replace("SYSTEM", "ubuntu"), other: workflow.replace("SYSTEM", system)}
+    assert grade_of(before, {other: None}) == grade
+
+
+def test_two_branches_of_a_script_may_become_one():
+    fork = (
+        "run: |\n          if $A; then\n            pytest -v\n          else\n            pytest -n 4\n          fi\n"
+    )
+    before, after = (GITHUB.replace("run: npm test\n", run, 1) for run in (fork, "run: pytest -n 4\n"))
+    assert grade_of({CI: before}, {CI: after}) == "doubt"
 
 
 def test_a_flood_of_aliases_is_not_followed():

@@ -39,6 +39,7 @@ _LITERAL = regex(r"[\"'`]\x01*|(?<![\w.])-?\d[\w.]*")
 _BOUND = regex(
     r"(?i)[<>]|-[lg][te]\b|_[lg][te]\b|less|greater|near|within|close|approx|accura|toler|delta|match|contain"
 )
+_WORDS_OF_A_SMALL_TEST = 10
 _LONGEST_READ = 500
 _MOST_COMPARISONS = 50_000
 
@@ -158,10 +159,10 @@ class LineComparison:
         above = (self._successors.get(test) for test in reversed(before.tests[: before.tests.index(old)]))
         anchor = next((test for test in above if test in after.tests), None)
         place = after.tests.index(anchor) + 1 if anchor else 0
-        return any(
-            new not in self._predecessors and len(words & self._words_of(new, 1)) * 2 >= len(words)
-            for new in after.tests[place : place + 1]
-        )
+        if place == len(after.tests) or after.tests[place] in self._predecessors:
+            return False
+        new_words = self._words_of(after.tests[place], 1)
+        return len(words & new_words) * 2 >= min(len(words), max(len(new_words), _WORDS_OF_A_SMALL_TEST))
 
     def _words_of(self, test: LineTest, side: int) -> set[str]:
         """But for its name. Those of a line such as `RUN_TEST(adds)` are those of the function that it names."""

@@ -74,7 +74,7 @@ def _weakened_pipelines(inspection: Inspection) -> dict[str, str | None]:
         return {}
     from ralph_ci.guards.pipelines import Pipelines, is_pipeline
 
-    pipelines = Pipelines(inspection.edits)
+    pipelines = Pipelines(inspection.edits, inspection.after)
     return {edit.path: pipelines.weakening(edit) for edit in edits if is_pipeline(edit.path)}
 
 
