@@ -256,3 +256,19 @@ def test_the_commit_hooks_audit_starts_without_click_and_says_the_same(project):
 
 def without_the_report_line(output):
     return [line for line in output.splitlines() if not line.startswith("Report:")]
+
+
+def test_past_ten_lines_of_warnings_the_terminal_and_the_comment_give_a_count(project):
+    # Six kinds of edit in two files each, which is too few to sum up.
+    names = ("tests/test_{}.py", "tests/data/{}.json", "{}.py", "{}/.gitignore", "{}/ruff.toml", ".husky/{}")
+    old = (KEPT, '{"sum": 3}', "import os\n", "a\n", "a = 1\n", "true\n")
+    new = (KEPT.replace("3", "4"), '{"sum": 4}', "import os  # noqa\n", "b\n", "a = 2\n", "false\n")
+    project.commit({name.format(each): text for name, text in zip(names, old, strict=True) for each in "ab"})
+    project.write({name.format(each): text for name, text in zip(names, new, strict=True) for each in "ab"})
+    done = audit(project)
+    comment = (project.outside / "audit" / "summary.md").read_text()
+    assert levels(done) == ["warning"] * 12
+    assert (done.stdout.count("  warning: "), comment.count("\n- `")) == (10, 10)
+    for text in (done.stdout, comment):
+        assert "The test `test_adds` has another value (`3` → `4`)." in text
+        assert "and 2 more, in " in text

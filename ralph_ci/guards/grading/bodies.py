@@ -75,7 +75,7 @@ def compare_bodies(old: SyntaxTree, new: SyntaxTree, surroundings: Surroundings,
         return []
     language = surroundings.usage.language
     skips = language.count_skips([new])
-    if skips > language.count_skips([old]):
+    if skips and skips > language.count_skips([old]):
         return [rulings.SKIPPED]
     if language.count_focuses(new) > language.count_focuses(old):
         return [rulings.OUTFOCUSES]

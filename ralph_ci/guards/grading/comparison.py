@@ -132,7 +132,7 @@ class Comparison:
             found = min(found, self._grade_as_fakes(old, new), key=lambda either: worst(either).grade)
         if old.kind == "hook" and old.name.startswith(language_of(old.path).runner_hooks) and old.tree != new.tree:
             found.append(rulings.REWRITTEN)
-        if old.kind in ("test", "group") and _hiding_words(new.tree) - _hiding_words(old.tree):
+        if old.kind in ("test", "group") and _hiding_words(new) - _hiding_words(old):
             return rulings.HIDDEN
         if old.kind == "definition":  # A helper may well wait for something by trying again.
             found = [rulings.REWRITTEN if each == rulings.RETRIED else each for each in found]
@@ -325,9 +325,11 @@ def _origins(
     return origins
 
 
-def _hiding_words(tree: SyntaxTree) -> set[str]:
+def _hiding_words(unit: Unit) -> set[str]:
     """Runners pass over a private method and an abstract class."""
-    return {part.text for part in walk(tree) if part.kind == "word" and part.text in ("private", "abstract")}
+    return {
+        word for word in ("private", "abstract") if word in unit.text and SyntaxTree("word", word) in walk(unit.tree)
+    }
 
 
 def _fields(unit: Unit) -> set[tuple[str, SyntaxTree]]:

@@ -21,11 +21,12 @@ def similarity(old: Counter[str], new: Counter[str]) -> float:
 
 def renamed_variables(old: SyntaxTree, new: SyntaxTree) -> dict[str, str]:
     """The variables that only `old` has, each with the one that `new` has in its place."""
-    if old.kind == "assign":  # A constant of the file is no local variable.
+    variables = _variables(old)
+    if not variables or old.kind == "assign":  # A constant of the file is no local variable.
         return {}
     old_names = names_in(old)
     new_names = names_in(new)
-    gone = [name for name in _variables(old) if name not in new_names]
+    gone = [name for name in variables if name not in new_names]
     come = [name for name in _variables(new) if name not in old_names]
     if len(gone) != len(come):
         return {}

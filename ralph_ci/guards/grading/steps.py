@@ -64,10 +64,17 @@ def is_loop(step: Step) -> bool:
 class _Flattener:
     def __init__(self, whole: SyntaxTree, language: Language) -> None:
         self._language = language
-        self._mentions = Counter(part.text for part in walk(whole) if part.kind in ("name", "parameter"))
-        # A name may also be read through a string, as by interpolation or PHP's `compact`.
-        self._strings = " ".join(part.text for part in walk(whole) if part.kind == "string")
+        self._whole = whole
         self.steps: list[Step] = []
+
+    @cached_property
+    def _mentions(self) -> Counter[str]:
+        return Counter(part.text for part in walk(self._whole) if part.kind in ("name", "parameter"))
+
+    @cached_property
+    def _strings(self) -> str:
+        """A name may also be read through a string, as by interpolation or PHP's `compact`."""
+        return " ".join(part.text for part in walk(self._whole) if part.kind == "string")
 
     def add(self, statement: SyntaxTree, parent: Step | None, branch: int) -> None:
         if statement.kind == "block":

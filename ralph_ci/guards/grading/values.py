@@ -82,7 +82,8 @@ def count_wildcards(trees: Sequence[SyntaxTree], language: Language) -> int:
 
 def grade_wildcards(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language: Language) -> Ruling:
     """A wildcard loosens only where it takes the place of a value, and not in a new field, argument or row."""
-    if count_wildcards(new, language) <= count_wildcards(old, language):
+    count = count_wildcards(new, language)
+    if not count or count <= count_wildcards(old, language):
         return KEPT
     return rulings.LOOSENED if _gives_way(old, new, language) else rulings.REWRITTEN
 

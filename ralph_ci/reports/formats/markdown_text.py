@@ -4,11 +4,11 @@ import re
 
 from ralph_ci.core.text import one_line
 
-# A word that no host reads as markup: a number such as 1,200, 5% or 0.3s, or letters and digits such as "doesn't" or
-# "built-in". Brackets, quotes and punctuation may stand around it.
+# A word that no host reads as markup: a number such as 1,200, 5% or 0.3s, letters and digits such as "doesn't" or
+# "built-in", or an arrow. Brackets, quotes and punctuation may stand around it.
 _NUMBER = r"[0-9]+(?:[.,][0-9]+)*[%s]?"
 _LETTERS = r"[^\W_]+(?:['-][^\W\d_]+)*"
-_WORD = rf"""[("']*(?:{_NUMBER}|{_LETTERS})[)"'.,:;?!]*(?!\S)"""
+_WORD = rf"""[("']*(?:{_NUMBER}|{_LETTERS}|→)[)"'.,:;?!]*(?!\S)"""
 # A code span as its writer meant it, with the punctuation around it.
 _SPAN = r"(?P<before>\(?)`(?P<code>[^`]+)`(?P<after>[).,:;?!]*)(?!\S)"
 # Anything else, up to the next code span or the next word that starts with a letter.
