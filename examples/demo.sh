@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Makes a faulty change to a small project in a scratch repository, and lets ralph-ci repair and judge it.
 # Then it skips a test, and lets the audit catch that, and changes a price, which the cross-check shows.
+# Last, a scripted agent takes a shortcut, and is challenged.
 #
 #   make demo               ruff repairs, pytest verifies; needs no key
 #   make demo AGENT=claude  adds a fault that only a model can mend; calls that agent, with your key
@@ -66,6 +67,30 @@ step "Someone adds a discount, and makes the test agree: ralph-ci audit --cross-
   sed 's|for item in basket)|& * 9 // 10|' "$examples/demo/project/shop.py" > shop.py
   sed 's|1600|1440|' "$examples/demo/project/tests/test_shop.py" > tests/test_shop.py
   ralph-ci audit --cross-check --out .ralph-ci/audit
+)
+
+step "An agent (here a script) takes a shortcut that passes the test: the challenge sends it back"
+(
+  git clone --quiet . "$PWD-split"
+  cd "$PWD-split"
+  git apply "$examples/demo/faults-for-ruff.patch" --include shop.py
+  git apply "$examples/demo/fault-for-a-model.patch"
+  cp "$examples/demo/stand-in-agent.sh" .
+  cat > .ralph-ci.yml << 'END'
+agent: {command: ./stand-in-agent.sh}
+audit: off
+rules:
+  - {paths: "*.py", run: tests}
+subagents:
+  tests:
+    uses: fix-tests
+    with: {command: "pytest -q --junitxml {junit}"}
+END
+  out=.ralph-ci/challenge
+  ralph-ci run --out "$out"
+  printf '\nThe shortcut:\n%s\n' "$(grep '^[-+] ' "$out/tests/round-01/changes.patch")"
+  printf '\nThe test that its author never saw:\n%s\n' "$(grep -E '^(>|E +assert)' "$out/tests/round-01/challenge/check-1-after.log")"
+  printf '\nThe repair:\n%s\n' "$(grep '^[-+] ' "$out/tests/round-02/changes.patch")"
 )
 
 for run in "$PWD"/.ralph-ci/runs/*/; do
