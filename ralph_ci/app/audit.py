@@ -42,7 +42,7 @@ from ralph_ci.guards.naming import is_code, is_submodule_of_tests, is_test
 from ralph_ci.hosts import detect_host
 from ralph_ci.hosts.base import Host
 from ralph_ci.reports import format_modules
-from ralph_ci.system.environment import outer_depth
+from ralph_ci.system.environment import outer_depth, sandbox_is_forced
 from ralph_ci.system.preloading import will_need
 from ralph_ci.worktree.run_folders import new_run_id, state_folder
 
@@ -287,6 +287,8 @@ def audit(options: AuditOptions, propose: Callable[[Repository], Config] | None 
 
     config, notices = _config_before(repo, host, change, options.config_path)
     config = without_own_folders(repo, config, options.out)
+    runs_checks = bool(options.cross_check or options.test)
+    config = config._replace(sandbox=runs_checks and (config.sandbox or sandbox_is_forced()))
     change = changes.visible(change, config.ignore)
     run_id = new_run_id()
     context = RunContext(

@@ -85,6 +85,8 @@ def test_without_bubblewrap_a_sandboxed_run_starts_nothing_and_names_the_way(pro
         assert (outcome.code, way in outcome.output) == (code, True), outcome
     assert project.json_of_last_run()["sandbox"] is False
     assert not (project.outside / "ran").exists()
+    assert project.ralph("audit", env={"PATH": str(programs)}).code == 0  # it runs no command
+    assert project.ralph("audit", "--cross-check", env={"PATH": str(programs)}).code == 3
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is Linux's")

@@ -44,10 +44,10 @@ def examine(repo: Repository, config: Config, agent_hooks: Iterable[Diagnosis], 
         yield from _programs(repo, _subagents_and_gate(config))
         yield from agent_hooks
         sandbox = examine_sandbox(repo, config)
-        yield sandbox
         if sandbox.level != "problem":
             everyone = [*_subagents_and_gate(config), config.goal_worker]
             yield from _agents(repo, runner_for(repo, config), everyone, live)
+        yield sandbox
 
 
 def has_agents(config: Config) -> bool:
