@@ -87,6 +87,24 @@ def test_tests_that_may_not_stay_still_judge(project, keys, repairs, result):
     assert not (project.root / NEW).exists()
 
 
+def test_tests_that_came_into_files_and_went_are_owed_to_no_later_run(project):
+    done = challenged(project, [SHORTCUT, RIGHT], writes({NEW: FAIR}), tests="locked", verify=f"{CHECK} {{files}}")
+    assert (result_of(done), done.report["fixed_files"]) == ((0, "mended"), [SOURCE])
+    assert project.run("--all", "--no-agents").code == 0
+
+
+def test_a_waiting_fix_keeps_its_result_and_is_not_challenged_again(project):
+    set_up(project, [RIGHT], writes({NEW: FAIR}), challenge=True)
+    project.shell(
+        'git init -q --bare "$OUTSIDE/remote" && git remote add origin "$OUTSIDE/remote"; git push -q origin main'
+    )
+    for _night in range(2):
+        done = project.run("--all", "--branch", "fixes")
+        assert (result_of(done), done.report["fixed_files"], project.calls) == ((0, "held"), [SOURCE, NEW], 2)
+        assert f"**the challenge** changed `{NEW}`" in (done.folder / "summary.md").read_text()
+        project.shell("git checkout -q . && git clean -qf tests")
+
+
 COUNTS_ITS_RUNS = """import os
 
 def test_by_chance():

@@ -74,6 +74,7 @@ class Challenger:
         self._verifier = session.verifier
         self._budgets = session.budgets
         self._health = session.health
+        self._progress = session.progress
         self._policy = policy
         self._gate = gate
         self._fixer = Fixer(session.tree, gate, session.progress)
@@ -187,6 +188,7 @@ class Challenger:
         if why_not:
             return record
 
+        self._progress.notice(f"The checks of `{loop.job.name}` pass. Challenging the repair with new tests.")
         before = record.verification
         saved_repair = self._save_repair(record)
         call, review = self._call(standing, record)
