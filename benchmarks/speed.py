@@ -1,6 +1,6 @@
 """`make bench`: ralph-ci beside pre-commit, prek and lefthook, and against its own targets.
 
-    python -m benchmarks.speed [CASE]...     # hooks, audit, stop_hook, rounds, sandbox, plan, nights, jobs, growth
+    python -m benchmarks.speed [CASE]...  # hooks, audit, stop_hook, rounds, sandbox, views, plan, nights, jobs, growth
 
 Prints Markdown tables, and exits 1 when a target is missed.
 """
@@ -12,15 +12,23 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import yaml
 
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.runner import Command
+from ralph_ci.core.trees import FILE, Content
+from ralph_ci.git.repository import Repository
 from ralph_ci.memory.accepted import FileText
 from ralph_ci.memory.baseline import Baseline
+from ralph_ci.system.runner import LocalRunner
+from ralph_ci.worktree.views import Views
 from tests.project import CHECKOUT, RALPH_CI, Project
+from tests.views import path_for
 
 SIZES = (1_000, 10_000, 100_000)
 # The most that a hook may take of pre-commit's time, at each of the sizes.
@@ -272,6 +280,25 @@ def sandbox():
     row(confined - plain <= 60, plain, confined, confined - plain, one - plain_one)
 
 
+def views():
+    """From the files that differ to the end of a command that does nothing. The first view also probes, or copies."""
+    table("View", "Files", "The first (ms)", "Each further one (ms)")
+    project = repository(SIZES[-1])
+    files = {source_file(number): Content(FILE, b"other\n") for number in range(10)} | {source_file(10): None}
+    command = Command("check", ["true"], project.root, project.env)
+    for kind, name, repeats in (("bubblewrap", "Overlay", REPEATS), ("copy", "Copy", 3)):
+        path = path_for(kind, project.outside / kind, f"{CHECKOUT}/.tools/bubblewrap/bin:{project.env['PATH']}")
+        times = []
+        with mock.patch.dict(os.environ, PATH=path), closing(Views(Repository(project.root), LocalRunner())) as shown:
+            for _ in range(repeats + 1):
+                started = time.perf_counter()
+                with shown.showing(files) as view:
+                    assert view.runner.run(command, timeout=60, on_stdout=print).exit_code == 0
+                times.append((time.perf_counter() - started) * 1000)
+        further = statistics.median(times[1:])
+        row(kind == "copy" or further <= 150, name, SIZES[-1], times[0], further)
+
+
 def plan_command(project, rules):
     return [RALPH_CI, "plan", "--all", "--format", "json", *config_beside(project, f"{rules}.yml", rule_table(rules))]
 
@@ -379,7 +406,9 @@ def run_with_new_tests(count):
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (hooks, audit, stop_hook, rounds, sandbox, plan, nights, jobs, growth)}
+    cases = {
+        case.__name__: case for case in (hooks, audit, stop_hook, rounds, sandbox, views, plan, nights, jobs, growth)
+    }
     # pip compiled pre-commit when it installed it, but leaves an editable install as source.
     if not compileall.compile_dir(CHECKOUT / "ralph_ci", quiet=1):
         sys.exit("ralph_ci/ could not be byte-compiled, so the times would include compiling it.")

@@ -132,8 +132,10 @@ def _answer(found: Sequence[Evidence], gaps: Sequence[str], grades: Sequence[Gra
     if reason:
         warnings.append(_warning("not-cross-checked", f"The change is not cross-checked, since {reason}."))
         summary = "not cross-checked"
-    elif not (pinned or lacking) and any(each.adds_tests for each in found):
-        message = "Tests were added, but none fails without this change: they would not notice if it were undone."
+    elif not (pinned or lacking) and (added := [case for each in found for case in each.added]):
+        message = "Tests were added, but none fails without this change."
+        if skipped := sum(case.outcome == "skipped" for case in added):
+            message += f" {_tests_that(skipped, 'new test', 'is', 'are')} skipped here."
         warnings.append(_warning("tests-pin-nothing", message))
         summary = "the new tests pin nothing"
     result = CrossCheck(not reason, reason, tuple(str(test.case) for test in altered), tuple(map(str, pinned)))

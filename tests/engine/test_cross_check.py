@@ -147,6 +147,12 @@ def test_only_an_added_test_is_expected_to_pin(project, tests, warnings):
     assert (outcome.code, answer(outcome), rules(outcome)) == (0, judged(), warnings)
 
 
+def test_a_new_test_that_is_skipped_is_named_as_the_cause(project):
+    skipped = TESTS + EDGE.replace("    assert", "    __import__('pytest').importorskip('absent')\n    assert")
+    outcome = cross_check(project, {**MENDED, T: skipped}, check=PYTEST)
+    assert "none fails without this change. 1 new test is skipped here." in outcome.stdout
+
+
 def test_rewritten_tests_fold_into_one_line_but_a_weakened_one_stays_red(project):
     rewritten = TESTS.replace("    assert", "    fees.fee(0) or print()\n    assert").replace(
         "fee(10)", "fee(int('10'))"

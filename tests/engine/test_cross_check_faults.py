@@ -28,7 +28,7 @@ def test_a_suite_that_hangs(project):
     }
     config = fees.configured({"run": CHECK, "timeout": "3s"})
     outcome = cross_check(project, MENDED, "--strict", files={**hanging, **config}, check=None)
-    not_judged(outcome, "`timeout`, with the new tests on the old source")
+    not_judged(outcome, "the new tests on the old source took over 3 s")
     assert (outcome.code, len(fees.runs(project))) == (3, 2)
 
 

@@ -162,8 +162,6 @@ def gitlab_pipeline(stage, example, source, ref="refs/heads/main", install=False
     template = (CHECKOUT / "templates/ralph-ci.yml").read_text()
     runner.write({"pipeline/template.yml": template, "pipeline/main.yml": yaml.safe_dump(pipeline)})
     runner.shell("git add pipeline; echo /.gitlab-ci-local/ >> .git/info/exclude")
-    if source == "push":  # only a clean commit's failures are recorded
-        runner.commit()
     predefined = {
         "GITLAB_CI": "true",
         "CI_PIPELINE_SOURCE": source,

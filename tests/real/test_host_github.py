@@ -1,10 +1,12 @@
 """The action and the example workflows under act, from a consumer's repository at depth 1."""
 
 import json
+import sys
 
 import pytest
 import yaml
 
+from tests.engine import fees
 from tests.hosts.forge_server import TOKEN, ForgeServer
 from tests.hosts.stage import FIXER, Stage
 from tests.real.host_tools import EXAMPLES, Act
@@ -153,21 +155,28 @@ def test_a_wrong_input_fails_the_job_with_status_error(stage, act, inputs, said)
     assert json.loads((stage.dev.outside / "outputs").read_text())["status"] == "error"
 
 
-def test_a_request_inherits_a_failure_from_the_default_branch_and_makes_no_call(project):
+def test_a_request_inherits_a_failure_from_its_base_and_makes_no_call(project):
     repairer = {"prompt": "Mend it.", "call": "on_failure", "verify": "! grep -Hn broken *.txt", "max_rounds": 1}
     stage = Stage(project, repairer, script="echo RALPH_LOOP_COST=0.25; answer 0 0")
     config = yaml.safe_load((project.root / ".ralph-ci.yml").read_text())
-    before = stage.push({".ralph-ci.yml": yaml.safe_dump(config | {"inherit_failures": True})})
-    red_main = stage.push({"old.txt": "broken\n"})
+    stage.push({".ralph-ci.yml": yaml.safe_dump(config | {"inherit_failures": True}), "old.txt": "broken\n"})
+    stage.open_request({"new.txt": "fine\n"})
     with ForgeServer(stage) as forge:
         act = Act(stage, forge)
-        pushed = act.run(WORKFLOWS / "pull-request.yml", "push", {"ref": "refs/heads/main", "before": before})
-        assert (pushed.code, stage.dev.calls) == (1, 1), pushed
-        records = list(act.caches.glob("ralph-ci-failures*"))
-        assert len(records) == 1
-
-        stage.open_request({"new.txt": "fine\n"})
         request = act.pull_request(workflow({"max-cost": "0.10"}))
-    assert (request.code, stage.dev.calls) == (0, 1), request
-    assert f"also fails on {red_main[:12]}" in act.report()["subagents"][0]["findings"][0]["message"]
-    assert list(act.caches.glob("ralph-ci-failures*")) == records
+    assert (request.code, stage.dev.calls) == (0, 0), request
+    assert f"also fails on {stage.target[:12]}" in act.report()["subagents"][0]["findings"][0]["message"]
+
+
+@pytest.mark.parametrize("inputs", [{}, {"audit-only": "true"}], ids=["in a run", "alone"])
+def test_a_request_shows_both_lines_of_the_cross_check(project, inputs):
+    files = {"fees.py": fees.SOURCE, fees.T: fees.TESTS, "price.txt": "5\n"}
+    stage = Stage(project, {"verify": f"{sys.executable} {fees.PYTEST.removeprefix('python ')}"}, files)
+    stage.open_request({**fees.DEARER, "price.txt": "7\n"})
+    with ForgeServer(stage) as forge:
+        outcome = Act(stage, forge).pull_request(workflow({"cross-check": "true", "comment": "true", **inputs}))
+        (comment,) = forge.comments
+    assert outcome.code == 0, outcome
+    for text in (outcome.output, comment["body"]):
+        assert "Alters 1 tested behaviour" in text, outcome
+        assert "1 test fails without this change" in text

@@ -2,9 +2,11 @@
 
 import json
 import re
+import sys
 
 import pytest
 
+from tests.engine import fees
 from tests.hosts.forge_server import ForgeServer
 from tests.hosts.stage import FIXER, Stage
 from tests.real.host_tools import gitlab_pipeline
@@ -67,15 +69,17 @@ def test_parallel_jobs_are_shards_and_are_merged(stage, last, result):
     assert all(len(stage.dev.files_of_call(call + 1)) < len(files) for call in range(stage.dev.calls))
 
 
-def test_only_the_default_branch_keeps_its_failures(stage):
-    stage.push({"old.txt": "broken\n"})
-    outcome, runner = gitlab_pipeline(stage, "merge-request", "push", publish="")
-    assert jobs(outcome) == {"ralph-ci": "FAIL"}, outcome
-    kept = runner.root / ".gitlab-ci-local/cache/ralph-ci-failures-1-ralph-ci/.ralph-ci/state/failures/records-1.sqlite"
-    assert b"broken" in kept.read_bytes()
-
+def test_the_input_max_cost_needs_a_price(stage):
     stage.open_request({"new.txt": "fine\n"})
-    outcome, runner = merge_request(stage, "merge-request", publish="", max_cost=0.5)
+    outcome, _ = merge_request(stage, "merge-request", publish="", max_cost=0.5)
     assert jobs(outcome) == {"ralph-ci": "FAIL"}, outcome
     assert "`price`" in outcome.output, outcome
-    assert not list(runner.root.glob(".gitlab-ci-local/cache/ralph-ci-failures-*/.ralph-ci"))
+
+
+def test_the_input_cross_check(project):
+    files = {"fees.py": fees.SOURCE, fees.T: fees.TESTS}
+    stage = Stage(project, {"verify": f"{sys.executable} {fees.PYTEST.removeprefix('python ')}"}, files)
+    stage.open_request({**fees.MENDED, "new.txt": "fine\n"})
+    outcome, runner = merge_request(stage, "merge-request", publish="", cross_check=True)
+    assert jobs(outcome) == {"ralph-ci": "PASS"}, outcome
+    assert report(runner, "run.json")["audit"]["cross_check"] == fees.judged(pinned=["tests.test_fees::test_edge"])

@@ -25,7 +25,6 @@ def set_up(project, **variables):
         "GITHUB_OUTPUT": os.devnull,
         "GITHUB_EVENT_NAME": "push",
         "GITHUB_REF": "refs/heads/main",
-        "RALPH_ACTION_DEFAULT_BRANCH": "main",
         "GITHUB_JOB": "gate",
         "GITHUB_RUN_ID": "1",
         "RALPH_ACTION_PYTHON": "",

@@ -16,7 +16,7 @@ from ralph_ci.checks.output.runners.python import PYTEST_VERDICT
 from ralph_ci.core.check import TestCase
 
 # These differ by a runner's version or worker, and say nothing of the test.
-_RUNNERS_OWN = re.compile(r"(?i)(pytest|vitest|jest|mocha|bun|deno|rspec[0-9]*|root)( tests?| suite)?")
+_RUNNERS_OWN = re.compile(r"(?i)(pytest|vitest|jest|mocha|bun|deno|rspec[0-9]*|root|\(empty\))( tests?| suite)?")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
 

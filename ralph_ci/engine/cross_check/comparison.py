@@ -1,14 +1,15 @@
 """One check on the four trees, in as few runs as give a sure answer."""
 
+import time
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ralph_ci.core.check import CheckOutcome, TestCase
-from ralph_ci.core.config import CheckSpec, uses_placeholder
+from ralph_ci.core.config import DEFAULT_TIMEOUT, CheckSpec, uses_placeholder
 from ralph_ci.core.grades import Graded
-from ralph_ci.core.text import some_paths
+from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.core.trees import Contents
 from ralph_ci.engine.cross_check import failures
 from ralph_ci.engine.cross_check.trees import Sides, Trees
@@ -19,6 +20,8 @@ from ralph_ci.worktree.views.layer import NoView
 
 MOST_RUNS = 7
 """Beyond the head's own."""
+_LEAST_SECONDS = 60
+_SLOWER_BY = 10
 
 
 class Altered(NamedTuple):
@@ -38,7 +41,7 @@ class Evidence:
     lacking_a_name: list[TestCase] = field(default_factory=list)
     old_tests: int = 0
     """How many pass on the new source."""
-    adds_tests: bool = False
+    added: list[TestCase] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """Why it is not judged, each in words that follow "since"."""
     is_unconcerned: bool = False
@@ -108,15 +111,24 @@ class Comparison:
             self._note_altered(control, old)
         self._note_pinned(missed, without, control)
         self._evidence.old_tests = len(cases_of(old, "passed"))
-        self._evidence.adds_tests = self._adds_tests(head, control)
+        self._evidence.added = self._added(head, control)
         if not self._differs:
             self._send_canaries(head, without, old)
 
     def _run(self, files: Contents, what: str, tests: Sequence[str]) -> CheckOutcome:
         self._runs_left -= 1
+        started = time.monotonic()
         outcome = self._trials.run(self._scope, self._check, files, f"running {what}", tests=tests)
-        if why := failures.why_no_answer(outcome):
-            raise _NoAnswer(f"{why}, with {what}" if outcome.timed_out else why)
+        if outcome.broken:
+            raise _NoAnswer(one_line(outcome.broken, 400).rstrip("."))
+        if outcome.timed_out:
+            raise _NoAnswer(
+                f"{what} took over {self._check.timeout:.0f} s (if they are only slow, set the check's `timeout`)"
+            )
+        if self._check.timeout == DEFAULT_TIMEOUT:
+            # The test of a mended endless loop hangs on the old source. The head's run, which is first, is the measure.
+            patience = _LEAST_SECONDS + _SLOWER_BY * (time.monotonic() - started)
+            self._check = self._check._replace(timeout=min(patience, DEFAULT_TIMEOUT))
         return outcome
 
     def _on_head(self) -> CheckOutcome:
@@ -210,11 +222,12 @@ class Comparison:
             evidence.lacking_a_name += [missed[id_] for id_ in [id_ for id_ in absent if id_ not in known] or absent]
         self._differs |= bool(evidence.pinned or evidence.lacking_a_name)
 
-    def _adds_tests(self, head: CheckOutcome, old: CheckOutcome) -> bool:
+    def _added(self, head: CheckOutcome, old: CheckOutcome) -> list[TestCase]:
         """A test that is only renamed or moved is not added."""
         new_names, old_names = (Counter(case.name for case in each.tests or ()) for each in (head, old))
         saw_more_files = self._new_files != self._old_files
-        return bool(new_names - old_names) and (saw_more_files or new_names.total() > old_names.total())
+        has_more = saw_more_files or new_names.total() > old_names.total()
+        return [case for case in head.tests or () if has_more and new_names[case.name] > old_names[case.name]]
 
     def _send_canaries(self, head: CheckOutcome, without: CheckOutcome, old: CheckOutcome) -> None:
         """The trees behave alike. That means something only if the check loads them."""

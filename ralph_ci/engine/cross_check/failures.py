@@ -30,13 +30,6 @@ _UNKNOWN_NAME = regex(
 _MOST_VALUES = 4
 
 
-def why_no_answer(outcome: CheckOutcome) -> str | None:
-    """Why the run says nothing about its tree, in words that follow "since"."""
-    if outcome.broken:
-        return one_line(outcome.broken, 400).rstrip(".")
-    return "the tests ran into their `timeout`" if outcome.timed_out else None
-
-
 def ran(outcome: CheckOutcome) -> bool:
     """Whether any test did. A file that doesn't load is listed as a case too."""
     return any(
