@@ -65,6 +65,9 @@ def test_an_installed_copy(project, kind):
 def test_in_a_workspace_each_package_must_be_loaded(project):
     files = {"tax/pyproject.toml": "", "tax/tax.py": "RATE = 1\n"}
     not_judged(cross_check(project, {**IDLE, "tax/tax.py": "RATE = 2\n"}, files=files), "with tax/tax.py broken")
+    project.shell("git checkout -q tax")
+    project.write({"bench/pyproject.toml": "", "bench/fees.py": "import timeit\n"})
+    assert answer(fees.audit(project)) == judged()
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pytest
 from tests import views
 from tests.engine import fees
 from tests.engine.fees import CHECK, DEARER, MENDED, PYTEST, SOURCE, TESTS, T
+from tests.stop_hook import desk
 
 GREP = "! grep -Hn wrong *.txt"
 OLD = "\n\ndef test_refund():\n    assert fees.fee(1) == 5\n    assert fees.fee(99) == 1, fees.fee(99)\n"
@@ -115,6 +116,18 @@ def test_the_base_is_not_even_asked(project, check, flags):
     project.write(HARMLESS)
     outcome = project.run(*flags)
     assert (outcome.code, list(outcome.folder.glob("*/view-*"))) == (1, [])
+
+
+def test_at_a_stop_the_base_is_the_mark(project):
+    project.write({"uncommitted.txt": "fine\n"})
+    project.commit(fees.configured(GREP, inherit_failures=True))
+    project.write({"uncommitted.txt": "wrong\n"})
+    assert desk.hook(project, "start") == {}
+    project.write({"new.txt": "fine\n"})
+    assert "decision" not in desk.stop(project)
+    assert "(also fails when this turn began)" in project.json_of_last_run()["subagents"][0]["findings"][0]["message"]
+    project.write({"new.txt": "wrong\n"})
+    assert desk.stop(project)["decision"] == "block"
 
 
 def test_a_goal_inherits_nothing(project):

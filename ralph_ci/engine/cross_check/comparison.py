@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ralph_ci.core.check import CheckOutcome, TestCase
 from ralph_ci.core.config import DEFAULT_TIMEOUT, CheckSpec, uses_placeholder
 from ralph_ci.core.grades import Graded
+from ralph_ci.core.regex import regex
 from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.core.trees import Contents
 from ralph_ci.engine.cross_check import failures
@@ -20,6 +21,8 @@ from ralph_ci.worktree.views.layer import NoView
 
 MOST_RUNS = 7
 """Beyond the head's own."""
+# Such a folder often has a manifest of its own, though nobody expects a test to load it.
+_NEVER_TESTED = regex(r"(^|/)(bench(marks?|es)?|examples?|demos?|docs?|website)/")
 _LEAST_SECONDS = 60
 _SLOWER_BY = 10
 
@@ -241,7 +244,8 @@ class Comparison:
         steady = _passed(_passed(cases_of(control, "passed"), head), without)
         control = control._replace(tests=tuple(steady.values())) if steady else control
 
-        packages = self._trials.by_package([path for path in source if is_code(path)] or source)
+        code = [path for path in source if is_code(path)]
+        packages = self._trials.by_package([path for path in code if not _NEVER_TESTED.search(path)] or code or source)
         if len(packages) > self._runs_left:
             raise _NoAnswer("no test differs, and too few runs are left to show that the tests load the changed source")
         unloaded = [
