@@ -30,6 +30,7 @@ class BranchTrial:
         self._judged = judged
         self._loops = [loop for job in jobs for loop in job.loops]
         self._baseline = Baseline(self._context.config.baseline)
+        self._inheritance = session.inheritance
         self._fixes = copyable(session.tree.fixes)
         self._edited = set(session.tree.fixes)
         self._version = session.tree.version
@@ -64,7 +65,7 @@ class BranchTrial:
             gives_a_fix = not brought.isdisjoint(loop.job.edited.intersection(loop.green_files))
             if not (loop.job.subagent.required or loop.settled or gives_a_fix):
                 continue
-            must_pass = (loop.settled or gives_a_fix) and not self._context.config.inherit_failures
+            must_pass = loop.settled or gives_a_fix
             for check in loop.job.subagent.verify:
                 if must_pass or _name(loop, check) not in due:
                     due[_name(loop, check)] = (loop, check, must_pass)
@@ -103,6 +104,8 @@ class BranchTrial:
         for _ in range(1 + loop.job.subagent.retries):
             outcome = trials.run(loop.scope, check, files, "checking the branch")
             outcome = self._baseline.forgive(loop.job.name, check.name, outcome)
+            if self._inheritance:
+                outcome = self._inheritance.forgive(loop.scope, check, outcome)
             if not outcome.open_failures:
                 break
         return outcome

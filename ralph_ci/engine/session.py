@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_ci import guards
 from ralph_ci.core.config import Subagent
@@ -37,6 +37,9 @@ from ralph_ci.worktree.restore import save
 from ralph_ci.worktree.run_folders import remove_folder
 from ralph_ci.worktree.tracker import Tracker, Watch
 
+if TYPE_CHECKING:
+    from ralph_ci.engine.verify.inheritance import Inheritance
+
 
 class Session(NamedTuple):
     """Only what orders the steps or sums them up holds this. A step gets the parts that it needs."""
@@ -45,6 +48,7 @@ class Session(NamedTuple):
     tree: WorkTree
     verifier: Verifier
     trials: Trials
+    inheritance: "Inheritance | None"
     budgets: Budgets
     health: AgentHealth
     verdicts: VerdictCache
@@ -91,6 +95,7 @@ def open_session(
                 tree=tree,
                 verifier=verifier,
                 trials=trials,
+                inheritance=inheritance,
                 budgets=budgets,
                 health=health,
                 verdicts=verdicts,

@@ -68,6 +68,35 @@ def test_a_waiting_fix_for_a_failing_check_is_checked_again_and_not_paid_for(pro
     assert waiting(project) == []
 
 
+def inheriting(project):
+    """The check fails on `old.txt` in the commit `base`, and on `a.txt` since then."""
+    work = {"prompt": "Mend.", "verify": "! grep -HnE 'BUG|OLD' {files}", "call": "on_failure"}
+    config = {"rules": [{"paths": "*.txt", "run": "work"}], "subagents": {"work": work}, "inherit_failures": True}
+    project.configure(config, REVIEWER, {"a.txt": "one\n", "old.txt": "OLD\n"})
+    project.shell("git tag base")
+    project.commit({"a.txt": FAULTY})
+
+
+def test_inherit_failures_excuses_no_revert_of_a_needed_fix_at_night(project):
+    inheriting(project)
+    project.commit({"old.txt": "mended\n"})
+    assert night(project).code == 0
+    project.shell(f"git switch -q {BRANCH}; git revert --no-edit HEAD; git switch -q main")
+    assert night(project).code == 1
+
+
+def test_the_branch_inherits_only_what_the_base_has(project):
+    inheriting(project)
+    project.commit({"old.txt": "OLD\ntouched\n"})
+    clone = runner(project, "desk")
+    clone.shell("git fetch -q --unshallow --tags origin; echo mine > draft.md")
+    arguments = ("--base", "base", "--branch", BRANCH)
+    assert (clone.run(*arguments).code, waiting(project)) == (0, ["a.txt"])
+    project.shell(f"git switch -q {BRANCH}; git revert --no-edit HEAD; git switch -q main")
+    clone.shell("git checkout -q a.txt")
+    assert clone.run(*arguments).code == 1
+
+
 def test_a_revert_on_the_branch_holds_without_the_cache_and_lets_other_fixes_through(project):
     review_project(project, {"a.txt": "one\n"})
     project.commit({"a.txt": FAULTY})  # the fix in reverse, but no revert
