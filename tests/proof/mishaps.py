@@ -79,7 +79,7 @@ class Scene:
 
     def broken_promises(self, outcome):
         """Runs ralph-ci again and undoes the run, as its user would."""
-        broken = [f"{name} still runs" for name in _survivors(self.project)]
+        broken = [f"{name} still runs" for name in survivors(self.project)]
         if outcome.code == 0 and not self._is_mended():
             broken.append("green without the mends")
         if "Traceback" in outcome.stderr and outcome.folder:
@@ -104,7 +104,7 @@ def _names_all(notice, paths):
     return sum(path not in notice for path in paths) <= int(more[1] if more else 0)
 
 
-def _survivors(project, seconds=5):
+def survivors(project, seconds=5):
     """The names of the processes that still work in the project."""
     deadline = time.monotonic() + seconds
     while True:
