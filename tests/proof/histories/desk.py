@@ -50,6 +50,7 @@ class Desk(History):
                 return (*arguments, "--on-fix", "commit")
         elif act == "undo":
             self.person("undoes a run", "ralph-ci undo")
+            self.sanctions.add({}, last.after.keys() - judge.on_disk(project).keys())
         elif act == "discard":
             self.person("discards the tests' edits", "git checkout -q HEAD tests .ralph-ci.yml gate.sh; rm -f off")
         elif act == "stash":
@@ -85,6 +86,8 @@ class Desk(History):
             self.sanctions.broken_in(judge.on_disk(project))
         )
         step = self.command(project, arguments, plan)
+        if step.entries.get("code", {}).get("challenge") == "failed":
+            self.sanctions.require(step.after, filter(judge.is_guarded, step.after.keys() - step.before.keys()))
         if step.is_green and self._has_its_checks(step):
             files |= {path for path in step.after if step.after[path] != step.before.get(path) and path != ".env"}
             if arguments == _GOAL:

@@ -92,6 +92,8 @@ class History:
         tree = judge.on_disk(self.project)
         self.accepted |= judge.unclear(tree)
         self.sanctions.add(tree, [".ralph-ci-baseline.json"])
+        if self.chance.random() < 0.3:
+            self.change_something("is unclear")
         return True
 
     def execute(self, project, arguments, plan):

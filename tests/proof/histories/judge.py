@@ -59,6 +59,11 @@ class Sanctions:
         for path in filter(is_guarded, paths):
             self._versions.setdefault(path, {None}).add(tree.get(path))
 
+    def require(self, tree, paths):
+        """These are new, and only a person may take them away."""
+        for path in paths:
+            self._versions.setdefault(path, {tree[path]})
+
     def broken_in(self, tree):
         """The files whose content no person stands for. A new test file, such as a challenge's, needs none."""
         return sorted(path for path, versions in self._versions.items() if tree.get(path) not in versions)
