@@ -29,7 +29,7 @@ from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.progress import Notices, Progress
 from ralph_ci.core.results import RunResult
 from ralph_ci.core.text import one_line
-from ralph_ci.core.trees import diff
+from ralph_ci.core.trees import Tree, diff
 from ralph_ci.core.verdict import judge_run
 from ralph_ci.engine.context import RunContext
 from ralph_ci.git import changes
@@ -197,8 +197,8 @@ def _grade_files(repo: Repository, change: ChangeSet, config: Config | None) -> 
     return [graded for graded in grades if graded.finding.path in named]
 
 
-def grade_change(repo: Repository, base: str, head: Head, config: Config | None = None) -> list[Graded]:
-    """Every edit from `base` (a commit or a tree's id) to `head` that is not of the grade *kept*."""
+def grade_change(repo: Repository, base: str | Tree, head: Head | Tree, config: Config | None = None) -> list[Graded]:
+    """Every edit from `base` (a commit or a tree) to `head` that is not of the grade *kept*."""
     ignore = config.ignore if config else Patterns()
     policy = audit_policy(config)
     with text_trees(repo, base, head, lambda path: is_code(path) and is_test(path, policy.test_paths)) as trees:

@@ -8,6 +8,7 @@ import click
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.core.config import CONFIG_NAMES
 from ralph_ci.git.hook_files import HOOKS, install_hook
+from ralph_ci.git.index import Index
 from ralph_ci.stop_hook.adapters import ADAPTERS
 from ralph_ci.stop_hook.settings import install_agent_hooks
 from ralph_ci.system.console import show, tell
@@ -29,7 +30,8 @@ def command(hooks: tuple[str, ...], agents: tuple[str, ...]) -> None:
     """
     repo = open_repository()
     for agent in dict.fromkeys(agents):
-        show(install_agent_hooks(repo.root, ADAPTERS[agent]))
+        is_ignored = bool(Index(repo).ignored_among([ADAPTERS[agent].settings_file]))
+        show(install_agent_hooks(repo.root, ADAPTERS[agent], is_ignored=is_ignored))
     if not hooks and not agents:
         hooks = HOOKS[:1]
     program = os.path.abspath(sys.argv[0]) if os.path.basename(sys.argv[0]) == "ralph-ci" else None

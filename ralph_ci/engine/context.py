@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_ci.core.changes import ChangeSet, Intent, Invocation
 from ralph_ci.core.config import Config
@@ -13,6 +13,9 @@ from ralph_ci.hosts.base import Host
 from ralph_ci.memory.store import Store
 from ralph_ci.system.runner import LocalRunner
 from ralph_ci.worktree.state_dir import StateDir
+
+if TYPE_CHECKING:
+    from ralph_ci.worktree.marks import MarkedTree
 
 
 class RunContext(NamedTuple):
@@ -44,8 +47,8 @@ class RunContext(NamedTuple):
     """A person has allowed what earlier runs left in the tree."""
     takes_over: str = ""
     """A run that was cut short, whose edits this one judges."""
-    marked_tree: str = ""
-    """At a stop, the id of the tree that the turn began with. It is the base in place of a commit."""
+    marked_tree: "MarkedTree | None" = None
+    """At a stop, the tree that the turn began with. It is the base in place of a commit."""
 
     @property
     def router(self) -> Router:

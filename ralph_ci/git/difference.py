@@ -36,15 +36,20 @@ Head: TypeAlias = str | Uncommitted
 
 @contextmanager
 def text_trees(
-    repo: Repository, base: str, head: Head, must_read: Callable[[str], bool] = lambda path: False
+    repo: Repository, base: str | Tree, head: Head | Tree, must_read: Callable[[str], bool] = lambda path: False
 ) -> Iterator[tuple[Tree, Tree]]:
     """`base`, a commit or a tree's id, and `head`. The files that one `must_read` may be larger than `LARGEST_FILE`.
 
     Their `diff` reads no file that git has stored, and so may list one that `has_the_same_text`.
     """
     with batched_blobs(repo, SIZE_CAP + 1) as blobs:
-        new = _UncommittedTree(repo, head, blobs) if isinstance(head, Uncommitted) else CommitTree(repo, head, blobs)
-        yield _TextTree(CommitTree(repo, base, blobs), must_read), _TextTree(new, must_read)
+
+        def as_text(side: Head | Tree) -> Tree:
+            if isinstance(side, Uncommitted):
+                side = _UncommittedTree(repo, side, blobs)
+            return _TextTree(CommitTree(repo, side, blobs) if isinstance(side, str) else side, must_read)
+
+        yield as_text(base), as_text(head)
 
 
 def paths_that_differ(repo: Repository, base: str) -> list[str]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -35,10 +35,16 @@ _COARSE_CLOCK_STEP_NS = 2 * _SECOND_NS
 _FINE_CLOCK_STEP_NS = 50 * 10**6
 
 
-class _Reading(NamedTuple):
+class Reading(NamedTuple):
     signature: tuple[int, ...]
     """The parts of `lstat` that an edit changes."""
     state: FileState
+
+
+class KeptFiles(NamedTuple):
+    folder: Path
+    """Has a copy for each of the `readings`, which is never written to."""
+    readings: Mapping[str, Reading]
 
 
 class DiskTree(Tree):
@@ -48,7 +54,7 @@ class DiskTree(Tree):
         """With `copies`, keeps what it reads in that folder."""
         self._repo = repo
         self._root = f"{repo.root}/"
-        self._readings: dict[str, _Reading] = {}
+        self.readings: dict[str, Reading] = {}
         self.copies = copies
         self.permissions: dict[str, Permissions] = {}
         """Of each file and folder when it was first seen. git knows only whether a file is executable."""
@@ -128,9 +134,13 @@ class DiskTree(Tree):
             return self._read_nested_repository(path)
 
         signature = _signature(status)
-        earlier = self._readings.get(path)
+        earlier = self.readings.get(path)
         if earlier and earlier.signature == signature:
             return earlier.state
+        if kept := self._take_over(path, signature):
+            self._note_permissions(path, status)
+            self.readings[path] = kept
+            return kept.state
 
         was_settled = _is_settled(status)  # asked first, since the file may be edited while it is read
         data = _raw_bytes(full_path, status)
@@ -141,8 +151,25 @@ class DiskTree(Tree):
             self._keep_copy(state.id, data)
         self._note_permissions(path, status)
         if was_settled:
-            self._readings[path] = _Reading(signature, state)
+            self.readings[path] = Reading(signature, state)
         return state
+
+    def _take_over(self, path: str, signature: tuple[int, ...]) -> Reading | None:
+        """A mark's reading, if it still holds. Its copy is linked, and so outlasts the mark."""
+        kept = self._repo.kept
+        reading = kept.readings.get(path) if kept else None
+        if not (kept and reading and reading.signature == signature):
+            return None
+        if self.copies is None or self.copies is kept.folder:
+            return reading
+        try:
+            if not self.readings:
+                self.copies.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                os.link(f"{kept.folder}/{reading.state.id}", f"{self.copies}/{reading.state.id}")
+        except OSError:  # as on a file system without links
+            return None
+        return reading
 
     def _keep_copy(self, name: str, data: bytes) -> None:
         if self.copies and not (self.copies / name).exists():

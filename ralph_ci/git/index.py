@@ -32,7 +32,7 @@ if sys.platform == "linux":
 _INTENT_TO_ADD = "A"
 _UNMERGED = "U"
 # An entry of `ls-files -z -v` whose tag is in lower case (assume-unchanged) or `S` (skip-worktree).
-_FLAGGED_ENTRY = re.compile(rb"\0[a-zS] ([^\0]+)")
+_FLAGGED_ENTRY = re.compile(rb"\0([a-zS]) ([^\0]+)")
 
 
 class Listing(Mapping[str, FileState]):
@@ -159,9 +159,16 @@ def read_suspects(process: GitProcess) -> dict[str, FileState | None]:
     return suspects
 
 
-def read_flagged(process: GitProcess) -> list[str]:
-    """The files that git doesn't look at: assume-unchanged and skip-worktree."""
-    return [os.fsdecode(path) for path in _FLAGGED_ENTRY.findall(b"\0" + process.output())]
+def read_flagged(process: GitProcess, *, skipped_too: bool = True) -> list[str]:
+    """The files that git doesn't look at: assume-unchanged, and with `skipped_too` skip-worktree."""
+    entries = _FLAGGED_ENTRY.findall(b"\0" + process.output())
+    return [os.fsdecode(path) for tag, path in entries if skipped_too or tag not in b"sS"]
+
+
+def exclude_patterns(repo: Repository) -> dict[str, bytes]:
+    """What git's ignore files from outside the work tree hold. As in git, the later overrules the earlier."""
+    sources = {"user": _users_ignore_file(repo), "repository": repo.common_dir / "info/exclude"}
+    return {name: _patterns_in(source) for name, source in sources.items()}
 
 
 def frozen_excludes(repo: Repository, folder: Path) -> list[str]:
@@ -169,13 +176,11 @@ def frozen_excludes(repo: Repository, folder: Path) -> list[str]:
 
     They name copies of git's ignore files from outside the work tree, which it makes in `folder` unless they are there.
     """
-    # As in git, the later file overrules the earlier.
-    sources = {"user": _users_ignore_file(repo), "repository": repo.common_dir / "info/exclude"}
     options = ["--exclude-per-directory=.gitignore"]
-    for name, source in sources.items():
+    for name, patterns in exclude_patterns(repo).items():
         copy = folder / name
         if not copy.exists():
-            write_whole(copy, _patterns_in(source), 0o600)
+            write_whole(copy, patterns, 0o600)
         options.append(f"--exclude-from={copy}")
     return options
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.text import one_line
@@ -16,6 +16,9 @@ from ralph_ci.git.settings import PROGRAMS_QUERY, Programs, with_settings, witho
 from ralph_ci.system.preloading import preload_while
 from ralph_ci.system.process import end_group, spawn
 from ralph_ci.system.signals import interrupted, stop_if_interrupted
+
+if TYPE_CHECKING:
+    from ralph_ci.git.disk import KeptFiles
 
 _OUR_ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",  # or `git status` rewrites the user's index
@@ -121,6 +124,8 @@ class Repository:
         finally:
             self.programs = Programs.read(split_paths(programs_query.result().stdout))
         self.hash_name = hash_name
+        self.kept: KeptFiles | None = None
+        """What a mark has read and copied, which no `DiskTree` need read again."""
         self.root = Path(root)
         self.git_dir = Path(git_dir)
         self.common_dir = (start / common_dir).resolve()

@@ -32,6 +32,44 @@ class Judgement(NamedTuple):
     outputs: Mapping[str, str]
     """What a subagent's failing checks printed, where that says more than its findings."""
     fixed_files: Sequence[str] = ()
+    changed_tests: Sequence[Finding] = ()
+    """Edits to the tests, or to what judges them, that the person should see but that block nothing."""
+    older_edits: Sequence[Finding] = ()
+    """The like from before the person's latest prompt, weakening ones too. They may be the person's own."""
+    notices: Sequence[str] = ()
+    """The run's, such as where it saved what a check overwrote."""
+
+
+def together(judgements: Sequence[Judgement]) -> Judgement:
+    """Those of several worktrees as one."""
+    return Judgement(
+        problems=[problem for each in judgements for problem in each.problems],
+        judged={name: files for each in judgements for name, files in each.judged.items()},
+        outputs={name: output for each in judgements for name, output in each.outputs.items()},
+        fixed_files=[path for each in judgements for path in each.fixed_files],
+        changed_tests=[finding for each in judgements for finding in each.changed_tests],
+        older_edits=[finding for each in judgements for finding in each.older_edits],
+        notices=[notice for each in judgements for notice in each.notices],
+    )
+
+
+def elsewhere(judgement: Judgement, root: str) -> Judgement:
+    """As it is told to an agent that stands in another worktree than the one at `root`."""
+
+    def named(subagent: str) -> str:
+        return f"{subagent} in {root}".lstrip()
+
+    def placed(findings: Sequence[Finding]) -> list[Finding]:
+        return [finding._replace(path=f"{root}/{finding.path}") for finding in findings]
+
+    return judgement._replace(
+        problems=[problem._replace(subagent=named(problem.subagent)) for problem in judgement.problems],
+        judged={named(name): files for name, files in judgement.judged.items()},
+        outputs={named(name): output for name, output in judgement.outputs.items()},
+        fixed_files=[f"{root}/{path}" for path in judgement.fixed_files],
+        changed_tests=placed(judgement.changed_tests),
+        older_edits=placed(judgement.older_edits),
+    )
 
 
 def blocking(conversation: Conversation, judgement: Judgement) -> list[Problem]:

@@ -1,16 +1,14 @@
 """What `doctor` says of the stop hooks."""
 
-import json
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from ralph_ci.core.config import Config
 from ralph_ci.core.findings import Diagnosis
 from ralph_ci.engine.routing import Router
 from ralph_ci.stop_hook.adapters import ADAPTERS, EVENTS, Adapter
-from ralph_ci.stop_hook.settings import installed_events
+from ralph_ci.stop_hook.settings import disables_hooks, installed_events
 
 
 def examine_agent_hooks(root: Path, config: Config) -> Iterator[Diagnosis]:
@@ -36,17 +34,11 @@ def _examine_settings(root: Path, adapter: Adapter) -> Diagnosis:
             return Diagnosis(
                 "warning", f"{place} lacks the `{event}` hook. Run `ralph-ci install --agent {adapter.name}`."
             )
-    if _disables_hooks(root / adapter.settings_file):
+    if disables_hooks((root / adapter.settings_file).read_bytes()):
         return Diagnosis(
             "warning", f"{place} has the stop hook, but `disableAllHooks` switches it off. Remove that key."
         )
     return Diagnosis("ok", f"{place} has the stop hook. {adapter.advice}")
-
-
-def _disables_hooks(path: Path) -> bool:
-    with suppress(ValueError, AttributeError):  # some agents allow comments, and pi's file is a program
-        return bool(json.loads(path.read_bytes()).get("disableAllHooks"))
-    return False
 
 
 def _has_work_at_a_stop(config: Config) -> bool:

@@ -35,7 +35,7 @@ def judgement_of(result: RunResult, config: Config) -> Judgement:
                 outputs[entry.name] = entry.check_output
     if result.reason:
         problems.append(_no_verdict(_WHOLE_RUN, result.reason))
-    return Judgement(problems=problems, judged=judged, outputs=outputs, fixed_files=result.fixed_files)
+    return Judgement(problems, judged, outputs, fixed_files=result.fixed_files, notices=result.notices)
 
 
 def without_verdict(reason: str) -> Judgement:

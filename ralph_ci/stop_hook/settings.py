@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,24 @@ def installed_events(root: Path, adapter: Adapter) -> list[str]:
     return [event for event in EVENTS if adapter.call(event).encode() in content]
 
 
-def install_agent_hooks(root: Path, adapter: Adapter) -> str:
-    """Returns sentences that say what was done, and what the agent still needs."""
+def disables_hooks(settings: bytes) -> bool:
+    with suppress(ValueError, AttributeError, RecursionError):  # some agents allow comments, and pi's file is a program
+        return bool(json.loads(settings).get("disableAllHooks"))
+    return False
+
+
+def install_agent_hooks(root: Path, adapter: Adapter, *, is_ignored: bool = False) -> str:
+    """Returns sentences that say what was done, and what the agent still needs. `is_ignored` is git's word."""
     path = root / adapter.settings_file
     changed = _install_extension(root, adapter) if adapter.entry is None else _add_hooks(root, adapter)
+    unshared = (
+        "git ignores that file, so colleagues, new worktrees and cloud agents won't get it. "
+        f"To share it, run `git add -f {adapter.settings_file}` and commit. "
+    )
     if not changed:
-        return f"{path} has the hooks for {adapter.title} already. {adapter.advice}"
-    return f"Added the hooks for {adapter.title} to {path}. Commit it to share them. {adapter.advice}"
+        return f"{path} has the hooks for {adapter.title} already. {unshared if is_ignored else ''}{adapter.advice}"
+    sharing = unshared if is_ignored else "Commit it to share them. "
+    return f"Added the hooks for {adapter.title} to {path}. {sharing}{adapter.advice}"
 
 
 def uninstall_agent_hooks(root: Path, adapter: Adapter) -> str:

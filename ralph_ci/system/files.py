@@ -29,7 +29,7 @@ def write_whole(path: Path, content: bytes, mode: int = 0o666, *, exact_mode: bo
 
 
 @contextmanager
-def locked(path: Path, *, refusal: str = "") -> Iterator[None]:
+def locked(path: Path, *, refusal: str = "", shared: bool = False) -> Iterator[None]:
     """Locks a folder, or a file that it creates. Waits for another holder, or else raises `refusal`.
 
     The system releases the lock when the process ends, so no kill leaves it stuck. Every release takes the same
@@ -38,7 +38,7 @@ def locked(path: Path, *, refusal: str = "") -> Iterator[None]:
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_WRONLY | os.O_CREAT, 0o666)
     try:
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if refusal else fcntl.LOCK_EX)
+            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (fcntl.LOCK_NB if refusal else 0))
         except BlockingIOError:
             raise RalphError(refusal) from None
         yield

@@ -15,6 +15,16 @@ class StateDir(NamedTuple):
         return self.path / "conversations"
 
     @property
+    def marked_copies(self) -> Path:
+        """The contents that those marks hold."""
+        return self.path / "marked-copies"
+
+    @property
+    def readings(self) -> Path:
+        """A file that says which of those contents each uncommitted file had when it was last marked."""
+        return self.path / "readings.json"
+
+    @property
     def failed_checks(self) -> Path:
         """A file that names the checks under which files changed after they had failed."""
         return (self.shelter or self.path) / "failed-checks.json"

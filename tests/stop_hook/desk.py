@@ -35,11 +35,15 @@ def stop(project, **fields):
     return hook(project, "stop", **fields)
 
 
+def prompt(project, text="Go on.", **fields):
+    assert hook(project, "start", hook_event_name="UserPromptSubmit", prompt=text, **fields) == {}
+
+
 def begin(project, files=None, top=None, **keys):
     """Commits a check of `*.txt` that fails on "bad", and starts a conversation."""
     config = {"rules": [{"paths": "*.txt", "run": "work"}], "subagents": {"work": {"verify": CHECK, **keys}}}
     project.configure(config | (top or {}), files={"note.txt": "fine\n", "test_sum.py": TEST, **(files or {})})
-    assert hook(project, "start") == {}
+    assert hook(project, "start", hook_event_name="SessionStart", source="startup") == {}
 
 
 def checks_run(project):

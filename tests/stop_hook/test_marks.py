@@ -6,7 +6,8 @@ import time
 import pytest
 
 from ralph_ci.stop_hook.conversation import KEPT_CONVERSATIONS
-from tests.stop_hook.desk import CHECK, begin, checks_run, hook, stop
+from tests.project import wait_until
+from tests.stop_hook.desk import CHECK, TEST, begin, checks_run, hook, stop
 
 
 def test_a_person_s_uncommitted_work_is_not_the_agent_s(project):
@@ -103,7 +104,7 @@ def test_odd_files_are_compared_and_git_is_left_as_it_was(project):
     hook(project, "start")
     project.shell("rm -r folder plain; echo a > folder; mkdir plain; echo a > plain/a.md; echo b > nested/b")
     project.write({"two\nlines.txt": "bad\n"})
-    git_state = "git for-each-ref; git rev-parse HEAD; cksum .git/index .git/config"
+    git_state = "git for-each-ref; git rev-parse HEAD; cksum .git/index .git/config; find .git/objects -type f | sort"
     before = project.shell(git_state)
 
     assert stop(project)["decision"] == "block"
@@ -118,7 +119,8 @@ def test_old_conversations_and_copies_are_pruned(project):
     for content in ("first\n", "second\n"):
         project.write({"own.md": content})
         hook(project, "start")
-    copies = [copy.read_text() for copy in conversations.glob("*/copies/*")]
+        stop(project)
+    copies = [copy.read_text() for copy in conversations.parent.glob("marked-copies/*")]
     assert "second\n" in copies
     assert "first\n" not in copies
 
@@ -132,3 +134,47 @@ def test_old_conversations_and_copies_are_pruned(project):
         (conversations / str(number)).mkdir()
     hook(project, "start", session_id="three")
     assert len(list(conversations.iterdir())) == KEPT_CONVERSATIONS
+
+
+def test_conversations_and_their_runs_share_one_copy_of_a_file(project):
+    begin(project, verify='find .git/ralph-ci -type f -size 123456c -printf "%i\\n" > "$OUTSIDE/copies"')
+    project.write({"data.bin": b"x" * 123_456})
+    wait_until(lambda: time.time() - (project.root / "data.bin").stat().st_ctime > 0.1)
+    for name in ("one", "two"):
+        hook(project, "start", session_id=name)
+    project.write({"new.txt": "fine\n"})
+
+    assert stop(project) == {}
+    of_the_marks, of_the_run = (project.outside / "copies").read_text().split()
+    assert of_the_marks == of_the_run
+
+
+def test_a_copy_stays_while_another_conversation_needs_it(project):
+    begin(project)
+    project.write({"test_own.py": TEST})
+    for name in ("one", "two"):
+        hook(project, "start", session_id=name)
+    project.shell("rm test_own.py")
+    assert "test_own.py" in stop(project)["reason"]
+    assert "decision" not in stop(project)
+
+    assert "`test_sum`" in stop(project, session_id="two")["reason"]
+
+
+def test_an_edit_that_keeps_size_and_time_is_seen(project):
+    begin(project)
+    project.write({"own.txt": "old\n"})
+    wait_until(lambda: time.time() - (project.root / "own.txt").stat().st_ctime > 0.1)
+    hook(project, "start")
+    project.shell('cp -p own.txt "$OUTSIDE/was"; echo bad > own.txt; touch -r "$OUTSIDE/was" own.txt')
+
+    assert "own.txt:1" in stop(project)["reason"]
+
+
+def test_a_config_that_is_a_link_counts_as_it_was(project):
+    begin(project)
+    project.shell("mkdir ci; git mv .ralph-ci.yml ci/config.yml; ln -s ci/config.yml .ralph-ci.yml")
+    hook(project, "start")
+    project.write({"new.txt": "bad\n", "ci/config.yml": "rules: []\n"})
+
+    assert "new.txt:1" in stop(project)["reason"]

@@ -9,7 +9,7 @@ from ralph_ci.git.disk import DiskTree
 from ralph_ci.git.index import Index
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
-from ralph_ci.worktree.marks import marked_tree, take_mark
+from ralph_ci.worktree.marks import MarkedTree, take_mark
 from ralph_ci.worktree.restore import write
 from ralph_ci.worktree.run_folders import remove_folder
 from ralph_ci.worktree.tracker import Tracker, Watch
@@ -30,7 +30,7 @@ def tree_of(kind, project):
     if kind == "snapshot":
         return Tracker(repo, Watch(), project.outside).first_snapshot()
     if kind == "mark":
-        return marked_tree(repo, take_mark(repo, project.outside), project.outside)
+        return MarkedTree(repo, take_mark(repo, project.outside), project.outside)
     project.shell("git add -A")
     if kind == "commit":
         return CommitTree(repo, project.commit({}))
@@ -66,7 +66,7 @@ def test_the_quick_diffs_agree_with_a_look_at_each_file(project):
         files = {path: chance.choice(versions) for path in chance.sample(["a", "c", "d/b", "d/e/f"], 2)}
         assert write(project.root, files, project.outside / "rescue", {}) == []
         snapshots.append(tracker.snapshot(snapshots[-1]))
-        marks.append(marked_tree(repo, take_mark(repo, project.outside / "marks"), project.outside / "marks"))
+        marks.append(MarkedTree(repo, take_mark(repo, project.outside / "marks"), project.outside / "marks"))
 
     for _ in range(12):
         old, new = chance.sample(range(len(marks)), 2)

@@ -29,6 +29,7 @@ from ralph_ci.guards.naming import is_code
 from ralph_ci.guards.sides import serves_the_tests
 from ralph_ci.memory.baseline import Baseline, can_be_baselined
 from ralph_ci.worktree.dependencies import is_manifest
+from ralph_ci.worktree.marks import MarkedTree
 from ralph_ci.worktree.views.layer import NoView, contents_of, saved_since, stamps
 
 # A view has the head's installed packages and its database, on which the base may fail for no fault of its own.
@@ -38,6 +39,7 @@ _SHAPES_THE_ENVIRONMENT = regex(
 # The lines of a failure's text that say how it failed, as opposed to those that quote the code.
 _HOW_IT_FAILED = regex(r"(?m)^(?:E\s|\s*(?:[-+]|(?i:expected|received|actual|left|right|got|want)\b.{0,8}:)).*")
 _MOST_BROKEN = 200
+_BaseTree = CommitTree | MarkedTree
 
 
 @dataclass
@@ -59,7 +61,8 @@ class Inheritance:
         self._trials = trials
         self._baseline = baseline
         self._notices = notices
-        self._revision = context.marked_tree or context.change.base
+        commit = context.change.base
+        self._base_tree = context.marked_tree or (CommitTree(context.repo, commit) if commit else None)
         self._asked: dict[tuple[CheckId, tuple[str, ...]], _Base] = {}
 
     def forgive(self, scope: LoopScope, check: CheckSpec, outcome: CheckOutcome) -> CheckOutcome:
@@ -67,28 +70,30 @@ class Inheritance:
         # `http` looks at a server, which no view changes.
         if not any(map(can_be_baselined, outcome.findings)) or scope.subagent.service or check.builtin == "http":
             return outcome
-        if self._revision is None:
+        if self._base_tree is None:
             return outcome
         try:
-            inherited = self._inherited(self._revision, scope, check, outcome)
+            inherited = self._inherited(self._base_tree, scope, check, outcome)
         except NoView as why:
             self._notices.add(f"`{check.name}` of `{scope.subagent.name}` inherits no failure, since {why}.")
             return outcome
         if not inherited:
             return outcome
-        where = "when this turn began" if self._context.marked_tree else f"on {self._revision[:12]}"
+        base_tree = self._base_tree
+        where = f"on {base_tree.revision[:12]}" if isinstance(base_tree, CommitTree) else "when this turn began"
         findings = tuple(
             finding.as_reported().excused(f"(also fails {where})") if number in inherited else finding
             for number, finding in enumerate(outcome.findings)
         )
         return outcome.with_fewer_errors(findings)
 
-    def _inherited(self, revision: str, scope: LoopScope, check: CheckSpec, outcome: CheckOutcome) -> set[int]:
+    def _inherited(self, tree: _BaseTree, scope: LoopScope, check: CheckSpec, outcome: CheckOutcome) -> set[int]:
         """Their places among the findings."""
-        paths = self._changed_paths(revision)
+        paths = self._changed_paths(tree)
         if shaping := [path for path in paths if is_manifest(path) or _SHAPES_THE_ENVIRONMENT.search(path)]:
             raise NoView(f"{some_paths(shaping)} changed, and a view of the base keeps what is installed now")
-        files = contents_of(self._context.repo, CommitTree(self._context.repo, revision).states(paths))
+        repo, states = self._context.repo, tree.states(paths)
+        files = contents_of(repo, states, tree.copied) if isinstance(tree, MarkedTree) else contents_of(repo, states)
         key = (CheckId.of(scope.subagent.name, check), scope.files if check.takes_files else ())
         base = self._asked.setdefault(key, _Base())
         base.files = files
@@ -99,7 +104,7 @@ class Inheritance:
                 inherited &= self._also_in(self._outcome(scope, check, base, run), outcome, files)
         needing_the_view = {number for number in inherited if _needs_the_view_loaded(outcome.findings[number])}
         if needing_the_view and base.is_loaded is None:
-            base.is_loaded = self._is_loaded(revision, scope, check, base)
+            base.is_loaded = self._is_loaded(tree, scope, check, base)
         if needing_the_view and not base.is_loaded:
             self._notices.add(
                 f"`{check.name}` of `{scope.subagent.name}` inherits no failed test, since it reports the same with "
@@ -108,9 +113,9 @@ class Inheritance:
             return inherited - needing_the_view
         return inherited
 
-    def _changed_paths(self, revision: str) -> list[str]:
+    def _changed_paths(self, tree: _BaseTree) -> list[str]:
         repo, change = self._context.repo, self._context.change
-        paths = paths_that_differ(repo, revision)
+        paths = tree.paths_that_differ() if isinstance(tree, MarkedTree) else paths_that_differ(repo, tree.revision)
         untracked = set(repo.start(*UNTRACKED).paths())
         # What a job has installed or built is no part of a commit, and a check's output is no part of any change.
         own = {*change.files, *self._tree.fixes}
@@ -156,10 +161,10 @@ class Inheritance:
                 same.add(number)
         return same
 
-    def _is_loaded(self, revision: str, scope: LoopScope, check: CheckSpec, base: _Base) -> bool:
+    def _is_loaded(self, tree: _BaseTree, scope: LoopScope, check: CheckSpec, base: _Base) -> bool:
         """Each package that the change touches must be: in a workspace, one may come from elsewhere."""
         policy = GuardPolicy(test_paths=self._context.config.test_paths)
-        code = [path for path in CommitTree(self._context.repo, revision).files() if is_code(path)]
+        code = [path for path in tree.files() if is_code(path)]
         source = [path for path in code if not serves_the_tests(path, policy)] or code
         changed = [path for path in base.files if not serves_the_tests(path, policy)]
         own = [path for path in changed if path in scope.subagent_files] or changed

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,8 +23,8 @@ class NoView(RalphError):
     """Says why a tree can't be shown to a command, in words that follow "since"."""
 
 
-def contents_of(repo: Repository, states: States) -> Contents:
-    """git's files as a checkout would write them. Those that are on disk already are left out."""
+def contents_of(repo: Repository, states: States, copied: Callable[[str], Content | None] = lambda _: None) -> Contents:
+    """git's files as a checkout would write them, unless they were `copied`. Those on disk already are left out."""
     on_disk = DiskTree(repo).read_all(states)
     files: dict[str, Content | None] = {}
     for path, state in states.items():
@@ -34,7 +34,7 @@ def contents_of(repo: Repository, states: States) -> Contents:
             raise NoView(f"the submodule {some_paths([path])} is not checked out")
         if (state and state.opaque) or (repo.root / path / ".git").exists():
             raise NoView(f"the submodule {some_paths([path])} differs, and a view can't change one")
-        files[path] = as_checked_out(repo, path, state) if state else None
+        files[path] = copied(path) or (as_checked_out(repo, path, state) if state else None)
     return files
 
 
