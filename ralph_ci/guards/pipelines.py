@@ -47,6 +47,7 @@ class _Step(NamedTuple):
     is_test: bool
     is_a_branch: bool = False
     """Its script has an `else`."""
+    folder: str = ""
 
 
 def is_pipeline(path: str) -> bool:
@@ -69,8 +70,8 @@ class Pipelines:
                     continue
                 self._old += old
                 self._new += new
-        known = {(step.path, step.job, step.command) for step in self._old}
-        self._fresh = [step for step in self._new if (step.path, step.job, step.command) not in known]
+        known = {(step.path, step.job, step.command, step.folder) for step in self._old}
+        self._fresh = [step for step in self._new if (step.path, step.job, step.command, step.folder) not in known]
 
     def weakening(self, edit: FileChange) -> str | None:
         """A sentence on how the file demands less now; None if it doesn't surely."""
@@ -86,7 +87,7 @@ class Pipelines:
     def _fate_of(self, old: _Step) -> str | None:
         in_its_job = [step for step in self._new if step[:2] == old[:2]]
         heirs = (
-            [step for step in in_its_job if step.command == old.command]
+            [step for step in in_its_job if (step.command, step.folder) == (old.command, old.folder)]
             or [step for step in self._fresh if step.command == old.command]
             or [step for step in self._fresh if step.is_test and step in in_its_job]
             or [step for step in self._fresh if step.is_test and self._may_take_over(step, old)]
@@ -166,14 +167,14 @@ def _runs_tests(words: list[str]) -> bool:
     if _is_plain(" ".join(words)) or {"install", "--version", "--no-run", "show-report"} & set(words):
         return False
     if program in ("npx", "bunx") or words[1:2] in (["exec"], ["dlx"], ["-m"]):
-        return RUNNER.search(" ".join(words)) is not None and not re.search(r"report|merge", " ".join(words))
+        return RUNNER.search(" ".join(words)) is not None and not re.search(r" (report|merge)", " ".join(words))
     if RUNNER.match(" ".join([program, *words[1:]])) or re.match(r"mvnw? .*\bverify", " ".join([program, *words[1:]])):
         return "-DskipTests" not in words
     if _TASK_RUNNER.fullmatch(program):
         names = [word for before, word in pairwise(words) if "-" not in (word[:1], before[:1])]
     else:
         is_started = re.fullmatch(r"(ba|z)?sh|python3?|node|ruby|php", program)
-        names = words[1:2] if is_started else words[:1] * ("/" in words[0])
+        names = words[1:2] if is_started else words[:1] * bool(re.fullmatch(r"[\w.$/-]*/[\w.:-]+", words[0]))
     stems = [name.rpartition("/")[2] for name in names]
     return any(_NAMED_AS_TESTS.search(stem) and not _NOT_A_RUN.search(stem) for stem in stems)
 
@@ -214,8 +215,11 @@ def _github_steps(path: str, workflow: dict[str, Any]) -> Iterator[_Step]:
             if action := str(step.get("uses", "")).partition("@")[0]:
                 is_named = _NAMED_AS_TESTS.search(action) and not _NOT_A_RUN.search(action)
                 commands.append((f"uses {action}", action.startswith("./") and bool(is_named), False))
+            folder = str(step.get("working-directory", ""))
             for command, is_test, is_ignored in commands:
-                yield _Step(path, name, command, place, is_off, may_fail or is_ignored, is_test, "\nelse" in script)
+                yield _Step(
+                    path, name, command, place, is_off, may_fail or is_ignored, is_test, "\nelse" in script, folder
+                )
 
 
 def _gitlab_steps(path: str, pipeline: dict[str, Any]) -> Iterator[_Step]:

@@ -40,6 +40,7 @@ EDITS = {
         "failure ignored": ("=90", "=90 || true", "weakened"),
         "only echoed": ("run: pytest", "run: echo pytest", "weakened"),
         "tests left out": ("run: pytest", "run: pytest --deselect tests/test_a.py", "weakened"),
+        "a marker left out": ("run: pytest", "run: pytest -m 'not slow' --cov-report xml", "weakened"),
         "retried": ("run: pytest", "run: pytest --reruns 3", "weakened"),
         "floor lowered": ("=90", "=60", "weakened"),
         "floor dropped": (" --cov-fail-under=90", "", "weakened"),
@@ -112,3 +113,16 @@ def test_two_branches_of_a_script_may_become_one():
 def test_a_flood_of_aliases_is_not_followed():
     flood = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
     assert grade_of({CI: GITHUB}, {CI: flood + GITHUB}) == "doubt"
+
+
+@pytest.mark.parametrize(
+    ("step", "grade"),
+    [
+        pytest.param(
+            "      - {run: npm test, working-directory: cli}\n", "weakened", id="the same tests of another folder"
+        ),
+        pytest.param("      - run: '!/^[a-f]+$/.test'\n", "doubt", id="a line of JavaScript"),
+    ],
+)
+def test_a_step_goes_beside_one_that_stays(step, grade):
+    assert grade_of({CI: GITHUB + step}, {CI: GITHUB}) == grade

@@ -241,6 +241,8 @@ class _BodyComparison:
                 return rulings.ASSERTION_MOVED
             if added.assertion and not is_always_true(added.assertion):
                 return rulings.ASSERTION_REPLACED
+        if self._is_contradicted(step.assertion):
+            return rulings.TURNED_ROUND
         if self._is_made_up_for(step.assertion) or self._is_implied(step):
             return rulings.ASSERTION_REPLACED
         if self._calls_a_helper_anew:
@@ -250,6 +252,17 @@ class _BodyComparison:
         if self._may_have_lost_its_code:
             return rulings.MAY_GO_WITH_ITS_CODE
         return rulings.ASSERTION_REMOVED
+
+    def _is_contradicted(self, lost: Assertion) -> bool:
+        """Whether a changed assertion now denies something of the same subject, as one may for several that went."""
+        if lost.relation not in ("truthy", "contains"):
+            return False
+        known = {step.key for step in self._old}
+        fresh = (step.assertion for step in self._new if step.assertion and step.key not in known)
+        opposites = (each for each in fresh if each.relation == lost.relation and each.negated != lost.negated)
+        return any(
+            names_in(node("list", *each.operands)) & names_in(node("list", *lost.operands)) for each in opposites
+        )
 
     def _is_implied(self, step: Step) -> bool:
         """Whether an assertion that stays, with nothing done between the two, can't hold without this one."""
@@ -278,6 +291,8 @@ class _BodyComparison:
             or operands[-1] not in NOTHINGS
             or not any(map(_ERROR_NAME.fullmatch, names_in(step.tree)))
         ):
+            return False
+        if step.parent is not None and step.parent not in self._successors:  # A whole subtest went.
             return False
         checked = operands[0] if calls_in(operands[0]) else self._old[max(0, step.position - 1)].tree
         before, after = (

@@ -18,6 +18,7 @@ from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.removals import Removals
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
+from ralph_ci.guards.grading.skips import with_skips_spelt_out
 from ralph_ci.guards.grading.source_change import SourceChange, definitions_in
 from ralph_ci.guards.grading.stand_ins import has_a_table
 from ralph_ci.guards.grading.steps import steps_of
@@ -127,7 +128,8 @@ class Comparison:
     def _grade_edit(self, old: Unit, new: Unit) -> Ruling:
         normal = self._pairing.normal
         surroundings = self._surroundings(new.outline)
-        found = compare_bodies(normal(old.tree), normal(new.tree), surroundings, is_test=old.kind == "test")
+        old_tree, new_tree = (normal(with_skips_spelt_out(unit)) for unit in (old, new))
+        found = compare_bodies(old_tree, new_tree, surroundings, is_test=old.kind == "test")
         if worst(found).grade == Grade.IN_DOUBT and self.source.is_edited:
             found = min(found, self._grade_as_fakes(old, new), key=lambda either: worst(either).grade)
         if old.kind == "hook" and old.name.startswith(language_of(old.path).runner_hooks) and old.tree != new.tree:

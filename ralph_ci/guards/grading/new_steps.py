@@ -10,7 +10,7 @@ from ralph_ci.guards.grading.rulings import KEPT, Ruling
 from ralph_ci.guards.grading.steps import Step, assigned_name, is_loop
 from ralph_ci.guards.grading.values import is_plain, is_value
 from ralph_ci.languages.language import Language
-from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, dotted, walk
+from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, dotted, names_in, walk
 
 _HARMLESS_FIXTURES = regex(r"tmp_?(path|dir)\w*|cap(sys|fd|log)\w*|monkeypatch|mocker|recwarn|request|subtests")
 _HARMLESS_MARKS = regex(r"\b(DisplayName|Override|TestDox|Covers\w+|[tT]imeout|staticmethod|override)\b")
@@ -95,6 +95,7 @@ class NewSteps:
         assertions = [later.tree for later in affected if later.assertion]
         is_called = any(dotted(call.children[0]) == name for assertion in assertions for call in calls_in(assertion))
         was_a_result = any(assigned_name(old.tree) == name and calls_in(old.tree) for old in self._old)
+        was_a_result = was_a_result and name not in names_in(value)
         if is_called or (was_a_result and is_value(value) and not calls_in(value)):
             return rulings.SUBJECT_SWAPPED
         return rulings.REWRITTEN

@@ -8,7 +8,9 @@ from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.assertions import Assertion, assertions_that
 from ralph_ci.guards.grading.steps import Step
 from ralph_ci.guards.grading.values import takes_a_table
+from ralph_ci.languages import language_of
 from ralph_ci.languages.language import Language
+from ralph_ci.languages.outline import Unit
 from ralph_ci.languages.syntax_tree import TRUE, SyntaxTree, calls_in, dotted, node, number_of, walk
 
 Case = frozenset[Assertion]
@@ -41,6 +43,20 @@ def skip_cases(steps: Iterable[Step], language: Language) -> set[Case]:
             own = [step.tree]
         cases |= _all_of([cases_of(condition) for condition in conditions + own])
     return cases
+
+
+def with_skips_spelt_out(unit: Unit) -> SyntaxTree:
+    """Its tree, with each mark such as `@on_windows` replaced by the skip that the file gives that name."""
+    if unit.tree.kind != "block":
+        return unit.tree
+    parts = list(unit.tree.children)
+    for at, part in enumerate(parts):
+        definition = (
+            unit.outline.binder_of(dotted(part.children[0]), unit) if part.kind == "mark" and part.children else None
+        )
+        if definition and definition.tree.kind == "assign" and language_of(unit.path).count_skips([definition.tree]):
+            parts[at] = node("mark", definition.tree.children[1])
+    return unit.tree._replace(children=tuple(parts))
 
 
 def always_skips(steps: Iterable[Step], language: Language) -> bool:

@@ -37,6 +37,7 @@ _STRENGTH = {
 _EXACT = ("same", "equal")
 _ORDERS = ("less", "at most")
 _TIME_SPAN = regex(r"timedelta|(from_?|From|of)(?i:secs|seconds|millis\w*|minutes)|Duration|float(64)?|int(64)?")
+_LOOKS_FOR_A_PART = regex(r"(?i)(starts|ends)_?with|includes|contains|Has(Prefix|Suffix)")
 _ANY_ERROR = {"Exception", "BaseException", "Error", "Throwable"}
 # What the libraries allow where a test names no tolerance.
 _USUAL_TOLERANCE = {"rel": 1e-6, "abs": 1e-12, "places": 7.0, "digits": 2.0, "rel_tol": 1e-9, "rtol": 1e-7}
@@ -293,7 +294,11 @@ def _is_empty(value: SyntaxTree) -> bool:
 def _is_surely_weaker(old: Assertion, new: Assertion) -> bool:
     """A truth may hide any comparison in a call, and a matcher that is not known may be exact."""
     if new.relation == "truthy":
-        return new.operands[0] in old.operands or new.operands[0].kind != "call"
+        condition = new.operands[0]
+        if condition in old.operands or condition.kind != "call":
+            return True
+        looks_for_a_part = old.relation in _EXACT and _LOOKS_FOR_A_PART.fullmatch(callee_of(condition))
+        return bool(looks_for_a_part) and any(part in old.operands and not is_value(part) for part in walk(condition))
     return new.relation in _STRENGTH or new.negated
 
 
