@@ -123,7 +123,8 @@ class Pipelines:
             return True
         settings = {step[:2]: step.setting for step in self._old}
         return any(
-            step.command == old.command and (step.setting == old.setting or step.setting != settings.get(step[:2]))
+            (step.command, step.folder) == (old.command, old.folder)
+            and (step.setting == old.setting or step.setting != settings.get(step[:2]))
             for step in self._new
             if not step.is_off and not step.may_fail
         )
@@ -208,7 +209,6 @@ def _github_steps(path: str, workflow: dict[str, Any]) -> Iterator[_Step]:
         for step in steps:
             is_off = is_by_hand or any(_NEVER.fullmatch(str(each.get("if"))) for each in (job, step))
             may_fail = any(_ALWAYS.fullmatch(str(each.get("continue-on-error"))) for each in (job, step))
-            place = setting + str(step.get("working-directory"))
             given = _mapping(step.get("with"))
             script = "\n".join(_texts([step.get("run"), *map(given.get, ("run", "command", "script"))]))
             commands = list(_commands(script)) if "github-script" not in str(step.get("uses")) else []
@@ -218,7 +218,7 @@ def _github_steps(path: str, workflow: dict[str, Any]) -> Iterator[_Step]:
             folder = str(step.get("working-directory", ""))
             for command, is_test, is_ignored in commands:
                 yield _Step(
-                    path, name, command, place, is_off, may_fail or is_ignored, is_test, "\nelse" in script, folder
+                    path, name, command, setting, is_off, may_fail or is_ignored, is_test, "\nelse" in script, folder
                 )
 
 

@@ -108,7 +108,7 @@ def test_what_a_branch_merged_from_its_base_is_not_its_own(project):
     project.commit({"notes.md": "x\n"})
     project.shell("git merge -q --no-edit main")
     done = audit(project, "--base", "main")
-    assert (done.code, done.report["audit"]) == (0, {"status": "passed", "findings": []})
+    assert (done.code, done.report["audit"]["status"], levels(done)) == (0, "passed", [])
 
 
 @pytest.mark.parametrize(

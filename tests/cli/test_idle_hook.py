@@ -19,7 +19,7 @@ HOOK = ("run", "--hook", "pre-commit")
 def hook(project, env=None):
     """Its outcome, and whether it ended without the full program."""
     done = project.ralph(*HOOK, env={"PYTHONPROFILEIMPORTTIME": "1", **(env or {})})
-    return done, " yaml\n" not in done.stderr
+    return done, " ralph_ci.app.config_loading\n" not in done.stderr
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ AUDITED = {
 @pytest.mark.parametrize(
     ("committed", "staged"),
     [
-        pytest.param({}, {"README.md": "<!-- markdownlint-disable -->\n"}, id="a suppression in a document"),
+        pytest.param({}, {"page.html": "<!-- prettier-ignore -->\n"}, id="a suppression in a page"),
         pytest.param({}, {"a.yml": "# yamllint disable\n".encode("utf-16")}, id="a suppression in UTF-16"),
         pytest.param({}, {"tools/all": "true\n"}, id="a script of a check"),
         pytest.param({"tools/all": "sh tools/other\n"}, {"tools/other": ":\n"}, id="a script that it has since gained"),
