@@ -4,10 +4,9 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from ralph_ci.core.text import digest
 from ralph_ci.core.trees import (
@@ -22,6 +21,7 @@ from ralph_ci.core.trees import (
     Tree,
     leaves_the_tree,
 )
+from ralph_ci.git.readings import Reading
 from ralph_ci.git.repository import GitError, Repository
 from ralph_ci.git.untracked import UNTRACKED
 from ralph_ci.system.files import write_whole
@@ -33,18 +33,6 @@ SIZE_CAP = 50 * 1024 * 1024
 _SECOND_NS = 10**9
 _COARSE_CLOCK_STEP_NS = 2 * _SECOND_NS
 _FINE_CLOCK_STEP_NS = 50 * 10**6
-
-
-class Reading(NamedTuple):
-    signature: tuple[int, ...]
-    """The parts of `lstat` that an edit changes."""
-    state: FileState
-
-
-class KeptFiles(NamedTuple):
-    folder: Path
-    """Has a copy for each of the `readings`, which is never written to."""
-    readings: Mapping[str, Reading]
 
 
 class DiskTree(Tree):

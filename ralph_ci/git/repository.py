@@ -8,17 +8,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.text import one_line
+from ralph_ci.git.readings import KeptFiles
 from ralph_ci.git.settings import PROGRAMS_QUERY, Programs, with_settings, without_secrets
 from ralph_ci.system.preloading import preload_while
 from ralph_ci.system.process import end_group, spawn
 from ralph_ci.system.signals import interrupted, stop_if_interrupted
-
-if TYPE_CHECKING:
-    from ralph_ci.git.disk import KeptFiles
 
 _OUR_ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",  # or `git status` rewrites the user's index

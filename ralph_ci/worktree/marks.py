@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.trees import LINK, Content, FileChange, FileState, States, Tree, changes_between, diff
-from ralph_ci.git.disk import DiskTree, KeptFiles, Reading, blob_id
+from ralph_ci.git.disk import DiskTree, blob_id
 from ralph_ci.git.index import exclude_patterns, read_flagged
+from ralph_ci.git.readings import KeptFiles, Reading
 from ralph_ci.git.repository import GitProcess, Repository
 from ralph_ci.git.sources import WorkTreeFiles
 from ralph_ci.git.trees import MOST_PATHSPECS, Blobs, CommitTree

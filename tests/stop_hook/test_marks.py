@@ -7,7 +7,7 @@ import pytest
 
 from ralph_ci.stop_hook.conversation import KEPT_CONVERSATIONS
 from tests.project import wait_until
-from tests.stop_hook.desk import CHECK, TEST, begin, checks_run, hook, stop
+from tests.stop_hook.desk import CHECK, begin, checks_run, hook, stop
 
 
 def test_a_person_s_uncommitted_work_is_not_the_agent_s(project):
@@ -151,14 +151,14 @@ def test_conversations_and_their_runs_share_one_copy_of_a_file(project):
 
 def test_a_copy_stays_while_another_conversation_needs_it(project):
     begin(project)
-    project.write({"test_own.py": TEST})
+    project.write({"test_own.py": "def test_own():\n    assert own()\n"})
     for name in ("one", "two"):
         hook(project, "start", session_id=name)
     project.shell("rm test_own.py")
     assert "test_own.py" in stop(project)["reason"]
     assert "decision" not in stop(project)
 
-    assert "`test_sum`" in stop(project, session_id="two")["reason"]
+    assert "`test_own`" in stop(project, session_id="two")["reason"]
 
 
 def test_an_edit_that_keeps_size_and_time_is_seen(project):
