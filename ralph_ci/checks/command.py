@@ -10,10 +10,11 @@ from ralph_ci.core.config import CommandLine, uses_placeholder
 from ralph_ci.core.runner import Command
 from ralph_ci.core.text import head_and_tail, plain
 from ralph_ci.system.capture import Capture
-from ralph_ci.system.commands import argv_for, file_groups, why_it_did_not_start
+from ralph_ci.system.commands import argv_for, as_typed, file_groups, scratch_path, why_it_did_not_start
 
 _REPORT_NAMES = {"junit": "junit.xml", "sarif": "results.sarif"}
 _OUTPUT_KEPT = 500_000
+_MOST_FILES_SHOWN = 50
 
 
 def run_command_check(request: CheckRequest) -> CheckOutcome:
@@ -28,7 +29,17 @@ def run_command_check(request: CheckRequest) -> CheckOutcome:
         whole = _joined(whole, outcome)
         if is_last:
             break
-    return whole
+    return whole._replace(command=_to_run_by_hand(request, command, whole)) if whole.open_failures else whole
+
+
+def _to_run_by_hand(request: CheckRequest, command: CommandLine, outcome: CheckOutcome) -> str:
+    """Its reports go where no commit picks them up. Of too many files, those with failures are kept."""
+    files = request.files
+    if len(files) > _MOST_FILES_SHOWN:
+        failing = {request.root / finding.path for finding in outcome.findings if finding.level == "error"}
+        files = tuple(sorted(files, key=lambda path: request.cwd / path not in failing)[:_MOST_FILES_SHOWN])
+    reports = {kind: [scratch_path(name)] for kind, name in _REPORT_NAMES.items()}
+    return as_typed(command, {"files": files, "tests": request.tests, **reports})
 
 
 def _call(

@@ -15,6 +15,11 @@ class ChangeSet(NamedTuple):
     head: str | None = None
     notices: tuple[str, ...] = ()
 
+    @property
+    def reviewed_since(self) -> str | None:
+        """The commit from which a review judges the change. None where it judges whole files."""
+        return None if self.kind in ("all", "named") else self.base
+
 
 class Invocation(NamedTuple):
     trigger: Trigger

@@ -67,13 +67,25 @@ class CheckOutcome(NamedTuple):
     """What the check printed about each finding: all that the agent gets once a baseline forgives others."""
     exit_code: int | None = None
     """A command's; the highest, where its files took several calls."""
+    command: str = ""
+    """Of a command that failed: how to run it by hand."""
 
     @property
     def open_failures(self) -> int:
         return sum(finding.level == "error" for finding in self.findings)
 
+    def details_of(self, finding: Finding) -> str:
+        """Its excerpt, without the line that the finding itself is."""
+        return self.excerpts.get(finding, "").removeprefix(str(finding)).strip("\n")
+
+    def lacks_reason(self, finding: Finding) -> bool:
+        """Whether a test failed with no text or a bare word, as under ctest, so that only the output can say why."""
+        return bool(finding.test) and finding.level == "error" and len(self.details_of(finding).split(None, 1)) < 2
+
     def with_fewer_errors(self, findings: Sequence[Finding]) -> "CheckOutcome":
         """With `findings`, of which some are now warnings. The agent reads only about the others."""
+        if any(map(self.lacks_reason, findings)):
+            return self._replace(findings=tuple(findings))
         new = (self.excerpts.get(finding, str(finding)) for finding in findings if finding.level == "error")
         # Excerpts can end alike, as with a server's log.
         paragraphs = dict.fromkeys(paragraph for excerpt in new for paragraph in excerpt.split("\n\n"))

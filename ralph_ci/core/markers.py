@@ -12,6 +12,7 @@ OPEN_FAILURES = "RALPH_LOOP_OPEN_FAILURES"
 CHANGED_FILES = "RALPH_LOOP_CHANGED_FILES"
 CHANGED_FILE_LIST = "RALPH_LOOP_CHANGED_FILE_LIST"
 FINDING = "RALPH_LOOP_FINDING"
+NOTE = "RALPH_LOOP_NOTE"
 BLOCKED = "RALPH_LOOP_BLOCKED"
 TOKENS = "RALPH_LOOP_TOKENS"
 COST = "RALPH_LOOP_COST"
@@ -19,7 +20,7 @@ GOAL_CONTROL = "RALPH_GOAL_CONTROL"
 
 MAX_FINDINGS = 20_000
 
-_NAMES = (OPEN_FAILURES, CHANGED_FILES, CHANGED_FILE_LIST, FINDING, BLOCKED, TOKENS, COST, GOAL_CONTROL)
+_NAMES = (OPEN_FAILURES, CHANGED_FILES, CHANGED_FILE_LIST, FINDING, NOTE, BLOCKED, TOKENS, COST, GOAL_CONTROL)
 # What Markdown may put before a marker: blanks, emphasis, quoting, a heading, a bullet, a number or a checkbox.
 _DECORATION = r"(?:[^\S\n]|[*_`>#+\-•\ufeff]|[0-9]{1,3}[.)]|\[[ xX]\])*+"
 # Markdown may also escape each underscore.
@@ -60,6 +61,8 @@ class Claim(NamedTuple):
     tokens: int | None = None
     fault: str | None = None
     """Why the counts can't be read, which makes the round void."""
+    notes: tuple[Finding, ...] = ()
+    """Warnings about what is minor, or older than the change. No count includes them."""
 
 
 def marker_lines(answer: str) -> Iterator[tuple[str, str]]:
@@ -69,13 +72,16 @@ def marker_lines(answer: str) -> Iterator[tuple[str, str]]:
 
 
 def read_claim(answer: str) -> Claim:
-    """Every finding counts. Of each other marker, the last line does."""
+    """Every finding and note is read. Of each other marker, the last line counts."""
     last: dict[str, str] = {}
     findings: list[Finding] = []
+    notes: list[Finding] = []
     for name, value in marker_lines(answer):
         last[name] = value.strip(_AROUND_VALUE)
         if name == FINDING and len(findings) < MAX_FINDINGS and not _says_nothing(value):
             findings.append(_finding(value))
+        if name == NOTE and len(notes) < MAX_FINDINGS and not _says_nothing(value):
+            notes.append(_finding(value)._replace(level="warning", rule="note"))
     changed_file_list = _file_list(last[CHANGED_FILE_LIST]) if CHANGED_FILE_LIST in last else None
     return Claim(
         open_failures=_whole_number(last.get(OPEN_FAILURES, "")) or 0,
@@ -85,6 +91,7 @@ def read_claim(answer: str) -> Claim:
         blocker=_blocker(last.get(BLOCKED, "")),
         tokens=_whole_number(last.get(TOKENS, "")),
         fault=_fault_in_counts(last),
+        notes=tuple(notes),
     )
 
 
@@ -117,11 +124,11 @@ def reported_cost(answer: str) -> float | None:
     return float(values[-1].removeprefix("$"))
 
 
-def account_of(answer: str) -> str:
+def account_of(answer: str, limit: int = _LONGEST_ACCOUNT) -> str:
     """What an answer says in words: its start, on one line, without the markers and the fences around them."""
     lines = _MARKER.sub("", plain(answer)).split("\n")
     words = " ".join(line for line in lines if not line.lstrip().startswith("```"))
-    return one_line(words, _LONGEST_ACCOUNT)
+    return one_line(words, limit)
 
 
 def marker_block(open_failures: int, changed: Sequence[str]) -> str:

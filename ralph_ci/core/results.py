@@ -59,6 +59,8 @@ class RoundResult(NamedTuple):
     seconds: float = 0.0
     folder: str = ""
     """Relative to the run's folder; empty when the round wrote nothing."""
+    review: bool = False
+    """What it counts is a review's findings, and no failing check."""
 
 
 class Repair(NamedTuple):
@@ -137,16 +139,23 @@ class SubagentResult(NamedTuple):
     repairs: tuple[Repair, ...] = ()
     """A fixed file that is in none of them was changed by `fix` commands alone."""
     explanation: str = ""
-    """The repairs' accounts together."""
+    """The repairs' accounts together, or a reviewer's."""
     challenge: ChallengeResult | None = None
     """The worst of `challenges`."""
     challenges: tuple[Challenge, ...] = ()
     proposals: tuple[Proposal, ...] = ()
     """Its part of `proposed.patch`."""
+    review: bool = False
+    """Its agent may edit nothing."""
 
     @property
     def fails_the_run(self) -> bool:
         return self.required and self.status not in SETTLED
+
+    @property
+    def is_review_with_findings(self) -> bool:
+        """It did all that it could. Its status is `stalled`, which is no word for people."""
+        return self.review and self.status == "stalled" and not self.check_failing
 
 
 class CriterionResult(NamedTuple):

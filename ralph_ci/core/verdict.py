@@ -131,10 +131,14 @@ def _why_stalled(rounds: Sequence[Round], limits: Limits) -> str | None:
     if check := _timed_out_twice(rounds):
         step = "Raise its `timeout`, or look for what makes it hang."
         return f"The check `{check}` timed out in two rounds in a row. {step}"
+    # The reports count a review's findings, over all its batches.
+    is_review = limits.review_only and limits.has_agent and not last.checks_failing
     if last.recalled and last.stood_still:
-        step = "Change them, or use `ralph-ci accept`."
-        return f"{_what_is_left(last)} from an earlier run, in files that are unchanged. {step}"
+        left = "The findings are" if is_review else _what_is_left(last)
+        return f"{left} from an earlier run, in files that are unchanged. Change them, or use `ralph-ci accept`."
     if _stalled(rounds, limits):
+        if is_review:
+            return "The review is finished."
         return f"{_what_is_left(last)}, and the last round changed nothing."
     return None
 

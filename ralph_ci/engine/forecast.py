@@ -9,7 +9,6 @@ from ralph_ci.engine.routing import Selection, batches
 from ralph_ci.engine.verify.ledger import checks_for_the_ledger
 from ralph_ci.git.index import Listing
 from ralph_ci.git.repository import Repository
-from ralph_ci.memory.store import Store
 from ralph_ci.memory.verdicts import SubagentVerdicts, VerdictCache
 from ralph_ci.worktree.tracker import Tracker, Watch
 
@@ -31,8 +30,7 @@ def forecast(
     repo: Repository,
     config: Config,
     selections: Sequence[Selection],
-    store: Store,
-    context: str,
+    verdicts: VerdictCache,
     no_agents: bool,
 ) -> list[Forecast]:
     """One for each of `selections`."""
@@ -42,7 +40,6 @@ def forecast(
         tracker = Tracker(repo, Watch(config.ignore))
         return tracker.first_snapshot().listing()
 
-    verdicts = VerdictCache(Store(None) if no_agents else store, context)
     return [_forecast(selection, verdicts.of(selection.subagent), listing, no_agents) for selection in selections]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim
+from ralph_ci.core.text import digest
 from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.site import LoopScope
@@ -45,7 +46,11 @@ class KnownFindings:
         claim = call.claim
         if call.called:
             findings = [_from_root(self._root, scope.subagent.workdir, finding) for finding in claim.findings]
-            claim = claim._replace(findings=tuple(findings))
+            notes = [_from_root(self._root, scope.subagent.workdir, note) for note in claim.notes]
+            claim = claim._replace(findings=tuple(findings), notes=tuple(notes))
+        if call.cached:
+            verdicts = self._verdicts.of(scope.subagent)
+            claim = claim._replace(notes=verdicts.answers.notes(verdicts.keys(scope.files, self._tree.listing())))
         if not (call.answered or call.cached):
             return call._replace(claim=claim)
         claim = with_standing(claim, self._standing(scope))
@@ -56,6 +61,30 @@ class KnownFindings:
         shown = {place.finding: place for place in held} | excused
         warnings = dict.fromkeys(_as_warning(finding, place) for finding, place in shown.items())
         return call._replace(claim=without(claim, excused), remarks=(*call.remarks, *warnings))
+
+    def earlier_blocker(self, scope: LoopScope) -> str:
+        """What blocked the last run on this tree, whatever its `--context` was; empty if nothing did."""
+        return self._verdicts.of(scope.subagent).answers.blocker(lambda: self._tree_keys(scope))
+
+    def remember_asides(self, record: RoundRecord) -> None:
+        """Keeps an answer's blocker for the next prompt, and its notes for a run that the cache spares the call."""
+        scope, claim = record.site.scope, record.call.claim
+        verdicts = self._verdicts.of(scope.subagent)
+        verdicts.answers.keep_blocker(lambda: self._tree_keys(scope), claim.blocker or "")
+        if not (claim.notes and verdicts.enabled):
+            return
+        keys = verdicts.keys(scope.files, self._tree.listing())
+        key_of_file = dict(zip(scope.files, keys, strict=False))
+        by_key: dict[str, list[Finding]] = {}
+        for note in claim.notes:
+            by_key.setdefault(key_of_file.get(note.path, keys[0]), []).append(note)
+        verdicts.answers.keep_notes(by_key)
+
+    def _tree_keys(self, scope: LoopScope) -> list[str]:
+        """Without what the checks left behind, and with it, as the next run finds it where git doesn't ignore that."""
+        batch = scope.files if scope.subagent.per_file else ()
+        listings = (self._tree.listing(), self._tree.current.listing())
+        return [digest(batch, listing.digest(sorted(listing))) for listing in listings]
 
     def remember_green(self, scope: LoopScope) -> None:
         self._keep(scope, judged=scope.files, still_open=(), is_final=True)

@@ -10,6 +10,7 @@ from ralph_ci.core.markers import account_of
 from ralph_ci.core.results import SETTLED, Challenge, Proposal, Repair, RoundResult
 from ralph_ci.core.trees import Edits, FileChange
 from ralph_ci.core.verdict import Limits, Round, Verdict
+from ralph_ci.engine.call.prompt import Breakage
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.review.edit_review import Review
 from ralph_ci.engine.round_record import RoundRecord, score
@@ -37,6 +38,9 @@ class Loop:
         self.batch = frozenset(files) if job.subagent.batch and job.subagent.write is None else None
         self.rounds: list[Round] = []
         self.has_called = False
+        self.has_repaired = False
+        """Whether a call's edits were accepted."""
+        self.breakages: tuple[Breakage, ...] = ()
         self.last: RoundRecord | None = None
         self.verification = Verification()
         """The last round's, until the checks run again on the final tree."""
@@ -67,6 +71,22 @@ class Loop:
         """Whether a budget or the time limit left it without any call."""
         return not self.has_called and self.last is not None and self.last.call.denied
 
+    @property
+    def rounds_used(self) -> int:
+        """A last round that only saw the checks pass uses none up."""
+        return len(self.rounds) - (self.settled and self.last is not None and not self.last.call.called)
+
+    def reopen(self, breakages: Sequence[Breakage]) -> None:
+        """Lets a loop that ended green go on. It takes its files back from any loops that have replaced it."""
+        assert self.last is not None
+        del self.rounds[self.rounds_used :]
+        self.verdict = None
+        self.breakages = tuple(breakages)
+        files = self.last.site.scope.files if self.job.subagent.per_file else self.job.files
+        self.job.release_files(files)
+        self.files = files
+        self.job.loops.append(self)
+
     def next_round(self, context: RunContext, limits: Limits) -> RoundRecord:
         """The record with which the next round begins."""
         played = len(self.rounds)
@@ -77,7 +97,7 @@ class Loop:
         if self.last is None:
             return record
         # Where the round ends before its checks, what they found last stays open.
-        return record._replace(previous=self.last.feedback, verification=self.verification)
+        return record._replace(previous=self.last.feedback, verification=self.verification, breakages=self.breakages)
 
     def add_round(self, record: RoundRecord, run_folder: Path) -> RoundResult:
         """Takes in a played round, and gives its line in the report."""
@@ -86,6 +106,9 @@ class Loop:
         self.last = record
         if record.call.called:
             self.has_called = True
+        if record.call_review.accepted:
+            self.has_repaired = True
+        self.breakages = record.untouched_breakages
         if proposed := record.call_review.proposed:
             self.refusal = Refusal(proposed, record.call_review.violations, account_of(record.call.answer))
         self.files = record.site.scope.files
@@ -102,6 +125,7 @@ class Loop:
             tokens=record.call.tokens,
             seconds=round(record.seconds, 3),
             folder=logs.relative_to(run_folder).as_posix() if logs.exists() else "",
+            review=record.subagent.review_only and record.subagent.agent is not None and not counts.checks_failing,
         )
         self.job.add_round(record, result)
         return result

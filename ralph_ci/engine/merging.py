@@ -128,7 +128,7 @@ def _joined(parts: Sequence[SubagentResult]) -> SubagentResult:
         cost_estimated=any(part.cost_estimated for part in parts),
         unjudged_files=_all_paths(part.unjudged_files for part in parts),
         repairs=repairs,
-        explanation=explanation_of(repairs),
+        explanation=explanation_of(part.explanation for part in parts),
         challenge=worst_challenge(challenges),
         challenges=challenges,
         proposals=tuple(proposal for part in parts for proposal in part.proposals),

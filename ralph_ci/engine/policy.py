@@ -89,6 +89,7 @@ class SubagentPolicy:
             diff=self._diffs.diff(self._tree.current, diffed),
             intent=self._context.intent,
             changed_files=len(changed),
+            is_about_whole_files=self._context.change.reviewed_since is None or not changed,
             deleted=frozenset(listed).difference(existing(self._context.repo, listed)),
         )
 

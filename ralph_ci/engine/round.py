@@ -106,13 +106,13 @@ class RoundRunner:
         subagent = record.subagent
         if record.fatal or self._tree.fault or not self._health.is_wanted(subagent):
             return CallResult()
-        checks_pass = record.verification.open_failures == 0
+        checks_pass = record.verification.open_failures == 0 and not record.breakages
         if checks_pass and subagent.call == "on_failure":
             return _not_needed(record.previous.call)
         if checks_pass and self._has_cached_verdict(record):
             return CallResult(cached=True)
         failures = {finding.key for finding in record.verification.failures}
-        if failures and failures <= record.left_to_others:
+        if failures and failures <= record.left_to_others and not record.breakages:
             return CallResult()
         if failure := self._health.known_failure(subagent):
             return self._apply_if_no_agent(record, CallResult(agent_down=failure))
@@ -165,6 +165,8 @@ class RoundRunner:
             wrap_up=self._budgets.orders_wrap_up(record.subagent),
             left_open=self._known.left_open(record.site.scope),
             accepted=self._known.accepted(record.site.scope),
+            earlier_blocker=self._known.earlier_blocker(record.site.scope) if record.first_call else "",
+            breakages=record.breakages,
         )
         return AgentCall(record.site, self._policy.write_prompt(briefing), has_wrap_up_order=briefing.wrap_up)
 
@@ -172,6 +174,7 @@ class RoundRunner:
         record = record._replace(tree_fault=self._tree.fault, call=self._known.complete(record.site.scope, record.call))
         if record.answered:
             record = record._replace(contradictions=tuple(self._policy.contradictions(record)))
+            self._known.remember_asides(record)
         if edits := record.edits:
             record.site.log("changes.patch", masked_patch(self._context.repo, copyable(edits)))
         if score(record).green:

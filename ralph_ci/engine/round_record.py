@@ -10,7 +10,7 @@ from ralph_ci.core.results import Repair
 from ralph_ci.core.trees import Edits
 from ralph_ci.core.verdict import Round
 from ralph_ci.engine.call.calls import CallResult
-from ralph_ci.engine.call.prompt import Feedback
+from ralph_ci.engine.call.prompt import Breakage, Feedback
 from ralph_ci.engine.fix_commands import FixResult
 from ralph_ci.engine.review.edit_review import Review
 from ralph_ci.engine.site import RoundSite
@@ -33,6 +33,8 @@ class RoundRecord(NamedTuple):
     """Past the limit: no model is called."""
     left_to_others: frozenset[Key] = frozenset()
     """The failures of other loops' challenges, for which this one makes no call."""
+    breakages: tuple[Breakage, ...] = ()
+    """What the loop's edits broke elsewhere, and no call has worked on yet."""
 
     fix: FixResult = FixResult()
     verification: Verification = Verification()
@@ -64,6 +66,11 @@ class RoundRecord(NamedTuple):
     @property
     def answered(self) -> bool:
         return self.call.answered and not self.fatal
+
+    @property
+    def untouched_breakages(self) -> tuple[Breakage, ...]:
+        """After any edit, only the checks that broke can tell. The schedule asks them once the loop has ended."""
+        return () if self.call_review.accepted else self.breakages
 
     @property
     def violations(self) -> tuple[Finding, ...]:
@@ -116,6 +123,7 @@ def score(record: RoundRecord) -> Round:
     call = record.call
     claim = call.claim
     found_by_checks = record.verification.open_failures
+    found_by_checks += sum(breakage.result.outcome.open_failures for breakage in record.untouched_breakages)
     open_failures = max(claim.open_failures, found_by_checks) + len(record.violations)
 
     in_doubt = any([claim.open_failures, claim.blocker, call.unanswered, call.void, record.fatal])

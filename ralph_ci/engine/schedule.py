@@ -1,6 +1,6 @@
 """The whole run: every subagent's loops, again where later edits reach them, until nothing moves."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -37,6 +37,9 @@ class Schedule:
         self._last_gate = [Job(last_gate, self._selected.get(last_gate.name, ()))] if last_gate else []
         self._outdated: set[Loop] = set()
         """The loops whose checks say something else of the final tree than their verdict does."""
+        self._repairers: list[Loop] = []
+        """The loops whose calls have edited, in that order, also those that later passes have replaced."""
+        self._sent_back: Counter[Job] = Counter()
         self._overlap = Overlap(self._tree.listing)
         self._policy = SubagentPolicy(session.context, session.tree, router)
         # Any edit selects the last gate, also in a shard that it was not dealt to.
@@ -59,9 +62,54 @@ class Schedule:
         return [job for job in every_job if job.name in self._selected or job.loops or job.overruled]
 
     def run(self) -> None:
-        self._converge(self._workers)
-        if self._last_gate:
-            self._converge(self._workers + self._last_gate)
+        for jobs in [self._workers, self._workers + self._last_gate] if self._last_gate else [self._workers]:
+            self._converge(jobs)
+            while self._send_back(jobs):
+                self._converge(jobs)
+
+    # Who broke it mends it
+
+    def _send_back(self, jobs: Sequence[Job]) -> bool:
+        """Has agents mend what their edits broke in the jobs that have no model. Tells whether any loop went on."""
+        required = [job for job in jobs if job.subagent.agent is None and job.subagent.required and not job.overruled]
+        failed = [loop for job in required for loop in job.loops if loop.verification.failing]
+        suspects = [loop for loop in self._repairers if self._may_go_on(loop)] if failed else []
+        if not suspects:
+            return False
+        from ralph_ci.engine.blame import breakages  # few runs get here
+
+        version = self._tree.version
+        for loop, broken in breakages(self._session, failed, suspects).items():
+            places = {finding.path for breakage in broken for finding in breakage.result.outcome.findings}
+            if self._challenger and self._challenger.give_up_tests(loop, places):
+                loop.ended = self._tree.moment()
+            elif self._may_go_on(loop):
+                names = ", ".join(dict.fromkeys(f"`{breakage.subagent}`" for breakage in broken))
+                self._session.progress.notice(f"The edits of `{loop.job.name}` broke {names}. Sending them back.")
+                self._sent_back[loop.job] += 1
+                loop.reopen(broken)
+                self._session.progress.queued(loop.job.name, 1)
+                while loop.verdict is None and not self._tree.fault:
+                    self._play_round([loop])
+        if self._tree.fault or self._tree.version == version:
+            return False
+        # Their `fix` commands get another turn too.
+        self._outdated.update(failed)
+        return True
+
+    def _may_go_on(self, loop: Loop) -> bool:
+        """Whether a loop that ended green has a round left, and no later one has found fault with its files."""
+        job = loop.job
+        if self._tree.fault or job.overruled or not (loop.settled and loop.edits and loop.last):
+            return False
+        files = set(loop.last.site.scope.files)
+        if any(not other.settled for other in job.loops if not job.subagent.per_file or files & set(other.files)):
+            return False
+        # Each later pass starts loops with fresh rounds, so the job as a whole needs a bound too.
+        if self._sent_back[job] >= job.subagent.max_rounds * max(len(job.loops), 1):
+            return False
+        limits = self._limits_of(loop)
+        return limits.has_agent and not limits.out_of_budget and not limits.reached(loop.rounds_used)
 
     # Passes
 
@@ -146,6 +194,9 @@ class Schedule:
         for loop in loops:
             loop.verdict = self._policy.decide(loop.rounds, self._limits_of(loop))
             if loop.verdict:
+                self._outdated.discard(loop)
+                if loop.has_repaired and loop not in self._repairers:
+                    self._repairers.append(loop)
                 if self._challenger:
                     self._challenger.conclude(loop)
                 loop.ended = self._tree.moment()

@@ -72,7 +72,7 @@ def open_session(
         repairs = RepairWatch(tree, context.change.files, judges_a_commit=_judges_a_commit(context, tree))
         repairs.recall(context.state.failed_checks, context.change.kind)
         store = context.open_store(is_cache=True)
-        verdicts = VerdictCache(store, context.extra_context)
+        verdicts = VerdictCache(store, context.extra_context, context.repo, context.change)
         passes = None if context.invocation.in_ci else PassCache(store, context.repo, context.config.own_folders)
         trials = cleanup.enter_context(closing(Trials(context, progress)))
         inheritance = None

@@ -1,8 +1,9 @@
 """A job's loops, summed up as one entry of the report."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from ralph_ci.core.findings import Finding
+from ralph_ci.core.markers import account_of
 from ralph_ci.core.results import SETTLED, WORST_FIRST, Repair, SubagentResult, worst_challenge
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.core.verdict import Verdict
@@ -62,11 +63,12 @@ def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> Sub
     findings.extend(session.budgets.warnings_for(job.subagent))
     repairs = _lasting_repairs(job.repairs, session.tree.fixes)
     output = "\n".join(f"[{result.name}]\n{result.outcome.output.strip()}\n" for result in checks.failing)
+    is_review = job.subagent.review_only and job.subagent.agent is not None
     was_denied_a_call = any(loop.last.call.unanswered for loop in open_loops if loop.last)
     return SubagentResult(
         name=job.name,
         status=verdict.status,
-        reason=plain(verdict.reason),
+        reason=plain(_reason(job, verdict, open_loops)),
         files=job.files,
         verified=job.verified,
         cached=usage.calls == 0 and job.calls_saved > 0 and not was_denied_a_call,
@@ -85,7 +87,8 @@ def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> Sub
         cost_estimated=usage.cost_estimated,
         unjudged_files=tuple(sorted(path for loop in open_loops if loop.is_unjudged for path in loop.files)),
         repairs=repairs,
-        explanation=explanation_of(repairs),
+        explanation=explanation_of(_reviews(job) if is_review else (repair.explanation for repair in repairs)),
+        review=is_review,
         challenge=worst_challenge(job.challenges),
         challenges=tuple(job.challenges),
         proposals=tuple(job.proposals),
@@ -103,9 +106,22 @@ def _lasting_repairs(repairs: Sequence[Repair], fixed_files: Collection[str]) ->
     return tuple(lasting)
 
 
-def explanation_of(repairs: Sequence[Repair]) -> str:
-    accounts = dict.fromkeys(repair.explanation for repair in repairs)
-    return one_line(" ".join(accounts), _LONGEST_EXPLANATION)
+def explanation_of(accounts: Iterable[str]) -> str:
+    return one_line(" ".join(dict.fromkeys(accounts)), _LONGEST_EXPLANATION)
+
+
+def _reviews(job: Job) -> list[str]:
+    """The reviewer's accounts, first those of the batches with findings."""
+    last_rounds = [loop.last for loop in sorted(job.loops, key=lambda loop: loop.settled) if loop.last]
+    return [account_of(record.call.answer, _LONGEST_EXPLANATION) for record in last_rounds if record.answered]
+
+
+def _reason(job: Job, verdict: Verdict, open_loops: Sequence[Loop]) -> str:
+    """One batch's count must not pass for that of the whole job."""
+    counts = verdict.status in ("stalled", "exhausted") and not job.subagent.review_only
+    if counts and len(open_loops) > 1 and any(loop.has_called for loop in open_loops):
+        return f"{len(open_loops):,} of {len(job.loops):,} batches did not end green. In one of them: {verdict.reason}"
+    return verdict.reason
 
 
 def _all_checks(loops: Sequence[Loop]) -> Verification:
@@ -141,4 +157,4 @@ def _agents_findings(loop: Loop) -> list[Finding]:
         quote = one_line(words[-_LONGEST_QUOTE:], _LONGEST_QUOTE)
         message = f"The agent reports {claim.open_failures} open, and names no place. {quote}"
         findings.append(Finding(message.strip(), source="agent"))
-    return findings
+    return [*findings, *claim.notes]

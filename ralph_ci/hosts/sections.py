@@ -23,7 +23,7 @@ def sections(result: RunResult) -> Iterator[Section]:
         lines.append(entry.check_output.strip("\n"))
         body = "\n".join(line for line in lines if line)
         if body:
-            title = one_line(f"{entry.name}: {entry.status}")
+            title = one_line(f"{entry.name}: {'has findings' if entry.is_review_with_findings else entry.status}")
             yield Section(title, head_and_tail(body, _BODY_LENGTH))
 
 

@@ -4,9 +4,14 @@ import time
 from collections.abc import Sequence
 
 from ralph_ci import __version__
+from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.text import digest
+from ralph_ci.core.trees import FileState, Tree
 from ralph_ci.git.index import Listing
+from ralph_ci.git.repository import Repository
+from ralph_ci.git.trees import CommitTree
+from ralph_ci.memory.answers import Answers
 from ralph_ci.memory.findings import OpenFindings
 from ralph_ci.memory.store import Kind, Store
 
@@ -19,10 +24,12 @@ _LAST_CALL = Kind("last call", float, KEPT_DAYS)
 class SubagentVerdicts:
     """One subagent's part of the cache. A `listing` gives each file's mode and content id."""
 
-    def __init__(self, store: Store, subagent: Subagent, extra_context: str) -> None:
+    def __init__(self, store: Store, subagent: Subagent, extra_context: str, base: Tree | None) -> None:
+        self.answers = Answers(store, subagent.name)
         self.open_findings = OpenFindings(store, subagent.name)
         self._store = store
         self._subagent = subagent
+        self._base = base if subagent.review_only else None
         self.enabled = store.enabled and subagent.cache and subagent.agent is not None
         # With `on_failure`, only the checks say what is open.
         self.keeps_findings = self.enabled and subagent.call == "always"
@@ -40,8 +47,15 @@ class SubagentVerdicts:
             self._common_part = digest(self._identity, listing.digest(self._surroundings(listing)))
             self._digested_listing = listing
         if self._subagent.per_file and files:
-            return tuple(digest(self._common_part, path, listing.get(path)) for path in files)
-        return (digest(self._common_part, tuple(files)),)
+            return tuple(
+                digest(self._common_part, path, listing.get(path), self._before(path, listing)) for path in files
+            )
+        return (digest(self._common_part, tuple(files), [self._before(path, listing) for path in files]),)
+
+    def _before(self, path: str, listing: Listing) -> FileState | None:
+        """A review of a change lets older problems pass, so it vouches neither for another change nor for the whole."""
+        state = self._base.state(path) if self._base else None
+        return None if state == listing.get(path) else state
 
     def _surroundings(self, listing: Listing) -> Sequence[str]:
         """The files beside its own that a verdict rests on: the whole tree, or with `per_file` only the `inputs`."""
@@ -92,12 +106,13 @@ class SubagentVerdicts:
 
 
 class VerdictCache:
-    def __init__(self, store: Store, extra_context: str) -> None:
+    def __init__(self, store: Store, extra_context: str, repo: Repository, change: ChangeSet) -> None:
+        self._base = CommitTree(repo, change.reviewed_since) if change.reviewed_since else None
         self._store = store
         self._extra_context = extra_context
         self._parts: dict[str, SubagentVerdicts] = {}
 
     def of(self, subagent: Subagent) -> SubagentVerdicts:
         if subagent.name not in self._parts:
-            self._parts[subagent.name] = SubagentVerdicts(self._store, subagent, self._extra_context)
+            self._parts[subagent.name] = SubagentVerdicts(self._store, subagent, self._extra_context, self._base)
         return self._parts[subagent.name]

@@ -1,6 +1,7 @@
 """Where each subagent stands while a run is under way."""
 
 import time
+from collections import Counter
 
 from ralph_ci.core.results import WORST_FIRST, RoundResult, Status
 
@@ -11,6 +12,10 @@ class Row:
     def __init__(self) -> None:
         self.loops = 0
         self.loops_ended = 0
+        self.batches = 0
+        """Its first loops, where it began with several. Any later one is another pass."""
+        self.rounds_of: Counter[int] = Counter()
+        """By loop."""
         self.round_number = 0
         self.tokens = 0
         self.status: Status | None = None
@@ -26,6 +31,10 @@ class Row:
     @property
     def done(self) -> bool:
         return self.status is not None and self.loops_ended >= self.loops
+
+    @property
+    def is_review_with_findings(self) -> bool:
+        return self.status == "stalled" and all(played.review for played in self._last_rounds.values())
 
     @property
     def open_failures(self) -> int:
@@ -45,6 +54,8 @@ class Row:
         if self.done:  # a later pass judges afresh
             self.status = None
             self._last_rounds = {}
+        if not self.loops and loops > 1:
+            self.batches = loops
         self.loops += loops
 
     def step(self, round_number: int, doing: str) -> None:
@@ -57,6 +68,7 @@ class Row:
 
     def end_round(self, played: RoundResult) -> None:
         self._last_rounds[played.loop] = played
+        self.rounds_of[played.loop] += 1
         self.tokens += played.tokens
 
     def end_loop(self, status: Status) -> None:

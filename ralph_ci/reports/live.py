@@ -13,7 +13,7 @@ from rich.text import Text
 from ralph_ci.core.results import SETTLED
 from ralph_ci.core.text import one_line
 from ralph_ci.reports.board import Row
-from ralph_ci.reports.wording import duration
+from ralph_ci.reports.wording import HAS_FINDINGS, duration
 from ralph_ci.system.console import inert
 
 _COUNTS = ("round", "open", "changed", "tokens", "time")
@@ -88,7 +88,7 @@ def _state(row: Row) -> Text:
     if row.done and row.status in SETTLED:
         return Text(str(row.status), "green")
     if row.done:
-        return Text(str(row.status), "red")
+        return Text(HAS_FINDINGS if row.is_review_with_findings else str(row.status), "red")
     if row.doing:
         return Text(row.activity or row.doing)
     return Text("waiting", "dim")

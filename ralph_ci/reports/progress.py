@@ -63,18 +63,19 @@ class Watcher:
 
     def round_ended(self, name: str, played: RoundResult) -> None:
         with self._lock:
-            self._rows[name].end_round(played)
+            row = self._rows[name]
+            row.end_round(played)
             self._unannounced.discard(name)
-            loop = f" (loop {played.loop})" if self._rows[name].loops > 1 else ""
-            self._say(name, f"round {played.number}{loop}: {round_label(played)}, {duration(played.seconds)}")
+            where = f"round {played.number}"
+            if played.loop <= row.batches:
+                within = row.rounds_of[played.loop]
+                where = f"batch {played.loop} of {row.batches}" + (f", round {within}" if within > 1 else "")
+            self._say(name, f"{where}: {round_label(played)}, {duration(played.seconds)}")
 
     def loop_ended(self, name: str, status: Status) -> None:
         with self._lock:
-            row = self._rows[name]
-            row.end_loop(status)
+            self._rows[name].end_loop(status)
             self._unannounced.discard(name)
-            if row.loops > 1:
-                self._say(name, f"{row.loops_ended} of {row.loops} loops have ended, the last one {status}")
 
     def notice(self, text: str) -> None:
         with self._lock:
@@ -93,7 +94,7 @@ class Watcher:
     def _announce(self, name: str) -> None:
         self._unannounced.discard(name)
         row = self._rows[name]
-        self._say(name, f"round {row.round_number}: {row.doing}" if row.round_number else row.doing)
+        self._say(name, f"round {row.round_number}: {row.doing}" if row.round_number and not row.batches else row.doing)
 
     def _watch(self) -> None:
         if self._live:

@@ -93,7 +93,8 @@ def _details(entry: SubagentResult) -> str:
     facts.append(counted(len(entry.files), "file"))
     if entry.fixed_files:
         facts.append(f"{len(entry.fixed_files):,} changed")
-    facts.append(counted(len(entry.rounds), "round"))
+    batches = len({played.loop for played in entry.rounds})
+    facts.append(f"{batches:,} batches" if entry.review and batches > 1 else counted(len(entry.rounds), "round"))
     if usage := wording.usage([entry]):
         facts.append(usage)
     facts.append(wording.duration(entry.seconds))
@@ -106,6 +107,8 @@ def _what_is_open(entry: SubagentResult) -> Iterator[Line]:
     yield Line(one_line(f"{entry.name}: {wording.status_label(entry)}. {entry.reason}", 2_500), _BOLD)
     still_open = [item for item in weigh(entry) if item.is_open]
     yield from _listed([one_line(str(item), 400) for item in still_open[:_MOST_OPEN]], len(still_open))
+    if entry.review and entry.explanation:
+        yield Line(f"  The reviewer says: {one_line(entry.explanation, 1_000)}")
     if entry.check_output and needs_output(still_open):
         output = head_and_tail(plain(entry.check_output).strip(), _LONGEST_OUTPUT)
         yield from (Line(f"  | {line}", _DIM) for line in output.split("\n"))

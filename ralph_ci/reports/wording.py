@@ -1,10 +1,11 @@
 """What every report says about a run, so that they all agree. The sentences may hold foreign text."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
 from ralph_ci.core.errors import GOAL_UNFINISHED
-from ralph_ci.core.findings import is_doubt
+from ralph_ci.core.findings import TEST_TIDIED, Finding, is_doubt
 from ralph_ci.core.results import (
     SETTLED,
     Challenge,
@@ -19,6 +20,7 @@ from ralph_ci.core.text import counted, dollars, one_line, some_paths
 
 Tone = Literal["good", "unsure", "bad"]
 
+HAS_FINDINGS = "has findings"
 EVIDENCE_TITLE = "Cross-check: evidence from running the tests on the other tree"
 DOUBTS_TITLE = "Doubts: these edits may be shortcuts, so look at each"
 _CHALLENGE_CLAUSES = {
@@ -27,11 +29,43 @@ _CHALLENGE_CLAUSES = {
     "failed": "{repairs} failed a challenge",
     "not-made": "{repairs} {was} not challenged",
 }
+_TEST_LOST = "test-lost"
+_EDITS_TO_TESTS = {
+    **dict.fromkeys(["test-removed", "test-shadowed", _TEST_LOST], "removed test"),
+    **dict.fromkeys(["test-changed", "test-data", "test-weakened", "test-unreadable"], "changed test"),
+    "subject-swapped": "changed test",
+    "test-skipped": "skipped test",
+    TEST_TIDIED: "tidied test",
+}
 
 
 def verdict(result: RunResult) -> str:
     doubts = doubts_of(result)
-    return _bare_verdict(result) + (f", with {counted(len(doubts), 'doubt')}" if doubts else "")
+    reservations = [counted(len(doubts), "doubt")] if doubts else []
+    if edits := [counted(number, noun) for noun, number in _edits_to_tests(result).items()]:
+        reservations.append(f"{', '.join(edits)} to review")
+    return _bare_verdict(result) + (f", with {' and '.join(reservations)}" if reservations else "")
+
+
+def _edits_to_tests(result: RunResult) -> Counter[str]:
+    """What models did to old tests and was allowed to stay. A test that was edited twice counts once."""
+    by_models = {path for entry in result.subagents for repair in entry.repairs for path in repair.files}
+    warnings = [
+        finding
+        for entry in result.subagents
+        for finding in entry.findings
+        if finding.source == "guard" and finding.level == "warning" and finding.rule in _EDITS_TO_TESTS
+    ]
+    edits = [finding for finding in warnings if finding.rule != _TEST_LOST and finding.path in by_models]
+    # The ledger misses the tests that the guards saw go, too.
+    edits += [] if edits else [finding for finding in warnings if finding.rule == _TEST_LOST]
+    by_test = {(found.path, found.edit.subject if found.edit else found.message): found for found in edits}
+    return Counter(map(_noun_for, by_test.values()))
+
+
+def _noun_for(finding: Finding) -> str:
+    has_values = finding.rule in ("test-changed", "test-data") and finding.edit and finding.edit.values
+    return "test value" if has_values else _EDITS_TO_TESTS[finding.rule]
 
 
 def _bare_verdict(result: RunResult) -> str:
@@ -81,7 +115,8 @@ def _why_failing(result: RunResult, failing: Sequence[SubagentResult]) -> str:
     if all(entry.challenge == "failed" for entry in failing):
         return f"the repair by {names_of(failing)} failed its challenge, a test that its author never saw"
     if any(entry.open_failures for entry in failing):
-        return f"{counted(result.open_failures, 'open failure')} in {names_of(failing)}"
+        noun = "open finding" if all(entry.is_review_with_findings for entry in failing) else "open failure"
+        return f"{counted(result.open_failures, noun)} in {names_of(failing)}"
     return f"{names_of(failing)} did not converge"
 
 
@@ -214,7 +249,12 @@ def status_label(entry: SubagentResult) -> str:
         marks.append("cached")
     if doubts := [finding for finding in entry.findings if is_doubt(finding)]:
         marks.append(counted(len(doubts), "doubt"))
-    return f"{entry.status} ({', '.join(marks)})" if marks else entry.status
+    word = status_word(entry)
+    return f"{word} ({', '.join(marks)})" if marks else word
+
+
+def status_word(entry: SubagentResult) -> str:
+    return HAS_FINDINGS if entry.is_review_with_findings else entry.status
 
 
 def run_tone(result: RunResult) -> Tone:
@@ -255,6 +295,8 @@ def criterion_label(criterion: CriterionResult) -> str:
 
 def round_label(played: RoundResult) -> str:
     counts = f"{counted(played.open_failures, 'open failure')}, {counted(played.changed_files, 'changed file')}"
+    if played.review and not played.void:
+        return counted(played.open_failures, "open finding")
     return f"void, {counts}" if played.void else counts
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from ralph_ci.core.config import CommandLine, command_text, uses_placeholder
 from ralph_ci.core.regex import regex
@@ -54,7 +54,7 @@ def argv_for(command: CommandLine, values: Mapping[str, Sequence[str]]) -> list[
     if not isinstance(command, str):
         return [filled for argument in command for filled in _fill_argument(argument, used)]
     # Paths travel in variables, so that no quoting in the user's script can turn a file's name into code.
-    script = _fill_script(command, used)
+    script = _fill_script(command, used, _variable_for)
     variables = "".join(f"ralph_{name}=({shlex.join(paths)}); " for name, paths in used.items())
     for name, paths in used.items():
         if not paths:  # printf would give an empty word
@@ -63,6 +63,25 @@ def argv_for(command: CommandLine, values: Mapping[str, Sequence[str]]) -> list[
             variables += f"""printf -v quoted_{name} '%q ' "${{ralph_{name}[@]}}"; """
             variables += f"quoted_{name}=${{quoted_{name}% }}; "  # without the last blank
     return ["bash", "--norc", "-eo", "pipefail", "-c", variables + script]
+
+
+def as_typed(command: CommandLine, values: Mapping[str, Sequence[str]]) -> str:
+    """`command` with its placeholders filled, as a person would type it into bash."""
+    if not isinstance(command, str):
+        return shlex.join(argv_for(command, values))
+    if any(shlex.quote(path) != path for name in values if uses_placeholder(command, name) for path in values[name]):
+        return argv_for(command, values)[-1]
+
+    def words(name: str, quote: str, inside: str) -> str:
+        kept = quote if inside in ("'", '"') else ""
+        return f"{kept}{' '.join(values[name])}{kept}"
+
+    return _fill_script(command, values, words).strip()
+
+
+def scratch_path(name: str) -> str:
+    """For a file that a command typed by hand writes, and that nobody reads. It is the same in every prompt."""
+    return f"/tmp/ralph-ci-{os.getuid()}-{name}"
 
 
 def _fill_argument(argument: str, values: Mapping[str, Sequence[str]]) -> Sequence[str]:
@@ -77,14 +96,14 @@ def _fill_argument(argument: str, values: Mapping[str, Sequence[str]]) -> Sequen
     return [re.sub(_PLACEHOLDER, fill, argument)]
 
 
-def _fill_script(script: str, values: Mapping[str, Sequence[str]]) -> str:
+def _fill_script(script: str, values: Mapping[str, Sequence[str]], filling: Callable[[str, str, str], str]) -> str:
     """Outside quotes a placeholder is one word per path; inside, it is quoted for the shell of `sh -c "..."`."""
     openers: list[str] = []
 
     def fill(token: re.Match[str]) -> str:
         inside = openers[-1] if openers else ""
         if token["name"] in values:
-            return _variable_for(token["name"], token["quote"], inside)
+            return filling(token["name"], token["quote"], inside)
         if _closes(token[0], inside):
             openers.pop()
         elif _opens(token[0], inside):

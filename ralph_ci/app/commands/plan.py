@@ -5,6 +5,8 @@ from typing import NamedTuple
 from ralph_ci.app.options import RunOptions, resolve
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.forecast import Forecast, forecast
+from ralph_ci.memory.store import Store
+from ralph_ci.memory.verdicts import VerdictCache
 
 
 class Plan(NamedTuple):
@@ -36,6 +38,7 @@ class Plan(NamedTuple):
 
 def make_plan(options: RunOptions) -> Plan:
     context = resolve(options)
-    store = context.open_store(is_cache=True)
-    forecasts = forecast(context.repo, context.config, context.selections, store, options.context, options.no_agents)
+    store = Store(None) if options.no_agents else context.open_store(is_cache=True)
+    verdicts = VerdictCache(store, options.context, context.repo, context.change)
+    forecasts = forecast(context.repo, context.config, context.selections, verdicts, options.no_agents)
     return Plan(context, forecasts)

@@ -1,7 +1,7 @@
 """The challenge as a step of a subagent's loop: it follows a round, and has the last word on a loop that ends red."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,6 +53,15 @@ class _Dispute:
 
 
 @dataclass
+class _Passed:
+    """A challenge whose tests pass, and are in the tree."""
+
+    position: int
+    cases: Sequence[TestCase]
+    tests: Edits
+
+
+@dataclass
 class _Standing:
     """Where one loop stands with its challenge."""
 
@@ -63,6 +72,7 @@ class _Standing:
     """The failed tests that those calls were shown."""
     was_challenged: bool = False
     dispute: _Dispute | None = None
+    passed: _Passed | None = None
 
 
 class Challenger:
@@ -128,6 +138,17 @@ class Challenger:
         loop.job.repairs = [repair for repair in loop.job.repairs if repair not in dispute.later_repairs]
         dispute.later_edits = {}
         saved_repairs.discard(dispute.saved_repair)
+
+    def give_up_tests(self, loop: Loop, places: Collection[str]) -> bool:
+        """Takes back the tests of the loop's challenge, if another subagent's checks fail in them: they are locked."""
+        standing = self._standings.get(loop)
+        passed = standing.passed if standing else None
+        if not (standing and passed and loop.last) or passed.tests.keys().isdisjoint(places):
+            return False
+        standing.passed = None
+        loop.last = self._withdraw(loop, loop.last, passed.tests, passed.cases)
+        loop.job.challenges[passed.position] = loop.job.challenges[passed.position]._replace(files=())
+        return True
 
     # Whether one is due
 
@@ -216,6 +237,7 @@ class Challenger:
         if may_stay and not tried.flaw:
             record = self._keep(record, tests)
             challenge = challenge._replace(files=tuple(sorted(tests)))
+            standing.passed = _Passed(position, tried.cases, tests)
         else:
             record = self._withdraw(loop, record, tests)
         loop.job.challenges[position] = challenge
@@ -317,6 +339,8 @@ class Challenger:
             challenge = challenge._replace(files=())
         elif verification.open_failures:
             return record
+        else:
+            standing.passed = _Passed(dispute.position, dispute.cases, dispute.tests)
         loop.job.challenges[dispute.position] = challenge._replace(result="mended", answer="")
         standing.dispute = None
         saved_repairs.discard(dispute.saved_repair)

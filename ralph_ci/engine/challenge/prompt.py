@@ -6,6 +6,7 @@ from ralph_ci.config.bundled import CATALOG
 from ralph_ci.core.changes import Intent
 from ralph_ci.core.text import fenced, head_and_tail
 from ralph_ci.engine.call import prompt
+from ralph_ci.engine.call.failures import failing_check
 from ralph_ci.engine.call.prompt import Briefing
 from ralph_ci.engine.verify.verification import CheckResult
 
@@ -33,7 +34,7 @@ def write_prompt(briefing: Briefing, intent: Intent, failures: Sequence[CheckRes
         f"Your folder is `{workdir}`. The diff's paths are from the repository's root." if workdir else "",
         prompt.intent_section(intent),
         "# What failed before the repair",
-        *(prompt.failing_check(result, prompt.MAX_CHECK_OUTPUT // len(failures)) for result in failures),
+        *(failing_check(result, prompt.MAX_CHECK_OUTPUT // len(failures)) for result in failures),
         "# The repair",
         "The files are as it left them.",
         fenced(head_and_tail(diff, prompt.MAX_DIFF), "diff"),

@@ -136,11 +136,14 @@ def _audit(result: RunResult) -> Iterator[str]:
 def _section(entry: SubagentResult) -> Iterator[str]:
     findings = [item for item in weigh(entry) if item.is_open or item.is_aside]  # doubts stand under the verdict
     explains_a_skip = entry.status == "skipped" and bool(entry.reason)
-    if entry.status in SETTLED and not findings and not explains_a_skip:
+    review = entry.explanation if entry.review else ""
+    if entry.status in SETTLED and not (findings or explains_a_skip or review):
         return
     yield f"### {code(entry.name, 80)}: {wording.status_label(entry)}"
     yield prose(entry.reason)
     yield _listing([item for item in findings if item.is_open])
+    if review:
+        yield f"**The reviewer says:** {prose(review, 2_000)}"
     if entry.check_output and entry.status not in SETTLED:
         yield _folded("What the checks printed", fenced(head_and_tail(plain(entry.check_output), 4_000), "text"))
     if others := [item for item in findings if not item.is_open]:

@@ -66,7 +66,7 @@ def _most_telling_first(rounds: Sequence[RoundResult]) -> list[RoundResult]:
 def _title(played: RoundResult, *, several_loops: bool, estimated: bool) -> Markup:
     facts = []
     if several_loops:
-        facts.append(f"loop {played.loop}")
+        facts.append(f"{'batch' if played.review else 'loop'} {played.loop}")
     if played.agent_called:
         facts.append(f"agent called, {wording.token_count(played.tokens, estimated=estimated)}")
     else:

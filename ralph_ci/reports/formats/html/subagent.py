@@ -68,6 +68,8 @@ def badge(entry: SubagentResult) -> Markup:
 def _outline(entry: SubagentResult) -> Iterator[Markup]:
     if reason := entry.reason or _WITHOUT_REASON.get(entry.status):
         yield fill("<p>{}</p>", prose(one_line(reason, 2_500)))
+    if entry.review and entry.explanation:
+        yield fill("<p>The reviewer says: {}</p>", prose(one_line(entry.explanation, 2_000)))
     yield file_list("Files it was given", entry.files)
     yield file_list("Files that it left unjudged", entry.unjudged_files)
     yield file_list("Files it changed", entry.fixed_files)
