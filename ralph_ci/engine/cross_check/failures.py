@@ -59,9 +59,8 @@ def _failed_tests(outcome: CheckOutcome) -> set[tuple[str, ...]]:
 
 def in_brief(failure: Finding, outcome: CheckOutcome) -> str:
     """The failure with the values that it is about."""
-    values = [
-        line for line in _VALUES.findall(outcome.excerpts.get(failure, "")) if line.strip("-+ ") not in failure.message
-    ]
+    _, _, text = outcome.excerpts.get(failure, "").partition("\n")  # its first line is the finding itself
+    values = [line for line in _VALUES.findall(text) if line.strip("-+ ") not in failure.message]
     shown = "; ".join(one_line(line, 80) for line in list(dict.fromkeys(values))[:_MOST_VALUES])
     message = one_line(failure.message, 300)
     return f"{message} ({shown})" if shown else message
