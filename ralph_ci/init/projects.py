@@ -95,7 +95,15 @@ DART = Language(
     dependencies="pubspec.{yaml,lock}",
     settings=["dart_test.yaml"],
 )
-LANGUAGES = (PYTHON, PHP, GO, RUST, RUBY, JAVA, DART, JAVASCRIPT)
+CMAKE = Language(
+    name="CMake",
+    sources="*.{c,cc,cpp,cxx,h,hh,hpp,hxx,inl,ipp,m,mm,cu,f,f90}",
+    manifests=["CMakeLists.txt"],
+    dependencies="{CMakeLists.txt,*.cmake}",
+    settings=["CMakePresets.json", "*.in", "vcpkg.json", "conanfile.*"],
+    built_from_the_top=True,
+)
+LANGUAGES = (PYTHON, PHP, GO, RUST, RUBY, JAVA, DART, CMAKE, JAVASCRIPT)
 
 
 class Folder:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from ralph_ci.init.node_suites import node_suites
 from ralph_ci.init.programs import from_path, locate, python_dependencies
-from ralph_ci.init.projects import DART, GO, JAVA, JAVASCRIPT, PHP, PYTHON, RUBY, RUST, Folder, Project
+from ralph_ci.init.projects import CMAKE, DART, GO, JAVA, JAVASCRIPT, PHP, PYTHON, RUBY, RUST, Folder, Project
 from ralph_ci.init.proposal import Command, Suite
 
 _PYTEST_FINDS = ("test_*.py", "*_test.py")
@@ -17,6 +17,10 @@ _HOLDS_A_TEST = re.compile(r"^\s*(async )?def test", re.MULTILINE)
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", ".pytest.ini", "pytest.toml")
 _PHPUNIT_FINDS = ("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml")
 _MOST_XML_FILES = 200
+_ENABLES_CTEST = re.compile(r"^\s*(enable_testing\s*\(|include\s*\(\s*CTest\s*\))", re.IGNORECASE | re.MULTILINE)
+_TESTS_OPTION_OFF = re.compile(r'(?im)^\s*option\s*\(\s*((?:\w+_)?TEST(?:S|ING)?)\s+"[^"]*"\s*(?:OFF\s*)?\)')
+# A folder of its own leaves the user's build as it is.
+_CMAKE_BUILD = "build/ralph-ci"
 # Maven and Gradle write their reports to a folder in each module. This gathers the fresh ones, however they exit.
 _GATHER_REPORTS = "mkdir {junit}; trap 'find . -path \"*/FOLDER/*.xml\" -newer {junit} -exec cp {} {junit} \\;' EXIT; "
 
@@ -156,6 +160,25 @@ def _dart_suites(project: Project) -> Iterator[Suite]:
     yield Suite(runner, [locate(project, runner).with_arguments("test")], slow=True)
 
 
+def _cmake_suites(project: Project) -> Iterator[Suite]:
+    scripts = project.select(CMAKE.dependencies) if project.select("/CMakeLists.txt") else []
+    if not any(_ENABLES_CTEST.search(project.text(path)) for path in scripts):
+        return
+    options = dict.fromkeys(_TESTS_OPTION_OFF.findall(project.text("CMakeLists.txt")))
+    steps = [
+        f"-E make_directory {_CMAKE_BUILD}",
+        f"echo '*' > {_CMAKE_BUILD}/.gitignore",
+        " ".join([f"cmake -S . -B {_CMAKE_BUILD}", *(f"-D{option}=ON" for option in options)]),
+        f"cmake --build {_CMAKE_BUILD}",
+    ]
+    build = locate(project, "cmake").with_arguments(" && ".join(steps))
+    arguments = f"--test-dir {_CMAKE_BUILD} --output-on-failure --no-tests=error --output-junit {{junit}}"
+    ctest = locate(project, "ctest").with_arguments(arguments)
+    if has_make_target(project, "test"):
+        ctest = ctest.with_note("The Makefile has a target `test` too. Add `make test` if it runs other tests.")
+    yield Suite("ctest", [build, ctest], slow=True)
+
+
 _FINDERS: dict[str, Callable[[Project], Iterator[Suite]]] = {
     PYTHON.name: _python_suites,
     JAVASCRIPT.name: node_suites,
@@ -165,4 +188,5 @@ _FINDERS: dict[str, Callable[[Project], Iterator[Suite]]] = {
     RUBY.name: _ruby_suites,
     JAVA.name: _java_suites,
     DART.name: _dart_suites,
+    CMAKE.name: _cmake_suites,
 }

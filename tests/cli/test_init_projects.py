@@ -267,3 +267,35 @@ def test_xliff_without_english_is_its_own_source(detected):
     unit = '<xliff><file><body><trans-unit id="a"><source>Log in</source><target>x</target></trans-unit></body></file></xliff>'  # noqa: E501
     files = {"translations/messages.ar.xlf": unit, "translations/messages.de.xlf": unit}
     assert "source" not in by_name(detected(files))["translations"].keys["verify"]
+
+
+def test_ctest_comes_before_a_makefiles_target(detected):
+    cmake = 'option(SHOP_BUILD_TESTS "Build them" OFF)\noption(SHOP_FUZZ "Fuzz" OFF)\nadd_subdirectory(tests)\n'
+    files = {"CMakeLists.txt": cmake, "tests/CMakeLists.txt": "ENABLE_TESTING()\n", "shop.c": "", "Makefile": "test:\n"}
+    detection = detected(files, "cmake ctest make")
+    tests = by_name(detection)["tests"]
+    build, ctest = tests.keys["verify"]
+    assert "-B build/ralph-ci -DSHOP_BUILD_TESTS=ON && cmake --build" in build
+    assert ctest.endswith("--no-tests=error --output-junit {junit}")
+    assert "make test" in tests.notes[0]
+    assert selected(detection, "shop.c") == selected(detection, "tests/CMakeLists.txt") == {"tests"}
+
+
+def test_cmake_without_tests_leaves_the_makefiles_target(detected):
+    detection = detected({"CMakeLists.txt": "# enable_testing()\n", "shop.c": "", "Makefile": "test:\n"}, "cmake make")
+    assert by_name(detection)["tests"].keys["verify"] == ["make test"]
+
+
+@pytest.mark.parametrize(
+    ("dependency", "command"),
+    [
+        ("flake8", "flake8 --max-line-length=99 '--extend-ignore=E203 W503' --count {files}"),
+        ("Flake8-pyproject", "flake8 {files}"),
+        ("pyproject-flake8", "pflake8 {files}"),
+    ],
+    ids=["no-plugin", "plugin", "wrapper"],
+)
+def test_flake8_gets_its_settings_from_pyproject(detected, dependency, command):
+    settings = '[tool.flake8]\nmax-line-length = 99\nextend_ignore = ["E203", "W503"]\ncount = true\n'
+    files = {"pyproject.toml": f'[dependency-groups]\ndev = ["{dependency}"]\n{settings}', "shop.py": ""}
+    assert by_name(detected(files, "flake8 pflake8"))["flake8"].keys["verify"] == command

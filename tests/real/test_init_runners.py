@@ -1,8 +1,9 @@
-"""The test commands that `init` writes for JavaScript, with the real runners: each failed test is a finding."""
+"""The test commands that `init` writes, with the real runners: each failed test is a finding."""
 
 import json
 
 import pytest
+import yaml
 
 from tests.project import CHECKOUT
 
@@ -30,3 +31,18 @@ def test_the_runner_writes_its_report(project, script, header):
     (finding,) = outcome.findings("tests", level="error")
     assert "pays" in finding["message"], outcome
     assert finding["rule"] != "check-failed", outcome
+
+
+def test_a_crash_under_ctest_is_red_and_its_cause_reaches_the_prompt(project):
+    cmake = "project(shop C)\nenable_testing()\nadd_executable(t shop.c)\nadd_test(NAME pays COMMAND t)\n"
+    crash = "#include <signal.h>\nint main(void) { return raise(SIGSEGV); }\n"
+    project.commit({"CMakeLists.txt": cmake, "shop.c": crash, "Makefile": "test:\n\techo demo\n"})
+    project.ralph("init")
+    config = yaml.safe_load(project.read(".ralph-ci.yml"))
+    config["subagents"]["tests"] |= {"uses": "fix-tests", "max_rounds": 1}
+    project.configure(config, "answer 1 0")
+    outcome = project.run("--all")
+    (finding,) = outcome.findings("tests", level="error")
+    assert (outcome.code, finding["test"]) == (1, ["pays"])
+    assert "SegFault" in project.prompt(1)
+    assert project.shell("git status --porcelain") == ""

@@ -100,7 +100,7 @@ def test_a_terminal_gets_a_row_for_each_subagent_and_a_bar_for_batches():
 
 def test_no_display_where_it_is_not_wanted():
     for options in ({"NO_COLOR": "1"}, {"mode": "nested"}):
-        screen, imported = on_terminal(until="deep | round 2: calling", **options)
+        screen, imported = on_terminal(until="deep | calling", **options)
         assert not imported
         assert "\x1b" not in screen
 
