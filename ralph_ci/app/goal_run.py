@@ -16,7 +16,7 @@ from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES, Config
 from ralph_ci.core.errors import Interrupted, RalphError, UsageError
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.progress import Notices, Progress
-from ralph_ci.core.results import RunResult, SubagentResult
+from ralph_ci.core.results import Repair, RunResult, SubagentResult
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import Verdict
 from ralph_ci.engine.call.budgets import Budgets
@@ -55,6 +55,7 @@ class GoalOptions(NamedTuple):
     time_limit: float | None = None
     agent: str | None = None
     allow_test_changes: bool = False
+    update_tests: bool = False
     context: str = ""
     """For this call's prompts."""
     answer: str = ""
@@ -90,6 +91,8 @@ def work_on_goal(store: GoalStore, wanted: GoalRequest | None, options: GoalOpti
     if config.goal_worker.agent is None:
         presets = ", ".join(TABLES.presets)
         raise UsageError(f"A goal needs an agent. Add `agent: NAME` to {config.path}, or give --agent: {presets}.")
+    if options.update_tests and config.goal_worker.tests == "guard":
+        config = config._replace(goal_worker=config.goal_worker._replace(tests="update"))
     run_id = new_run_id()
     context = RunContext(
         repo=repo,
@@ -241,7 +244,7 @@ class GoalRun(Work):
             result = result._replace(goal_tokens=self._goal.budget.used, goal_budget=self._goal.budget.limit)
         if self._pursuit is None:
             return result
-        fixed_files = tuple(sorted(self._pursuit.session.tree.fixes))
+        fixed_files = tuple(sorted(self._pursuit.session.tree.reported_edits))
         result = result._replace(
             fixed_files=fixed_files,
             subagents=(_entry_of(self._pursuit, verdict, outcome.open_failures),),
@@ -269,7 +272,11 @@ def _entry_of(pursuit: Pursuit, verdict: GoalVerdict, unmet_criteria: int) -> Su
     entry = tally(pursuit.job, pursuit.session, Verdict(verdict.status))
     gate_results = pursuit.last_gate.verification.results
     gate_findings = [finding for result in gate_results for finding in result.outcome.findings]
+    tree = pursuit.session.tree
+    earlier = tuple(sorted(tree.reported_edits.keys() - tree.fixes.keys()))
     return entry._replace(
+        fixed_files=tuple(sorted([*earlier, *entry.fixed_files])),
+        repairs=(Repair(earlier), *entry.repairs) if earlier else entry.repairs,
         findings=(*entry.findings, *gate_findings),
         open_failures=unmet_criteria,
         changed_files=0,

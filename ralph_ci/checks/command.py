@@ -10,9 +10,8 @@ from ralph_ci.core.config import CommandLine, uses_placeholder
 from ralph_ci.core.runner import Command
 from ralph_ci.core.text import head_and_tail, plain
 from ralph_ci.system.capture import Capture
-from ralph_ci.system.commands import argv_for, as_typed, file_groups, scratch_path, why_it_did_not_start
+from ralph_ci.system.commands import REPORT_NAMES, argv_for, as_typed, file_groups, why_it_did_not_start
 
-_REPORT_NAMES = {"junit": "junit.xml", "sarif": "results.sarif"}
 _OUTPUT_KEPT = 500_000
 _MOST_FILES_SHOWN = 50
 
@@ -33,13 +32,12 @@ def run_command_check(request: CheckRequest) -> CheckOutcome:
 
 
 def _to_run_by_hand(request: CheckRequest, command: CommandLine, outcome: CheckOutcome) -> str:
-    """Its reports go where no commit picks them up. Of too many files, those with failures are kept."""
+    """Of too many files, those with failures are kept."""
     files = request.files
     if len(files) > _MOST_FILES_SHOWN:
         failing = {request.root / finding.path for finding in outcome.findings if finding.level == "error"}
         files = tuple(sorted(files, key=lambda path: request.cwd / path not in failing)[:_MOST_FILES_SHOWN])
-    reports = {kind: [scratch_path(name)] for kind, name in _REPORT_NAMES.items()}
-    return as_typed(command, {"files": files, "tests": request.tests, **reports})
+    return as_typed(command, files, request.tests)
 
 
 def _call(
@@ -75,7 +73,7 @@ def _call(
 @contextmanager
 def _fresh_reports(command: CommandLine) -> Iterator[Mapping[str, Path]]:
     """Paths at which no file exists yet, so that an old report can't speak for this call."""
-    names = {kind: name for kind, name in _REPORT_NAMES.items() if uses_placeholder(command, kind)}
+    names = {kind: name for kind, name in REPORT_NAMES.items() if uses_placeholder(command, kind)}
     if not names:
         yield {}
         return

@@ -44,7 +44,7 @@ def command() -> None:
 @checks_option
 @click.option("--tokens", type=common.TOKENS, help="A budget for the goal's whole life, such as 2m.  [default: none]")
 @click.option("--again", is_flag=True, help="Start anew although this goal has ended on --branch.")
-@click.option("--no-verify", is_flag=True, help="Let the goal complete although the top-level `verify` fails.")
+@click.option("--no-verify", is_flag=True, help="Let the goal complete without the config's `fix` and `verify`.")
 @click.option("--context", metavar="TEXT", default="", help="Add TEXT to this call's prompts.")
 @work_options
 def start(

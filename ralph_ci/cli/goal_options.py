@@ -65,6 +65,7 @@ _WORK_OPTIONS = (
     click.option("--max-rounds", type=click.IntRange(1), default=20, metavar="N", help="For this call.  [default: 20]"),
     click.option("--time-limit", type=common.DURATION, help="For this call, such as 90m."),
     click.option("--allow-test-changes", is_flag=True, help="Keep what a run that was cut short did to the tests."),
+    click.option("--update-tests", is_flag=True, help="Let `tests: guard` act as `update` in this call."),
     common.agent_option,
     common.config_option,
     common.out_option,

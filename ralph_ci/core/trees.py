@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -95,6 +95,24 @@ class KnownFiles(Tree):
     def read(self, path: str) -> bytes | None:
         state = self.state(path)
         return None if state is None or state.opaque else self._load(path, state)
+
+
+class Overlay(Tree):
+    """The tree `below`, with `paths` as they are in `above`."""
+
+    def __init__(self, below: Tree, paths: Container[str], above: Tree) -> None:
+        self._below = below
+        self._paths = paths
+        self._above = above
+
+    def files(self) -> Sequence[str]:
+        return sorted([*self._above.files(), *(path for path in self._below.files() if path not in self._paths)])
+
+    def state(self, path: str) -> FileState | None:
+        return (self._above if path in self._paths else self._below).state(path)
+
+    def read(self, path: str) -> bytes | None:
+        return (self._above if path in self._paths else self._below).read(path)
 
 
 class FileChange:

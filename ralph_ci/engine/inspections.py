@@ -9,7 +9,7 @@ from ralph_ci.core.masking import known_secrets
 from ralph_ci.core.trees import Edits, FileChange, FileState, Tree
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.site import LoopScope
-from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.engine.work_tree import WorkTree, combined_edits
 from ralph_ci.git.difference import Uncommitted, text_trees
 from ralph_ci.guards.naming import is_code
 from ralph_ci.worktree.tracker import Snapshot
@@ -50,7 +50,7 @@ def inspection_of(
 
     return Inspection(
         edits=[
-            FileChange(path, edit.old_tree, edit.new_tree, start_tree=tree.start, hidden=path in tree.tracker.hidden)
+            FileChange(path, edit.old_tree, edit.new_tree, start_tree=tree.origin, hidden=path in tree.tracker.hidden)
             for path, edit in own_edits.items()
         ],
         policy=guards.policy_for(context.config, scope.subagent, scope.batch),
@@ -58,7 +58,7 @@ def inspection_of(
         before=_Unedited(tree.current, all_edits, disk),
         after=disk,
         judged_change=cache(lambda: _judged_code(context, at_start)),
-        earlier_edits=lambda: list(tree.fixes.values()),
+        earlier_edits=lambda: list(combined_edits(tree.earlier_edits, tree.fixes).values()),
     )
 
 

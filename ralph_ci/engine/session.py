@@ -205,12 +205,13 @@ def _account_for_edits(context: RunContext, tree: WorkTree, verifier: Verifier, 
 
 
 def _write_patch(context: RunContext, tree: WorkTree, notices: Notices) -> None:
-    if not tree.fixes:
+    edits = tree.reported_edits
+    if not edits:
         return
-    opaque = sorted(path for path, edit in tree.fixes.items() if edit.opaque)
+    opaque = sorted(path for path, edit in edits.items() if edit.opaque)
     if opaque:
         notices.add(f"fixes.patch lacks {some_paths(opaque)}: too large, or a nested repository.")
-    patch = shareable_patch(context.repo, copyable(tree.fixes))
+    patch = shareable_patch(context.repo, copyable(edits))
     if patch.left_out:
         notices.add(
             f"fixes.patch lacks {some_paths(patch.left_out)}: no usable patch can be written without showing a secret. "

@@ -117,7 +117,9 @@ def _reviews(job: Job) -> list[str]:
 
 
 def _reason(job: Job, verdict: Verdict, open_loops: Sequence[Loop]) -> str:
-    """One batch's count must not pass for that of the whole job."""
+    """With what the loops' own reasons leave out: whose failures they count, and that there are other batches."""
+    if broken := dict.fromkeys(f"`{breakage.subagent}`" for loop in open_loops for breakage in loop.breakages):
+        return f"Its edits broke {', '.join(broken)}. {verdict.reason}"
     counts = verdict.status in ("stalled", "exhausted") and not job.subagent.review_only
     if counts and len(open_loops) > 1 and any(loop.has_called for loop in open_loops):
         return f"{len(open_loops):,} of {len(job.loops):,} batches did not end green. In one of them: {verdict.reason}"

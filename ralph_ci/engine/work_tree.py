@@ -1,12 +1,23 @@
 """The work tree over a run: which of its changes are fixes, and which a check merely left behind."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ralph_ci.core.text import digest
-from ralph_ci.core.trees import Contents, Edits, FileChange, FileState, diff, overwritten
+from ralph_ci.core.trees import (
+    Contents,
+    Edits,
+    FileChange,
+    FileState,
+    KnownFiles,
+    Overlay,
+    States,
+    Tree,
+    diff,
+    overwritten,
+)
 from ralph_ci.git.changes import untracked_folders
 from ralph_ci.git.index import Listing
 from ralph_ci.worktree import restore
@@ -72,6 +83,9 @@ class WorkTree:
         self._head_has_moved = False
         self._start = tracker.first_snapshot()
         self._current = self._start
+        self._origin: Tree | None = None
+        self._earlier_edits: Edits = {}
+        self._also_reported: Edits = {}
         # These two are replaced and never changed, so that a `Moment` needs no copy.
         self._fixes: Edits = {}
         self._outside_edits: Edits = {}
@@ -107,6 +121,30 @@ class WorkTree:
     def fixes(self) -> Edits:
         """What `fix` commands and agents have changed since the start."""
         return self._fixes
+
+    @property
+    def origin(self) -> Tree:
+        """The tree whose tests the guards protect: the start, but for what a goal's earlier calls have written."""
+        return self._origin or self._start
+
+    @property
+    def earlier_edits(self) -> Edits:
+        """From `origin` to `start`."""
+        return self._earlier_edits
+
+    @property
+    def reported_edits(self) -> Edits:
+        """For the patch and the report: the fixes, and in a goal's last call those of the earlier ones too."""
+        return combined_edits(self._also_reported, self._fixes) if self._also_reported else self._fixes
+
+    def go_on_from(self, states: States, load: Callable[[str, FileState], bytes]) -> None:
+        """For a goal, whose earlier calls found these files in these `states`."""
+        self._origin = Overlay(self._start, states.keys(), KnownFiles(states, load))
+        self._earlier_edits = combined_edits({}, {path: FileChange(path, self._origin, self._start) for path in states})
+
+    def report_too(self, edits: Edits) -> None:
+        """`edits` end at `start`."""
+        self._also_reported = combined_edits({}, edits)
 
     @property
     def version(self) -> str:

@@ -10,6 +10,7 @@ from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.goals.control import Complete, Control, Create, Malformed, ReportBlocked, read_control
 from ralph_ci.goals.evidence import Citable, weigh
 from ralph_ci.goals.model import Blocked, Completed, CriteriaStated, Criterion, Goal, Outcome, Played
+from ralph_ci.system.commands import as_typed
 
 _MOST_OBJECTIONS = 30
 _LONGEST_ACCOUNT = 500
@@ -97,7 +98,7 @@ def _with_check_results(goal: Goal, record: RoundRecord) -> tuple[Criterion, ...
 def _against_completion(criteria: Sequence[Criterion], record: RoundRecord) -> Iterator[str]:
     for number, criterion in enumerate(criteria, 1):
         if criterion.is_check and not criterion.evidence:
-            yield f"Criterion {number}, the check `{one_line(criterion.text, 120)}`, fails."
+            yield f"Criterion {number}, the check `{one_line(as_typed(criterion.text), 300)}`, fails."
     for finding in dict.fromkeys([*record.violations, *record.verification.lost_test_errors]):
         yield f"A guard objects: {one_line(str(finding), 400)}"
     if still_open := markers.read_claim(record.call.answer).open_failures:

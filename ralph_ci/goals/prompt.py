@@ -5,6 +5,7 @@ from ralph_ci.core.markers import GOAL_CONTROL
 from ralph_ci.core.text import counted, fenced, one_line
 from ralph_ci.engine.call.prompt import WRAP_UP, Briefing, evidence_sections, join_sections, standing_sections
 from ralph_ci.goals.model import Goal
+from ralph_ci.system.commands import as_typed
 
 _OPENING = """\
 You work towards a long-running goal, in one round of many. Nobody reads along or answers questions. Each round starts \
@@ -73,7 +74,7 @@ def _criteria(goal: Goal) -> str:
     lines = []
     for number, criterion in enumerate(goal.criteria, 1):
         if criterion.is_check:
-            lines.append(f"{number}. This command passes:\n{fenced(criterion.text, 'sh')}")
+            lines.append(f"{number}. This command passes:\n{fenced(as_typed(criterion.text), 'sh')}")
         else:
             lines.append(f"{number}. {criterion.text}")
     return "# Success criteria\n\nAll must be met, and you can't change them.\n\n" + "\n".join(lines)

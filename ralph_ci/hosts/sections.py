@@ -28,6 +28,8 @@ def sections(result: RunResult) -> Iterator[Section]:
 
 
 def _round_line(played: RoundResult) -> str:
+    if played.review and not played.void:
+        return f"batch {played.loop}: {counted(played.open_failures, 'open finding')}"
     failures = counted(played.open_failures, "open failure")
     files = counted(played.changed_files, "changed file")
     line = f"round {played.number}: {failures}, {files}"

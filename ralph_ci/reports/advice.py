@@ -76,7 +76,7 @@ def _how_to_allow(result: RunResult) -> str:
 
 
 def _step_for_changes(result: RunResult, has_patch: bool) -> str:
-    files = some_paths(result.undelivered_files or result.fixed_files, 3)
+    files = some_paths(result.undelivered_files or result.fixed_files, 20 if is_goal(result) else 3)
     local = result.trigger in _LOCAL_TRIGGERS
     all_delivered = bool(result.delivery) and not result.undelivered_files
     if not files or all_delivered:
@@ -90,6 +90,8 @@ def _step_for_changes(result: RunResult, has_patch: bool) -> str:
     where = "`fixes.patch` in this job's artifact holds them"
     if local:
         where = "`ralph-ci undo` takes them back"
+    if local and is_goal(result):
+        where = "`fixes.patch` holds them, and `ralph-ci undo` takes back those of this call"
     if result.exit_code:
         return f"Review the changes made so far to {files}; {where}."
     return f"Review the changes to {files}; {where}."

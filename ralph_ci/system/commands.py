@@ -10,6 +10,7 @@ from ralph_ci.core.regex import regex
 from ralph_ci.core.runner import NOT_FOUND, ProcessExit
 from ralph_ci.core.text import one_line
 
+REPORT_NAMES = {"junit": "junit.xml", "sarif": "results.sarif"}
 # Linux caps one argument, and so a bash script, at 128 KiB.
 _BYTES_OF_FILES_PER_CALL = 96 * 1024
 # `{files}`, but not the shell's own `${files}`.
@@ -65,8 +66,10 @@ def argv_for(command: CommandLine, values: Mapping[str, Sequence[str]]) -> list[
     return ["bash", "--norc", "-eo", "pipefail", "-c", variables + script]
 
 
-def as_typed(command: CommandLine, values: Mapping[str, Sequence[str]]) -> str:
-    """`command` with its placeholders filled, as a person would type it into bash."""
+def as_typed(command: CommandLine, files: Sequence[str] = (), tests: Sequence[str] = ()) -> str:
+    """`command` as a person would type it into bash. Its reports go where no commit picks them up."""
+    reports = {kind: [f"/tmp/ralph-ci-{os.getuid()}-{name}"] for kind, name in REPORT_NAMES.items()}
+    values = {"files": files, "tests": tests, **reports}
     if not isinstance(command, str):
         return shlex.join(argv_for(command, values))
     if any(shlex.quote(path) != path for name in values if uses_placeholder(command, name) for path in values[name]):
@@ -77,11 +80,6 @@ def as_typed(command: CommandLine, values: Mapping[str, Sequence[str]]) -> str:
         return f"{kept}{' '.join(values[name])}{kept}"
 
     return _fill_script(command, values, words).strip()
-
-
-def scratch_path(name: str) -> str:
-    """For a file that a command typed by hand writes, and that nobody reads. It is the same in every prompt."""
-    return f"/tmp/ralph-ci-{os.getuid()}-{name}"
 
 
 def _fill_argument(argument: str, values: Mapping[str, Sequence[str]]) -> Sequence[str]:

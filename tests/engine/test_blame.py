@@ -56,6 +56,11 @@ def test_it_goes_back_only_while_the_rounds_last(project, script, max_rounds, ca
     assert (project.run().verdict("lint"), project.calls) == ((1, "stalled"), calls)
 
 
+def test_the_agents_blocker_says_why_it_stays_broken(project):
+    set_up(project, f"if [ $CALL = 1 ]; then {BREAKS}; else echo RALPH_LOOP_BLOCKED=it is needed; answer 1 0; fi")
+    assert project.run().entry()["reason"] == "Its edits broke `lint`. The agent reported a blocker: it is needed"
+
+
 def test_only_the_batch_that_broke_it_is_called_again(project):
     script = """
         file=$(tr -d '\\0' < "$RALPH_LOOP_FILES"); echo right > "$file"

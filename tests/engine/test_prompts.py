@@ -28,7 +28,7 @@ NOTE = "echo 'It reads well.'; echo 'RALPH_LOOP_NOTE=note.txt:1: an old nit'; an
 )
 def test_a_command_as_shown_does_what_the_check_did(command, files):
     values = {"files": files, "tests": []}
-    typed = subprocess.check_output(["bash", "-c", as_typed(command, values)])
+    typed = subprocess.check_output(["bash", "-c", as_typed(command, files)])
     assert typed == subprocess.check_output(argv_for(command, values))
 
 

@@ -1,6 +1,7 @@
 """The ledger: every test that a `{junit}` check ran before the agents' edits must run after them too."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ralph_ci.core.check import TestCase
@@ -37,6 +38,8 @@ class TestLedger:
 
     def __init__(self, test_paths: Patterns) -> None:
         self._test_paths = test_paths
+        self.is_left_out: Callable[[TestCase], bool] = lambda _case: False
+        """True for the tests that a goal wrote in earlier calls."""
         self._records: dict[CheckId, dict[tuple[str, ...], _Record]] = {}
         """For each check, by its `{files}`."""
         self._known: set[str] = set()
@@ -88,7 +91,9 @@ class TestLedger:
         self._files_seen.setdefault(scope.subagent.name, set()).update(scope.files)
         if tests is not None:
             records = self._records.setdefault(CheckId.of(scope.subagent.name, check), {})
-            records.setdefault(scope.files if check.takes_files else (), _Record(tests))
+            records.setdefault(
+                scope.files if check.takes_files else (), _Record(tuple(filterfalse(self.is_left_out, tests)))
+            )
 
     def must_see(self, subagent: Subagent, callers: Iterable[Subagent]) -> bool:
         """Whether the checks of `subagent` have to run before the agents of `callers` may edit."""
@@ -165,6 +170,7 @@ class TestLedger:
         return not any(check.takes_files for check in scope.subagent.verify if lists_tests(check))
 
     def _compare_check(self, key: CheckKey, tests: tuple[TestCase, ...]) -> list[Finding]:
+        tests = tuple(filterfalse(self.is_left_out, tests))
         records = self._records.setdefault(key.check, {})
         if not self._agent_edited:
             records[key.files] = _Record(tests)

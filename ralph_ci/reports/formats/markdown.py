@@ -62,7 +62,8 @@ def _blocks(result: RunResult, logs: Logs, fix_step: str) -> Iterator[str]:
     for entry in wording.failing_first(result.subagents):
         yield from _section(entry)
     if result.fixed_files:
-        yield f"**Changed by this run:** {code(some_paths(result.fixed_files, _MOST_LISTED), 3_000)}"
+        author = "the goal" if wording.is_goal(result) else "this run"
+        yield f"**Changed by {author}:** {code(some_paths(result.fixed_files, _MOST_LISTED), 3_000)}"
         yield from _credits(result)
     yield _footer(result)
 
