@@ -120,6 +120,7 @@ UNUSABLE = {
     "deletes-an-old-test": (f"mv {OLD} {NEW}", "no new test"),
     "does-not-parse": (writes({NEW: "def test_(:\n"}), "no new test"),
     "does-not-load": (writes({NEW: f"import nowhere\n{FAIR}"}), "no new test that loads and runs"),
+    "lacks-a-fixture": (writes({NEW: FAIR.replace("over()", "over(crate)")}), "no new test that loads and runs"),
     "is-not-collected": (writes({"tests/more.py": FAIR}), "no new test that loads and runs"),
     "fails-once": (writes({NEW: COUNTS_ITS_RUNS.format(1)}), "different results"),
     "passes-once": (writes({NEW: COUNTS_ITS_RUNS.format(2)}), "different results"),
@@ -166,6 +167,18 @@ def test_no_call_is_made_that_could_not_count(project, keys, reason):
     assert (result_of(done), project.calls) == ((0, "not-made"), 1)
     assert reason in done.stdout
     assert project.json("plan", "--all")["most_calls"] == (1 if "top" in keys else 5)
+
+
+@held_or_mended
+def test_a_baseline_forgives_its_old_failure_and_no_new_test(project, repairs, result):
+    files = {SOURCE: RIGHT, "tests/test_old.py": "def test_one_over():\n    assert 1 == 2\n"}
+    set_up(project, repairs, writes({NEW: FAIR}), challenge=True, files=files)
+    assert project.ralph("baseline").code == 0
+    project.commit({SOURCE: BUGGY})
+    done = project.run("--all")
+    assert (result_of(done), project.read(SOURCE), project.read(NEW)) == ((0, result), RIGHT, FAIR)
+    assert done.entry()["challenges"][0]["tests"] == ["test_one_over"]
+    assert done.findings(path="tests/test_old.py", level="warning")
 
 
 def test_a_repair_that_mends_no_test_is_not_challenged(project):
