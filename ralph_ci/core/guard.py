@@ -61,3 +61,9 @@ class Inspection(NamedTuple):
 
 Place: TypeAlias = Patterns | re.Pattern[str] | str
 """Files at which a guard may look: those that match, or in whose path the expression is found, or that one path."""
+
+
+class TidiedFile(NamedTuple):
+    path: str
+    id: str
+    """Of its content, as a goal's call left it."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 from ralph_ci.core.budget import Budget
+from ralph_ci.core.guard import TidiedFile
 
 State = Literal["active", "paused", "blocked", "complete", "budget_limited", "cancelled"]
 FINAL: frozenset[State] = frozenset({"complete", "budget_limited", "cancelled"})
@@ -58,7 +59,7 @@ class Goal(NamedTuple):
     answers: tuple[UserAnswer, ...] = ()
     changed_files: tuple[str, ...] = ()
     """For the last gate: all that its rounds have changed. Once that is merged, git can't tell it from others' work."""
-    tidied_files: tuple[str, ...] = ()
+    tidied_files: tuple[TidiedFile, ...] = ()
     """Tests whose edits stay only while the tests as they were in `base` pass too."""
 
     @property
@@ -149,7 +150,7 @@ class Played:
     objections: tuple[str, ...] = ()
     new_files: tuple[str, ...] = ()
     """Those that join the goal's `changed_files`."""
-    tidied_files: tuple[str, ...] = ()
+    tidied_files: tuple[TidiedFile, ...] = ()
 
 
 @dataclass(frozen=True)

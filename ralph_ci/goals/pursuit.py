@@ -162,9 +162,9 @@ class Pursuit:
 
     def _record(self, judged: JudgedRound, edits: Edits) -> GoalVerdict | None:
         goal = self._policy.goal
-        tidied = self.session.verifier.tidied.files
+        tidied = self.session.verifier.tidied.as_left()
         new_files = self.session.tree.fixes.keys() - goal.changed_files if goal.verify or tidied else ()
-        played = replace(judged.played, new_files=tuple(sorted(new_files)), tidied_files=tuple(sorted(tidied)))
+        played = replace(judged.played, new_files=tuple(sorted(new_files)), tidied_files=tidied)
         outcome = judged.outcome
         try:
             self._policy.goal = self._journal.record(played)

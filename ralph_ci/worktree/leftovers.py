@@ -46,6 +46,10 @@ class OwedTests(NamedTuple):
     cases: tuple[TestCase, ...]
     are_lost: bool = False
     """The check has passed without some of them."""
+    doubt: str = ""
+    """Why nobody knows which they are."""
+    tidied: tuple[str, ...] = ()
+    """In place of `cases`: the files whose tests, as they were before a tidying, were not seen to pass at the end."""
 
 
 class Step(NamedTuple):

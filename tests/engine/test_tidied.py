@@ -93,3 +93,24 @@ def test_a_later_call_of_a_goal_is_held_to_the_tests_that_the_goal_found(project
     resumed = project.ralph("goal", "resume", "--max-rounds", "1")
     assert (project.calls, project.read(SOURCE)) == (2, RIGHT)
     assert "were tidied earlier" in resumed.stdout
+
+
+def test_a_tidying_that_a_red_run_left_unchecked_is_checked_by_the_next(project):
+    repairs = [{SOURCE: f"{RIGHT}# TODO\n", OLD: WITHOUT_TEN}, {SOURCE: f"{WRONG_FOR_TEN}# TODO\n"}]
+    set_up(project, repairs, verify=[CHECK, NO_TODO], max_rounds=2)
+    assert project.run("--all").code == 1
+    project.write({SOURCE: WRONG_FOR_TEN})
+    done = project.run("--all", "--no-agents")
+    assert (done.code, "the tests as they were fail" in refusal(done)) == (1, True)
+    project.write({SOURCE: RIGHT})
+    assert project.run("--all", "--no-agents").code == 0
+
+
+def test_a_tidied_file_that_a_person_edits_between_a_goals_calls_is_theirs(project):
+    repairs = [{SOURCE: RIGHT, OLD: WITHOUT_TEN}, {"notes.md": "More.\n"}]
+    project.configure({"defaults": {"env": ENV}}, scripted(repairs), FILES)
+    project.ralph("goal", "start", "Count boxes.", "--check", CHECK, "--max-rounds", "1")
+    project.write({SOURCE: WRONG_FOR_TEN, OLD: table((12, 2), (10, 1))})
+    resumed = project.ralph("goal", "resume", "--max-rounds", "1")
+    assert (project.calls, project.read("notes.md")) == (2, "More.\n")
+    assert "were tidied earlier" not in resumed.stdout

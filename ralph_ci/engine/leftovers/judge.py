@@ -10,7 +10,7 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import some_paths
-from ralph_ci.core.trees import FileChange, KnownFiles, States
+from ralph_ci.core.trees import Content, FileChange, KnownFiles, States
 from ralph_ci.engine.inspections import inspection_of_leftovers
 from ralph_ci.engine.leftovers import Refusal
 from ralph_ci.engine.review.edit_review import share_out
@@ -19,6 +19,7 @@ from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.guards.ledger import TestMove, lost_tests
 from ralph_ci.guards.policy import all_subagents
+from ralph_ci.guards.sides import sides_of
 from ralph_ci.worktree import leftovers, undo_records
 from ralph_ci.worktree.leftovers import Leftovers, OwedTests
 from ralph_ci.worktree.tracker import COPIES, load_copy
@@ -48,11 +49,12 @@ class LeftoverJudge:
         for left in everything:
             still_owed = []
             for owed in left.tests:
-                lost = self._lost_tests(owed, moves)
+                lost = self._objections(left, owed) if owed.tidied else self._lost_tests(owed, moves)
                 if lost is None or lost:
                     still_owed.append(owed._replace(are_lost=owed.are_lost or bool(lost)))
                 if lost:
-                    reason = f"Tests no longer run after the edits of run {left.run_id}. {self._way_out(left, lost)}"
+                    what = "may be missing" if owed.doubt or owed.tidied else "no longer run"
+                    reason = f"Tests {what} after the edits of run {left.run_id}. {self._way_out(left, lost)}"
                     refusals.append(Refusal(owed.subagent, reason, tuple(lost), can_be_mended=True))
             if not self._session.tree.fault:
                 leftovers.strike_off(left, but_for=still_owed)
@@ -121,6 +123,8 @@ class LeftoverJudge:
 
     def _lost_tests(self, owed: OwedTests, moves: Sequence[TestMove]) -> list[Finding] | None:
         """Runs the check. None where that doesn't tell."""
+        if owed.doubt:
+            return [Finding(owed.doubt, rule="test-lost", source="guard")]
         verifier = self._session.verifier
         subagent = self._subagents.get(owed.subagent)
         verification = verifier.list_tests(LoopScope.whole(subagent, owed.files)) if subagent else Verification()
@@ -129,6 +133,23 @@ class LeftoverJudge:
         listed = [case for outcome in outcomes for case in outcome.tests or ()]
         lost = [found._replace(advice="") for found in lost_tests(owed.cases, listed, [*moves, *verifier.test_moves])]
         return lost if has_passed or owed.are_lost or not lost else None
+
+    def _objections(self, left: Leftovers, owed: OwedTests) -> list[Finding] | None:
+        """Runs the tests as they were before a tidying. None while the tidied ones fail too."""
+        doubted = [path for path in owed.tidied if path in left.originals]
+        subagent = self._subagents.get(owed.subagent)
+        if not doubted or subagent is None:
+            return None if doubted else []
+        verifier = self._session.verifier
+        scope = LoopScope.whole(subagent, owed.files)
+        verification = verifier.list_tests(scope)
+        if verification.failing or verification.broken:
+            return None
+        tests: dict[str, Content | None] = {}
+        for _, inspection in self._inspections(left, left.originals):
+            sides = sides_of(inspection)
+            tests |= {edit.path: edit.old_content for edit in inspection.edits if sides[edit.path] == "tests"}
+        return verifier.tidied.objections_to_earlier(scope, doubted, tests)
 
     def _way_out(self, left: Leftovers, errors: Sequence[Finding]) -> str:
         undo = f"Take them back, with `ralph-ci undo {left.run_id}` or by hand"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ralph_ci.core.check import UNPARSED, CheckOutcome, TestCase
 from ralph_ci.core.config import CheckSpec, uses_placeholder
 from ralph_ci.core.findings import TEST_FAILED, Finding
+from ralph_ci.core.guard import TidiedFile
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import counted, one_line, printable_path, some_paths
 from ralph_ci.core.trees import Contents, Edits, FileChange, KnownFiles, Tree
@@ -16,8 +17,10 @@ from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.guards.ledger import lost_tests
 from ralph_ci.guards.naming import is_code, is_test
+from ralph_ci.worktree.leftovers import OwedTests
 
 _LITERAL = regex(rb"""-?\b\d[\w.]*|"[^"\n]*"|'[^'\n]*'|\b([Tt]rue|[Ff]alse)\b""")
+_THEIRS = "edited by a person"
 
 
 class Tidying(NamedTuple):
@@ -53,16 +56,26 @@ class TidiedTests:
         self._has_lost_its_start = False
         self._changed_earlier: frozenset[str] = frozenset()
         """By a goal's earlier calls."""
+        self._theirs: set[str] = set()
         self._standing: dict[str, Tidying] = {}
         """By subagent."""
+        self._scopes: dict[str, LoopScope] = {}
+        """Of those that have tidied in this run."""
         self._objections: dict[tuple[str, tuple[str, ...], str], list[Finding]] = {}
         """By subagent, its files and the tree's version."""
 
-    def go_on_from(self, start: Tree | None, subagent: str, changed: Collection[str], doubted: Collection[str]) -> None:
-        """For a goal: the commit that it began on, and the files that its earlier calls changed and tidied."""
+    def go_on_from(
+        self, start: Tree | None, subagent: str, changed: Collection[str], as_left: Sequence[TidiedFile]
+    ) -> None:
+        """For a goal: the commit that it began on, and the files that its earlier calls changed and tidied.
+
+        One of the last that a person has edited since is theirs, and counts as found now.
+        """
+        self._theirs = {file.path for file in as_left if file.id != _id_of(file.path, self._tree.start)}
+        doubted = {file.path for file in as_left} - self._theirs
         self._goals_start = start or KnownFiles.holding({})
         self._has_lost_its_start = start is None and bool(changed)
-        self._changed_earlier = frozenset(changed)
+        self._changed_earlier = frozenset(changed) - self._theirs
         self._standing[subagent] = Tidying(frozenset(doubted), self._changed_earlier)
 
     @property
@@ -70,6 +83,29 @@ class TidiedTests:
         """Those whose tidying stands."""
         changed = self._tree.fixes.keys() | self._changed_earlier
         return {path for tidying in self._standing.values() for path in tidying.doubted & changed}
+
+    def as_left(self) -> tuple[TidiedFile, ...]:
+        """For a goal's next call."""
+        own = [TidiedFile(path, _id_of(path, self._tree.current)) for path in self.files]
+        return tuple(sorted([*own, *(TidiedFile(path, _THEIRS) for path in self._theirs - self.files)]))
+
+    def owed(self, *, all_known: bool) -> list[OwedTests]:
+        """What a later run must show, should this one end now. A goal's journal sees to that for a goal."""
+        owed = []
+        for name, scope in self._scopes.items() if self._goals_start is None else ():
+            now = [found for key, found in self._objections.items() if (key[0], key[2]) == (name, self._tree.version)]
+            files = tuple(sorted(self._standing[name].doubted & self.files))
+            if files and (all_known or not now or any(now)):
+                owed.append(OwedTests(name, "", tuple(scope.subagent_files), (), tidied=files))
+        return owed
+
+    def objections_to_earlier(self, scope: LoopScope, doubted: Sequence[str], tests: Contents) -> list[Finding]:
+        """For an earlier run's tidying of `doubted`, with the `tests` as that run found them."""
+        try:
+            self._run_old_tests(scope, tests)
+        except NotShown as why:
+            return [_objection(doubted, why)]
+        return []
 
     def try_out(self, scope: LoopScope, edited: Collection[str], doubted: Collection[str]) -> Tidying:
         """For edits that are in the work tree, and yet to be accepted. Raises NotShown."""
@@ -87,6 +123,7 @@ class TidiedTests:
     def keep(self, scope: LoopScope, tidying: Tidying) -> None:
         """For what `try_out` gave, once those edits are accepted."""
         self._standing[scope.subagent.name] = tidying
+        self._scopes[scope.subagent.name] = scope
         self._objections[scope.subagent.name, scope.files, self._tree.version] = []
 
     def objections(self, scope: LoopScope) -> list[Finding]:
@@ -106,8 +143,7 @@ class TidiedTests:
                 else:
                     self._run_old_tests(scope, self._undoing(scope, {}).tests)
             except NotShown as why:
-                message = f"The tests in {some_paths(doubted)} were tidied earlier, but on this tree {why}"
-                self._objections[key] = [Finding(message, doubted[0], rule="test-lost", source="guard")]
+                self._objections[key] = [_objection(doubted, why)]
         return self._objections[key]
 
     def _undoing(self, scope: LoopScope, pending: Edits) -> _Undoing:
@@ -208,6 +244,16 @@ class TidiedTests:
         test_paths = self._context.config.test_paths
         own = (path for path in scope.files if is_code(path) and not is_test(path, test_paths))
         return sorted({*undoing.source, *own})
+
+
+def _objection(doubted: Sequence[str], why: NotShown) -> Finding:
+    message = f"The tests in {some_paths(doubted)} were tidied earlier, but on this tree {why}"
+    return Finding(message, doubted[0], rule="test-lost", source="guard")
+
+
+def _id_of(path: str, tree: Tree) -> str:
+    state = tree.state(path)
+    return state.id if state else ""
 
 
 def _has_only_other_values(edit: FileChange) -> bool:
