@@ -48,6 +48,8 @@ class BranchTrial:
             for loop, check, must_pass in self._checks(brought):
                 outcome = self._outcome(trials, loop, check, files)
                 failures = failures_of(outcome)
+                if outcome.broken and (must_pass or not loop.verification.broken):
+                    return _unjudged(loop, check, one_line(outcome.broken, 300))
                 if failures and not must_pass:
                     failures -= self._failures_on_judged(trials, loop, check)
                 if failures:
@@ -56,6 +58,8 @@ class BranchTrial:
                         f"`{check.name}` of `{loop.job.name}` does not pass on the tree that the branch would get "
                         f"({one_line(str(first), 300)})."
                     )
+                if unloaded := trials.unloaded_source(loop.scope, check, files, outcome):
+                    return _unjudged(loop, check, f"it may load an installed copy of {some_paths(unloaded)}")
         return None
 
     def _checks(self, brought: set[str]) -> Iterator[tuple[Loop, CheckSpec, bool]]:
@@ -109,6 +113,10 @@ class BranchTrial:
             if not outcome.open_failures:
                 break
         return outcome
+
+
+def _unjudged(loop: Loop, check: CheckSpec, why: str) -> str:
+    return f"`{check.name}` of `{loop.job.name}` can't judge the tree that the branch would get ({why})."
 
 
 def _name(loop: Loop, check: CheckSpec) -> object:

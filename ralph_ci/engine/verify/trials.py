@@ -7,18 +7,20 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, cached_property
-from itertools import count
+from itertools import count, islice
 from typing import TYPE_CHECKING, TypeAlias
 
 from ralph_ci.checks import run_check
 from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest, TestCase
 from ralph_ci.core.config import CheckSpec
+from ralph_ci.core.guard import GuardPolicy
 from ralph_ci.core.progress import Progress
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FILE, Content, Contents
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.git.changes import all_files, existing
+from ralph_ci.guards.naming import is_code
 from ralph_ci.system.commands import as_arguments
 
 if TYPE_CHECKING:  # most runs ask for no view
@@ -35,6 +37,7 @@ _PASSING_DETAILS = regex(
       | (/private)?(/var)?/(tmp|folders)\b[^\s'"]* | [^\s'"]*pytest-\d+[^\s'"]*""",
     re.VERBOSE,
 )
+_MOST_BROKEN = 2_000
 _numbers = count(1)
 
 CaseId: TypeAlias = tuple[tuple[str, ...], int]
@@ -113,6 +116,27 @@ class Trials:
         if _breaks_off(outcome) and not _breaks_off(control):
             return True
         return not _failures(control) <= _failures(outcome)
+
+    def unloaded_source(self, scope: LoopScope, check: CheckSpec, files: Contents, control: CheckOutcome) -> list[str]:
+        """The source among `files` that the tests of `control`, the outcome on them, may have taken from elsewhere.
+
+        No test need load the file itself, so its whole package is broken. One with no file of `scope` is another's.
+        """
+        from ralph_ci.guards.sides import serves_the_tests  # with it come the guards, which a hook may not need
+
+        if not (files and cases_of(control, "passed")):
+            return []
+        policy = GuardPolicy(test_paths=self._context.config.test_paths)
+        code = [path for path in sorted({*all_files(self._context.repo).files, *files}) if is_code(path)]
+        own = set(scope.subagent_files)
+        unloaded = []
+        for package in self.by_package(code):
+            differing = [path for path in package if path in files and not serves_the_tests(path, policy)]
+            if differing and not (own and own.isdisjoint(package)):
+                others = (path for path in package if not serves_the_tests(path, policy))
+                if not self.loads(scope, check, files, {*differing, *islice(others, _MOST_BROKEN)}, control):
+                    unloaded += differing
+        return unloaded
 
     def by_package(self, paths: Iterable[str]) -> list[list[str]]:
         """`paths` by their nearest manifests. In a workspace, one package may come from the view and another not."""

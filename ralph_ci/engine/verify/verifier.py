@@ -7,6 +7,7 @@ from ralph_ci.core.config import CheckSpec, Subagent
 from ralph_ci.core.errors import Interrupted
 from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.progress import Notices
+from ralph_ci.core.text import some_paths
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.site import LoopScope, RoundSite, open_site
 from ralph_ci.engine.verify.check_runner import CheckRunner
@@ -34,6 +35,7 @@ class Verifier:
         self._ledger = TestLedger(context.config.test_paths)
         self._watch = TamperWatch(context, tree, notices)
         self._warnings: dict[str, list[Finding]] = {}
+        self._unlisted: list[OwedTests] = []
         self._repeated: set[CheckKey] = set()
         """The checks that had to run again, since a file of the project changed during or after their run."""
         self.unfixed_outcomes: dict[CheckId, CheckOutcome] = {}
@@ -88,8 +90,21 @@ class Verifier:
             outcome = trials.run(scope, check, unedited, "listing the tests from before the edits")
             self._ledger.catch_up(scope, check, outcome.tests)
             if outcome.broken:
-                message = f"It is unknown which tests `{check.name}` ran before the edits: {outcome.broken}"
-                self._warnings.setdefault(scope.subagent.name, []).append(loop_warning("test-lost", message))
+                self._cannot_list(scope, check, outcome.broken)
+            elif unloaded := trials.unloaded_source(scope, check, unedited, outcome):
+                self._cannot_list(scope, check, f"in a view, it may load an installed copy of {some_paths(unloaded)}")
+
+    def _cannot_list(self, scope: LoopScope, check: CheckSpec, why: str) -> None:
+        subagent = scope.subagent
+        message = f"It is unknown which tests `{check.name}` ran before the edits: {why.rstrip('.')}."
+        if not subagent.required or subagent.tests == "edit":
+            self._warnings.setdefault(subagent.name, []).append(loop_warning("test-lost", message))
+            return
+        self._unlisted.append(OwedTests(subagent.name, check.name, scope.files, (), doubt=message))
+        self._tree.note_step(tests=self.owed_tests())
+        self._tree.give_up(
+            f"{message} Take them back with `ralph-ci undo`, and have a rule select `{subagent.name}` too."
+        )
 
     def list_tests(self, scope: LoopScope) -> Verification:
         """Runs the checks that list the tests of `scope`, unless they have seen this tree."""
@@ -100,7 +115,7 @@ class Verifier:
         return self._verify(site, checks_for_the_ledger(scope.subagent), "ledger")
 
     def owed_tests(self, *, all_known: bool = False) -> list[OwedTests]:
-        return self._ledger.owed(all_known=all_known)
+        return [*self._ledger.owed(all_known=all_known), *self._unlisted, *self.tidied.owed(all_known=all_known)]
 
     @property
     def test_moves(self) -> Sequence[TestMove]:
