@@ -170,6 +170,20 @@ def test_tests_that_the_last_call_lost_are_missed(project, ending):
     assert project.run().code == 0
 
 
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [
+        pytest.param("git commit -q --allow-empty -m mine", 3, id="no verdict stands"),
+        pytest.param(ENDINGS["exit 3"], 1, id="the loss is seen, and red wins over no verdict"),
+    ],
+)
+def test_so_are_those_of_a_run_that_cannot_judge_its_tree(project, ending, code):
+    project.with_subagent(in_call(1, f"echo book > kinds.md; {ending}") + "answer 0 0", files=SUITE, verify=LISTS_TESTS)
+    first, second = project.run(), project.run()
+    assert (first.code, "can't be judged" in first.report["reason"]) == (code, True)
+    assert (second.code, "toy" in second.findings(rule="test-lost")[0]["message"]) == (1, True)
+
+
 @pytest.mark.parametrize("first", [["work", "suite"], ["work"]], ids=["selected at first", "selected by the edit"])
 @pytest.mark.parametrize("check", [LISTS_TESTS, LISTS_TESTS + " {files}"], ids=["whole", "by files"])
 def test_a_lost_test_stays_lost(project, first, check):
@@ -248,12 +262,15 @@ def test_so_is_a_draft_that_the_configs_ignore_matches(project):
     assert project.shell("find .git/ralph-ci/rescued -name NEWS.md -exec cat {} +") == "draft"
 
 
-def test_a_red_audit_delivers_nothing(project):
+@pytest.mark.parametrize("delivery", [["--on-fix", "commit"], ["--branch", "fixes"]], ids=["commit", "branch"])
+def test_a_red_audit_delivers_nothing(project, delivery):
     project.with_subagent(prompt=None, fix="echo neat > note.txt", top={"audit": "fail"}, files={"test_sum.py": TEST})
     project.shell(CUT)
     head = project.commit()
-    done = project.run("--base", "HEAD~", "--on-fix", "commit")
+    project.shell("git init -q --bare ~/remote; git remote add origin ~/remote; git push -q origin main")
+    done = project.run("--base", "HEAD~", *delivery)
     assert (done.code, project.shell("git rev-parse HEAD")) == (1, head)
+    assert project.shell("git ls-remote --heads origin").split() == [head, "refs/heads/main"]
     assert "audit is red" in done.report["delivery"]
 
 
