@@ -292,7 +292,8 @@ class _BodyComparison:
             or not any(map(_ERROR_NAME.fullmatch, names_in(step.tree)))
         ):
             return False
-        if step.parent is not None and step.parent not in self._successors:  # A whole subtest went.
+        gone_around = (dotted(outer.tree) for outer, _ in step.ancestry() if outer not in self._successors)
+        if any(self._language.subtests.fullmatch(name.removesuffix("()")) for name in gone_around):
             return False
         checked = operands[0] if calls_in(operands[0]) else self._old[max(0, step.position - 1)].tree
         before, after = (
