@@ -1,11 +1,17 @@
-"""The top-level `verify`, which must pass before a goal is complete."""
+"""What must pass before a goal is complete: the subagents that its files select, and the top-level `verify`."""
 
 from collections.abc import Iterator
 
+from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import counted, fenced, head_and_tail, one_line
+from ralph_ci.core.trees import Edits
+from ralph_ci.engine.fix_commands import Fixer
+from ralph_ci.engine.review.edit_review import Review
+from ralph_ci.engine.schedule import MORE_PASSES
 from ralph_ci.engine.session import Session
-from ralph_ci.engine.site import LoopScope, open_site
+from ralph_ci.engine.site import LoopScope, RoundSite, open_site
 from ralph_ci.engine.verify.verification import Verification
+from ralph_ci.engine.work_tree import combined_edits
 from ralph_ci.git import changes
 from ralph_ci.goals.model import Goal
 
@@ -21,10 +27,13 @@ class LastGate:
         """None where the config has none, or `goal` is not held to it."""
         self.verification = Verification()
         """What it said when it was last asked."""
+        self._fix_fault: str | None = None
 
     @property
     def fault(self) -> str | None:
         """Why it gave no verdict when it was last asked."""
+        if self._fix_fault:
+            return self._fix_fault
         return (self._session.tree.fault or self.verification.broken) if self.verification.results else None
 
     def scopes(self) -> list[LoopScope]:
@@ -41,21 +50,62 @@ class LastGate:
         change = change._replace(files=tuple(sorted({*change.files, *goal.changed_files})))
         return [LoopScope.whole(self.subagent, changes.visible(change, context.config.ignore).files)]
 
-    def ask(self, serial: int) -> list[str]:
-        """Runs its checks on the tree as it is. Gives its objections, for the next prompt and the journal."""
-        if self.subagent is None:
-            return []
-        sites = [open_site(self._session.context, scope, serial=serial) for scope in self.scopes()]
-        [self.verification] = self._session.verifier.verify_final(sites)
+    def ask(self, own_site: RoundSite, fixer: Fixer) -> tuple[list[str], Review]:
+        """Runs the `fix` commands, then the checks. Gives the objections, and what became of those commands' edits.
+
+        `own_site` is that of the round in which the agent claims completion.
+        """
+        context, verifier = self._session.context, self._session.verifier
+        review = self._fix(own_site.serial, fixer)
+        scopes = [scope for scope in self._selected() if scope.subagent.required]
+        for scope in scopes:
+            verifier.catch_up_ledger(scope, self._session.trials)
+        sites = [open_site(context, scope, serial=own_site.serial) for scope in [*scopes, *self.scopes()]]
+        if review.accepted:  # the goal's own checks have not seen these edits
+            sites.append(own_site)
+        verifications = verifier.verify_final(sites) if sites and not self._fix_fault else []
+        self.verification = Verification(
+            results=tuple(result for verification in verifications for result in verification.results),
+            lost_tests=(*review.violations, *(lost for each in verifications for lost in each.lost_tests)),
+        )
         if self.fault:
-            return ["The project's own checks gave no verdict."]
-        return list(_objections(self.verification))
+            return ["The project's own checks gave no verdict."], review
+        return list(_objections(self.verification)), review
+
+    def _selected(self) -> list[LoopScope]:
+        """The subagents that the goal's own files select, as in a run without agents."""
+        if not self._goal.verify_subagents:
+            return []
+        router = self._session.context.router
+        files = sorted({*self._goal.changed_files, *self._session.tree.fixes})
+        scopes = [LoopScope.whole(subagent, router.matched(subagent, files)) for subagent in router.subagents()]
+        return [scope for scope in scopes if scope.files]
+
+    def _fix(self, serial: int, fixer: Fixer) -> Review:
+        """One command's edit can give another work, so they take turns until nothing moves."""
+        edits: Edits = {}
+        violations: list[Finding] = []
+        for _ in range(1 + MORE_PASSES):
+            version = self._session.tree.version
+            for scope in self._selected():
+                [result] = fixer.fix([open_site(self._session.context, scope, serial=serial)])
+                edits = combined_edits(edits, result.review.accepted)
+                violations += result.review.violations
+                if scope.subagent.required:
+                    self._fix_fault = self._fix_fault or result.fatal
+            if self._fix_fault or self._session.tree.version == version:
+                break
+        else:
+            self._fix_fault = "The `fix` commands kept changing the goal's files. Look for two that undo each other."
+        return Review(edits, tuple(dict.fromkeys(violations)))
 
 
 def _objections(verification: Verification) -> Iterator[str]:
     for result in verification.failing:
         outcome = result.outcome
         yield f"The project's own check `{one_line(result.name)}` has {counted(outcome.open_failures, 'failure')}."
+        if outcome.command:
+            yield fenced(outcome.command, "sh")
         output = head_and_tail(outcome.output.strip(), _LONGEST_OUTPUT)
         errors = [finding for finding in outcome.findings if finding.level == "error"]
         for finding in errors[:_MOST_FAILURES_SHOWN]:

@@ -114,7 +114,8 @@ def _after_round(goal: Goal, event: model.Played) -> Goal:
     notes = (*goal.notes, event.note)
     changed_files = tuple(sorted({*goal.changed_files, *event.new_files}))
     goal = goal._replace(rounds=event.number, notes=notes[-KEPT_NOTES:], changed_files=changed_files)
-    goal = goal._replace(tidied_files=event.tidied_files)
+    work = {file.path: file for file in (*goal.work, *event.work)}
+    goal = goal._replace(tidied_files=event.tidied_files, work=tuple(sorted(work.values())))
 
     # A round that was played for an older objective or other criteria counts, but its evidence doesn't.
     if event.revision != goal.revision:

@@ -30,6 +30,18 @@ class UserAnswer(NamedTuple):
     """The blocker that it answers, if the goal had one."""
 
 
+class WorkedFile(NamedTuple):
+    """A file that the goal has changed. Each state is git's "MODE ID", or empty for no file."""
+
+    path: str
+    first: str = ""
+    """Before the goal first changed it."""
+    taken_over: str = ""
+    """As someone else last wrote it. The tests in this are not the goal's own."""
+    left: str = ""
+    """As the goal last wrote it."""
+
+
 class Goal(NamedTuple):
     id: str
     slug: str
@@ -61,6 +73,9 @@ class Goal(NamedTuple):
     """For the last gate: all that its rounds have changed. Once that is merged, git can't tell it from others' work."""
     tidied_files: tuple[TidiedFile, ...] = ()
     """Tests whose edits stay only while the tests as they were in `base` pass too."""
+    verify_subagents: bool = False
+    """Whether the subagents that its files select must pass too. They need not where an earlier release started it."""
+    work: tuple[WorkedFile, ...] = ()
 
     @property
     def finished(self) -> bool:
@@ -151,6 +166,8 @@ class Played:
     new_files: tuple[str, ...] = ()
     """Those that join the goal's `changed_files`."""
     tidied_files: tuple[TidiedFile, ...] = ()
+    work: tuple[WorkedFile, ...] = ()
+    """These replace their namesakes in the goal's `work`."""
 
 
 @dataclass(frozen=True)

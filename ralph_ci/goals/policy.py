@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ralph_ci.config.subagents import read_checks
-from ralph_ci.core.config import LAST_GATE, Config, Subagent
+from ralph_ci.core.config import Config, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim
 from ralph_ci.core.verdict import Limits, Round
@@ -17,10 +17,9 @@ from ralph_ci.memory.baseline import Baseline
 
 
 def goal_config(config: Config) -> Config:
-    """A goal can't go on without its agent, and only the last gate is forgiven its old failures."""
+    """A goal can't go on without its agent, and its own checks are forgiven no old failures."""
     # The entries of a subagent named `goal` would excuse the goal's own checks.
-    has_baseline = config.gate is not None and config.baseline is not None
-    baseline = Baseline(config.baseline).only(LAST_GATE).render() if has_baseline else None
+    baseline = config.baseline and Baseline(config.baseline).without(config.goal_worker.name).render()
     return config._replace(if_no_agent="error", baseline=baseline)
 
 

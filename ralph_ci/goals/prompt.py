@@ -41,6 +41,10 @@ something is missing that you can't get, or requirements conflict. Hard or slow 
 line `{GOAL_CONTROL}={{"action": "report_blocked", "reason": "..."}}`, saying what you tried and what is needed. That \
 is an honest result; a false claim of completion is not."""
 
+_SUBAGENTS = """\
+When you claim completion, any formatters that the project has set up for the files that you changed are run, and \
+its linters and tests for them must pass."""
+
 _LAST_WORD = """\
 Claim completion only if every criterion is really met. Otherwise say what is done and what is left, for the person \
 who takes over. Running out of tokens is neither completion nor a blocker."""
@@ -52,6 +56,7 @@ def write_prompt(goal: Goal, briefing: Briefing, last_gate: Subagent | None) -> 
         f"# Objective\n\n{goal.objective}",
         _criteria(goal),
         _last_gate(last_gate),
+        _SUBAGENTS if goal.verify_subagents else "",
         _answers(goal),
         *standing_sections(briefing),
         _ACCOUNT,

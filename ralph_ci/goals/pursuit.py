@@ -9,6 +9,7 @@ from ralph_ci.core.errors import RED, Interrupted, RalphError
 from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.core.trees import Edits, copyable
 from ralph_ci.core.verdict import Limits
+from ralph_ci.engine.fix_commands import Fixer
 from ralph_ci.engine.leftovers import judge_of_leftovers
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.review.edit_review import Review
@@ -18,6 +19,7 @@ from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import open_site
 from ralph_ci.engine.verify.verifier import BEFORE_ITS_TURN
+from ralph_ci.engine.work_tree import combined_edits
 from ralph_ci.git.trees import CommitTree
 from ralph_ci.goals import model
 from ralph_ci.goals.evidence import Citable
@@ -30,6 +32,7 @@ from ralph_ci.goals.model import Goal
 from ralph_ci.goals.policy import GoalPolicy, worker_for
 from ralph_ci.goals.sharing import SharedJournal
 from ralph_ci.goals.verdict import GoalVerdict, no_verdict, unfinished
+from ralph_ci.goals.work import GoalWork
 from ralph_ci.worktree.leftovers import was_allowed
 
 _OVERTAKEN = no_verdict(
@@ -65,9 +68,20 @@ class Pursuit:
         repo = session.context.repo
         start = CommitTree(repo, goal.base) if goal.base and repo.commit_id(goal.base) else None
         session.verifier.tidied.go_on_from(start, worker.name, goal.changed_files, goal.tidied_files)
+        self._work = GoalWork(session, goal, start)
+        self._fixer = Fixer(session.tree, self._edit_gate, session.progress)
+        self._fixed_by_gate: Edits = {}
+        """In the round that is being judged."""
         self._rounds = RoundRunner(session, self._policy, self._edit_gate)
 
     def run(self) -> GoalVerdict:
+        verdict = self._pursue()
+        if self._policy.goal.finished and not self.session.tree.fault:
+            warnings = self._work.report_earlier_calls(self._loop.scope)
+            self.job.add_review(Review(warnings=tuple(warnings)))
+        return verdict
+
+    def _pursue(self) -> GoalVerdict:
         self.session.progress.queued(self.job.name, 1)
         if self.session.context.takes_over:
             self._take_over()
@@ -133,12 +147,13 @@ class Pursuit:
         came_to_nothing = record.fatal and not record.call.tokens and not record.call_review.accepted
         if not record.call.called or came_to_nothing:
             return None
+        self._fixed_by_gate = {}
         judged = judge(self._policy.goal, record, self._citable(), lambda: self._last_objections(record))
         if judged.played.objections:
             self.session.progress.notice(" ".join(judged.played.objections))
         try:
             with self._journal.locked():
-                verdict = self._record(judged, record.call_review.accepted)
+                verdict = self._record(judged, combined_edits(record.call_review.accepted, self._fixed_by_gate))
         except Interrupted:
             raise
         except RalphError as error:  # the round is judged, so the session can close in order, with its patch
@@ -148,7 +163,9 @@ class Pursuit:
         return verdict
 
     def _last_objections(self, record: RoundRecord) -> list[str]:
-        objections = self.last_gate.ask(record.site.serial)
+        objections, review = self.last_gate.ask(record.site, self._fixer)
+        self.job.add_review(review)
+        self._fixed_by_gate = review.accepted
         for refusal in () if objections else self._leftovers():
             objections += [refusal.reason, *(one_line(str(finding), 400) for finding in refusal.findings)]
         return objections
@@ -165,6 +182,7 @@ class Pursuit:
         tidied = self.session.verifier.tidied.as_left()
         new_files = self.session.tree.fixes.keys() - goal.changed_files if goal.verify or tidied else ()
         played = replace(judged.played, new_files=tuple(sorted(new_files)), tidied_files=tidied)
+        played = replace(played, work=self._work.changed_in_this_call())
         outcome = judged.outcome
         try:
             self._policy.goal = self._journal.record(played)

@@ -15,7 +15,9 @@ FORMAT = 1
 _EVENT_TYPES = {event_type.__name__: event_type for event_type in get_args(Event)}
 _BLOCK_SIZE = 16 * 1024
 # Fields that the first release lacks. They are written only where they say something, so its lines stay as they are.
-_OPTIONAL_FIELDS = frozenset({"verify", "base", "answers", "context", "changed_files", "new_files", "tidied_files"})
+_OPTIONAL_FIELDS = frozenset(
+    {"verify", "base", "answers", "context", "changed_files", "new_files", "tidied_files", "verify_subagents", "work"}
+)
 
 
 class JournalRecord(NamedTuple):

@@ -43,6 +43,7 @@ class GoalRequest(NamedTuple):
             criteria=criteria_of(self.worded, self.checks),
             first_objective=self.objective,
             verify=self.verify,
+            verify_subagents=self.verify,
             base=base or "",
         )
 

@@ -144,9 +144,9 @@ class Baseline:
             renewed._known[check] = entries
         return renewed
 
-    def only(self, subagent: str) -> "Baseline":
+    def without(self, subagent: str) -> "Baseline":
         part = Baseline(None)
-        part._known = {check: entries for check, entries in self._known.items() if check[0] == subagent}
+        part._known = {check: entries for check, entries in self._known.items() if check[0] != subagent}
         part._exit_codes = self._exit_codes
         return part
 

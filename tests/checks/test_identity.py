@@ -199,7 +199,7 @@ def test_a_higher_exit_status_is_not_forgiven_until_it_is_recorded(replay):
     worse = replay(FAILED, exit_code=3)
     *_, finding = baseline.forgive("s", "c", worse).findings
     assert (finding.rule, finding.message) == (UNPARSED, "`c` failed with exit 3, but the baseline has exit 2.")
-    assert left_open(baseline.only("s"), worse) == 1
+    assert left_open(baseline.without("another"), worse) == 1
     assert left_open(baseline.renewed({("s", "c"): replay(FAILED, exit_code=137)}), worse) == 1
     assert left_open(baseline.renewed({("s", "c"): worse}), worse) == 0
 

@@ -61,6 +61,10 @@ class Verifier:
         """The ledger no longer asks for these, until what is given back is called."""
         return self._ledger.release(cases)
 
+    def leave_out_tests(self, is_left_out: Callable[[TestCase], bool]) -> None:
+        """The ledger never asks for these."""
+        self._ledger.is_left_out = is_left_out
+
     def verify_final(self, sites: Sequence[RoundSite]) -> list[Verification]:
         """The same for loops that have ended, where what checks changed meanwhile counts too."""
         self.settle()
