@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.markers import Claim
+from ralph_ci.core.markers import Claim, account_of
 from ralph_ci.core.text import digest
 from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.memory.accepted import Accepted, FileText, Holding, holding
-from ralph_ci.memory.verdicts import VerdictCache
+from ralph_ci.memory.findings import Loose
+from ralph_ci.memory.verdicts import SubagentVerdicts, VerdictCache
 
 
 class KnownFindings:
@@ -33,10 +35,12 @@ class KnownFindings:
 
     def left_open(self, scope: LoopScope) -> list[Finding]:
         """What earlier runs left open in the loop's files, for the prompt."""
-        earlier = self._verdicts.of(scope.subagent).open_findings.latest(scope.files)
+        verdicts = self._verdicts.of(scope.subagent)
+        latest = [*verdicts.open_findings.latest(scope.files), *verdicts.loose_findings.latest(scope.files)]
+        earlier = list(dict.fromkeys([*latest, *self._standing(scope), *self._standing_loose(scope)]))
         if not earlier:
             return []
-        held = self._holding(scope)
+        held = self._holding(scope, also=[finding.path for finding in earlier])
         keys = {place.finding.key for place in held}
         excused = self._excuses(earlier, held)
         return [finding for finding in earlier if finding.key not in keys and finding not in excused]
@@ -53,7 +57,10 @@ class KnownFindings:
             claim = claim._replace(notes=verdicts.answers.notes(verdicts.keys(scope.files, self._tree.listing())))
         if not (call.answered or call.cached):
             return call._replace(claim=claim)
-        claim = with_standing(claim, self._standing(scope))
+        loose = self._standing_loose(scope)
+        if claim.open_failures > sum(bool(finding.path) for finding in _errors_of(claim)):
+            loose = [finding for finding in loose if finding.path]  # it may be counting those again
+        claim = with_standing(claim, [*self._standing(scope), *loose])
         held = self._holding(scope, also=[finding.path for finding in claim.findings])
         excused = self._excuses(claim.findings, held)
         self._excused[scope.subagent.name, scope.files] = [found for found in _errors_of(claim) if found in excused]
@@ -88,11 +95,13 @@ class KnownFindings:
 
     def remember_green(self, scope: LoopScope) -> None:
         self._keep(scope, judged=scope.files, still_open=(), is_final=True)
+        self._keep_loose(scope, ())
 
     def remember_answer(self, record: RoundRecord) -> None:
         """Caches what a round left open, since its loop may end in any way, even by a kill."""
         if record.answered:
             self._keep(record.site.scope, record.site.scope.files, _own_findings(record), is_final=False)
+            self._keep_loose(record.site.scope, _loose_findings(record))
 
     def remember_stalled(self, record: RoundRecord) -> frozenset[str]:
         """Spares what a stalled loop left open further calls. Gives the loop's files that are green even so."""
@@ -153,6 +162,25 @@ class KnownFindings:
             return []
         return verdicts.open_findings.standing(verdicts.keys(scope.files, self._tree.listing()))
 
+    def _keep_loose(self, scope: LoopScope, findings: Sequence[Finding]) -> None:
+        verdicts = self._verdicts.of(scope.subagent)
+        if verdicts.keeps_findings:
+            # Under a second key, one that stands already would outlast a change that ends it.
+            known = {(finding.path, finding.line) for finding in self._standing_loose(scope)}
+            new = tuple(finding for finding in findings if (finding.path, finding.line) not in known)
+            verdicts.loose_findings.keep(Loose(scope.files, new), partial(self._loose_key, verdicts))
+
+    def _standing_loose(self, scope: LoopScope) -> list[Finding]:
+        verdicts = self._verdicts.of(scope.subagent)
+        if not verdicts.keeps_findings:
+            return []
+        return verdicts.loose_findings.standing(scope.files, partial(self._loose_key, verdicts))
+
+    def _loose_key(self, verdicts: SubagentVerdicts, entry: Loose) -> str:
+        listing = self._tree.listing()
+        named = sorted({finding.path for finding in entry.findings})
+        return digest(verdicts.keys(entry.files, listing), [(path, listing.get(path)) for path in named])
+
     def _holding(self, scope: LoopScope, also: Iterable[str] = ()) -> list[Holding]:
         """For a loop that judges each file alone, only those in its own files and in `also`."""
         by_path = self._accepted.get(scope.subagent.name)
@@ -204,15 +232,33 @@ def _errors_of(claim: Claim) -> list[Finding]:
     return [finding for finding in claim.findings if finding.level == "error"]
 
 
-def _own_findings(record: RoundRecord) -> list[Finding]:
-    """The answer's errors that the cache's keys cover. What only repeats a check is that check's to find, or clear."""
-    scope = record.site.scope
-    errors = _errors_of(record.call.claim)
-    if not scope.subagent.per_file:
-        return [] if record.verification.open_failures else [finding for finding in errors if finding.path]
-    files = set(scope.files)
+def _beyond_the_checks(record: RoundRecord) -> list[Finding]:
+    """The answer's errors. What only repeats a check is that check's to find, or clear."""
     checked_places = {(finding.path, finding.line) for finding in record.verification.failures}
-    return [found for found in errors if found.path in files and (found.path, found.line) not in checked_places]
+    return [found for found in _errors_of(record.call.claim) if (found.path, found.line) not in checked_places]
+
+
+def _own_findings(record: RoundRecord) -> list[Finding]:
+    """Those that the cache's keys cover."""
+    scope = record.site.scope
+    files = set(scope.files)
+    placed = (finding for finding in _beyond_the_checks(record) if finding.path)
+    return [finding for finding in placed if finding.path in files or not scope.subagent.per_file]
+
+
+def _loose_findings(record: RoundRecord) -> list[Finding]:
+    """The others: in a file outside the batch, in none, or only counted."""
+    call, claim = record.call, record.call.claim
+    own = set(_own_findings(record))
+    others = [finding for finding in _beyond_the_checks(record) if finding not in own]
+    # A count that a check explains, or that is for work which it couldn't do, says nothing of the files.
+    if claim.open_failures <= record.verification.open_failures:
+        return [finding for finding in others if finding.path]
+    unnamed = claim.open_failures - len(_errors_of(claim)) - record.verification.open_failures
+    if unnamed > 0 and not (claim.blocker or call.had_wrap_up_order or record.violations):
+        message = f"The agent counted {unnamed} open, and named no place. {account_of(call.answer)}"
+        others.append(Finding(message.strip(), source="agent"))
+    return others
 
 
 def _all_is_placed(record: RoundRecord) -> bool:

@@ -1,6 +1,6 @@
-"""The cache's other half: what an agent left open in a file."""
+"""The cache's other half: what an agent left open."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -78,3 +78,65 @@ class OpenFindings:
     @cached_property
     def _entries(self) -> dict[str, _Entry]:
         return self._store.get(_FINDINGS, owner=self._subagent)
+
+
+class Loose(NamedTuple):
+    """What an answer on `files` left open with no place in them."""
+
+    files: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    is_latest: bool = True
+
+
+_LOOSE = Kind("loose findings", Loose, KEPT_DAYS)
+
+
+class LooseFindings:
+    """One subagent's. They belong to no one file's key, so they stand until any file that they may be about changes.
+
+    `key_of` gives an entry's key for the tree as it is now.
+    """
+
+    def __init__(self, store: Store, subagent: str) -> None:
+        self._store = store
+        self._subagent = subagent
+        self._retractable: set[str] = set()
+        """The keys of what was first said in this run."""
+        self._goes_with: dict[str, str] = {}
+        """By key, one of its files. Batches differ from run to run, and just one is to count it."""
+
+    def standing(self, files: Sequence[str], key_of: Callable[[Loose], str]) -> list[Finding]:
+        findings: list[Finding] = []
+        for key, entry in self._about(files).items():
+            if key not in self._retractable and key == key_of(entry):
+                shared = set(files).intersection(entry.files)
+                if not shared or self._goes_with.setdefault(key, min(shared)) in shared:
+                    findings += entry.findings
+        return findings
+
+    def latest(self, files: Sequence[str]) -> list[Finding]:
+        earlier = (entry for key, entry in self._about(files).items() if key not in self._retractable)
+        return [finding for entry in earlier if entry.is_latest for finding in entry.findings]
+
+    def keep(self, answer: Loose, key_of: Callable[[Loose], str]) -> None:
+        """For each answer, though most leave nothing. It takes back only what was first said in this run."""
+        changed = {}
+        for key, entry in self._about(answer.files).items():
+            if key in self._retractable:
+                changed[key] = entry._replace(findings=())
+            else:
+                changed[key] = entry._replace(is_latest=key == key_of(entry))
+        self._entries.update(changed)
+        if answer.findings and not self._entries.get(key := key_of(answer), Loose((), ())).findings:
+            changed[key] = self._entries[key] = answer
+            self._retractable.add(key)
+        self._store.put(_LOOSE, changed, owner=self._subagent)
+
+    def _about(self, files: Sequence[str]) -> dict[str, Loose]:
+        wanted = set(files)
+        entries = ((key, entry) for key, entry in self._entries.items() if entry.findings)
+        return {key: entry for key, entry in entries if not (entry.files and wanted.isdisjoint(entry.files))}
+
+    @cached_property
+    def _entries(self) -> dict[str, Loose]:
+        return self._store.get(_LOOSE, owner=self._subagent)

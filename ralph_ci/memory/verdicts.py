@@ -12,7 +12,7 @@ from ralph_ci.git.index import Listing
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
 from ralph_ci.memory.answers import Answers
-from ralph_ci.memory.findings import OpenFindings
+from ralph_ci.memory.findings import LooseFindings, OpenFindings
 from ralph_ci.memory.store import Kind, Store
 
 KEPT_DAYS = 30
@@ -27,6 +27,7 @@ class SubagentVerdicts:
     def __init__(self, store: Store, subagent: Subagent, extra_context: str, base: Tree | None) -> None:
         self.answers = Answers(store, subagent.name)
         self.open_findings = OpenFindings(store, subagent.name)
+        self.loose_findings = LooseFindings(store, subagent.name)
         self._store = store
         self._subagent = subagent
         self._base = base if subagent.review_only else None

@@ -213,3 +213,26 @@ def test_a_finding_that_its_own_loop_took_back_is_gone(project):
     project.script_agent(f"if [ $CALL = 1 ]; then {REPORT}answer 1 0; else answer 0 0; fi")
     assert [project.run("--all").code for _ in range(2)] == [0, 0]
     assert project.calls == 2
+
+
+LOOSE = {
+    "only a count": ("echo It is unclear.; answer 1 0", {}),
+    "no file": ("echo 'RALPH_LOOP_FINDING=it is unclear'; answer 1 0", {}),
+    "no file, no batches": ("echo 'RALPH_LOOP_FINDING=it is unclear'; answer 1 0", {"batch": None}),
+    "outside the batch": ("echo 'RALPH_LOOP_FINDING=c.md:1: unclear'; answer 1 0", {}),
+    "beside a failing check": (REPORT + "answer 1 0", {"batch": None, "verify": 'test -e "$OUTSIDE/up"'}),
+}
+
+
+@pytest.mark.parametrize(("agent", "keys"), LOOSE.values(), ids=LOOSE)
+def test_a_finding_with_no_place_in_the_batch_stays_until_something_changes(project, agent, keys):
+    review_project(project, {**FILES, "c.md": "text\n"}, max_rounds=1, **keys)
+    project.script_agent(agent)
+    assert project.run("--all").code == 1
+    (project.outside / "up").touch()
+    project.script_agent("answer 0 0")
+    again = project.run("--all")
+    assert (again.code, again.entry()["open_failures"]) == (1, 1)
+    assert "unclear" in project.prompt(2)
+    project.commit({"c.md" if "c.md" in agent else "a.txt": "clear\n"})
+    assert project.run("--all").code == 0
