@@ -69,12 +69,12 @@ def open_session(
             notices.add(notice)
     with ExitStack() as cleanup:
         tree = cleanup.enter_context(open_tree(context, selected))
-        repairs = RepairWatch(tree, context.change.files, judges_a_commit=_judges_a_commit(context, tree))
+        trials = cleanup.enter_context(closing(Trials(context, progress)))
+        repairs = RepairWatch(tree, context.change.files, trials, judges_a_commit=_judges_a_commit(context, tree))
         repairs.recall(context.state.failed_checks, context.change.kind)
         store = context.open_store(is_cache=True)
         verdicts = VerdictCache(store, context.extra_context, context.repo, context.change)
         passes = None if context.invocation.in_ci else PassCache(store, context.repo, context.config.own_folders)
-        trials = cleanup.enter_context(closing(Trials(context, progress)))
         inheritance = None
         # On the default branch a failure is nobody's but its own.
         if context.config.inherit_failures and context.invocation.trigger not in ("push", "nightly"):

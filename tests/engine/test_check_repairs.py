@@ -69,6 +69,8 @@ def test_the_output_of_a_failure_is_not_held_against_a_persons_fix(project):
     ("check", "code"),
     [
         pytest.param(REGENERATES, 1, id="a repair"),
+        pytest.param(WRITES_GOLDEN, 1, id="a new golden file"),
+        pytest.param("test -e cache.bin || touch cache.bin; test -e other.md", 0, id="a cache"),
         pytest.param("echo ran > report.xml; date +%N > table.md; test -e other.md", 0, id="output"),
     ],
 )

@@ -1,6 +1,7 @@
 """The finding `check-changed-file`: a pass counts only for the files that were to be judged."""
 
 import json
+import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from ralph_ci.core.text import digest
 from ralph_ci.core.trees import FileState, diff
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.touches import seen_with_other_content, stamps
+from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.verify.verification import CheckId
 from ralph_ci.engine.work_tree import Moment, WorkTree, differing_paths
 from ralph_ci.system.files import write_whole
@@ -19,15 +21,27 @@ from ralph_ci.worktree.tracker import Snapshot
 
 CHANGED_FILE = "check-changed-file"
 FORMAT = 1
+_LAG_OF_STAMPS_NS = 10_000_000
+"""A file system's clock moves in ticks."""
 _WHERE_IT_BELONGS = "Repairs belong under `fix`, its output under `ignore`."
 
 
 class RepairWatch:
-    def __init__(self, tree: WorkTree, change: Collection[str] = (), *, judges_a_commit: bool = False) -> None:
+    def __init__(
+        self,
+        tree: WorkTree,
+        change: Collection[str] = (),
+        trials: Trials | None = None,
+        *,
+        judges_a_commit: bool = False,
+    ) -> None:
         """Where it `judges_a_commit`, or the index, what a check has repaired on disk is still wrong in there."""
         self._tree = tree
         self._change = change
+        self._trials = trials
         self._judges_a_commit = judges_a_commit
+        self._failed_during: dict[CheckId, list[range]] = {}
+        """The times of each check's failed attempts, in nanoseconds."""
         self._rewritten: dict[CheckId, dict[str, FileState | None]] = {}
         """The files of its own that each check has changed, as it left them."""
         self._failed_on: dict[tuple[CheckId, tuple[str, ...]], dict[str, Snapshot]] = {}
@@ -48,6 +62,7 @@ class RepairWatch:
         may_be_compared = bool(failures) or (self._judges_a_commit and scope.subagent.retries > 0)
         before = self._tree.look().snapshot if may_be_compared else self._tree.current
 
+        began = time.time_ns() - _LAG_OF_STAMPS_NS
         outcome, touched = self._watched(scope, check, run, is_batch)
         if touched and not (outcome.open_failures or outcome.broken):
             outcome, touched_again = self._watched(scope, check, run, is_batch, closely=touched)
@@ -57,10 +72,11 @@ class RepairWatch:
 
         if outcome.open_failures and self._judges_a_commit:
             failures.setdefault(self._tree.version, before)
+            self._failed_during.setdefault(check_id, []).append(range(began, time.time_ns()))
         elif not (outcome.open_failures or outcome.broken):
             message = f"The check `{check.name}` failed, and passed only after this file had changed under it."
             advice = f"Commit the file if it is right, or else take the change back. {_WHERE_IT_BELONGS}"
-            repaired = self._changed_since_failing(check_id, failures, before)
+            repaired = self._changed_since_failing(scope, check, failures, before)
             findings += [Finding(message, path, rule=CHANGED_FILE, advice=advice) for path in repaired]
         return outcome._replace(findings=(*outcome.findings, *findings))
 
@@ -105,22 +121,42 @@ class RepairWatch:
         message = f"The check `{check.name}` changed this file. {_WHERE_IT_BELONGS}"
         return [Finding(message, path, rule=CHANGED_FILE) for path in rewritten]
 
-    def _changed_since_failing(self, check: CheckId, failures: dict[str, Snapshot], passed_on: Snapshot) -> list[str]:
+    def _changed_since_failing(
+        self, scope: LoopScope, check: CheckSpec, failures: dict[str, Snapshot], passed_on: Snapshot
+    ) -> list[str]:
         """The files in which the tree that `check` has just passed on differs from those that it failed on."""
         tree = self._tree
-        changed = set(self._repaired.get((check.subagent, check.name), ()))
+        changed = set(self._repaired.get((scope.subagent.name, check.name), ()))
+        new: set[str] = set()
         for version, failed_on in failures.items():
             paths = list(diff(failed_on, passed_on))
             if version != tree.version:
                 # A fix may be why it passes. So only what looks like a repair counts: tracked, and left alone now.
+                new.update(path for path in paths if failed_on.state(path) is None)
                 from_outside = tree.changed_from_outside_since(Moment())
                 now = tree.read_states([path for path in paths if path in from_outside and tree.is_tracked(path)])
                 paths = [path for path, state in now.items() if state == passed_on.state(path)]
             changed.update(paths)
+        changed.update(self._needed_output(scope, check, self._neither_committed_nor_fixes(new - changed, passed_on)))
         repaired = self._neither_committed_nor_fixes(changed, passed_on)
         if repaired:
-            self._repaired[check.subagent, check.name] = set(repaired)
+            self._repaired[scope.subagent.name, check.name] = set(repaired)
         return repaired
+
+    def _needed_output(self, scope: LoopScope, check: CheckSpec, new: Sequence[str]) -> list[str]:
+        """The `new` files that `check` last wrote as it failed, if it needs them: a golden file, and not a cache."""
+        times = self._failed_during.get(CheckId.of(scope.subagent.name, check), ())
+        stamped = stamps(self._tree.tracker.repo.root, new)
+        written = [path for path, (_, ctime) in stamped.items() if any(ctime in during for during in times)]
+        if not (written and check.run and self._trials):
+            return []
+        without = self._trials.run(scope, check, dict.fromkeys(written), "checking without what it wrote")
+        if without.broken:
+            return written
+        if not without.open_failures:
+            return []
+        control = self._trials.run(scope, check, {}, "comparing")
+        return written if without.open_failures > control.open_failures else []
 
     def _neither_committed_nor_fixes(self, paths: Collection[str], snapshot: Snapshot) -> list[str]:
         tree = self._tree
