@@ -65,6 +65,8 @@ class Step(NamedTuple):
     dependencies: DependencyMark = DependencyMark()
     ignored: States = _NOTHING
     """These two are as they were before the call that is under way."""
+    unchallenged: Mapping[str, Sequence[str]] = _NOTHING
+    """The subagents whose challenge is yet to come or under way, with what is known of each repair's source."""
 
 
 def write_step(folder: Path, step: Step) -> None:
@@ -77,6 +79,7 @@ def write_step(folder: Path, step: Step) -> None:
         "rewritten": dict(step.rewritten),
         "dependencies": (mark.folders, sorted(mark.packages), mark.time_ns),
         "ignored": dict(step.ignored),
+        "unchallenged": dict(step.unchallenged),
     }
     write_whole(folder / STEP, json.dumps(fields).encode(), 0o600)
 
@@ -93,6 +96,7 @@ def read_step(folder: Path, pending: Mapping[str, Any]) -> Step:
         rewritten=_decode_rewrites(fields["rewritten"]),
         dependencies=DependencyMark(tuple(folders), frozenset(packages), time_ns),
         ignored=decode_states(fields["ignored"]),
+        unchallenged=fields.get("unchallenged", {}),
     )
 
 
@@ -125,6 +129,7 @@ class Leftovers(NamedTuple):
     dependencies: Sequence[str]
     is_allowed: bool
     is_partly_stashed: bool
+    unchallenged: Mapping[str, Sequence[str]]
 
     @property
     def run_id(self) -> str:
@@ -156,6 +161,7 @@ def read_leftovers(repo: Repository, folder: Path, record: dict[str, Any]) -> Le
         dependencies=dependencies,
         is_allowed=record.get("allowed", False),
         is_partly_stashed=bool(stashed),
+        unchallenged=record.get("unchallenged", {}) if paths else {},
     )
 
 
@@ -163,7 +169,7 @@ def strike_off(left: Leftovers, *, but_for: Sequence[OwedTests]) -> None:
     """The guards have let these edits pass, so what a person does to the files from now on is no agent's doing."""
     if left.is_partly_stashed:
         return
-    if but_for or left.dependencies:
+    if but_for or left.dependencies or left.unchallenged:
         _amend(left.folder, suspects={}, tests=encode_tests(but_for))
     else:
         (left.folder / UNJUDGED).unlink()

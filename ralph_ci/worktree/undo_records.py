@@ -170,16 +170,19 @@ def close_record(tracker: Tracker, edits: Edits, folder: Path, ending: Ending) -
     suspects = {path: base for path, base in bases.items() if base != everything[path].new}
     needed_copies = _copy_originals(everything, folder / COPIES)
     needed_copies |= _copy_originals(changes_between(suspects, suspects, tracker.load), folder / COPIES)
+    # Where the repair is not known yet, it may be in what the last call left.
+    unchallenged = {name: paths for name, paths in step.unchallenged.items() if paths or name in step.editors}
     record = {
         "root": str(repo.root),
         "head": commits[0] if commits else ending.old_head,
         "edits": encode_edits(edits),
         "committed": encode_edits(committed),
-        "unjudged": sorted(everything if step.tests else unjudged),
+        "unjudged": sorted(everything if step.tests or unchallenged else unjudged),
         "suspects": suspects,
         "editors": step.editors,
         "tests": encode_tests(step.tests),
         "dependencies": dependencies,
+        "unchallenged": unchallenged,
         **encode_permissions(_permissions_to_restore(tracker, edits)),
     }
     if record["unjudged"] or dependencies:

@@ -205,6 +205,20 @@ def test_a_challenge_that_is_cut_short_loses_no_repair(project, how):
     assert saved.read_text() == RIGHT
 
 
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["ended", "killed"])
+def test_later_runs_say_that_its_repair_was_not_challenged(project, how):
+    set_up(project, [SHORTCUT], 'touch "$OUTSIDE/halfway"; while kill -0 $PPID; do sleep 0.1; done', challenge=True)
+    running = project.start("run", "--all")
+    wait_until((project.outside / "halfway").exists)
+    running.send_signal(how)
+    running.wait(60)
+    for _ in range(2):
+        done = project.run("--all")
+        assert (result_of(done), "the repair was not challenged" in done.stdout) == ((0, "not-made"), True)
+    project.commit()
+    assert result_of(project.run("--all")) == (0, None)
+
+
 @pytest.mark.parametrize("jobs", [2, 1], ids=["side-by-side", "in-turn"])
 def test_each_batch_is_challenged_on_its_own_repair(project, jobs):
     script = r"""

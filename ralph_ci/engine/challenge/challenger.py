@@ -95,8 +95,25 @@ class Challenger:
 
     def play(self, rounds: RoundRunner, loops: Sequence[Loop], begun: Sequence[RoundRecord]) -> list[RoundRecord]:
         """Plays the rounds that `begun` begin, and then any challenge that is due."""
+        self._note_unchallenged(loops)
         records = rounds.play([self._brief(loop, record) for loop, record in zip(loops, begun, strict=True)])
-        return [self._follow(loop, record) for loop, record in zip(loops, records, strict=True)]
+        records = [self._follow(loop, record) for loop, record in zip(loops, records, strict=True)]
+        if not self._tree.fault:
+            self._note_unchallenged(())
+        return records
+
+    def _note_unchallenged(self, playing: Sequence[Loop]) -> None:
+        """For the next run, should this one end here. The loops that are `playing` may be about to repair."""
+        due: dict[str, list[str]] = {}
+        for loop in playing:
+            if loop.job.subagent.challenge and not self._standing_of(loop).was_challenged:
+                due[loop.job.name] = []
+        for loop, standing in self._standings.items():
+            is_open = loop.verdict is None or loop.verdict.status == "error"
+            if is_open and standing.failures and not standing.was_challenged and (source := self._source_of(standing)):
+                due.setdefault(loop.job.name, []).extend(source)
+        if due != self._tree.step.unchallenged:
+            self._tree.note_step(unchallenged=due)
 
     def _brief(self, loop: Loop, record: RoundRecord) -> RoundRecord:
         """Tells a round that begins of the challenges that fail: its own is to be mended, and another's is not."""
@@ -117,6 +134,8 @@ class Challenger:
             record = self._follow_dispute(loop, standing, standing.dispute, record)
         elif not standing.was_challenged:
             self._note_repair(standing, record)
+            if record.call_review.accepted:
+                self._note_unchallenged([other for other in self._standings if other.verdict is None])
             if standing.failures and self._source_of(standing) and _may_end_green(record):
                 # The challenge of a loop beside this one may have changed the tree.
                 record = record._replace(verification=self._verifier.verify(record.site, "after"))
@@ -127,6 +146,8 @@ class Challenger:
 
     def conclude(self, loop: Loop) -> None:
         """For a loop that has ended. A challenge can be wrong, so attempts that failed to meet it are taken back."""
+        if not self._tree.fault:
+            self._note_unchallenged(())
         standing = self._standings.get(loop)
         dispute = standing.dispute if standing else None
         if dispute is None or loop.last is None or loop.verdict is None or self._tree.fault:

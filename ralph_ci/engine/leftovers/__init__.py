@@ -1,11 +1,11 @@
 """What keeps a run red for an earlier run's sake. Most runs have none, and never load `judge.py`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import SubagentResult
+from ralph_ci.core.results import Challenge, SubagentResult
 from ralph_ci.engine.session import Session
 from ralph_ci.worktree.lock import held_by_outer_run
 from ralph_ci.worktree.undo_format import UNJUDGED
@@ -22,15 +22,29 @@ class Refusal(NamedTuple):
 
 
 def judge_of_leftovers(session: Session, *others: Subagent) -> Callable[[], Sequence[Refusal]]:
-    """Gives `LeftoverJudge.refusals`. A nested run leaves that to the outer one, and a stop is about its turn alone."""
-    context = session.context
-    if held_by_outer_run(context.repo) or context.invocation.trigger == "stop":
-        return tuple
-    if not any(context.state.undo_records.glob(f"*/{UNJUDGED}")):
+    """Gives `LeftoverJudge.refusals`."""
+    if not _has_leftovers(session):
         return tuple
     from ralph_ci.engine.leftovers.judge import LeftoverJudge
 
     return LeftoverJudge(session, *others).refusals
+
+
+def unmade_challenges(session: Session) -> Mapping[str, Sequence[Challenge]]:
+    """By subagent, for the repairs in the tree whose run ended before their challenge did."""
+    if not _has_leftovers(session):
+        return {}
+    from ralph_ci.engine.leftovers.judge import LeftoverJudge
+
+    return LeftoverJudge(session).unmade_challenges()
+
+
+def _has_leftovers(session: Session) -> bool:
+    """A nested run leaves them to the outer one, and a stop is about its turn alone."""
+    context = session.context
+    if held_by_outer_run(context.repo) or context.invocation.trigger == "stop":
+        return False
+    return any(context.state.undo_records.glob(f"*/{UNJUDGED}"))
 
 
 def with_refusals(entries: Sequence[SubagentResult], refusals: Sequence[Refusal]) -> tuple[SubagentResult, ...]:
