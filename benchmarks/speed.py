@@ -1,6 +1,8 @@
 """`make bench`: ralph-ci beside pre-commit, prek and lefthook, and against its own targets.
 
-    python -m benchmarks.speed [CASE]...  # hooks, audit, stop_hook, rounds, sandbox, views, plan, nights, jobs, growth
+    python -m benchmarks.speed [CASE]...
+
+The cases: hooks, audit, stop_hook, untracked, rounds, sandbox, views, plan, nights, jobs, growth
 
 Prints Markdown tables, and exits 1 when a target is missed.
 """
@@ -237,6 +239,28 @@ def stop_hook():
         project.shell("git reset -q --hard")
 
 
+def untracked():
+    """CPU time of the stop hook, and the size of its marks after three conversations, beside 200 files of 1 MB."""
+    table("Untracked (MB)", "Marks (MB)", "`start` (ms)", "`stop` (ms)", "`stop` after one edit (ms)", "Allowed (ms)")
+    allowed = None
+    for megabytes in (0, 200):
+        project = new_project()
+        project.commit({".ralph-ci.yml": yaml.safe_dump(rule_table(20)), source_file(0): ""})
+        project.write({f"data/{number}.bin": os.urandom(10**6) for number in range(megabytes)})
+        time.sleep(0.1)  # a file that has only just changed is read again
+        times = []
+        for number in range(REPEATS):
+            call = f"""echo '{{"session_id": "{number % 3}"}}' | ralph-ci agent-hook claude"""
+            scripts = (f"{call} start", f"{call} stop", f"echo {number} > {source_file(0)}; {call} stop")
+            # The hook exits 0 even where it fails, so its answer must be looked at.
+            times.append([run_once(project, ["sh", "-c", f'[ "$({each})" = {{}} ]'], cpu=True)[0] for each in scripts])
+        assert project.json_of_last_run()["changed_files"] == [source_file(0)]
+        start, idle, edited = map(statistics.median, zip(*times, strict=True))
+        stored = sum(file.stat().st_size for file in project.root.glob(".git/**/*") if file.is_file()) / 10**6
+        allowed = allowed or 1.25 * edited
+        row(edited <= allowed and stored <= megabytes + 1, megabytes, stored, start, idle, edited, allowed)
+
+
 def rounds():
     """The difference between runs of 11 rounds and of 1, in each of which the agent edits and a check runs."""
     table("Files", "git status (ms)", "A round (ms)", "Allowed (ms)", "A whole run of one round (ms)")
@@ -407,7 +431,8 @@ def run_with_new_tests(count):
 
 if __name__ == "__main__":
     cases = {
-        case.__name__: case for case in (hooks, audit, stop_hook, rounds, sandbox, views, plan, nights, jobs, growth)
+        case.__name__: case
+        for case in (hooks, audit, stop_hook, untracked, rounds, sandbox, views, plan, nights, jobs, growth)
     }
     # pip compiled pre-commit when it installed it, but leaves an editable install as source.
     if not compileall.compile_dir(CHECKOUT / "ralph_ci", quiet=1):

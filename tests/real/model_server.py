@@ -3,7 +3,8 @@
     with connected(project, "claude", lambda asked: Say("Hello.")) as (server, agent):
         project.with_subagent(top={"agent": agent})
 
-The script gets each request as an `Asked`, and gives a step: `Say`, `Write`, `Read`, `Shell`, `Refuse` or `Hang`.
+The script gets each request as an `Asked`, and gives a step: `Say`, `Write`, `Read`, `Shell`, `Refuse` or `Hang`,
+or a `ToolCall` for a tool that only one CLI has.
 """
 
 import json
@@ -243,7 +244,7 @@ def _tool_call(step, tools):
 def _reply(step, asked, number):
     if isinstance(step, Say):
         return Reply(number, step.text)
-    if call := _tool_call(step, asked.tools):
+    if call := step if isinstance(step, ToolCall) else _tool_call(step, asked.tools):
         return Reply(number, "One moment.", call)
     if isinstance(step, Write):
         return Reply(number, f"{step.path.name}\n```\n{step.content}```\n\n{step.then}")

@@ -13,6 +13,8 @@ _PIECE = 16
 class ToolCall(NamedTuple):
     name: str
     arguments: dict
+    namespace: str = ""
+    """Codex groups some of its tools."""
 
 
 class Reply(NamedTuple):
@@ -63,7 +65,8 @@ def _messages(reply):
 def _responses(reply):
     output = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}]
     if reply.call:
-        output.append({"type": "function_call", "call_id": f"call_{reply.number}", **_function(reply.call)})
+        group = {"namespace": reply.call.namespace} if reply.call.namespace else {}
+        output.append({"type": "function_call", "call_id": f"call_{reply.number}", **group, **_function(reply.call)})
     usage = {"input_tokens": _ALL_INPUT, "output_tokens": OUTPUT, "total_tokens": _ALL_INPUT + OUTPUT}
     usage["input_tokens_details"] = {"cached_tokens": CACHED_INPUT}
     response = {"id": f"resp_{reply.number}"}
