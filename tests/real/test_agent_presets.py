@@ -7,6 +7,7 @@ import pytest
 from ralph_ci.agents import HIDDEN_INSTRUCTIONS, PRESET_NAMES
 from ralph_ci.agents.preset import load_preset
 from tests.agents.calling import GREEN, call, log
+from tests.engine import packing
 from tests.real.model_server import AGENT_BIN, DUMMY_KEY, TOKENS_PER_REPLY, Read, Say, Shell, Write, connected
 from tests.real.model_wires import CACHED_INPUT
 
@@ -44,6 +45,27 @@ def test_a_repair_converges(project, preset):
     assert "made.md" in activity
     assert activity in outcome.stderr
     assert server.asked[0].text.count("kolibri") == 1
+
+
+@pytest.mark.parametrize("preset", REAL)
+def test_a_repair_is_challenged(project, preset):
+    # New files, since some CLIs overwrite only what the model has read.
+    source, new = project.root / packing.SOURCE, project.root / "tests/test_more.py"
+
+    def script(asked):
+        if "You test a repair that someone else made" in asked.text:
+            test = f"{packing.HEAD}def test_one_over():\n    assert boxes(7) == 2\n"
+            return Say("It tries 7.") if asked.has_tool_result else Write(new, test, then="It tries 7.")
+        return Say(REPAIRED) if asked.has_tool_result else Write(source, packing.RIGHT, then=REPAIRED)
+
+    with connected(project, preset, script) as (_, agent):
+        packing.set_up(project, ["unused"], challenge=True, top={"agent": agent})
+        source.unlink()
+        project.commit()
+        done = project.run("--all")
+
+    assert (done.verdict(), done.entry()["challenge"], done.entry()["agent_calls"]) == ((0, "fixed"), "held", 2), done
+    assert done.report["fixed_files"] == [packing.SOURCE, "tests/test_more.py"]
 
 
 @pytest.mark.parametrize("preset", REAL)
