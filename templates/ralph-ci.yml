@@ -1,4 +1,4 @@
-# A job that runs ralph-ci in GitLab CI. docs/gitlab.md shows how to include it.
+# A job that runs ralph-ci in GitLab CI. docs/ci.md shows how to include it.
 spec:
   inputs:
     package:

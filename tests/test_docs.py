@@ -6,6 +6,7 @@ from typing import get_args
 
 import click
 import pytest
+import yaml
 
 from ralph_ci.app.config_loading import TABLES
 from ralph_ci.cli.main import COMMANDS, cli
@@ -13,7 +14,8 @@ from ralph_ci.config.keys import config_shape, subagent_shape
 from ralph_ci.core.results import Status
 from tests.project import CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+EXAMPLES_PAGE = CHECKOUT / "workflows-examples/README.md"
 TEXTS = {page: page.read_text() for page in PAGES}
 
 
@@ -53,9 +55,9 @@ def test_a_command_line_parses(line):
     assert command.make_context(command.name, words).command is command
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, EXAMPLES_PAGE], ids=lambda page: str(page.relative_to(CHECKOUT)))
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", TEXTS[page]):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", page.read_text()):
         linked = (page.parent / target).resolve() if target else page
         assert linked.exists(), target
         if anchor:
@@ -74,4 +76,34 @@ def test_the_manual_leaves_nothing_out():
     }
     for page, words in wanted.items():
         assert [word for word in words if not re.search(rf"`{word}[ `]", TEXTS[CHECKOUT / page])] == []
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in TEXTS[PAGES[0]]] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(CHECKOUT)})" not in TEXTS[PAGES[0]]] == []
+
+
+def options(command):
+    yield from (option for option in command.params if isinstance(option, click.Option))
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            yield from options(command.get_command(context, name))
+
+
+def test_help_explains_every_flag():
+    """The manual leaves their meaning to `--help`. A list of choices explains itself."""
+    listed = [option for option in options(cli) if not option.hidden]
+    assert "--on-fix" in [option.opts[0] for option in listed]
+    assert [option.opts for option in listed if not option.help and not isinstance(option.type, click.Choice)] == []
+
+
+def test_the_manual_names_only_flags_that_exist():
+    of_other_programs = {"--continue", "--no-fail-fast", "--force", "--sandbox", "--agents", "--labels"}
+    real = {flag for option in options(cli) for flag in option.opts}
+    named = {flag for text in TEXTS.values() for flag in re.findall(r"`(--[a-z-]+)", text)}
+    assert named - real - of_other_programs == set()
+
+
+@pytest.mark.parametrize("path", ["action.yml", "templates/ralph-ci.yml"])
+def test_a_host_s_file_describes_its_inputs(path):
+    """The manual leaves the inputs to these files."""
+    head = next(yaml.load_all((CHECKOUT / path).read_text(), yaml.BaseLoader))
+    inputs = head.get("spec", head)["inputs"]
+    assert {name for name, spec in inputs.items() if not spec.get("description")} <= {"job-name", "stage"}

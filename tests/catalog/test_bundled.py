@@ -121,10 +121,10 @@ def test_any_key_can_be_overridden(project):
 def test_every_setting_is_documented():
     manual = (CHECKOUT / "docs/subagents.md").read_text()
     for name in bundled_names():
-        section = manual.split(f"### `{name}`")[1].split("\n#")[0]
+        row = manual.split(f"| `{name}` |")[1].split("\n")[0]
         settings = yaml.safe_load((CATALOG / f"{name}.yml").read_text())["with"]
         for setting in settings:
-            assert f"`{setting}`" in section, name
+            assert f"`{setting}`" in row, name
 
 
 def test_the_example_for_cursor(project):
