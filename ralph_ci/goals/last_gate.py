@@ -27,14 +27,8 @@ class LastGate:
         """None where the config has none, or `goal` is not held to it."""
         self.verification = Verification()
         """What it said when it was last asked."""
-        self._fix_fault: str | None = None
-
-    @property
-    def fault(self) -> str | None:
-        """Why it gave no verdict when it was last asked."""
-        if self._fix_fault:
-            return self._fix_fault
-        return (self._session.tree.fault or self.verification.broken) if self.verification.results else None
+        self.fault: str | None = None
+        """Why it gave no verdict then."""
 
     def scopes(self) -> list[LoopScope]:
         """One, if any. Its `{files}` are the goal's work: all that its rounds changed, and what git shows."""
@@ -56,18 +50,19 @@ class LastGate:
         `own_site` is that of the round in which the agent claims completion.
         """
         context, verifier = self._session.context, self._session.verifier
-        review = self._fix(own_site.serial, fixer)
+        review, fault = self._fix(own_site.serial, fixer)
         scopes = [scope for scope in self._selected() if scope.subagent.required]
         for scope in scopes:
             verifier.catch_up_ledger(scope, self._session.trials)
         sites = [open_site(context, scope, serial=own_site.serial) for scope in [*scopes, *self.scopes()]]
         if review.accepted:  # the goal's own checks have not seen these edits
             sites.append(own_site)
-        verifications = verifier.verify_final(sites) if sites and not self._fix_fault else []
+        verifications = verifier.verify_final(sites) if sites and not fault else []
         self.verification = Verification(
             results=tuple(result for verification in verifications for result in verification.results),
             lost_tests=(*review.violations, *(lost for each in verifications for lost in each.lost_tests)),
         )
+        self.fault = fault or self._session.tree.fault or self.verification.broken
         if self.fault:
             return ["The project's own checks gave no verdict."], review
         return list(_objections(self.verification)), review
@@ -81,8 +76,9 @@ class LastGate:
         scopes = [LoopScope.whole(subagent, router.matched(subagent, files)) for subagent in router.subagents()]
         return [scope for scope in scopes if scope.files]
 
-    def _fix(self, serial: int, fixer: Fixer) -> Review:
-        """One command's edit can give another work, so they take turns until nothing moves."""
+    def _fix(self, serial: int, fixer: Fixer) -> tuple[Review, str | None]:
+        """One command's edit can give another work, so they take turns until nothing moves. Gives any fault too."""
+        fault = None
         edits: Edits = {}
         violations: list[Finding] = []
         for _ in range(1 + MORE_PASSES):
@@ -92,12 +88,12 @@ class LastGate:
                 edits = combined_edits(edits, result.review.accepted)
                 violations += result.review.violations
                 if scope.subagent.required:
-                    self._fix_fault = self._fix_fault or result.fatal
-            if self._fix_fault or self._session.tree.version == version:
+                    fault = fault or result.fatal
+            if fault or self._session.tree.version == version:
                 break
         else:
-            self._fix_fault = "The `fix` commands kept changing the goal's files. Look for two that undo each other."
-        return Review(edits, tuple(dict.fromkeys(violations)))
+            fault = "The `fix` commands kept changing the goal's files. Look for two that undo each other."
+        return Review(edits, tuple(dict.fromkeys(violations))), fault
 
 
 def _objections(verification: Verification) -> Iterator[str]:

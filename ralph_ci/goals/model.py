@@ -40,6 +40,8 @@ class WorkedFile(NamedTuple):
     """As someone else last wrote it. The tests in this are not the goal's own."""
     left: str = ""
     """As the goal last wrote it."""
+    found: str = ""
+    """As that call found it, and as it is again once the call is undone or taken over."""
 
 
 class Goal(NamedTuple):

@@ -37,7 +37,8 @@ class GoalWork:
         """The files that this call has changed, as it found them."""
 
         # Where someone else has written since, nobody knows whose each test is, and so none is the goal's.
-        own = {path: file for path, file in self._known.items() if file.left == _text(self._tree.start.state(path))}
+        now = self._tree.start
+        own = {path: file for path, file in self._known.items() if _text(now.state(path)) in (file.left, file.found)}
         self._own = own.keys()
         states = self._at_hand({path: file.taken_over for path, file in own.items()})
         self._tree.go_on_from(states, self._load)
@@ -56,7 +57,8 @@ class GoalWork:
             known = self._known.get(path)
             first = known.first if known else found
             taken_over = known.taken_over if known and path in self._own else found
-            files.append(WorkedFile(path, first, taken_over, left=_text(self._tree.current.state(path))))
+            left = _text(self._tree.current.state(path))
+            files.append(WorkedFile(path, first, taken_over, left, found=_text(self._tree.start.state(path))))
         return tuple(files)
 
     def report_earlier_calls(self, scope: LoopScope) -> list[Finding]:

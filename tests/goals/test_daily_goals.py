@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.engine import fees
-from tests.goals.scripts import control, goal, in_call, journal_of
+from tests.goals.scripts import control, goal, in_call, journal_of, runner
 
 DONE = control("complete", evidence=[])
 START = ("start", "Test the fee", "--max-rounds", "1", "--check")
@@ -33,6 +33,24 @@ def test_it_corrects_its_own_test_and_reports_all_its_work(project, edit):
     project.shell(f"git apply --reverse {outcome.folder}/fixes.patch")
     assert project.read(fees.T) == fees.TESTS + "# mine\n"
     assert not (project.root / "notes.md").exists()
+
+
+def test_another_runner_corrects_its_test_and_pushes_the_formatters_edits(project):
+    fees.start(project)
+    later = f"sed -i 's/== 50/== 5/' {fees.T}; echo ugly > a.txt\n{DONE}"
+    project.configure(LINTED, in_call(1, WRONG_TEST) + in_call(2, later))
+    assert goal(runner(project, "first"), *START, fees.CHECK, "--branch", "work").code == 4
+    outcome = goal(runner(project, "second"), "resume", "--branch", "work", "--max-rounds", "1")
+    assert (outcome.code, outcome.report["fixed_files"]) == (0, ["a.txt", "notes.md", fees.T]), outcome
+    assert project.shell("git show work:a.txt") == "neat"
+
+
+def test_its_tests_stay_its_own_after_a_call_is_undone(project):
+    first_call(project, f"echo '# more' >> {fees.T}")
+    assert goal(project, "resume", "--max-rounds", "1").code == 4
+    assert project.ralph("undo").code == 0
+    project.script_agent(f"sed -i 's/== 50/== 5/' {fees.T}\n{DONE}")
+    assert goal(project, "resume", "--max-rounds", "1").code == 0
 
 
 @pytest.mark.parametrize("when", ["before-the-goal", "between-the-calls"])
