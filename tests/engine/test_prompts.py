@@ -47,6 +47,14 @@ def test_failures_that_share_a_traceback_show_it_once():
     assert "all the output" not in text
 
 
+def test_a_traceback_that_keeps_several_files_from_loading_is_shown_once(project):
+    tests = {f"test_{name}.py": "import shop\n" for name in "abcd"}
+    files = {"shop.py": "import stock\n", "stock.py": "import gone_for_good\n", **tests}
+    project.with_subagent("answer 1 0", verify=fees.PYTEST, files=files, max_rounds=1)
+    project.run()
+    assert project.prompt(1).count("import gone_for_good") == 1
+
+
 @pytest.mark.parametrize("details", ["", "Failed"], ids=["nothing", "a-bare-word"])
 def test_the_output_stands_in_for_a_missing_reason(details):
     assert "all the output" in shown(details)

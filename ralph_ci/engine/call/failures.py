@@ -1,10 +1,10 @@
 """A failing check as a prompt shows it: a command to run, and each failure's text with nothing said twice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from ralph_ci.core.check import UNPARSED, CheckOutcome
-from ralph_ci.core.findings import TEST_FAILED, Finding
+from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, one_line
 from ralph_ci.engine.verify.verification import CheckResult
 
@@ -22,7 +22,7 @@ def listed(findings: Sequence[Finding]) -> str:
 def failing_check(result: CheckResult, room: int) -> str:
     """What it says, cut to about `room` characters, and the failures which that text doesn't show."""
     outcome = result.outcome
-    output = head_and_tail(_failure_texts(outcome) or outcome.output.strip(), room)
+    output = head_and_tail(_what_failed(outcome), room)
     errors = [finding for finding in outcome.findings[: MAX_FINDINGS * 4] if finding.level == "error"]
     parts = [
         f"### `{result.name}`: {counted(outcome.open_failures, 'failure')}",
@@ -33,30 +33,35 @@ def failing_check(result: CheckResult, room: int) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _failure_texts(outcome: CheckOutcome) -> str | None:
+def _what_failed(outcome: CheckOutcome) -> str:
     """Each failed test's own text, and nothing of those that passed.
 
-    None where it takes the whole output: a linter's is all findings, and an unexplained failure may lie anywhere.
+    It takes the whole output for a linter, whose output is all findings, and for a failure that isn't explained.
     """
     failures = [finding for finding in outcome.findings if finding.level == "error"]
-    if not any(finding.rule == TEST_FAILED or finding.test for finding in failures):
-        return None
-    if any(outcome.lacks_reason(found) or (found.rule == UNPARSED and not found.test) for found in failures):
-        return None
+    if not any(finding.test for finding in failures):
+        return outcome.output.strip()
+    if any(finding.rule == UNPARSED or outcome.lacks_reason(finding) for finding in failures):
+        return _without_repeats(outcome.output.strip(), set())
     shown: set[tuple[str, ...]] = set()
-    texts = []
-    for finding in failures:
-        lines = head_and_tail(outcome.details_of(finding), _LONGEST_FAILURE).splitlines()
-        texts.append("\n".join([str(finding), *_without_repeats(lines, shown)]))
-    return "\n\n".join(texts)
+    details = (
+        _without_repeats(head_and_tail(outcome.details_of(found), _LONGEST_FAILURE), shown) for found in failures
+    )
+    return "\n\n".join(f"{finding}\n{text}".rstrip() for finding, text in zip(failures, details, strict=True))
 
 
-def _without_repeats(lines: Sequence[str], shown: set[tuple[str, ...]]) -> Iterator[str]:
-    """Leaves out the runs of lines that are in `shown`, and then adds these lines' own to it."""
-    length = min(_FEWEST_SHARED_LINES, max(len(lines), 2))
-    runs = [tuple(lines[start : start + length]) for start in range(len(lines) - length + 1)]
-    repeated = {start + step for start, run in enumerate(runs) if run in shown for step in range(length)}
-    shown.update(runs)
+def _without_repeats(text: str, shown: set[tuple[str, ...]]) -> str:
+    """Leaves out the runs of lines that came earlier, in `text` or in `shown`. It adds its own to `shown`."""
+    lines = text.splitlines()
+    length = 2 if len(lines) == 2 else _FEWEST_SHARED_LINES
+    repeated: set[int] = set()
+    for start in range(len(lines) - length + 1):
+        run = tuple(lines[start : start + length])
+        if run in shown:
+            repeated.update(range(start, start + length))
+        shown.add(run)
+    kept = []
     for is_repeated, numbers in groupby(range(len(lines)), key=repeated.__contains__):
         part = [lines[number] for number in numbers]
-        yield from [f"[... {counted(len(part), 'line')} as in a failure above ...]"] if is_repeated else part
+        kept += [f"[... {counted(len(part), 'line')} as above ...]"] if is_repeated else part
+    return "\n".join(kept)
