@@ -19,6 +19,7 @@ COST = "RALPH_LOOP_COST"
 GOAL_CONTROL = "RALPH_GOAL_CONTROL"
 
 MAX_FINDINGS = 20_000
+LONGEST_REVIEW = 2_000
 
 _NAMES = (OPEN_FAILURES, CHANGED_FILES, CHANGED_FILE_LIST, FINDING, NOTE, BLOCKED, TOKENS, COST, GOAL_CONTROL)
 # What Markdown may put before a marker: blanks, emphasis, quoting, a heading, a bullet, a number or a checkbox.

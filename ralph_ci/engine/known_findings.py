@@ -6,13 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.markers import Claim, account_of
+from ralph_ci.core.markers import LONGEST_REVIEW, Claim, account_of
 from ralph_ci.core.text import digest
 from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.memory.accepted import Accepted, FileText, Holding, holding
+from ralph_ci.memory.answers import Asides
 from ralph_ci.memory.findings import Loose
 from ralph_ci.memory.verdicts import SubagentVerdicts, VerdictCache
 
@@ -54,7 +55,8 @@ class KnownFindings:
             claim = claim._replace(findings=tuple(findings), notes=tuple(notes))
         if call.cached:
             verdicts = self._verdicts.of(scope.subagent)
-            claim = claim._replace(notes=verdicts.answers.notes(verdicts.keys(scope.files, self._tree.listing())))
+            notes_then, account = verdicts.answers.asides(verdicts.keys(scope.files, self._tree.listing()))
+            call, claim = call._replace(answer=account), claim._replace(notes=notes_then)
         if not (call.answered or call.cached):
             return call._replace(claim=claim)
         loose = self._standing_loose(scope)
@@ -74,18 +76,19 @@ class KnownFindings:
         return self._verdicts.of(scope.subagent).answers.blocker(lambda: self._tree_keys(scope))
 
     def remember_asides(self, record: RoundRecord) -> None:
-        """Keeps an answer's blocker for the next prompt, and its notes for a run that the cache spares the call."""
+        """Keeps an answer's blocker for the next prompt, and its other words for a run that needs no call."""
         scope, claim = record.site.scope, record.call.claim
         verdicts = self._verdicts.of(scope.subagent)
         verdicts.answers.keep_blocker(lambda: self._tree_keys(scope), claim.blocker or "")
-        if not (claim.notes and verdicts.enabled):
+        account = account_of(record.call.answer, LONGEST_REVIEW) if scope.subagent.review_only else ""
+        if not ((claim.notes or account) and verdicts.enabled):
             return
         keys = verdicts.keys(scope.files, self._tree.listing())
         key_of_file = dict(zip(scope.files, keys, strict=False))
-        by_key: dict[str, list[Finding]] = {}
+        by_key: dict[str, list[Finding]] = {keys[0]: []}
         for note in claim.notes:
             by_key.setdefault(key_of_file.get(note.path, keys[0]), []).append(note)
-        verdicts.answers.keep_notes(by_key)
+        verdicts.answers.keep_asides({key: Asides(tuple(notes), account) for key, notes in by_key.items()})
 
     def _tree_keys(self, scope: LoopScope) -> list[str]:
         """Without what the checks left behind, and with it, as the next run finds it where git doesn't ignore that."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.markers import account_of
+from ralph_ci.core.markers import LONGEST_REVIEW, account_of
 from ralph_ci.core.results import SETTLED, WORST_FIRST, Repair, SubagentResult, worst_challenge
 from ralph_ci.core.text import head_and_tail, one_line, plain
 from ralph_ci.core.verdict import Verdict
@@ -113,7 +113,8 @@ def explanation_of(accounts: Iterable[str]) -> str:
 def _reviews(job: Job) -> list[str]:
     """The reviewer's accounts, first those of the batches with findings."""
     last_rounds = [loop.last for loop in sorted(job.loops, key=lambda loop: loop.settled) if loop.last]
-    return [account_of(record.call.answer, _LONGEST_EXPLANATION) for record in last_rounds if record.answered]
+    calls = [record.call for record in last_rounds if record.answered or record.call.cached]
+    return [account_of(call.answer, LONGEST_REVIEW) for call in calls]
 
 
 def _reason(job: Job, verdict: Verdict, open_loops: Sequence[Loop]) -> str:

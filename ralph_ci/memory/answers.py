@@ -1,4 +1,4 @@
-"""What an agent said beside its verdict, for the next run on the same files: its blocker and its notes."""
+"""What an agent said beside its verdict, for the next run on the same files: its blocker, notes and account."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -8,12 +8,14 @@ from ralph_ci.core.history import KEPT_DAYS
 from ralph_ci.memory.store import Kind, Store
 
 
-class _Notes(NamedTuple):
-    findings: tuple[Finding, ...]
+class Asides(NamedTuple):
+    notes: tuple[Finding, ...] = ()
+    account: str = ""
+    """A reviewer's."""
 
 
 _BLOCKER = Kind("blocker", str, KEPT_DAYS)
-_NOTES = Kind("notes", _Notes, KEPT_DAYS)
+_ASIDES = Kind("asides", Asides, KEPT_DAYS)
 
 
 class Answers:
@@ -32,10 +34,11 @@ class Answers:
         if self._store.enabled and (blocker or self.blocker(keys)):
             self._store.put(_BLOCKER, dict.fromkeys(keys(), blocker), owner=self._subagent)
 
-    def notes(self, keys: Sequence[str]) -> tuple[Finding, ...]:
-        stored = self._store.get(_NOTES, keys, owner=self._subagent)
-        return tuple(dict.fromkeys(note for notes in stored.values() for note in notes.findings))
+    def asides(self, keys: Sequence[str]) -> Asides:
+        """Those under all of the cache's `keys`, as one."""
+        stored = self._store.get(_ASIDES, keys, owner=self._subagent).values()
+        notes = dict.fromkeys(note for asides in stored for note in asides.notes)
+        return Asides(tuple(notes), " ".join(dict.fromkeys(asides.account for asides in stored)).strip())
 
-    def keep_notes(self, notes_by_key: Mapping[str, Sequence[Finding]]) -> None:
-        entries = {key: _Notes(tuple(notes)) for key, notes in notes_by_key.items() if notes}
-        self._store.put(_NOTES, entries, owner=self._subagent)
+    def keep_asides(self, by_key: Mapping[str, Asides]) -> None:
+        self._store.put(_ASIDES, by_key, owner=self._subagent)

@@ -93,7 +93,7 @@ def test_a_review_of_a_change_keeps_its_notes_and_does_not_vouch_for_whole_files
     first, cached = project.run(), project.run()
     assert (first.code, cached.code, project.calls) == (0, 0, 1)
     assert cached.findings(rule="note", level="warning", line=1) == first.findings(rule="note") != []
-    assert "It reads well." in (first.folder / "summary.md").read_text()
+    assert all("It reads well." in (run.folder / "summary.md").read_text() for run in (first, cached))
     assert not re.search("repair|You may add|Mend", project.prompt(1))
     assert "Judge the change" in project.prompt(1)
 
