@@ -6,6 +6,7 @@ from tests import views
 from tests.engine.packing import CHECK, ENV, FILES, RIGHT, SOURCE, set_up, writes
 
 INSTALLED = f'cd -P "$OUTSIDE/installed" && {CHECK}'
+READS_NO_SOURCE = """echo '<testsuite><testcase classname="links" name="resolve"/></testsuite>' > {junit}"""
 loaded_or_not = pytest.mark.parametrize("is_loaded", [True, False], ids=["loaded", "an installed copy"])
 
 
@@ -18,7 +19,7 @@ def check(project, is_loaded):
 
 @loaded_or_not
 def test_the_branch_gets_no_tree_that_the_tests_did_not_load(project, check, is_loaded):
-    set_up(project, [RIGHT], verify=check)
+    set_up(project, [RIGHT], verify=[READS_NO_SOURCE, check])
     project.shell(
         """
         git init -q --bare "$OUTSIDE/remote" && git remote add origin "$OUTSIDE/remote"; git push -q origin main

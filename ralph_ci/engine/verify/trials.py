@@ -124,7 +124,8 @@ class Trials:
         """
         from ralph_ci.guards.sides import serves_the_tests  # with it come the guards, which a hook may not need
 
-        if not (files and cases_of(control, "passed")):
+        # A report whose cases lie in no code may be of a check that reads no source on any tree.
+        if not (files and any(is_code(case.path) for case in cases_of(control, "passed").values())):
             return []
         policy = GuardPolicy(test_paths=self._context.config.test_paths)
         code = [path for path in sorted({*all_files(self._context.repo).files, *files}) if is_code(path)]
