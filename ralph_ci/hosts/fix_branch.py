@@ -89,8 +89,10 @@ def _try_to_update(remote: Remote, branch: str, offer: Offer) -> BranchUpdate:
         return BranchUpdate()
 
     allowed = _allowed_fixes(remote, tip, caught_up, offer)
-    # Nobody is offered a new tree by these. Whether the checks need a reverted fix is still to be found out.
-    known = () if allowed.reverted else [tree_of(repo, commit) for commit in (fixes.base, tip) if commit]
+    # Nobody is offered a new tree by these. But a run with fixes is green only if they pass where they wait, and no
+    # run has seen what people did there.
+    unchanged = (fixes.base,) if fixes.paths and caught_up.peoples else (fixes.base, tip)
+    known = () if allowed.reverted else [tree_of(repo, commit) for commit in unchanged if commit]
     tree, dropped, held_back = _first_to_pass(
         _candidates(repo, branch, caught_up, allowed, offer), known, allowed, offer
     )

@@ -68,6 +68,16 @@ def test_a_waiting_fix_for_a_failing_check_is_checked_again_and_not_paid_for(pro
     assert waiting(project) == []
 
 
+def test_a_fix_that_waits_on_a_branch_which_a_person_broke_is_no_green(project):
+    review_project(project, {"a.txt": FAULTY, "b.txt": "fine\n"}, call="on_failure", verify="! grep -Hn BUG *.txt")
+    assert night(project).code == 0
+    project.shell(f"git switch -q {BRANCH}; echo BUG > b.txt; git commit -qam Mine; git switch -q main")
+    tip = project.shell(f"git rev-parse {BRANCH}")
+    second = night(project)
+    assert (second.code, project.shell(f"git rev-parse {BRANCH}")) == (1, tip)
+    assert "what people have committed there" in second.report["delivery"]
+
+
 def inheriting(project):
     """The check fails on `old.txt` in the commit `base`, and on `a.txt` since then."""
     work = {"prompt": "Mend.", "verify": "! grep -HnE 'BUG|OLD' {files}", "call": "on_failure"}
