@@ -192,7 +192,10 @@ class EditGate:
         except NotShown as why:
             findings = guards.inspect(inspection_of(self._tree, self._context, scope, edits, edits))
             errors = [finding for finding in findings if finding.level == "error"]
-            return [error._replace(advice=f"Running can't clear it: {why} {error.advice}") for error in errors]
+            return [
+                error._replace(advice=f"Running can't clear it: {why.removesuffix('.')}. {error.advice}")
+                for error in errors
+            ]
         return []
 
     def _keep_tidied(self, sites: Sequence[RoundSite], reviews: Sequence[Review]) -> list[TestCase]:
