@@ -1,3 +1,3 @@
 """Bounded agent loops whose verdict rests on evidence."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
