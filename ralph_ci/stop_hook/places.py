@@ -29,6 +29,10 @@ def find_worktree(payload: Payload) -> Repository | None:
     for repo in _with_those_around(nearest):
         if ConversationStore(repo, payload.conversation).exists:
             return repo
+    # An agent that starts its hooks in the project may still report a folder far outside it.
+    with suppress(UsageError):
+        if Path.cwd() not in folders and ConversationStore(home := Repository(Path.cwd()), payload.conversation).exists:
+            return home
     return next(filter(has_config, nearest), nearest[0] if nearest else None)
 
 

@@ -148,11 +148,15 @@ def test_a_subagent_s_worktree_is_judged_once_a_notification_names_it_unless_it_
     assert "gone" not in reason.replace(str(project.root.parent), "")
 
 
-@pytest.mark.parametrize("names_the_project", [True, False], ids=["outside", "nested"])
-def test_nothing_of_another_repository_runs_and_the_project_is_still_judged(project, names_the_project):
+@pytest.mark.parametrize(
+    ("is_outside", "names_the_project"),
+    [(True, True), (True, False), (False, False)],
+    ids=["outside", "outside, with the hook started in the project", "nested"],
+)
+def test_nothing_of_another_repository_runs_and_the_project_is_still_judged(project, is_outside, names_the_project):
     begin(project)
     prompt(project)
-    clone = project.outside / "clone" if names_the_project else project.root / "clone"
+    clone = project.outside / "clone" if is_outside else project.root / "clone"
     config = {
         "rules": [{"paths": "*", "run": "theirs"}],
         "subagents": {"theirs": {"verify": 'touch "$OUTSIDE/theirs"'}},
