@@ -240,7 +240,7 @@ def _allowed_fixes(remote: Remote, tip: str | None, caught_up: _CaughtUp, offer:
     log = read_file_log(repo, revisions, SEARCHED_COMMITS)
     allowed = without_reverted(repo, fixes, log, offer.remembered)
     fix_commits = [*caught_up.fix_commits, *read_fix_commits(repo, revisions, log, SEARCHED_COMMITS)]
-    fix_commits += reworded(repo, log, caught_up.peoples, offer.remembered)
+    fix_commits += reworded(repo, fixes.base, log, caught_up.peoples, offer.remembered)
     amended = {commit.id: commit for commit in fix_commits if commit.amended}
     return without_amended(repo, fixes, allowed, list(amended.values()), offer.remembered)
 

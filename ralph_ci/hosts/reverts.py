@@ -45,7 +45,7 @@ def without_reverted(repo: Repository, fixes: Fixes, log: FileLog, remembered: S
 
 
 def reworded(
-    repo: Repository, log: FileLog, unmerged: Collection[str], remembered: Sequence[PastFix]
+    repo: Repository, judged: str, log: FileLog, unmerged: Collection[str], remembered: Sequence[PastFix]
 ) -> list[FixCommit]:
     """People's commits that stand where one of ours stood, as after `git commit --amend -m`. Only the cache can tell.
 
@@ -55,7 +55,12 @@ def reworded(
     lost = [fix for fix in remembered if fix.change.path not in log.ours]
     touched = {fix.change.path for fix in lost}.intersection(unmerged, log.peoples)
     found = []
-    for commit in sorted({log.peoples[path][0].commit for path in touched}):
+    # The judged commit's own history may go on from the same commit, and change the same files.
+    on_branch = (
+        next((theirs.commit for theirs in log.peoples[path] if not is_ancestor(repo, theirs.commit, judged)), None)
+        for path in touched
+    )
+    for commit in sorted(set(filter(None, on_branch))):
         parent = parents(repo, commit)[0]
         tree = CommitTree(repo, commit)
         made = [fix for fix in lost if fix.made_on == parent]
