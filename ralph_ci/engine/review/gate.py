@@ -193,7 +193,7 @@ class EditGate:
             findings = guards.inspect(inspection_of(self._tree, self._context, scope, edits, edits))
             errors = [finding for finding in findings if finding.level == "error"]
             return [
-                error._replace(advice=f"Running can't clear it: {why.removesuffix('.')}. {error.advice}")
+                error._replace(advice=f"Running can't clear it: {str(why).removesuffix('.')}. {error.advice}")
                 for error in errors
             ]
         return []
