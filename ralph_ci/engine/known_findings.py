@@ -1,9 +1,10 @@
 """What is known of a loop's files beside the agent's answer: findings that are still open, and accepted ones."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import LONGEST_REVIEW, Claim, account_of
@@ -18,6 +19,13 @@ from ralph_ci.memory.findings import Loose
 from ralph_ci.memory.verdicts import SubagentVerdicts, VerdictCache
 
 
+class _Answer(NamedTuple):
+    record: RoundRecord
+    tree_version: str
+    files: Mapping[str, object]
+    """Those that its findings name, as they were."""
+
+
 class KnownFindings:
     def __init__(self, accepted: Sequence[Accepted], tree: WorkTree, verdicts: VerdictCache) -> None:
         self._root = tree.tracker.repo.root
@@ -29,6 +37,8 @@ class KnownFindings:
             self._accepted.setdefault(entry.subagent, {}).setdefault(entry.path, []).append(entry)
         self._excused: dict[tuple[str, tuple[str, ...]], list[Finding]] = {}
         """By subagent and a loop's files: what acceptances took off the count of its last answer."""
+        self._last_answers: dict[str, _Answer] = {}
+        """By subagent, where its findings count only for a whole tree."""
 
     def accepted(self, scope: LoopScope) -> list[Finding]:
         """The accepted findings that concern the loop, as warnings that give the reason."""
@@ -97,6 +107,7 @@ class KnownFindings:
         return [digest(batch, listing.digest(sorted(listing))) for listing in listings]
 
     def remember_green(self, scope: LoopScope) -> None:
+        self._last_answers.pop(scope.subagent.name, None)
         self._keep(scope, judged=scope.files, still_open=(), is_final=True)
         self._keep_loose(scope, ())
 
@@ -105,6 +116,19 @@ class KnownFindings:
         if record.answered:
             self._keep(record.site.scope, record.site.scope.files, _own_findings(record), is_final=False)
             self._keep_loose(record.site.scope, _loose_findings(record))
+            if not record.subagent.per_file and self._verdicts.of(record.subagent).keeps_findings:
+                listing = self._tree.listing()
+                files = {finding.path: listing.get(finding.path) for finding in _own_findings(record)}
+                self._last_answers[record.subagent.name] = _Answer(record, self._tree.version, files)
+
+    def carry_to_final_tree(self) -> None:
+        """The run reports as open what a loop left before others edited, so the next must find it on this tree."""
+        for record, tree_version, files in list(self._last_answers.values()):
+            if tree_version == self._tree.version or self._tree.fault:
+                continue
+            listing = self._tree.listing()
+            if all(listing.get(path) == state for path, state in files.items()):
+                self.remember_answer(record)
 
     def remember_stalled(self, record: RoundRecord) -> frozenset[str]:
         """Spares what a stalled loop left open further calls. Gives the loop's files that are green even so."""

@@ -89,6 +89,7 @@ def open_session(
             carry_on_without=carries_on_without_agent(context),
             planted_files=planted_files_of(context),
         )
+        known_findings = KnownFindings(accepted, tree, verdicts)
         try:
             yield Session(
                 context=context,
@@ -99,7 +100,7 @@ def open_session(
                 budgets=budgets,
                 health=health,
                 verdicts=verdicts,
-                known_findings=KnownFindings(accepted, tree, verdicts),
+                known_findings=known_findings,
                 notices=notices,
                 progress=progress,
             )
@@ -108,6 +109,7 @@ def open_session(
             _account_for_edits(context, tree, verifier, notices)
             repairs.remember(context.state.failed_checks, context.change.kind)
             raise
+        known_findings.carry_to_final_tree()
         _account_for_edits(context, tree, verifier, notices)
         repairs.remember(context.state.failed_checks, context.change.kind)
         if tree.step.tests or verifier.owed_tests():

@@ -9,7 +9,7 @@ from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim
 from ralph_ci.engine.known_findings import without
 from ralph_ci.memory.accepted import FileText
-from tests.nights.scripts import review_project
+from tests.nights.scripts import REVIEWER, review_project
 
 BASELINE = ".ralph-ci-baseline.json"
 FILES = {"a.txt": "first\nUNCLEAR\n", "b.txt": "fine\n"}
@@ -19,6 +19,16 @@ NEW = Finding("new", "a.txt", 2, source="agent")
 
 def open_places(outcome):
     return [(finding["path"], finding["line"]) for finding in outcome.findings(level="error", source="agent")]
+
+
+def test_a_finding_outlasts_what_another_subagent_edits_later_in_the_run(project):
+    subagents = {"work": {"prompt": "Review."}, "tidy": {"fix": "echo tidy > other.md"}}
+    rules = [{"paths": "*.txt", "run": "work"}, {"paths": "*.md", "run": "tidy"}]
+    project.configure({"rules": rules, "subagents": subagents, "jobs": 1}, REVIEWER, {**FILES, "other.md": "untidy\n"})
+    assert project.run("--all").report["fixed_files"] == ["other.md"]
+    project.script_agent("answer 0 0")
+    again = project.run("--all")
+    assert (again.code, open_places(again)) == (1, [("a.txt", 2)])
 
 
 def test_a_finding_lasts_with_no_call_until_its_file_changes(project):
