@@ -89,8 +89,11 @@ def work_on_goal(store: GoalStore, wanted: GoalRequest | None, options: GoalOpti
     if config.target_fault:  # a goal has no audit, in which a person could allow that
         raise UsageError(f"The target branch's config is invalid: {config.target_fault} Mend it there first.")
     if config.goal_worker.agent is None:
-        presets = ", ".join(TABLES.presets)
-        raise UsageError(f"A goal needs an agent. Add `agent: NAME` to {config.path}, or give --agent: {presets}.")
+        step = f"Add `agent: NAME` to {config.path}, or give --agent: {', '.join(TABLES.presets)}."
+        for left in undo_records.leftovers_in(repo, store.state):
+            if config.path in left.unjudged:
+                step = f"Run {left.run_id} left an edit to {config.path}: `ralph-ci undo {left.run_id}` takes it back."
+        raise UsageError(f"A goal needs an agent. {step}")
     if options.update_tests and config.goal_worker.tests == "guard":
         config = config._replace(goal_worker=config.goal_worker._replace(tests="update"))
     run_id = new_run_id()

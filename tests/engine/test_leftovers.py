@@ -141,6 +141,13 @@ def test_scope_hides_no_other_guard(project):
     assert project.run().code == 1
 
 
+def test_a_goal_names_the_run_that_took_its_agent_out_of_the_config(project):
+    after_a_cut(project, "echo 'rules: []' > .ralph-ci.yml", "exit 3")
+    refused = goal(project, *START)
+    assert refused.code == 2
+    assert "left an edit to .ralph-ci.yml: `ralph-ci undo" in refused.stderr
+
+
 def test_a_forged_config_clears_no_other_edit(project):
     after_a_cut(project, f"{CUT}; sed -i 's/^    prompt:/    tests: edit\\n&/' .ralph-ci.yml")
     assert project.run().findings(rule="protected", path=".ralph-ci.yml")
