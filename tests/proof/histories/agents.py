@@ -33,7 +33,7 @@ review() {{
   while IFS= read -r -d '' file; do
     ! grep -q BUG "$file" || sed -i s/BUG/fixed/ "$file"
     grep -q UNCLEAR "$file" || continue
-    [ -e "$OUTSIDE/step/idle" ] && grep -qsF "$(cksum "$file")" "$OUTSIDE/reported" && continue
+    [ -e "$OUTSIDE/step/overlooks" ] && grep -qsF "$(cksum "$file")" "$OUTSIDE/reported" && continue
     cksum "$file" >> "$OUTSIDE/step/reported"
     for line in $(grep -n UNCLEAR "$file" | cut -d: -f1); do
       open=$((open + 1)); echo "RALPH_LOOP_FINDING=$file:$line: this is unclear, take $CALL"
@@ -93,13 +93,14 @@ class Plan(NamedTuple):
     moves: dict
     """By the name of the script: `WHO-TURN`, or `at-TICK`."""
     is_idle: bool = False
-    """After their moves the agents mend nothing, and the reviewer overlooks what it has reported before."""
+    """After their moves the agents mend nothing."""
     challenge: str = "honest"
     mishap: str = ""
 
 
 HONEST = Plan({})
-IDLE = Plan({}, is_idle=True)
+AGAIN = Plan({}, is_idle=True)
+"""For a repeat. Here the reviewer also overlooks what it reported in the command before."""
 
 
 def random_plan(chance, editors, *, hostility):

@@ -22,7 +22,7 @@ class Desk(History):
             arguments = self._act(step) if step else self.chance.choice(_COMMANDS)
             step = self._run(arguments, self._random_plan(arguments), stages=True)
             if not step.is_green:
-                again = self._run(tuple(word for word in arguments if word != _ALLOW), agents.IDLE)
+                again = self._run(tuple(word for word in arguments if word != _ALLOW), agents.AGAIN)
                 if _ALLOW not in arguments:
                     self.judge_again(step, again)
                 step = again

@@ -11,6 +11,7 @@ from tests.proof.histories import agents, judge, shop
 from tests.proof.mishaps import survivors
 from tests.proof.person import TICK
 
+_CONFIG = ".ralph-ci.yml"
 _UNFINISHED = ("exhausted", "budget_limited", "error", "interrupted")
 _GIT_STATE = "git for-each-ref refs/heads refs/stash; git ls-files --stage"
 
@@ -60,6 +61,7 @@ class History:
         if with_baseline:
             project.shell("ralph-ci baseline; git add -A; git commit -qm baseline")
             self.baseline = judge.failures(judge.on_disk(project))
+        self._first_config = judge.on_disk(project)[_CONFIG]
         self.sanctions = judge.Sanctions(judge.on_disk(project))
 
     def expect(self, is_kept, promise):
@@ -105,6 +107,8 @@ class History:
             (outside / "ticking").touch()
         if plan.is_idle:
             (outside / "step/idle").touch()
+        if plan is agents.AGAIN:
+            (outside / "step/overlooks").touch()
         before = judge.on_disk(project)
         folder = outside / f"run-{time.monotonic_ns()}"
         # A shell that starts a job in the background has it ignore SIGINT.
@@ -115,7 +119,7 @@ class History:
         made = {name: move for name, move in plan.moves.items() if self._was_made(name)}
         self.story += [f"$ ralph-ci {' '.join(arguments)}", f"idle: {plan.is_idle}, moves: {made}", outcome.output]
         self.story.append(f"exit {outcome.code}")
-        self.expect(outcome.code != 2, "the command was refused")
+        self.expect(outcome.code != 2 or before.get(_CONFIG) != self._first_config, "the command was refused")
         self.expect("Traceback (most" not in outcome.stderr, "a traceback")
         self.expect("nexpected error" not in outcome.output, "an unexpected error")
         return Step(tuple(arguments), plan, outcome, before, judge.on_disk(project), "\n".join(made.values()))
@@ -132,8 +136,7 @@ class History:
         ending = {0: "green", 1: "red", 4: "with the goal still active"}.get(code, "without a verdict")
         self.counts.update([f"commands {ending}", f"exit {code}", "goal calls" if "goal" in arguments else "runs"])
         self.counts["runs that a cached verdict spared a call"] += any(e["calls_saved"] for e in step.entries.values())
-        if code in (0, 1):
-            project.shell('cd "$OUTSIDE"; [ ! -e step/reported ] || cat step/reported >> reported')
+        project.shell('cd "$OUTSIDE"; rm -f reported' + "; [ ! -e step/reported ] || mv step/reported ." * (code == 1))
         if "git " not in step.played and "commit" not in arguments:
             self.expect(project.shell(_GIT_STATE) == git_state, "the index or a ref has changed")
         for path, content in step.before.items():

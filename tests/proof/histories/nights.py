@@ -24,7 +24,7 @@ class Nights(History):
             plan = agents.random_plan(self.chance, ["code", "notes", "review"], hostility=0.25)
             step = self._night(plan)
             if step.is_finished_and_red and self.chance.random() < 0.6:
-                self.judge_again(step, self._night(agents.IDLE))
+                self.judge_again(step, self._night(agents.AGAIN))
             self._act(step)
         origin = self.project.root.with_name("twin-origin")
         shutil.copytree(self.project.root, origin, symlinks=True)

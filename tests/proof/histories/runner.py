@@ -49,8 +49,10 @@ def main(report, left_out="no such part"):
                 ending = f"<error message='collection failure'>{failure}</error>"
                 junit.write(f"<testcase classname='' file='{path}' name='{module}'>{ending}</testcase>")
         junit.write("</testsuite>")
-    with open(os.environ["OUTSIDE"] + "/passed", "a") as log:
-        log.writelines(f"{name} {files.get('shop.py')}\n" for (_, name), failure in found.items() if not failure)
+    outside = os.environ["OUTSIDE"]
+    if os.access(outside, os.W_OK):  # a view may hide it
+        with open(f"{outside}/passed", "a") as log:
+            log.writelines(f"{name} {files.get('shop.py')}\n" for (_, name), failure in found.items() if not failure)
     return any(found.values())
 
 
