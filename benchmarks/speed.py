@@ -30,6 +30,7 @@ from ralph_ci.memory.baseline import Baseline
 from ralph_ci.system.runner import LocalRunner
 from ralph_ci.worktree.views import Views
 from tests.project import CHECKOUT, RALPH_CI, Project
+from tests.proof import meter
 from tests.views import path_for
 
 SIZES = (1_000, 10_000, 100_000)
@@ -93,13 +94,12 @@ def repository(size):
 def run_once(project, argv, expected=0, cpu=False):
     """Milliseconds, and peak megabytes. With `cpu`, the time is CPU time, children's included."""
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    started = time.perf_counter()
-    process = subprocess.Popen(argv, cwd=project.root, env=project.env, **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    elapsed = (usage.ru_utime + usage.ru_stime if cpu else time.perf_counter() - started) * 1000
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == expected, project.execute(*argv)
-    return elapsed, usage.ru_maxrss / 1024
+    usage = project.outside / "usage"
+    metered = [sys.executable, "-S", meter.__file__, usage, *argv]
+    exit_code = subprocess.call(metered, cwd=project.root, env=project.env, **quiet)
+    assert exit_code == expected, project.execute(*argv)
+    seconds, cpu_seconds, megabytes = map(float, usage.read_text().split())
+    return (cpu_seconds if cpu else seconds) * 1000, megabytes
 
 
 def take_turns(project, commands, repeats, expected=0):

@@ -6,21 +6,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tests.project import RALPH_CI, Outcome
+from tests.proof import meter
 
 MIB = 1024 * 1024
-ADDRESS_SPACE = 1024 * MIB
-
-# A process inherits its parent's peak memory, so a small one starts ralph-ci and reads its usage.
-_METER = """
-import json, os, resource, sys
-if sys.platform == "linux":
-    resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[1]),) * 2)
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[3], sys.argv[3:], os.environ), 0)
-peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-with open(sys.argv[2], "w") as stream:
-    json.dump([peak / 1e6, usage.ru_utime + usage.ru_stime], stream)
-sys.exit(os.waitstatus_to_exitcode(status))
-"""
+# Only Linux can cap a process's address space: here at 1 GiB.
+_CAPPED = ("prlimit", f"--as={1024 * MIB}") if sys.platform == "linux" else ()
 
 
 class Measured(NamedTuple):
@@ -40,11 +30,12 @@ class Case(NamedTuple):
 
     def measure(self, project, flood):
         self.set_up(project, flood)
-        usage = project.outside / "usage.json"
+        usage = project.outside / "usage"
         folder = project.outside / "reports"
-        meter = (sys.executable, "-S", "-c", _METER, str(ADDRESS_SPACE), str(usage))
-        outcome = project.execute(*meter, RALPH_CI, "run", "--out", str(folder), folder=folder, timeout=900)
-        return Measured(outcome, *json.loads(usage.read_text()))
+        metered = (*_CAPPED, sys.executable, "-S", meter.__file__, str(usage))
+        outcome = project.execute(*metered, RALPH_CI, "run", "--out", str(folder), folder=folder, timeout=900)
+        _, cpu_seconds, megabytes = map(float, usage.read_text().split())
+        return Measured(outcome, megabytes, cpu_seconds)
 
     def holds(self, outcome):
         report = outcome.folder / "run.json"
