@@ -70,7 +70,9 @@ def open_session(
     with ExitStack() as cleanup:
         tree = cleanup.enter_context(open_tree(context, selected))
         trials = cleanup.enter_context(closing(Trials(context, progress)))
-        repairs = RepairWatch(tree, context.change.files, trials, judges_a_commit=_judges_a_commit(context, tree))
+        # Each check pays for a look at every one of these, and selecting all files doesn't make them a change.
+        changed = tuple(tree.current.differences) if context.change.kind == "all" else context.change.files
+        repairs = RepairWatch(tree, changed, trials, judges_a_commit=_judges_a_commit(context, tree))
         repairs.recall(context.state.failed_checks, context.change.kind)
         store = context.open_store(is_cache=True)
         verdicts = VerdictCache(store, context.extra_context, context.repo, context.change)
