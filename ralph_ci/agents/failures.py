@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 from ralph_ci.agents.preset import Preset
-from ralph_ci.agents.transcript import CliError
+from ralph_ci.agents.transcript import Cause, CliError
 from ralph_ci.core.agent import AgentFailure
 from ralph_ci.core.text import one_line
-
-Cause = Literal["cost_cap", "plan_limit", "key", "busy", "connection", "request", "forbidden_mode"]
 
 # In the round's folder. A call that is repeated appends to them.
 STDOUT_LOG = "agent-stdout.log"
@@ -66,6 +63,8 @@ def cause_of(error: CliError) -> Cause | None:
     status = _status_of(error)
     if "Reached maximum budget" in words or "error_max_budget_usd" in words:
         return "cost_cap"
+    if error.cause:
+        return error.cause
     if status == 402 or _PLAN_LIMIT.search(words):
         return "plan_limit"
     if status in (401, 403) or _KEY.search(words):

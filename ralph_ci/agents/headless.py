@@ -6,7 +6,6 @@ from pathlib import Path
 from ralph_ci.agents.failures import (
     STDERR_LOG,
     STDOUT_LOG,
-    Cause,
     cause_of,
     exited,
     explain,
@@ -15,7 +14,7 @@ from ralph_ci.agents.failures import (
     usage_complaint,
 )
 from ralph_ci.agents.preset import Launch, Preset, find_cli, state_paths, version_of, why_missing
-from ralph_ci.agents.transcript import CliError, describe_tool_call
+from ralph_ci.agents.transcript import Cause, CliError, describe_tool_call
 from ralph_ci.agents.watch import Watch
 from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
 from ralph_ci.core.masking import mask
@@ -33,24 +32,15 @@ def call_preset(preset: Preset, request: AgentRequest) -> AgentReply:
         return AgentReply(tokens=0, failure=AgentFailure("not_installed", why_missing(preset, request.spec)))
     call = _Call(preset, program, request)
     reply = call.reply()
-    if call.refused_flag:
-        call = _Call(preset, program, request, without_flag=call.refused_flag)
+    if without_flag := call.refused_flag:
+        call = _Call(preset, program, request, without_flag)
         reply = call.reply()
     refused_at_once = call.cause == "request" and reply.tokens == 0
-    if refused_at_once and request.spec.model in _MODEL_NICKNAMES:
-        return _call_with_default_model(preset, program, request, call.without_flag)
-    return reply
-
-
-def _call_with_default_model(
-    preset: Preset, program: str, request: AgentRequest, without_flag: str | None
-) -> AgentReply:
-    spec = request.spec._replace(model=None)
-    reply = _Call(preset, program, request._replace(spec=spec), without_flag).reply()
-    if reply.failure:
+    if not refused_at_once or request.spec.model not in _MODEL_NICKNAMES:
         return reply
+    reply = _Call(preset, program, request._replace(spec=request.spec._replace(model=None)), without_flag).reply()
     warning = f"{preset.name} has no model `{request.spec.model}`, and used its default."
-    return reply._replace(warnings=(*reply.warnings, warning))
+    return reply if reply.failure else reply._replace(warnings=(*reply.warnings, warning))
 
 
 class _Call:
@@ -62,7 +52,7 @@ class _Call:
         self._watch = Watch(self._transcript, request.token_cap, request.in_hook)
         self._activity_log = Capture(request.log_dir / "agent-activity.log")
         self._optional_flag: str | None = None
-        self.without_flag = without_flag
+        self._without_flag = without_flag
         self.cause: Cause | None = None
         self.refused_flag: str | None = None
         """The launch's optional flag, if that is why the CLI ended."""
@@ -96,8 +86,8 @@ class _Call:
         prompt_file.write_text(_prompt(request, launch), "utf-8")
         self._optional_flag = launch.optional_flag
         argv = [self._program, *launch.arguments]
-        if self.without_flag:
-            argv.remove(self.without_flag)
+        if self._without_flag:
+            argv.remove(self._without_flag)
         if request.spec.model:
             argv += ["--model", request.spec.model]
         argv += request.spec.args

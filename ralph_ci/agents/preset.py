@@ -40,6 +40,8 @@ class Preset(NamedTuple):
     transcript: type[Transcript]
     state: tuple[str, ...]
     """What it writes outside the repository, such as a renewed login. A path with an unset variable is left out."""
+    key_variable: str = "ANTHROPIC_API_KEY"
+    """The secret that `init` gives to a pipeline."""
     key_prefixes: tuple[str, ...] = ("",)
     """Which of the known model keys it reads."""
     caveat: str | None = None

@@ -5,10 +5,11 @@ import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ralph_ci.system.capture import KEPT_AT_EACH_END
 
+Cause = Literal["cost_cap", "plan_limit", "key", "busy", "connection", "request", "forbidden_mode"]
 _MOST_DENIED_TOOLS = 20
 _TOOLS_BY_VERB = {
     "read": "read read_file read_many_files view",
@@ -27,6 +28,8 @@ class CliError(NamedTuple):
     words: str
     status: int | None = None
     retry_after: float | None = None
+    cause: Cause | None = None
+    """Where the CLI tells it by other means than words and status."""
 
 
 class Setback(NamedTuple):
@@ -109,8 +112,8 @@ class Transcript:
         attempts, began = (self.setback.attempts, self.setback.began) if self.setback else (0, now)
         self.setback = Setback(latest=error, attempts=attempts + 1, began=began, seconds=now - began)
 
-    def failed(self, words: object, status: object = None) -> None:
-        self.error = CliError(str(words or "no reason given"), http_status(status))
+    def failed(self, words: object, status: object = None, cause: Cause | None = None) -> None:
+        self.error = CliError(str(words or "no reason given"), http_status(status), cause=cause)
 
 
 def describe_tool_call(tool: str, arguments: object, root: Path) -> str:

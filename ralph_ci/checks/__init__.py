@@ -1,9 +1,12 @@
-"""The evidence: commands and built-in checks. A built-in one is a module here with `SETTINGS` and `run`."""
+"""The evidence: commands and built-in checks.
+
+A built-in one is a package here. It has its `SETTINGS`, which every config that names it loads, apart from the module
+`check` with its `run`, which needs heavier libraries.
+"""
 
 from importlib import import_module
-from typing import Protocol, cast
 
-from ralph_ci.checks.builtin import run_builtin, timed_out
+from ralph_ci.checks.builtin import run_builtin
 from ralph_ci.checks.command import run_command_check
 from ralph_ci.core.check import CheckOutcome, CheckRequest
 from ralph_ci.core.shapes import Record
@@ -11,24 +14,13 @@ from ralph_ci.core.shapes import Record
 BUILTIN_NAMES = ("duplicates", "http", "references", "translations")
 
 
-class _Builtin(Protocol):
-    SETTINGS: Record
-
-    def run(self, request: CheckRequest) -> CheckOutcome: ...
-
-
-def _builtin(name: str) -> _Builtin:
-    return cast(_Builtin, import_module(f"{__name__}.{name}"))
-
-
 def settings_of(name: str) -> Record:
-    return _builtin(name).SETTINGS
+    settings: Record = import_module(f"{__name__}.{name}").SETTINGS
+    return settings
 
 
 def run_check(request: CheckRequest) -> CheckOutcome:
     """Raises Interrupted after a signal."""
-    if request.spec.builtin:
-        outcome = run_builtin(_builtin(request.spec.builtin).run, request)
-    else:
-        outcome = run_command_check(request)
-    return outcome._replace(timed_out=timed_out(request) in outcome.findings)
+    if name := request.spec.builtin:
+        return run_builtin(import_module(f"{__name__}.{name}.check").run, request)
+    return run_command_check(request)

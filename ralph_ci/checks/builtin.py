@@ -28,34 +28,34 @@ class Broken(Exception):
     """The environment is at fault, so no agent could help. Gives the cause, then the next step."""
 
 
-def run_builtin(run: Callable[[CheckRequest], CheckOutcome], request: CheckRequest) -> CheckOutcome:
+def run_builtin(run: Callable[[CheckRequest, float], CheckOutcome], request: CheckRequest) -> CheckOutcome:
+    """`run` also takes its deadline."""
     try:
-        outcome = run(request)
+        outcome = run(request, time.monotonic() + request.spec.timeout)
     except NoEvidence as error:
         outcome = CheckOutcome((Finding(str(error), rule=UNPARSED),), f"{error}\n{error.details}".strip())
     except Broken as error:
         outcome = CheckOutcome(broken=str(error))
     except TimeoutError:
-        outcome = CheckOutcome((timed_out(request),))
+        outcome = timed_out(request)
     except OSError as error:
         outcome = CheckOutcome(broken=f"`{request.spec.name}` can't read {error.filename}: {error.strerror}.")
     masked = {finding: finding._replace(message=mask(finding.message)) for finding in outcome.findings}
     output = mask(outcome.output or outcome.broken or "\n".join(map(str, outcome.findings)))
     with Capture(request.log_file) as log:
         log.feed(output.encode(errors="replace"))
-    if outcome.broken:
-        outcome = outcome._replace(broken=mask(outcome.broken))
     return outcome._replace(
         findings=tuple(masked[finding] for finding in outcome.findings),
         output=output,
+        broken=outcome.broken and mask(outcome.broken),
         excerpts={masked[finding]: mask(excerpt) for finding, excerpt in outcome.excerpts.items()},
     )
 
 
-def timed_out(request: CheckRequest) -> Finding:
+def timed_out(request: CheckRequest, output: str = "") -> CheckOutcome:
     spec = request.spec
     message = f"`{spec.name}` timed out after {spec.timeout:g} s. If it is only slow, raise its `timeout`."
-    return Finding(message, rule=UNPARSED)
+    return CheckOutcome((Finding(message, rule=UNPARSED),), f"{output}\n{message}".lstrip("\n"), timed_out=True)
 
 
 def in_time(items: Iterable[Item], deadline: float) -> Iterator[Item]:

@@ -22,11 +22,11 @@ def run_command_check(request: CheckRequest) -> CheckOutcome:
     deadline = time.monotonic() + request.spec.timeout
     whole = CheckOutcome()
     for files in file_groups(command, request.files):
-        outcome, is_last = _call(request, command, files, deadline)
+        outcome = _call(request, command, files, deadline)
         if outcome.broken:
             return outcome
         whole = _joined(whole, outcome)
-        if is_last:
+        if whole.timed_out:
             break
     return whole._replace(command=_to_run_by_hand(request, command, whole)) if whole.open_failures else whole
 
@@ -40,10 +40,7 @@ def _to_run_by_hand(request: CheckRequest, command: CommandLine, outcome: CheckO
     return as_typed(command, files, request.tests)
 
 
-def _call(
-    request: CheckRequest, command: CommandLine, files: Sequence[str], deadline: float
-) -> tuple[CheckOutcome, bool]:
-    """The outcome of one call, and whether it used up the check's time."""
+def _call(request: CheckRequest, command: CommandLine, files: Sequence[str], deadline: float) -> CheckOutcome:
     with _fresh_reports(command) as reports:
         paths = {kind: [str(path)] for kind, path in reports.items()}
         argv = argv_for(command, {"files": files, "tests": request.tests, **paths})
@@ -57,17 +54,17 @@ def _call(
         kept = head_and_tail(capture.text(), _OUTPUT_KEPT) if capture.was_cut else capture.text()
         output = plain(kept)
         if ending.could_not_start:
-            return CheckOutcome(output=output, broken=why_it_did_not_start(command, ending, output)), True
+            return CheckOutcome(output=output, broken=why_it_did_not_start(command, ending, output))
         if ending.refusal:
-            return CheckOutcome(output=output, broken=f"`{request.spec.name}` failed. {ending.refusal}"), True
+            return CheckOutcome(output=output, broken=f"`{request.spec.name}` failed. {ending.refusal}")
         if ending.exit_code == 0 and not reports:
-            return CheckOutcome(output=output, exit_code=0), False
+            return CheckOutcome(output=output, exit_code=0)
 
         # The readers compile many patterns, which a hook whose checks pass need not pay for.
         from ralph_ci.checks.output.verdict import Call, judge
 
         call = Call(ending=ending, output=output, was_cut=capture.was_cut, reports=reports)
-        return judge(request, call)._replace(exit_code=ending.exit_code), ending.timed_out
+        return judge(request, call)._replace(exit_code=ending.exit_code)
 
 
 @contextmanager
@@ -90,6 +87,7 @@ def _joined(first: CheckOutcome, second: CheckOutcome) -> CheckOutcome:
         findings=first.findings + second.findings,
         output=head_and_tail("\n".join(filter(None, [first.output, second.output])), _OUTPUT_KEPT),
         tests=tests,
+        timed_out=second.timed_out,
         excerpts={**first.excerpts, **second.excerpts},
         exit_code=max((code for code in (first.exit_code, second.exit_code) if code is not None), default=None),
     )

@@ -59,9 +59,8 @@ class Service:
                 return None
         log = head_and_tail(self.log().strip(), _LOG_SHOWN)
         name = one_line(command_text(self._spec.run), 120)
-        message = f"The service `{name}` {problem}"
-        if refusal := self.refusal():
-            message = f"The service `{name}` did not come up. {refusal}"
+        refusal = self.refusal()
+        message = f"The service `{name}` " + (f"did not come up. {refusal}" if refusal else problem)
         return f"{message} Its log:\n{log}" if log else message
 
     def stop(self) -> None:

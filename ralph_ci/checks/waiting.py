@@ -14,11 +14,7 @@ _POLL_SECONDS = 0.03
 warnings.filterwarnings("ignore", "coroutine 'connect_tcp.* was never awaited", RuntimeWarning)
 
 
-def _never() -> bool:
-    return False
-
-
-def wait_for(work: Coroutine[Any, Any, Result], deadline: float, give_up: Callable[[], bool] = _never) -> Result:
+def wait_for(work: Coroutine[Any, Any, Result], deadline: float, give_up: Callable[[], bool] = lambda: False) -> Result:
     """Raises Interrupted after a signal, and TimeoutError at `deadline` or once `give_up`."""
 
     async def watch() -> Result:

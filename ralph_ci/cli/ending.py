@@ -21,12 +21,8 @@ def exit_after(command: Callable[[], int | None]) -> NoReturn:
         exit_code = command()
     except KeyboardInterrupt:
         exit_code = CTRL_C
-    except (RalphError, OSError) as error:
-        failure = RalphError.of(error)
-        complain(failure)
-        exit_code = failure.exit_code
     except Exception as error:  # Python would exit 1, which reads as red
-        failure = crash_error(error)
+        failure = RalphError.of(error) if isinstance(error, RalphError | OSError) else crash_error(error)
         complain(failure)
         exit_code = failure.exit_code
     sys.exit(exit_code)  # None, from a command that returns nothing, is 0

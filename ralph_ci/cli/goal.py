@@ -11,13 +11,13 @@ from ralph_ci.cli.goal_options import (
     OBJECTIVE,
     all_criteria,
     answer_option,
-    branch_option,
     checks_option,
     criteria_option,
+    store_options,
     work_options,
 )
 from ralph_ci.cli.output import show_result, verbosity_of
-from ralph_ci.core.errors import GOAL_UNFINISHED, GREEN, UsageError
+from ralph_ci.core.errors import GOAL_UNFINISHED, UsageError
 from ralph_ci.goals import model, status_text
 from ralph_ci.goals.model import Goal
 from ralph_ci.goals.starting import GoalRequest
@@ -111,10 +111,9 @@ def _work(
 
 
 @command.command()
-@branch_option
-@common.state_dir_option
+@store_options
 @common.format_option
-def status(branch: str | None, state_dir: Path | None, output_format: str) -> int:
+def status(branch: str | None, state_dir: Path | None, output_format: str) -> None:
     """Show the latest goal, also when it has ended. With --branch, as the remote has it.
 
     \b
@@ -128,14 +127,12 @@ def status(branch: str | None, state_dir: Path | None, output_format: str) -> in
         show(_no_goal(branch))
     else:
         _show_goal(goal, output_format)
-    return GREEN
 
 
 @command.command()
-@branch_option
-@common.state_dir_option
+@store_options
 @common.format_option
-def history(branch: str | None, state_dir: Path | None, output_format: str) -> int:
+def history(branch: str | None, state_dir: Path | None, output_format: str) -> None:
     """List all goals, oldest first.
 
     \b
@@ -147,13 +144,11 @@ def history(branch: str | None, state_dir: Path | None, output_format: str) -> i
         show_json(status_text.history_as_json(goals))
     else:
         show("\n".join(status_text.history_lines(goals)) or _no_goal(branch))
-    return GREEN
 
 
 @command.command()
-@branch_option
-@common.state_dir_option
-def pause(branch: str | None, state_dir: Path | None) -> int:
+@store_options
+def pause(branch: str | None, state_dir: Path | None) -> None:
     """Pause the active goal. A running loop stops after its round.
 
     \b
@@ -162,13 +157,11 @@ def pause(branch: str | None, state_dir: Path | None) -> int:
     """
     _open_store(state_dir, branch).steer(lambda _goal: model.Paused())
     show("The goal is paused; a round under way is finished first. `ralph-ci goal resume` goes on.")
-    return GREEN
 
 
 @command.command()
-@branch_option
-@common.state_dir_option
-def clear(branch: str | None, state_dir: Path | None) -> int:
+@store_options
+def clear(branch: str | None, state_dir: Path | None) -> None:
     """Give up the unfinished goal. Its work and its history are kept.
 
     \b
@@ -177,7 +170,6 @@ def clear(branch: str | None, state_dir: Path | None) -> int:
     """
     resume_or_clear(_open_store(state_dir, branch), model.Cleared())
     show("The goal is cancelled; a round under way is finished first. Its work is kept.")
-    return GREEN
 
 
 @command.command()
@@ -185,8 +177,7 @@ def clear(branch: str | None, state_dir: Path | None) -> int:
 @criteria_option
 @checks_option
 @click.option("--tokens", type=common.TOKENS, help="A new budget for the goal's whole life.")
-@branch_option
-@common.state_dir_option
+@store_options
 def update(
     objective: str | None,
     criteria: tuple[tuple[str, ...], ...],
@@ -194,7 +185,7 @@ def update(
     tokens: int | None,
     branch: str | None,
     state_dir: Path | None,
-) -> int:
+) -> None:
     """Reshape the unfinished goal. --criteria replaces the worded criteria, and --check the checks.
 
     What was spent stays. All evidence must be given again, unless only --tokens is changed.
@@ -221,7 +212,6 @@ def update(
     if tokens:
         goal = store.steer(lambda _goal: model.BudgetChanged(tokens))
     _show_goal(goal, "text")
-    return GREEN
 
 
 def _show_goal(goal: Goal, output_format: str) -> None:
@@ -236,6 +226,5 @@ def _open_store(state_dir: Path | None, branch: str | None) -> GoalStore:
 
 
 def _no_goal(branch: str | None) -> str:
-    if branch:
-        return f"There is no goal on `{branch}`. `ralph-ci goal start` creates one."
-    return "There is no goal. `ralph-ci goal start` creates one."
+    where = f" on `{branch}`" if branch else ""
+    return f"There is no goal{where}. `ralph-ci goal start` creates one."

@@ -1,7 +1,6 @@
 """The arguments and options of `ralph-ci goal`."""
 
 import re
-from collections.abc import Callable
 
 import click
 
@@ -57,11 +56,12 @@ checks_option = click.option(
     multiple=True,
     help="A command that must pass; repeatable.",
 )
-branch_option = click.option(
+_branch_option = click.option(
     "--branch", metavar="NAME", help="The remote branch that holds the work, beside its journal."
 )
-_WORK_OPTIONS = (
-    branch_option,
+store_options = common.together(_branch_option, common.state_dir_option)
+work_options = common.together(
+    _branch_option,
     click.option("--max-rounds", type=click.IntRange(1), default=20, metavar="N", help="For this call.  [default: 20]"),
     click.option("--time-limit", type=common.DURATION, help="For this call, such as 90m."),
     click.option("--allow-test-changes", is_flag=True, help="Keep what a run that was cut short did to the tests."),
@@ -74,12 +74,6 @@ _WORK_OPTIONS = (
     common.quiet_option,
     common.verbose_option,
 )
-
-
-def work_options(function: Callable[..., int]) -> Callable[..., int]:
-    for option in reversed(_WORK_OPTIONS):
-        function = option(function)
-    return function
 
 
 def all_criteria(criteria: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ import sys
 import click
 
 from ralph_ci.app.config_loading import open_repository
+from ralph_ci.cli.common import together
 from ralph_ci.core.config import CONFIG_NAMES
 from ralph_ci.git.hook_files import HOOKS, install_hook
 from ralph_ci.git.index import Index
@@ -13,12 +14,16 @@ from ralph_ci.stop_hook.adapters import ADAPTERS
 from ralph_ci.stop_hook.settings import install_agent_hooks
 from ralph_ci.system.console import show, tell
 
+hook_options = together(
+    click.option("--hook", "hooks", type=click.Choice(HOOKS), multiple=True, help="A git hook.  [default: pre-commit]"),
+    click.option(
+        "--agent", "agents", type=click.Choice(list(ADAPTERS)), multiple=True, help="An agent's stop hook instead."
+    ),
+)
+
 
 @click.command("install")
-@click.option("--hook", "hooks", type=click.Choice(HOOKS), multiple=True, help="A git hook.  [default: pre-commit]")
-@click.option(
-    "--agent", "agents", type=click.Choice(list(ADAPTERS)), multiple=True, help="An agent's stop hook instead."
-)
+@hook_options
 def command(hooks: tuple[str, ...], agents: tuple[str, ...]) -> None:
     """Install plain git hooks that run ralph-ci, or an agent's stop hook. Hooks that are there are kept.
 

@@ -25,7 +25,7 @@ def run_and_show(run: Callable[[], "FinishedRun"], output_format: str = "text", 
     except RalphError as error:
         if error.exit_code != NO_VERDICT:
             raise
-        return show_refusal(error, output_format)
+        return _show_refusal(error, output_format)
     return show_result(finished.result, finished.folder, output_format, quiet=quiet)
 
 
@@ -38,7 +38,7 @@ def show_result(result: RunResult, folder: Path | None, output_format: str, *, q
     return result.exit_code
 
 
-def show_refusal(error: RalphError, output_format: str) -> int:
+def _show_refusal(error: RalphError, output_format: str) -> int:
     """A run that could not begin has no reports, but its output still ends as scripts expect."""
     reason = complain(error)
     if output_format == "json":

@@ -1,7 +1,6 @@
 """The options that `run` and `plan` share."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import get_args
 
 import click
 
@@ -10,8 +9,6 @@ from ralph_ci.core.audit import ALLOWING_FLAG
 from ralph_ci.core.config import Trigger
 from ralph_ci.core.shapes import parse_dollars
 from ralph_ci.engine.routing import parse_shard
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
 def _not_empty(text: str) -> str:
@@ -27,7 +24,7 @@ base_option = click.option("--base", type=_REF, help="Also all commits since the
 staged_option = click.option("--staged", is_flag=True, help="What is staged for the next commit.")
 allow_test_changes_option = click.option(ALLOWING_FLAG, is_flag=True, help="Make the audit's errors warnings.")
 
-_OPTIONS = (
+scope_options = common.together(
     click.argument("named", metavar="[SUBAGENT]...", nargs=-1),
     base_option,
     click.option("--all", "everything", is_flag=True, help="All files."),
@@ -50,9 +47,3 @@ _OPTIONS = (
     common.state_dir_option,
     common.format_option,
 )
-
-
-def scope_options(command: _Command) -> _Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command

@@ -3,6 +3,7 @@
 import click
 
 from ralph_ci.app.config_loading import open_repository
+from ralph_ci.cli.install import hook_options
 from ralph_ci.git.hook_files import HOOKS, hooks_folder, uninstall_hook
 from ralph_ci.stop_hook.adapters import ADAPTERS
 from ralph_ci.stop_hook.settings import uninstall_agent_hooks
@@ -10,10 +11,7 @@ from ralph_ci.system.console import show
 
 
 @click.command("uninstall")
-@click.option("--hook", "hooks", type=click.Choice(HOOKS), multiple=True, help="A git hook.  [default: pre-commit]")
-@click.option(
-    "--agent", "agents", type=click.Choice(list(ADAPTERS)), multiple=True, help="An agent's stop hook instead."
-)
+@hook_options
 def command(hooks: tuple[str, ...], agents: tuple[str, ...]) -> None:
     """Remove ralph-ci's hooks, and put back the git hooks that were there before. Other hooks are left alone.
 

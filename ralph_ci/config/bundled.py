@@ -32,9 +32,7 @@ def expand_bundled(entry: Settings, faults: list[Fault]) -> Pairs | None:
         return None
 
     given: Mapping[str, Node] = entry.get("with", {})
-    values: dict[str, Node | None] = {}
-    for key, about in declared.items():
-        values[key] = given.get(key) or _filled(about.get("default"), {}, line)
+    values = {key: given.get(key) or _filled(about.get("default"), {}, line) for key, about in declared.items()}
     translated = _translated(_texts(values.get("targets")), _texts(values.get("source")))
     values["translated"] = _items(line, translated)
 

@@ -41,10 +41,7 @@ class Pairs(NamedTuple):
     pairs: tuple[tuple[Text, "Node"], ...]
 
     def get(self, key: str) -> "Node | None":
-        for name, value in self.pairs:
-            if name.text == key:
-                return value
-        return None
+        return next((value for name, value in self.pairs if name.text == key), None)
 
 
 Node: TypeAlias = Text | Items | Pairs
@@ -52,6 +49,4 @@ Node: TypeAlias = Text | Items | Pairs
 
 def as_list(node: Node) -> tuple[Node, ...]:
     """The items of a list. Any other value stands for a list of one."""
-    if isinstance(node, Items):
-        return node.items
-    return (node,)
+    return node.items if isinstance(node, Items) else (node,)

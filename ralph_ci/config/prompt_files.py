@@ -57,27 +57,18 @@ def read_prompt_file(files: Files, path: str) -> PromptFile | None:
     text = decode_saved(raw).replace("\r\n", "\n")
     if len(raw) > MAX_BYTES or "\0" in text:
         raise ValueError(f"{path} is not a text file of at most 1 MiB")
-    front_matter, body = _split_front_matter(text)
+    header = _FRONT_MATTER.match(text)
+    front_matter, body = (header[1] or "", text[header.end() :]) if header else ("", text)
     keys = {key: value.strip() for key, value in _KEY_AND_VALUE.findall(front_matter)}
-    model = keys.get("model")
-    if model in ("", "inherit"):
-        model = None
+    model = keys.get("model", "")
     return PromptFile(
         path=path,
         text=body.strip(),
-        model=model,
+        model=None if model in ("", "inherit") else model,
         readonly=keys.get("readonly", "").lower() in _TRUE,
         always_apply=keys.get("alwaysApply", "").lower() in _TRUE,
         globs=_globs(front_matter),
     )
-
-
-def _split_front_matter(text: str) -> tuple[str, str]:
-    """The front matter, and the text after it."""
-    front_matter = _FRONT_MATTER.match(text)
-    if not front_matter:
-        return "", text
-    return front_matter[1] or "", text[front_matter.end() :]
 
 
 def _globs(front_matter: str) -> tuple[str, ...]:
@@ -93,9 +84,7 @@ def _globs(front_matter: str) -> tuple[str, ...]:
 
 
 def find_subagent_file(files: Files, name: str) -> PromptFile | None:
-    paths = []
-    for folder in SUBAGENT_FOLDERS:
-        paths += [f"{folder}/{name}.md", f"{folder}/{LONG_NAME_PREFIX}{name}.md"]
+    paths = [f"{folder}/{prefix}{name}.md" for folder in SUBAGENT_FOLDERS for prefix in ("", LONG_NAME_PREFIX)]
     return _first_existing(files, paths)
 
 
@@ -130,16 +119,8 @@ def find_context(files: Files, wanted: str) -> list[Document]:
 def _matching_paths(files: Files, pattern: str) -> Sequence[str]:
     """Lists only the folders in which the pattern can match."""
     patterns = Patterns([check_pattern(f"/{pattern}")])
-    folders = set()
-    for prefix in patterns.prefixes:
-        if prefix == pattern:
-            folders.add(prefix)
-        else:
-            folders.add(prefix.rpartition("/")[0])
-    candidates: set[str] = set()
-    for folder in folders:
-        candidates.update(files.below(folder))
-    return patterns.select(sorted(candidates))
+    folders = {prefix if prefix == pattern else prefix.rpartition("/")[0] for prefix in patterns.prefixes}
+    return patterns.select(sorted({path for folder in folders for path in files.below(folder)}))
 
 
 def _rule_or_skill(files: Files, name: str) -> PromptFile | None:
@@ -148,10 +129,7 @@ def _rule_or_skill(files: Files, name: str) -> PromptFile | None:
 
 
 def _first_existing(files: Files, paths: Sequence[str]) -> PromptFile | None:
-    for path in paths:
-        if file := read_prompt_file(files, path):
-            return file
-    return None
+    return next(filter(None, (read_prompt_file(files, path) for path in paths)), None)
 
 
 def _documents(prompt_files: Iterable[PromptFile | None]) -> list[Document]:

@@ -33,7 +33,5 @@ def _schema(shape: Shape) -> dict[str, Any]:
 def _record_schema(record: Record) -> dict[str, Any]:
     required = [name for name, field in record.fields.items() if field.required]
     properties = {name: {"description": field.doc, **_schema(field.shape)} for name, field in record.fields.items()}
-    json_type: str | list[str] = "object"
-    if not required:
-        json_type = ["object", "null"]  # a key with no value stands for an empty mapping
+    json_type = "object" if required else ["object", "null"]  # a key with no value stands for an empty mapping
     return {"type": json_type, "properties": properties, "required": required, "additionalProperties": False}

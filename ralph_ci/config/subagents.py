@@ -72,10 +72,7 @@ class Layers:
 
     def holder(self, *keys: str) -> Settings | None:
         """The most specific layer that sets any of `keys`."""
-        for layer in self.all:
-            if any(key in layer for key in keys):
-                return layer
-        return None
+        return next((layer for layer in self.all if any(key in layer for key in keys)), None)
 
     def get(self, key: str, default: Any = None) -> Any:
         holder = self.holder(key)
@@ -83,10 +80,7 @@ class Layers:
 
     def merged(self, key: str) -> dict[str, Any]:
         """The mappings that the layers have under `key`, as one. The most specific wins."""
-        merged: dict[str, Any] = {}
-        for layer in reversed(self.all):
-            merged.update(layer.get(key, {}))
-        return merged
+        return {name: value for layer in reversed(self.all) for name, value in layer.get(key, {}).items()}
 
     def line_of(self, key: str, item: str | None = None) -> int:
         holder = self.holder(key) or self.own
@@ -175,12 +169,13 @@ class SubagentReader:
 
     def _without_task(self, name: str, layers: Layers) -> Subagent:
         plain_values: dict[str, Any] = {key: layers.get(key) for key in _PLAIN_KEYS if layers.holder(key)}
+        service = layers.get("service")
         return Subagent(
             name=name,
-            fix=tuple(_fix_command(entry) for entry in layers.get("fix", ())),
+            fix=tuple(entry if isinstance(entry, str) else entry.get("run", "") for entry in layers.get("fix", ())),
             verify=read_checks(layers.get("verify", ()), layers.get("timeout", DEFAULT_TIMEOUT)),
-            service=_service(layers.get("service")),
-            write=_write_scope(layers.get("write")),
+            service=ServiceSpec(**service) if service and service.complete else None,
+            write=Patterns(layers.get("write")) if layers.holder("write") else None,
             per_file=bool(layers.get("per_file") or layers.get("batch")),
             inputs=Patterns(layers.get("inputs", ())),
             after=self._after(name, layers),
@@ -303,31 +298,16 @@ class SubagentReader:
         return faults
 
 
-def _fix_command(entry: str | Settings) -> CommandLine:
-    if isinstance(entry, str):
-        return entry
-    command: CommandLine = entry.get("run", "")
-    return command
-
-
-def _service(written: Settings | None) -> ServiceSpec | None:
-    return None if not written or not written.complete else ServiceSpec(**written)
-
-
-def _write_scope(patterns: Sequence[str] | None) -> Patterns | None:
-    return None if patterns is None else Patterns(patterns)
-
-
 def _agent_faults(agent: Settings) -> list[Fault]:
     if agent.complete and ("use" in agent) == ("command" in agent):
         return [Fault(agent.node.line, "`agent` takes either `use`, with a preset's name, or `command`.")]
     if "command" not in agent:
         return []
-    faults = []
-    for key in _PRESET_ONLY:
-        if key in agent:
-            faults.append(Fault(agent.line_of(key), f"`{key}` is for presets. Put it into the `command` itself."))
-    return faults
+    return [
+        Fault(agent.line_of(key), f"`{key}` is for presets. Put it into the `command` itself.")
+        for key in _PRESET_ONLY
+        if key in agent
+    ]
 
 
 def read_checks(written: Sequence[str | Mapping[str, Any]], timeout: float) -> tuple[CheckSpec, ...]:
@@ -345,17 +325,10 @@ def read_checks(written: Sequence[str | Mapping[str, Any]], timeout: float) -> t
 
 
 def _read_check(entry: str | Mapping[str, Any], default_timeout: float) -> CheckSpec:
-    if isinstance(entry, str):
-        entry = {"run": entry}
-    settings = dict(entry)
+    settings: dict[str, Any] = {"run": entry} if isinstance(entry, str) else dict(entry)
     builtin = settings.pop("check", None)
-    if builtin:
-        run = None
-        default_name = builtin
-    else:
-        run = settings.pop("run", "")
-        default_name = _short_name(run)
-    name = settings.pop("name", default_name)
+    run = None if builtin else settings.pop("run", "")
+    name = settings.pop("name", builtin or _short_name(run or ""))
     timeout = settings.pop("timeout", default_timeout)
     cache = settings.pop("cache", False)
     # A baseline knows the check by this name, also where other secrets are set.

@@ -106,9 +106,7 @@ def _tagged(node: Pairs, shape: Tagged, key: str, faults: list[Fault]) -> Any:
     tag = node.get(shape.tag)
     if tag is None:
         return read_value(node, shape.untagged, key, faults)
-    name = ""
-    if isinstance(tag, Text):
-        name = tag.text or ""
+    name = (tag.text or "") if isinstance(tag, Text) else ""
     if name not in shape.names:
         faults.append(Fault(tag.line, f"there is no {shape.tag} `{one_line(name)}`. {did_you_mean(name, shape.names)}"))
         return None

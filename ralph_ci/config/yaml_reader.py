@@ -147,9 +147,7 @@ class _Builder:
 
     def _fresh_node(self, event: yaml.Event, line: int, depth: int) -> Node:
         if isinstance(event, yaml.ScalarEvent):
-            if not event.style and event.value in _NULLS:
-                return Text(line, None)
-            return Text(line, event.value)
+            return Text(line, None if not event.style and event.value in _NULLS else event.value)
         children = []
         for inner in self._events:
             if isinstance(inner, yaml.CollectionEndEvent):

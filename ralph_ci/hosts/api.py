@@ -1,7 +1,7 @@
 """JSON over HTTP as both hosts speak it: pages, rate limits, and refusals put into words."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import httpx
@@ -52,6 +52,17 @@ class Api:
             body = {**body, "body": mask(body["body"])}
         answer = _json(self._send(method, self._base + path, body))
         return answer if isinstance(answer, dict) else {}
+
+    def attempt(
+        self, method: str, path: str, body: Mapping[str, Any] | None = None, *, may_get: Collection[int]
+    ) -> dict[str, Any] | None:
+        """As `call`, but None for a refusal with one of these statuses."""
+        try:
+            return self.call(method, path, body)
+        except ApiError as error:
+            if error.status not in may_get:
+                raise
+            return None
 
     def pages(self, path: str) -> Iterator[dict[str, Any]]:
         """Every object of a list that the API gives in pages."""

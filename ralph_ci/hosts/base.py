@@ -5,7 +5,7 @@ from pathlib import Path
 from ralph_ci.core.changes import ChangeSet, Intent, Invocation
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.results import RunResult
-from ralph_ci.git.changes import changes_since, work_tree_changes
+from ralph_ci.git.changes import all_files, changes_since, work_tree_changes
 from ralph_ci.git.history import current_branch, push_remote, subjects_since
 from ralph_ci.git.remote import Remote
 from ralph_ci.git.repository import Repository
@@ -65,3 +65,13 @@ class Host:
     def forge(self) -> Forge | None:
         """That request's API."""
         return None
+
+
+class OtherCi(Host):
+    """A CI system that sets `CI` and is not known. Its checkout is clean, so the work tree's changes would be none."""
+
+    invocation = Invocation("manual", in_ci=True)
+
+    def changes(self, repo: Repository) -> ChangeSet:
+        notice = "`CI` is set, but not by GitHub or GitLab, so all files are judged. Name a base with --base REF."
+        return all_files(repo, notice)

@@ -62,9 +62,8 @@ class CiHost(Host):
         return self.has_label(label) and (fresh is None or label.casefold() in map(str.casefold, fresh))
 
     def has_label(self, label: str) -> bool:
-        if self.event.request is None:
-            return False
-        return label.casefold() in map(str.casefold, self.event.request.labels)
+        request = self.event.request or Request()
+        return label.casefold() in map(str.casefold, request.labels)
 
     def request(self) -> Request | None:
         return None if self.event.trigger != "pr" else self.event.request
@@ -77,9 +76,7 @@ class CiHost(Host):
         except (_NoBase, RemoteError) as error:
             return all_files(repo, f"All files are judged, as there is no base to compare with. {error}")
         change = commit_changes(repo, base, repo.head)
-        if change.files:
-            return change
-        return change._replace(notices=(f"No file differs from the base, {base[:12]}.",))
+        return change if change.files else change._replace(notices=(f"No file differs from the base, {base[:12]}.",))
 
     def changes_since(self, repo: Repository, ref: str) -> ChangeSet:
         """Fetches `ref` and the history back to it first, since a CI checkout seldom holds them."""
@@ -142,15 +139,14 @@ class CiHost(Host):
         if self._target is not None:
             return self._target
         remote = self.remote(repo)
-        ref = f"refs/heads/{request.target_branch}"
         target = _trial_merge_target(repo, head, request)
         if target is None and self.event.trigger == "pr" and request.target_branch:
             # What the event names may be old, and so may its rules.
-            target = remote.fetch_ref(ref)
+            target = remote.fetch_ref(request.target_ref)
         target = target or request.target_commit or request.diff_base
         if not target:
             raise _NoBase(self.event.problem or "The host names no target commit.")
-        remote.fetch_commit(target, ref)
+        remote.fetch_commit(target, request.target_ref)
         self._target = target
         return target
 
@@ -161,7 +157,7 @@ class CiHost(Host):
             return self._merged_request_base(repo, head, request)
         at_source = head == request.source_commit
         if at_source and request.diff_base:
-            self.remote(repo).fetch_commit(request.diff_base, f"refs/heads/{request.target_branch}")
+            self.remote(repo).fetch_commit(request.diff_base, request.target_ref)
             return request.diff_base
         if not at_source and head == request.unrelated_commit:
             raise RalphError(_NOTHING_OF_THE_REQUEST)
@@ -170,7 +166,7 @@ class CiHost(Host):
             raise RalphError(_NOTHING_OF_THE_REQUEST)
         if base == head and request.target_commit:
             # The request was merged after its event, so today's target would show no change.
-            self.remote(repo).fetch_commit(request.target_commit, f"refs/heads/{request.target_branch}")
+            self.remote(repo).fetch_commit(request.target_commit, request.target_ref)
             return self._merge_base(repo, head, request.target_commit)
         return base
 
@@ -178,9 +174,7 @@ class CiHost(Host):
         target = target_before_merge(self.remote(repo), request)
         if target is None:
             raise _NoBase("The request's commits are the first of its target branch.")
-        if head == request.merged_as:
-            return target
-        return self._merge_base(repo, head, target)
+        return target if head == request.merged_as else self._merge_base(repo, head, target)
 
     def _push_base(self, repo: Repository, head: str) -> str:
         event = self.event
@@ -222,8 +216,7 @@ def _fetch_named(remote: Remote, ref: str) -> str | None:
     name = ref.removeprefix("refs/remotes/").removeprefix(f"{remote.name}/")
     spellings = [name] if name.startswith("refs/") else [f"refs/heads/{name}", f"refs/tags/{name}"]
     for spelling in spellings:
-        tip = remote.fetch_ref(spelling)
-        if tip:
+        if tip := remote.fetch_ref(spelling):
             return remote.repo.commit_id(tip)
     return None
 

@@ -7,7 +7,6 @@ from ralph_ci.core.errors import RalphError
 from ralph_ci.core.results import RunResult
 from ralph_ci.git.remote import token_settings
 from ralph_ci.hosts import github_log
-from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.ci import CiHost
 from ralph_ci.hosts.github_event import event_of, read_payload
 from ralph_ci.hosts.request import Forge, Request
@@ -39,7 +38,3 @@ class GitHub(CiHost):
         if self._problem:
             raise RalphError(self._problem)
         return find_pull_request(self._payload, self._token)
-
-
-def host() -> Host:
-    return GitHub()

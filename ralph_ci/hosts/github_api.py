@@ -28,12 +28,10 @@ class PullRequest:
         content = {"body": body}
         ours = [comment for comment in self._api.pages(path) if self._is_ours(comment, marker)]
         if ours:
-            try:
-                self._api.call("PATCH", f"{_repository()}/issues/comments/{field(ours[-1], 'id')}", content)
+            last = f"{_repository()}/issues/comments/{field(ours[-1], 'id')}"
+            # It may be another app's, or deleted just now.
+            if self._api.attempt("PATCH", last, content, may_get=(403, 404)) is not None:
                 return "Updated"
-            except ApiError as error:
-                if error.status not in (403, 404):  # another app's, or deleted just now
-                    raise
         self._api.call("POST", path, content)
         return "Posted"
 
@@ -45,13 +43,8 @@ class PullRequest:
         if suggestion.first < suggestion.last:
             place |= {"start_line": suggestion.first, "start_side": "RIGHT"}
         body = suggestion_body(suggestion, commit, "suggestion", note)
-        try:
-            self._api.call("POST", f"{_repository()}/pulls/{self._number}/comments", {"body": body, **place})
-        except ApiError as error:
-            if error.status != 422:
-                raise
-            return False
-        return True
+        path = f"{_repository()}/pulls/{self._number}/comments"
+        return self._api.attempt("POST", path, {"body": body, **place}, may_get=(422,)) is not None
 
     @cached_property
     def _review_markers(self) -> set[str]:
@@ -62,12 +55,7 @@ class PullRequest:
     @cached_property
     def _login(self) -> str:
         """Empty for a job's or an app's token, which may not ask."""
-        try:
-            return field(self._api.call("GET", "/user"), "login")
-        except ApiError as error:
-            if error.status not in (401, 403, 404):
-                raise
-            return ""
+        return field(self._api.attempt("GET", "/user", may_get=(401, 403, 404)), "login")
 
     def _is_ours(self, comment: dict[str, Any], marker: str) -> bool:
         """Anyone can write the marker, so the author counts too."""

@@ -73,9 +73,7 @@ def request_of(pull: object) -> Request:
     # Until the request is merged, `merge_commit_sha` names the trial merge.
     merged_as = commit_or_nothing(pull.get("merge_commit_sha"))
     commits = pull.get("commits")
-    if not isinstance(commits, int):
-        commits = _MOST_COMMITS_REBASED
-    return request._replace(merged_as=merged_as, commits=commits)
+    return request._replace(merged_as=merged_as, commits=commits if isinstance(commits, int) else _MOST_COMMITS_REBASED)
 
 
 def _labels_of(pull: object) -> tuple[str, ...]:

@@ -34,10 +34,7 @@ def announce(result: RunResult, folder: Path) -> None:
     # First of all, since a secret that has been cut or escaped would not be found.
     result = mask_values(result)
     folder = folder.absolute()
-    lines = []
-    for section in sections(result):
-        lines += _group(section)
-    lines += annotations(result)
+    lines = [*(line for section in sections(result) for line in _group(section)), *annotations(result)]
     console.write_raw("".join(f"{line}\n" for line in lines), sys.stderr)
 
     for variable, write in (("GITHUB_STEP_SUMMARY", _write_summary), ("GITHUB_OUTPUT", _write_outputs)):
@@ -82,10 +79,7 @@ def _all_annotations(result: RunResult) -> Iterator[_Annotation]:
 def _subagent_annotations(entry: SubagentResult) -> Iterator[_Annotation]:
     title = f"ralph-ci: {entry.name}"
     for finding in entry.findings:
-        if entry.fails_the_run and finding.level == "error":
-            yield _Annotation("error", finding, title)
-        else:
-            yield _Annotation("warning", finding, title)
+        yield _Annotation(finding.level if entry.fails_the_run else "warning", finding, title)
     has_error = any(finding.level == "error" for finding in entry.findings)
     if entry.fails_the_run and not has_error:
         yield _Annotation("error", Finding(f"{entry.status}: {entry.reason}"), title)
@@ -98,10 +92,7 @@ def _command(annotation: _Annotation) -> str:
         properties["file"] = printable_path(finding.path)
         if finding.line:
             properties["line"] = str(finding.line)
-    if finding.rule:
-        properties["title"] = f"{annotation.title} ({finding.rule})"[:_TITLE_LENGTH]
-    else:
-        properties["title"] = annotation.title
+    properties["title"] = f"{annotation.title} ({finding.rule})"[:_TITLE_LENGTH] if finding.rule else annotation.title
     listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
     return f"::{annotation.level} {listed}::{_data(finding.text[:_MESSAGE_LENGTH])}"
 

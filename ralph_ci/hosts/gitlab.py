@@ -9,7 +9,6 @@ from pathlib import Path
 from ralph_ci.core.masking import mask_values
 from ralph_ci.core.results import RunResult
 from ralph_ci.git.remote import token_settings
-from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.ci import CiHost, Event
 from ralph_ci.hosts.payload import commit_or_nothing
 from ralph_ci.hosts.request import Forge, Request
@@ -43,10 +42,6 @@ class GitLab(CiHost):
         return MergeRequest(self.event.request, self._token) if self.event.request else None
 
 
-def host() -> Host:
-    return GitLab()
-
-
 def _authority_settings(env: Mapping[str, str], git_env: Mapping[str, str]) -> dict[str, str]:
     """One more git setting after those of `git_env`: to trust, for this server, the authority that the runner names."""
     server = env.get("CI_SERVER_URL", "").rstrip("/")
@@ -66,9 +61,8 @@ def _event(env: Mapping[str, str]) -> Event:
     # A child pipeline has another source, but its parent's request variables.
     if source == "merge_request_event" or env.get("CI_MERGE_REQUEST_IID"):
         request = _merge_request(env)
-        if env.get("CI_MERGE_REQUEST_EVENT_TYPE") == "merge_train":
-            return Event("merge", request=request, keyless=request.fork)
-        return Event("pr", request=request, keyless=request.fork)
+        in_a_train = env.get("CI_MERGE_REQUEST_EVENT_TYPE") == "merge_train"
+        return Event("merge" if in_a_train else "pr", request=request, keyless=request.fork)
     default_branch = env.get("CI_DEFAULT_BRANCH", "")
     if source == "push":
         return Event(
@@ -77,9 +71,7 @@ def _event(env: Mapping[str, str]) -> Event:
             default_branch=default_branch,
             before=commit_or_nothing(env.get("CI_COMMIT_BEFORE_SHA")),
         )
-    if source == "schedule":
-        return Event("nightly", _branch(env), default_branch)
-    return Event("manual", _branch(env), default_branch)
+    return Event("nightly" if source == "schedule" else "manual", _branch(env), default_branch)
 
 
 def _branch(env: Mapping[str, str]) -> str:

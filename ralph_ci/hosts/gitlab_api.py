@@ -4,7 +4,7 @@ import os
 from functools import cached_property
 from typing import Any
 
-from ralph_ci.hosts.api import Api, ApiError
+from ralph_ci.hosts.api import Api
 from ralph_ci.hosts.payload import field
 from ralph_ci.hosts.request import Request, Suggestion, suggestion_body, suggestion_marker
 
@@ -51,13 +51,8 @@ class MergeRequest:
         if suggestion.old_line:
             position["old_line"] = suggestion.old_line
         body = suggestion_body(suggestion, commit, f"suggestion:-{above}+0", note)
-        try:
-            self._api.call("POST", f"{self._path}/discussions", {"body": body, "position": position})
-        except ApiError as error:
-            if error.status not in (400, 422):
-                raise
-            return False
-        return True
+        content = {"body": body, "position": position}
+        return self._api.attempt("POST", f"{self._path}/discussions", content, may_get=(400, 422)) is not None
 
     @cached_property
     def _notes(self) -> list[dict[str, Any]]:
@@ -71,12 +66,7 @@ class MergeRequest:
     @cached_property
     def _user_id(self) -> str:
         """Empty where the token may not ask."""
-        try:
-            return field(self._api.call("GET", "/user"), "id")
-        except ApiError as error:
-            if error.status not in (403, 404):
-                raise
-            return ""
+        return field(self._api.attempt("GET", "/user", may_get=(403, 404)), "id")
 
     def _is_ours(self, note: dict[str, Any]) -> bool:
         """Anyone can write the marker. Where we can't tell, GitLab itself refuses to edit another's note."""

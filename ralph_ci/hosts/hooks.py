@@ -62,10 +62,8 @@ def _updates() -> list[_Update]:
     """What is being pushed. Where nothing says so, as in a call by hand, that is HEAD."""
     if "PRE_COMMIT" in os.environ:
         return [_update_from_pre_commit()]
-    updates = _updates_from_stdin()
-    if updates:
-        return updates
-    return [_Update(local_ref="HEAD", local_id="HEAD", remote_ref="refs/heads/", remote_id="")]
+    head = _Update(local_ref="HEAD", local_id="HEAD", remote_ref="refs/heads/", remote_id="")
+    return _updates_from_stdin() or [head]
 
 
 def _update_from_pre_commit() -> _Update:
@@ -97,9 +95,7 @@ def _brings_code(repo: Repository, update: _Update) -> bool:
     commit = repo.commit_id(update.local_id)
     if commit is None or update.remote_ref.startswith(("refs/notes/", "refs/ralph-ci/")):
         return False
-    if _is_tag(update):
-        return newest_published(repo, commit) != commit
-    return True
+    return not _is_tag(update) or newest_published(repo, commit) != commit
 
 
 def _is_tag(update: _Update) -> bool:

@@ -10,15 +10,14 @@ from ralph_ci.hosts.request import Request
 
 def target_before_merge(remote: Remote, request: Request) -> str | None:
     """The commit at which the target branch stood just before, fetched. None where there was none."""
-    target_ref = f"refs/heads/{request.target_branch}"
-    remote.fetch_commit(request.merged_as, target_ref)
+    remote.fetch_commit(request.merged_as, request.target_ref)
     commit = request.merged_as
     for _ in range(_commits_landed(remote, request)):
         older = parents(remote.repo, commit)
         if not older:
             return None
         commit = older[0]
-        remote.fetch_commit(commit, target_ref)
+        remote.fetch_commit(commit, request.target_ref)
     return commit
 
 
@@ -33,7 +32,7 @@ def _commits_landed(remote: Remote, request: Request) -> int:
     if len(parents(repo, request.merged_as)) > 1:
         return 1
     # The host doesn't say whether it squashed or rebased. A rebased commit keeps its author's date and its subject.
-    remote.fetch_commit(request.source_commit, f"refs/heads/{request.source_branch}")
+    remote.fetch_commit(request.source_commit, request.source_ref)
     remote.merge_base(request.merged_as, request.source_commit)  # deepens a shallow checkout
     own = set(_dates_and_subjects(repo, f"{request.merged_as}..{request.source_commit}"))
     newest = _dates_and_subjects(repo, "--first-parent", f"--max-count={request.commits}", request.merged_as)

@@ -12,11 +12,10 @@ from ralph_ci.core.text import counted, fenced, plain, some_paths
 from ralph_ci.git import commits, proposals
 from ralph_ci.git.history import parents
 from ralph_ci.git.remote import Remote
-from ralph_ci.git.repository import Repository
 from ralph_ci.hosts.api import ApiError
 from ralph_ci.hosts.payload import commit_or_nothing
 from ralph_ci.hosts.pushing import Fixes, carried_over, push_onto
-from ralph_ci.hosts.request import Forge, Request, Suggestion
+from ralph_ci.hosts.request import Forge, Request
 from ralph_ci.hosts.suggestions import suggestions_by_file
 
 MOST_SUGGESTIONS = 30
@@ -42,9 +41,10 @@ def fixes_of(remote: Remote, request: Request, result: RunResult, patch: bytes) 
     source = request.source_commit
     if not head or not source:
         raise RalphError("The run or the host names no commit.")
-    remote.fetch_commit(source, f"refs/heads/{request.source_branch}")
+    remote.fetch_commit(source, request.source_ref)
     remote.fetch_commit(head)
-    if head != source and not _is_merge_of(repo, head, source):
+    # A trial merge has the request as its second parent.
+    if head != source and parents(repo, head)[1:] != [source]:
         raise RalphError(f"The run judged {head[:12]}, but the request is at {source[:12]}. Publish its own run.")
     tree = proposals.tree_after_patch(repo, head, patch)
     paths = commits.differing(repo, head, tree)
@@ -53,10 +53,6 @@ def fixes_of(remote: Remote, request: Request, result: RunResult, patch: bytes) 
         raise RalphError(f"fixes.patch changes {some_paths(unlisted)}, which the run does not list as fixed.")
     run_id = "".join(filter(str.isalnum, mask(result.id)))[:40]
     return Fixes(base=head, tree=tree, paths=paths, run_id=run_id, authors=result.subagents)
-
-
-def _is_merge_of(repo: Repository, commit: str, source: str) -> bool:
-    return parents(repo, commit)[1:] == [source]
 
 
 def push(remote: Remote, request: Request, result: RunResult, patch: bytes) -> str:
@@ -94,7 +90,8 @@ def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes, note_
         posted = 0
         if has_room and not holds_secret and path not in doubted and not problem:
             try:
-                posted = _post(forge, suggestions, note_on(path))
+                note = note_on(path)
+                posted = sum(forge.suggest(suggestion, note) for suggestion in suggestions)
             except ApiError as error:
                 problem = str(error)
         total += posted
@@ -103,25 +100,14 @@ def suggest(remote: Remote, forge: Forge, result: RunResult, patch: bytes, note_
     return Suggested(total, diffs, problem)
 
 
-def _post(forge: Forge, suggestions: list[Suggestion], note: str) -> int:
-    """Gives how many of them the host took."""
-    posted = 0
-    for suggestion in suggestions:
-        if forge.suggest(suggestion, note):
-            posted += 1
-    return posted
-
-
 def _diff_base(remote: Remote, request: Request) -> str:
     """The commit that the host's own diff of the request starts from."""
-    target_ref = f"refs/heads/{request.target_branch}"
     if request.diff_base:
-        remote.fetch_commit(request.diff_base, target_ref)
+        remote.fetch_commit(request.diff_base, request.target_ref)
         return request.diff_base
     if request.target_commit:
-        remote.fetch_commit(request.target_commit, target_ref)
-        base = remote.merge_base(request.source_commit, request.target_commit)
-        if base:
+        remote.fetch_commit(request.target_commit, request.target_ref)
+        if base := remote.merge_base(request.source_commit, request.target_commit):
             return base
     raise RalphError("The request's base is unknown.")
 

@@ -37,6 +37,14 @@ class Request(NamedTuple):
     commits: int = 0
     """How many commits it has."""
 
+    @property
+    def source_ref(self) -> str:
+        return f"refs/heads/{self.source_branch}"
+
+    @property
+    def target_ref(self) -> str:
+        return f"refs/heads/{self.target_branch}"
+
     def destination(self, commit: str | None = None) -> Destination:
         """Its source branch, which must be at `commit`, or else where the host said."""
         if self.merged_as:

@@ -32,7 +32,4 @@ def _round_line(played: RoundResult) -> str:
         return f"batch {played.loop}: {counted(played.open_failures, 'open finding')}"
     failures = counted(played.open_failures, "open failure")
     files = counted(played.changed_files, "changed file")
-    line = f"round {played.number}: {failures}, {files}"
-    if played.void:
-        line += " (void)"
-    return line
+    return f"round {played.number}: {failures}, {files}" + (" (void)" if played.void else "")

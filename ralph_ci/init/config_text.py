@@ -16,7 +16,7 @@ _NOT_TEXT = re.compile(r"(?i)true|false|yes|no|on|off|null|\.\w+")
 
 
 def config_text(proposals: Sequence[Proposal], agent: str | None) -> str:
-    lines = [f"# yaml-language-server: $schema={SCHEMA_NAME}", ""]
+    lines = [f"# yaml-toolchain-server: $schema={SCHEMA_NAME}", ""]
     if agent:
         lines += ["# Called only while a check fails.", f"agent: {agent}"]
     else:

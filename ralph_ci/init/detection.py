@@ -11,12 +11,12 @@ from ralph_ci.core.text import some_paths
 from ralph_ci.init.linters import LINTERS, Linter, is_set_up, other_tools, verify_command
 from ralph_ci.init.locale_files import translations
 from ralph_ci.init.node_suites import only_calls_its_members
-from ralph_ci.init.programs import locate
+from ralph_ci.init.programs import from_path, locate
 from ralph_ci.init.projects import JAVASCRIPT, Folder, Project, find_projects
 from ralph_ci.init.proposal import Keys, LeftOut, Proposal, Suite
 from ralph_ci.init.screens import screens
 from ralph_ci.init.suite_paths import paths_of_tests
-from ralph_ci.init.suites import make_suite, suites_of
+from ralph_ci.init.suites import has_make_target, suites_of
 
 _CONFLICTS = Proposal(
     name="conflicts",
@@ -56,9 +56,7 @@ def _with_free_names(proposals: Sequence[Proposal], subagent_files: Collection[s
     taken = set(subagent_files)
     renamed = []
     for proposal in proposals:
-        name = proposal.name
-        if name in subagent_files:
-            name += "-check"
+        name = f"{proposal.name}-check" if proposal.name in subagent_files else proposal.name
         number = 1
         while name in taken:
             number += 1
@@ -77,13 +75,10 @@ def _in_project(proposal: Proposal, project: Project, projects: Sequence[Project
     if len(namesakes) > 1:
         prefix = project.name
     prefix = re.sub(r"[^a-z0-9]+", "-", prefix.lower())[-_LONGEST_PREFIX:].strip("-") or "project"
-    keys_with_agent = None
-    if proposal.keys_with_agent:
-        keys_with_agent = {"workdir": project.name, **proposal.keys_with_agent}
     return proposal._replace(
         name=f"{prefix}-{proposal.name}",
         keys={"workdir": project.name, **proposal.keys},
-        keys_with_agent=keys_with_agent,
+        keys_with_agent=proposal.keys_with_agent and {"workdir": project.name, **proposal.keys_with_agent},
     )
 
 
@@ -123,8 +118,8 @@ def _suites_by_project(projects: Sequence[Project]) -> dict[Project, list[Suite]
     suites = {project: suites_of(project) for project in projects}
     tested = [project for project in projects if suites[project]]
     for project in list(tested):
-        has_tested_members = any(project.holds(other) and other.language is JAVASCRIPT for other in tested)
-        if project.language is JAVASCRIPT and has_tested_members and only_calls_its_members(project):
+        has_tested_members = any(project.holds(other) and other.toolchain is JAVASCRIPT for other in tested)
+        if project.toolchain is JAVASCRIPT and has_tested_members and only_calls_its_members(project):
             tested.remove(project)
     return {project: suites[project] for project in tested}
 
@@ -132,8 +127,8 @@ def _suites_by_project(projects: Sequence[Project]) -> dict[Project, list[Suite]
 def _test_proposals(
     repo: Folder, projects: Sequence[Project], suites: dict[Project, list[Suite]]
 ) -> Iterator[Proposal]:
-    if not suites and (make := make_suite(repo)):
-        yield _test_proposal("tests", make, ["*"])
+    if not suites and has_make_target(repo, "test"):
+        yield _test_proposal("tests", Suite("make", [from_path("make").with_arguments("test")]), ["*"])
     suites_in_folder = Counter(project.name for project in suites for _suite in suites[project])
     for project in suites:
         paths = paths_of_tests(repo, project, projects)
@@ -148,22 +143,21 @@ def _is_tested_apart(inner: Project, outer: Project, outer_paths: Sequence[str])
     """Whether `inner`, which has tests of its own, holds nothing that the tests of `outer` rest on."""
     if not outer.holds(inner):
         return False
-    if inner.language is outer.language:
-        is_a_dependency = inner.pattern(inner.language.sources) in outer_paths
+    if inner.toolchain is outer.toolchain:
+        is_a_dependency = inner.pattern(inner.toolchain.sources) in outer_paths
         return not is_a_dependency
-    return not inner.select(outer.language.sources)
+    return not inner.select(outer.toolchain.sources)
 
 
 def _test_proposal(name: str, suite: Suite, paths: Sequence[str]) -> Proposal:
     keys: Keys = {"verify": [command.text for command in suite.commands], "retries": 1}
-    obstacles = [command.obstacle for command in suite.commands if command.obstacle]
     return Proposal(
         name=name,
         purpose="The tests must pass",
         paths=paths,
         keys=keys,
         keys_with_agent={"uses": "fix-tests", **keys},
-        obstacle=next(iter(obstacles), None),
+        obstacle=next((command.obstacle for command in suite.commands if command.obstacle), None),
         notes=[note for command in suite.commands for note in command.notes],
         slow=suite.slow,
     )
@@ -172,8 +166,8 @@ def _test_proposal(name: str, suite: Suite, paths: Sequence[str]) -> Proposal:
 def _without_a_check(projects: Sequence[Project], suites: dict[Project, list[Suite]]) -> Iterator[LeftOut]:
     untested = []
     for project in projects:
-        is_covered = any(other.holds(project) and other.language is project.language for other in suites)
-        if project.name and project not in suites and not is_covered and project.select(project.language.sources):
+        is_covered = any(other.holds(project) and other.toolchain is project.toolchain for other in suites)
+        if project.name and project not in suites and not is_covered and project.select(project.toolchain.sources):
             untested.append(project.name)
     if untested:
         yield LeftOut(f"tests for {some_paths(untested, 5)}", "none were found")

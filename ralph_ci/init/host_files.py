@@ -52,11 +52,6 @@ def installed_origin() -> Origin:
         return Origin()
 
 
-def key_variable(agent: Preset) -> str:
-    named = re.search(r"[A-Z][A-Z_]*_(?:KEY|TOKEN)\b", agent.sign_in)
-    return named[0] if named else "ANTHROPIC_API_KEY"
-
-
 def github_workflow(origin: Origin, agent: Preset | None, default_branch: str) -> str:
     install = ""
     key = ""
@@ -64,7 +59,7 @@ def github_workflow(origin: Origin, agent: Preset | None, default_branch: str) -
         if agent.install.startswith(_NPM_INSTALL):
             install = _SET_UP_NODE
         install += f"      - run: {json.dumps(agent.install)}\n"
-        key = f"        env:\n          {key_variable(agent)}: ${{{{ secrets.{key_variable(agent)} }}}}\n"
+        key = f"        env:\n          {agent.key_variable}: ${{{{ secrets.{agent.key_variable} }}}}\n"
     return f"""\
 # Gates pull requests, the merge queue and the default branch. Fixes come back as suggestions.
 name: ralph-ci
@@ -105,7 +100,7 @@ jobs:
 def gitlab_pipeline(origin: Origin, agent: Preset | None) -> str:
     variables = ""
     if agent:
-        variables = f"# Set the masked CI/CD variable {key_variable(agent)}.\n"
+        variables = f"# Set the masked CI/CD variable {agent.key_variable}.\n"
         steps = "".join(f"    - {json.dumps(step)}\n" for step in _install_in_pythons_image(agent))
         job = f"ralph-ci:\n  before_script:\n{steps}"
     else:
@@ -160,21 +155,13 @@ def _skips_merge_requests(entry: object) -> bool:
         return False
     if isinstance(conditions, dict):
         conditions = conditions.get("refs", [])
-    words = []
-    for condition in conditions:
-        if isinstance(condition, dict):
-            words.append(condition.get("if", ""))
-        else:
-            words.append(condition)
+    words = [condition.get("if", "") if isinstance(condition, dict) else condition for condition in conditions]
     return not any(isinstance(word, str) and "merge_request" in word.lower() for word in words)
 
 
 def pre_commit_config(origin: Origin, agent: Preset | None) -> str:
-    before_push = ""
-    hook_types = ""
-    if agent:
-        before_push = "      - id: ralph-ci-push\n"
-        hook_types = "default_install_hook_types: [pre-commit, pre-push]\n"
+    before_push = "      - id: ralph-ci-push\n" if agent else ""
+    hook_types = "default_install_hook_types: [pre-commit, pre-push]\n" if agent else ""
     return f"""\
 # Run `pre-commit autoupdate --freeze` once to pin `rev`, then `pre-commit install`.
 {hook_types}repos:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_ci.init.programs import has_node_package, locate, python_dependencies
-from ralph_ci.init.projects import GO, JAVASCRIPT, PHP, PYTHON, RUBY, Language, Project
-from ralph_ci.init.proposal import Command
+from ralph_ci.init.projects import GO, JAVASCRIPT, PHP, PYTHON, RUBY, Project, Toolchain
+from ralph_ci.init.proposal import ShellCommand
 
 _SETTINGS_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "composer.json", ".pre-commit-config.yaml")
 _MYPY_SETTINGS = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
@@ -17,7 +17,7 @@ _IN_MYPY_SECTION = r"(?m)^\[(tool\.)?mypy\].*\n((?!\[).*\n)*?"
 
 class Linter(NamedTuple):
     program: str
-    language: Language
+    toolchain: Toolchain
     paths: Sequence[str]
     verify: str
     fix: str = ""
@@ -32,7 +32,7 @@ class Linter(NamedTuple):
 LINTERS = (
     Linter(
         program="ruff",
-        language=PYTHON,
+        toolchain=PYTHON,
         paths=["*.{py,pyi}"],
         verify="check --force-exclude --output-format concise {files}",
         fix="check --force-exclude --fix-only {files}",
@@ -41,7 +41,7 @@ LINTERS = (
     ),
     Linter(
         program="black",
-        language=PYTHON,
+        toolchain=PYTHON,
         paths=["*.{py,pyi}"],
         verify="--check --quiet {files}",
         fix="--quiet {files}",
@@ -49,7 +49,7 @@ LINTERS = (
     ),
     Linter(
         program="flake8",
-        language=PYTHON,
+        toolchain=PYTHON,
         paths=["*.py"],
         verify="{files}",
         files=["/.flake8"],
@@ -57,7 +57,7 @@ LINTERS = (
     ),
     Linter(
         program="mypy",
-        language=PYTHON,
+        toolchain=PYTHON,
         paths=["*.py"],
         verify="{files}",
         files=["/{.,}mypy.ini"],
@@ -65,7 +65,7 @@ LINTERS = (
     ),
     Linter(
         program="eslint",
-        language=JAVASCRIPT,
+        toolchain=JAVASCRIPT,
         paths=[JAVASCRIPT.sources],
         verify="--quiet {files}",
         files=["/eslint.config.*", "/.eslintrc*"],
@@ -73,7 +73,7 @@ LINTERS = (
     ),
     Linter(
         program="prettier",
-        language=JAVASCRIPT,
+        toolchain=JAVASCRIPT,
         paths=[JAVASCRIPT.sources, "*.{css,scss}"],
         verify="--check {files}",
         fix="--write {files}",
@@ -82,22 +82,22 @@ LINTERS = (
     ),
     Linter(
         program="biome",
-        language=JAVASCRIPT,
+        toolchain=JAVASCRIPT,
         paths=[JAVASCRIPT.sources],
         verify="check --no-errors-on-unmatched {files}",
         files=["/biome.json{,c}"],
     ),
     Linter(
         program="phpstan",
-        language=PHP,
+        toolchain=PHP,
         paths=["*.php"],
         verify="analyse --no-progress --error-format raw",
         files=["/phpstan*.neon*"],
     ),
-    Linter(program="phpcs", language=PHP, paths=["*.php"], verify="--report=emacs", files=["/{.,}phpcs.xml*"]),
+    Linter(program="phpcs", toolchain=PHP, paths=["*.php"], verify="--report=emacs", files=["/{.,}phpcs.xml*"]),
     Linter(
         program="pint",
-        language=PHP,
+        toolchain=PHP,
         paths=["*.php"],
         verify="--test {files}",
         fix="{files}",
@@ -106,12 +106,12 @@ LINTERS = (
     ),
     Linter(
         program="rubocop",
-        language=RUBY,
+        toolchain=RUBY,
         paths=["*.{rb,rake}"],
         verify="--force-exclusion --format emacs {files}",
         files=["/.rubocop.yml"],
     ),
-    Linter(program="golangci-lint", language=GO, paths=["*.go"], verify="run", files=["/.golangci.*"]),
+    Linter(program="golangci-lint", toolchain=GO, paths=["*.go"], verify="run", files=["/.golangci.*"]),
 )
 # Tools that init knows by sight, and has no command for.
 _OTHER_PYTHON_TOOLS = ("pyright", "pylint", "ty", "bandit", "tox", "nox")
@@ -119,7 +119,7 @@ _OTHER_NODE_TOOLS = {"typescript": "tsc", "stylelint": "stylelint", "oxlint": "o
 
 
 def is_set_up(project: Project, linter: Linter) -> bool:
-    if project.language is not linter.language:
+    if project.toolchain is not linter.toolchain:
         return False
     if project.select(*linter.files):
         return True
@@ -131,7 +131,7 @@ def is_set_up(project: Project, linter: Linter) -> bool:
     return linter.program == "ruff" and "ruff" in python_dependencies(project)
 
 
-def verify_command(project: Project, linter: Linter) -> Command:
+def verify_command(project: Project, linter: Linter) -> ShellCommand:
     program = locate(project, linter.program)
     if linter.program == "flake8":
         program = _flake8(project)
@@ -144,7 +144,7 @@ def verify_command(project: Project, linter: Linter) -> Command:
     return program.with_arguments(linter.verify)
 
 
-def _flake8(project: Project) -> Command:
+def _flake8(project: Project) -> ShellCommand:
     """flake8 itself doesn't read pyproject.toml. Two packages make it."""
     flake8 = locate(project, "flake8")
     settings = project.table("pyproject.toml", "tool", "flake8")
@@ -172,9 +172,9 @@ def _mypy_sets(project: Project, keys: str) -> bool:
 
 def other_tools(project: Project) -> list[str]:
     """The project's checking tools that init writes nothing for."""
-    if project.language is PYTHON:
+    if project.toolchain is PYTHON:
         dependencies = python_dependencies(project)
         return [tool for tool in _OTHER_PYTHON_TOOLS if tool in dependencies or project.select(f"/{tool}.ini")]
-    if project.language is JAVASCRIPT:
+    if project.toolchain is JAVASCRIPT:
         return [tool for package, tool in _OTHER_NODE_TOOLS.items() if has_node_package(project, package)]
     return []

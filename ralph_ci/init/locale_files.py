@@ -4,13 +4,14 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from ralph_ci.checks.translations.check import load
 from ralph_ci.checks.translations.formats import format_of, holds_its_source
 from ralph_ci.checks.translations.locales import Spot, known_spots
 from ralph_ci.checks.translations.messages import Message, Unreadable
 from ralph_ci.checks.translations.pairing import ENGLISH, LOCALE
-from ralph_ci.checks.translations.running import load
 from ralph_ci.core.patterns import literal_pattern
 from ralph_ci.init.projects import Folder
 from ralph_ci.init.proposal import Keys, Proposal
@@ -25,6 +26,10 @@ class _Domain(NamedTuple):
     before: str
     after: str
     locales: list[str]
+
+    @property
+    def example(self) -> str:
+        return self.path(self.locales[0])
 
     def path(self, locale: str) -> str:
         return self.before + locale + self.after
@@ -52,8 +57,7 @@ def translations(repo: Folder) -> Iterator[Proposal]:
 
 
 def _proposal(name: str, all_settings: Sequence[_Settings]) -> Proposal:
-    sources = [source for settings in all_settings for source in settings.sources]
-    sources = list(dict.fromkeys(sources))
+    sources = list(dict.fromkeys(source for settings in all_settings for source in settings.sources))
     targets = [target for settings in all_settings for target in settings.targets]
     keys: Keys = {"source": sources, "targets": targets} if sources else {"targets": targets}
     return Proposal(
@@ -71,7 +75,7 @@ def _settings_by_format(repo: Folder) -> dict[str, list[_Settings]]:
     has_english = any(locale in ENGLISH for domain in domains for locale in domain.locales)
     layouts_by_format: dict[str, dict[tuple[str, ...], list[_Domain]]] = {}
     for domain in domains:
-        format_name = format_of(domain.path("x")) or ""
+        format_name = format_of(domain.example) or ""
         layouts = layouts_by_format.setdefault(format_name, {})
         layouts.setdefault(_layout(domain), []).append(domain)
 
@@ -144,22 +148,13 @@ def _anchored(pattern: str) -> str:
     return pattern if "/" in pattern and not pattern.startswith("!") else f"/{pattern}"
 
 
-def _messages(repo: Folder, path: str) -> list[Message]:
-    try:
-        return load(repo.root, path).messages
-    except Unreadable:
-        return []
-
-
 def _settings(repo: Folder, domains: list[_Domain], has_english: bool) -> _Settings:
     """The `translations` check's settings for domains of one layout. No targets where there is nothing to check."""
     locales = list(dict.fromkeys(locale for domain in domains for locale in domain.locales))
     english = next((locale for locale in ENGLISH if locale in locales), None)
     targets = [_pattern(domains, LOCALE)]
-    without_english = list(targets)
-    if english:
-        without_english.append(f"!{_pattern(domains, english)}")
-    example = domains[0].path(domains[0].locales[0])
+    without_english = [*targets, f"!{_pattern(domains, english)}"] if english else targets
+    example = domains[0].example
     is_gettext = format_of(example) == "gettext"
 
     if is_gettext and english and not _is_mostly_blank(repo, domains, english):
@@ -173,7 +168,7 @@ def _settings(repo: Folder, domains: list[_Domain], has_english: bool) -> _Setti
     if default_files:
         return _Settings([_anchored(_escaped(path)) for path in default_files], without_english)
 
-    if english and _can_be_source(repo, domains, english, example):
+    if english and _can_be_source(repo, domains, english):
         return _Settings([_pattern(domains, english)], targets)
     if holds_its_source(example):
         return _Settings([], targets)
@@ -184,7 +179,7 @@ def _settings_without_english(repo: Folder, domains: list[_Domain], locales: lis
     """`has_english` is about the whole repository."""
     targets = [_pattern(domains, LOCALE)]
     fullest = _fullest_locale(repo, domains, locales)
-    if fullest is None or not _can_be_source(repo, domains, fullest, domains[0].path(domains[0].locales[0])):
+    if fullest is None or not _can_be_source(repo, domains, fullest):
         return _Settings([], [])
     if _keys_are_the_text(_messages_in(repo, domains, fullest)):
         return _Settings([_pattern(domains, "en")], targets, missing_source=domains[0].path("en"))
@@ -206,21 +201,23 @@ def _is_mostly_blank(repo: Folder, domains: Sequence[_Domain], locale: str) -> b
     return len(filled) * 2 <= len(messages)
 
 
-def _can_be_source(repo: Folder, domains: Sequence[_Domain], locale: str, example: str) -> bool:
+def _can_be_source(repo: Folder, domains: Sequence[_Domain], locale: str) -> bool:
+    example = domains[0].example
     is_telling = _TELLING_PATH.search(example) is not None
     if is_telling and format_of(example) != "php":
         return True  # a broken file is for the first run to report
     is_translated = any(locale in domain.locales and len(domain.locales) > 1 for domain in domains)
     if not is_telling and not is_translated:
         return False
-    return any(_messages(repo, domain.path(locale)) for domain in domains if locale in domain.locales)
+    return bool(_messages_in(repo, domains, locale))
 
 
 def _messages_in(repo: Folder, domains: Sequence[_Domain], locale: str) -> list[Message]:
     messages = []
     for domain in domains:
         if locale in domain.locales:
-            messages += _messages(repo, domain.path(locale))
+            with suppress(Unreadable):
+                messages += load(repo.root, domain.path(locale)).messages
     return messages
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ralph_ci.init.programs import has_node_package, locate, node_dependencies, node_manager
 from ralph_ci.init.projects import Project
-from ralph_ci.init.proposal import Command, Suite
+from ralph_ci.init.proposal import ShellCommand, Suite
 
 _JEST_VARIABLES = "JEST_JUNIT_OUTPUT_FILE={junit} JEST_JUNIT_ADD_FILE_ATTRIBUTE=true"
 # Node takes no flag after the first file name, which a script often ends with.
@@ -85,13 +85,10 @@ def _runner_of(script: str) -> str | None:
     if re.search(r"[|;]", script):
         return None
     last_step = script.rpartition("&&")[2]
-    for runner, expression in _RUNNER_IN_SCRIPT.items():
-        if re.search(expression, last_step):
-            return runner
-    return None
+    return next((runner for runner, sign in _RUNNER_IN_SCRIPT.items() if re.search(sign, last_step)), None)
 
 
-def _script_command(project: Project, manager: Command, name: str, script: str) -> Command:
+def _script_command(project: Project, manager: ShellCommand, name: str, script: str) -> ShellCommand:
     # `bun test` is Bun's own runner, and not the script.
     if name == "test" and manager.text != "bun":
         command = manager.with_arguments("test")
@@ -105,7 +102,7 @@ def _script_command(project: Project, manager: Command, name: str, script: str) 
     return _with_junit(project, command, _runner_of(script), separator)
 
 
-def _with_junit(project: Project, command: Command, runner: str | None, separator: str) -> Command:
+def _with_junit(project: Project, command: ShellCommand, runner: str | None, separator: str) -> ShellCommand:
     # With CI set, Vitest and Create React App run once instead of watching, and no runner writes new snapshots.
     without_report = command._replace(text=f"CI=true {command.text}")
     if runner is None:

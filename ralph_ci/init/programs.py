@@ -5,7 +5,7 @@ import shlex
 import shutil
 
 from ralph_ci.init.projects import JAVASCRIPT, PHP, PYTHON, RUBY, Folder, Project
-from ralph_ci.init.proposal import Command
+from ralph_ci.init.proposal import ShellCommand
 
 _PYTHON_MANAGERS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
 _NODE_MANAGERS = {
@@ -20,41 +20,41 @@ _NODE_PACKAGES = {"biome": "@biomejs/biome"}
 _REQUIREMENT_NAME = re.compile(r"[\w.-]+")
 
 
-def locate(project: Project, program: str) -> Command:
-    if project.language is PYTHON:
+def locate(project: Project, program: str) -> ShellCommand:
+    if project.toolchain is PYTHON:
         return _python_program(project, program)
-    if project.language is JAVASCRIPT:
+    if project.toolchain is JAVASCRIPT:
         return _node_program(project, program)
-    if project.language is PHP:
+    if project.toolchain is PHP:
         return _php_program(project, program)
-    if project.language is RUBY and project.select("/Gemfile"):
-        return Command(f"bundle exec {program}", _unless_on_path("bundle", "install Bundler and the gems"))
+    if project.toolchain is RUBY and project.select("/Gemfile"):
+        return ShellCommand(f"bundle exec {program}", _unless_on_path("bundle", "install Bundler and the gems"))
     wrapper = _WRAPPERS.get(program)
     if wrapper and shutil.which(project.path / wrapper):
-        return Command(f"./{wrapper}", _unless_on_path("java", "install Java"))
+        return ShellCommand(f"./{wrapper}", _unless_on_path("java", "install Java"))
     return from_path(program)
 
 
-def from_path(program: str) -> Command:
-    return Command(program, _unless_on_path(program, f"install {program}"))
+def from_path(program: str) -> ShellCommand:
+    return ShellCommand(program, _unless_on_path(program, f"install {program}"))
 
 
 def _unless_on_path(program: str, advice: str) -> str | None:
     return None if shutil.which(program) else advice
 
 
-def _installed_in(project: Project, program: str, *folders: str) -> Command | None:
+def _installed_in(project: Project, program: str, *folders: str) -> ShellCommand | None:
     """The program in one of `folders`, in the project or above it."""
-    for above, way in project.upwards():
+    for steps, above in enumerate(project.upwards()):
         for folder in folders:
             if shutil.which(above.path / folder / program):
-                return Command(f"{way}{folder}/{program}")
+                return ShellCommand(f"{'../' * steps}{folder}/{program}")
     return None
 
 
-def _python_program(project: Project, program: str) -> Command:
+def _python_program(project: Project, program: str) -> ShellCommand:
     installed = _installed_in(project, program, ".venv/bin", "venv/bin")
-    for above, _way in project.upwards():
+    for above in project.upwards():
         for lock, manager in _PYTHON_MANAGERS.items():
             if (above.path / lock).is_file():
                 return _through_manager(project, program, manager, above.text(lock), installed)
@@ -65,19 +65,19 @@ def _python_program(project: Project, program: str) -> Command:
     return from_path(program)
 
 
-def _through_manager(project: Project, program: str, manager: str, lock: str, installed: Command | None) -> Command:
+def _through_manager(
+    project: Project, program: str, manager: str, lock: str, installed: ShellCommand | None
+) -> ShellCommand:
     is_locked = program == "python" or f'"{program}"' in lock or program in python_dependencies(project)
     if shutil.which(manager) and (is_locked or not installed):
         words = [manager, "run", *_selection(project, program, manager), program]
-        if is_locked or shutil.which(program):
-            return Command(shlex.join(words))
-        return Command(shlex.join(words), f"install {program}")
+        return ShellCommand(shlex.join(words), None if is_locked else _unless_on_path(program, f"install {program}"))
     if installed:
         return installed
     if shutil.which(program):
         note = f"{manager} isn't installed, so this is the {program} on PATH, which may lack the project's packages."
-        return Command(program, notes=(note,))
-    return Command(f"{manager} run {program}", f"install {manager}")
+        return ShellCommand(program, notes=(note,))
+    return ShellCommand(f"{manager} run {program}", f"install {manager}")
 
 
 def _selection(project: Project, program: str, manager: str) -> list[str]:
@@ -127,41 +127,36 @@ def _package_names(requirements: list[str]) -> list[str]:
 
 def python_dependencies(project: Project) -> set[str]:
     names = set(_where_required(project))
-    poetry = project.table("pyproject.toml", "tool", "poetry")
-    for table in ("dependencies", "dev-dependencies"):
-        names.update(project.table("pyproject.toml", "tool", "poetry", table))
-    if isinstance(poetry.get("group"), dict):
-        for group in poetry["group"]:
-            names.update(project.table("pyproject.toml", "tool", "poetry", "group", group, "dependencies"))
+    groups = [("group", group, "dependencies") for group in project.table("pyproject.toml", "tool", "poetry", "group")]
+    for keys in [("dependencies",), ("dev-dependencies",), *groups]:
+        names.update(project.table("pyproject.toml", "tool", "poetry", *keys))
     for path in project.select("/*requirements*.txt", "/requirements/*.txt"):
         names.update(_package_names(project.text(path).splitlines()))
     return names
 
 
 def node_dependencies(folder: Folder) -> set[str]:
-    names: set[str] = set()
-    for table in ("dependencies", "devDependencies", "peerDependencies"):
-        names.update(folder.table("package.json", table))
-    return names
+    tables = ("dependencies", "devDependencies", "peerDependencies")
+    return {name for table in tables for name in folder.table("package.json", table)}
 
 
 def has_node_package(project: Project, package: str) -> bool:
     """Whether the project, or a workspace around it, depends on `package`."""
-    return any(package in node_dependencies(above) for above, _way in project.upwards())
+    return any(package in node_dependencies(above) for above in project.upwards())
 
 
-def node_manager(project: Project) -> Command:
+def node_manager(project: Project) -> ShellCommand:
     """The package manager, with the obstacle that it or the project's packages aren't installed."""
     manager = _name_of_node_manager(project)
     if not shutil.which(manager):
-        return Command(manager, f"install {manager} and run `{manager} install`")
+        return ShellCommand(manager, f"install {manager} and run `{manager} install`")
     if node_dependencies(project) and not _has_installed_packages(project):
-        return Command(manager, f"run `{manager} install`")
-    return Command(manager)
+        return ShellCommand(manager, f"run `{manager} install`")
+    return ShellCommand(manager)
 
 
 def _name_of_node_manager(project: Project) -> str:
-    for above, _way in project.upwards():
+    for above in project.upwards():
         declared = str(above.table("package.json").get("packageManager")).partition("@")[0]
         if declared in _NODE_MANAGERS.values():
             return declared
@@ -172,7 +167,7 @@ def _name_of_node_manager(project: Project) -> str:
 
 
 def _has_installed_packages(project: Project) -> bool:
-    for above, _way in project.upwards():
+    for above in project.upwards():
         if (above.path / "node_modules").is_dir() or (above.path / ".pnp.cjs").is_file():
             return True
         # A project with a lock file of its own is no member of a workspace above.
@@ -181,28 +176,23 @@ def _has_installed_packages(project: Project) -> bool:
     return False
 
 
-def _node_program(project: Project, program: str) -> Command:
-    installed = _installed_in(project, program, "node_modules/.bin")
-    if installed:
+def _node_program(project: Project, program: str) -> ShellCommand:
+    if installed := _installed_in(project, program, "node_modules/.bin"):
         return installed
     if not has_node_package(project, _NODE_PACKAGES.get(program, program)):
         return from_path(program)
     manager = node_manager(project)
-    if any((above.path / ".pnp.cjs").is_file() for above, _way in project.upwards()):
+    if any((above.path / ".pnp.cjs").is_file() for above in project.upwards()):
         return manager.with_arguments(f"run {program}")
     obstacle = manager.obstacle or f"run `{manager.text} install`"
     # Where it will lie depends on how the manager hoists packages, but the manager finds it.
-    if manager.text == "npm":
-        return Command(f"npx --no-install {program}", obstacle)
-    if manager.text == "pnpm":
-        return Command(f"pnpm exec {program}", obstacle)
-    return Command(f"{manager.text} run {program}", obstacle)
+    starter = {"npm": "npx --no-install", "pnpm": "pnpm exec"}.get(manager.text, f"{manager.text} run")
+    return ShellCommand(f"{starter} {program}", obstacle)
 
 
-def _php_program(project: Project, program: str) -> Command:
-    installed = _installed_in(project, program, "vendor/bin")
-    if installed:
+def _php_program(project: Project, program: str) -> ShellCommand:
+    if installed := _installed_in(project, program, "vendor/bin"):
         return installed
     if project.select("/composer.lock") and not (project.path / "vendor").is_dir():
-        return Command(f"vendor/bin/{program}", "run `composer install`")
+        return ShellCommand(f"vendor/bin/{program}", "run `composer install`")
     return _installed_in(project, program, "bin") or from_path(program)

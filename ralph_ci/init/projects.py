@@ -14,7 +14,7 @@ from ralph_ci.git.sources import read_start
 from ralph_ci.init.proposal import LeftOut
 
 MOST_PROJECTS = 100
-"""For each language."""
+"""For each toolchain."""
 _LARGEST_SETTINGS_FILE = 2**20
 _FOREIGN = Patterns(["{vendor,vendors,node_modules,bower_components,third_party,site-packages}/"])
 # A manifest in one of these belongs to a sample, whose files are no part of the project around it.
@@ -23,7 +23,7 @@ _SAMPLES = re.compile(r"(^|/)(\.[^/]*|examples?|samples?|demos?|templates?|_*fix
 _TESTS = re.compile(r"(^|/)(tests?|__tests__|spec)(/|$)")
 
 
-class Language(NamedTuple):
+class Toolchain(NamedTuple):
     name: str
     sources: str
     """A pattern."""
@@ -37,14 +37,14 @@ class Language(NamedTuple):
     """Whether the outermost project builds those inside it."""
 
 
-PYTHON = Language(
+PYTHON = Toolchain(
     name="Python",
     sources="*.py",
     manifests=["pyproject.toml", "setup.py", "setup.cfg", "manage.py", "requirements.txt", "Pipfile", "pytest.ini"],
     dependencies="{pyproject.toml,setup.cfg,*requirements*.txt,Pipfile,{uv,poetry,pdm,Pipfile}.lock}",
     settings=["{.,}pytest.{ini,toml}", "tox.ini", ".python-version", ".coveragerc", "requirements/"],
 )
-JAVASCRIPT = Language(
+JAVASCRIPT = Toolchain(
     name="JavaScript",
     sources="*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte}",
     manifests=["package.json"],
@@ -57,22 +57,22 @@ JAVASCRIPT = Language(
         "bunfig.toml",
     ],
 )
-PHP = Language(
+PHP = Toolchain(
     name="PHP",
     sources="*.{php,twig}",
     manifests=["composer.json"],
     dependencies="composer.{json,lock}",
     settings=["phpunit*.xml*", ".env.test*"],
 )
-RUBY = Language(
+RUBY = Toolchain(
     name="Ruby",
     sources="*.{rb,erb,rake}",
     manifests=["Gemfile"],
     dependencies="{Gemfile,Gemfile.lock,*.gemspec}",
     settings=[".rspec", ".ruby-version"],
 )
-GO = Language(name="Go", sources="*.go", manifests=["go.mod"], dependencies="go.{mod,sum,work}")
-RUST = Language(
+GO = Toolchain(name="Go", sources="*.go", manifests=["go.mod"], dependencies="go.{mod,sum,work}")
+RUST = Toolchain(
     name="Rust",
     sources="*.rs",
     manifests=["Cargo.toml"],
@@ -80,7 +80,7 @@ RUST = Language(
     settings=["rust-toolchain*", ".cargo/"],
     built_from_the_top=True,
 )
-JAVA = Language(
+JAVA = Toolchain(
     name="Java",
     sources="*.{java,kt,groovy,scala}",
     manifests=["pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
@@ -88,14 +88,14 @@ JAVA = Language(
     settings=["gradle/", ".mvn/"],
     built_from_the_top=True,
 )
-DART = Language(
+DART = Toolchain(
     name="Dart",
     sources="*.dart",
     manifests=["pubspec.yaml"],
     dependencies="pubspec.{yaml,lock}",
     settings=["dart_test.yaml"],
 )
-CMAKE = Language(
+CMAKE = Toolchain(
     name="CMake",
     sources="*.{c,cc,cpp,cxx,h,hh,hpp,hxx,inl,ipp,m,mm,cu,f,f90}",
     manifests=["CMakeLists.txt"],
@@ -103,7 +103,7 @@ CMAKE = Language(
     settings=["CMakePresets.json", "*.in", "vcpkg.json", "conanfile.*"],
     built_from_the_top=True,
 )
-LANGUAGES = (PYTHON, PHP, GO, RUST, RUBY, JAVA, DART, CMAKE, JAVASCRIPT)
+TOOLCHAINS = (PYTHON, PHP, GO, RUST, RUBY, JAVA, DART, CMAKE, JAVASCRIPT)
 
 
 class Folder:
@@ -126,10 +126,7 @@ class Folder:
     def table(self, path: str, *keys: str) -> dict[str, Any]:
         """The table below `keys` in a JSON or TOML file. Empty where it is missing, or the file is broken."""
         try:
-            if path.endswith(".toml"):
-                value: Any = tomllib.loads(self.text(path))
-            else:
-                value = json.loads(self.text(path))
+            value: Any = (tomllib if path.endswith(".toml") else json).loads(self.text(path))
             for key in keys:
                 value = value[key]
         except (ValueError, LookupError, TypeError, RecursionError):
@@ -149,21 +146,15 @@ class Folder:
 
 
 class Project(Folder):
-    """Its `files` leave out those of the projects of the same language inside it."""
+    """Its `files` leave out those of the projects of the same toolchain inside it."""
 
-    def __init__(self, root: Path, name: str, files: Sequence[str], language: Language) -> None:
+    def __init__(self, root: Path, name: str, files: Sequence[str], toolchain: Toolchain) -> None:
         super().__init__(root, name, files)
-        self.language = language
+        self.toolchain = toolchain
 
-    def upwards(self) -> Iterator[tuple[Folder, str]]:
-        """This folder and those above it, without their files, each with the way there: "", "../", "../../"."""
-        for steps, name in enumerate(folders_above(self.name)):
-            yield Folder(self.root, name, ()), "../" * steps
-
-
-class Layout(NamedTuple):
-    projects: list[Project]
-    left_out: list[LeftOut]
+    def upwards(self) -> list[Folder]:
+        """This folder and those above it, without their files."""
+        return [Folder(self.root, name, ()) for name in folders_above(self.name)]
 
 
 def folders_above(path: str) -> Iterator[str]:
@@ -180,32 +171,32 @@ def whole_repository(root: Path, files: Sequence[str]) -> Folder:
     return Folder(root, "", [path for path in files if path not in foreign and path.isprintable()])
 
 
-def find_projects(repo: Folder) -> Layout:
+def find_projects(repo: Folder) -> tuple[list[Project], list[LeftOut]]:
     projects = []
     left_out = []
     all_samples: set[str] = set()
-    for language in LANGUAGES:
-        folders = _folders_with_a_manifest(repo, language)
+    for toolchain in TOOLCHAINS:
+        folders = _folders_with_a_manifest(repo, toolchain)
         samples = {folder for folder in folders if _SAMPLES.search(folder)}
         all_samples |= samples
         own = sorted({"", *folders} - samples)
         if len(own) > MOST_PROJECTS:
-            why = f"init sets up {MOST_PROJECTS} {language.name} projects at most"
+            why = f"init sets up {MOST_PROJECTS} {toolchain.name} projects at most"
             left_out.append(LeftOut(some_paths(own[MOST_PROJECTS:], 3), why))
         files = _files_by_folder(repo, {*own, *samples})
-        projects += [Project(repo.root, folder, files[folder], language) for folder in own[:MOST_PROJECTS]]
+        projects += [Project(repo.root, folder, files[folder], toolchain) for folder in own[:MOST_PROJECTS]]
     if all_samples:
         left_out.append(LeftOut(some_paths(sorted(all_samples), 3), "taken for samples or fixtures, by the name"))
-    return Layout(projects, left_out)
+    return projects, left_out
 
 
-def _folders_with_a_manifest(repo: Folder, language: Language) -> set[str]:
+def _folders_with_a_manifest(repo: Folder, toolchain: Toolchain) -> set[str]:
     folders = set()
     for path in repo.files:
         folder, _, name = path.rpartition("/")
-        if name in language.manifests and (_SAMPLES.search(folder) or not _TESTS.search(folder)):
+        if name in toolchain.manifests and (_SAMPLES.search(folder) or not _TESTS.search(folder)):
             folders.add(folder)
-    if language.built_from_the_top:
+    if toolchain.built_from_the_top:
         return {folder for folder in folders if len(folders.intersection(folders_above(folder))) == 1}
     return folders
 

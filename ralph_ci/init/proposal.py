@@ -31,17 +31,17 @@ class LeftOut(NamedTuple):
     why: str
 
 
-class Command(NamedTuple):
+class ShellCommand(NamedTuple):
     """How a project starts a program, from its own folder."""
 
     text: str
     obstacle: str | None = None
     notes: tuple[str, ...] = ()
 
-    def with_arguments(self, arguments: str) -> "Command":
+    def with_arguments(self, arguments: str) -> "ShellCommand":
         return self._replace(text=f"{self.text} {arguments}".strip())
 
-    def with_note(self, note: str) -> "Command":
+    def with_note(self, note: str) -> "ShellCommand":
         return self._replace(notes=(*self.notes, note))
 
 
@@ -49,5 +49,5 @@ class Suite(NamedTuple):
     """A project's tests."""
 
     runner: str
-    commands: Sequence[Command]
+    commands: Sequence[ShellCommand]
     slow: bool = False

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ralph_ci.agents.preset import load_preset
@@ -16,7 +16,7 @@ from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import WorkTreeFiles
 from ralph_ci.init import host_files
 from ralph_ci.init.config_text import SCHEMA_NAME, config_text
-from ralph_ci.init.detection import detect
+from ralph_ci.init.detection import Detection, detect
 from ralph_ci.init.host_files import Origin
 from ralph_ci.init.projects import Folder, whole_repository
 from ralph_ci.init.proposal import Proposal
@@ -46,7 +46,7 @@ def initialise(options: InitOptions, ask_for_agent: Callable[[], str | None]) ->
     repo = open_repository()
     if options.origin and not options.has_host:
         raise UsageError("--from is for a host's file. Add --github, --gitlab or --pre-commit.")
-    config_name = _existing_config(repo)
+    config_name = next((name for name in CONFIG_NAMES if os.path.lexists(repo.root / name)), None)
     if config_name is None:
         agent = options.agent or ask_for_agent()
         yield from _write_config(repo, agent)
@@ -64,8 +64,12 @@ def initialise(options: InitOptions, ask_for_agent: Callable[[], str | None]) ->
 
 def proposed_config(repo: Repository) -> Config:
     """What `init` would write, with no agent. Nothing is written."""
-    detection = detect(whole_repository(repo.root, existing(repo, all_files(repo).files)), ())
+    detection = _detect(repo, ())
     return parse_config(config_text(detection.proposals, None).encode(), CONFIG_NAMES[0], _NoFiles(), TABLES)
+
+
+def _detect(repo: Repository, subagent_files: Collection[str]) -> Detection:
+    return detect(whole_repository(repo.root, existing(repo, all_files(repo).files)), subagent_files)
 
 
 class _NoFiles:
@@ -85,18 +89,9 @@ def _offers_of_stop_hooks(repo: Repository) -> Iterator[str]:
             yield f"  {command:32} check the agent's work each time that it stops"
 
 
-def _existing_config(repo: Repository) -> str | None:
-    for name in CONFIG_NAMES:
-        if os.path.lexists(repo.root / name):
-            return name
-    return None
-
-
 def _configured_agent(repo: Repository) -> str | None:
-    for subagent in load_config(repo).subagents.values():
-        if subagent.agent and subagent.agent.use:
-            return subagent.agent.use
-    return None
+    agents = (subagent.agent for subagent in load_config(repo).subagents.values())
+    return next((agent.use for agent in agents if agent and agent.use), None)
 
 
 def _default_branch(repo: Repository) -> str:
@@ -109,9 +104,8 @@ def _default_branch(repo: Repository) -> str:
 
 
 def _write_config(repo: Repository, agent: str | None) -> Iterator[str]:
-    files = existing(repo, all_files(repo).files)
     own_names = {name for name in subagent_file_names(WorkTreeFiles(repo)) if name.isprintable()}
-    detection = detect(whole_repository(repo.root, files), own_names)
+    detection = _detect(repo, own_names)
     yield _create(repo, CONFIG_NAMES[0], config_text(detection.proposals, agent))
     for proposal in detection.proposals:
         yield from _describe(proposal)
@@ -159,7 +153,7 @@ def _write_host_files(repo: Repository, options: InitOptions, agent: str | None)
     if texts and origin.name == Origin().name:
         yield f"Replace {origin.name} there by the repository that you get ralph-ci from."
     if preset and (options.github or options.gitlab):
-        yield f"Give the pipeline the secret {host_files.key_variable(preset)}."
+        yield f"Give the pipeline the secret {preset.key_variable}."
 
 
 def _create(repo: Repository, path: str, text: str) -> str:

@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Callable, Iterator
 
 from ralph_ci.init.node_suites import node_suites
-from ralph_ci.init.programs import from_path, locate, python_dependencies
+from ralph_ci.init.programs import locate, python_dependencies
 from ralph_ci.init.projects import CMAKE, DART, GO, JAVA, JAVASCRIPT, PHP, PYTHON, RUBY, RUST, Folder, Project
-from ralph_ci.init.proposal import Command, Suite
+from ralph_ci.init.proposal import ShellCommand, Suite
 
 _PYTEST_FINDS = ("test_*.py", "*_test.py")
 _ONLY_UNITTEST_FINDS = ("test.py", "tests.py", "tests_*.py")
@@ -26,15 +26,9 @@ _GATHER_REPORTS = "mkdir {junit}; trap 'find . -path \"*/FOLDER/*.xml\" -newer {
 
 
 def suites_of(project: Project) -> list[Suite]:
-    if not project.select(project.language.sources) and project.language is not JAVASCRIPT:
+    if not project.select(project.toolchain.sources) and project.toolchain is not JAVASCRIPT:
         return []
-    return list(_FINDERS[project.language.name](project))
-
-
-def make_suite(repo: Folder) -> Suite | None:
-    if has_make_target(repo, "test"):
-        return Suite("make", [from_path("make").with_arguments("test")])
-    return None
+    return list(_FINDERS[project.toolchain.name](project))
 
 
 def has_make_target(repo: Folder, target: str) -> bool:
@@ -48,7 +42,7 @@ def _python_suites(project: Project) -> Iterator[Suite]:
     has_pytest_files = bool(project.select("/pytest.ini", "conftest.py"))
     if not (usual or unusual or has_pytest_files):
         return
-    settings = "\n".join(above.text(name) for above, _way in project.upwards() for name in _PYTEST_SETTINGS)
+    settings = "\n".join(above.text(name) for above in project.upwards() for name in _PYTEST_SETTINGS)
     names_pytest = has_pytest_files or "pytest" in settings or "pytest" in python_dependencies(project)
     python = locate(project, "python")
     if project.select("/manage.py") and not names_pytest:
@@ -110,7 +104,7 @@ def _go_suites(project: Project) -> Iterator[Suite]:
     if not project.select("/go.mod"):
         return
     if shutil.which("gotestsum") and shutil.which("go"):
-        yield Suite("go", [Command("gotestsum --junitfile {junit} ./...")])
+        yield Suite("go", [ShellCommand("gotestsum --junitfile {junit} ./...")])
     else:
         yield Suite("go", [locate(project, "go").with_arguments("test ./...")])
 
@@ -147,16 +141,14 @@ def _java_suites(project: Project) -> Iterator[Suite]:
         yield Suite("gradle", [_gathering_reports(gradle, "test-results")], slow=True)
 
 
-def _gathering_reports(command: Command, folder: str) -> Command:
+def _gathering_reports(command: ShellCommand, folder: str) -> ShellCommand:
     return command._replace(text=_GATHER_REPORTS.replace("FOLDER", folder) + command.text)
 
 
 def _dart_suites(project: Project) -> Iterator[Suite]:
     if not project.select("/test/**/*_test.dart"):
         return
-    runner = "flutter"
-    if project.select("/pubspec.yaml") and "flutter" not in project.text("pubspec.yaml"):
-        runner = "dart"
+    runner = "dart" if project.select("/pubspec.yaml") and "flutter" not in project.text("pubspec.yaml") else "flutter"
     yield Suite(runner, [locate(project, runner).with_arguments("test")], slow=True)
 
 

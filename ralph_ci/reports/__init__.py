@@ -2,7 +2,6 @@
 
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 from ralph_ci.core.masking import mask_values
 from ralph_ci.core.results import RunResult
@@ -29,13 +28,15 @@ def render(name: str, result: RunResult, folder: Path) -> bytes:
 
 def render_comment(result: RunResult, folder: Path, fix_step: str) -> str:
     """The Markdown summary, with `fix_step` in place of the advice to fetch the patch."""
-    content: bytes = _format("markdown").render(mask_values(result), Logs(folder), fix_step)
-    return content.decode()
+    from ralph_ci.reports.formats import markdown
+
+    return markdown.render(mask_values(result), Logs(folder), fix_step).decode()
 
 
 def suggestion_note(result: RunResult, path: str) -> str:
-    note: str = _format("markdown").suggestion_note(mask_values(result), path)
-    return note
+    from ralph_ci.reports.formats import markdown
+
+    return markdown.suggestion_note(mask_values(result), path)
 
 
 def write_reports(result: RunResult, folder: Path) -> None:
@@ -46,20 +47,11 @@ def write_reports(result: RunResult, folder: Path) -> None:
 
 
 def format_modules() -> list[str]:
-    """The modules that `write_reports` will load."""
-    return [_module_of(name) for name in FORMATS]
+    """The modules that `write_reports` will load. A hook with nothing to run loads none."""
+    return [f"{__name__}.formats.{name}" for name in FORMATS]
 
 
 def _render_masked(name: str, masked: RunResult, folder: Path) -> bytes:
     """Formats cut and escape text, after which a secret would not be found. So they only ever see a masked result."""
-    content: bytes = _format(name).render(masked, Logs(folder))
+    content: bytes = import_module(f"{__name__}.formats.{name}").render(masked, Logs(folder))
     return content
-
-
-def _format(name: str) -> ModuleType:
-    """A format's module, loaded when it is first needed: a hook with nothing to run loads none."""
-    return import_module(_module_of(name))
-
-
-def _module_of(name: str) -> str:
-    return f"{__name__}.formats.{name}"

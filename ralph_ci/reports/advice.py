@@ -87,14 +87,13 @@ def _step_for_changes(result: RunResult, has_patch: bool) -> str:
         return f"Review the fixes to {files}, stage them and commit. `git apply fixes.patch` makes them elsewhere."
     if fails_for_delivery(result):
         return f"Get `fixes.patch` from this job's artifact, `git apply` it, review the fixes to {files} and commit."
-    where = "`fixes.patch` in this job's artifact holds them"
-    if local:
-        where = "`ralph-ci undo` takes them back"
-    if local and is_goal(result):
+    if not local:
+        where = "`fixes.patch` in this job's artifact holds them"
+    elif is_goal(result):
         where = "`fixes.patch` holds them, and `ralph-ci undo` takes back those of this call"
-    if result.exit_code:
-        return f"Review the changes made so far to {files}; {where}."
-    return f"Review the changes to {files}; {where}."
+    else:
+        where = "`ralph-ci undo` takes them back"
+    return f"Review the changes {'made so far ' if result.exit_code else ''}to {files}; {where}."
 
 
 def next_step_for(entry: SubagentResult) -> str:

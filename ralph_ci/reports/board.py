@@ -46,9 +46,7 @@ class Row:
 
     @property
     def seconds(self) -> float:
-        if self._began is None:
-            return self._earlier_seconds
-        return self._earlier_seconds + time.monotonic() - self._began
+        return self._earlier_seconds + (0 if self._began is None else time.monotonic() - self._began)
 
     def queue(self, loops: int) -> None:
         if self.done:  # a later pass judges afresh

@@ -94,10 +94,8 @@ def fitting(findings: Iterable[Weighed], *, count: int, characters: int) -> list
 
 def for_code_hosts(result: RunResult) -> list[Weighed]:
     """All findings, worst first, each on a file and line: GitHub and GitLab drop those that have none."""
-    findings = [_placed(item) for item in weigh_audit(result)]
-    for entry in result.subagents:
-        findings += [_placed(item) for item in _with_stand_in(entry)]
-    return worst_first(findings)
+    of_subagents = (item for entry in result.subagents for item in _with_stand_in(entry))
+    return worst_first(map(_placed, [*weigh_audit(result), *of_subagents]))
 
 
 def _with_stand_in(entry: SubagentResult) -> list[Weighed]:

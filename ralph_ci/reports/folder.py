@@ -86,9 +86,8 @@ def read_run(folder: Path) -> RunResult:
             f"There is no {shown}. Name the folder that a run wrote: its `--out`, or one under .ralph-ci/runs/."
         ) from None
     except OSError as error:
-        cause = error.strerror
-        if error.errno == errno.ELOOP:
-            cause = "it is a link, and links in a run's folder are not followed"
+        is_link = error.errno == errno.ELOOP
+        cause = "it is a link, and links in a run's folder are not followed" if is_link else error.strerror
         raise UsageError(f"{shown} can't be read: {cause}. Copy the run's folder again.") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(

@@ -24,10 +24,7 @@ class Display:
 
     def __init__(self) -> None:
         console = Console(stderr=True, markup=False, emoji=False, highlight=False)
-        if console.encoding.startswith("utf"):
-            self._spinner = Spinner("dots", style="cyan")
-        else:
-            self._spinner = Spinner("line", style="cyan")
+        self._spinner = Spinner("dots" if console.encoding.startswith("utf") else "line", style="cyan")
         self._live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
         with suppress(OSError):
             self._live.start()
@@ -89,6 +86,4 @@ def _state(row: Row) -> Text:
         return Text(str(row.status), "green")
     if row.done:
         return Text(HAS_FINDINGS if row.is_review_with_findings else str(row.status), "red")
-    if row.doing:
-        return Text(row.activity or row.doing)
-    return Text("waiting", "dim")
+    return Text(row.activity or row.doing) if row.doing else Text("waiting", "dim")

@@ -62,16 +62,12 @@ def _paragraphs(result: RunResult, *, quiet: bool) -> Iterator[list[Line]]:
     for entry in result.subagents:
         if entry.required or not quiet:
             yield list(_what_is_open(entry))
-    for exhibit in exhibits(result):
-        yield list(_exhibit(exhibit))
+    yield from (list(_exhibit(exhibit)) for exhibit in exhibits(result))
     if wording.audit_failed(result) or not quiet:
         yield list(_evidence(result))
         yield list(_audit(result))
     yield list(_criteria(result))
-    if quiet:
-        yield list(_warnings(result, ()))
-    else:
-        yield list(_warnings(result, result.subagents))
+    yield list(_warnings(result, () if quiet else result.subagents))
     yield list(_doubts(result))
 
 
@@ -153,9 +149,7 @@ def _doubts(result: RunResult) -> Iterator[Line]:
 
 
 def _warnings(result: RunResult, entries: Sequence[SubagentResult]) -> Iterator[Line]:
-    findings = []
-    for entry in entries:
-        findings += [item for item in weigh(entry) if item.is_aside]
+    findings = [item for entry in entries for item in weigh(entry) if item.is_aside]
     # What the loop and the guards noticed comes before what may be thousands of baselined findings.
     findings.sort(key=lambda item: item.finding.source in ("check", "agent"))
     general = [one_line(text, 1_000) for text in (*wording.unverified(result), *result.notices)]

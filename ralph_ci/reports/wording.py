@@ -73,11 +73,7 @@ def _bare_verdict(result: RunResult) -> str:
         return "Unfinished"
     if result.exit_code == 0:
         return "Green, unverified" if unverified(result) else "Green"
-    if result.status == "error":
-        return "No verdict"
-    if result.status == "interrupted":
-        return "Interrupted"
-    return "Red"
+    return {"error": "No verdict", "interrupted": "Interrupted"}.get(result.status, "Red")
 
 
 def headline(result: RunResult) -> str:
@@ -97,9 +93,7 @@ def explanation(result: RunResult) -> str:
         return "the run has no verdict"
     failing = [entry for entry in result.subagents if entry.fails_the_run]
     if audit_failed(result):
-        if failing:
-            return f"{result.audit_summary}, and {names_of(failing)} did not converge"
-        return result.audit_summary
+        return result.audit_summary + (f", and {names_of(failing)} did not converge" if failing else "")
     if failing:
         return _why_failing(result, failing)
     if result.undelivered_files and result.status == "red":
@@ -139,11 +133,11 @@ def _why_green(result: RunResult) -> str:
     if not challenges:
         return fixed
     if advisory or worst_challenge(challenges) == "not-made":
-        return f"{fixed}; {_of_challenges(challenges)}"
-    return _of_challenges(challenges)
+        return f"{fixed}; {_challenge_clauses(challenges)}"
+    return _challenge_clauses(challenges)
 
 
-def _of_challenges(challenges: Sequence[Challenge]) -> str:
+def _challenge_clauses(challenges: Sequence[Challenge]) -> str:
     clauses = []
     for outcome, template in _CHALLENGE_CLAUSES.items():
         if alike := [challenge for challenge in challenges if challenge.result == outcome]:
@@ -224,10 +218,7 @@ def fails_for_delivery(result: RunResult) -> bool:
 def unverified(result: RunResult) -> list[str]:
     """A sentence for each kind of green that rests on an agent's word alone."""
     if result.criteria:
-        numbers = []
-        for number, criterion in enumerate(result.criteria, 1):
-            if criterion.met and not criterion.verified:
-                numbers.append(str(number))
+        numbers = [str(number) for number, each in enumerate(result.criteria, 1) if each.met and not each.verified]
         return [f"Met on the agent's word alone: criterion {', '.join(numbers)}."] if numbers else []
     entries = [entry for entry in result.subagents if is_unverified(entry) and entry.required]
     if not entries:
@@ -249,28 +240,20 @@ def status_label(entry: SubagentResult) -> str:
         marks.append("cached")
     if doubts := [finding for finding in entry.findings if is_doubt(finding)]:
         marks.append(counted(len(doubts), "doubt"))
-    word = status_word(entry)
+    word = HAS_FINDINGS if entry.is_review_with_findings else entry.status
     return f"{word} ({', '.join(marks)})" if marks else word
-
-
-def status_word(entry: SubagentResult) -> str:
-    return HAS_FINDINGS if entry.is_review_with_findings else entry.status
 
 
 def run_tone(result: RunResult) -> Tone:
     if result.exit_code and result.status == "red":
         return "bad"
-    if result.exit_code == 0 and not unverified(result) and not doubts_of(result):
-        return "good"
-    return "unsure"
+    return "unsure" if result.exit_code or unverified(result) or doubts_of(result) else "good"
 
 
 def tone(entry: SubagentResult) -> Tone:
     if entry.fails_the_run:
         return "bad"
-    if entry.status in ("passed", "fixed") and entry.verified:
-        return "good"
-    return "unsure"
+    return "good" if entry.status in ("passed", "fixed") and entry.verified else "unsure"
 
 
 def failing_first(entries: Sequence[SubagentResult]) -> list[SubagentResult]:
@@ -280,17 +263,13 @@ def failing_first(entries: Sequence[SubagentResult]) -> list[SubagentResult]:
 def criterion_tone(criterion: CriterionResult) -> Tone:
     if not criterion.met:
         return "bad"
-    if criterion.verified:
-        return "good"
-    return "unsure"
+    return "good" if criterion.verified else "unsure"
 
 
 def criterion_label(criterion: CriterionResult) -> str:
     if not criterion.met:
         return "not met"
-    if criterion.verified:
-        return "met, checked"
-    return "met, on the agent's word alone"
+    return "met, checked" if criterion.verified else "met, on the agent's word alone"
 
 
 def round_label(played: RoundResult) -> str:

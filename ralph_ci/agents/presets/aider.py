@@ -70,7 +70,7 @@ class _Transcript(Transcript):
         elif added := re.match("Added (.+) to (?:the chat|read-only files)", line):
             self._on_tool("read", {"path": added[1]})
         elif line.startswith("No LLM model was specified"):  # it would now wait minutes for a sign-in in a browser
-            self.failed(f"not signed in: {line}")
+            self.failed(f"not signed in: {line}", cause="key")
             self.finished = True
         elif self.answer:  # what follows an answer may quote it
             super().read_stdout(line)

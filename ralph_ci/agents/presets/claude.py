@@ -85,7 +85,8 @@ class _Transcript(Transcript):
     def _read_retry(self, event: dict[str, Any]) -> None:
         status = http_status(event.get("error_status"))
         words = str(event.get("error")) if status else "the connection failed"
-        self.is_retrying(CliError(words, status, retry_after=amount(event.get("retry_delay_ms")) / 1000))
+        delay = amount(event.get("retry_delay_ms")) / 1000
+        self.is_retrying(CliError(words, status, delay, cause=None if status else "connection"))
 
     def _read_result(self, result: dict[str, Any]) -> None:
         self.tokens = _tokens_of_all_models(result) or total(result.get("usage"), *_COUNTED) or self.tokens
@@ -100,19 +101,19 @@ class _Transcript(Transcript):
         if subtype == "error_max_budget_usd" and result.get("stop_reason") == "end_turn" and self.answer:
             self.exit_code_counts = False
         elif result.get("is_error") or subtype != "success":
-            self.failed(self._error_message(result), result.get("api_error_status"))
+            self._read_error(result)
         elif isinstance(answer, str):
             self.said(answer or self.answer)
         self.finished = True
 
-    def _error_message(self, result: dict[str, Any]) -> str:
+    def _read_error(self, result: dict[str, Any]) -> None:
         words = result.get("result") or result.get("errors") or result.get("subtype")
+        status = result.get("api_error_status")
         code = result.get("api_error") or self._error_code
         if self._resets:
-            return f"{words} (usage limit, resets at {self._resets})"
-        if code:
-            return f"{words} ({code})"
-        return str(words)
+            self.failed(f"{words} (usage limit, resets at {self._resets})", status, "plan_limit")
+        else:
+            self.failed(f"{words} ({code})" if code else str(words), status)
 
 
 def _tokens_of_all_models(result: dict[str, Any]) -> int:

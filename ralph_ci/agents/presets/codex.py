@@ -69,6 +69,7 @@ PRESET = Preset(
     launch=_launch,
     transcript=_Transcript,
     state=("$HOME/.codex", "$CODEX_HOME"),
+    key_variable="CODEX_API_KEY",
     key_prefixes=("CODEX_", "OPENAI_"),
     caveat="always has a shell, inside its own sandbox: that is how it reads files.",
 )

@@ -65,9 +65,11 @@ class _Transcript(Transcript):
 
     def _read_call_failure(self, failure: object) -> None:
         words = str(field(failure, "errorMessage"))
+        status = http_status(field(failure, "statusCode"))
         if field(failure, "failureKind") == "transport":
-            words = f"connection failed: {words}"
-        self.is_retrying(CliError(words, http_status(field(failure, "statusCode"))))
+            self.is_retrying(CliError(f"connection failed: {words}", status, cause="connection"))
+        else:
+            self.is_retrying(CliError(words, status))
 
     def close(self, exit_code: int | None, scratch: Path) -> None:
         try:
@@ -92,6 +94,7 @@ PRESET = Preset(
     launch=_launch,
     transcript=_Transcript,
     state=("$HOME/.copilot", "$HOME/.cache/copilot", "$COPILOT_HOME"),
+    key_variable="COPILOT_GITHUB_TOKEN",
     key_prefixes=("COPILOT_",),
     caveat="runs the repository's hooks and MCP servers in a folder that you told it to trust, and only there.",
 )

@@ -83,6 +83,7 @@ PRESET = Preset(
     launch=_launch,
     transcript=_Transcript,
     state=("$HOME/.cursor", "$HOME/.config/cursor", "$CURSOR_CONFIG_DIR"),
+    key_variable="CURSOR_API_KEY",
     key_prefixes=("CURSOR_",),
     caveat="runs the repository's hooks, and sandboxed or allowlisted commands even without `shell`.",
     obeys=(

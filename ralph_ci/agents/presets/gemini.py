@@ -34,8 +34,7 @@ def _policy(request: AgentRequest) -> str:
     # auto_edit also approves web_fetch, and leaving plan mode approves everything.
     decisions = {"web_fetch": "deny", "google_web_search": "deny", "enter_plan_mode": "deny"}
     if request.read_only:
-        decisions["write_file"] = "deny"
-        decisions["replace"] = "deny"
+        decisions |= {"write_file": "deny", "replace": "deny"}
     decisions["run_shell_command"] = "allow" if request.spec.shell else "deny"
     return "".join(_RULE.format(tool, decision) for tool, decision in decisions.items())
 
@@ -92,7 +91,7 @@ class _Transcript(Transcript):
 
     def close(self, exit_code: int | None, scratch: Path) -> None:
         if exit_code == _NOT_SIGNED_IN:
-            self.failed(f"not signed in: {' '.join(list(self.last_stderr)[-2:])}")
+            self.failed(f"not signed in: {' '.join(list(self.last_stderr)[-2:])}", cause="key")
         elif self.error and exit_code in _STATUS_BY_EXIT_CODE:
             self.failed(self.error.words, _STATUS_BY_EXIT_CODE[exit_code])
 
@@ -106,6 +105,7 @@ PRESET = Preset(
     launch=_launch,
     transcript=_Transcript,
     state=("$HOME/.gemini", "$GEMINI_CLI_HOME/.gemini"),
+    key_variable="GEMINI_API_KEY",
     key_prefixes=("GEMINI_", "GOOGLE_"),
     clouds={"Vertex": "GOOGLE_GENAI_USE_VERTEXAI"},
 )

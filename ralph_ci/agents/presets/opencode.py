@@ -41,9 +41,7 @@ class _Transcript(Transcript):
                 self.said("")
                 self.finished = False
             case {"type": "text", "part": {"text": str(text)}}:
-                if self.answer:
-                    text = f"\n{text}"
-                self.said_more(text)
+                self.said_more(f"\n{text}" if self.answer else text)
             case {"type": "tool_use", "part": {"tool": "invalid", "state": {"input": {"tool": str(tool)} as call}}}:
                 if "unavailable tool" in str(call.get("error")):
                     self.was_denied(tool)

@@ -1,6 +1,5 @@
 """The `duplicates` check: no project file is a copy of a vendor file."""
 
-from ralph_ci.core.check import CheckOutcome, CheckRequest
 from ralph_ci.core.shapes import SOME_PATTERNS, TEXT, Field, ListOf, Record, whole_number
 
 DEFAULT_VENDOR = ("vendor", "node_modules")
@@ -19,9 +18,3 @@ SETTINGS = Record(
         ),
     }
 )
-
-
-def run(request: CheckRequest) -> CheckOutcome:
-    from ralph_ci.checks.duplicates.copies import find_copies
-
-    return find_copies(request)

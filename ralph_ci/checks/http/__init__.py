@@ -1,6 +1,5 @@
 """The `http` check: pages answer as they should."""
 
-from ralph_ci.core.check import CheckOutcome, CheckRequest
 from ralph_ci.core.shapes import (
     COMMAND,
     MAYBE_EMPTY_TEXT,
@@ -43,9 +42,3 @@ SETTINGS = Record(
         "login": Field(_LOGIN, "A form to fill in first. Its cookies go with every request."),
     }
 )
-
-
-def run(request: CheckRequest) -> CheckOutcome:
-    from ralph_ci.checks.http.visit import visit
-
-    return visit(request)

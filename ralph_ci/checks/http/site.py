@@ -1,7 +1,6 @@
 """The one server that the check may contact, and what its pages answer."""
 
 import asyncio
-import ssl
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -60,15 +59,10 @@ class Site:
 
 
 def _client(base: httpx.URL) -> httpx.AsyncClient:
-    proxy = None if is_local(base.host) else proxy_for(base)
-    # Certificates take a while to load, and plain HTTP needs none.
-    verify: ssl.SSLContext | bool = False
-    if base.scheme == "https":
-        verify = tls_context()
     return httpx.AsyncClient(
         headers={"User-Agent": "ralph-ci"},
-        verify=verify,
-        proxy=proxy,
+        verify=tls_context() if base.scheme == "https" else False,  # certificates take a while to load
+        proxy=None if is_local(base.host) else proxy_for(base),
         trust_env=False,
         follow_redirects=False,  # it could lead to another host
         timeout=None,

@@ -56,11 +56,9 @@ def one_liners(lines: Sequence[str], places: Places) -> Iterator[Spot]:
         start = index
         index += 1
         finding = _one_liner(lines[start], places)
-        if finding and not finding.rule:
-            end = _end_of_wrapping(lines, start, places)
-            if end is not None:
-                finding = _one_liner(" ".join(lines[start:end]), places)
-                index = end
+        if finding and not finding.rule and (end := _end_of_wrapping(lines, start, places)):
+            finding = _one_liner(" ".join(lines[start:end]), places)
+            index = end
         if finding:
             while index < len(lines) and _is_context(lines[index], lines[start], places):
                 index += 1
@@ -71,9 +69,7 @@ def pydocstyle(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     """A place and its function, then the message on a line of its own."""
     for index, line in enumerate(lines[1:]):
         code = _PYDOCSTYLE_MESSAGE.match(line)
-        if not code:
-            continue
-        if place := _PYDOCSTYLE_PLACE.match(lines[index]):
+        if code and (place := _PYDOCSTYLE_PLACE.match(lines[index])):
             message = f"{line.strip()} ({place['owner']})"
             yield Spot(places.finding(place["path"], int(place["line"]), message, code[1]), index, index + 2)
 
@@ -139,11 +135,5 @@ def _is_context(line: str, first: str, places: Places) -> bool:
 def _finding(path: str, line: str, printed: str, places: Places) -> Finding:
     # ruff's `[*]` says that it could fix this, which depends on its flags.
     message = _SEVERITY.sub("", printed.strip().replace(" [*] ", " ", 1))
-    return places.finding(path, int(line), message, _rule_in(message))
-
-
-def _rule_in(message: str) -> str:
-    for form in _RULES:
-        if match := form.search(message):
-            return match[1]
-    return ""
+    rule = next((match[1] for form in _RULES if (match := form.search(message))), "")
+    return places.finding(path, int(line), message, rule)

@@ -207,10 +207,8 @@ def _attempt(element: Element, suites: Sequence[Element], places: Places) -> _At
     elif element.find("skipped") is not None or status in _NOT_RUN:
         outcome = "skipped"
     classname = element.get("classname", "")
-    if file := element.get("file"):
-        path = places.find(file) or ""
-    else:
-        path = file_of_class(classname, places)
+    file = element.get("file")
+    path = (places.find(file) or "") if file else file_of_class(classname, places)
     case = TestCase(
         classname=classname,
         name=element.get("name", ""),

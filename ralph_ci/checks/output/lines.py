@@ -68,16 +68,17 @@ def read_lines(output: Sequence[str], places: Places, limit: int) -> Printed:
             if spot.finding:
                 spots.append(spot)
             failed_parents += spot.is_counted
-            _overwrite(unread, spot.start, spot.end, _TAKEN)
+            length = spot.end - spot.start
+            unread[spot.start : spot.end] = [_TAKEN] * length
             if read in _RUNNERS:
-                _overwrite(rest, spot.start, spot.end, "")
+                rest[spot.start : spot.end] = [""] * length
             else:  # what is indented below a linter's line may be the next tool's
                 rest[spot.start] = ""
-    spots.sort(key=lambda spot: spot.start)
-    found = []
-    for spot in spots:
-        assert spot.finding
-        found.append(_with_excerpt(spot.finding, [*lines[spot.start : spot.end], *spot.shared_text]))
+    found = [
+        _with_excerpt(spot.finding, [*lines[spot.start : spot.end], *spot.shared_text])
+        for spot in sorted(spots, key=lambda spot: spot.start)
+        if spot.finding
+    ]
     if _did_not_build(lines, rest, found):
         found = [_as_build_failure(each) for each in found]
     return Printed(found, lines, rest, failed_parents)
@@ -90,11 +91,6 @@ def is_warning(finding: Finding) -> bool:
 
 def _bounded(line: str, places: Places) -> str:
     return line if len(line) <= _LONGEST_LINE else shortened(places.without_root(line), _LONGEST_LINE)
-
-
-def _overwrite(lines: list[str], start: int, end: int, text: str) -> None:
-    for index in range(start, end):
-        lines[index] = text
 
 
 def _with_excerpt(finding: Finding, lines: Sequence[str]) -> Found:

@@ -28,9 +28,7 @@ class Places:
         """The file that `printed` names from the command's folder or from the root."""
         for start in (self._request.cwd, self._request.root):
             absolute = os.path.normpath(os.path.join(start, printed))
-            if not os.path.isfile(absolute):
-                continue
-            if path := self._inside(absolute):
+            if os.path.isfile(absolute) and (path := self._inside(absolute)):
                 return path
         return None
 

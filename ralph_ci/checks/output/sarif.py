@@ -16,9 +16,7 @@ Json: TypeAlias = dict[str, Any]
 
 def read_sarif(file: Path, places: Places, *, tool_failed: bool) -> Report:
     """Errors are failures even after exit 0, which many scanners always give; warnings only when the tool failed."""
-    failing_levels: tuple[str, ...] = ("error",)
-    if tool_failed:
-        failing_levels = ("error", "warning")
+    failing_levels = ("error", "warning") if tool_failed else ("error",)
     try:
         # Tools on Windows may write Windows-1252, which `json.loads` refuses as bytes.
         runs = json.loads(decode_saved(file.read_bytes()))["runs"]
@@ -64,10 +62,7 @@ def _read_run(run: Json, places: Places, failing_levels: tuple[str, ...]) -> Ite
         finding = places.finding(path, line, message, rule_id)
         if level.lower() not in failing_levels:
             finding = finding._replace(level="warning")
-        excerpt = str(finding)
-        if finding.rule:
-            excerpt += f" [{finding.rule}]"
-        yield Found(finding, excerpt)
+        yield Found(finding, f"{finding} [{finding.rule}]" if finding.rule else str(finding))
 
 
 def _is_open(result: Json) -> bool:
@@ -96,6 +91,4 @@ def _place(result: Json, run: Json) -> tuple[str, int | None]:
     base = (run.get("originalUriBaseIds") or {}).get(artifact.get("uriBaseId"), {}).get("uri", "")
     uri = re.sub(r"^file:(//(localhost)?)?", "", urljoin(base, artifact["uri"]))
     line = (physical.get("region") or {}).get("startLine")
-    if not isinstance(line, int) or line <= 0:
-        line = None
-    return unquote(uri, errors="surrogateescape"), line
+    return unquote(uri, errors="surrogateescape"), line if isinstance(line, int) and line > 0 else None

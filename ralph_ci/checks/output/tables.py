@@ -42,10 +42,8 @@ def reek(lines: Sequence[str], places: Places) -> Iterator[Spot]:
             path = heading[1]
         elif not line.startswith("  "):
             path = ""
-        elif path:
-            row = _REEK_ROW.match(line)
-            if row:
-                yield Spot(places.finding(path, int(row["line"]), row["message"], row["smell"]), index, index + 1)
+        elif path and (row := _REEK_ROW.match(line)):
+            yield Spot(places.finding(path, int(row["line"]), row["message"], row["smell"]), index, index + 1)
 
 
 def phpstan_table(lines: Sequence[str], places: Places) -> Iterator[Spot]:
@@ -78,10 +76,6 @@ def _phpstan_row(path: str, lines: Sequence[str], start: int, end: int, places: 
     message_end = end_of(cells, 0, lambda cell: not _PHPSTAN_ASIDE.match(cell))
     message = " ".join(cells[:message_end])
     identifier = re.search(r"🪪\s+(\S+)", "\n".join(cells))
-    if not path:  # the table without a file holds PHPStan's own troubles
-        rule = UNPARSED
-    elif identifier:
-        rule = identifier[1]
-    else:
-        rule = ""
-    return Spot(places.finding(path, line, message, rule), start, end)
+    rule = identifier[1] if identifier else ""
+    # The table without a file holds PHPStan's own troubles.
+    return Spot(places.finding(path, line, message, rule if path else UNPARSED), start, end)

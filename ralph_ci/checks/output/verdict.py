@@ -42,8 +42,7 @@ class Call(NamedTuple):
 
 def judge(request: CheckRequest, call: Call) -> CheckOutcome:
     if call.ending.timed_out:
-        finding = timed_out(request)
-        return CheckOutcome((finding,), f"{call.output}\n{finding}".lstrip("\n"))
+        return timed_out(request, call.output)
     places = Places(request)
     reports, doubts = _read_reports(call, places)
     reported = [found for report in reports for found in report.found]
@@ -59,8 +58,7 @@ def judge(request: CheckRequest, call: Call) -> CheckOutcome:
             doubts.append(_how_it_ended(call))
         elif not doubts:
             found = _with_early_stop(found, call)
-            gap = _gap(request, call, printed, found, reports)
-            if gap:
+            if gap := _gap(request, call, printed, found, reports):
                 doubts.append(gap)
     if doubts:
         found.append(_unparsed(request, call, found, doubts))
@@ -151,10 +149,8 @@ def _gap(request: CheckRequest, call: Call, printed: Printed, found: list[Found]
     if any(finding.rule == UNPARSED for finding, _ in found):
         return None
     failed_attempts = sum(report.failed_attempts for report in reports)
-    if failed_attempts:
-        beside_the_report = _printed_but_not_reported(printed, found, failed_attempts)
-        if beside_the_report:
-            return f"printed a failure that its report lacks: {beside_the_report}"
+    if failed_attempts and (unreported := _printed_but_not_reported(printed, found, failed_attempts)):
+        return f"printed a failure that its report lacks: {unreported}"
     named = failed_attempts or sum(finding.rule == TEST_FAILED for finding, _ in found) + printed.failed_parents
     return unaccounted(printed.lines, printed.rest, found, named) or _left_out_by_cargo(request, call)
 

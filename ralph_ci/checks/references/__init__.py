@@ -1,6 +1,5 @@
 """The `references` check: what a document names in backticks is still in the code."""
 
-from ralph_ci.core.check import CheckOutcome, CheckRequest
 from ralph_ci.core.shapes import SOME_PATTERNS, TEXTS, Field, Record
 
 SETTINGS = Record(
@@ -10,9 +9,3 @@ SETTINGS = Record(
         "ignore": Field(TEXTS, "Names that need not exist, such as generated files. `*` stands for any text."),
     }
 )
-
-
-def run(request: CheckRequest) -> CheckOutcome:
-    from ralph_ci.checks.references.lookup import find_stale_names
-
-    return find_stale_names(request)

@@ -35,10 +35,8 @@ class Classes:
         """True only if the class and all its ancestors are in the code, and none has `member` or a catch-all."""
         if member.startswith("__") or self._may_have(class_name, "", member, ()):
             return False
-        for path, source in self._sources.items():
-            if class_name.encode() in source and self._gets_it_elsewhere(class_name, member, path):
-                return False
-        return True
+        naming_it = (path for path, source in self._sources.items() if class_name.encode() in source)
+        return not any(self._gets_it_elsewhere(class_name, member, path) for path in naming_it)
 
     def _gets_it_elsewhere(self, class_name: str, member: str, path: str) -> bool:
         """Whether the file adds the member from outside the class, or calls it on a package's class of that name."""

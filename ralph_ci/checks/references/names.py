@@ -39,9 +39,7 @@ def _underlines(line: str) -> bool:
 def as_path(span: str) -> tuple[str, list[str]] | None:
     """The path without a line number or an anchor, and the symbols after `::`."""
     match = _PATH.fullmatch(span)
-    if not match:
-        return None
-    return (match[1], re.findall(r"\w+", match[2] or ""))
+    return (match[1], re.findall(r"\w+", match[2] or "")) if match else None
 
 
 def symbol_words(span: str) -> list[str]:
@@ -58,6 +56,4 @@ def called_member(span: str) -> tuple[str, str] | None:
     if not match or not (match[2] or "").startswith("("):
         return None
     call = re.search(r"\b([A-Z]\w*)(?:::|->|[.#])(\w+)$", match[1])
-    if not call:
-        return None
-    return call[1], call[2]
+    return (call[1], call[2]) if call else None

@@ -1,6 +1,5 @@
 """The `translations` check: every message of the source has a fitting translation in every target."""
 
-from ralph_ci.core.check import CheckOutcome, CheckRequest
 from ralph_ci.core.shapes import SOME_PATTERNS, Field, ListOf, Record, matching
 
 SETTINGS = Record(
@@ -18,9 +17,3 @@ SETTINGS = Record(
         "used_in": Field(SOME_PATTERNS, "Templates and code. Each key that they name literally must be in the source."),
     }
 )
-
-
-def run(request: CheckRequest) -> CheckOutcome:
-    from ralph_ci.checks.translations.running import check_translations
-
-    return check_translations(request)

@@ -32,9 +32,7 @@ class _Choice(NamedTuple):
         odd = [word for word in self.selectors if not _SELECTOR.fullmatch(word)]
         if odd and self.kind != "select":
             return f"has `{odd[0]}`, which is no plural form, in {{{self.name}}}"
-        if "other" in self.selectors:
-            return None
-        return f"has no `other` branch in {{{self.name}}}"
+        return None if "other" in self.selectors else f"has no `other` branch in {{{self.name}}}"
 
 
 def arguments(text: str) -> Arguments:

@@ -68,6 +68,10 @@ def _signed(text: str) -> Iterator[tuple[Placeholder, str]]:
             yield Placeholder(style.removesuffix("_typed"), match[style]), match[0]
 
 
+def _in_general_form(forms: Mapping[str, str]) -> Mapping[Placeholder, str]:
+    return placeholders(forms.get("other") or list(forms.values())[-1])
+
+
 def _in_any_form(forms: Mapping[str, str]) -> dict[Placeholder, str]:
     return {placeholder: spelt for text in forms.values() for placeholder, spelt in placeholders(text).items()}
 
@@ -82,7 +86,7 @@ def _holds(text: str, placeholder: Placeholder, known: Iterable[Placeholder]) ->
 
 def _lost(source: Mapping[str, str], target: Mapping[str, str]) -> list[str]:
     """The placeholders that the translation lacks. A plural form for one number may say that number in words."""
-    general = placeholders(source.get("other") or list(source.values())[-1])
+    general = _in_general_form(source)
     lost = []
     for placeholder, spelt in general.items():
         may_be_count = (
@@ -153,6 +157,5 @@ def advice_on_order(source: Mapping[str, str], target: Mapping[str, str], syntax
 
 def _printf_types(forms: Mapping[str, str]) -> list[str]:
     """Those of the general form, in order, without their `%` and number."""
-    general = placeholders(forms.get("other") or list(forms.values())[-1])
-    spellings = [spelt for placeholder, spelt in general.items() if placeholder.style == "printf"]
+    spellings = [spelt for placeholder, spelt in _in_general_form(forms).items() if placeholder.style == "printf"]
     return [spelt[1:].rpartition("$")[2] for spelt in spellings]

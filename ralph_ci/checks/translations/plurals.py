@@ -22,9 +22,7 @@ def forms_of(locale: str, ordinal: bool = False) -> frozenset[str] | None:
         language = Locale(language_of(locale))
     except (UnknownLocaleError, ValueError, OSError):
         return None
-    if ordinal:
-        return frozenset(map(language.ordinal_form, range(200)))
-    return frozenset(map(language.plural_form, range(200)))
+    return frozenset(map(language.ordinal_form if ordinal else language.plural_form, range(200)))
 
 
 def _families(messages: Sequence[Message]) -> dict[str, dict[str, Message]]:
@@ -82,12 +80,7 @@ def _joined(messages: Sequence[Message], plural: Collection[str], apart: Collect
     forms_by_name: dict[str, dict[str, str]] = {}
     for message in messages:
         parts = _FORM.fullmatch(message.name)
-        if parts and parts[1] in plural:
-            name = parts[1]
-            form = parts[3]
-        else:
-            name = message.name
-            form = ""
+        name, form = (parts[1], parts[3]) if parts and parts[1] in plural else (message.name, "")
         if name not in plural or message.name in apart or "" not in message.forms:
             joined.append(message)
             continue

@@ -84,9 +84,7 @@ def _names(message: Message) -> Iterator[str]:
         return
     parts = message.name.split(".")
     # Below Rails' root key too.
-    starts = [0]
-    if len(message.key) > 1 and is_known_locale(parts[0]):
-        starts.append(1)
+    starts = (0, 1) if len(message.key) > 1 and is_known_locale(parts[0]) else (0,)
     for start in starts:
         if " " not in message.name:
             yield from (".".join(parts[start:end]) for end in range(start + 1, len(parts)))

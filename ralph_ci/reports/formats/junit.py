@@ -39,11 +39,8 @@ class _Suite(NamedTuple):
 
 def render(result: RunResult, logs: Logs) -> bytes:
     steps = [*wording.remarks(result), *advice.next_steps(result, has_patch=logs.has_patch)]
-    unsettled = [entry for entry in result.subagents if entry.status not in SETTLED]
-    shares = max(1, len(unsettled))
-    suites = []
-    for entry in result.subagents:
-        suites.append(_Suite(entry.name, list(_subagent_cases(entry, result, steps, shares))))
+    shares = max(1, sum(entry.status not in SETTLED for entry in result.subagents))
+    suites = [_Suite(entry.name, list(_subagent_cases(entry, result, steps, shares))) for entry in result.subagents]
     if result.audit:
         suites.append(_Suite(_AUDIT, list(_audit_cases(result, steps))))
     if result.criteria:
@@ -111,14 +108,13 @@ def _audit_cases(result: RunResult, steps: Sequence[str]) -> Iterator[_Case]:
     errors = fitting([item for item in findings if item.is_open], count=_MOST_FINDINGS, characters=_MOST_CHARACTERS)
     warnings = [item for item in findings if not item.is_open][:_MOST_WARNINGS]
 
-    outcome: _Outcome = "passed"
+    has_failed = wording.audit_failed(result)
     lines = [wording.audit_title(result), *wording.evidence(result)]
-    if wording.audit_failed(result):
-        outcome = "failure"
+    if has_failed:
         lines += steps
     lines += [f"warning: {one_line(str(item))}" for item in warnings]
     lines += and_more(len(findings) - len(errors) - len(warnings), RUN_FILE, noun="finding")
-    yield _Case("tests are kept", outcome, "\n".join(lines))
+    yield _Case("tests are kept", "failure" if has_failed else "passed", "\n".join(lines))
     yield from map(_finding_case, errors)
 
 
@@ -131,9 +127,7 @@ def _finding_case(item: Weighed) -> _Case:
 def _loop_outcome(entry: SubagentResult) -> _Outcome:
     if entry.fails_the_run:
         return "error" if entry.status in ("error", "interrupted") else "failure"
-    if entry.status in ("passed", "fixed"):
-        return "passed"
-    return "skipped"
+    return "passed" if entry.status in ("passed", "fixed") else "skipped"
 
 
 def _criterion_cases(result: RunResult) -> Iterator[_Case]:
@@ -142,19 +136,14 @@ def _criterion_cases(result: RunResult) -> Iterator[_Case]:
         name = f"{number}. {one_line(criterion.text, 160)}"
         if not criterion.verified:
             name += " (unverified)"
-        if criterion.met:
-            yield _Case(name, "passed", text)
-        else:
-            yield _Case(name, "failure", text)
+        yield _Case(name, "passed" if criterion.met else "failure", text)
 
 
 def _run_case(result: RunResult, steps: Sequence[str]) -> _Case:
     text = "\n".join([wording.headline(result), *steps, *result.notices])
     if result.exit_code == 0:
         return _Case("verdict", "passed", text)
-    if result.status in ("error", "interrupted"):
-        return _Case("verdict", "error", text)
-    return _Case("verdict", "failure", text)
+    return _Case("verdict", "error" if result.status in ("error", "interrupted") else "failure", text)
 
 
 def _test_suite(suite: _Suite, result: RunResult) -> TestSuite:

@@ -71,9 +71,7 @@ def _blocks(result: RunResult, logs: Logs, fix_step: str) -> Iterator[str]:
 def _sign(result: RunResult) -> str:
     if result.exit_code == 0:
         return "✅"
-    if result.status == "red":
-        return "❌"
-    return "⚠️"
+    return "❌" if result.status == "red" else "⚠️"
 
 
 def _exhibit(exhibit: Exhibit) -> Iterator[str]:
@@ -117,9 +115,7 @@ def _table(entries: Sequence[SubagentResult]) -> str:
 def _table_row(entry: SubagentResult) -> str:
     name = code(entry.name.replace("|", "¦"), 80)  # a bar ends a cell even in a code span
     counts = (len(entry.files), entry.open_failures, len(entry.fixed_files), len(entry.rounds))
-    tokens = f"{entry.tokens:,}"
-    if entry.tokens_estimated:
-        tokens += " (estimated)"
+    tokens = f"{entry.tokens:,} (estimated)" if entry.tokens_estimated else f"{entry.tokens:,}"
     cells = [name, wording.status_label(entry), *(f"{count:,}" for count in counts), tokens]
     return f"| {' | '.join(cells)} |"
 

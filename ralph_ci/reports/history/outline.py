@@ -73,9 +73,7 @@ def savings(history: History) -> str:
     sentence = f"The cache saved {counted(calls, 'agent call')}"
     if cost:
         return f"{sentence}: about {round(tokens):,} tokens and {dollars(cost)}."
-    if tokens:
-        return f"{sentence}: about {round(tokens):,} tokens."
-    return f"{sentence}."
+    return f"{sentence}: about {round(tokens):,} tokens." if tokens else f"{sentence}."
 
 
 def cost_text(cost: float | None) -> str:
@@ -98,9 +96,7 @@ def _item(concern: Concern) -> Item:
 
 
 def _flaky_item(test: FlakyTest) -> Item:
-    text = test.message
-    if test.path:
-        text = f"{test.path}: {text}"
+    text = f"{test.path}: {test.message}" if test.path else test.message
     return Item(f"last {_day(test.last_seen)}", test.subagent, f"in {counted(test.runs, 'run')}: {text}")
 
 

@@ -2,35 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from importlib.resources import files
 
 from markupsafe import Markup
 
 from ralph_ci.core.history import Day, History
 from ralph_ci.core.text import and_more, one_line
-from ralph_ci.reports.formats.html.markup import NOTHING, fill, join, prose, wrapped
+from ralph_ci.reports.formats.html.markup import fill, join, page, prose, table, wrapped
 from ralph_ci.reports.history import outline
 from ralph_ci.reports.history.chart import Bar, bar_chart
 from ralph_ci.reports.history.outline import Section
 
 _MOST_ITEMS = 500
 _MOST_SUBAGENTS = 200
-_PAGE = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'">
-<title>ralph-ci · history</title>
-<style>{}{}</style>
-</head>
-<body>
-{}
-</body>
-</html>
-"""
-_OWN_STYLE = Markup("""
+_OWN_STYLE = """
 .charts { display: flex; flex-wrap: wrap; gap: 0 12px; }
 .charts .card { flex: 1 1 320px; min-width: 0; }
 .charts svg { width: 100%; }
@@ -41,12 +25,11 @@ _OWN_STYLE = Markup("""
 .spending tr > :nth-child(2) { text-align: right; }
 .spending tbody th { font-weight: 400; }
 .spending tbody tr:last-child > * { font-weight: 600; }
-""")
+"""
 
 
 def render(history: History) -> bytes:
-    style = files("ralph_ci.reports.formats.html").joinpath("page.css").read_text("utf-8")
-    return fill(_PAGE, Markup(style), _OWN_STYLE, join(_body(history))).encode()
+    return page("history", _body(history), style=_OWN_STYLE)
 
 
 def _body(history: History) -> Iterator[Markup]:
@@ -102,15 +85,6 @@ def _every_day(history: History) -> list[Day]:
 
 
 def _spending(history: History) -> Markup:
-    rows = []
-    for name, *numbers in outline.spending_rows(history, _MOST_SUBAGENTS):
-        rows.append(fill("<tr><th>{}</th>{}</tr>", name, join(fill("<td>{}</td>", number) for number in numbers)))
-    note = NOTHING
-    if savings := outline.savings(history):
-        note = fill('<p class="muted">{}</p>', savings)
-    return fill(
-        '<section class="card spending"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table>{}</section>\n',
-        join(fill("<th>{}</th>", title) for title in outline.SPENDING_TITLES),
-        join(rows),
-        note,
-    )
+    rows = table(outline.SPENDING_TITLES, outline.spending_rows(history, _MOST_SUBAGENTS))
+    note = wrapped('<p class="muted">{}</p>', [fill("{}", outline.savings(history))])
+    return fill('<section class="card spending">{}{}</section>\n', rows, note)

@@ -30,22 +30,15 @@ def failed_test(
 ) -> Finding:
     """Placed at the first line of `file` that `text` names; with no `file`, at its first place in the project."""
     path = places.find(file) or ""
-    line = None
-    for mentioned_path, mentioned_line in places.mentioned("\n".join(text)[:100_000]):
-        if path in ("", mentioned_path):
-            path = mentioned_path
-            line = mentioned_line or None
-            break
+    in_the_file = (place for place in places.mentioned("\n".join(text)[:100_000]) if path in ("", place[0]))
+    path, line = next(in_the_file, (path, 0))
     rule = UNPARSED if _STAND_IN.search(name) else TEST_FAILED
-    return places.failed_test("", None, name, why, rule, within)._replace(path=path, line=line)
+    return places.failed_test("", None, name, why, rule, within)._replace(path=path, line=line or None)
 
 
 def first_text(lines: Iterable[str]) -> str:
     """The first line that isn't empty."""
-    for line in lines:
-        if line.strip():
-            return line.strip()
-    return ""
+    return next(filter(None, map(str.strip, lines)), "")
 
 
 def file_of_class(classname: str, places: Places) -> str:
@@ -55,7 +48,4 @@ def file_of_class(classname: str, places: Places) -> str:
     parts = classname.partition("$")[0].split(".")
     modules = ["/".join(parts[:end]) + ".py" for end in range(len(parts), max(len(parts) - 3, 0), -1)]
     classes = ["/".join(parts) + suffix for suffix in (".java", ".kt")]
-    for candidate in (classname, *modules, *classes):
-        if path := places.find(candidate):
-            return path
-    return ""
+    return next(filter(None, map(places.find, (classname, *modules, *classes))), "")

@@ -27,10 +27,7 @@ def maven(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     traced = list(_traced_failures(lines, places))
     yield from traced
     for spot in _listed_failures(lines, places):
-        if traced:
-            yield spot._replace(finding=None)
-        else:
-            yield spot
+        yield spot._replace(finding=None) if traced else spot
 
 
 def _traced_failures(lines: Sequence[str], places: Places) -> Iterator[Spot]:
@@ -61,9 +58,7 @@ def _qualified(printed: str, owner: str) -> str:
     """`package.Class.method`, which versions of Surefire also print as `method(package.Class)` or `method`."""
     if name := _JUNIT_4_NAME.fullmatch(printed):
         return f"{name[2]}.{name[1]}"
-    if printed.startswith(owner):
-        return printed
-    return f"{owner}.{printed}"
+    return printed if printed.startswith(owner) else f"{owner}.{printed}"
 
 
 def _listed_failures(lines: Sequence[str], places: Places) -> Iterator[Spot]:

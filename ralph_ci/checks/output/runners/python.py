@@ -34,10 +34,8 @@ def pytest_summary(lines: Sequence[str], places: Places) -> Iterator[Spot]:
             starts.setdefault(part, index)
         elif part in tracebacks and _PYTEST_TEST.match(line):
             tracebacks[part].append(index)
-        elif part == "short test summary info":
-            verdict = PYTEST_VERDICT.match(line)
-            if verdict:
-                verdicts[verdict["error"] or "FAILED"].append(verdict)
+        elif part == "short test summary info" and (verdict := PYTEST_VERDICT.match(line)):
+            verdicts[verdict["error"] or "FAILED"].append(verdict)
     for kind, failures in verdicts.items():
         if len(tracebacks[kind]) == len(failures):
             spans = [(start, end_of(lines, start, _in_traceback)) for start in tracebacks[kind]]

@@ -1,6 +1,7 @@
 """RSpec."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 from ralph_ci.checks.output import Spot, end_of, indent
@@ -14,24 +15,18 @@ _RERUN = re.compile(r"rspec '?(?P<file>.+?\.rb)(?::(?P<line>[0-9]{1,9})|\[[0-9:,
 
 def rspec(lines: Sequence[str], places: Places) -> Iterator[Spot]:
     """Each of the "Failed examples", with the text that has the same position under "Failures"."""
-    spans: list[tuple[int, int]] = []
-    position = 0
+    spans: deque[tuple[int, int]] = deque()
     in_failures = False
     for index, line in enumerate(lines):
         if line == "Failures:":
-            spans = []
-            position = 0
+            spans.clear()
             in_failures = True
         elif line.startswith("Finished in "):
             in_failures = False
         elif in_failures and _NUMBERED.match(line):
             spans.append((index, end_of(lines, index, lambda following: not following or indent(following) > 2)))
         elif example := _RERUN.match(line):
-            start = index
-            end = index + 1
-            if position < len(spans):
-                start, end = spans[position]
-            position += 1
+            start, end = spans.popleft() if spans else (index, index + 1)
             text = [*lines[start + 1 : end], line]
             why = first_text(lines[start + 1 : end])
             yield Spot(failed_test(places, name=example["name"], why=why, file=example["file"], text=text), start, end)

@@ -6,8 +6,8 @@ import re
 import polib
 
 from ralph_ci.checks.translations.format_strings import syntax_by_flags
-from ralph_ci.checks.translations.formats.tree import duplicate, unknown_encoding
-from ralph_ci.checks.translations.messages import Catalog, Key, Message, Unreadable
+from ralph_ci.checks.translations.formats.tree import unknown_encoding, without_repeats
+from ralph_ci.checks.translations.messages import Catalog, Message, Unreadable
 
 _STATEMENT = re.compile(r'(msgctxt|msgid|msgid_plural|msgstr|msgstr\[[0-9]\])?\s*("(?:[^"\\]++|\\.)*+")')
 _NOT_A_LINE_END = re.compile("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
@@ -30,16 +30,9 @@ def read(text: str, path: str) -> Catalog:
         line = re.search(r"\(line ([0-9]+)\)", str(error))
         raise Unreadable("it is not a valid gettext file", int(line[1]) if line else 1) from None
     _check_charset(parsed)
-    declared_forms = _declared_forms(parsed)
-    messages: dict[Key, Message] = {}
-    remarks = []
-    for entry in parsed:
-        if entry.msgid and not entry.obsolete:
-            message = _message(entry, declared_forms)
-            if message.key in messages:
-                remarks.append(duplicate(message.name, message.line))
-            messages[message.key] = message
-    return Catalog(list(messages.values()), tuple(remarks))
+    plurals = re.search(r"nplurals\s*=\s*([1-9])", parsed.metadata.get("Plural-Forms", ""))
+    declared_forms = int(plurals[1]) if plurals else 0
+    return without_repeats(_message(entry, declared_forms) for entry in parsed if entry.msgid and not entry.obsolete)
 
 
 def _check_charset(file: polib.POFile) -> None:
@@ -49,13 +42,6 @@ def _check_charset(file: polib.POFile) -> None:
             codecs.lookup(charset[1])
         except LookupError:
             raise unknown_encoding(charset[1]) from None
-
-
-def _declared_forms(file: polib.POFile) -> int:
-    """How many plural forms the header declares; 0 when it doesn't say."""
-    if match := re.search(r"nplurals\s*=\s*([1-9])", file.metadata.get("Plural-Forms", "")):
-        return int(match[1])
-    return 0
 
 
 def _tidy(line: str, number: int) -> str:

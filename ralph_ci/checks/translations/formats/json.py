@@ -67,9 +67,7 @@ def _node(value: Any, line: int, key_lines: Iterator[int], remarks: list[Finding
         return Node(line, {str(n): _node(item, line, key_lines, remarks, depth + 1) for n, item in enumerate(value)})
     if isinstance(value, str):
         return Node(line, value)
-    if value is None:
-        return Node(line, "")
-    return Node(line, json.dumps(value))
+    return Node(line, "" if value is None else json.dumps(value))
 
 
 def _without_metadata(entries: dict[str, Node], path: str) -> dict[str, Node]:
@@ -99,10 +97,7 @@ def _unwrapped(entries: dict[str, Node], path: str) -> dict[str, Node]:
     wrappers = [_fields(node) for node in entries.values()]
     # Elsewhere `message` and `description` are just two messages.
     is_extension = "_locales/" in path or posixpath.basename(path) in ("messages.json", "code.json")
-    text_fields = ["defaultMessage", "string"]
-    if is_extension:
-        text_fields.append("message")
-    for field in text_fields:
+    for field in ("defaultMessage", "string", "message") if is_extension else ("defaultMessage", "string"):
         allowed = _NOTES | {field}
         is_used = any(field in fields for fields in wrappers)
         if is_used and all(fields and fields.keys() <= allowed for fields in wrappers):

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-import tree_sitter_php
-from tree_sitter import Language, Parser
 from tree_sitter import Node as Syntax
+from tree_sitter import Parser
 
 from ralph_ci.checks.translations.formats.tree import (
     MAX_DEPTH,
@@ -18,15 +17,16 @@ from ralph_ci.checks.translations.formats.tree import (
 )
 from ralph_ci.checks.translations.messages import Catalog, Unreadable
 from ralph_ci.core.findings import Finding
+from ralph_ci.languages.nodes import members, text_of
+from ralph_ci.languages.trees import load_grammar
 
-_LANGUAGE = Language(tree_sitter_php.language_php())
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _MERGERS = ("array_merge", "array_replace")
 
 
 def read(text: str, path: str) -> Catalog:
     raw = text.encode()
-    tree = Parser(_LANGUAGE).parse(raw)
+    tree = Parser(load_grammar("php", "language_php")).parse(raw)
     reader = _Reader(raw)
     if tree.root_node.has_error:
         raise Unreadable("it is not valid PHP", reader.line(_first_error(tree.root_node)))
@@ -39,14 +39,6 @@ def _first_error(syntax: Syntax) -> Syntax:
     return syntax
 
 
-def _parts(syntax: Syntax) -> list[Syntax]:
-    return [child for child in syntax.named_children if child.type != "comment"]
-
-
-def _code(syntax: Syntax) -> str:
-    return (syntax.text or b"").decode(errors="replace")
-
-
 def _operator(syntax: Syntax) -> str:
     operator = syntax.child_by_field_name("operator") if syntax.type == "binary_expression" else None
     return operator.type if operator else ""
@@ -56,13 +48,13 @@ def _text(syntax: Syntax) -> str:
     """A string's value. Code whose value only PHP knows stands for itself."""
     pieces = []
     while _operator(syntax) == ".":
-        syntax, last = _parts(syntax)
+        syntax, last = members(syntax)
         pieces.append(_literal(last))
     return _literal(syntax) + "".join(reversed(pieces))
 
 
 def _literal(syntax: Syntax) -> str:
-    code = _code(syntax)
+    code = text_of(syntax)
     if syntax.type == "string":
         return re.sub(r"\\([\\'])", r"\1", code.lstrip("bB")[1:-1])
     if syntax.type == "encapsed_string":
@@ -90,12 +82,12 @@ class _Reader:
 
     def program(self, root: Syntax) -> Node:
         """What the file returns; or else the arrays that it fills, as in `$lang['key'] = 'Text';`."""
-        for statement in _parts(root):
-            expression = next(iter(_parts(statement)), statement)
+        for statement in members(root):
+            expression = next(iter(members(statement)), statement)
             if statement.type == "return_statement":
                 return Node(1, self.array(expression, 0))
             if statement.type == "expression_statement" and expression.type == "assignment_expression":
-                self.assign(*_parts(expression))
+                self.assign(*members(expression))
         arrays = {name: node for name, node in self.variables.items() if isinstance(node.value, dict)}
         if not arrays:
             raise Unreadable("it neither returns an array nor fills one")
@@ -105,14 +97,11 @@ class _Reader:
         line = self.line(place)
         keys: list[str | None] = []  # None for the `[]` that appends
         while place.type == "subscript_expression":
-            place, *index = _parts(place)
-            if index:
-                keys.append(_text(index[0]))
-            else:
-                keys.append(None)
+            place, *index = members(place)
+            keys.append(_text(index[0]) if index else None)
         node = Node(line, self.value(value, len(keys)))
         holder = self.variables
-        name = _code(place)
+        name = text_of(place)
         for key in reversed(keys):
             inner = holder[name].value if name in holder else None
             if not isinstance(inner, dict):
@@ -128,16 +117,16 @@ class _Reader:
         if depth > MAX_DEPTH:
             raise too_deep(self.line(syntax))
         if syntax.type == "parenthesized_expression":
-            return self.value(_parts(syntax)[0], depth + 1)
+            return self.value(members(syntax)[0], depth + 1)
         if syntax.type == "array_creation_expression":
             return mapping(self.elements(syntax, depth + 1), self.remarks)
-        if syntax.type == "variable_name" and _code(syntax) in self.variables:
-            known = self.variables[_code(syntax)]
+        if syntax.type == "variable_name" and text_of(syntax) in self.variables:
+            known = self.variables[text_of(syntax)]
             return known.value if isinstance(known.value, str) else dict(known.value)
-        if syntax.type == "function_call_expression" and _code(_parts(syntax)[0]).lstrip("\\") in _MERGERS:
-            arguments = [(_parts(argument) or [argument])[-1] for argument in _parts(_parts(syntax)[1])]
+        if syntax.type == "function_call_expression" and text_of(members(syntax)[0]).lstrip("\\") in _MERGERS:
+            arguments = [(members(argument) or [argument])[-1] for argument in members(members(syntax)[1])]
             # A variable that the file doesn't set is the application's, as in `array_merge($lang, [...])`.
-            own = [part for part in arguments if part.type != "variable_name" or _code(part) in self.variables]
+            own = [part for part in arguments if part.type != "variable_name" or text_of(part) in self.variables]
             return {name: node for part in own for name, node in self.array(part, depth + 1).items()}
         if syntax.type.startswith(("require", "include")):
             raise self.needs_running(syntax)
@@ -151,10 +140,10 @@ class _Reader:
 
     def elements(self, array: Syntax, depth: int) -> Iterator[tuple[str, Node]]:
         index = 0
-        for element in _parts(array):
-            *key, value = _parts(element)
+        for element in members(array):
+            *key, value = members(element)
             if value.type == "variadic_unpacking":
-                yield from self.array(_parts(value)[0], depth).items()
+                yield from self.array(members(value)[0], depth).items()
                 continue
             name = _text(key[0]) if key else str(index)
             if re.fullmatch("[0-9]{1,18}", name):

@@ -47,6 +47,17 @@ def mapping(pairs: Iterable[tuple[str, Node]], remarks: list[Finding]) -> dict[s
     return children
 
 
+def without_repeats(messages: Iterable[Message]) -> Catalog:
+    """For the formats that list their messages flat."""
+    by_key: dict[Key, Message] = {}
+    remarks = []
+    for message in messages:
+        if message.key in by_key:
+            remarks.append(duplicate(message.name, message.line))
+        by_key[message.key] = message
+    return Catalog(list(by_key.values()), tuple(remarks))
+
+
 def flatten(root: Node, remarks: list[Finding]) -> Catalog:
     if isinstance(root.value, str) and root.value:
         raise Unreadable("it holds one value, and no keys", root.line)

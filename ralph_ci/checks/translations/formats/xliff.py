@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from xml.parsers import expat
 
-from ralph_ci.checks.translations.formats.tree import MAX_DEPTH, duplicate, too_deep
+from ralph_ci.checks.translations.formats.tree import MAX_DEPTH, too_deep, without_repeats
 from ralph_ci.checks.translations.messages import Catalog, Key, Message, Unreadable
 
 _ANGULAR = ("ng2.template", "ng.template")
@@ -39,13 +39,7 @@ def read(text: str, path: str) -> Catalog:
     root = _parse(text)
     if root.tag != "xliff":
         raise Unreadable(f"its root element is <{root.tag}>, and not <xliff>", root.line)
-    messages: dict[Key, Message] = {}
-    remarks = []
-    for message in _messages(root, "", translate=True):
-        if message.key in messages:
-            remarks.append(duplicate(message.name, message.line))
-        messages[message.key] = message
-    return Catalog(list(messages.values()), tuple(remarks))
+    return without_repeats(_messages(root, "", translate=True))
 
 
 def _parse(text: str) -> _Element:

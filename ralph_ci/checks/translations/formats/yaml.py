@@ -85,9 +85,7 @@ class _Builder:
             if key.value.startswith("\xa0"):
                 raise Unreadable("a key is not indented as it seems", key.line)
             if key.value == "<<" and isinstance(value.value, dict):
-                bases = [value]
-                if isinstance(first, yaml.SequenceStartEvent):
-                    bases = list(value.value.values())
+                bases = value.value.values() if isinstance(first, yaml.SequenceStartEvent) else [value]
                 for base in bases:
                     inherited = self.inherit(base) | inherited
             else:

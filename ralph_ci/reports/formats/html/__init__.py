@@ -1,7 +1,5 @@
 """`report.html`: one file that needs nothing else. The verdict and what to do come first."""
 
-import base64
-import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -20,30 +18,16 @@ from ralph_ci.reports.formats.html.markup import (
     fill,
     join,
     link,
+    page,
     preformatted,
     prose,
+    table,
     wrapped,
 )
 from ralph_ci.reports.formats.html.subagent import badge, finding_list, sections
 
 _LARGEST_PATCH = 400_000
 _FILTER_FROM = 10
-_PAGE = """<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'; script-src 'sha256-{}'">
-<title>ralph-ci · {}</title>
-<style>{}</style>
-</head>
-<body>
-{}
-<script>{}</script>
-</body>
-</html>
-"""
 _FILTER = Markup(
     '<search hidden><input type="search" placeholder="Filter findings by file, rule or text"'
     ' aria-label="Filter findings"><output></output></search>'
@@ -51,12 +35,8 @@ _FILTER = Markup(
 
 
 def render(result: RunResult, logs: Logs) -> bytes:
-    style = Path(__file__).with_name("page.css").read_text("utf-8")
-    script = Path(__file__).with_name("page.js").read_text("utf-8")
-    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     title = one_line(wording.headline(result)).replace("`", "")
-    body = join(_body(result, logs))
-    return fill(_PAGE, script_hash, title, Markup(style), body, Markup(script)).encode()
+    return page(title, _body(result, logs), script=Path(__file__).with_name("page.js").read_text("utf-8"))
 
 
 def _body(result: RunResult, logs: Logs) -> Iterator[Markup]:
@@ -118,7 +98,7 @@ def _exhibit(exhibit: Exhibit) -> Markup:
 
 def _audit(result: RunResult) -> Markup:
     if result.audit is None:
-        return Markup()
+        return NOTHING
     title = one_line(wording.audit_title(result), 1_000)
     findings = finding_list(weigh_audit(result), shares=1)
     lines = [fill("<li>{}</li>", prose(line)) for line in wording.evidence(result)]
@@ -148,10 +128,7 @@ def _figures(result: RunResult) -> Iterator[Markup]:
     yield _figure("Files changed by the run", len(result.fixed_files))
     yield _figure("Agent calls", sum(entry.agent_calls for entry in entries))
     if tokens := sum(entry.tokens for entry in entries):
-        label = "Tokens"
-        if any(entry.tokens_estimated for entry in entries):
-            label += " (estimated)"
-        yield _figure(label, tokens)
+        yield _figure("Tokens (estimated)" if any(entry.tokens_estimated for entry in entries) else "Tokens", tokens)
     if cost := wording.cost(entries):
         yield _figure("Cost", cost)
     if calls_saved := sum(entry.calls_saved for entry in entries):
@@ -166,23 +143,17 @@ def _overview(entries: Sequence[SubagentResult]) -> Markup:
     if not entries:
         return NOTHING
     titles = ("Subagent", "Status", "Files", "Open", "Changed", "Rounds", "Tokens", "Time")
-    head = join(fill("<th>{}</th>", title) for title in titles)
-    rows = join(_overview_row(index, entry) for index, entry in enumerate(entries))
-    return fill('<nav class="card"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></nav>\n', head, rows)
-
-
-def _overview_row(index: int, entry: SubagentResult) -> Markup:
-    tokens = f"{entry.tokens:,}"
-    if entry.tokens_estimated:
-        tokens = f"~{tokens}"
-    values = [
-        badge(entry),
-        len(entry.files),
-        entry.open_failures,
-        len(entry.fixed_files),
-        len(entry.rounds),
-        tokens,
-        wording.duration(entry.seconds),
-    ]
-    cells = join(fill("<td>{}</td>", value) for value in values)
-    return fill('<tr><th><a href="#subagent-{}">{}</a></th>{}</tr>', str(index), one_line(entry.name), cells)
+    rows = (
+        (
+            fill('<a href="#subagent-{}">{}</a>', str(index), one_line(entry.name)),
+            badge(entry),
+            len(entry.files),
+            entry.open_failures,
+            len(entry.fixed_files),
+            len(entry.rounds),
+            f"~{entry.tokens:,}" if entry.tokens_estimated else entry.tokens,
+            wording.duration(entry.seconds),
+        )
+        for index, entry in enumerate(entries)
+    )
+    return fill('<nav class="card">{}</nav>\n', table(titles, rows))

@@ -27,12 +27,8 @@ def chart(rounds: Sequence[RoundResult]) -> Markup:
     if not rounds:
         return NOTHING
     columns, notes = _columns(rounds)
-    highest_count = 1
-    for column in columns:
-        highest_count = max(highest_count, column.played.open_failures, column.played.changed_files)
-    shapes: list[Markup] = []
-    for index, column in enumerate(columns):
-        shapes += _column_shapes(column, index * _COLUMN_WIDTH, highest_count)
+    highest = max(max(1, played.open_failures, played.changed_files) for played, _ in columns)
+    shapes = (join(_column_shapes(column, index * _COLUMN_WIDTH, highest)) for index, column in enumerate(columns))
     description = "; ".join(f"round {column.played.number}: {round_label(column.played)}" for column in columns)
     return fill(
         '<figure><svg role="img" aria-label="{0}" viewBox="0 0 {1} {2}" width="{1}">{3}'

@@ -4,8 +4,11 @@ markupsafe rather than Jinja2: every commit writes this page. Jinja2 takes 70 ms
 compile a template of this size, where markupsafe, on which its autoescaping rests, takes 3 ms.
 """
 
+import base64
+import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from urllib.parse import quote
 
 from markupsafe import Markup, escape
@@ -15,6 +18,31 @@ from ralph_ci.core.text import and_more, plain, printable_path
 NOTHING = Markup()
 _HUNK_LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 _HIDDEN_HEADERS = ("index ", "--- ", "+++ ", "literal ", "delta ")
+_PAGE = """<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="{}">
+<title>ralph-ci · {}</title>
+<style>{}</style>
+</head>
+<body>
+{}
+{}</body>
+</html>
+"""
+
+
+def page(title: str, body: Iterable[Markup], *, style: str = "", script: str = "") -> bytes:
+    """One file that loads nothing, and runs only `script`. `style` adds to that of all pages."""
+    policy = "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'"
+    if script:
+        policy += f"; script-src 'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+    style = Path(__file__).with_name("page.css").read_text("utf-8") + style
+    script_element = wrapped("<script>{}</script>\n", [Markup(script)])
+    return fill(_PAGE, Markup(policy), title, Markup(style), join(body), script_element).encode()
 
 
 def fill(template: str, *values: object) -> Markup:
@@ -46,9 +74,16 @@ def prose(text: str) -> Markup:
 
 
 def folded(title: object, body: Markup, *, shown: bool = False) -> Markup:
-    if shown:
-        return fill("<details open><summary>{}</summary>{}</details>\n", title, body)
-    return fill("<details><summary>{}</summary>{}</details>\n", title, body)
+    return fill("<details{}><summary>{}</summary>{}</details>\n", " open" if shown else "", title, body)
+
+
+def table(titles: Iterable[str], rows: Iterable[Sequence[object]]) -> Markup:
+    """The first cell of a row is its heading."""
+    head = join(fill("<th>{}</th>", title) for title in titles)
+    body = join(
+        fill("<tr><th>{}</th>{}</tr>", name, join(fill("<td>{}</td>", cell) for cell in cells)) for name, *cells in rows
+    )
+    return fill("<table><thead><tr>{}</tr></thead><tbody>{}</tbody></table>", head, body)
 
 
 def link(relative: str, label: str) -> Markup:

@@ -37,9 +37,7 @@ def round_list(entry: SubagentResult, logs: Logs, room: int) -> Markup:
     loops = len({played.loop for played in rounds})
     by_number = {}
     for played in _most_telling_first(rounds)[:_MOST_ROUNDS]:
-        body = join(_files(played, logs, room))
-        if not body:
-            body = Markup('<p class="muted">This round left no logs.</p>')
+        body = join(_files(played, logs, room)) or Markup('<p class="muted">This round left no logs.</p>')
         room -= len(body)
         title = _title(played, several_loops=loops > 1, estimated=entry.tokens_estimated)
         by_number[played.number] = folded(title, body)

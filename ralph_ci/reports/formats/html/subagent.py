@@ -31,8 +31,7 @@ _TAGS = {"failure": "open", "advisory": "advisory", "warning": "warning", "mende
 
 
 def sections(entries: Sequence[SubagentResult], logs: Logs) -> Iterator[Markup]:
-    with_findings = [entry for entry in entries if entry.findings]
-    finding_shares = max(1, len(with_findings))
+    finding_shares = max(1, sum(bool(entry.findings) for entry in entries))
     for index, entry in enumerate(entries):
         findings = weigh(entry)
         body = [
@@ -45,15 +44,13 @@ def sections(entries: Sequence[SubagentResult], logs: Logs) -> Iterator[Markup]:
 
 
 def _card(index: int, entry: SubagentResult, body: Markup) -> Markup:
-    open_attribute = " open"
-    if entry.status in ("passed", "skipped") and not entry.findings:
-        open_attribute = ""
+    is_quiet = entry.status in ("passed", "skipped") and not entry.findings
     facts = [wording.usage([entry]), wording.duration(entry.seconds)]
     return fill(
         '<details class="card subagent" id="subagent-{}"{}><summary><h3>{}</h3>{}<span class="muted">{}</span>'
         "</summary>{}</details>\n",
         str(index),
-        open_attribute,
+        "" if is_quiet else " open",
         one_line(entry.name),
         badge(entry),
         " · ".join(filter(None, facts)),

@@ -3,8 +3,7 @@
 import glob
 import os
 import re
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ralph_ci.checks.builtin import Broken, NoEvidence, in_time, read_source
 from ralph_ci.checks.comments import syntax_of
@@ -18,8 +17,7 @@ from ralph_ci.core.text import counted, printable_path
 _MEANT_TO_BE_COPIED = re.compile(r"(^|/)(LICEN[CS]E|COPYING|NOTICE)([-.][^/]*)?$")
 
 
-def find_copies(request: CheckRequest) -> CheckOutcome:
-    deadline = time.monotonic() + request.spec.timeout
+def run(request: CheckRequest, deadline: float) -> CheckOutcome:
     min_size = request.spec.settings.get("min_size", DEFAULT_MIN_SIZE)
     root = f"{request.root}/"
     folders = _vendor_folders(request)
@@ -68,9 +66,7 @@ def _vendor_folders(request: CheckRequest) -> list[str]:
 def _own_files(request: CheckRequest, vendor_folders: Sequence[str]) -> list[str]:
     patterns = request.spec.settings.get("paths")
     everything = request.all_files()
-    chosen: Iterable[str] = filter(syntax_of, everything)
-    if patterns:
-        chosen = Patterns(patterns).select(everything)
+    chosen = Patterns(patterns).select(everything) if patterns else filter(syntax_of, everything)
     foreign = tuple(f"{folder}/" for folder in vendor_folders)
     own = [path for path in chosen if not path.startswith(foreign)]
     if not own:

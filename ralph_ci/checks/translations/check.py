@@ -1,7 +1,6 @@
 """Running the check: reading each pair of files, and telling what was found."""
 
 import json
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,9 +17,8 @@ from ralph_ci.core.text import counted, one_line, plain, printable_path
 MAX_FILE_BYTES = 20 * 2**20
 
 
-def check_translations(request: CheckRequest) -> CheckOutcome:
+def run(request: CheckRequest, deadline: float) -> CheckOutcome:
     settings = request.spec.settings
-    deadline = time.monotonic() + request.spec.timeout
     pairs = find_pairs(
         request.all_files(), settings.get("source", ()), settings["targets"], settings.get("locales", ())
     )
@@ -128,10 +126,8 @@ def _listing(pairs: Sequence[Pair], faults: Sequence[Fault]) -> str:
 
 
 def _described(fault: Fault) -> str:
-    label = fault.finding.rule
-    if fault.finding.level == "warning":
-        label += ", warning"
-    description = f"{fault.finding} [{label}]"
+    finding = fault.finding
+    description = f"{finding} [{finding.rule}{', warning' if finding.level == 'warning' else ''}]"
     if fault.source_text:
         description += f"; source text: {json.dumps(fault.source_text, ensure_ascii=False)}"
     return plain(description)

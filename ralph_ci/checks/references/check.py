@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -25,20 +24,19 @@ _DATA = frozenset("cfg conf csv ini json lock neon po properties toml xlf xliff 
 _WORDS_ONLY = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 
 
-def find_stale_names(request: CheckRequest) -> CheckOutcome:
+def run(request: CheckRequest, deadline: float) -> CheckOutcome:
     ignored = request.spec.settings.get("ignore", ())
     docs = _matching(request, "docs")
-    repository = _Repository(request, docs)
+    repository = _Repository(request, docs, deadline)
     findings = []
-    for doc in in_time(docs, repository.deadline):
+    for doc in in_time(docs, deadline):
         document = decode_saved(read_source(f"{request.root}/{doc}"))
         if "\0" in document:  # a binary file
             continue
         for line, span in code_spans(document):
             if any(span == name or fnmatchcase(span, name) for name in ignored):
                 continue
-            fault = next(repository.faults(span, posixpath.dirname(doc)), None)
-            if fault:
+            if fault := next(repository.faults(span, posixpath.dirname(doc)), None):
                 rule, message = fault
                 findings.append(Finding(message, path=doc, line=line, rule=rule))
     if findings:
@@ -55,8 +53,8 @@ def _matching(request: CheckRequest, setting: str) -> list[str]:
 
 
 class _Repository:
-    def __init__(self, request: CheckRequest, docs: Sequence[str]) -> None:
-        self.deadline = time.monotonic() + request.spec.timeout
+    def __init__(self, request: CheckRequest, docs: Sequence[str], deadline: float) -> None:
+        self._deadline = deadline
         self._root = request.root
         self._files = request.all_files()
         if "code" in request.spec.settings:
@@ -84,8 +82,8 @@ class _Repository:
 
     @cached_property
     def _classes(self) -> Classes:
-        paths = in_time((path for path in self._code if suffix_of(path) in SUFFIXES), self.deadline)
-        return Classes({path: read_source(f"{self._root}/{path}") for path in paths}, self.deadline)
+        paths = in_time((path for path in self._code if suffix_of(path) in SUFFIXES), self._deadline)
+        return Classes({path: read_source(f"{self._root}/{path}") for path in paths}, self._deadline)
 
     def _is_meant_as_path(self, path: str, folder: str) -> bool:
         """Whether `path` reads as a file or folder, and not as a route, a media type, a package or a host."""
@@ -127,7 +125,7 @@ class _Repository:
     def _words(self) -> set[bytes]:
         """Every word of the code outside comments, and the folders' names, which are packages and namespaces."""
         words: set[bytes] = set()
-        for path in in_time(self._code, self.deadline):
+        for path in in_time(self._code, self._deadline):
             code = without_comments(read_source(f"{self._root}/{path}"), syntax_of(path))
             if b"\0" not in code[:8_000]:
                 words.update((os.fsencode(posixpath.dirname(path)) + b" " + code).translate(_WORDS_ONLY).split())

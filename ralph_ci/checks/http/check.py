@@ -2,9 +2,9 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import httpx
 
@@ -28,8 +28,7 @@ _SECONDS_FOR_THE_LOG = 0.1
 _NOT_REACHED = (httpx.ConnectError, httpx.ProxyError)
 
 
-def visit(request: CheckRequest) -> CheckOutcome:
-    deadline = time.monotonic() + request.spec.timeout
+def run(request: CheckRequest, deadline: float) -> CheckOutcome:
     urls = urls_of(request, deadline)
     try:
         found = wait_for(_Visit(request).faults(urls), deadline)
@@ -80,9 +79,8 @@ class _Visit:
         return {name: re.sub(r"\$\{(\w+)\}", variable, value) for name, value in values.items()}
 
     def _unreachable(self, cause: str, error: Exception | None) -> Broken:
-        advice = "Start the server, or have a `service` start it."
-        if is_untrusted_certificate(error):
-            advice = CERTIFICATE_ADVICE
+        untrusted = is_untrusted_certificate(error)
+        advice = CERTIFICATE_ADVICE if untrusted else "Start the server, or have a `service` start it."
         return Broken(f"{self._site.base} can't be reached ({cause}). {advice}")
 
     async def _log_in(self, url: str, fields: Mapping[str, str]) -> None:
@@ -145,14 +143,12 @@ class _Visit:
     @cached_property
     def _config_lines(self) -> list[tuple[str, int, str]]:
         """File, line number and text."""
-        lines = []
-        for name in CONFIG_NAMES:
-            file = self._request.root / name
-            if not file.is_file():
-                continue
-            for number, line in enumerate(decode_saved(file.read_bytes()).split("\n"), 1):
-                lines.append((str(file), number, line))
-        return lines
+        files = filter(Path.is_file, (self._request.root / name for name in CONFIG_NAMES))
+        return [
+            (str(file), number, line)
+            for file in files
+            for number, line in enumerate(decode_saved(file.read_bytes()).split("\n"), 1)
+        ]
 
 
 def _cause(error: Exception) -> str:
