@@ -143,6 +143,29 @@ def test_node_counts_a_parent_with_its_subtest_and_names_no_parent_that_failed_a
     assert [finding.rule for finding in replay(report).findings] == rules
 
 
+def listed_by_node(*tests):
+    return "✖ failing tests:\n\n" + "".join(f"test at cart.test.js:1:1\n✖ {test}\n  wrong\n\n" for test in tests)
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "is_all"),
+    [
+        pytest.param("", listed_by_node("adds (1ms)", "later (1ms) # TODO"), True, id="only the subtest is listed"),
+        pytest.param("", listed_by_node("adds (1ms)", "two (1ms)"), False, id="the other is listed too"),
+        pytest.param("test('one')", listed_by_node("adds (1ms)", "one (1ms)"), False, id="its parent is listed too"),
+        pytest.param("test('one'); describe('two')", "", True, id="its parent is a test"),
+        pytest.param("describe('one'); test('two')", "", False, id="the other is the test"),
+        pytest.param("describe('one'); test('one'); test('two')", "", False, id="a test and a suite share a name"),
+        pytest.param("", "", False, id="nothing tells"),
+    ],
+)
+def test_nodes_output_or_the_source_tells_a_parent_from_a_suite(project, replay, source, output, is_all):
+    project.write({"cart.test.js": source})
+    report = f"{suite('one', FAILED)}{suite('two', case())}<!-- suites 1 --><!-- fail 2 -->"
+    rules = [finding.rule for finding in replay(report, output=output).findings]
+    assert rules == (["test-failed"] if is_all else ["test-failed", UNPARSED])
+
+
 def subtests(*failed):
     """pytest 9's report and output, where the subtests fail in the same words."""
     parent = f"contains {len(failed)} failed subtests"

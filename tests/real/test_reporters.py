@@ -40,6 +40,10 @@ NODE = Suite(
 SUBTESTS_OF_NODE = f"""import {{test}} from 'node:test';\n{PROBE}
     test('cart', async (t) => {{ await t.test('adds', () => probe('a')) }});
     test('order', async (t) => {{ await t.test('adds', () => probe('b')); probe('c') }});"""
+MIXED_OF_NODE = f"""import {{after, describe, test}} from 'node:test';\n{PROBE}
+    test('cart', async (t) => {{ await t.test('adds', () => probe('a')); probe('c') }});
+    describe('order', () => {{ after(() => probe('h')); test('adds', () => probe('b')) }});
+    test('stock', async (t) => {{ await t.test('adds', () => {{}}); probe('d') }});"""
 PLAYWRIGHT = Suite(
     "PLAYWRIGHT_JUNIT_OUTPUT_FILE={junit} playwright test --workers=1",
     "--reporter=list,junit",
@@ -92,6 +96,8 @@ PYTEST = Suite(
 WITH_REPORT = {
     "node": NODE,
     "node-subtests": NODE._replace(files={"cart.test.mjs": SUBTESTS_OF_NODE}, letters="abc"),
+    "node-mixed": NODE._replace(files={"cart.test.mjs": MIXED_OF_NODE}, letters="abcd"),
+    "node-mixed-silent": Suite("node --test", NODE.junit_flags, {"cart.test.mjs": MIXED_OF_NODE}, "abd"),
     "playwright": PLAYWRIGHT,
     "bun": BUN,
     "deno": DENO,
@@ -127,3 +133,11 @@ def test_an_old_failure_excuses_itself_and_no_namesake(project, suite):
             assert baseline.forgive("s", "c", run(broken)).open_failures > 0, broken
     both = run("ab")
     assert Baseline(None).renewed({("s", "c"): both}).forgive("s", "c", both).open_failures == 0, both.output
+
+
+@pytest.mark.parametrize("hidden", ["c", "h"], ids=["a parent's own failure", "a suite's hook"])
+def test_a_failure_that_node_only_prints_is_not_forgiven(project, hidden):
+    project.write({"cart.test.mjs": MIXED_OF_NODE})
+    env = {"PATH": f"{TOOLS}/base/bin:{project.env['PATH']}", "BROKEN": f"a{hidden}"}
+    outcome = check(project, f"{NODE.command} {NODE.junit_flags}", env=env)
+    assert [finding.rule for finding in outcome.findings] == ["test-failed", "check-failed"], outcome.output

@@ -12,6 +12,7 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError, iterparse
 
 from ralph_ci.checks.output import BadReport, Found, OtherDocument, Report, stopped_others
 from ralph_ci.checks.output.junit_names import PrintedSubtests, are_projects, host_of, is_playwrights, suites_of
+from ralph_ci.checks.output.junit_node import failures_left_out
 from ralph_ci.checks.output.places import Places
 from ralph_ci.checks.output.runners.failures import failed_test, file_of_class, first_text
 from ralph_ci.checks.output.runners.python import ONLY_SUBTESTS_FAILED
@@ -28,7 +29,6 @@ _CONTROL_CODES = re.compile(rb"(?:\x1b|&#27;|&#x1[bB];)(?:\[[0-9;?]*[A-Za-z])?|[
 _QT_LOG_LINE = re.compile(r'\btype="(q[a-z]+|info|warn|system)"')
 # eslint, ruff and Biome list each finding as a case that is named after its rule.
 _LINTER_RULE = re.compile(r"org\.(eslint|ruff|biome)\b")
-_NODE_TOTAL = re.compile(r" (suites|fail) ([0-9]{1,9}) ")
 _NODE_CLASS = "test"
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
@@ -68,7 +68,7 @@ def read_junit(file: Path, places: Places, *, tool_failed: bool, output: str = "
     failed_suites: list[Found] = []
     open_suites: list[_Suite] = []
     by_playwright = False
-    suites_with_failures = 0
+    around_failures: list[str] = []
     unexplained = 0
     for event, element in _events(file):
         if event == "start":
@@ -89,13 +89,8 @@ def read_junit(file: Path, places: Places, *, tool_failed: bool, output: str = "
                     suite.failed_attempts += len(faults)
             suite = open_suites.pop()
             unexplained = max(unexplained, suite.unexplained())
-            suites_with_failures += bool(open_suites and suite.failed_attempts)
-
-    failed_attempts = suite.failed_attempts  # the outermost suite ended last
-    if totals := _totals_of_node(suite.element):
-        # Node writes a test with subtests as a suite, and counts it as failed with them. Its own failure has no trace.
-        failed_attempts += max(suites_with_failures - totals.get("suites", 0), 0)
-        unexplained = max(unexplained, totals.get("fail", 0) - failed_attempts)
+            if open_suites and suite.failed_attempts:
+                around_failures.append(element.get("name", ""))
 
     with_projects = are_projects({tries[0].host for tries in attempts.values()} - {""}, by_playwright=by_playwright)
     subtests = PrintedSubtests(output, places)
@@ -112,6 +107,11 @@ def read_junit(file: Path, places: Places, *, tool_failed: bool, output: str = "
         else:
             found += failures
             tests += _cases(tries, failures)
+    failed_attempts = suite.failed_attempts  # the outermost suite ended last
+    comments = [child.get("text", "") for child in suite.element if child.tag == _COMMENT]
+    parents, unnamed = failures_left_out(comments, failed_attempts, around_failures, found, output, places)
+    failed_attempts += parents
+    unexplained = max(unexplained, unnamed)
     doubt = f"its totals count {counted(unexplained, 'failure')} that it doesn't name" if unexplained else None
     return Report(found=found + failed_suites, tests=tests, failed_attempts=failed_attempts, doubt=doubt)
 
@@ -161,11 +161,6 @@ def _is_risky(child: Element) -> bool:
 def _faults(element: Element) -> list[_Fault]:
     faults = (child for child in element if child.tag in _FAULTS and not _is_risky(child))
     return [_Fault(fault.get("message", ""), "".join(fault.itertext()).strip()) for fault in faults]
-
-
-def _totals_of_node(root: Element) -> dict[str, int]:
-    totals = (_NODE_TOTAL.fullmatch(comment.get("text", "")) for comment in root if comment.tag == _COMMENT)
-    return {total[1]: int(total[2]) for total in totals if total}
 
 
 def _is_todo(case: Element) -> bool:

@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from ralph_ci.checks.builtin import read_source
 from ralph_ci.core.check import CheckRequest
 from ralph_ci.core.findings import Finding, shortened
 from ralph_ci.core.masking import mask
-from ralph_ci.core.text import one_line
+from ralph_ci.core.text import decode_saved, one_line
 
 _FILE_NAME = re.compile(r"[^\s:\"'`<>|=]*\.[A-Za-z][\w+-]{0,11}")
 # In tracebacks and error pages: `a.php:3`, `a.php(3)`, `a.php on line 3`, `a.cs:line 3`, `"a.py", line 3`.
@@ -39,6 +40,9 @@ class Places:
         if printed not in self._found:
             self._found[printed] = self.at(printed) or self._by_ending(os.path.normpath(printed))
         return self._found[printed]
+
+    def text_of(self, path: str) -> str:
+        return decode_saved(read_source(f"{self._request.root}/{path}"))
 
     def is_file_name(self, printed: str) -> bool:
         return bool(_FILE_NAME.fullmatch(printed) or self.find(printed))
