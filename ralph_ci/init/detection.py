@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ralph_ci.core.patterns import literal_pattern
 from ralph_ci.core.text import some_paths
+from ralph_ci.init.flake8 import flake8_exclusions
 from ralph_ci.init.linters import LINTERS, Linter, is_set_up, other_tools, verify_command
 from ralph_ci.init.locale_files import translations
 from ralph_ci.init.node_suites import only_calls_its_members
@@ -92,6 +93,8 @@ def _linter_proposals(repo: Folder, projects: Sequence[Project]) -> Iterator[Pro
         for project in users:
             paths = [project.pattern(pattern) for pattern in linter.paths]
             exclude = _folder_patterns([other for other in users if project.holds(other)])
+            if linter.program == "flake8":
+                exclude += flake8_exclusions(project)
             if repo.select(*paths, *(f"!{pattern}" for pattern in exclude)):
                 proposal = _linter_proposal(project, linter, paths)._replace(exclude=exclude)
                 yield _in_project(proposal, project, projects)

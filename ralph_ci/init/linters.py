@@ -1,10 +1,10 @@
 """The linters and formatters that a project is set up for."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ralph_ci.init.flake8 import flake8_command
 from ralph_ci.init.programs import has_node_package, locate, python_dependencies
 from ralph_ci.init.projects import GO, JAVASCRIPT, PHP, PYTHON, RUBY, Project, Toolchain
 from ralph_ci.init.proposal import ShellCommand
@@ -132,9 +132,7 @@ def is_set_up(project: Project, linter: Linter) -> bool:
 
 
 def verify_command(project: Project, linter: Linter) -> ShellCommand:
-    program = locate(project, linter.program)
-    if linter.program == "flake8":
-        program = _flake8(project)
+    program = flake8_command(project) if linter.program == "flake8" else locate(project, linter.program)
     if linter.program == "mypy":
         # Files on the command line would replace those that the settings name, and escape their `exclude`.
         if _mypy_sets(project, "files|packages|modules"):
@@ -142,27 +140,6 @@ def verify_command(project: Project, linter: Linter) -> ShellCommand:
         if _mypy_sets(project, "exclude"):
             return program.with_arguments(".")
     return program.with_arguments(linter.verify)
-
-
-def _flake8(project: Project) -> ShellCommand:
-    """flake8 itself doesn't read pyproject.toml. Two packages make it."""
-    flake8 = locate(project, "flake8")
-    settings = project.table("pyproject.toml", "tool", "flake8")
-    dependencies = python_dependencies(project)
-    if not settings or "flake8-pyproject" in dependencies:
-        return flake8
-    if "pyproject-flake8" in dependencies:
-        return locate(project, "pflake8")
-    flags = []
-    for key, value in settings.items():
-        flag = f"--{key.replace('_', '-')}"
-        if value is True:
-            flags.append(flag)
-        elif value is not False:
-            items = value if isinstance(value, list) else [value]
-            flags.append(f"{flag}={' '.join(' '.join(map(str, items)).split())}")
-    note = "flake8 doesn't read pyproject.toml, so its settings are flags here. With Flake8-pyproject, drop them."
-    return flake8.with_arguments(shlex.join(flags)).with_note(note)
 
 
 def _mypy_sets(project: Project, keys: str) -> bool:

@@ -46,3 +46,23 @@ def test_a_crash_under_ctest_is_red_and_its_cause_reaches_the_prompt(project):
     assert (outcome.code, finding["test"]) == (1, ["pays"])
     assert "SegFault" in project.prompt(1)
     assert project.shell("git status --porcelain") == ""
+
+
+FLAKE8_SETTINGS = {
+    "lists": ('extend_ignore = ["E225", "E231"]\nmax-line-length = 99\ncount = true', ["F401", "F401"]),
+    "by file": ('per-file-ignores = ["shop.py:E225,E231,E501", "old/*: F401"]', ["F401"]),
+    "comments": ('extend-ignore = """\n# F401 stays\nE225,\nE231, E501\n"""', ["F401", "F401"]),
+    "an excluded folder": ('exclude = ["old"]\nselect = "F"', ["F401"]),
+    "an absent plugin's": ('docstring-convention = "google"\nselect = "F"', ["F401", "F401"]),
+    "how it reports": ('quiet = 1\nexit-zero = true\nselect = "F"', ["F401", "F401"]),
+}
+
+
+@pytest.mark.parametrize(("settings", "rules"), FLAKE8_SETTINGS.values(), ids=FLAKE8_SETTINGS)
+def test_flake8_keeps_to_its_settings_in_pyproject(project, settings, rules):
+    project.env["PATH"] += f":{CHECKOUT}/.tools/init/venv/bin"
+    shop = f"import os\nsizes=[1,2]  # {'long ' * 15}line\n"
+    project.commit({"pyproject.toml": f"[tool.flake8]\n{settings}\n", "shop.py": shop, "old/cart.py": "import os\n"})
+    project.ralph("init")
+    outcome = project.run("--all")
+    assert [finding["rule"] for finding in outcome.findings("flake8", level="error")] == rules, outcome
