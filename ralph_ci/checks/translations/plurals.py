@@ -55,7 +55,8 @@ def _plural_names(source: Sequence[Message], target: Sequence[Message]) -> set[s
         # `reason.other` beside `reason.spam` is no plural form.
         if name in sections:
             return has_two_forms and _counts(family)
-        return has_two_forms or _counts(family)
+        # Nor is `and_other` beside `and_others`.
+        return has_two_forms or (_counts(family) and f"{family['other'].name}s" not in names)
 
     only_in_target = {name: family for name, family in in_target.items() if name in names and name not in in_source}
     plural_names = {name for name, family in in_source.items() if in_forms(name, family)}

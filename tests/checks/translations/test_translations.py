@@ -89,6 +89,8 @@ def test_plural_forms_differ_by_language(project, joint, locale, forms, expected
         ({"a": {"one": "1", "two": "2", "six": "6", "other": "?"}}, "ja", {"a": {"six": "6", "other": "?"}},
          ["missing a.one", "missing a.two"]),
         ({"a": "Kind", "a_other": "Other kind"}, "de", {"a": "Art"}, ["missing a_other"]),
+        ({"a_other": "{{count}} other", "a_others": "{{count}} others"}, "de",
+         {"a_other": "{{count}} anderer", "a_others": "{{count}} andere"}, []),
         ({"a": "Kind", "a_1": "First", "a_one": "One", "a_other": "{{count}}"}, "de",
          {"a_one": "Eine", "a_other": "{{count}}"}, ["missing a", "missing a_1"]),
     ],
