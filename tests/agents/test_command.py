@@ -6,6 +6,7 @@ import pytest
 from tests.agents.calling import GREEN, call, log
 from tests.agents.stand_in import cursor_result, cursor_says, emit, install
 from tests.project import CHECKOUT
+from tests.proof import meter
 
 
 def test_the_prompt_goes_to_stdin_and_stdout_is_the_answer(project):
@@ -68,12 +69,12 @@ def test_secrets_are_masked_in_the_answer_and_the_logs(project):
 
 
 MEASURE = """
-import pathlib, resource, sys
+import pathlib, sys
 from tests.agents.calling import call
 from tests.project import Project
 folder = pathlib.Path(sys.argv[1])
 reply = call(Project(folder / "project", folder / "outside"), eval(sys.argv[2]))
-print(reply.answer[-200:], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(reply.answer[-200:])
 """
 
 
@@ -86,8 +87,9 @@ def test_memory_stays_bounded_under_output_with_no_newline(project, kind):
         program = install(project, "flood", flood + emit(cursor_says(GREEN), cursor_result(GREEN)))
         agent = {"use": "cursor", "executable": str(program)}
     argv = [sys.executable, "-c", MEASURE, str(project.root.parent), repr(agent)]
-    answer, _, peak = subprocess.check_output(argv, cwd=CHECKOUT, text=True).rpartition(" ")
+    usage = project.outside / "usage"
+    answer = subprocess.check_output([sys.executable, "-S", meter.__file__, usage, *argv], cwd=CHECKOUT, text=True)
 
     assert answer.strip().endswith(GREEN)
-    assert int(peak) < 150 * 1024 * (1024 if sys.platform == "darwin" else 1)
+    assert float(usage.read_text().split()[-1]) < 150
     assert (project.outside / "logs/agent-stdout.log").stat().st_size < 5_000_000

@@ -8,7 +8,17 @@ from hypothesis import strategies as st
 
 from ralph_ci.core.audit import AuditResult
 from ralph_ci.core.findings import Finding, Level, Source
-from ralph_ci.core.results import CriterionResult, Repair, RoundResult, RunResult, RunStatus, Status, SubagentResult
+from ralph_ci.core.results import (
+    Challenge,
+    CriterionResult,
+    Proposal,
+    Repair,
+    RoundResult,
+    RunResult,
+    RunStatus,
+    Status,
+    SubagentResult,
+)
 from ralph_ci.reports import render
 
 FOREIGN = (
@@ -72,7 +82,9 @@ def filled_with(text):
     rounds = (_with_text(RoundResult(1, 1, 1), text), RoundResult(2, 1, folder="lint/round-01"))
     repairs = (Repair((text,), text, findings[:1]),)
     entry = SubagentResult(text, "blocked", open_failures=1, findings=findings, rounds=rounds, repairs=repairs)
-    entry = _with_text(entry, text)
+    challenge = _with_text(Challenge("failed"), text)
+    proposal = _with_text(Proposal((text,), findings[:1]), text)
+    entry = _with_text(entry._replace(challenges=(challenge,), proposals=(proposal,)), text)
     fixed = FIXED._replace(name=f"{text}2", verified=False, fixed_files=(text,))
     criteria = (CriterionResult(text, False, False, text),)
     audit = AuditResult("failed", findings[:1])
