@@ -9,14 +9,15 @@ import click
 from ralph_ci import reports
 from ralph_ci.app.commands.report import find_run_folder
 from ralph_ci.cli.common import state_dir_option
-from ralph_ci.core.results import to_json
+from ralph_ci.core.results import REPORT_FILES, to_json
+from ralph_ci.reports.folder import read_run
 from ralph_ci.reports.terminal import show_summary
 from ralph_ci.system.console import show, show_json
 
 
 @click.command("report")
 @click.argument("run", required=False, type=click.Path(readable=False), metavar="[DIR | ID]")
-@click.option("--format", "name", type=click.Choice(["text", *reports.FORMATS]), default="text", show_default=True)
+@click.option("--format", "name", type=click.Choice(["text", *REPORT_FILES]), default="text", show_default=True)
 @state_dir_option
 def command(run: str | None, name: str, state_dir: Path | None) -> None:
     """Show the last run again, or an earlier one by its folder or the start of its id.
@@ -30,7 +31,7 @@ def command(run: str | None, name: str, state_dir: Path | None) -> None:
       ralph-ci report downloads/nightly --format markdown
     """
     folder = find_run_folder(run, state_dir)
-    result = reports.read_run(folder)
+    result = read_run(folder)
     if name == "text":
         show_summary(result, folder, quiet=False)
     elif name == "json":

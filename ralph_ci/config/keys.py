@@ -13,6 +13,7 @@ from ralph_ci.config.bundled import bundled_names
 from ralph_ci.core import shapes
 from ralph_ci.core.audit import AuditMode
 from ralph_ci.core.config import LAST_GATE, Trigger
+from ralph_ci.core.results import PATCH_FILE, PROPOSAL_FILE, REPORT_FILES
 from ralph_ci.core.shapes import (
     COMMAND,
     DURATION,
@@ -33,17 +34,7 @@ from ralph_ci.core.shapes import (
 )
 
 # A subagent's logs go to a folder of its name, beside the reports.
-_RESERVED = {
-    LAST_GATE,
-    "run.json",
-    "junit.xml",
-    "summary.md",
-    "fixes.patch",
-    "proposed.patch",
-    "codequality.json",
-    "results.sarif",
-    "report.html",
-}
+_RESERVED = {LAST_GATE, PATCH_FILE, PROPOSAL_FILE, *REPORT_FILES.values()}
 _FILE_NAME = shapes.matching(r"\w[\w.+@ -]{0,99}", "a plain file name: letters, digits, `-`, `_` and `.`")
 
 

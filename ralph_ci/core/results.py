@@ -8,6 +8,19 @@ from ralph_ci.core.errors import UsageError
 from ralph_ci.core.findings import TEST_FAILED, Finding, is_doubt, released_test_name
 
 FORMAT = 1
+RUN_FILE = "run.json"
+PAGE_FILE = "report.html"
+PATCH_FILE = "fixes.patch"
+PROPOSAL_FILE = "proposed.patch"
+REPORT_FILES = {
+    "json": RUN_FILE,
+    "junit": "junit.xml",
+    "markdown": "summary.md",
+    "codequality": "codequality.json",
+    "sarif": "results.sarif",
+    "html": PAGE_FILE,
+}
+"""In a run's folder, by the format's name, which is also its module's in `reports/formats/`."""
 
 Status = Literal[
     "passed",

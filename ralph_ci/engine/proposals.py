@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ralph_ci.core.results import Proposal
+from ralph_ci.core.results import PROPOSAL_FILE, Proposal
 from ralph_ci.core.text import head_and_tail, plain
 from ralph_ci.core.trees import FileChange, Tree
 from ralph_ci.engine.loop import Job, Loop
@@ -10,7 +10,6 @@ from ralph_ci.engine.session import Session
 from ralph_ci.git.patches import merged_content
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.secret_patches import shareable_patch
-from ralph_ci.reports.folder import PROPOSAL_FILE
 from ralph_ci.system.files import write_whole
 
 _LONGEST_SHOWN = 6_000

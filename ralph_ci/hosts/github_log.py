@@ -10,7 +10,7 @@ from ralph_ci.core.errors import GOAL_UNFINISHED
 from ralph_ci.core.findings import Finding, is_doubt
 from ralph_ci.core.history import WEEK_FILE
 from ralph_ci.core.masking import mask_values
-from ralph_ci.core.results import RunResult, SubagentResult
+from ralph_ci.core.results import PATCH_FILE, REPORT_FILES, RunResult, SubagentResult
 from ralph_ci.core.text import and_more, plain, printable_path
 from ralph_ci.hosts.sections import Section, sections
 from ralph_ci.system import console
@@ -120,7 +120,7 @@ def _write_summary(path: Path, _result: RunResult, folder: Path) -> None:
     A nightly run's ends with the last seven days.
     """
     week = (folder / WEEK_FILE).read_bytes() if (folder / WEEK_FILE).exists() else b""
-    summary = (folder / "summary.md").read_bytes()
+    summary = (folder / REPORT_FILES["markdown"]).read_bytes()
     with path.open("ab") as stream:
         room = _SUMMARY_BYTES - stream.tell() - len(week) - 200
         if len(summary) > room:
@@ -133,13 +133,13 @@ def _write_outputs(path: Path, result: RunResult, folder: Path) -> None:
     file_list = ",".join(map(printable_path, result.undelivered_files)) or "none"
     if len(file_list) > _LIST_LENGTH:
         file_list = file_list[:_LIST_LENGTH].rpartition(",")[0]
-    patch = str(folder / "fixes.patch") if (folder / "fixes.patch").exists() else ""
+    patch = str(folder / PATCH_FILE) if (folder / PATCH_FILE).exists() else ""
     outputs = {
         "status": result.status,
         "open-failures": str(result.open_failures),
         "changed-files": str(len(result.undelivered_files)),
         "changed-file-list": file_list,
-        "junit": str(folder / "junit.xml"),
+        "junit": str(folder / REPORT_FILES["junit"]),
         "patch": patch,
         "log-dir": str(folder),
     }

@@ -1,24 +1,12 @@
-"""A run's result in every format. A new format is one module with a pure `render`, and one line in `FORMATS`."""
+"""A run's result in every format. A new format is one module with a pure `render`, named in `REPORT_FILES`."""
 
 from importlib import import_module
 from pathlib import Path
 
 from ralph_ci.core.masking import mask_values
-from ralph_ci.core.results import RunResult
-from ralph_ci.reports.folder import PAGE_FILE, RUN_FILE, Logs, read_run
+from ralph_ci.core.results import REPORT_FILES, RunResult
+from ralph_ci.reports.folder import Logs
 from ralph_ci.system.files import write_whole
-
-__all__ = ["FORMATS", "format_modules", "read_run", "render", "render_comment", "suggestion_note", "write_reports"]
-
-FORMATS = {
-    "json": RUN_FILE,
-    "junit": "junit.xml",
-    "markdown": "summary.md",
-    "codequality": "codequality.json",
-    "sarif": "results.sarif",
-    "html": PAGE_FILE,
-}
-"""Each format's name, which is also its module's in `formats/`, and its file."""
 
 
 def render(name: str, result: RunResult, folder: Path) -> bytes:
@@ -42,13 +30,13 @@ def suggestion_note(result: RunResult, path: str) -> str:
 def write_reports(result: RunResult, folder: Path) -> None:
     """Writes `result` into `folder` in every format, with secrets masked."""
     masked = mask_values(result)
-    for name, file in FORMATS.items():
+    for name, file in REPORT_FILES.items():
         write_whole(folder / file, _render_masked(name, masked, folder))
 
 
 def format_modules() -> list[str]:
     """The modules that `write_reports` will load. A hook with nothing to run loads none."""
-    return [f"{__name__}.formats.{name}" for name in FORMATS]
+    return [f"{__name__}.formats.{name}" for name in REPORT_FILES]
 
 
 def _render_masked(name: str, masked: RunResult, folder: Path) -> bytes:

@@ -2,9 +2,8 @@
 
 from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_LABEL, ALLOWING_VARIABLE, TARGET_CONFIG_INVALID
 from ralph_ci.core.errors import GOAL_UNFINISHED
-from ralph_ci.core.results import RunResult, Status, SubagentResult
+from ralph_ci.core.results import PATCH_FILE, PROPOSAL_FILE, RunResult, Status, SubagentResult
 from ralph_ci.core.text import some_paths
-from ralph_ci.reports.folder import PATCH_FILE, PROPOSAL_FILE
 from ralph_ci.reports.wording import audit_failed, fails_for_delivery, has_proposal, is_goal, names_of
 
 _ADVICE: dict[Status, str] = {

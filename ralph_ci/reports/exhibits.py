@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ralph_ci.core.results import RunResult
+from ralph_ci.core.results import PROPOSAL_FILE, RunResult
 from ralph_ci.core.text import one_line, some_paths
-from ralph_ci.reports.folder import PROPOSAL_FILE
 from ralph_ci.reports.wording import names_of
 
 _MOST_REFUSALS = 5

@@ -9,15 +9,10 @@ from typing import BinaryIO
 
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.masking import mask
-from ralph_ci.core.results import RunResult, from_json
+from ralph_ci.core.results import PATCH_FILE, RUN_FILE, RunResult, from_json
 from ralph_ci.core.text import one_line, printable_path
 from ralph_ci.system.files import open_below, open_file_below
 
-RUN_FILE = "run.json"
-
-PATCH_FILE = "fixes.patch"
-PROPOSAL_FILE = "proposed.patch"
-PAGE_FILE = "report.html"
 LARGEST_RUN_FILE = 256 * 2**20
 _LARGEST_NUMBER = 1e30
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.core.results import SETTLED, RunResult, SubagentResult, doubts_of
+from ralph_ci.core.results import PAGE_FILE, PATCH_FILE, PROPOSAL_FILE, SETTLED, RunResult, SubagentResult, doubts_of
 from ralph_ci.core.text import and_more, counted, head_and_tail, one_line, plain, printable_path
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.digest import MOST_WARNINGS, audit_lines
 from ralph_ci.reports.exhibits import Exhibit, exhibits
 from ralph_ci.reports.findings import Weighed, needs_output, weigh
-from ralph_ci.reports.folder import PAGE_FILE, PATCH_FILE, PROPOSAL_FILE, Logs
+from ralph_ci.reports.folder import Logs
 
 _RED = "31"
 _GREEN = "32"

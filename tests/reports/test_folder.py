@@ -6,9 +6,9 @@ from hypothesis import given
 
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import CriterionResult, RoundResult, RunResult, SubagentResult, from_json
-from ralph_ci.reports import FORMATS, read_run, write_reports
-from ralph_ci.reports.folder import Logs
+from ralph_ci.core.results import REPORT_FILES, CriterionResult, RoundResult, RunResult, SubagentResult, from_json
+from ralph_ci.reports import write_reports
+from ralph_ci.reports.folder import Logs, read_run
 from tests.project import CHECKOUT
 from tests.reports.samples import FOREIGN, RESULTS, STALLED, filled_with, red, rendered
 
@@ -101,4 +101,4 @@ def test_the_manual_names_every_field_and_format():
     fields = [
         name for kind in (RunResult, SubagentResult, RoundResult, CriterionResult, Finding) for name in kind._fields
     ]
-    assert [name for name in (*fields, *FORMATS) if f"`{name}`" not in manual] == []
+    assert [name for name in (*fields, *REPORT_FILES) if f"`{name}`" not in manual] == []

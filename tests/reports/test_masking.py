@@ -3,12 +3,12 @@
 import pytest
 
 from ralph_ci.core import masking
-from ralph_ci.core.results import RoundResult
+from ralph_ci.core.results import REPORT_FILES, RoundResult
 from ralph_ci.core.text import head_and_tail, one_line
 from ralph_ci.hosts import github_log
 from ralph_ci.hosts.gitlab import GitLab
 from ralph_ci.hosts.publishing import folded_diffs
-from ralph_ci.reports import FORMATS, write_reports
+from ralph_ci.reports import write_reports
 from ralph_ci.reports.board import Row
 from ralph_ci.reports.live import Display
 from ralph_ci.reports.progress import Watcher
@@ -55,11 +55,11 @@ def test_the_sample_has_the_text_in_every_field_that_takes_any():
 
 
 @TEXTS
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", REPORT_FILES)
 def test_no_report_shows_it(name, text, tmp_path):
     result = filled_with(text)
     write_reports(result, tmp_path)
-    assert_masked((tmp_path / FORMATS[name]).read_text())
+    assert_masked((tmp_path / REPORT_FILES[name]).read_text())
     assert_masked(rendered(name, result))
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from ralph_ci.reports import FORMATS, write_reports
+from ralph_ci.core.results import REPORT_FILES
+from ralph_ci.reports import write_reports
 from tests.reports.samples import FOREIGN, PASSED, STALLED, filled_with, green, red
 
 
@@ -9,7 +10,7 @@ def test_the_last_run_is_shown_again_in_every_format(project):
     ran = project.run()
     again = project.ralph("report")
     assert (ran.code, again.code, again.stdout) == (1, 0, ran.stdout)
-    for name, file in FORMATS.items():
+    for name, file in REPORT_FILES.items():
         shown = project.ralph("report", "--format", name, env={"PYTHONIOENCODING": "ascii"})
         assert shown.stdout == (ran.folder / file).read_text()
 

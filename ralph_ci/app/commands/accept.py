@@ -10,14 +10,13 @@ from ralph_ci.app.config_loading import open_repository
 from ralph_ci.core.config import BASELINE_NAME, MAX_BASELINE_BYTES
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import RunResult
+from ralph_ci.core.results import RUN_FILE, RunResult
 from ralph_ci.core.text import and_more, one_line, printable_path
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import WorkTreeFiles
 from ralph_ci.memory.accepted import Accepted, FileText, read_accepted
 from ralph_ci.memory.baseline import Baseline
-from ralph_ci.reports import read_run
-from ralph_ci.reports.folder import RUN_FILE
+from ralph_ci.reports.folder import read_run
 from ralph_ci.system.files import write_whole
 from ralph_ci.worktree.lock import held_by_outer_run, work_tree_lock
 

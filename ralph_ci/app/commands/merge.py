@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ralph_ci.core.errors import UsageError
-from ralph_ci.core.results import RunResult
+from ralph_ci.core.results import PATCH_FILE, PROPOSAL_FILE, RunResult
 from ralph_ci.engine.merging import merge_results, shard_folder
 from ralph_ci.hosts import detect_host
-from ralph_ci.reports import read_run, write_reports
-from ralph_ci.reports.folder import PATCH_FILE, PROPOSAL_FILE
+from ralph_ci.reports import write_reports
+from ralph_ci.reports.folder import read_run
 from ralph_ci.reports.wording import has_proposal
 from ralph_ci.system.files import write_whole
 

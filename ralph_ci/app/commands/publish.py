@@ -10,12 +10,12 @@ from ralph_ci import reports
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.core.errors import RalphError, UsageError
 from ralph_ci.core.masking import mask
-from ralph_ci.core.results import RunResult
+from ralph_ci.core.results import PATCH_FILE, RunResult
 from ralph_ci.core.text import counted
 from ralph_ci.hosts import detect_host, publishing
 from ralph_ci.hosts.base import Host
 from ralph_ci.hosts.request import Forge
-from ralph_ci.reports.folder import PATCH_FILE
+from ralph_ci.reports.folder import read_run
 from ralph_ci.system.console import show, tell
 
 _LARGEST_PATCH = 100 * 2**20
@@ -33,7 +33,7 @@ class PublishOptions(NamedTuple):
 
 def publish(folder: Path, options: PublishOptions) -> bool:
     """Says what it does as it goes. Gives False where fixes were to be pushed, and were not."""
-    result = reports.read_run(folder)
+    result = read_run(folder)
     host = detect_host()
     patch = _read_patch(folder, result)
     if not host.invocation.in_ci:

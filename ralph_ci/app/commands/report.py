@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.core.errors import UsageError
+from ralph_ci.core.results import RUN_FILE
 from ralph_ci.core.text import printable_path, some_paths
-from ralph_ci.reports.folder import RUN_FILE
 from ralph_ci.worktree.run_folders import RUNS, last_run_folder
 
 

@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 
 from junit_xml import TestCase, TestSuite
 
-from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
+from ralph_ci.core.results import RUN_FILE, SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import and_more, head_and_tail, one_line, plain, printable_path, some_paths
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.findings import Weighed, fitting, weigh, weigh_audit
-from ralph_ci.reports.folder import RUN_FILE, Logs
+from ralph_ci.reports.folder import Logs
 
 _Outcome = Literal["passed", "failure", "error", "skipped"]
 _WHOLE_RUN = "ralph-ci run"

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from ralph_ci.core.credits import Credit, credits_for
 from ralph_ci.core.findings import Finding
-from ralph_ci.core.results import SETTLED, CriterionResult, RunResult, SubagentResult, doubts_of
+from ralph_ci.core.results import PAGE_FILE, SETTLED, CriterionResult, RunResult, SubagentResult, doubts_of
 from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, plain, some_paths
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.digest import MOST_WARNINGS, audit_lines
 from ralph_ci.reports.exhibits import Exhibit, exhibits
 from ralph_ci.reports.findings import Weighed, fitting, weigh
-from ralph_ci.reports.folder import PAGE_FILE, Logs
+from ralph_ci.reports.folder import Logs
 from ralph_ci.reports.formats.markdown_text import code, prose
 
 LARGEST = 50_000

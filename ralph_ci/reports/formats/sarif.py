@@ -6,11 +6,11 @@ from typing import Any
 from urllib.parse import quote
 
 from ralph_ci import __version__
-from ralph_ci.core.results import RunResult
+from ralph_ci.core.results import RUN_FILE, RunResult
 from ralph_ci.core.text import counted, one_line, printable_path
 from ralph_ci.reports import wording
 from ralph_ci.reports.findings import Weighed, Weight, fingerprinted, fitting, for_code_hosts
-from ralph_ci.reports.folder import RUN_FILE, Logs
+from ralph_ci.reports.folder import Logs
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LEVEL: dict[Weight, str] = {"failure": "error", "advisory": "warning", "warning": "warning", "mended": "note"}

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from ralph_ci.core.results import CriterionResult, RunResult, SubagentResult, doubts_of
+from ralph_ci.core.results import PATCH_FILE, CriterionResult, RunResult, SubagentResult, doubts_of
 from ralph_ci.core.text import one_line, plain
 from ralph_ci.reports import advice, wording
 from ralph_ci.reports.exhibits import Exhibit, exhibits
 from ralph_ci.reports.findings import weigh_audit
-from ralph_ci.reports.folder import PATCH_FILE, Logs
+from ralph_ci.reports.folder import Logs
 from ralph_ci.reports.formats.html.markup import (
     NOTHING,
     diff,

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
+from ralph_ci.core.results import RUN_FILE
 from ralph_ci.core.text import and_more, plain, printable_path
 
 NOTHING = Markup()
@@ -129,5 +130,5 @@ def file_list(title: str, paths: Sequence[str], limit: int = 500) -> Markup:
     if not paths:
         return NOTHING
     names = [printable_path(path) for path in paths[:limit]]
-    names += and_more(len(paths) - limit, "run.json")
+    names += and_more(len(paths) - limit, RUN_FILE)
     return folded(f"{title} ({len(paths):,})", preformatted("\n".join(names)))

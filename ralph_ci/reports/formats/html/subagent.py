@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from markupsafe import Markup
 
 from ralph_ci.core.credits import Credit, credits_for
-from ralph_ci.core.results import SETTLED, SubagentResult
+from ralph_ci.core.results import RUN_FILE, SETTLED, SubagentResult
 from ralph_ci.core.text import and_more, head_and_tail, one_line, printable_path, some_paths
 from ralph_ci.reports import wording
 from ralph_ci.reports.findings import Weighed, fitting, needs_output, weigh
-from ralph_ci.reports.folder import RUN_FILE, Logs
+from ralph_ci.reports.folder import Logs
 from ralph_ci.reports.formats.html.chart import chart
 from ralph_ci.reports.formats.html.markup import NOTHING, file_list, fill, folded, join, preformatted, prose, wrapped
 from ralph_ci.reports.formats.html.rounds import round_list
