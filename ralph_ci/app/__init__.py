@@ -1,1 +1,1 @@
-"""What the commands do, with no click: one lifecycle, config trust, delivery and `init`."""
+"""What the commands do, with no click: one lifecycle, config trust, the audit and delivery."""

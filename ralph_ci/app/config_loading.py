@@ -106,7 +106,7 @@ def _as_written(repo: Repository, path: Path) -> str | None:
 
 
 def _learn_secrets_of(config: Config) -> None:
-    for subagent in filter(None, [*config.subagents.values(), config.gate, config.goal_worker]):
+    for subagent in [*config.subagents_and_gate, config.goal_worker]:
         learn_secrets(subagent.env)
         if subagent.agent:
             learn_secrets(subagent.agent.env)

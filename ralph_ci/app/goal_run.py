@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ralph_ci.app.config_loading import TABLES, open_repository
 from ralph_ci.app.config_trust import trusted_config
 from ralph_ci.app.lifecycle import FinishedRun, Work, carry_out, new_result, report_folder
-from ralph_ci.app.options import is_allowed, without_own_folders
+from ralph_ci.app.options import is_allowed, updating_tests, without_own_folders
 from ralph_ci.core import errors
 from ralph_ci.core.changes import ChangeSet
 from ralph_ci.core.config import BASELINE_NAME, CONFIG_NAMES, Config
@@ -41,7 +41,7 @@ from ralph_ci.memory.history import forget_concerns
 from ralph_ci.memory.store import Store
 from ralph_ci.system.environment import MAX_DEPTH, outer_depth
 from ralph_ci.system.signals import deferred_signals, signals_set_aside
-from ralph_ci.worktree import undo_records
+from ralph_ci.worktree import killed_runs, undo_records
 from ralph_ci.worktree.leftovers import was_allowed
 from ralph_ci.worktree.lock import work_tree_lock
 from ralph_ci.worktree.run_folders import new_run_id
@@ -94,8 +94,8 @@ def work_on_goal(store: GoalStore, wanted: GoalRequest | None, options: GoalOpti
             if config.path in left.unjudged:
                 step = f"Run {left.run_id} left an edit to {config.path}: `ralph-ci undo {left.run_id}` takes it back."
         raise UsageError(f"A goal needs an agent. {step}")
-    if options.update_tests and config.goal_worker.tests == "guard":
-        config = config._replace(goal_worker=config.goal_worker._replace(tests="update"))
+    if options.update_tests:
+        config = config._replace(goal_worker=updating_tests(config.goal_worker))
     run_id = new_run_id()
     context = RunContext(
         repo=repo,
@@ -130,7 +130,7 @@ def _config_after_taking_back(store: GoalStore, host: Host, options: GoalOptions
         return [f"Took back edits to {some_paths(undone.restored)}. They are saved in {undone.rescue}"]
 
     with work_tree_lock(repo), deferred_signals():
-        notices = undo_records.recover(repo, store.state)
+        notices = killed_runs.recover(repo, store.state)
         usual = [repo.root / name for name in (*CONFIG_NAMES, BASELINE_NAME)]
         notices += take_back([*usual, *filter(None, [options.config_path])])
         config, _ = load()

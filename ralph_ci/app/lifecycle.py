@@ -72,7 +72,9 @@ def carry_out(context: RunContext, work: Work, *, verbosity: int = 0) -> Finishe
                 context, stopped = _confined(context)
             is_sandboxed = stopped is None and context.config.sandbox
             if stopped is None:
-                stopped = _work_and_deliver(work, context, notices, progress)
+                cut_short = _attempt(lambda: work.perform(context, notices, progress))
+                undelivered = _attempt(lambda: work.deliver(context, notices, cut_short))
+                stopped = cut_short or undelivered
 
         result = work.result(context, stopped)._replace(
             notices=notices.texts,
@@ -122,12 +124,6 @@ def _confined(context: RunContext) -> tuple[RunContext, RalphError | None]:
     except RalphError as error:
         return context, error
     return context._replace(runner=runner), None
-
-
-def _work_and_deliver(work: Work, context: RunContext, notices: Notices, progress: Progress) -> RalphError | None:
-    stopped = _attempt(lambda: work.perform(context, notices, progress))
-    undelivered = _attempt(lambda: work.deliver(context, notices, stopped))
-    return stopped or undelivered
 
 
 def _attempt(step: Callable[[], None]) -> RalphError | None:

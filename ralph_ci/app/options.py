@@ -11,7 +11,7 @@ from ralph_ci.app.config_trust import trusted_config
 from ralph_ci.app.lifecycle import report_folder
 from ralph_ci.core.audit import ALLOWING_VARIABLE
 from ralph_ci.core.changes import ChangeSet
-from ralph_ci.core.config import Config, OnFix, Trigger, entry_name
+from ralph_ci.core.config import Config, OnFix, Subagent, Trigger, entry_name
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.patterns import Patterns, literal_pattern
 from ralph_ci.engine.context import RunContext
@@ -69,7 +69,7 @@ def resolve(options: RunOptions, repo: Repository | None = None) -> RunContext:
     )
     config = without_own_folders(repo, _with_limits(config, options), options.out, options.state_dir)
     if options.update_tests or host.has_label(UPDATE_TESTS_LABEL):
-        config = _with_tests_updated(config)
+        config = config._replace(subagents={name: updating_tests(each) for name, each in config.subagents.items()})
 
     change = changes.visible(_change_set(repo, host, options), config.ignore)
     change = change._replace(notices=(*notices, *change.notices))
@@ -133,13 +133,9 @@ def _change_set(repo: Repository, host: Host, options: RunOptions) -> ChangeSet:
     return host.changes(repo)
 
 
-def _with_tests_updated(config: Config) -> Config:
-    """Locked tests stay locked."""
-    subagents = {
-        name: subagent._replace(tests="update") if subagent.tests == "guard" else subagent
-        for name, subagent in config.subagents.items()
-    }
-    return config._replace(subagents=subagents)
+def updating_tests(subagent: Subagent) -> Subagent:
+    """For `--update-tests`. Locked tests stay locked."""
+    return subagent._replace(tests="update") if subagent.tests == "guard" else subagent
 
 
 def _with_limits(config: Config, options: RunOptions) -> Config:
@@ -157,10 +153,7 @@ def _with_limits(config: Config, options: RunOptions) -> Config:
 
 def without_own_folders(repo: Repository, config: Config, *folders: Path | None) -> Config:
     """Makes the config ignore those of `folders` that lie in the work tree: reports and state are never a change."""
-    patterns = []
-    for folder in filter(None, folders):
-        if inside := repo.relative(folder):
-            patterns.append(f"{literal_pattern(inside)}/")
+    patterns = [f"{literal_pattern(inside)}/" for folder in folders if folder and (inside := repo.relative(folder))]
     if not patterns:
         return config
     return config._replace(ignore=Patterns([*config.ignore.texts, *patterns]), own_folders=tuple(patterns))

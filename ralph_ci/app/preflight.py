@@ -11,8 +11,7 @@ from ralph_ci.git import changes
 from ralph_ci.git.repository import GitProcess, Repository
 from ralph_ci.git.untracked import UNTRACKED
 from ralph_ci.worktree.lock import work_tree_lock
-from ralph_ci.worktree.undo_format import UNJUDGED
-from ralph_ci.worktree.undo_records import open_records
+from ralph_ci.worktree.undo_format import UNJUDGED, open_records
 
 if TYPE_CHECKING:  # a hook with nothing to run needs no engine
     from ralph_ci.engine.work_tree import WorkTree

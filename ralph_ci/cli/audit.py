@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ralph_ci.app.audit import AuditOptions, audit
+from ralph_ci.app.commands.audit import AuditOptions, audit
 from ralph_ci.cli import common
 from ralph_ci.cli.output import run_and_show
 from ralph_ci.cli.scope_options import allow_test_changes_option, base_option, staged_option

@@ -8,7 +8,7 @@ from ralph_ci.git.untracked import UNTRACKED
 
 
 def run_audit_hook() -> int:
-    from ralph_ci.app.audit import AuditOptions, audit
+    from ralph_ci.app.commands.audit import AuditOptions, audit
     from ralph_ci.cli.output import run_and_show
 
     return run_and_show(lambda: audit(AuditOptions(staged=True)))

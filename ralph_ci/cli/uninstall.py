@@ -4,7 +4,7 @@ import click
 
 from ralph_ci.app.config_loading import open_repository
 from ralph_ci.cli.install import hook_options
-from ralph_ci.git.hook_files import HOOKS, hooks_folder, uninstall_hook
+from ralph_ci.git.hook_files import HOOKS, uninstall_hook
 from ralph_ci.stop_hook.adapters import ADAPTERS
 from ralph_ci.stop_hook.settings import uninstall_agent_hooks
 from ralph_ci.system.console import show
@@ -27,4 +27,4 @@ def command(hooks: tuple[str, ...], agents: tuple[str, ...]) -> None:
     if not hooks and not agents:
         hooks = HOOKS[:1]
     for hook in dict.fromkeys(hooks):
-        show(uninstall_hook(repo, hook) or f"ralph-ci has no {hook} hook in {hooks_folder(repo)}.")
+        show(uninstall_hook(repo, hook) or f"ralph-ci has no {hook} hook in {repo.hooks_folder}.")

@@ -186,3 +186,7 @@ class Config(NamedTuple):
     """The commit that it was read from; None for the work tree."""
     target_fault: str = ""
     """Why the config of a request's target is invalid, where this one stands in for it."""
+
+    @property
+    def subagents_and_gate(self) -> list[Subagent]:
+        return list(filter(None, [*self.subagents.values(), self.gate]))

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -50,6 +50,10 @@ class Tree(ABC):
     @abstractmethod
     def read(self, path: str) -> bytes | None:
         """A file's bytes or a link's target. None where there is no file; None or empty where it is opaque."""
+
+    def states(self, paths: Collection[str]) -> States:
+        """A tree overrides this where a few files can be had for less than `state` costs."""
+        return {path: self.state(path) for path in paths}
 
     def exists(self, path: str) -> bool:
         """A tree whose `state` reads the file overrides this."""
@@ -110,6 +114,10 @@ class Overlay(Tree):
 
     def state(self, path: str) -> FileState | None:
         return (self._above if path in self._paths else self._below).state(path)
+
+    def states(self, paths: Collection[str]) -> States:
+        below = self._below.states([path for path in paths if path not in self._paths])
+        return {path: below[path] if path in below else self._above.state(path) for path in paths}
 
     def read(self, path: str) -> bytes | None:
         return (self._above if path in self._paths else self._below).read(path)
@@ -217,6 +225,17 @@ def _data(content: Content | None) -> bytes | None:
 
 def leaves_the_tree(path: str) -> bool:
     return path.startswith("/") or ".." in path.split("/")
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Innermost first, and without the root."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def decode_states(stored: Mapping[str, Sequence[str] | None]) -> dict[str, FileState | None]:
+    """`States` that have been through JSON."""
+    return {path: FileState(*state) if state else None for path, state in stored.items()}
 
 
 def diff(old: Tree, new: Tree) -> dict[str, FileChange]:

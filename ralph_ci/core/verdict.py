@@ -147,10 +147,7 @@ def _timed_out_twice(rounds: Sequence[Round]) -> str | None:
     """A check that timed out in each of the last two rounds."""
     if len(rounds) < 2:
         return None
-    for check in rounds[-1].timed_out:
-        if check in rounds[-2].timed_out:
-            return check
-    return None
+    return next((check for check in rounds[-1].timed_out if check in rounds[-2].timed_out), None)
 
 
 def _stalled(rounds: Sequence[Round], limits: Limits) -> bool:
@@ -192,15 +189,13 @@ def judge_run(
     """`stopped_with` is the exit code of whatever cut the run short. Red wins over no verdict."""
     failing = [entry for entry in subagents if entry.fails_the_run]
     open_failures = sum(max(1, entry.open_failures) for entry in failing)
-    audit_failed = False
-    if audit:
-        audit_failed = audit.status == "failed"
-        open_failures += audit.open_failures
+    audit_failures = audit.open_failures if audit else 0
+    open_failures += audit_failures
     if stopped_with is not None:
         open_failures = max(1, open_failures)
         if stopped_with > errors.SIGNAL_BASE:
             return Outcome("interrupted", stopped_with, open_failures)
-    if undelivered or audit_failed or any(entry.status != "error" or entry.check_failing for entry in failing):
+    if undelivered or audit_failures or any(entry.status != "error" or entry.check_failing for entry in failing):
         return Outcome("red", errors.RED, open_failures)
     if open_failures:
         return Outcome("error", errors.NO_VERDICT, open_failures)

@@ -15,9 +15,8 @@ from ralph_ci.engine.session import Session
 from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.verify.verification import CheckId
 from ralph_ci.git import changes, commits
-from ralph_ci.git.trees import CommitTree
+from ralph_ci.git.trees import CommitTree, as_checked_out
 from ralph_ci.memory.baseline import Baseline
-from ralph_ci.worktree.overlay import as_checked_out
 
 
 class BranchTrial:

@@ -30,7 +30,7 @@ from ralph_ci.memory.baseline import Baseline
 from ralph_ci.memory.passes import PassCache
 from ralph_ci.memory.verdicts import VerdictCache
 from ralph_ci.system.files import write_whole
-from ralph_ci.worktree import saved_repairs, undo_records
+from ralph_ci.worktree import killed_runs, saved_repairs, undo_records
 from ralph_ci.worktree.ignored_files import save_overwritten
 from ralph_ci.worktree.lock import held_by_outer_run
 from ralph_ci.worktree.restore import save
@@ -65,7 +65,7 @@ def open_session(
     baseline = Baseline(context.config.baseline)
     accepted = read_accepted(context.config.baseline)
     if not held_by_outer_run(context.repo):
-        for notice in [*undo_records.recover(context.repo, context.state), *saved_repairs.left_behind(context.state)]:
+        for notice in [*killed_runs.recover(context.repo, context.state), *saved_repairs.left_behind(context.state)]:
             notices.add(notice)
     with ExitStack() as cleanup:
         tree = cleanup.enter_context(open_tree(context, selected))
@@ -174,7 +174,7 @@ def _undoable_tree(context: RunContext, watch: Watch) -> Iterator[WorkTree]:
             remove_folder(folder)
         return
     # After any other error the record stays pending, and the next run finds what was changed.
-    with undo_records.pending_record(tree.tracker, tree.start, folder):
+    with killed_runs.pending_record(tree.tracker, tree.start, folder):
         try:
             yield tree
         except Interrupted:

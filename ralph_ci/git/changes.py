@@ -12,17 +12,9 @@ from ralph_ci.git.repository import Repository, split_paths
 from ralph_ci.git.trees import MOST_PATHSPECS, CommitTree
 from ralph_ci.git.untracked import UNTRACKED
 
-_STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=none")
-_DIFF = (
-    "diff",
-    "-z",
-    "--name-only",
-    "--no-renames",
-    "--no-ext-diff",
-    "--no-relative",
-    "--no-color",
-    "--ignore-submodules=none",
-)
+_EVERY_NAME = ("-z", "--no-renames", "--ignore-submodules=none")
+_STATUS = ("status", "--porcelain", "--untracked-files=no", *_EVERY_NAME)
+_DIFF = ("diff", "--name-only", "--no-ext-diff", "--no-relative", "--no-color", *_EVERY_NAME)
 
 
 def work_tree_changes(repo: Repository, since: str | None = None) -> ChangeSet:
@@ -34,7 +26,7 @@ def work_tree_changes(repo: Repository, since: str | None = None) -> ChangeSet:
     paths = []
     if since and head:
         paths += repo.start(*_DIFF, since, head, "--").paths()
-    paths += untracked.paths()
+    paths += untracked.files()
     paths += _parse_status(status.output())
     return ChangeSet(files=_sorted_files(paths), kind="work tree", base=since or head, head=head)
 
@@ -69,7 +61,7 @@ def all_files(repo: Repository, *notices: str) -> ChangeSet:
     """Every tracked file, and the untracked ones that git doesn't ignore."""
     tracked = repo.start("ls-files", "-z")
     untracked = repo.start(*UNTRACKED)
-    files = _sorted_files(tracked.paths() + untracked.paths())
+    files = _sorted_files(tracked.paths() + untracked.files())
     return ChangeSet(files=files, kind="all", base=None, head=repo.head, notices=notices)
 
 
@@ -146,7 +138,5 @@ def _parse_status(listing: bytes) -> dict[str, bool]:
 
 
 def _sorted_files(paths: Iterable[str]) -> tuple[str, ...]:
-    # A nested repository is listed with a slash at its end.
-    files = sorted(path.removesuffix("/") for path in paths)
     # git's listings come sorted, so this is quicker than sorting a set.
-    return tuple(dict.fromkeys(files))
+    return tuple(dict.fromkeys(sorted(paths)))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ralph_ci.core.errors import RalphError
-from ralph_ci.core.trees import FILE, LINK, FileChange, FileState, KnownFiles, States, diff
+from ralph_ci.core.trees import FILE, LINK, FileChange, FileState, States, diff
 from ralph_ci.git.history import tree_of
 from ralph_ci.git.repository import GitError, Repository, split_paths
 from ralph_ci.git.trees import CommitTree
@@ -48,7 +48,7 @@ def store_blob(repo: Repository, data: bytes, path: str | None = None) -> str:
 
 def tree_with(repo: Repository, start: str | None, changes: Sequence[FileChange]) -> str:
     """The tree of `start` (None is empty), with each change's `after` in it as `git add` would store it."""
-    committed = CommitTree(repo, start) if start else KnownFiles.holding({})
+    committed = CommitTree(repo, start)
     trusts_modes = repo.ask("config", "--type=bool", "core.fileMode") != "false"
 
     states: dict[str, FileState | None] = {}

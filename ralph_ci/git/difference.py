@@ -1,28 +1,25 @@
 """A base and a head as the audit compares them: as text, whether the head is committed or not."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from enum import Enum
 from functools import cached_property, lru_cache
 from typing import TypeAlias
 
-from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import LINK, OPAQUE, FileChange, FileState, KnownFiles, Tree, diff
 from ralph_ci.git import filters
-from ralph_ci.git.disk import SIZE_CAP, DiskTree, blob_id, content_at
-from ralph_ci.git.index import Index
-from ralph_ci.git.repository import GitProcess, Repository
-from ralph_ci.git.trees import RAW, Blobs, CommitTree, RawEntry, batched_blobs, raw_entries
+from ralph_ci.git.disk import SIZE_CAP, DiskTree, content_at
+from ralph_ci.git.index import FLAGS, Index, read_flagged
+from ralph_ci.git.repository import Repository
+from ralph_ci.git.trees import RAW, UNMERGED, Blobs, CommitTree, RawEntry, batched_blobs, raw_entries
 from ralph_ci.git.untracked import UNTRACKED
 
 LARGEST_FILE = 4 * 2**20
 """A larger file is only known to have changed."""
 _BINARY_PROBE_LENGTH = 1024
 _KEPT_BINARY_FILES = 4
-_UNMERGED = "U"
-# In `ls-files -z -v`, a tag in lower case says assume-unchanged, and `S` skip-worktree.
-_FLAGGED_ENTRY = regex(rb"\0([a-zS]) ([^\0]+)")
+_AGAINST = (*RAW, "--ignore-submodules=dirty")
 
 
 class Uncommitted(Enum):
@@ -46,7 +43,7 @@ def text_trees(
 
         def as_text(side: Head | Tree) -> Tree:
             if isinstance(side, Uncommitted):
-                side = _UncommittedTree(repo, side, blobs)
+                side = _Staged(repo, blobs=blobs) if side is Uncommitted.INDEX else _CheckedOut(repo, blobs)
             return _TextTree(CommitTree(repo, side, blobs) if isinstance(side, str) else side, must_read)
 
         yield as_text(base), as_text(head)
@@ -62,52 +59,43 @@ def has_the_same_text(change: FileChange) -> bool:
     return not change.opaque and change.was_link == change.is_link and change.before == change.after
 
 
-class _UncommittedTree(Tree):
-    """The index, or the files on disk as git sees them: one that a sparse checkout hides is as the index has it."""
+class _Staged(Index):
+    def changes_from(self, old: Tree) -> Iterable[FileChange]:
+        if not isinstance(old, CommitTree):
+            return super().changes_from(old)
+        listing = self._repo.start("diff-index", "--cached", *_AGAINST, old.revision, "--")
+        return _CheckedOut(self._repo, self._blobs).listed_changes(old, raw_entries(listing))
 
-    def __init__(self, repo: Repository, which: Uncommitted, blobs: Blobs) -> None:
-        self._repo = repo
+
+class _CheckedOut(DiskTree):
+    """The files on disk as git sees them: one that a sparse checkout hides is as the index has it."""
+
+    def __init__(self, repo: Repository, blobs: Blobs) -> None:
+        super().__init__(repo)
         self._blobs = blobs
-        self._is_staged = which is Uncommitted.INDEX
-        self._disk = DiskTree(repo)
-        self._tree = Index(repo, blobs=blobs) if self._is_staged else self._disk
-
-    def files(self) -> Sequence[str]:
-        return self._tree.files()
-
-    def state(self, path: str) -> FileState | None:
-        return self._tree.state(path)
-
-    def read(self, path: str) -> bytes | None:
-        return self._tree.read(path)
 
     def changes_from(self, old: Tree) -> Iterable[FileChange]:
         if not isinstance(old, CommitTree):
             return super().changes_from(old)
-        options = ["--cached"] if self._is_staged else []
-        listing = self._repo.start("diff-index", *options, *RAW, "--ignore-submodules=dirty", old.revision, "--")
-        flags = None if self._is_staged else self._repo.start("ls-files", "-z", "-v")
-        # A nested repository is listed with a slash at its end.
-        on_disk = (
-            set() if self._is_staged else {name.removesuffix("/") for name in self._repo.start(*UNTRACKED).paths()}
-        )
-        entries = {entry.path: entry for entry in raw_entries(listing)}
-        on_disk.update(path for path, entry in entries.items() if _is_only_on_disk(entry))
-        overlooked = self._overlooked(flags) if flags else set()
-        on_disk |= overlooked
+        listing = self._repo.start("diff-index", *_AGAINST, old.revision, "--")
+        flags = self._repo.start(*FLAGS)
+        untracked = self._repo.start(*UNTRACKED).files()
+        flagged = read_flagged(flags).items()
+        overlooked = {path for path, is_skipped in flagged if not is_skipped or os.path.lexists(self._root + path)}
+        return self.listed_changes(old, raw_entries(listing), untracked, overlooked)
 
-        in_base = old.states(sorted(overlooked - entries.keys()))
+    def listed_changes(
+        self, old: Tree, listed: Iterable[RawEntry], untracked: Iterable[str] = (), overlooked: Set[str] = frozenset()
+    ) -> list[FileChange]:
+        """What git has not stored, or was told not to look at, is read from disk."""
+        entries = {entry.path: entry for entry in listed}
+        on_disk = {*untracked, *overlooked, *(path for path, entry in entries.items() if _is_only_on_disk(entry))}
+        in_base = old.states(overlooked - entries.keys())
         before = KnownFiles({**in_base, **{path: entry.old for path, entry in entries.items()}}, self._blobs.load)
         stored = KnownFiles({path: entry.new for path, entry in entries.items()}, self._blobs.load)
         changes = [FileChange(path, before, stored) for path in entries.keys() - on_disk]
         # git also lists a file that was only touched, and after `git rm --cached` one is deleted and untracked.
-        return changes + [FileChange(path, before, self._disk) for path in on_disk if self._differs(path, before)]
-
-    def _overlooked(self, flags: GitProcess) -> set[str]:
-        """The files that git was told not to look at, but for those that a sparse checkout hides."""
-        entries = _FLAGGED_ENTRY.findall(b"\0" + flags.output())
-        paths = ((tag, os.fsdecode(path)) for tag, path in entries)
-        return {path for tag, path in paths if tag not in b"sS" or os.path.lexists(f"{self._repo.root}/{path}")}
+        return changes + [FileChange(path, before, self) for path in on_disk if self._differs(path, before)]
 
     def _differs(self, path: str, before: Tree) -> bool:
         old = before.state(path)
@@ -116,12 +104,12 @@ class _UncommittedTree(Tree):
             return True
         if content.mode == OPAQUE or len(content.data) > LARGEST_FILE:
             return filters.stored_id_of_file(self._repo, path) != old.id
-        return all(blob_id(self._repo, data) != old.id for data in {content.data, _with_plain_line_ends(content.data)})
+        return all(self._repo.id_of(data) != old.id for data in {content.data, _with_plain_line_ends(content.data)})
 
 
 def _is_only_on_disk(entry: RawEntry) -> bool:
     """git writes zeros for the id of what it has not stored."""
-    return entry.status == _UNMERGED or (entry.new is not None and not entry.new.id.strip("0"))
+    return entry.status == UNMERGED or (entry.new is not None and not entry.new.id.strip("0"))
 
 
 class _TextTree(Tree):

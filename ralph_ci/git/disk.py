@@ -1,10 +1,9 @@
 """The files on disk, told by their raw bytes: no filter or line-end conversion of git's comes between."""
 
-import hashlib
 import os
 import stat
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +28,8 @@ from ralph_ci.system.permissions import Permissions, folder_key
 
 SIZE_CAP = 50 * 1024 * 1024
 """Above this, a file is not copied: an edit to it is reported, but can't be taken back."""
+FILE_CLOCK_LAG_NS = 20 * 10**6
+"""How far a file's time stamp may be behind the clock."""
 
 _SECOND_NS = 10**9
 _COARSE_CLOCK_STEP_NS = 2 * _SECOND_NS
@@ -49,11 +50,14 @@ class DiskTree(Tree):
 
     def files(self) -> Sequence[str]:
         """Those that git tracks or doesn't ignore. `state` and `read` know the others too."""
-        names = {name.removesuffix("/") for name in self._repo.start(*UNTRACKED, "--cached").paths()}
+        names = set(self._repo.start(*UNTRACKED, "--cached").files())
         return sorted(name for name in names if os.path.lexists(self._root + name))
 
     def state(self, path: str) -> FileState | None:
         return self.read_all({path: None})[path]
+
+    def states(self, paths: Collection[str]) -> dict[str, FileState | None]:
+        return self.read_all(dict.fromkeys(paths))
 
     def read_all(self, in_git: States) -> dict[str, FileState | None]:
         """Reads each path, and keeps a copy unless it equals the given entry, which git can give back."""
@@ -121,7 +125,7 @@ class DiskTree(Tree):
         if stat.S_ISDIR(status.st_mode):
             return self._read_nested_repository(path)
 
-        signature = _signature(status)
+        signature = signature_of(status)
         earlier = self.readings.get(path)
         if earlier and earlier.signature == signature:
             return earlier.state
@@ -134,9 +138,9 @@ class DiskTree(Tree):
         data = _raw_bytes(full_path, status)
         if data is None:
             return FileState(OPAQUE, digest(signature))
-        state = FileState(_git_mode(status), blob_id(self._repo, data))
-        if in_git is None or in_git.id != state.id:
-            self._keep_copy(state.id, data)
+        state = FileState(_git_mode(status), self._repo.id_of(data))
+        if self.copies and (in_git is None or in_git.id != state.id):
+            keep_copy(self.copies, state.id, data)
         self._note_permissions(path, status)
         if was_settled:
             self.readings[path] = Reading(signature, state)
@@ -159,10 +163,6 @@ class DiskTree(Tree):
             return None
         return reading
 
-    def _keep_copy(self, name: str, data: bytes) -> None:
-        if self.copies and not (self.copies / name).exists():
-            write_whole(self.copies / name, data, 0o600)
-
     def _read_nested_repository(self, path: str) -> FileState | None:
         """Its id is its `HEAD`, or a digest of that and its uncommitted files. None for a plain folder."""
         folder = self._repo.root / path
@@ -184,14 +184,15 @@ class DiskTree(Tree):
                 dirty_paths.append(f"{path}/{name}")
         if not dirty_paths:
             return FileState(REPOSITORY, head)
-        dirty_states = DiskTree(self._repo).read_all(dict.fromkeys(dirty_paths))
+        dirty_states = DiskTree(self._repo).states(dirty_paths)
         return FileState(REPOSITORY, digest(head, dirty_states))
 
 
-def blob_id(repo: Repository, data: bytes) -> str:
-    hasher = hashlib.new(repo.hash_name, b"blob %d\0" % len(data), usedforsecurity=False)
-    hasher.update(data)
-    return hasher.hexdigest()
+def keep_copy(copies: Path, name: str, data: bytes) -> str:
+    """A folder of copies holds each content once, under its id. Gives that `name` back."""
+    if not (copies / name).exists():
+        write_whole(copies / name, data, 0o600)
+    return name
 
 
 def content_at(path: Path) -> Content | None:
@@ -214,11 +215,12 @@ def _digest_of_folder(folder: Path) -> str:
         for name in names:
             path = os.path.join(parent, name)
             with suppress(OSError):
-                signatures[path] = _signature(os.lstat(path))
+                signatures[path] = signature_of(os.lstat(path))
     return digest(sorted(signatures.items()))
 
 
-def _signature(status: os.stat_result) -> tuple[int, ...]:
+def signature_of(status: os.stat_result) -> tuple[int, ...]:
+    """The parts of `lstat` that an edit changes."""
     return (status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
 
 

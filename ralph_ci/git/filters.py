@@ -8,6 +8,10 @@ from pathlib import Path
 from ralph_ci.core.regex import regex
 from ralph_ci.git.index import Index
 from ralph_ci.git.repository import GitError, Repository
+from ralph_ci.git.settings import users_git_folder
+
+FILTERED = (":(exclude,attr:!filter)", ":(exclude,attr:-filter)", ":(exclude,attr:filter=lfs)")
+"""Pathspecs for the files that a filter other than Git LFS takes."""
 
 _REWRITING_ATTRIBUTES = ("filter", "ident", "working-tree-encoding")
 _NO_VALUE = ("unspecified", "unset")
@@ -21,12 +25,12 @@ _CONVERTING_SETTINGS = r"^core\.(autocrlf|attributesfile|symlinks)$"
 
 def in_lfs(repo: Repository, paths: Collection[str]) -> set[str]:
     """Those of `paths` that Git LFS keeps."""
-    return {path for path, value in _attribute_values(repo, paths, "filter") if value == "lfs"}
+    return {path for path, value in attribute_values(repo, paths, "filter") if value == "lfs"}
 
 
 def rewritten_by_git(repo: Repository, paths: Collection[str]) -> set[str]:
     """Those of `paths` in which git may change more than the line ends."""
-    return {path for path, value in _attribute_values(repo, paths, *_REWRITING_ATTRIBUTES) if value not in _NO_VALUE}
+    return {path for path, value in attribute_values(repo, paths, *_REWRITING_ATTRIBUTES) if value not in _NO_VALUE}
 
 
 def stored_id(repo: Repository, path: str, data: bytes) -> str | None:
@@ -44,13 +48,13 @@ def stored_id_of_file(repo: Repository, path: str) -> str | None:
     return repo.ask("hash-object", "--", path)
 
 
-def _attribute_values(repo: Repository, paths: Collection[str], *attributes: str) -> list[tuple[str, str]]:
-    """Each path with the value of each attribute."""
+def attribute_values(repo: Repository, paths: Collection[str], *arguments: str) -> list[tuple[str, str]]:
+    """Each path with the value of each attribute that `git check-attr ARGUMENTS` asks for."""
     if not paths:
         return []
     question = b"".join(os.fsencode(path) + b"\0" for path in paths)
     # The answer is a run of PATH, ATTRIBUTE, VALUE.
-    fields = repo.start("check-attr", "-z", "--stdin", *attributes, stdin=question).paths()
+    fields = repo.start("check-attr", "-z", "--stdin", *arguments, stdin=question).paths()
     return list(zip(fields[0::3], fields[2::3], strict=True))
 
 
@@ -61,14 +65,17 @@ def may_convert(repo: Repository, index: Index) -> bool:
     attribute_files = [repo.root / name for name in search.paths()]
     if settings:
         return True
-    user_config = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
-    attribute_files += [repo.common_dir / "info/attributes", user_config / "git/attributes", Path("/etc/gitattributes")]
+    attribute_files += [
+        repo.common_dir / "info/attributes",
+        users_git_folder() / "attributes",
+        Path("/etc/gitattributes"),
+    ]
     return any(_CONVERTING_ATTRIBUTE.search(file.read_bytes()) for file in attribute_files if file.is_file())
 
 
 def converted_files(index: Index) -> list[str]:
     """The tracked files whose bytes on disk may not be those of their blob."""
-    filtered = index.start("ls-files", "-z", "--", ":(exclude,attr:!filter)", ":(exclude,attr:-filter)")
+    filtered = index.start("ls-files", "-z", "--", *FILTERED)
     in_lfs = index.start("ls-files", "-z", "--", ":(attr:filter=lfs)")
     entries = index.start("ls-files", "-z", "-t", "--stage", "--debug").output()
 

@@ -31,10 +31,7 @@ class GitState:
     def __init__(self, repo: Repository, *, judges_index: bool) -> None:
         self._repo = repo
         self._judges_index = judges_index
-        self._hook_folders = {repo.common_dir / "hooks"}
-        configured_folder = repo.ask("rev-parse", "--git-path", "hooks")
-        if configured_folder:
-            self._hook_folders.add(repo.root / configured_folder)
+        self._hook_folders = {repo.common_dir / "hooks", repo.hooks_folder}
 
     def read(self) -> dict[str, object]:
         """Each part as it is now, keyed by how a message names it. The values are only for comparing."""

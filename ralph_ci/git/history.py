@@ -1,5 +1,7 @@
 """Questions about commits and branches."""
 
+import os
+
 from ralph_ci.git.repository import Repository
 
 
@@ -59,3 +61,27 @@ def newest_published(repo: Repository, commit: str) -> str | None:
         return None
     newest = repo.ask("merge-base", "--independent", *published_parents)
     return repo.ask("merge-base", "--octopus", *newest.split()) if newest else None
+
+
+def commits_made(repo: Repository, old_head: str | None, since: float, until: float) -> list[str]:
+    """Those that `HEAD` has gained and that were made between two times, newest first. A switch brings older ones."""
+    head = repo.commit_id("HEAD")
+    if head is None or head == old_head:
+        return []
+    not_older = [f"^{old_head}"] if old_head and repo.commit_id(old_head) else []
+    listing = repo.git("rev-list", "--timestamp", "--topo-order", "--max-count=1000", head, *not_older, "--")
+    made = []
+    for second, commit in map(str.split, listing.decode().splitlines()):
+        try:  # finer than a commit's date, and not set by its author
+            moment = os.stat(repo.common_dir / "objects" / commit[:2] / commit[2:]).st_mtime
+        except OSError:
+            moment = int(second) + 0.5
+        if since <= moment <= until:
+            made.append(commit)
+    return made
+
+
+def files_changed_by(repo: Repository, *revisions: str) -> set[str]:
+    """By the commits that `git log REVISIONS` lists."""
+    options = ("-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", "--root", "--cc")
+    return set(repo.start("log", *options, *revisions, "--").paths())

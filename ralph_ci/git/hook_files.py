@@ -67,14 +67,9 @@ def hook_script(hook: str, program: str | None = None) -> str:
     )
 
 
-def hooks_folder(repo: Repository) -> Path:
-    """`core.hooksPath` where that is set; shared by linked worktrees."""
-    return repo.root / os.fsdecode(repo.git("rev-parse", "--git-path", "hooks")).removesuffix("\n")
-
-
 def install_hook(repo: Repository, hook: str, program: str | None) -> str:
     """Writes the hook, which runs an earlier one first. Returns a sentence that says what was done."""
-    folder = hooks_folder(repo)
+    folder = repo.hooks_folder
     _refuse_unusable_folder(folder, hook)
     path = folder / hook
     legacy = folder / f"{hook}{_LEGACY_SUFFIX}"
@@ -101,7 +96,7 @@ def install_hook(repo: Repository, hook: str, program: str | None) -> str:
 
 def uninstall_hook(repo: Repository, hook: str) -> str | None:
     """Removes the hook. Returns a sentence that says what was done; None where ralph-ci has no such hook."""
-    folder = hooks_folder(repo)
+    folder = repo.hooks_folder
     kept = folder / f"{hook}{KEPT_SUFFIX}"
     for path in (folder / hook, folder / f"{hook}{_LEGACY_SUFFIX}"):
         if not _is_ours(path):

@@ -12,7 +12,8 @@ from pathlib import Path
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.trees import REPOSITORY, FileState, States, Tree
 from ralph_ci.git.repository import GitError, GitProcess, Repository
-from ralph_ci.git.trees import RAW, Blobs, raw_entries
+from ralph_ci.git.settings import users_git_folder
+from ralph_ci.git.trees import RAW, UNMERGED, Blobs, raw_entries
 from ralph_ci.git.untracked import EXCLUDE_LITTER
 from ralph_ci.system.files import write_whole
 
@@ -29,9 +30,11 @@ _STRICT_SETTINGS = [
 if sys.platform == "linux":
     _STRICT_SETTINGS.append("core.ignoreCase=false")
 
+FLAGS = ("ls-files", "-z", "-v")
+"""Lists what `read_flagged` reads."""
+
 _INTENT_TO_ADD = "A"
-_UNMERGED = "U"
-# An entry of `ls-files -z -v` whose tag is in lower case (assume-unchanged) or `S` (skip-worktree).
+# An entry whose tag is in lower case (assume-unchanged) or `S` (skip-worktree).
 _FLAGGED_ENTRY = re.compile(rb"\0([a-zS]) ([^\0]+)")
 
 
@@ -100,10 +103,6 @@ class Index(Tree):
         """Lists the tracked files whose lstat differs from the index's, for `read_suspects`."""
         return self.start("diff-files", *RAW, "--ignore-submodules=none")
 
-    def start_flagged(self) -> GitProcess:
-        """Lists each tracked file's flags, for `read_flagged`."""
-        return self.start("ls-files", "-z", "-v")
-
     def start_untracked(self, excludes: Sequence[str]) -> GitProcess:
         """Lists the untracked files that git doesn't ignore. `excludes` are the options that say what it does."""
         # A `.gitignore` can ignore itself, and would then hide new files unseen.
@@ -152,17 +151,16 @@ def read_suspects(process: GitProcess) -> dict[str, FileState | None]:
     """The files that may differ from the index, each with its entry there; None where that has no content."""
     suspects: dict[str, FileState | None] = {}
     for path, indexed, _, status in raw_entries(process):
-        if status in (_INTENT_TO_ADD, _UNMERGED):
+        if status in (_INTENT_TO_ADD, UNMERGED):
             suspects[path] = None
         elif path not in suspects:  # an unmerged file is listed a second time, against our side of the merge
             suspects[path] = indexed
     return suspects
 
 
-def read_flagged(process: GitProcess, *, skipped_too: bool = True) -> list[str]:
-    """The files that git doesn't look at: assume-unchanged, and with `skipped_too` skip-worktree."""
-    entries = _FLAGGED_ENTRY.findall(b"\0" + process.output())
-    return [os.fsdecode(path) for tag, path in entries if skipped_too or tag not in b"sS"]
+def read_flagged(process: GitProcess) -> dict[str, bool]:
+    """The files that git was told not to look at, each with whether it is skip-worktree, as in a sparse checkout."""
+    return {os.fsdecode(path): tag in b"sS" for tag, path in _FLAGGED_ENTRY.findall(b"\0" + process.output())}
 
 
 def exclude_patterns(repo: Repository) -> dict[str, bytes]:
@@ -189,8 +187,7 @@ def _users_ignore_file(repo: Repository) -> Path:
     setting = repo.start("config", "-z", "--path", "--get", "core.excludesFile").result()
     if setting.status == 0:
         return repo.root / os.fsdecode(setting.stdout.removesuffix(b"\0"))
-    settings_home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    return repo.root / settings_home / "git/ignore"
+    return repo.root / users_git_folder() / "ignore"
 
 
 def _patterns_in(file: Path) -> bytes:

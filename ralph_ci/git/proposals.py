@@ -8,7 +8,7 @@ from ralph_ci.core.errors import RalphError
 from ralph_ci.core.trees import EXECUTABLE, FILE, FileChange, FileState, diff
 from ralph_ci.git import commits
 from ralph_ci.git.repository import GitError, Repository, split_paths
-from ralph_ci.git.trees import CommitTree
+from ralph_ci.git.trees import CommitTree, as_checked_out
 
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--diff-algorithm=myers", "--inter-hunk-context=0")
 # "@@ -START,LENGTH +START,LENGTH @@", where a length of 1 is left out.
@@ -25,8 +25,10 @@ class Hunk(NamedTuple):
 def tree_after_patch(repo: Repository, commit: str, patch: bytes) -> str:
     """The tree of `commit` with `patch` applied."""
     try:
+        # Each line is "ADDED\tDELETED\tPATH".
+        paths = [line.split("\t", 2)[2] for line in repo.start("apply", "--numstat", "-z", stdin=patch).paths()]
         # The patch is against the work tree's bytes, which may differ from git's in their line ends.
-        start = _tree_as_checked_out(repo, commit, _patched_paths(repo, patch))
+        start = _tree_as_checked_out(repo, commit, paths)
         with commits.scratch_index(repo, start) as env:
             repo.git("apply", "--cached", "--whitespace=nowarn", env=env, stdin=patch)
             end = repo.object_id("write-tree", env=env)
@@ -35,23 +37,13 @@ def tree_after_patch(repo: Repository, commit: str, patch: bytes) -> str:
     return commits.tree_with(repo, commit, file_changes(repo, start, end))
 
 
-def _patched_paths(repo: Repository, patch: bytes) -> list[str]:
-    paths = []
-    for line in split_paths(repo.git("apply", "--numstat", "-z", stdin=patch)):
-        _added, _deleted, path = line.split("\t", 2)
-        paths.append(path)
-    return paths
-
-
 def _tree_as_checked_out(repo: Repository, commit: str, paths: Sequence[str]) -> str:
     """The tree of `commit`, in which `paths` hold the bytes that a checkout would write."""
-    tree = CommitTree(repo, commit)
-    checked_out = {}
-    for path in paths:
-        state = tree.state(path)
-        if state and state.mode in (FILE, EXECUTABLE):
-            data = repo.git("cat-file", "--filters", f"--path={path}", state.id)
-            checked_out[path] = FileState(state.mode, commits.store_blob(repo, data))
+    checked_out = {
+        path: FileState(state.mode, commits.store_blob(repo, as_checked_out(repo, path, state).data))
+        for path, state in CommitTree(repo, commit).states(paths).items()
+        if state and state.mode in (FILE, EXECUTABLE)
+    }
     return commits.tree_from(repo, commit, checked_out)
 
 

@@ -1,5 +1,6 @@
 """The repository, and plain git for every listing: GitPython is slow to import and trips over odd file names."""
 
+import hashlib
 import os
 import subprocess
 import tempfile
@@ -109,6 +110,10 @@ class GitProcess:
         """The `output` of a `-z` listing, as names."""
         return split_paths(self.output())
 
+    def files(self) -> list[str]:
+        """The same, without the slash that git puts at the end of a nested repository or a folder."""
+        return [path.removesuffix("/") for path in self.paths()]
+
 
 class Repository:
     def __init__(self, start: Path) -> None:
@@ -203,9 +208,20 @@ class Repository:
         step = _PARTIAL_CLONE_STEP if self.is_partial else "Check the repository with `git fsck`."
         return RalphError(f"git can't read {what}.", step=step)
 
-    @cached_property
+    def id_of(self, data: bytes, kind: bytes = b"blob") -> str:
+        """What git would call an object that holds `data`."""
+        hasher = hashlib.new(self.hash_name, b"%s %d\0" % (kind, len(data)), usedforsecurity=False)
+        hasher.update(data)
+        return hasher.hexdigest()
+
+    @property
     def empty_tree(self) -> str:
-        return self.object_id("hash-object", "-t", "tree", "--stdin", stdin=b"")
+        return self.id_of(b"", b"tree")
+
+    @property
+    def hooks_folder(self) -> Path:
+        """`core.hooksPath` where that is set; shared by linked worktrees."""
+        return self.root / os.fsdecode(self.git("rev-parse", "--git-path", "hooks")).removesuffix("\n")
 
     def relative(self, path: Path) -> str | None:
         """`path` from the root, with `/`; None when it lies outside. A link at its end is not followed."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.masking import HOST_TOKENS, MODEL_KEYS
@@ -39,6 +40,11 @@ class Programs(NamedTuple):
             elif value.lower() not in _BOOLEANS:  # a hook, and not git's own monitor
                 hooks_off.append((key, ""))
         return Programs(hooks_off, frozenset(filters), fetches_lazily)
+
+
+def users_git_folder() -> Path:
+    """Where git looks for the user's `ignore` and `attributes` files."""
+    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
 
 
 def with_settings(env: Mapping[str, str], settings: Sequence[tuple[str, str]]) -> dict[str, str]:

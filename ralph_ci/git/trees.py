@@ -2,14 +2,14 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import IO, NamedTuple
 
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import printable_path
-from ralph_ci.core.trees import FileChange, FileState, States, Tree, changes_between, leaves_the_tree
+from ralph_ci.core.trees import LINK, Content, FileChange, FileState, States, Tree, changes_between, leaves_the_tree
 from ralph_ci.git.repository import GitError, GitProcess, Repository
 from ralph_ci.system.process import spawn
 
@@ -17,6 +17,8 @@ MOST_PATHSPECS = 200
 """git holds each file against each name that it is given, so with more it is quicker to ask about all files."""
 RAW = ("-z", "--raw", "--no-abbrev", "--no-renames")
 """Makes a diff command list what `raw_entries` reads."""
+UNMERGED = "U"
+"""As an entry's `status`."""
 
 # ":OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS", then the path.
 _RAW_ENTRY = regex(r":(\d+) (\d+) (\w+) (\w+) (\w)\d*\0([^\0]+)\0")
@@ -105,11 +107,18 @@ def batched_blobs(repo: Repository, limit: int) -> Iterator[Blobs]:
         yield _BatchedBlobs(repo, process.stdin, process.stdout, limit)
 
 
+def as_checked_out(repo: Repository, path: str, state: FileState) -> Content:
+    """One of git's files as a checkout would write it: through the filters, and with converted line ends."""
+    how = ["blob"] if state.mode == LINK else ["--filters", f"--path={path}"]
+    return Content(state.mode, repo.git("cat-file", *how, state.id))
+
+
 class CommitTree(Tree):
     """The files of a commit, or of any of git's tree objects, with the bytes that git stores."""
 
-    def __init__(self, repo: Repository, revision: str, blobs: Blobs | None = None) -> None:
-        self.revision = revision
+    def __init__(self, repo: Repository, revision: str | None, blobs: Blobs | None = None) -> None:
+        """With no `revision`, as before the first commit, it is empty."""
+        self.revision = revision or repo.empty_tree
         self._repo = repo
         self._blobs = blobs or Blobs(repo)
 
@@ -120,11 +129,12 @@ class CommitTree(Tree):
         """Lists the whole tree, once. `states` doesn't."""
         return _state_of(self._entries.get(path))
 
-    def states(self, paths: Sequence[str]) -> States:
+    def states(self, paths: Collection[str]) -> States:
+        names = list(paths)
         entries: dict[str, str] = {}
-        for start in range(0, len(paths), MOST_PATHSPECS):
-            entries |= self._list(paths=paths[start : start + MOST_PATHSPECS])
-        return {path: _state_of(entries.get(path)) for path in paths}
+        for start in range(0, len(names), MOST_PATHSPECS):
+            entries |= self._list(paths=names[start : start + MOST_PATHSPECS])
+        return {path: _state_of(entries.get(path)) for path in names}
 
     def names(self) -> set[str]:
         """Of the files and folders at the top."""

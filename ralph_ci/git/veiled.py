@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from ralph_ci.core.masking import learn_private_texts
 from ralph_ci.core.trees import LINK, OPAQUE
 from ralph_ci.git.disk import content_at
+from ralph_ci.git.filters import FILTERED, attribute_values
 from ralph_ci.git.index import Index
 from ralph_ci.git.repository import Repository
 
@@ -17,15 +18,9 @@ _VALUE = re.compile(r"""[=:]\s*["']?(.+?)["']?,?$""")
 def veiled(repo: Repository, paths: Collection[str]) -> set[str]:
     """Those of `paths` that such a filter takes, by the attributes on disk or those in the index."""
     filters = repo.programs.filters - {"lfs"}
-    if not filters or not paths:
-        return set()
-    question = b"".join(os.fsencode(path) + b"\0" for path in paths)
-    found = set()
-    for source in ([], ["--cached"]):
-        # The answer is a run of PATH, ATTRIBUTE, VALUE.
-        fields = repo.start("check-attr", *source, "-z", "--stdin", "filter", stdin=question).paths()
-        found |= {path for path, value in zip(fields[::3], fields[2::3], strict=True) if value in filters}
-    return found
+    sources = ([], ["--cached"]) if filters else ()
+    answers = [answer for source in sources for answer in attribute_values(repo, paths, *source, "filter")]
+    return {path for path, value in answers if value in filters}
 
 
 def mask_veiled_text(repo: Repository, paths: Collection[str] | None = None) -> None:
@@ -33,8 +28,7 @@ def mask_veiled_text(repo: Repository, paths: Collection[str] | None = None) -> 
     if not repo.programs.filters - {"lfs"}:
         return
     if paths is None:
-        filtered = (":(exclude,attr:!filter)", ":(exclude,attr:-filter)", ":(exclude,attr:filter=lfs)")
-        paths = repo.start("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *filtered).paths()
+        paths = repo.start("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *FILTERED).paths()
     index = Index(repo)
     for path in veiled(repo, paths):
         content = content_at(repo.root / path)
@@ -46,8 +40,4 @@ def mask_veiled_text(repo: Repository, paths: Collection[str] | None = None) -> 
 
 def _lines_and_values(data: bytes) -> set[str]:
     lines = {line.strip() for line in data.decode(errors="surrogateescape").splitlines()}
-    return lines | set(_values(lines))
-
-
-def _values(lines: Iterable[str]) -> Iterable[str]:
-    return (found[1] for line in lines if (found := _VALUE.search(line)))
+    return lines | {found[1] for line in lines if (found := _VALUE.search(line))}

@@ -12,8 +12,8 @@ from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.git.commits import store_blob
+from ralph_ci.git.trees import as_checked_out
 from ralph_ci.goals.model import Goal, WorkedFile
-from ralph_ci.worktree.overlay import as_checked_out
 
 _STORED = re.compile(r"[0-7]{6} [0-9a-f]{40,64}")
 _UNKNOWN = "unknown"

@@ -13,7 +13,7 @@ from ralph_ci.core.config import CONFIG_NAMES
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import digest
-from ralph_ci.core.trees import FileState
+from ralph_ci.core.trees import decode_states
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.worktrees import MAIN, name_of
 from ralph_ci.stop_hook.adapters import ADAPTERS, PERSONAL_SETTINGS
@@ -154,7 +154,7 @@ def _from_json(record: dict[str, Any]) -> Conversation:
     block = None
     if record["block"]:
         number, tree, told, summary, failures = record["block"]
-        block = Block(number=number, tree=tree, told=tuple(told), summary=summary, failures=_failures(failures))
+        block = Block(number, tree, tuple(told), summary, _failures(failures))
     return Conversation(
         phase=record["phase"],
         marks=_marks(record["marks"]),
@@ -165,10 +165,7 @@ def _from_json(record: dict[str, Any]) -> Conversation:
 
 
 def _marks(saved: dict[str, list[Any]]) -> dict[str, Mark]:
-    return {
-        name: Mark(head, {path: FileState(*state) if state else None for path, state in files.items()}, *rest)
-        for name, (head, files, *rest) in saved.items()
-    }
+    return {name: Mark(head, decode_states(files), *rest) for name, (head, files, *rest) in saved.items()}
 
 
 def _failures(rows: list[list[str]]) -> tuple[Failure, ...]:

@@ -75,15 +75,12 @@ def elsewhere(judgement: Judgement, root: str) -> Judgement:
 def blocking(conversation: Conversation, judgement: Judgement) -> list[Problem]:
     """The problems that send the agent back. With none, it may stop."""
     block = conversation.block
-    told: tuple[str, ...] = ()
-    if block:
-        if block.number >= MOST_BLOCKS:
-            return []
-        told = block.told
+    if block and block.number >= MOST_BLOCKS:
+        return []
 
     # Counted, so that a second problem with the wording of an excused one is still new.
     excused = Counter(failure.key for failure in conversation.excused)
-    excused.update(told)
+    excused.update(block.told if block else ())
     problems = []
     for problem in judgement.problems:
         if excused[problem.key] > 0:

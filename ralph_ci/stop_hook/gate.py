@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from pathlib import Path
 
 from ralph_ci.app.config_loading import NoConfig, read_config
@@ -56,11 +57,17 @@ class _Worktree:
         hidden = hidden_since(self.repo, self._copies, prompted.mark) if prompted else self._hidden
         # Claude Code itself has git ignore its personal settings and its worktrees.
         hidden = [path for path in hidden if path in self.now.mark.files and path not in PERSONAL_SETTINGS]
-        return Turn(began, prompted, self.now, hidden)
+        edited = self._changed if began is self._marked else list(diff(began, self.now))
+        return Turn(began, prompted, self.now, edited, hidden)
+
+    @cached_property
+    def _changed(self) -> list[str]:
+        """Since the mark, by anyone."""
+        return list(diff(self._marked, self.now))
 
     def config(self) -> Config:
         """As it was at the mark, whatever has been edited or pulled since."""
-        return read_config(self.repo, MarkedFiles(self._marked, diff(self._marked, self.now)))
+        return read_config(self.repo, MarkedFiles(self._marked, self._changed))
 
 
 def judge_stop(
@@ -78,7 +85,7 @@ def judge_stop(
             if block and block.tree == _tree_ids(worktree.now for worktree in worktrees):
                 return Answer(message=block.summary), conversation._replace(block=None, excused=block.failures)
             turns = [worktree.turn() for worktree in worktrees]
-            were_edited = [_was_edited(turn) for turn in turns]
+            were_edited = [turn.has_edits() for turn in turns]
         except Interrupted:
             raise
         except RalphError as error:  # as where the mark's commit was rewritten and pruned
@@ -97,17 +104,12 @@ def judge_stop(
         summary = summary_for(judgement)
         problems = blocking(conversation, judgement)
         if not problems:
-            return Answer(message=summary), conversation._replace(
-                block=None, excused=left_open(conversation, judgement)
-            )
+            excused = left_open(conversation, judgement)
+            return Answer(message=summary), conversation._replace(block=None, excused=excused)
         # `fix` commands and checks may have changed files since.
         trees = _tree_ids(worktree.look() for worktree in worktrees)
     answer = Answer(reason=reason_for(problems, judgement), message=notices_for(judgement))
     return answer, conversation._replace(block=next_block(conversation, judgement, trees, summary))
-
-
-def _was_edited(turn: Turn) -> bool:
-    return bool(turn.hidden) or any(diff(tree, turn.now) for tree in (turn.began, turn.prompted) if tree)
 
 
 def _judge(

@@ -25,8 +25,13 @@ class Turn(NamedTuple):
     prompted: MarkedTree | None
     """At the person's latest prompt, where that came within the turn."""
     now: MarkedTree
+    edited: Sequence[str]
+    """The files that differ between `began` and `now`."""
     hidden: Sequence[str]
     """The files that git's exclude files have come to hide since the latest prompt."""
+
+    def has_edits(self) -> bool:
+        return bool(self.edited or self.hidden or (self.prompted and diff(self.prompted, self.now)))
 
 
 class Shortcuts(NamedTuple):
@@ -41,11 +46,10 @@ def find_shortcuts(turn: Turn, config: Config) -> Shortcuts:
     older = []
     if turn.prompted:
         # From the prompt too, since the person may have written a test just before it.
-        edited = diff(turn.began, turn.now)
         since = [
             each
             for each in _grade(turn.prompted, turn.now, config)
-            if each.finding.path in edited or each.finding.rule not in _RULES_OF_WHOLE_FILES
+            if each.finding.path in turn.edited or each.finding.rule not in _RULES_OF_WHOLE_FILES
         ]
         left = Counter(each.finding.key for each in since)
         for each in grades:

@@ -10,7 +10,6 @@ from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import Config
 from ralph_ci.core.masking import mask_values
 from ralph_ci.core.progress import Notices, Progress
-from ralph_ci.core.trees import diff
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.routing import Router
 from ralph_ci.git.changes import visible
@@ -29,7 +28,7 @@ def judge_turn(turn: Turn, config: Config, *, deadline: float, may_fix: bool, al
     repo = turn.now.repo
     subagents = {name: each if may_fix else each._replace(fix=()) for name, each in config.subagents.items()}
     config = config._replace(gate=None, subagents=subagents)
-    paths = tuple(path for path in diff(turn.began, turn.now) if path not in PERSONAL_SETTINGS)
+    paths = tuple(path for path in turn.edited if path not in PERSONAL_SETTINGS)
     change = visible(ChangeSet(paths, "work tree", base=turn.began.mark.head, head=repo.head), config.ignore)
     shortcuts = find_shortcuts(turn, config)
     selections = Router(config, "stop").select(change.files, all_files=tuple)

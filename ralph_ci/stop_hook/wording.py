@@ -1,6 +1,8 @@
 """What a stop says: the reason, which is the agent's next prompt, and the message for the person."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import and_more, counted, fenced, head_and_tail, one_line, some_paths
@@ -107,19 +109,10 @@ def _listed(problems: Sequence[Problem], room: int) -> str:
 
 def _in_turns(problems: Sequence[Problem]) -> list[Problem]:
     """Each subagent's first problem, then each one's second: a flood of lint must not crowd out a failed test."""
-    seen: dict[str, int] = {}
-    turns = []
-    for problem in problems:
-        seen[problem.subagent] = seen.get(problem.subagent, 0) + 1
-        turns.append((seen[problem.subagent], problem))
-    turns.sort(key=lambda turn: turn[0])
-    return [problem for _, problem in turns]
+    places: defaultdict[str, Iterator[int]] = defaultdict(count)
+    return sorted(problems, key=lambda problem: next(places[problem.subagent]))
 
 
 def _line(problem: Problem) -> str:
-    text = str(problem.finding)
-    if problem.subagent:
-        text = f"[{problem.subagent}] {text}"
-    if problem.kind == "no verdict":
-        return f"- {one_line(text, _LONGEST_NO_VERDICT)}"
-    return f"- {one_line(text, _LONGEST_LINE)}"
+    text = f"[{problem.subagent}] {problem.finding}" if problem.subagent else str(problem.finding)
+    return "- " + one_line(text, _LONGEST_NO_VERDICT if problem.kind == "no verdict" else _LONGEST_LINE)

@@ -13,10 +13,15 @@ from typing import BinaryIO
 from ralph_ci.core.errors import RalphError
 
 
+def draft_beside(path: Path) -> Path:
+    """A free name, which is never taken for a change."""
+    return path.with_name(f".ralph-ci-draft-{os.urandom(6).hex()}")
+
+
 def write_whole(path: Path, content: bytes, mode: int = 0o666, *, exact_mode: bool = False) -> None:
     """Replaces `path` in one step. The umask applies to `mode`, unless `exact_mode`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".ralph-ci-draft-{os.urandom(6).hex()}")
+    draft = draft_beside(path)
     try:
         descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         with open(descriptor, "wb") as stream:

@@ -42,3 +42,9 @@ def end_group(leader: subprocess.Popen[bytes], number: int = signal.SIGTERM) -> 
     """Signals a process that `spawn` started, and those of its children that have stayed in its group."""
     with suppress(OSError):
         os.killpg(leader.pid, number)
+
+
+def start_sentinel(script: str, *arguments: str, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    """A shell `script` that can act on ralph-ci's death, even by SIGKILL: its stdin then closes with no line on it."""
+    quiet = subprocess.DEVNULL
+    return spawn(["/bin/sh", "-c", script, *arguments], env=env, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from ralph_ci.core.runner import NOT_EXECUTABLE, NOT_FOUND, Background, Command, ProcessExit, Sink
 from ralph_ci.system.descendants import Family, any_left
 from ralph_ci.system.environment import conceal_own_environment
-from ralph_ci.system.process import spawn
+from ralph_ci.system.process import spawn, start_sentinel
 from ralph_ci.system.signals import interrupted, stop_if_interrupted
 
 _POLL_SECONDS = 0.03
@@ -21,7 +21,7 @@ _READS_AFTER_EXIT = 64
 _GRACE_SECONDS = 1.0
 # The pre-commit framework restores the user's files 0.3 s after a Ctrl-C: no child may outlive that.
 _GRACE_SECONDS_AFTER_A_SIGNAL = 0.05
-# A script that kills a child's process group if ralph-ci is killed: its stdin then closes with no line on it.
+# Kills a child's process group if ralph-ci is killed.
 _WATCHDOG = 'read -r _ || kill -s KILL -- "-$0"'
 
 
@@ -85,13 +85,7 @@ def _child(command: Command, *, merge_stderr: bool) -> Iterator[subprocess.Popen
     except OSError:
         family.leave()
         raise
-    watchdog = spawn(
-        ["/bin/sh", "-c", _WATCHDOG, str(process.pid)],
-        env={},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
+    watchdog = start_sentinel(_WATCHDOG, str(process.pid), env={})
     try:
         yield process
     finally:

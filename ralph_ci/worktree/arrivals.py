@@ -4,15 +4,15 @@ A commit was there already if a branch had it at the mark, or if a remote or a t
 was made here since. Every other commit is new work.
 """
 
-import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from pathlib import Path
 
 from ralph_ci.core.regex import regex
-from ralph_ci.core.trees import EXECUTABLE, FILE, FileChange, FileState, diff
+from ralph_ci.core.trees import EXECUTABLE, FILE, Content, FileChange, FileState, diff
+from ralph_ci.git.disk import keep_copy
+from ralph_ci.git.patches import merged_content
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
-from ralph_ci.worktree.marks import Mark, MarkedTree, keep_copy
+from ralph_ci.worktree.marks import Mark, MarkedTree
 
 # How a reflog speaks of a commit that was made here, or that left from here.
 _MADE_HERE = regex(
@@ -30,8 +30,8 @@ def with_arrivals(tree: MarkedTree, head: str | None) -> MarkedTree:
     if head is None or (head == mark.head and not merging):
         return tree
     for old, new in _steps(repo, mark, [head, merging] if merging else [head]):
-        changes = diff(CommitTree(repo, old or repo.empty_tree), CommitTree(repo, new or repo.empty_tree))
-        held = tree.states(list(changes))
+        changes = diff(CommitTree(repo, old), CommitTree(repo, new))
+        held = tree.states(changes)
         tree = tree.changed({path: _merged(tree, held[path], change) for path, change in changes.items()})
     return tree
 
@@ -110,11 +110,9 @@ def _merged(tree: MarkedTree, held: FileState | None, change: FileChange) -> Fil
     old, new = change.old, change.new
     if held in (old, new) or not (held and old and new) or {held.mode, old.mode, new.mode} - {FILE, EXECUTABLE}:
         return new
-    with tempfile.TemporaryDirectory(prefix="ralph-ci-") as folder:
-        sides = {f"{folder}/{name}": state for name, state in (("held", held), ("old", old), ("new", new))}
-        for file, state in sides.items():
-            Path(file).write_bytes(tree.load(change.path, state))
-        merge = tree.repo.start("merge-file", "--stdout", "--theirs", *sides).result()
-    if merge.status != 0:  # as for a binary file
+    base, ours, theirs = (Content(state.mode, tree.load(change.path, state)) for state in (old, held, new))
+    merged = merged_content(tree.repo, base, ours, theirs)
+    if merged is theirs:  # as for a binary file
         return new
-    return FileState(held.mode if old.mode == new.mode else new.mode, keep_copy(tree.repo, tree.copies, merge.stdout))
+    name = keep_copy(tree.copies, tree.repo.id_of(merged.data), merged.data)
+    return FileState(held.mode if old.mode == new.mode else new.mode, name)

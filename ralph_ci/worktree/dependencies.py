@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.git.disk import DiskTree, blob_id
+from ralph_ci.git.disk import FILE_CLOCK_LAG_NS, DiskTree
 from ralph_ci.git.repository import GitProcess, Repository
 from ralph_ci.git.untracked import UNTRACKED
 
@@ -33,8 +33,6 @@ _MANIFESTS = """
     pyproject.toml setup.py setup.cfg *requirements*.txt *requirements*.in constraints*.txt Pipfile environment.y*ml
     pylock*.toml package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml bun.lockb
     deno.json composer.json go.mod go.sum Cargo.toml Gemfile *.lock""".split()
-_FILE_CLOCK_LAG_SECONDS = 0.02
-"""How far a file's time stamp may be behind the clock."""
 
 
 class DependencyMark(NamedTuple):
@@ -69,7 +67,7 @@ def mark_dependencies(root: Path, listing: Iterable[str], ignore: Patterns, work
         for place in _package_places(folder):
             packages.update(posixpath.join(folder, path) for path in glob.glob(place, root_dir=root / folder))
     now = time.time_ns()
-    time.sleep(_FILE_CLOCK_LAG_SECONDS)  # so that whatever the call writes has a later stamp
+    time.sleep(FILE_CLOCK_LAG_NS / 10**9)  # so that whatever the call writes has a later stamp
     return DependencyMark(tuple(folders), frozenset(packages), now)
 
 
@@ -93,7 +91,7 @@ def rewrites_of(repo: Repository, paths: Iterable[str]) -> dict[str, Rewrite]:
     for path in paths:
         file = repo.root / path
         with suppress(OSError):
-            content = blob_id(repo, disk.read(path) or b"")
+            content = repo.id_of(disk.read(path) or b"")
             rewrites[path] = Rewrite(content, file.lstat().st_mtime_ns, file.parent.stat().st_ctime_ns)
     return rewrites
 

@@ -21,18 +21,18 @@ class _Head(NamedTuple):
     reflog: list[bytes]
 
 
-def _read_head(repo: Repository) -> _Head:
-    """Asks git, since with reftable no file says any of this."""
+def _read_head(repo: Repository, *, is_first: bool = False) -> _Head:
+    """Asks git, since with reftable no file says any of this. At first, the commit is the one that the run judges."""
     branch = repo.start("symbolic-ref", "--quiet", "HEAD")
     reflog = repo.start(*_REFLOG, "HEAD", "--")
-    commit = repo.commit_id("HEAD")
+    commit = repo.head if is_first else repo.commit_id("HEAD")
     return _Head(branch.result().stdout, commit, reflog.result().stdout.splitlines())
 
 
 class HeadWatch:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._start = _read_head(repo)._replace(commit=repo.head)
+        self._start = _read_head(repo, is_first=True)
         self._index_lock = repo.git_dir / "index.lock"
         # `git commit -a` holds that lock for as long as its hook runs.
         self._lock_is_lasting = self._index_lock.exists()
@@ -62,10 +62,7 @@ class HeadWatch:
 def without_head_move(tracker: Tracker, old_head: str | None, edits: Edits) -> dict[str, FileChange]:
     """Those of `edits` that are uncommitted now. In a file that the move changed, they start from the new commit."""
     repo = tracker.repo
-    new_head = repo.commit_id("HEAD") or repo.empty_tree
-    if old_head is None or repo.commit_id(old_head) is None:
-        old_head = repo.empty_tree
-    moved = diff(CommitTree(repo, old_head), CommitTree(repo, new_head))
+    moved = diff(CommitTree(repo, old_head and repo.commit_id(old_head)), CommitTree(repo, repo.commit_id("HEAD")))
     committed = KnownFiles({path: change.new for path, change in moved.items()}, tracker.load)
     uncommitted = set(work_tree_changes(repo).files)
     own_edits = [

@@ -24,12 +24,12 @@ def copy_ignored_files(tracker: Tracker, ignored_by_git: Iterable[str]) -> State
         for path in sorted(candidates - tracker.hidden)
         if not (litter.matches(path) or _lies_in(tracker.watch.ignore, path)) and _is_small(tracker.repo.root / path)
     ]
-    return tracker.reader.read_all(dict.fromkeys(paths))
+    return tracker.reader.states(paths)
 
 
 def save_overwritten(tracker: Tracker, copied: States, rescue: Path) -> list[str]:
     """After the call: saves the old content of those that it has changed or deleted, and gives the notice."""
-    now = tracker.glance.read_all(dict.fromkeys(copied))
+    now = tracker.glance.states(copied)
     changed = {path: state for path, state in now.items() if state != copied[path]}
     lost = overwritten(changes_between(copied, changed, tracker.load))
     if not lost:

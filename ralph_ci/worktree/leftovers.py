@@ -13,28 +13,18 @@ from typing import Any, NamedTuple
 
 from ralph_ci.core.check import TestCase
 from ralph_ci.core.results import typed
-from ralph_ci.core.trees import States
+from ralph_ci.core.trees import States, decode_states
 from ralph_ci.git.changes import uncommitted
 from ralph_ci.git.disk import DiskTree
+from ralph_ci.git.history import files_changed_by
 from ralph_ci.git.repository import GitError, Repository
 from ralph_ci.git.trees import CommitTree
-from ralph_ci.system.files import write_whole
 from ralph_ci.worktree.dependencies import DependencyMark, Rewrite, still_rewritten
-from ralph_ci.worktree.undo_format import (
-    FORMAT,
-    RECORD,
-    STEP,
-    UNJUDGED,
-    decode_edits,
-    decode_states,
-    read_record,
-    write_record,
-)
+from ralph_ci.worktree.undo_format import RECORD, STEP, UNJUDGED, decode_edits, read_record, write_record
 
 UNKNOWN_EDITOR = ""
 """In the record of a release that didn't say whose edits they were."""
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
-_FILES_OF_COMMITS = ("log", "-z", "--format=", "--name-only", "--no-renames", "--no-show-signature", "--root", "--cc")
 
 
 class OwedTests(NamedTuple):
@@ -71,17 +61,9 @@ class Step(NamedTuple):
 
 def write_step(folder: Path, step: Step) -> None:
     mark = step.dependencies
-    fields = {
-        "format": FORMAT,
-        "editors": step.editors,
-        "judged": dict(step.judged),
-        "tests": encode_tests(step.tests),
-        "rewritten": dict(step.rewritten),
-        "dependencies": (mark.folders, sorted(mark.packages), mark.time_ns),
-        "ignored": dict(step.ignored),
-        "unchallenged": dict(step.unchallenged),
-    }
-    write_whole(folder / STEP, json.dumps(fields).encode(), 0o600)
+    fields = {name: dict(value) if isinstance(value, Mapping) else value for name, value in step._asdict().items()}
+    fields |= {"tests": encode_tests(step.tests), "dependencies": (mark.folders, sorted(mark.packages), mark.time_ns)}
+    write_record(folder / STEP, fields)
 
 
 def read_step(folder: Path, pending: Mapping[str, Any]) -> Step:
@@ -138,8 +120,8 @@ class Leftovers(NamedTuple):
 
 def read_leftovers(repo: Repository, folder: Path, record: dict[str, Any]) -> Leftovers | None:
     """What is left of the closed `record` in `folder`. What has gone is struck off it for good."""
-    before, after = decode_edits(record)
-    committed_before, committed_after = decode_edits({"edits": record.get("committed", {})})
+    before, after = decode_edits(record["edits"])
+    committed_before, committed_after = decode_edits(record.get("committed", {}))
     before, after = {**before, **committed_before}, {**after, **committed_after}
     listed = sorted(record.get("unjudged", after))
     paths, stashed = _still_waiting(repo, listed, before, after, record.get("head", repo.head))
@@ -194,11 +176,11 @@ def _still_waiting(
     """The `paths` whose edits were neither undone nor committed since `head_then`; and those only set aside."""
     if not paths:
         return [], []
-    on_disk = DiskTree(repo).read_all(dict.fromkeys(paths))
+    on_disk = DiskTree(repo).states(paths)
     edited = uncommitted(repo, paths)
-    in_head = _states_in(repo, repo.head, paths)
+    in_head = CommitTree(repo, repo.head).states(paths)
     in_stash = _states_in(repo, "refs/stash", paths)
-    committed_since = _changed_by_commits_since(repo, head_then, paths)
+    committed_since = _changed_by_commits_since(repo, head_then, in_head)
 
     waiting, stashed = [], []
     for path in paths:
@@ -214,40 +196,18 @@ def _still_waiting(
     return waiting, stashed
 
 
-def _states_in(repo: Repository, revision: str | None, paths: Sequence[str]) -> States:
+def _states_in(repo: Repository, revision: str | None, paths: Collection[str]) -> States:
     commit = repo.commit_id(revision) if revision else None
     return CommitTree(repo, commit).states(paths) if commit else {}
 
 
-def _changed_by_commits_since(repo: Repository, head_then: str | None, paths: Sequence[str]) -> set[str]:
+def _changed_by_commits_since(repo: Repository, head_then: str | None, in_head: States) -> set[str]:
     """By a new commit, also one that only amends; or by a move of `HEAD`."""
     if repo.head == head_then:
         return set()
-    then, now = _states_in(repo, head_then, paths), _states_in(repo, repo.head, paths)
-    changed = {path for path in paths if then.get(path) != now.get(path)}
+    then = _states_in(repo, head_then, in_head)
+    changed = {path for path, state in in_head.items() if then.get(path) != state}
     if repo.head and head_then:
         with suppress(GitError):  # git has dropped that commit
-            changed.update(repo.start(*_FILES_OF_COMMITS, f"{head_then}..{repo.head}", "--").paths())
+            changed.update(files_changed_by(repo, f"{head_then}..{repo.head}"))
     return changed
-
-
-def commits_made(repo: Repository, old_head: str | None, since: float, until: float) -> list[str]:
-    """Those that `HEAD` has gained and that were made between two times, newest first. A switch brings older ones."""
-    head = repo.commit_id("HEAD")
-    if head is None or head == old_head:
-        return []
-    not_older = [f"^{old_head}"] if old_head and repo.commit_id(old_head) else []
-    listing = repo.git("rev-list", "--timestamp", "--topo-order", "--max-count=1000", head, *not_older, "--")
-    made = []
-    for second, commit in map(str.split, listing.decode().splitlines()):
-        try:  # finer than a commit's date, and not set by its author
-            moment = os.stat(repo.common_dir / "objects" / commit[:2] / commit[2:]).st_mtime
-        except OSError:
-            moment = int(second) + 0.5
-        if since <= moment <= until:
-            made.append(commit)
-    return made
-
-
-def files_of(repo: Repository, commits: Sequence[str]) -> set[str]:
-    return set(repo.start(*_FILES_OF_COMMITS, "--no-walk", *commits, "--").paths()) if commits else set()

@@ -12,11 +12,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_ci.core.trees import LINK, Content, FileChange, FileState, States, Tree, changes_between, diff
-from ralph_ci.git.disk import DiskTree, blob_id
-from ralph_ci.git.index import exclude_patterns, read_flagged
+from ralph_ci.core.trees import (
+    LINK,
+    Content,
+    FileChange,
+    FileState,
+    KnownFiles,
+    Overlay,
+    States,
+    Tree,
+    changes_between,
+    diff,
+)
+from ralph_ci.git.disk import DiskTree, keep_copy
+from ralph_ci.git.index import FLAGS, exclude_patterns, read_flagged
 from ralph_ci.git.readings import KeptFiles, Reading
-from ralph_ci.git.repository import GitProcess, Repository
+from ralph_ci.git.repository import Repository
 from ralph_ci.git.sources import WorkTreeFiles
 from ralph_ci.git.trees import MOST_PATHSPECS, Blobs, CommitTree
 from ralph_ci.git.untracked import EXCLUDE_LITTER, UNTRACKED
@@ -55,20 +66,18 @@ def take_mark(repo: Repository, copies: Path, always: Iterable[str] = ()) -> Mar
     """Keeps the files' contents in `copies`. Those in `always` are read even where git calls them clean or ignored."""
     taken_ns = time.time_ns()
     status = repo.start(*_STATUS)
-    flags = repo.start("ls-files", "-z", "-v")
+    flags = repo.start(*FLAGS)
     branches = repo.start("rev-parse", "--branches")
     head = repo.commit_id("HEAD")  # not `repo.head`, which is remembered: a check may have committed since
-    excludes = [keep_copy(repo, copies, patterns) for patterns in exclude_patterns(repo).values()]
+    excludes = [keep_copy(copies, repo.id_of(patterns), patterns) for patterns in exclude_patterns(repo).values()]
     others = other_worktrees(repo)
-    flagged = _overlooked_files(repo, flags)
+    # In a sparse checkout git looks at each file that is on the disk, whatever its flag.
+    is_sparse = (repo.git_dir / "info/sparse-checkout").exists()
+    flagged = [path for path, is_skipped in read_flagged(flags).items() if not (is_skipped and is_sparse)]
 
-    tracked = []
-    untracked = []
-    for line in status.paths():
-        if line.startswith("?? "):
-            untracked.append(line[3:])
-        else:
-            tracked.append(line[3:])
+    lines = status.paths()
+    tracked = [line[3:] for line in lines if not line.startswith("?? ")]
+    untracked = [line[3:] for line in lines if line.startswith("?? ")]
     # git doesn't list a new folder that has taken a tracked file's place.
     untracked += [
         path for path in tracked if os.path.isdir(repo.root / path) and not os.path.lexists(repo.root / path / ".git")
@@ -86,28 +95,13 @@ def take_mark(repo: Repository, copies: Path, always: Iterable[str] = ()) -> Mar
     )
 
 
-def keep_copy(repo: Repository, copies: Path, data: bytes) -> str:
-    """Gives the copy's name."""
-    name = blob_id(repo, data)
-    if not (copies / name).exists():
-        write_whole(copies / name, data, 0o600)
-    return name
-
-
-def _overlooked_files(repo: Repository, flags: GitProcess) -> list[str]:
-    """Those that git was told not to look at. In a sparse checkout it looks at each one that is on the disk."""
-    return read_flagged(flags, skipped_too=not (repo.git_dir / "info/sparse-checkout").exists())
-
-
 def _untracked_files(repo: Repository, files_and_folders: Sequence[str]) -> list[str]:
     """Lists what is in the folders, and leaves out litter."""
     if not files_and_folders:
         return []
     if len(files_and_folders) > MOST_PATHSPECS:
         files_and_folders = ()
-    paths = repo.start("--literal-pathspecs", *UNTRACKED, "--", *files_and_folders).paths()
-    # A nested repository is listed with a slash at its end.
-    return [path.removesuffix("/") for path in paths]
+    return repo.start("--literal-pathspecs", *UNTRACKED, "--", *files_and_folders).files()
 
 
 def _read(repo: Repository, copies: Path, paths: States) -> States:
@@ -139,45 +133,26 @@ def _load_readings(file: Path, copies: Path) -> dict[str, Reading]:
 
 def hidden_since(repo: Repository, copies: Path, mark: Mark) -> list[str]:
     """The untracked files that git ignores only because its exclude files are no longer as at `mark`."""
-    patterns_now = [blob_id(repo, patterns) for patterns in exclude_patterns(repo).values()]
+    patterns_now = [repo.id_of(patterns) for patterns in exclude_patterns(repo).values()]
     if not mark.excludes or list(mark.excludes) == patterns_now:
         return []
     as_then = [f"--exclude-from={copies / name}" for name in mark.excludes]
     then = repo.start("ls-files", "-z", "--others", "--exclude-per-directory=.gitignore", *as_then, *EXCLUDE_LITTER)
-    shown = set(repo.start(*UNTRACKED).paths())
-    return [path.removesuffix("/") for path in then.paths() if path not in shown]
+    shown = set(repo.start(*UNTRACKED).files())
+    return [path for path in then.files() if path not in shown]
 
 
-class MarkedTree(Tree):
+class MarkedTree(Overlay):
     def __init__(self, repo: Repository, mark: Mark, copies: Path, blobs: Blobs | None = None) -> None:
         self.repo = repo
         self.mark = mark
         self.copies = copies
         self._blobs = blobs or Blobs(repo)
-        self._commit = CommitTree(repo, mark.head or repo.empty_tree, self._blobs)
+        super().__init__(CommitTree(repo, mark.head, self._blobs), mark.files, KnownFiles(mark.files, self.load))
 
     def changed(self, states: States) -> "MarkedTree":
         """With `states` in it, whose contents are among the copies or in git."""
         return MarkedTree(self.repo, self.mark._replace(files={**self.mark.files, **states}), self.copies, self._blobs)
-
-    def files(self) -> Sequence[str]:
-        own = self.mark.files
-        return sorted(path for path in {*self._commit.files(), *own} if own.get(path, True))
-
-    def state(self, path: str) -> FileState | None:
-        return self.mark.files[path] if path in self.mark.files else self._commit.state(path)
-
-    def states(self, paths: Sequence[str]) -> States:
-        """Unlike `state`, it doesn't list the whole commit."""
-        own = self.mark.files
-        committed = self._commit.states([path for path in paths if path not in own])
-        return {path: own[path] if path in own else committed[path] for path in paths}
-
-    def read(self, path: str) -> bytes | None:
-        if path not in self.mark.files:
-            return self._commit.read(path)
-        state = self.mark.files[path]
-        return None if state is None or state.opaque else self.load(path, state)
 
     def load(self, path: str, state: FileState) -> bytes:
         try:
@@ -193,9 +168,9 @@ class MarkedTree(Tree):
     def changes_from(self, old: Tree) -> Iterable[FileChange]:
         if not isinstance(old, MarkedTree):
             return super().changes_from(old)
-        committed = {} if old.mark.head == self.mark.head else diff(old._commit, self._commit)
+        committed = {} if old.mark.head == self.mark.head else diff(old._below, self._below)
         in_one_mark = (old.mark.files.keys() ^ self.mark.files.keys()) - committed.keys()
-        in_both_commits = self._commit.states(sorted(in_one_mark))
+        in_both_commits = self._below.states(in_one_mark)
         before = {**in_both_commits, **{path: edit.old for path, edit in committed.items()}, **old.mark.files}
         after = {**in_both_commits, **{path: edit.new for path, edit in committed.items()}, **self.mark.files}
         differing = {path: state for path, state in after.items() if state != before[path]}

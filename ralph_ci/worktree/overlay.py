@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import some_paths
-from ralph_ci.core.trees import LINK, REPOSITORY, Content, FileState
+from ralph_ci.core.trees import REPOSITORY, FileState
 from ralph_ci.git import commits
 from ralph_ci.git.changes import work_tree_changes
 from ralph_ci.git.disk import DiskTree
 from ralph_ci.git.repository import Repository
-from ralph_ci.git.trees import CommitTree
+from ralph_ci.git.trees import CommitTree, as_checked_out
 from ralph_ci.worktree.restore import write
 
 
@@ -36,7 +36,7 @@ def overlay(repo: Repository, head: str, held: str, wanted: str, rescue: Path) -
     disk = DiskTree(repo)
     files = {}
     in_the_way = []
-    for path, state in disk.read_all(dict.fromkeys(paths)).items():
+    for path, state in disk.states(paths).items():
         committed = [tree.state(path) for tree in trees]
         _, held_state, wanted_state = committed
         if any(known.mode == REPOSITORY for known in committed if known):
@@ -58,11 +58,6 @@ def overlay(repo: Repository, head: str, held: str, wanted: str, rescue: Path) -
     if files:
         _refuse_if_any(write(repo.root, files, rescue, disk.permissions))
     return Overlaid(list(files), sorted(uncommitted))
-
-
-def as_checked_out(repo: Repository, path: str, state: FileState) -> Content:
-    how = ["blob"] if state.mode == LINK else ["--filters", f"--path={path}"]
-    return Content(state.mode, repo.git("cat-file", *how, state.id))
 
 
 def _refuse_if_any(paths: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ralph_ci.core.trees import OPAQUE, FileChange, FileState, KnownFiles, Tree
+from ralph_ci.core.trees import OPAQUE, FileChange, FileState, Tree
 from ralph_ci.git.disk import content_at
 from ralph_ci.git.index import Index
 from ralph_ci.git.patches import make_patch
@@ -21,7 +21,7 @@ _PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c",
 class DiffsSince:
     def __init__(self, repo: Repository, base: str | None) -> None:
         self._repo = repo
-        self._base = CommitTree(repo, base) if base else KnownFiles.holding({})
+        self._base = CommitTree(repo, base)
 
     def diff(self, now: Tree, paths: Sequence[str]) -> str:
         """How `paths` on disk, which holds the tree `now`, differ from the base commit."""

@@ -8,9 +8,9 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ralph_ci.core.trees import EXECUTABLE, LINK, OPAQUE, Content, Contents, FileChange
+from ralph_ci.core.trees import EXECUTABLE, LINK, OPAQUE, Content, Contents, FileChange, folders_above
 from ralph_ci.git.disk import content_at
-from ralph_ci.system.files import room_for_deep_folders, write_whole
+from ralph_ci.system.files import draft_beside, room_for_deep_folders, write_whole
 from ralph_ci.system.permissions import Permissions, PermissionsByPath, folder_key, restore_owner
 
 RESCUE_FORMAT = 1
@@ -89,7 +89,7 @@ def _keep_earlier_version(rescue: Path, path: str) -> None:
 
 
 def _lies_behind_a_link(root: Path, path: str) -> bool:
-    return any((root / folder).is_symlink() for folder in _folders_above(path))
+    return any((root / folder).is_symlink() for folder in folders_above(path))
 
 
 def _replace(
@@ -108,7 +108,7 @@ def _replace(
             os.rmdir(folder)
     _make_folders_above(root, path, permissions)
     # The slow part comes first, so that next to no time passes between the last look at the file and its end.
-    draft = target.with_name(f".ralph-ci-draft-{os.urandom(6).hex()}")
+    draft = draft_beside(target)
     try:
         _write_draft(draft, content, permissions.get(path))
         _save_if_changed_again(root, path, saved, rescue)
@@ -141,25 +141,20 @@ def _write_draft(draft: Path, content: Content, permissions: Permissions | None)
 
 
 def _make_folders_above(root: Path, path: str, permissions: PermissionsByPath) -> None:
-    for folder in reversed(_folders_above(path)):
+    for folder in reversed(list(folders_above(path))):
         if (root / folder).is_dir():
             continue
         (root / folder).mkdir()
-        earlier = permissions.get(folder_key(str(folder)))
+        earlier = permissions.get(folder_key(folder))
         restore_owner(root / folder, earlier)
         if earlier:
             (root / folder).chmod(earlier.bits)
 
 
 def _remove_empty_folders(root: Path, removed_file: str, old_folders: Collection[str]) -> None:
-    folders = _folders_above(removed_file)
-    if any(str(folder) in old_folders for folder in folders):
+    folders = list(folders_above(removed_file))
+    if any(folder in old_folders for folder in folders):
         return
     with suppress(OSError):  # at the first folder that is not empty
         for folder in folders:
             (root / folder).rmdir()
-
-
-def _folders_above(path: str) -> Sequence[Path]:
-    """Innermost first, and without the root."""
-    return Path(path).parents[:-1]

@@ -74,7 +74,8 @@ def _prepare_runs_folder(repo: Repository) -> None:
     ignore_file = runs.parent / ".gitignore"
     if not os.path.lexists(ignore_file):
         write_whole(ignore_file, _IGNORE_ALL)
-    keep_newest(runs, KEPT_RUNS - 1)
+    for folder in newest_first(runs)[KEPT_RUNS - 1 :]:
+        remove_folder(folder)
 
 
 def remember_last_run(state: StateDir, folder: Path) -> None:
@@ -94,11 +95,9 @@ def last_run_folder(repo: Repository, state_dir: Path | None = None) -> Path:
     raise UsageError("There is no earlier run here. Start one with `ralph-ci run`, or name a run's folder.")
 
 
-def keep_newest(parent: Path, count: int) -> None:
-    """Of the folders in `parent` that are named by a run's id, removes all but the newest `count`."""
-    folders = sorted(parent.glob("[0-9]*-[0-9]*-[0-9]*"), reverse=True)
-    for folder in folders[count:]:
-        remove_folder(folder)
+def newest_first(parent: Path) -> list[Path]:
+    """The folders in `parent` that are named by a run's id."""
+    return sorted(parent.glob("[0-9]*-[0-9]*-[0-9]*"), reverse=True)
 
 
 @room_for_deep_folders()

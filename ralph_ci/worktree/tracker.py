@@ -20,9 +20,10 @@ from ralph_ci.core.trees import (
 )
 from ralph_ci.git import filters
 from ralph_ci.git.changes import uncommitted
-from ralph_ci.git.disk import DiskTree
-from ralph_ci.git.index import Index, Listing, frozen_excludes, read_flagged, read_suspects
+from ralph_ci.git.disk import FILE_CLOCK_LAG_NS, DiskTree
+from ralph_ci.git.index import FLAGS, Index, Listing, frozen_excludes, read_flagged, read_suspects
 from ralph_ci.git.repository import Repository
+from ralph_ci.git.trees import as_checked_out
 
 INDEX_COPY = "index"
 EXCLUDES_COPY = "excludes"
@@ -32,8 +33,6 @@ COPIES = "copies"
 _NOT_CHECKED_OUT = FileState(OPAQUE, "absent")
 """In a listing, so that a verdict on a tree without such a file is none on the tree with it."""
 _LFS_POINTER = b"version https://git-lfs."
-_FILE_CLOCK_LAG_NS = 20 * 10**6
-"""How far a file's time stamp may be behind the clock."""
 
 
 class Snapshot(Tree):
@@ -70,7 +69,7 @@ class Snapshot(Tree):
             return super().changes_from(old)
         paths = {path for path, _ in old.differences.items() ^ self.differences.items()}
         # With just these states, so that a change that is kept doesn't keep two whole snapshots.
-        before, after = ({path: tree.state(path) for path in paths} for tree in (old, self))
+        before, after = old.states(paths), self.states(paths)
         return changes_between(before, after, self._tracker.load).values()
 
 
@@ -121,20 +120,18 @@ class Tracker:
 
     def first_snapshot(self) -> Snapshot:
         """The tree as the run finds it. Also notes the origin of each file that git can't vouch for."""
-        flagged_listing = self.index.start_flagged()
+        flagged_listing = self.index.start(*FLAGS)
         suspect_listing = self.index.start_suspects()
         converted = self._converted_files()
         untracked = self._list_untracked()
-        self.unchecked_by_git = read_flagged(flagged_listing)
+        self.unchecked_by_git = list(read_flagged(flagged_listing))
         suspects = read_suspects(suspect_listing)
 
         for path in self.unchecked_by_git:
-            if os.path.lexists(self.repo.root / path):
-                self.origins[path] = self.index.state(path)
-            else:  # as outside a sparse checkout, where a missing file is no deletion
-                self.origins[path] = None
+            # Outside a sparse checkout, a missing file is no deletion.
+            self.origins[path] = self.index.state(path) if os.path.lexists(self.repo.root / path) else None
         untouched = [path for path in converted if path not in suspects and path not in self.origins]
-        self.origins.update(self.reader.read_all(dict.fromkeys(untouched)))
+        self.origins.update(self.reader.states(untouched))
         if self.reader.copies and self.watch.protected:  # an agent may delete or replace any file
             self.reader.note_permissions(self.index.listing)
         return self._read_differences(Snapshot(self, {}), suspects, untracked)
@@ -147,11 +144,8 @@ class Tracker:
 
     def unstaged(self, snapshot: Snapshot) -> list[str]:
         """The tracked files that `git status` calls edited, asking it only about those that `snapshot` has differ."""
-        candidates = set()
-        for path in self._suspected:
-            # An unmerged file has no origin, and so is no difference where it is missing.
-            if path in snapshot.differences or self.origins[path] is None:
-                candidates.add(path)
+        # An unmerged file has no origin, and so is no difference where it is missing.
+        candidates = {path for path in self._suspected if path in snapshot.differences or self.origins[path] is None}
         if not candidates:
             return []
         statuses = uncommitted(self.repo, sorted(candidates))
@@ -202,8 +196,7 @@ class Tracker:
         protected = self.watch.protected
         shown_listing = self.index.start_untracked(self._excludes)
         below_protected = self.index.start_untracked_below(protected.prefixes).paths() if protected else []
-        # A nested repository is listed with a slash at its end.
-        shown = [path.rstrip("/") for path in shown_listing.paths()]
+        shown = shown_listing.files()
         ignored = set(protected.select(sorted(below_protected))).difference(shown)
         return _Untracked(shown=shown, ignored=[path for path in ignored if not path.endswith("/")])
 
@@ -271,7 +264,7 @@ class Tracker:
             changed_ns = os.lstat(self.repo.root / path).st_ctime_ns
         except OSError:
             return False
-        return changed_ns < moment_ns - _FILE_CLOCK_LAG_NS
+        return changed_ns < moment_ns - FILE_CLOCK_LAG_NS
 
 
 def load_copy(repo: Repository, copies: Path | None, path: str, state: FileState) -> bytes:
@@ -279,9 +272,7 @@ def load_copy(repo: Repository, copies: Path | None, path: str, state: FileState
     if copies and (copies / state.id).exists():
         return (copies / state.id).read_bytes()
     data = repo.git("--no-replace-objects", "cat-file", "blob", state.id)
-    if data.startswith(_LFS_POINTER):
-        return repo.git("cat-file", "--filters", f"--path={path}", state.id)
-    return data
+    return as_checked_out(repo, path, state).data if data.startswith(_LFS_POINTER) else data
 
 
 def _changes_only_content(edit: FileChange) -> bool:

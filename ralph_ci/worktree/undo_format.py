@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ralph_ci.core.errors import RalphError
-from ralph_ci.core.trees import Edits, FileState, States
+from ralph_ci.core.trees import Edits, States, decode_states
 from ralph_ci.system.files import write_whole
 from ralph_ci.system.permissions import Permissions, PermissionsByPath
+from ralph_ci.worktree.state_dir import StateDir
 
 FORMAT = 1
 
@@ -30,6 +31,12 @@ class DamagedRecord(RalphError):
     """A record's file is not as ralph-ci wrote it."""
 
 
+def open_records(state: StateDir) -> list[Path]:
+    """The folders of the runs that are at work, were killed, or left edits that no guard has judged."""
+    markers = [*state.undo_records.glob(f"*/{PENDING}"), *state.undo_records.glob(f"*/{UNJUDGED}")]
+    return sorted({marker.parent for marker in markers})
+
+
 def write_record(file: Path, fields: Mapping[str, object]) -> None:
     write_whole(file, json.dumps({"format": FORMAT, **fields}).encode(), 0o600)
 
@@ -44,9 +51,7 @@ def read_record(file: Path) -> dict[str, Any]:
         raise damaged from None
     if is_newer:
         raise RalphError(f"{file} is from a newer ralph-ci. Upgrade, or move that folder away.")
-    if "root" not in fields or "permissions" not in fields:
-        raise damaged
-    if "edits" not in fields and "start" not in fields:
+    if not fields.keys() >= {"root", "permissions"} or fields.keys().isdisjoint({"edits", "start"}):
         raise damaged
     return fields
 
@@ -68,13 +73,7 @@ def encode_edits(edits: Edits) -> dict[str, object]:
     return {path: (edit.old, edit.new) for path, edit in edits.items()}
 
 
-def decode_edits(record: Mapping[str, Any]) -> tuple[States, States]:
+def decode_edits(edits: Mapping[str, Any]) -> tuple[States, States]:
     """The edited files before the run, and after it."""
-    edits = record["edits"].items()
-    return decode_states({path: old for path, (old, _) in edits}), decode_states(
-        {path: new for path, (_, new) in edits}
-    )
-
-
-def decode_states(states: Mapping[str, list[str] | None]) -> dict[str, FileState | None]:
-    return {path: FileState(*state) if state else None for path, state in states.items()}
+    before = decode_states({path: old for path, (old, _) in edits.items()})
+    return before, decode_states({path: new for path, (_, new) in edits.items()})

@@ -1,32 +1,28 @@
-"""What a run changed, kept so that it can be undone, even when the run was killed."""
+"""What a run changed, kept so that it can be undone. `killed_runs.py` has the record until it is closed."""
 
-import json
 import os
-import subprocess
-import sys
-import threading
 import time
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ralph_ci.core.errors import RalphError
-from ralph_ci.core.patterns import Patterns
-from ralph_ci.core.text import some_paths
-from ralph_ci.core.trees import Edits, FileChange, KnownFiles, changes_between, diff, overwritten
-from ralph_ci.git.repository import GitError, Repository
-from ralph_ci.system.descendants import spare
-from ralph_ci.system.files import locked, write_whole
+from ralph_ci.core.trees import (
+    Edits,
+    FileChange,
+    changes_between,
+    diff,
+    folders_above,
+)
+from ralph_ci.git.disk import keep_copy
+from ralph_ci.git.history import commits_made, files_changed_by
+from ralph_ci.git.repository import Repository
+from ralph_ci.system.files import write_whole
 from ralph_ci.system.permissions import PermissionsByPath, folder_key
-from ralph_ci.system.process import spawn
 from ralph_ci.worktree.dependencies import Rewrite, is_manifest, rewrites_of, rewritten_dependencies
-from ralph_ci.worktree.head import without_head_move
-from ralph_ci.worktree.ignored_files import save_overwritten
-from ralph_ci.worktree.leftovers import Leftovers, Step, commits_made, encode_tests, files_of, read_leftovers, read_step
-from ralph_ci.worktree.restore import save, take_back
-from ralph_ci.worktree.run_folders import KEPT_RUNS, new_run_id, remove_folder
+from ralph_ci.worktree.leftovers import Leftovers, Step, encode_tests, read_leftovers
+from ralph_ci.worktree.restore import take_back
+from ralph_ci.worktree.run_folders import KEPT_RUNS, new_run_id, newest_first, remove_folder
 from ralph_ci.worktree.state_dir import StateDir
 from ralph_ci.worktree.tracker import COPIES, EXCLUDES_COPY, INDEX_COPY, Snapshot, Tracker, Watch
 from ralph_ci.worktree.undo_format import (
@@ -36,20 +32,15 @@ from ralph_ci.worktree.undo_format import (
     STEP,
     UNDONE,
     UNJUDGED,
-    DamagedRecord,
     decode_edits,
     decode_permissions,
-    decode_states,
     encode_edits,
     encode_permissions,
+    open_records,
     read_record,
     write_record,
 )
 
-_HEARTBEAT_SECONDS = 0.5
-# Runs its arguments if stdin closes with no line on it. In the background, so that it is no child: with one, the end of
-# each command would cost a scan of all processes.
-_WITNESS = 'exec 3<&0; { read -r _ <&3 || exec "$@"; } &'
 _DAY_SECONDS = 24 * 60 * 60
 
 
@@ -58,87 +49,6 @@ class Undone(NamedTuple):
     left: list[str]
     """Changed since, too large, or not writable."""
     rescue: Path
-
-
-@contextmanager
-def pending_record(tracker: Tracker, start: Snapshot, folder: Path) -> Iterator[None]:
-    """While this is open, a kill leaves enough in `folder` for `recover` to find what the run had changed."""
-    pending = {
-        "root": str(tracker.repo.root),
-        "head": tracker.repo.head,
-        "start": start.differences,
-        "origins": tracker.origins,
-        "unchecked_by_git": tracker.unchecked_by_git,
-        "ignore": tracker.watch.ignore.texts,
-        "protected": tracker.watch.protected.texts,
-        "taken_ns": start.taken_ns,
-        "writes_steps": True,
-        **encode_permissions(_noteworthy_permissions(tracker)),
-    }
-    write_record(folder / PENDING, pending)
-    closed = threading.Event()
-    threading.Thread(target=_touch_until, args=(folder / PENDING, closed), daemon=True).start()
-    try:
-        with _last_look_if_killed(folder) if tracker.watch.protected else nullcontext():
-            yield
-    finally:
-        closed.set()
-
-
-@contextmanager
-def _last_look_if_killed(folder: Path) -> Iterator[None]:
-    """Once a person has saved a file again, its time stamp no longer says that an agent had edited it."""
-    program = f"import sys, {__name__} as records; records.take_last_look(sys.argv[1])"
-    command = ["/bin/sh", "-c", _WITNESS, "sh", sys.executable, "-P", "-c", program, str(folder)]
-    quiet = subprocess.DEVNULL
-    witness = spawn(command, env=os.environ, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
-    witness.wait()
-    spare(witness)
-    try:
-        yield
-    finally:
-        witness.communicate(b"\n")
-
-
-def take_last_look(record: str) -> None:
-    """Runs in a process of its own, just after the run's was killed."""
-    folder = Path(record)
-    with locked(folder):
-        pending = read_record(folder / PENDING)
-        tracker = _resume_tracker(Repository(Path(pending["root"])), folder, pending)
-        start = Snapshot(tracker, decode_states(pending["start"]), pending["taken_ns"])
-        edits = _edits_until_death(tracker.repo, diff(start, tracker.snapshot(start)), folder, pending)
-        write_whole(folder / LAST_LOOK, json.dumps({path: edit.new for path, edit in edits.items()}).encode(), 0o600)
-
-
-def _died_by(folder: Path) -> float:
-    return (folder / PENDING).stat().st_mtime + 2 * _HEARTBEAT_SECONDS
-
-
-def _edits_until_death(
-    repo: Repository, edits: Edits, folder: Path, pending: Mapping[str, Any]
-) -> dict[str, FileChange]:
-    died_by = _died_by(folder)
-    # A deletion leaves no time stamp, and may have come with another commit.
-    return {
-        path: edit
-        for path, edit in edits.items()
-        if (os.lstat(repo.root / path).st_ctime <= died_by if edit.new else repo.head == pending["head"])
-    }
-
-
-def _noteworthy_permissions(tracker: Tracker) -> PermissionsByPath:
-    """Without the many committed files that have the commonest ones, which a new file is likely to get anyway."""
-    permissions = tracker.reader.permissions
-    commonest = [entry for entry, _ in Counter(permissions.values()).most_common(1)]
-    return {path: entry for path, entry in permissions.items() if path in tracker.origins or entry not in commonest}
-
-
-def _touch_until(file: Path, closed: threading.Event) -> None:
-    """The file's mtime then tells when the run died, and so which later edits are the user's."""
-    while not closed.wait(_HEARTBEAT_SECONDS):
-        with suppress(OSError):
-            os.utime(file)
 
 
 class Ending(NamedTuple):
@@ -192,14 +102,15 @@ def close_record(tracker: Tracker, edits: Edits, folder: Path, ending: Ending) -
     for name in (PENDING, STEP, LAST_LOOK, INDEX_COPY):
         (folder / name).unlink(missing_ok=True)
     remove_folder(folder / EXCLUDES_COPY)
-    for copy in set(folder.glob(f"{COPIES}/*")) - needed_copies:
-        copy.unlink(missing_ok=True)
+    for copy in folder.glob(f"{COPIES}/*"):
+        if copy.name not in needed_copies:
+            copy.unlink(missing_ok=True)
     _remove_old_records(repo, folder.parent)
 
 
 def _committed_edits(tracker: Tracker, start: Snapshot, commits: Sequence[str]) -> dict[str, FileChange]:
     """What an agent's own `commits` hide from `git status`."""
-    paths = files_of(tracker.repo, commits)
+    paths = files_changed_by(tracker.repo, "--no-walk", *commits) if commits else set()
     now = diff(start, tracker.snapshot(start)) if paths else {}
     return {path: edit for path, edit in now.items() if path in paths}
 
@@ -215,13 +126,13 @@ def _rewritten_in_last_call(tracker: Tracker, edits: Edits, ending: Ending) -> d
 def _permissions_to_restore(tracker: Tracker, edits: Edits) -> PermissionsByPath:
     wanted = set(edits)
     for path in edits:
-        wanted.update(folder_key(str(folder)) for folder in Path(path).parents)
+        wanted.update(map(folder_key, folders_above(path)))
     return {path: entry for path, entry in tracker.reader.permissions.items() if path in wanted}
 
 
 def _remove_old_records(repo: Repository, records: Path) -> None:
     """Keeps this work tree's newest ones, and leaves alone those of other work trees that share the folder."""
-    folders = sorted(records.glob("[0-9]*-[0-9]*-[0-9]*"), reverse=True)
+    folders = newest_first(records)
     if len(folders) <= KEPT_RUNS:
         return
     own_folders = [folder for folder in folders if _may_be_removed(repo, folder)]
@@ -242,100 +153,20 @@ def _may_be_removed(repo: Repository, folder: Path) -> bool:
     return root == str(repo.root) or has_moved_here
 
 
-def _copy_originals(edits: Edits, copies: Path) -> set[Path]:
+def _copy_originals(edits: Edits, copies: Path) -> set[str]:
     """Makes sure of a copy of each edit's `before`, since git may drop a blob that was only ever staged."""
-    originals = set()
-    for edit in edits.values():
-        if edit.old is None or edit.old.opaque:
-            continue
-        copy = copies / edit.old.id
-        originals.add(copy)
-        if not copy.exists():
-            write_whole(copy, edit.before or b"", 0o600)
-    return originals
-
-
-def open_records(state: StateDir) -> list[Path]:
-    """The folders of the runs that are at work, were killed, or left edits that no guard has judged."""
-    markers = [*state.undo_records.glob(f"*/{PENDING}"), *state.undo_records.glob(f"*/{UNJUDGED}")]
-    return sorted({marker.parent for marker in markers})
-
-
-def recover(repo: Repository, state: StateDir) -> list[str]:
-    """Closes the records of killed runs, and gives the notices about that. The caller holds the lock."""
-    notices = []
-    for folder in open_records(state):
-        try:
-            with locked(folder):  # its last look may be under way
-                notices += _close_if_killed(repo, state, folder)
-            _leftovers_of(repo, folder)
-        except (DamagedRecord, GitError, LookupError, TypeError, ValueError):
-            notices.append(_set_aside_damaged(state, folder))
-    return notices
+    originals = {edit.old.id: edit for edit in edits.values() if edit.old and not edit.old.opaque}
+    return {keep_copy(copies, name, edit.before or b"") for name, edit in originals.items()}
 
 
 def leftovers_in(repo: Repository, state: StateDir) -> list[Leftovers]:
-    """Those of this work tree's earlier runs, oldest first. `recover` comes first."""
-    return [left for folder in open_records(state) if (left := _leftovers_of(repo, folder))]
+    """Those of this work tree's earlier runs, oldest first. `killed_runs.recover` comes first."""
+    return [left for folder in open_records(state) if (left := leftovers_of(repo, folder))]
 
 
-def _leftovers_of(repo: Repository, folder: Path) -> Leftovers | None:
+def leftovers_of(repo: Repository, folder: Path) -> Leftovers | None:
     record = _own_record(repo, folder) if (folder / UNJUDGED).exists() else None
     return read_leftovers(repo, folder, record) if record else None
-
-
-def _close_if_killed(repo: Repository, state: StateDir, folder: Path) -> list[str]:
-    """Closes a record that is still pending. Gives a notice where a change may or may not be the run's doing."""
-    if not (folder / PENDING).exists():
-        return []
-    pending = read_record(folder / PENDING)
-    if pending["root"] != str(repo.root):
-        return []
-    tracker = _resume_tracker(repo, folder, pending)
-    start = Snapshot(tracker, decode_states(pending["start"]), pending["taken_ns"])
-
-    edits = diff(start, tracker.snapshot(start))
-    by_the_run = _edits_until_death(repo, edits, folder, pending)
-    saved_again = edits.keys() - by_the_run.keys()
-    if (folder / LAST_LOOK).exists():
-        seen = KnownFiles(decode_states(json.loads((folder / LAST_LOOK).read_bytes())), tracker.load)
-        by_the_run |= {path: FileChange(path, start, seen) for path in seen.files() if path in saved_again}
-    if repo.head != pending["head"]:
-        by_the_run = without_head_move(tracker, pending["head"], by_the_run)
-    doubtful = [path for path, edit in edits.items() if path in saved_again or by_the_run.get(path) != edit]
-
-    step = read_step(folder, pending)
-    notices = save_overwritten(tracker, step.ignored, state.rescue(folder.name, "ignored"))
-    if doubtful:
-        rescue = state.rescue(folder.name, "before")
-        save(repo.root, overwritten({path: edits[path] for path in doubtful if path in start.differences}), rescue)
-        notices.append(
-            f"Run {folder.name} was cut short, and {some_paths(doubtful)} changed since it began, by it or by you. "
-            f"What was uncommitted in them before it is saved in {rescue}"
-        )
-    close_record(tracker, by_the_run, folder, Ending(start, pending["head"], step, by_the_run, _died_by(folder)))
-    return notices
-
-
-def _resume_tracker(repo: Repository, folder: Path, pending: Mapping[str, Any]) -> Tracker:
-    """The killed run's tracker, as it was after its first snapshot."""
-    watch = Watch(ignore=Patterns(pending["ignore"]), protected=Patterns(pending["protected"]))
-    tracker = Tracker(repo, watch, folder)
-    tracker.origins = decode_states(pending["origins"])
-    tracker.unchecked_by_git = pending["unchecked_by_git"]
-    tracker.reader.permissions = decode_permissions(pending)
-    return tracker
-
-
-def _set_aside_damaged(state: StateDir, folder: Path) -> str:
-    """Moves a damaged record out of the way, and gives the notice."""
-    rescue = state.rescue(folder.name, "damaged-record")
-    rescue.parent.mkdir(parents=True, exist_ok=True)
-    folder.rename(rescue)
-    return (
-        f"Run {folder.name} was cut short, and its record is damaged. Look for its unjudged edits with "
-        f"`git status`; {rescue / COPIES} holds your uncommitted files as they were before it."
-    )
 
 
 def hand_over(earlier: Path, tracker: Tracker, folder: Path) -> Edits:
@@ -344,7 +175,7 @@ def hand_over(earlier: Path, tracker: Tracker, folder: Path) -> Edits:
         return {}
     for copy in earlier.glob(f"{COPIES}/*"):
         write_whole(folder / COPIES / copy.name, copy.read_bytes(), 0o600)
-    return changes_between(*decode_edits(read_record(earlier / RECORD)), tracker.load)
+    return changes_between(*decode_edits(read_record(earlier / RECORD)["edits"]), tracker.load)
 
 
 def undoable_runs(repo: Repository, state: StateDir) -> list[str]:
@@ -360,10 +191,10 @@ def undo(repo: Repository, state: StateDir, run_id: str, only: Collection[str] |
         return None
     record = read_record(folder / RECORD)
     tracker = Tracker(repo, Watch(), folder)
-    edits = changes_between(*decode_edits(record), tracker.load)
+    edits = changes_between(*decode_edits(record["edits"]), tracker.load)
     if only is not None:
         edits = {path: edit for path, edit in edits.items() if path in only}
-    on_disk = tracker.reader.read_all(dict.fromkeys(edits))
+    on_disk = tracker.reader.states(edits)
     changes = [edit for path, edit in sorted(edits.items()) if on_disk[path] == edit.new and edit.reversible]
 
     rescue = state.rescue(run_id, f"undo-{new_run_id()}")

@@ -118,7 +118,7 @@ def _unrecordable(outcomes: _Outcomes) -> Iterator[str]:
 
 def _warnings_about_chains(config: Config, outcomes: _Outcomes) -> Iterator[str]:
     """A script stops at its first failing command, so an old failure there keeps the rest from ever running."""
-    for subagent in filter(None, [*config.subagents.values(), config.gate]):
+    for subagent in config.subagents_and_gate:
         for check in subagent.verify:
             outcome = outcomes.get((subagent.name, check.name), CheckOutcome())
             has_old_failures = any(can_be_baselined(finding) for finding in outcome.findings)

@@ -41,21 +41,17 @@ def examine(repo: Repository, config: Config, agent_hooks: Iterable[Diagnosis], 
     """`agent_hooks` is what the stop hook says of itself. With `live`, it makes one paid call to each agent."""
     with deferred_signals():
         yield from _config_and_rules(repo, config)
-        yield from _programs(repo, _subagents_and_gate(config))
+        yield from _programs(repo, config.subagents_and_gate)
         yield from agent_hooks
         sandbox = examine_sandbox(repo, config)
         if sandbox.level != "problem":
-            everyone = [*_subagents_and_gate(config), config.goal_worker]
+            everyone = [*config.subagents_and_gate, config.goal_worker]
             yield from _agents(repo, runner_for(repo, config), everyone, live)
         yield sandbox
 
 
 def has_agents(config: Config) -> bool:
     return any(subagent.agent for subagent in [*config.subagents.values(), config.goal_worker])
-
-
-def _subagents_and_gate(config: Config) -> list[Subagent]:
-    return list(filter(None, [*config.subagents.values(), config.gate]))
 
 
 def _config_and_rules(repo: Repository, config: Config) -> Iterator[Diagnosis]:

@@ -7,7 +7,7 @@ from ralph_ci.app.config_loading import open_repository
 from ralph_ci.core.errors import UsageError
 from ralph_ci.core.text import some_paths
 from ralph_ci.system.signals import deferred_signals
-from ralph_ci.worktree import undo_records
+from ralph_ci.worktree import killed_runs, undo_records
 from ralph_ci.worktree.lock import work_tree_lock
 from ralph_ci.worktree.run_folders import state_folder
 
@@ -24,7 +24,7 @@ def undo_run(run_id: str | None, state_dir: Path | None) -> UndoResult:
     repo = open_repository()
     state = state_folder(repo, state_dir)
     with work_tree_lock(repo), deferred_signals():
-        undo_records.recover(repo, state)
+        killed_runs.recover(repo, state)
         recorded = undo_records.undoable_runs(repo, state)
         if run_id and run_id not in recorded:
             newest_first = some_paths(recorded[::-1]) or "none"

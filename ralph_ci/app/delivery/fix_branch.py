@@ -151,10 +151,8 @@ class FixBranch:
         passed = {}
         for job in self._schedule.jobs:
             subagent = job.subagent
-            if (subagent.task is None or subagent.call == "on_failure") and verdict_of(job).status in (
-                "passed",
-                "fixed",
-            ):
+            is_led_by_checks = subagent.task is None or subagent.call == "on_failure"
+            if is_led_by_checks and verdict_of(job).status in ("passed", "fixed"):
                 sees_all = not subagent.per_file and self._context.change.kind == "all"
                 passed[job.name] = None if sees_all else frozenset(job.files)
         return passed

@@ -1,7 +1,6 @@
 """Views: the work tree with some files replaced or removed, for a command to run in. All its writes are thrown away."""
 
 import os
-import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
@@ -15,7 +14,7 @@ from ralph_ci.git.repository import GitError, Repository
 from ralph_ci.git.trees import CommitTree
 from ralph_ci.system.bubblewrap import BubblewrapRunner
 from ralph_ci.system.descendants import spare
-from ralph_ci.system.process import spawn
+from ralph_ci.system.process import start_sentinel
 from ralph_ci.worktree.views.copied import Copied
 from ralph_ci.worktree.views.layer import NoView, links_to_outer_folders
 from ralph_ci.worktree.views.mounted import Mounted
@@ -79,7 +78,7 @@ class Views:
         scratch = self._cleanup.enter_context(_scratch_folder(repo.root))
         if to_ourselves:
             return Copied(repo, self._runner, scratch, {}, with_ignored=False)
-        linked = links_to_outer_folders(repo.root, CommitTree(repo, repo.head or repo.empty_tree).names())
+        linked = links_to_outer_folders(repo.root, CommitTree(repo, repo.head).names())
         if isinstance(self._runner, BubblewrapRunner):  # or a check could have a hidden folder shown by linking to it
             linked = {name: folder for name, folder in linked.items() if not self._runner.walls.conceal(folder)}
         mounted = Mounted.where_possible(repo, self._runner, scratch, list(linked.values()))
@@ -91,12 +90,6 @@ def _scratch_folder(root: Path) -> Iterator[Path]:
     """Outside the work tree, since no tree can be laid over itself."""
     usual = Path(tempfile.gettempdir()).resolve()
     folder = tempfile.mkdtemp(prefix="ralph-ci-view-", dir="/var/tmp" if usual.is_relative_to(root) else usual)
-    with spawn(
-        ["/bin/sh", "-c", _JANITOR, folder],
-        env={"PATH": os.defpath},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as janitor:
+    with start_sentinel(_JANITOR, folder, env={"PATH": os.defpath}) as janitor:
         spare(janitor)
         yield Path(folder)

@@ -14,11 +14,12 @@ from pathlib import Path
 
 from ralph_ci.core.runner import Background, Command, ProcessExit, Runner, Sink
 from ralph_ci.core.trees import Contents
+from ralph_ci.git.disk import signature_of
 from ralph_ci.git.repository import GitProcess, Repository
-from ralph_ci.git.untracked import UNTRACKED
 from ralph_ci.system.bubblewrap import BubblewrapRunner
 from ralph_ci.system.files import room_for_deep_folders
 from ralph_ci.system.signals import stop_if_interrupted
+from ralph_ci.worktree.dependencies import start_listing_ignored
 from ralph_ci.worktree.views.layer import BYTECODE, NoView, steps, write_fresh
 
 MOST_BYTES = 20 * 2**30
@@ -26,8 +27,6 @@ _LARGEST_TEXT = 16 * 2**20
 _NEVER_COPIED = (".git", ".ralph-ci", BYTECODE)
 _PYTHON_PROJECTS = ("pyproject.toml", "setup.py")
 _GITS_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-
-_Signature = tuple[int, ...]
 
 
 class Copied:
@@ -41,7 +40,7 @@ class Copied:
         self._repo = repo
         self._linked = linked
         self._tracked = set(repo.start("ls-files", "-z").paths())
-        self._cloned: dict[str, tuple[_Signature, _Signature]] = {}
+        self._cloned: dict[str, tuple[object, object]] = {}
         """Of each file, the original's and the copy's signature when they were alike."""
         self._size = 0
         places = {repo.root: self.root} | {folder: self.root / name for name, folder in linked.items()}
@@ -58,8 +57,7 @@ class Copied:
         self.root.mkdir(parents=True, exist_ok=True)
         self._size = 0
         if not self._with_ignored:
-            listing = self._repo.start(*UNTRACKED, "--ignored", "--directory")
-            self._left_out = {path.removesuffix("/") for path in listing.paths()}
+            self._left_out = set(start_listing_ignored(self._repo).files())
         self._mirror(str(self._repo.root), "")
         self._make_repository()
         for path, content in steps(self._repo.root, files):
@@ -87,9 +85,7 @@ class Copied:
                     os.mkdir(target + entry.name)
                 self._mirror(os.path.realpath(entry) if path in self._linked else entry.path, f"{path}/")
                 continue
-            with suppress(
-                FileNotFoundError, PermissionError
-            ):  # it has gone meanwhile, or the check can't read it either
+            with suppress(FileNotFoundError, PermissionError):  # it has gone, or the check can't read it either
                 self._mirror_file(entry, path, copy)
         for entry in present.values():
             _remove(entry.path)
@@ -99,7 +95,7 @@ class Copied:
         self._size += status.st_size
         if self._size > MOST_BYTES:
             raise NoView(f"no overlay can be had here, and the work tree is over {MOST_BYTES >> 30} GiB to copy")
-        if copy and self._cloned.get(path) == (_signature(status), _signature(copy.stat(follow_symlinks=False))):
+        if copy and self._cloned.get(path) == (signature_of(status), signature_of(copy.stat(follow_symlinks=False))):
             return
         target = f"{self.root}/{path}"
         if copy:
@@ -116,7 +112,7 @@ class Copied:
                 clone.write(data if path in self._tracked or b"\0" in data else self._moved(data))
             os.chmod(target, stat.S_IMODE(status.st_mode))
             os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-        self._cloned[path] = (_signature(status), _signature(os.lstat(target)))
+        self._cloned[path] = (signature_of(status), signature_of(os.lstat(target)))
 
     def _moved_link(self, link: str) -> bytes:
         text = os.readlink(link)
@@ -145,17 +141,9 @@ class Copied:
     def _make_repository(self) -> None:
         """One of its own, which borrows the real one's objects and knows no remote."""
         env = {name: value for name, value in self._repo.environment().items() if name not in _GITS_PLACES}
+        clone = ("clone", "--quiet", "--mirror", "--shared", "--template=", "--origin=origin")
         commands = [
-            (
-                "clone",
-                "--quiet",
-                "--mirror",
-                "--shared",
-                "--template=",
-                "--origin=origin",
-                str(self._repo.root),
-                ".git",
-            ),
+            (*clone, str(self._repo.root), ".git"),
             ("config", "--file=.git/config", "core.bare", "false"),
             ("config", "--file=.git/config", "--remove-section", "remote.origin"),
             ("config", "--file=.git/config", "user.name", "ralph-ci"),
@@ -210,10 +198,6 @@ def _python_import_folders(tracked: set[str]) -> list[Path]:
         elif project in projects and "test" not in str(project):
             folders.append(project)
     return folders
-
-
-def _signature(status: os.stat_result) -> _Signature:
-    return (status.st_mode, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _remove(path: str) -> None:

@@ -1,7 +1,6 @@
 """The few files by which a view differs from the work tree: finding them, and writing them down."""
 
 import os
-import posixpath
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -9,12 +8,12 @@ from pathlib import Path
 
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import some_paths
-from ralph_ci.core.trees import EXECUTABLE, LINK, Content, Contents, States, leaves_the_tree
+from ralph_ci.core.trees import EXECUTABLE, LINK, Content, Contents, States, folders_above, leaves_the_tree
 from ralph_ci.git.disk import DiskTree
 from ralph_ci.git.index import Index, read_suspects
 from ralph_ci.git.repository import Repository
+from ralph_ci.git.trees import as_checked_out
 from ralph_ci.git.untracked import UNTRACKED
-from ralph_ci.worktree.overlay import as_checked_out
 
 BYTECODE = "__pycache__"
 
@@ -25,7 +24,7 @@ class NoView(RalphError):
 
 def contents_of(repo: Repository, states: States, copied: Callable[[str], Content | None] = lambda _: None) -> Contents:
     """git's files as a checkout would write them, unless they were `copied`. Those on disk already are left out."""
-    on_disk = DiskTree(repo).read_all(states)
+    on_disk = DiskTree(repo).states(states)
     files: dict[str, Content | None] = {}
     for path, state in states.items():
         if state == on_disk[path]:
@@ -58,19 +57,19 @@ def saved_since(repo: Repository, before: Mapping[str, int | None]) -> list[str]
 def steps(root: Path, files: Contents) -> Iterator[tuple[str, Content | None]]:
     """What to remove from the tree at `root`, and then what to write. A folder goes with its last file."""
     written = {path: content for path, content in files.items() if content}
-    needed = {folder for path in written for folder in _folders_above(path)}
+    needed = {folder for path in written for folder in folders_above(path)}
     for path, content in files.items():
         if leaves_the_tree(path) or ".git" in path.lower().split("/") or (content and path in needed):
             raise NoView(f"the path {some_paths([path])} is not safe to write")
     removed = files.keys() - written.keys()
     # Deepest first. A folder that stayed would be a package to Python, and a case to a test that lists folders.
-    for folder in sorted({folder for path in removed for folder in _folders_above(path)} - needed, reverse=True):
+    for folder in sorted({folder for path in removed for folder in folders_above(path)} - needed, reverse=True):
         with suppress(OSError):
             if all(name == BYTECODE or f"{folder}/{name}" in removed for name in os.listdir(root / folder)):
                 removed.add(folder)
     replaced = removed | written.keys()
     for path in sorted(removed - needed - written.keys()):
-        if replaced.isdisjoint(_folders_above(path)) and os.path.lexists(root / path):
+        if replaced.isdisjoint(folders_above(path)) and os.path.lexists(root / path):
             yield path, None
     yield from written.items()
 
@@ -94,8 +93,3 @@ def links_to_outer_folders(root: Path, tracked: Iterable[str]) -> dict[str, Path
     links = {entry.name for entry in os.scandir(root) if entry.is_symlink() and os.path.isdir(entry)}
     targets = {name: (root / name).resolve() for name in links.difference(tracked)} if links else {}
     return {name: to for name, to in targets.items() if not to.is_relative_to(root) and not root.is_relative_to(to)}
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    while path := posixpath.dirname(path):
-        yield path
