@@ -2,19 +2,12 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import some_paths
 from ralph_ci.engine.context import RunContext
 from ralph_ci.git import changes
-from ralph_ci.git.repository import GitProcess, Repository
-from ralph_ci.git.untracked import UNTRACKED
-from ralph_ci.worktree.lock import work_tree_lock
-from ralph_ci.worktree.undo_format import UNJUDGED, open_records
-
-if TYPE_CHECKING:  # a hook with nothing to run needs no engine
-    from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.git.repository import Repository
+from ralph_ci.worktree.tracker import Snapshot, Tracker
 
 _MOST_FILES_NAMED = 20
 # A stash is a merge whose second parent is the index, so `-m2` picks the unstaged edits alone. `git stash pop` would
@@ -29,25 +22,23 @@ _BEFORE_A_PUSH = (
 
 
 class Preflight:
-    def __init__(self, context: RunContext, untracked: GitProcess | None = None) -> None:
-        """In a hook, git starts to list the untracked files at once, unless `untracked` is that listing under way."""
+    def __init__(self, context: RunContext, tracker: Tracker, start: Snapshot) -> None:
         self._context = context
         self._router = context.router
-        self._by_rules = [chosen.subagent for chosen in context.selections if self._router.rules_of(chosen.subagent)]
-        self._untracked = None
-        if self._by_rules and context.host.invocation.trigger in ("commit", "pre-push"):
-            self._untracked = untracked or context.repo.start(*UNTRACKED)
+        self._tracker = tracker
+        self._start = start
 
-    def refusal(self, tree: "WorkTree") -> str | None:
+    def refusal(self) -> str | None:
         """Why there can be no verdict."""
-        return self._unrecorded_edits(tree) or self._outside_sparse_checkout(tree)
+        return self._unrecorded_edits() or self._outside_sparse_checkout()
 
     def warning(self) -> str | None:
         """In a hook, about the untracked files that the checks can see but the commit lacks."""
-        if self._untracked is None:
+        if self._context.host.invocation.trigger not in ("commit", "pre-push"):
             return None
-        untracked = self._visible(self._untracked.paths())
-        matched = {path for subagent in self._by_rules for path in self._router.matched(subagent, untracked)}
+        untracked = self._visible(set(self._tracker.untracked_at_start) - self._tracker.hidden)
+        by_rules = [chosen.subagent for chosen in self._context.selections if self._router.rules_of(chosen.subagent)]
+        matched = {path for subagent in by_rules for path in self._router.matched(subagent, untracked)}
         if not matched:
             return None
         return (
@@ -55,14 +46,14 @@ class Preflight:
             "The checks may pass only thanks to that. `git add` what belongs there."
         )
 
-    def _unrecorded_edits(self, tree: "WorkTree") -> str | None:
+    def _unrecorded_edits(self) -> str | None:
         """Files that a hook would look at have edits which git would not record."""
         context = self._context
         if not context.selections:
             return None
         if context.change.kind == "staged":
             kind, advice = "unstaged", _advice_for_a_commit(context.repo)
-            edited = self._visible(tree.tracker.unstaged(tree.start))
+            edited = self._visible(self._tracker.unstaged(self._start))
         elif context.change.kind == "commits" and context.host.invocation.trigger == "pre-push":
             kind, advice = "uncommitted", _BEFORE_A_PUSH
             edited = self._visible(changes.uncommitted(context.repo))
@@ -81,9 +72,9 @@ class Preflight:
             f"are not what git would record. {advice}"
         )
 
-    def _outside_sparse_checkout(self, tree: "WorkTree") -> str | None:
+    def _outside_sparse_checkout(self) -> str | None:
         """Selected files that are kept off the disk would pass for deleted."""
-        absent = tree.tracker.not_checked_out()
+        absent = self._tracker.not_checked_out()
         if not absent:
             return None
         unseen = sorted(absent & {path for selection in self._context.selections for path in selection.files})
@@ -108,15 +99,3 @@ def _advice_for_a_commit(repo: Repository) -> str:
             "and get them back with `git stash pop`."
         )
     return _BEFORE_A_COMMIT
-
-
-def has_leftovers(context: RunContext) -> bool:
-    """For a hook that selects no subagent: whether an earlier run has left something that it must judge anyway."""
-    records = open_records(context.state)
-    if not records or any((folder / UNJUDGED).exists() for folder in records):
-        return bool(records)
-    try:
-        with work_tree_lock(context.repo):
-            return True
-    except RalphError:  # a run that is still at work must not stop a commit that needs no check
-        return False

@@ -53,7 +53,6 @@ class SubagentRun(Work):
     def __init__(
         self,
         *,
-        preflight: Preflight,
         audit: Audit,
         on_fix: OnFix = "pass",
         branch: str | None = None,
@@ -61,7 +60,6 @@ class SubagentRun(Work):
         audit_fails_elsewhere: bool = False,
     ) -> None:
         """`agent` is the preset of `--agent`."""
-        self._preflight = preflight
         self._audit = audit
         self._audit_fails_elsewhere = audit_fails_elsewhere
         self._refusals: Sequence[Refusal] = ()
@@ -104,9 +102,10 @@ class SubagentRun(Work):
             will_need(format_modules())
             leftovers = judge_of_leftovers(session)
             self._refusals = leftovers()
+            preflight = Preflight(context, session.tree.tracker, session.tree.start)
             if not self._refusals:
-                session.tree.give_up(self._preflight.refusal(session.tree))
-            if warning := self._preflight.warning():
+                session.tree.give_up(preflight.refusal())
+            if warning := preflight.warning():
                 notices.add(warning)
             if not (session.tree.fault or self._refusals):
                 self._schedule = Schedule(session, context.router, context.selections)

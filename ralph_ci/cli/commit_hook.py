@@ -1,10 +1,12 @@
 """The commit hooks' own command lines, without click, which is a tenth of a hook's time."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ralph_ci.core.errors import RalphError
-from ralph_ci.git.repository import Repository
-from ralph_ci.git.untracked import UNTRACKED
+from ralph_ci.git.index import Index
+from ralph_ci.git.repository import GitProcess, Repository
 
 
 def run_audit_hook() -> int:
@@ -16,13 +18,12 @@ def run_audit_hook() -> int:
 
 def run_commit_hook(arguments: list[str]) -> int:
     """`arguments` is one of `idle_hook.HOOK_COMMANDS`."""
-    try:
+    repo = None
+    scan: Sequence[GitProcess] = ()
+    with suppress(RalphError, OSError):  # the run will meet that too, and say it
         repo = Repository(Path.cwd())
-        untracked = repo.start(*UNTRACKED)
-    except (RalphError, OSError):  # the run will meet that too, and say it
-        repo = None
-        untracked = None
-    # The program loads while git looks for those files.
+        scan = repo.head_start = Index(repo).start_scan()
+    # The program loads while git looks at the files.
     from ralph_ci.app.commands.run import run
     from ralph_ci.app.options import RunOptions
     from ralph_ci.cli.output import run_and_show
@@ -30,7 +31,7 @@ def run_commit_hook(arguments: list[str]) -> int:
     staged = "--staged" in arguments
     options = RunOptions(staged=staged, hook=None if staged else "pre-commit", no_agents="--no-agents" in arguments)
     try:
-        return run_and_show(lambda: run(options, repo, untracked))
+        return run_and_show(lambda: run(options, repo))
     finally:
-        if untracked:
-            untracked.abandon()
+        for listing in scan:
+            listing.abandon()

@@ -32,6 +32,7 @@ if sys.platform == "linux":
 
 FLAGS = ("ls-files", "-z", "-v")
 """Lists what `read_flagged` reads."""
+STANDARD_EXCLUDES = ("--exclude-standard",)
 
 _INTENT_TO_ADD = "A"
 # An entry whose tag is in lower case (assume-unchanged) or `S` (skip-worktree).
@@ -98,6 +99,10 @@ class Index(Tree):
         """Starts git on this index, with the strict settings."""
         options = [word for setting in _STRICT_SETTINGS for word in ("-c", setting)]
         return self._repo.start(*options, *arguments, env=self._env, stdin=stdin)
+
+    def start_scan(self, excludes: Sequence[str] = STANDARD_EXCLUDES) -> Sequence[GitProcess]:
+        """The three listings of a first snapshot: the flags, the suspects and the untracked files."""
+        return self.start(*FLAGS), self.start_suspects(), self.start_untracked(excludes)
 
     def start_suspects(self) -> GitProcess:
         """Lists the tracked files whose lstat differs from the index's, for `read_suspects`."""

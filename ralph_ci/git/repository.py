@@ -129,6 +129,8 @@ class Repository:
         self.hash_name = hash_name
         self.kept: KeptFiles | None = None
         """What a mark has read and copied, which no `DiskTree` need read again."""
+        self.head_start: Sequence[GitProcess] = ()
+        """An `Index.start_scan` that a commit hook began before the program had loaded, for the first snapshot."""
         self.root = Path(root)
         self.git_dir = Path(git_dir)
         self.common_dir = (start / common_dir).resolve()

@@ -1,4 +1,4 @@
-"""How git is asked for untracked files. It imports nothing, so that a hook can ask before the program has loaded."""
+"""How git is asked for untracked files."""
 
 LITTER = (
     "__pycache__/",

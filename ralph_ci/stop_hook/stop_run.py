@@ -4,7 +4,6 @@ import time
 
 from ralph_ci.app.audit import Audit
 from ralph_ci.app.lifecycle import carry_out, report_folder
-from ralph_ci.app.preflight import Preflight
 from ralph_ci.app.subagent_run import SubagentRun
 from ralph_ci.core.changes import ChangeSet, Invocation
 from ralph_ci.core.config import Config
@@ -48,14 +47,14 @@ def judge_turn(turn: Turn, config: Config, *, deadline: float, may_fix: bool, al
         no_agents=True,
         marked_tree=turn.began,
     )
-    result = carry_out(context, _StopRun(Preflight(context), shortcuts.audit, deadline), verbosity=-1).result
+    result = carry_out(context, _StopRun(shortcuts.audit, deadline), verbosity=-1).result
     changed, older = mask_values((shortcuts.changed, shortcuts.older))
     return judgement_of(result, config)._replace(changed_tests=changed, older_edits=older)
 
 
 class _StopRun(SubagentRun):
-    def __init__(self, preflight: Preflight, audit: Audit, deadline: float) -> None:
-        super().__init__(preflight=preflight, audit=audit)
+    def __init__(self, audit: Audit, deadline: float) -> None:
+        super().__init__(audit=audit)
         self._deadline = deadline
 
     def perform(self, context: RunContext, notices: Notices, progress: Progress) -> None:

@@ -21,8 +21,8 @@ from ralph_ci.core.trees import (
 from ralph_ci.git import filters
 from ralph_ci.git.changes import uncommitted
 from ralph_ci.git.disk import FILE_CLOCK_LAG_NS, DiskTree
-from ralph_ci.git.index import FLAGS, Index, Listing, frozen_excludes, read_flagged, read_suspects
-from ralph_ci.git.repository import Repository
+from ralph_ci.git.index import STANDARD_EXCLUDES, Index, Listing, frozen_excludes, read_flagged, read_suspects
+from ralph_ci.git.repository import GitProcess, Repository
 from ralph_ci.git.trees import as_checked_out
 
 INDEX_COPY = "index"
@@ -98,7 +98,7 @@ class Tracker:
         self.reader = DiskTree(repo, folder / COPIES if folder else None)
         # Files are protected where an agent may be called.
         self._excludes = (
-            frozen_excludes(repo, folder / EXCLUDES_COPY) if folder and watch.protected else ["--exclude-standard"]
+            frozen_excludes(repo, folder / EXCLUDES_COPY) if folder and watch.protected else STANDARD_EXCLUDES
         )
         self.glance = DiskTree(repo)
         """Reads without keeping copies."""
@@ -110,6 +110,7 @@ class Tracker:
         """Uncommitted, but in no snapshot, since `ignore` matches them."""
         self.unchecked_by_git: list[str] = []
         """Marked assume-unchanged or skip-worktree, and so read at every snapshot."""
+        self.untracked_at_start: list[str] = []
         self._suspected: dict[str, FileState | None] = {}
         """Every tracked file that git has listed as possibly edited, with its entry in the index."""
         self._loaded: dict[tuple[str, FileState], bytes] = {}
@@ -120,10 +121,11 @@ class Tracker:
 
     def first_snapshot(self) -> Snapshot:
         """The tree as the run finds it. Also notes the origin of each file that git can't vouch for."""
-        flagged_listing = self.index.start(*FLAGS)
-        suspect_listing = self.index.start_suspects()
+        flagged_listing, suspect_listing, shown_listing = self.repo.head_start or self.index.start_scan(self._excludes)
+        self.repo.head_start = ()
         converted = self._converted_files()
-        untracked = self._list_untracked()
+        untracked = self._list_untracked(shown_listing)
+        self.untracked_at_start = untracked.shown
         self.unchecked_by_git = list(read_flagged(flagged_listing))
         suspects = read_suspects(suspect_listing)
 
@@ -139,7 +141,7 @@ class Tracker:
     def snapshot(self, previous: Snapshot) -> Snapshot:
         """The tree now. The files of `previous` stay watched, even where a new pattern ignores them."""
         suspect_listing = self.index.start_suspects()
-        untracked = self._list_untracked()
+        untracked = self._list_untracked(self.index.start_untracked(self._excludes))
         return self._read_differences(previous, read_suspects(suspect_listing), untracked)
 
     def unstaged(self, snapshot: Snapshot) -> list[str]:
@@ -192,9 +194,8 @@ class Tracker:
             return filters.converted_files(self.index)
         return []
 
-    def _list_untracked(self) -> _Untracked:
+    def _list_untracked(self, shown_listing: GitProcess) -> _Untracked:
         protected = self.watch.protected
-        shown_listing = self.index.start_untracked(self._excludes)
         below_protected = self.index.start_untracked_below(protected.prefixes).paths() if protected else []
         shown = shown_listing.files()
         ignored = set(protected.select(sorted(below_protected))).difference(shown)

@@ -19,7 +19,6 @@ from contextlib import contextmanager
 from ralph_ci.app.audit import audit_of_run
 from ralph_ci.app.lifecycle import carry_out
 from ralph_ci.app.options import RunOptions, resolve
-from ralph_ci.app.preflight import Preflight
 from ralph_ci.app.subagent_run import SubagentRun
 from ralph_ci.system.runner import LocalRunner
 
@@ -32,7 +31,7 @@ class Labelling(LocalRunner):
 options = RunOptions()
 context = resolve(options)._replace(runner=Labelling())
 audit = audit_of_run(context, options)
-work = SubagentRun(preflight=Preflight(context, None), audit=audit, on_fix="pass", branch=None, agent=None)
+work = SubagentRun(audit=audit, on_fix="pass", branch=None, agent=None)
 sys.exit(carry_out(context, work, verbosity=0).result.exit_code)
 """
 
