@@ -13,6 +13,8 @@ from ralph_ci.git.repository import GitError, Repository, split_paths
 from ralph_ci.git.trees import CommitTree
 
 TRAILER = "Ralph-CI"
+FILE_TRAILER = f"{TRAILER}-File: "
+FILE_HEADER = "ralph-ci-file "
 _STAND_IN_IDENTITY = {
     "GIT_AUTHOR_NAME": "ralph-ci",
     "GIT_AUTHOR_EMAIL": "ralph-ci@noreply.invalid",
@@ -100,12 +102,22 @@ def tree_from(repo: Repository, start: str | None, states: States, *, missing_ok
 
 def commit_tree(repo: Repository, tree: str, parents: Sequence[str], message: str, run_id: str) -> str:
     """Makes a commit that no ref points to yet, with ralph-ci's trailer, by the user where git knows one."""
-    options = ["-S"] if repo.ask("config", "--type=bool", "commit.gpgSign") == "true" else []
+    is_signed = repo.ask("config", "--type=bool", "commit.gpgSign") == "true"
+    options = ["-S"] if is_signed else []
     for parent in parents:
         options += ["-p", parent]
     identity = {} if _knows_the_user(repo) else _STAND_IN_IDENTITY
     text = f"{message.rstrip()}\n\n{TRAILER}: {run_id or 'fixes'}\n"
-    return repo.object_id("commit-tree", *options, tree, env=identity, stdin=text.encode(errors="replace"))
+    commit = repo.object_id("commit-tree", *options, tree, env=identity, stdin=text.encode(errors="replace"))
+    # `git commit --amend -m` drops the message, but keeps headers that it doesn't know. They would break a signature.
+    headers = [line.replace(FILE_TRAILER, FILE_HEADER) for line in text.split("\n") if line.startswith(FILE_TRAILER)]
+    return _with_headers(repo, commit, headers) if headers and not is_signed else commit
+
+
+def _with_headers(repo: Repository, commit: str, headers: Sequence[str]) -> str:
+    usual, _, message = repo.git("cat-file", "commit", commit).partition(b"\n\n")
+    content = b"\n".join([usual, *map(str.encode, headers), b"", message])
+    return repo.object_id("hash-object", "-t", "commit", "-w", "--stdin", stdin=content)
 
 
 def _knows_the_user(repo: Repository) -> bool:

@@ -2,17 +2,19 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
 from ralph_ci.core.trees import FileChange, FileState
-from ralph_ci.git.commits import TRAILER
+from ralph_ci.git.commits import FILE_HEADER, FILE_TRAILER, TRAILER
 from ralph_ci.git.file_log import FileLog
 from ralph_ci.git.repository import Repository
 from ralph_ci.git.trees import CommitTree
 
-_FILE_LINE = re.compile(rf"^{TRAILER}-File: (\S+) (\S+)(?: (\S*)/(\d{{1,9}}))?$", re.MULTILINE)
+_SEAL_NAME_AND_PART = r"(\S+) (\S+)(?: (\S*)/(\d{1,9}))?$"
+_FILE_LINE = re.compile(f"^{FILE_TRAILER}{_SEAL_NAME_AND_PART}", re.MULTILINE)
+_FILE_HEADER = re.compile(f"^{FILE_HEADER}{_SEAL_NAME_AND_PART}", re.MULTILINE)
 _RUN_LINE = re.compile(rf"^( *){TRAILER}: ", re.MULTILINE)
 _RELEASED_FILE_LINE = re.compile(r"^- (.+)$", re.MULTILINE)
 
@@ -45,14 +47,14 @@ def file_lines(states: Mapping[str, FileState | None], parts: Mapping[str, Part]
     lines = []
     for path, state in sorted(states.items()):
         part = f" {quote(parts[path].subagent, safe='')}/{parts[path].number}" if path in parts else ""
-        lines.append(f"{TRAILER}-File: {seal(state)} {quote(os.fsencode(path))}{part}")
+        lines.append(f"{FILE_TRAILER}{seal(state)} {quote(os.fsencode(path))}{part}")
     return "\n".join(lines)
 
 
 def read_fix_commits(
     repo: Repository, revisions: Sequence[str], log: FileLog, most_commits: int, *, unmerged: bool = False
 ) -> list[FixCommit]:
-    """Those that `log` of the same `revisions` holds, newest first.
+    """Those that `log` of the same `revisions` holds, newest first; and then those that a person has reworded.
 
     Commits of 0.2.0 have no seals, and count only where they are `unmerged`: a host's merge also changes the committer.
     """
@@ -79,7 +81,17 @@ def read_fix_commits(
             parts = dict.fromkeys(files if len(parents) == 1 else listed, Part("", 0))
             amended = {} if author == committer else dict.fromkeys(files, "")
             found.append(FixCommit(commit, parents[-1], parts, files, amended))
-    return found
+    return [*found, *_reworded(repo, revisions, most_commits)]
+
+
+def _reworded(repo: Repository, revisions: Sequence[str], most_commits: int) -> Iterator[FixCommit]:
+    """Those that have their seals only in their headers by now. They are a person's, so no fix of theirs lapses."""
+    listing = repo.git("rev-list", "--header", "--parents", f"--max-count={most_commits}", *revisions, "--")
+    for record in listing.decode(errors="replace").split("\0")[:-1]:
+        commit, *parents = record.partition("\n")[0].split()
+        headers, _, message = record.partition("\n\n")
+        if parents and FILE_TRAILER not in message and (lines := _FILE_HEADER.findall(headers)):
+            yield _sealed_commit(repo, commit, parents[-1], {}, lines)._replace(parts={})
 
 
 def _sealed_commit(

@@ -47,7 +47,7 @@ def without_reverted(repo: Repository, fixes: Fixes, log: FileLog, remembered: S
 def reworded(
     repo: Repository, judged: str, log: FileLog, unmerged: Collection[str], remembered: Sequence[PastFix]
 ) -> list[FixCommit]:
-    """People's commits that stand where one of ours stood, as after `git commit --amend -m`. Only the cache can tell.
+    """People's commits that stand where one of ours stood, and have no seals left. Only the cache can tell.
 
     Such a commit follows the one that the fixes were made on, and changes one of their files. `unmerged` are the
     files of people's commits on the branch.

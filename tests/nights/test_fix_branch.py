@@ -313,10 +313,38 @@ def test_a_waiting_fix_that_now_breaks_a_check_is_a_miss_and_no_red_night(projec
     assert (second.verdict(), second.calls, waiting(project)) == ((0, "passed"), 1, [])
 
 
-def test_an_amendment_with_a_new_message_is_known_from_the_cache(project):
+def test_a_reworded_commit_that_lost_its_headers_too_is_known_from_the_cache(project):
     review_project(project, {"a.txt": "BUG\n", "b.txt": "BUG\n"})
     night(project)
-    project.shell(f"git switch -q {BRANCH}; git checkout -q main b.txt; echo better > a.txt")
-    project.shell("git commit -qa --amend -m Mine; git switch -q main")
+    project.shell(f"git switch -qC {BRANCH}; echo better > a.txt; git commit -qam Mine; git switch -q main")
     assert night(project).code == 0
     assert (waiting(project), on_branch(project, "a.txt")) == (["a.txt"], "better\n")
+
+
+def reword(project, script):
+    project.shell(f"git switch -q {BRANCH}; {script}; git commit -qa --amend --allow-empty -m Mine; git switch -q main")
+
+
+@CACHES
+def test_an_amendment_with_a_new_message_stays_too(project, forget):
+    review_project(project, {"a.txt": "BUG\n", "b.txt": "BUG\n"})
+    night(project)
+    reword(project, "git checkout -q main b.txt; echo better > a.txt")
+    forget(project)
+    assert night(project).code == 0
+    assert (waiting(project), on_branch(project, "a.txt")) == (["a.txt"], "better\n")
+    project.shell("git fsck --strict")
+
+
+@CACHES
+@pytest.mark.parametrize("earlier", [False, True], ids=["first commit", "later merge"])
+def test_a_fix_that_went_with_the_message_stays_out_and_a_new_one_comes(project, forget, earlier):
+    review_project(project, {"first.txt": "BUG\n" if earlier else "fine\n"})
+    night(project)
+    project.commit({"a.txt": "BUG\n", "b c.txt": "BUG\n"})
+    night(project)
+    reword(project, "git checkout -q main 'b c.txt'")
+    project.commit({"d.txt": "BUG\n"})
+    forget(project)
+    assert night(project).code == 0
+    assert waiting(project) == ["a.txt", "d.txt", *["first.txt"] * earlier]
