@@ -49,6 +49,8 @@ class RunContext(NamedTuple):
     """A run that was cut short, whose edits this one judges."""
     marked_tree: "MarkedTree | None" = None
     """At a stop, the tree that the turn began with. It is the base in place of a commit."""
+    arrived: frozenset[str] = frozenset()
+    """At a stop, the files that only a pull or the like has changed. No `fix` may edit them."""
 
     @property
     def router(self) -> Router:

@@ -58,7 +58,7 @@ class _Worktree:
         # Claude Code itself has git ignore its personal settings and its worktrees.
         hidden = [path for path in hidden if path in self.now.mark.files and path not in PERSONAL_SETTINGS]
         edited = self._changed if began is self._marked else list(diff(began, self.now))
-        return Turn(began, prompted, self.now, edited, hidden)
+        return Turn(began, prompted, self.now, edited, frozenset(self._changed).difference(edited), hidden)
 
     @cached_property
     def _changed(self) -> list[str]:

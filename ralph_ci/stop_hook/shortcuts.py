@@ -27,6 +27,8 @@ class Turn(NamedTuple):
     now: MarkedTree
     edited: Sequence[str]
     """The files that differ between `began` and `now`."""
+    arrived: frozenset[str]
+    """Those that only other people's commits have changed."""
     hidden: Sequence[str]
     """The files that git's exclude files have come to hide since the latest prompt."""
 

@@ -46,6 +46,7 @@ def judge_turn(turn: Turn, config: Config, *, deadline: float, may_fix: bool, al
         state=state_folder(repo, None),
         no_agents=True,
         marked_tree=turn.began,
+        arrived=turn.arrived,
     )
     result = carry_out(context, _StopRun(shortcuts.audit, deadline), verbosity=-1).result
     changed, older = mask_values((shortcuts.changed, shortcuts.older))

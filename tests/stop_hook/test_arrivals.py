@@ -61,6 +61,20 @@ def test_only_new_work_differs_from_the_mark(project, before, within, edited):
     assert list(diff(began, MarkedTree(repo, now, copies))) == edited
 
 
+def test_a_fix_for_the_whole_tree_leaves_merged_files_as_they_came(project):
+    begin(project, {"both.txt": "one\n"}, fix="sed -i s/untidy/tidy/ *.txt; cat new.txt > generated.md")
+    project.shell("git switch -qc theirs")
+    project.commit({"theirs.txt": "untidy\n", "both.txt": "untidy\n"})
+    project.shell("git switch -q main")
+    prompt(project)
+    project.shell("git merge -q theirs; echo untidy | tee -a both.txt > new.txt")
+
+    answer = stop(project)
+    assert project.read("theirs.txt") == "untidy\n"
+    assert "decision" not in answer
+    assert "`fix` commands changed both.txt, generated.md, new.txt." in answer["systemMessage"]
+
+
 def test_merged_files_get_no_finding_and_no_fix(project):
     begin(project, fix="sed -i s/untidy/tidy/ {files}")
     project.shell("git switch -qc theirs; git rm -q test_sum.py")

@@ -67,11 +67,15 @@ class EditReviewer:
         return self._review(sites, inspect, self._tree.look(), doubts, by_model=True)
 
     def review_fix(self, sites: Sequence[RoundSite], inspect: Inspect) -> list[Review]:
-        """The same for `fix` commands. A link that one turned into a file, as `sed -i` does, is put back first."""
+        """The same for `fix` commands. What is not theirs to edit is put back first, and held against nobody."""
         look = self._tree.look()
-        broken_links = {path: edit for path, edit in look.edits.items() if _turns_link_into_file(edit)}
-        if broken_links and not self._tree.fault:
-            self._take_back(sites, broken_links)
+        strays = {
+            path: edit
+            for path, edit in look.edits.items()
+            if edit.reversible and (path in self._context.arrived or _turns_link_into_file(edit))
+        }
+        if strays and not self._tree.fault:
+            self._take_back(sites, strays)
             look = self._tree.look()
         # `write` binds no `fix` command, so an edit belongs to the batch whose file it is.
         sites = [site._replace(scope=site.scope._replace(batch=frozenset(site.scope.files))) for site in sites]
@@ -214,7 +218,8 @@ class EditReviewer:
 
 
 def _turns_link_into_file(edit: FileChange) -> bool:
-    return edit.was_link and edit.new is not None and not edit.is_link and edit.reversible
+    """As `sed -i` does."""
+    return edit.was_link and edit.new is not None and not edit.is_link
 
 
 def share_out(scopes: Sequence[LoopScope], edits: Edits) -> list[dict[str, FileChange]]:
