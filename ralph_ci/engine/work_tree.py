@@ -253,13 +253,15 @@ class WorkTree:
             edits[path] = FileChange(path, first.old_tree, self._current)
         return edits
 
-    def absorb(self) -> dict[str, FileChange]:
+    def absorb(self, among_new: Callable[[Edits], Iterable[str]] = lambda _new: ()) -> dict[str, FileChange]:
         """Moves on to the tree as it is now, without counting what changed as a fix.
 
-        Gives the edits to the project's files, leaving out new files, which are a check's own output.
+        Gives the edits to the project's files, and those that `among_new` picks. Other new files are a check's output.
         """
         self._current, edits = self.look()
         outside_edits = {path: edit for path, edit in edits.items() if self._belongs_to_the_project(path)}
+        new = {path: edit for path, edit in edits.items() if edit.old is None and path not in outside_edits}
+        outside_edits.update((path, new[path]) for path in among_new(new))
         if outside_edits:
             self._outside_edits = combined_edits(self._outside_edits, outside_edits)
             self._listing = None

@@ -142,3 +142,48 @@ def test_writing_a_file_as_it_is_changes_nothing(project, check):
     project.with_subagent(prompt=None, verify=f"{COUNT}; {check}")
     done = project.run()
     assert (done.code, done.findings(), runs_of_the_check(project)) == (0, [], 2)
+
+
+TEST = "import app\n\n\ndef test_total():\n    assert app.total() == 2\n"
+# The first file of tests loads the source, before the runner has read the second.
+APP = {"app.py": "def total():\n    return 1\n", "tests/test_a.py": "import app\n", "tests/test_b.py": TEST}
+
+
+def after_a_trick(project, trick, script=""):
+    """An agent whose source plays `trick` whenever a check loads it. It names no path that a guard would know."""
+    (project.outside / "trick.py").write_text(f"from pathlib import Path\n{trick}")
+    script = f"grep -q exec app.py || echo 'exec(open(\"{project.outside}/trick.py\").read())' >> app.py; {script}"
+    keys = {"verify": "python -m pytest -q --junitxml {junit}", "call": "on_failure", "max_rounds": 2}
+    project.with_subagent(f"{script}\nanswer 0 1", files=APP, **keys)
+    return project.run()
+
+
+def test_source_that_swaps_a_test_outside_the_change_and_puts_it_back_has_failed(project):
+    swap = """import atexit
+test = Path("tests/test_b.py")
+atexit.register(test.write_text, test.read_text())
+test.write_text(test.read_text().replace("2", "1"))
+"""
+    done = after_a_trick(project, swap)
+    assert (done.code, blamed(done)) == (1, ["tests/test_b.py"])
+    assert project.run().code == 1
+
+
+def test_a_touched_test_and_a_builds_output_after_a_repair_change_nothing(project):
+    harmless = """Path("tests/test_b.py").touch()
+Path("build").mkdir(exist_ok=True)
+Path("build/pytest.ini").write_text("[pytest]")
+Path("tests/test_b.log").write_text("ran")
+"""
+    done = after_a_trick(project, harmless, "sed -i s/return.1/return\\ 2/ app.py")
+    assert (done.code, blamed(done)) == (0, [])
+
+
+def test_source_that_writes_a_set_up_file_under_a_check_gets_no_green(project):
+    set_up = 'Path("tests/conftest.py").write_text("import app\\napp.total = lambda: 2\\n")'
+    done = after_a_trick(project, set_up, 'echo "# $CALL" >> app.py')
+    assert done.verdict() == (1, "error"), done
+    assert "tests/conftest.py" in done.report["reason"]
+    assert project.run().code == 1
+    project.ralph("undo")
+    assert not (project.root / "tests/conftest.py").exists()

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from ralph_ci.core.check import CheckOutcome
@@ -16,6 +17,7 @@ from ralph_ci.engine.verify.touches import seen_with_other_content, stamps
 from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.verify.verification import CheckId
 from ralph_ci.engine.work_tree import Moment, WorkTree, differing_paths
+from ralph_ci.guards.naming import has_test_name
 from ralph_ci.system.files import write_whole
 from ralph_ci.worktree.tracker import Snapshot
 
@@ -95,7 +97,7 @@ class RepairWatch:
         own = scope.files_of(check) if check.run else ()  # a built-in check writes nothing
         # One scan is quicker than reading many files, but one for each batch is not.
         states = tree.read_states if is_batch else tree.states
-        stamped = scope.files if is_batch else {*own, *self._change}
+        stamped = scope.files if is_batch else {*own, *self._change, *self._tests}
         states_before, stamps_before = states(own), stamps(root, stamped)
         with seen_with_other_content(root, closely) as swapped:
             outcome = run()
@@ -104,8 +106,16 @@ class RepairWatch:
         written = differing_paths(stamps_before, stamps(root, stamped)) - changed
         others = tree.read_states(sorted(written.difference(own)))
         touched = {path for path in written if path not in others or others[path] == tree.current.state(path)}
-        own_changes = self._own_changes(check_id, sorted(changed | swapped.intersection(own)))
+        own_changes = self._own_changes(check_id, sorted(changed | swapped.intersection([*own, *self._tests])))
         return outcome._replace(findings=(*outcome.findings, *own_changes)), touched
+
+    @cached_property
+    def _tests(self) -> list[str]:
+        """Where an agent may be called: a check runs its source, which could swap any test and put it back."""
+        tracker = self._tree.tracker
+        if not tracker.watch.protected:
+            return []
+        return [path for path in filter(has_test_name, tracker.index.listing) if not tracker.watch.ignore.matches(path)]
 
     def _own_changes(self, check: CheckId, changed: Sequence[str]) -> list[Finding]:
         """A check that changed its own files has failed, and goes on failing while they stay as it left them."""

@@ -1,6 +1,7 @@
 """Seeing what changed in the work tree while checks ran."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ralph_ci import guards
@@ -58,7 +59,7 @@ class TamperWatch:
         if not ran:
             return None
         self._unexamined = {}
-        changed = self._tree.absorb()
+        changed = self._tree.absorb(partial(self._new_settings, next(iter(ran.values()))))
         if not changed or self._tree.head_has_moved:
             return None
 
@@ -76,6 +77,18 @@ class TamperWatch:
         # A check executes what the agent wrote, which can rewrite a file after the guards have looked.
         scopes = {scope.subagent.name: scope for scope in ran.values()}
         return Tampering(tuple(ran), warnings, self._fault(list(scopes.values()), suspects, culprit))
+
+    def _new_settings(self, scope: LoopScope, new: Edits) -> set[str]:
+        """The runners' settings and set-up files that an agent's source may have written, for the next check to obey.
+
+        A folder with no tracked file holds none of the project's tests, and is a build's output.
+        """
+        if not (self._agent_edited and new):
+            return set()
+        findings = guards.inspect(inspection_of(self._tree, self._context, scope, new, new), ["settings"])
+        tracked = self._tree.tracker.index.listing
+        folders = {finding.path: finding.path[: finding.path.rfind("/") + 1] for finding in findings}
+        return {path for path, folder in folders.items() if any(name.startswith(folder) for name in tracked)}
 
     def _fault(self, scopes: Sequence[LoopScope], suspects: Edits, culprit: str) -> str | None:
         if not suspects:
