@@ -159,6 +159,13 @@ def test_what_passing_tests_and_wrappers_print_is_no_sign(judged, noise):
     assert still_open(judged(printed("unittest")), judged(f"{noise}\n{printed('unittest')}")) == 0
 
 
+@pytest.mark.parametrize(("inner", "left_open"), [(1, 0), (2, 1)], ids=["the same failure", "one more"])
+def test_ctests_total_does_not_add_to_that_of_a_test_program(judged, inner, left_open):
+    output = f"30 Tests {inner} Failures 0 Ignored\nFAIL\n\n95% tests passed, 1 tests failed out of 19\n"
+    outcome = judged(output, '<testsuite failures="1"><testcase name="misc"><failure/></testcase></testsuite>')
+    assert still_open(outcome, outcome) == left_open
+
+
 @pytest.mark.parametrize("breakage", ["syntax", "import", "hook", "test"])
 def test_a_report_that_lacks_what_the_output_shows(judged, breakage):
     cases = "".join(f'<testcase name="cart {name}"><failure/></testcase>' for name in ("rounds", "ships"))

@@ -47,7 +47,8 @@ def failed_tests_counted(lines: Iterable[str]) -> int:
     by_start: Counter[str] = Counter()
     for line in lines:
         if count := failed_count(line):
-            start = re.split("[0-9]", line, maxsplit=1)[0].strip("= ")
+            # ctest's total starts with a percentage, and those of the programs that it runs with a count.
+            start = "%" if re.match("[0-9]+%", line) else re.split("[0-9]", line, maxsplit=1)[0].strip("= ")
             by_start[start] += count
     return max(by_start.values(), default=0)
 
