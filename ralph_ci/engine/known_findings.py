@@ -278,11 +278,11 @@ def _loose_findings(record: RoundRecord) -> list[Finding]:
     call, claim = record.call, record.call.claim
     own = set(_own_findings(record))
     others = [finding for finding in _beyond_the_checks(record) if finding not in own]
-    # A count that a check explains, or that is for work which it couldn't do, says nothing of the files.
+    # A count that a check explains says nothing of the files.
     if claim.open_failures <= record.verification.open_failures:
         return [finding for finding in others if finding.path]
     unnamed = claim.open_failures - len(_errors_of(claim)) - record.verification.open_failures
-    if unnamed > 0 and not (claim.blocker or call.had_wrap_up_order or record.violations):
+    if unnamed > 0:
         message = f"The agent counted {unnamed} open, and named no place. {account_of(call.answer)}"
         others.append(Finding(message.strip(), source="agent"))
     return others

@@ -227,6 +227,8 @@ def test_a_finding_that_its_own_loop_took_back_is_gone(project):
 
 LOOSE = {
     "only a count": ("echo It is unclear.; answer 1 0", {}),
+    "a count and a blocker": ("echo It is unclear.; echo RALPH_LOOP_BLOCKED=Ask; answer 1 0", {}),
+    "a count and a refused edit": ("echo It is unclear.; echo stray > stray.md; answer 1 1 stray.md", {}),
     "no file": ("echo 'RALPH_LOOP_FINDING=it is unclear'; answer 1 0", {}),
     "no file, no batches": ("echo 'RALPH_LOOP_FINDING=it is unclear'; answer 1 0", {"batch": None}),
     "outside the batch": ("echo 'RALPH_LOOP_FINDING=c.md:1: unclear'; answer 1 0", {}),
@@ -246,3 +248,15 @@ def test_a_finding_with_no_place_in_the_batch_stays_until_something_changes(proj
     assert "unclear" in project.prompt(2)
     project.commit({"c.md" if "c.md" in agent else "a.txt": "clear\n"})
     assert project.run("--all").code == 0
+
+
+def test_a_count_that_was_given_in_a_wrap_up_stays(project):
+    review_project(project, FILES, tokens=1000)
+    project.script_agent(
+        "if [ $CALL = 1 ]; then echo more >> b.txt; echo RALPH_LOOP_TOKENS=960; answer 0 1 b.txt\n"
+        "else echo It is unclear.; echo RALPH_LOOP_TOKENS=10; answer 1 0; fi"
+    )
+    assert (project.run("--all").code, "## Wrap up" in project.prompt(2)) == (1, True)
+    project.script_agent("echo RALPH_LOOP_TOKENS=10; answer 0 0")
+    again = project.run("--all")
+    assert (again.code, "It is unclear." in again.stdout) == (1, True)
