@@ -1,7 +1,7 @@
 """Whether the checks pass on a tree that is to be pushed, which may lack some of the run's edits and hold others'."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from ralph_ci.core.check import UNPARSED, CheckOutcome
@@ -37,22 +37,18 @@ class BranchTrial:
         self._uncommitted = set(changes.uncommitted(self._repo)) - self._edited
         if not self._context.invocation.in_ci:
             self._uncommitted |= session.tree.start.differences.keys() - session.tree.tracker.hidden
-        self._on_judged: dict[object, Counter[object]] = {}
 
     def objection(self, tree: str) -> str | None:
-        """What fails on `tree`. A loop that is red anyway, and gives it no fix, may fail as on the judged commit."""
+        """What fails on `tree`, but for what the baseline or the base forgives."""
         brought = set(commits.differing(self._repo, self._judged, tree))
         files = self._to_show(tree)
         with closing(Trials(self._context, self._progress)) as trials:
-            for loop, check, must_pass in self._checks(brought):
+            for loop, check in self._checks(brought):
                 outcome = self._outcome(trials, loop, check, files)
-                failures = failures_of(outcome)
-                if outcome.broken and (must_pass or not loop.verification.broken):
+                if outcome.broken:
                     return _unjudged(loop, check, one_line(outcome.broken, 300))
-                if failures and not must_pass:
-                    failures -= self._failures_on_judged(trials, loop, check)
-                if failures:
-                    first = outcome.broken or next(found for found in outcome.findings if found.level == "error")
+                if outcome.open_failures:
+                    first = next(found for found in outcome.findings if found.level == "error")
                     return (
                         f"`{check.name}` of `{loop.job.name}` does not pass on the tree that the branch would get "
                         f"({one_line(str(first), 300)})."
@@ -61,18 +57,14 @@ class BranchTrial:
                     return _unjudged(loop, check, f"it may load an installed copy of {some_paths(unloaded)}")
         return None
 
-    def _checks(self, brought: set[str]) -> Iterator[tuple[Loop, CheckSpec, bool]]:
-        """Each once, with whether it must pass outright."""
-        due: dict[object, tuple[Loop, CheckSpec, bool]] = {}
+    def _checks(self, brought: set[str]) -> Iterable[tuple[Loop, CheckSpec]]:
+        """Each once. An advisory loop that is red, and gives the branch no fix, has no say."""
+        due: dict[object, tuple[Loop, CheckSpec]] = {}
         for loop in self._loops:
             gives_a_fix = not brought.isdisjoint(loop.job.edited.intersection(loop.green_files))
-            if not (loop.job.subagent.required or loop.settled or gives_a_fix):
-                continue
-            must_pass = loop.settled or gives_a_fix
-            for check in loop.job.subagent.verify:
-                if must_pass or _name(loop, check) not in due:
-                    due[_name(loop, check)] = (loop, check, must_pass)
-        return iter(due.values())
+            if loop.job.subagent.required or loop.settled or gives_a_fix:
+                due |= {_name(loop, check): (loop, check) for check in loop.job.subagent.verify}
+        return due.values()
 
     def _to_show(self, tree: str) -> Contents:
         """What turns the work tree into `tree`."""
@@ -88,12 +80,6 @@ class BranchTrial:
             for path, state in states.items()
             if not (state and state.mode == REPOSITORY)
         }
-
-    def _failures_on_judged(self, trials: Trials, loop: Loop, check: CheckSpec) -> Counter[object]:
-        name = _name(loop, check)
-        if name not in self._on_judged:
-            self._on_judged[name] = failures_of(self._outcome(trials, loop, check, self._to_show(self._judged)))
-        return self._on_judged[name]
 
     def _outcome(self, trials: Trials, loop: Loop, check: CheckSpec, files: Contents) -> CheckOutcome:
         if not files:

@@ -246,6 +246,15 @@ def test_a_fix_that_breaks_another_subagents_check_is_not_pushed(project):
     assert "of `other` does not pass" in outcome.report["delivery"]
 
 
+def test_a_check_that_fails_anyway_hides_nothing_that_a_fix_breaks(project):
+    subagents = {"work": {"prompt": "Review."}, "other": {"verify": "grep -q BUG a.txt && grep -q right note.md"}}
+    config = {"rules": [{"paths": "*.txt", "run": list(subagents)}], "subagents": subagents}
+    project.configure(config, REVIEWER, {"a.txt": FAULTY, "note.md": "wrong\n"})
+    outcome = night(project)
+    assert (outcome.code, project.shell(f"git branch --list {BRANCH}")) == (1, "")
+    assert "of `other` does not pass" in outcome.report["delivery"]
+
+
 def test_nothing_is_pushed_onto_a_persons_commit_that_fails_a_check(project):
     review_project(project, {"a.txt": FAULTY}, verify="! test -e broken.md")
     project.shell(f"git switch -qc {BRANCH}")
