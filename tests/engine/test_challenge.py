@@ -93,6 +93,17 @@ def test_tests_that_came_into_files_and_went_are_owed_to_no_later_run(project):
     assert project.run("--all", "--no-agents").code == 0
 
 
+@pytest.mark.parametrize(
+    ("argument", "told"), [(OLD, OLD), ("{files}", "FILES has your file only if")], ids=["one-file", "files"]
+)
+def test_the_prompt_says_where_new_tests_are_run(project, argument, told):
+    appended = writes({OLD: f"{TESTS}\n\n{FAIR.removeprefix(HEAD)}"})
+    done = challenged(project, [SHORTCUT, RIGHT], appended, verify=f"{CHECK} {argument}")
+    where = project.prompt(2).partition("\n# Where your tests are run")[2].partition("\n# ")[0]
+    assert (told in where, "at the end of the failing test's file" in where) == (True, True)
+    assert (result_of(done), done.report["fixed_files"]) == ((0, "mended"), [SOURCE, OLD])
+
+
 def test_a_waiting_fix_keeps_its_result_and_is_not_challenged_again(project):
     set_up(project, [RIGHT], writes({NEW: FAIR}), challenge=True)
     project.shell(

@@ -277,7 +277,8 @@ class Challenger:
         subagent = record.subagent._replace(context=record.subagent.context_for(files))
         scope = record.site.scope._replace(subagent=subagent, files=tuple(files))
         briefing = Briefing(scope, extra_context=self._context.extra_context)
-        prompt = write_prompt(briefing, self._context.intent, standing.failures, self._patch(standing.repair))
+        rules = self._context.router.rules_of(subagent)
+        prompt = write_prompt(briefing, self._context.intent, rules, standing.failures, self._patch(standing.repair))
 
         site = _challenge_site(record.site)
         edits = self._gate.begin(CHALLENGER, [Editor(site)])
