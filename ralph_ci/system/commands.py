@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 
 from ralph_ci.core.config import CommandLine, command_text, uses_placeholder
 from ralph_ci.core.regex import regex
@@ -67,9 +67,23 @@ def argv_for(command: CommandLine, values: Mapping[str, Sequence[str]]) -> list[
 
 
 def as_typed(command: CommandLine, files: Sequence[str] = (), tests: Sequence[str] = ()) -> str:
-    """`command` as a person would type it into bash. Its reports go where no commit picks them up."""
-    reports = {kind: [f"/tmp/ralph-ci-{os.getuid()}-{name}"] for kind, name in REPORT_NAMES.items()}
-    values = {"files": files, "tests": tests, **reports}
+    """`command` as a person would type it into bash. Its reports go into a new private folder, outside the project."""
+    script = _with_paths(command, {"files": files, "tests": tests})
+    if not any(uses_placeholder(command, kind) for kind in REPORT_NAMES):
+        return script
+
+    def report(kind: str, quote: str, inside: str) -> str:
+        path = f"$reports/{REPORT_NAMES[kind]}"
+        if inside == '"':
+            return f"{quote}{path}{quote}"
+        if inside == "'":
+            return f"""'"{path}"'""" if quote == "'" else f"""{quote}'"{path}"'{quote}"""
+        return f'"{path}"'
+
+    return f"reports=$(mktemp -d); {_fill_script(script, REPORT_NAMES, report)}"
+
+
+def _with_paths(command: CommandLine, values: Mapping[str, Sequence[str]]) -> str:
     if not isinstance(command, str):
         return shlex.join(argv_for(command, values))
     if any(shlex.quote(path) != path for name in values if uses_placeholder(command, name) for path in values[name]):
@@ -94,13 +108,13 @@ def _fill_argument(argument: str, values: Mapping[str, Sequence[str]]) -> Sequen
     return [re.sub(_PLACEHOLDER, fill, argument)]
 
 
-def _fill_script(script: str, values: Mapping[str, Sequence[str]], filling: Callable[[str, str, str], str]) -> str:
+def _fill_script(script: str, names: Container[str], filling: Callable[[str, str, str], str]) -> str:
     """Outside quotes a placeholder is one word per path; inside, it is quoted for the shell of `sh -c "..."`."""
     openers: list[str] = []
 
     def fill(token: re.Match[str]) -> str:
         inside = openers[-1] if openers else ""
-        if token["name"] in values:
+        if token["name"] in names:
             return filling(token["name"], token["quote"], inside)
         if _closes(token[0], inside):
             openers.pop()

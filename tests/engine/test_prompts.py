@@ -1,5 +1,6 @@
 """What a repair's and a review's prompt say, and what the reports make of the answers."""
 
+import os
 import re
 import subprocess
 
@@ -30,6 +31,26 @@ def test_a_command_as_shown_does_what_the_check_did(command, files):
     values = {"files": files, "tests": []}
     typed = subprocess.check_output(["bash", "-c", as_typed(command, files)])
     assert typed == subprocess.check_output(argv_for(command, values))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "touch {junit}",
+        'touch "{junit}"',
+        "sh -c 'touch \"{junit}\"'",
+        "sh -c \"touch '{junit}'\"",
+        ("touch", "{junit}"),
+        ("dd", "if=/dev/null", "of={junit}"),
+    ],
+    ids=["bare", "quoted", "nested", "nested-in-double", "list", "in-an-argument"],
+)
+def test_a_report_of_a_command_as_shown_goes_into_a_new_private_folder(tmp_path, command):
+    shared = tmp_path / "shared folder"
+    shared.mkdir()
+    for _ in range(2):
+        subprocess.run(["bash", "-c", as_typed(command)], env={"PATH": os.defpath, "TMPDIR": shared}, check=True)
+    assert [report.parent.stat().st_mode & 0o777 for report in shared.glob("*/junit.xml")] == [0o700, 0o700]
 
 
 def shown(*details, output="all the output"):
@@ -68,9 +89,11 @@ def test_the_prompt_has_a_command_that_leaves_no_file_and_the_last_runs_blocker(
     project.write({"fees.py": fees.DEARER["fees.py"]})
     project.run()
     [command] = re.findall(r"```sh\n(.*)\n```", project.prompt(1))
-    report = command.split()[-1]
-    assert command == fees.CHECK.replace("{junit}", report)
-    assert report.startswith("/tmp/")
+    before = project.shell("git status --porcelain")
+    assert project.execute("bash", "-c", command, env={"TMPDIR": str(project.outside)}).code == 1
+    [report] = project.outside.glob("tmp.*/junit.xml")
+    assert "<failure" in report.read_text()
+    assert project.shell("git status --porcelain") == before
 
     project.run("--context", "It is 5.")
     project.write({"fees.py": fees.SOURCE.replace("5 if", "8 if")})
