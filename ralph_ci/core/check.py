@@ -22,6 +22,8 @@ class TestCase(NamedTuple):
     """Its project and its suites, outermost first."""
     failures: tuple[Finding, ...] = ()
     """One for each failed subtest, or else its own."""
+    never_began: bool = False
+    """Its report says that it broke in set-up."""
 
     @property
     def key(self) -> tuple[str, ...]:

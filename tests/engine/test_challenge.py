@@ -53,6 +53,11 @@ def test_a_shortcut_is_sent_back_and_mended(project):
     assert done.report["fixed_files"] == [SOURCE, NEW]
 
 
+def test_a_failure_that_only_sounds_like_a_broken_set_up_counts(project):
+    done = challenged(project, [SHORTCUT, RIGHT], writes({NEW: FAIR.replace("== 2", "== 2, 'failed on setup with 7'")}))
+    assert result_of(done) == (0, "mended")
+
+
 def test_a_wrong_challenge_leaves_the_repair_and_delivers_nothing(project):
     attempt = "def boxes(items):\n    return 70\n"
     set_up(project, [RIGHT, attempt], writes({NEW: WRONG}), challenge=True, max_rounds=2)

@@ -30,6 +30,8 @@ _QT_LOG_LINE = re.compile(r'\btype="(q[a-z]+|info|warn|system)"')
 # eslint, ruff and Biome list each finding as a case that is named after its rule.
 _LINTER_RULE = re.compile(r"org\.(eslint|ruff|biome)\b")
 _NODE_CLASS = "test"
+# pytest's words. `<error>` alone doesn't tell: other runners give it for any exception, also the tested code's own.
+_IN_SET_UP = "failed on setup with"
 _ADDRESS = re.compile(r"0x[0-9a-f]+")
 
 
@@ -211,6 +213,7 @@ def _attempt(element: Element, suites: Sequence[Element], places: Places) -> _At
         path=path,
         line=_number(element, "line"),
         within=suites_of(element, path, suites, places),
+        never_began=any(error.get("message", "").startswith(_IN_SET_UP) for error in element.iterfind("error")),
     )
     return _Attempt(case, faults, host_of(suites), by_pytest=suites[-1].get("name") == "pytest")
 

@@ -11,9 +11,6 @@ from ralph_ci.core.trees import Edits
 from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.guards.ledger import function_of, lost_tests, stands_in
 
-_ERROR_IN_SET_UP = "failed on setup with"
-"""pytest's words. `<error>` alone doesn't tell: other runners give it for any exception, also the repair's own."""
-
 
 class NewTests(NamedTuple):
     cases: tuple[TestCase, ...] = ()
@@ -37,7 +34,7 @@ def judge(before: Verification, after: Verification, tests: Edits) -> NewTests:
     cases = tuple(
         case for case in gained_tests(before.cases, after.cases) if not _only_came_into_view(case, before, tests)
     )
-    if not cases or any(map(_never_began, cases)):
+    if not cases or any(case.never_began for case in cases):
         return NewTests(flaw="It wrote no new test that loads and runs.")
     new = NewTests(cases)
     excused = {case.key for case in (*cases, *before.cases) if case.outcome == "failed"}
@@ -73,11 +70,7 @@ def _only_came_into_view(case: TestCase, before: Verification, tests: Edits) -> 
 
 def files_that_do_not_load(after: Verification, tests: Edits) -> set[str]:
     unloaded = {finding.path for finding in after.failures if finding.rule == UNPARSED}
-    return unloaded.union(case.path for case in after.cases if _never_began(case)).intersection(tests)
-
-
-def _never_began(case: TestCase) -> bool:
-    return any(_ERROR_IN_SET_UP in finding.message for finding in case.failures)
+    return unloaded.union(case.path for case in after.cases if case.never_began).intersection(tests)
 
 
 def all_pass(cases: Sequence[TestCase], verification: Verification) -> bool:
