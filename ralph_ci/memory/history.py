@@ -173,7 +173,9 @@ def _add_flaky_tests(connection: "Connection", result: RunResult) -> None:
     for entry in result.subagents:
         for finding in entry.findings:
             if finding.rule == "flaky":
-                rows.add((result.started, entry.name, printable_path(finding.path), one_line(finding.message)))
+                # A test goes by its name, since its failure may hold other times and values in each run.
+                what = " > ".join(finding.test) or finding.message
+                rows.add((result.started, entry.name, printable_path(finding.path), one_line(what)))
     connection.executemany("INSERT INTO flaky VALUES (?, ?, ?, ?)", sorted(rows)[:MOST_CONCERNS])
 
 

@@ -120,6 +120,20 @@ def test_a_flaky_check_is_listed(project):
     assert (flaky["subagent"], flaky["path"], flaky["runs"]) == ("work", "note.txt", 1)
 
 
+def test_a_flaky_test_is_listed_once_however_it_fails(project):
+    test = """import os, time
+
+def test_clock():
+    with open(os.environ["OUTSIDE"] + "/runs", "a") as runs:
+        assert runs.write("x") and runs.tell() % 2 == 0, time.time()
+"""
+    check = "pytest -q -p no:cacheprovider --junitxml {junit}"
+    project.with_subagent(prompt=None, verify=check, retries=1, files={"test_it.py": test})
+    assert [project.run().code for _ in range(2)] == [0, 0]
+    [flaky] = project.json("history")["flaky"]
+    assert (flaky["path"], flaky["message"], flaky["runs"]) == ("test_it.py", "test_it::test_clock", 2)
+
+
 def test_a_goals_blocker_is_listed_until_it_is_answered(project):
     project.configure({}, control("report_blocked", reason="Which word?"))
     goal(project, *START)
