@@ -188,7 +188,7 @@ def judge_run(
 ) -> Outcome:
     """`stopped_with` is the exit code of whatever cut the run short. Red wins over no verdict."""
     failing = [entry for entry in subagents if entry.fails_the_run]
-    open_failures = sum(max(1, entry.open_failures) for entry in failing)
+    open_failures = max(1, sum(entry.open_failures for entry in failing)) if failing else 0
     audit_failures = audit.open_failures if audit else 0
     open_failures += audit_failures
     if stopped_with is not None:

@@ -138,8 +138,10 @@ def _open_failures(verdict: Verdict, open_loops: Sequence[Loop], checks: Verific
     last_rounds = [loop.last for loop in open_loops if loop.last]
     claimed = sum(record.call.claim.open_failures for record in last_rounds)
     violations = sum(len(record.violations) for record in last_rounds)
-    count = max(claimed, checks.open_failures) + violations
-    if count or verdict.status in SETTLED:
+    # What its edits broke is counted where it was found, though the agent is told to count it too.
+    elsewhere = sum(breakage.result.outcome.open_failures for loop in open_loops for breakage in loop.breakages)
+    count = max(claimed - elsewhere, checks.open_failures) + violations
+    if count or elsewhere or verdict.status in SETTLED:
         return count
     # A job that isn't green has one open failure at least, unless changed files alone explain it.
     if open_loops and all(loop.rounds and not loop.rounds[-1].open_failures for loop in open_loops):

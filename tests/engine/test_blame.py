@@ -61,6 +61,16 @@ def test_the_agents_blocker_says_why_it_stays_broken(project):
     assert project.run().entry()["reason"] == "Its edits broke `lint`. The agent reported a blocker: it is needed"
 
 
+@pytest.mark.parametrize(
+    "gives_up", ["answer 0 0", "answer 1 0", "echo RALPH_LOOP_BLOCKED=no; answer 1 0"], ids=["denies", "counts", "blocks"]
+)
+def test_one_breakage_counts_once(project, gives_up):
+    set_up(project, f"if [ $CALL = 1 ]; then {BREAKS}; else {gives_up}; fi")
+    outcome = project.run()
+    assert (outcome.code, outcome.report["open_failures"], outcome.entry("lint")["open_failures"]) == (1, 1, 1)
+    assert outcome.junit.find("testsuite[@name='work']/testcase/failure") is not None
+
+
 def test_only_the_batch_that_broke_it_is_called_again(project):
     script = """
         file=$(tr -d '\\0' < "$RALPH_LOOP_FILES"); echo right > "$file"
