@@ -17,7 +17,7 @@ from ralph_ci.core.trees import FileChange, copyable
 from ralph_ci.core.verdict import Verdict, judge_run
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
-from ralph_ci.engine.leftovers import Refusal, judge_of_leftovers, unmade_challenges, with_refusals
+from ralph_ci.engine.leftovers import Refusal, judge_of_leftovers, with_refusals
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.proposals import propose
 from ralph_ci.engine.schedule import Schedule
@@ -109,9 +109,6 @@ class SubagentRun(Work):
                 notices.add(warning)
             if not (session.tree.fault or self._refusals):
                 self._schedule = Schedule(session, context.router, context.selections)
-                unmade = unmade_challenges(session)
-                for job in self._jobs:
-                    job.challenges += unmade.get(job.name, ())
                 if self._branch:
                     from ralph_ci.app.delivery.fix_branch import FixBranch
 

@@ -8,6 +8,7 @@ from ralph_ci.core.results import SETTLED
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.verdict import Limits, Verdict
 from ralph_ci.engine.fix_commands import may_share_scans
+from ralph_ci.engine.leftovers import unchallenged_repairs
 from ralph_ci.engine.loop import Job, Loop
 from ralph_ci.engine.overlap import Overlap, may_edit_anywhere
 from ralph_ci.engine.policy import SubagentPolicy
@@ -66,6 +67,11 @@ class Schedule:
             self._converge(jobs)
             while self._send_back(jobs):
                 self._converge(jobs)
+        # Such as with `--no-agents`.
+        green = {job.name: job for job in self.jobs if not job.challenges and verdict_of(job).status in SETTLED}
+        for left in unchallenged_repairs(self._session):
+            if left.subagent in green:
+                green[left.subagent].challenges.append(left.as_unmade)
 
     # Who broke it mends it
 

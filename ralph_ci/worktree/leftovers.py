@@ -157,6 +157,12 @@ def strike_off(left: Leftovers, *, but_for: Sequence[OwedTests]) -> None:
         (left.folder / UNJUDGED).unlink()
 
 
+def note_unchallenged(folder: Path, subagent: str, paths: Sequence[str]) -> None:
+    """A later run has challenged the subagent's repair, but for `paths`."""
+    others = {name: known for name, known in read_record(folder / RECORD)["unchallenged"].items() if name != subagent}
+    _amend(folder, unchallenged={**others, subagent: paths} if paths else others)
+
+
 def allow(left: Leftovers) -> Leftovers:
     _amend(left.folder, allowed=True, tests=[], dependencies={})
     return left._replace(is_allowed=True, tests=(), dependencies=())

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.engine.packing import BUGGY, CHECK, ENV, HEAD, OLD, RIGHT, SHORTCUT, SOURCE, TESTS, set_up, writes
+from tests.engine.packing import BUGGY, CHECK, ENV, HEAD, OLD, RIGHT, SHORTCUT, SOURCE, TESTS, scripted, set_up, writes
 from tests.project import wait_until
 
 NEW = "tests/test_more.py"
@@ -221,18 +221,58 @@ def test_a_challenge_that_is_cut_short_loses_no_repair(project, how):
     assert saved.read_text() == RIGHT
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["ended", "killed"])
-def test_later_runs_say_that_its_repair_was_not_challenged(project, how):
-    set_up(project, [SHORTCUT], 'touch "$OUTSIDE/halfway"; while kill -0 $PPID; do sleep 0.1; done', challenge=True)
+def cut_short_in_its_challenge(project, how, **keys):
+    set_up(project, [SHORTCUT], 'touch "$OUTSIDE/halfway"; while kill -0 $PPID; do sleep 0.1; done', **keys)
     running = project.start("run", "--all")
     wait_until((project.outside / "halfway").exists)
     running.send_signal(how)
     running.wait(60)
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["ended", "killed"])
+def test_later_runs_without_an_agent_say_that_its_repair_was_not_challenged(project, how):
+    cut_short_in_its_challenge(project, how, challenge=True)
     for _ in range(2):
-        done = project.run("--all")
+        done = project.run("--all", "--no-agents")
         assert (result_of(done), "the repair was not challenged" in done.stdout) == ((0, "not-made"), True)
     project.commit()
     assert result_of(project.run("--all")) == (0, None)
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL], ids=["ended", "killed"])
+def test_the_next_run_makes_the_challenge_that_was_cut_short(project, how):
+    cut_short_in_its_challenge(project, how, challenge=True, verify=[{"run": CHECK, "cache": True}])
+    project.run("--all", "--no-agents")  # which leaves a cached pass
+    project.script_agent(scripted([RIGHT], writes({NEW: FAIR})))
+    done = project.run("--all")
+    assert (result_of(done), project.read(SOURCE)) == ((0, "mended"), RIGHT)
+    assert done.entry()["challenges"][0]["tests"] == ["test_one_over"]
+    assert all(text in project.prompt(3) for text in ("assert 1 == 2", "+    return round(items / 6)"))
+    assert (result_of(project.run("--all")), project.calls) == ((0, None), 4)
+
+
+LEFT_BY = {
+    "a-kill-in-the-call": ("kill -9 $PPID", {}),
+    "a-failed-call": ("sed -i '1i # TODO' packing.py; exit 7", {"verify": [CHECK, "! grep -Hn TODO *.py"]}),
+    "a-blocker": ("echo RALPH_LOOP_BLOCKED=Look at it.; answer 0 1", {}),
+    "the-last-round": ("answer 0 1", {"verify": [CHECK, 'test -e "$OUTSIDE/up"'], "max_rounds": 1}),
+}
+
+
+@pytest.mark.parametrize(("ending", "keys"), LEFT_BY.values(), ids=LEFT_BY)
+def test_a_shortcut_is_challenged_however_its_run_ended(project, ending, keys):
+    set_up(project, [SHORTCUT], challenge=True, **keys)
+    project.script_agent(f"{writes({SOURCE: SHORTCUT})}; {ending}")
+    assert project.run("--all").code != 0
+    (project.outside / "up").touch()
+    project.script_agent(scripted([SHORTCUT], writes({NEW: FAIR})))
+    assert result_of(project.run("--all")) == (1, "failed")
+
+
+def test_a_red_loops_edits_that_mended_nothing_are_owed_no_challenge(project):
+    assert challenged(project, [f"{BUGGY}# tried\n"], writes({NEW: FAIR}), max_rounds=1).code == 1
+    project.write({SOURCE: RIGHT})
+    assert (result_of(project.run("--all")), project.calls) == ((0, None), 1)
 
 
 @pytest.mark.parametrize("jobs", [2, 1], ids=["side-by-side", "in-turn"])

@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from ralph_ci.core import markers
-from ralph_ci.core.check import UNPARSED, TestCase
-from ralph_ci.core.findings import TEST_FAILED, Finding, Key
+from ralph_ci.core.check import TestCase
+from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.markers import Claim
-from ralph_ci.core.results import Challenge, Repair
+from ralph_ci.core.results import Challenge
 from ralph_ci.core.text import head_and_tail, plain
 from ralph_ci.core.trees import Edits, copyable
 from ralph_ci.engine.call.calls import AgentCall, AgentCaller, CallResult
@@ -17,6 +16,7 @@ from ralph_ci.engine.call.prompt import Briefing
 from ralph_ci.engine.challenge import new_tests
 from ralph_ci.engine.challenge.new_tests import NewTests
 from ralph_ci.engine.challenge.prompt import write_prompt
+from ralph_ci.engine.challenge.standings import Dispute, Standing, Standings, Tests
 from ralph_ci.engine.fix_commands import Fixer
 from ralph_ci.engine.loop import Loop
 from ralph_ci.engine.policy import SubagentPolicy
@@ -25,54 +25,15 @@ from ralph_ci.engine.review.gate import CHALLENGER, EditGate, Editor
 from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.session import Session
-from ralph_ci.engine.site import RoundSite
-from ralph_ci.engine.verify.ledger import checks_for_the_ledger
-from ralph_ci.engine.verify.verification import CheckResult, Verification
+from ralph_ci.engine.site import LoopScope, RoundSite
+from ralph_ci.engine.verify.ledger import checks_for_the_ledger, lists_tests
+from ralph_ci.engine.verify.verification import CheckId, CheckKey, CheckResult, Verification
 from ralph_ci.engine.work_tree import combined_edits
 from ralph_ci.git.secret_patches import masked_patch
 from ralph_ci.guards.ledger import lost_tests
-from ralph_ci.guards.naming import is_test
 from ralph_ci.worktree import saved_repairs
 
 _LONGEST_SHOWN = 6_000
-
-
-@dataclass
-class _Dispute:
-    """A challenge whose tests fail."""
-
-    position: int
-    """Among its job's challenges."""
-    cases: Sequence[TestCase]
-    failures: frozenset[Key]
-    tests: Edits
-    may_stay: bool
-    saved_repair: Path
-    later_edits: Edits = field(default_factory=dict)
-    later_repairs: list[Repair] = field(default_factory=list)
-
-
-@dataclass
-class _Passed:
-    """A challenge whose tests pass, and are in the tree."""
-
-    position: int
-    cases: Sequence[TestCase]
-    tests: Edits
-
-
-@dataclass
-class _Standing:
-    """Where one loop stands with its challenge."""
-
-    files: frozenset[str]
-    repair: Edits = field(default_factory=dict)
-    """What its calls have changed."""
-    failures: list[CheckResult] = field(default_factory=list)
-    """The failed tests that those calls were shown."""
-    was_challenged: bool = False
-    dispute: _Dispute | None = None
-    passed: _Passed | None = None
 
 
 class Challenger:
@@ -91,36 +52,23 @@ class Challenger:
         self._caller = AgentCaller(
             session.budgets, session.health, session.progress, in_hook=session.context.invocation.in_hook
         )
-        self._standings: dict[Loop, _Standing] = {}
+        self._trials = session.trials
+        self._standings = Standings(session)
 
     def play(self, rounds: RoundRunner, loops: Sequence[Loop], begun: Sequence[RoundRecord]) -> list[RoundRecord]:
         """Plays the rounds that `begun` begin, and then any challenge that is due."""
-        self._note_unchallenged(loops)
+        self._standings.write_down(playing=loops)
         records = rounds.play([self._brief(loop, record) for loop, record in zip(loops, begun, strict=True)])
         records = [self._follow(loop, record) for loop, record in zip(loops, records, strict=True)]
-        if not self._tree.fault:
-            self._note_unchallenged(())
+        self._standings.write_down()
         return records
-
-    def _note_unchallenged(self, playing: Sequence[Loop]) -> None:
-        """For the next run, should this one end here. The loops that are `playing` may be about to repair."""
-        due: dict[str, list[str]] = {}
-        for loop in playing:
-            if loop.job.subagent.challenge and not self._standing_of(loop).was_challenged:
-                due[loop.job.name] = []
-        for loop, standing in self._standings.items():
-            is_open = loop.verdict is None or loop.verdict.status == "error"
-            if is_open and standing.failures and not standing.was_challenged and (source := self._source_of(standing)):
-                due.setdefault(loop.job.name, []).extend(source)
-        if due != self._tree.step.unchallenged:
-            self._tree.note_step(unchallenged=due)
 
     def _brief(self, loop: Loop, record: RoundRecord) -> RoundRecord:
         """Tells a round that begins of the challenges that fail: its own is to be mended, and another's is not."""
-        own = self._standing_of(loop).dispute if loop.job.subagent.challenge else None
-        others = [other.dispute for other in self._standings.values() if other.dispute and other.dispute is not own]
+        own = self._standings.of(loop).dispute if loop.job.subagent.challenge else None
+        others = [dispute for dispute in self._standings.disputes if dispute is not own]
         return record._replace(
-            previous=record.previous._replace(challenge_files=tuple(own.tests) if own else ()),
+            previous=record.previous._replace(challenge_files=tuple(own.tests.edits) if own else ()),
             left_to_others=frozenset(key for dispute in others for key in dispute.failures),
         )
 
@@ -129,14 +77,16 @@ class Challenger:
         if not loop.job.subagent.challenge:
             return record
         started = time.monotonic()
-        standing = self._standing_of(loop)
+        standing = self._standings.of(loop)
         if standing.dispute:
             record = self._follow_dispute(loop, standing, standing.dispute, record)
         elif not standing.was_challenged:
-            self._note_repair(standing, record)
             if record.call_review.accepted:
-                self._note_unchallenged([other for other in self._standings if other.verdict is None])
-            if standing.failures and self._source_of(standing) and _may_end_green(record):
+                standing.note_repair(record)
+                self._standings.write_down_open_loops()
+            if self._standings.is_due(standing) and _may_end_green(record):
+                if standing.is_inherited:  # no call came first, so a cached pass may have listed no tests
+                    self._verifier.fill_ledger([record.site.scope], [record.subagent])
                 # The challenge of a loop beside this one may have changed the tree.
                 record = record._replace(verification=self._verifier.verify(record.site, "after"))
                 if _may_end_green(record):
@@ -146,8 +96,7 @@ class Challenger:
 
     def conclude(self, loop: Loop) -> None:
         """For a loop that has ended. A challenge can be wrong, so attempts that failed to meet it are taken back."""
-        if not self._tree.fault:
-            self._note_unchallenged(())
+        self._standings.write_down()
         standing = self._standings.get(loop)
         dispute = standing.dispute if standing else None
         if dispute is None or loop.last is None or loop.verdict is None or self._tree.fault:
@@ -164,49 +113,14 @@ class Challenger:
         """Takes back the tests of the loop's challenge, if another subagent's checks fail in them: they are locked."""
         standing = self._standings.get(loop)
         passed = standing.passed if standing else None
-        if not (standing and passed and loop.last) or passed.tests.keys().isdisjoint(places):
+        if not (standing and passed and loop.last) or passed.edits.keys().isdisjoint(places):
             return False
         standing.passed = None
-        loop.last = self._withdraw(loop, loop.last, passed.tests, passed.cases)
+        loop.last = self._withdraw(loop, loop.last, passed.edits, passed.cases)
         loop.job.challenges[passed.position] = loop.job.challenges[passed.position]._replace(files=())
         return True
 
-    # Whether one is due
-
-    def _standing_of(self, loop: Loop) -> _Standing:
-        """A loop takes on what the loops that it replaces left unsettled, or a later pass would be a way round."""
-        if loop in self._standings:
-            return self._standings[loop]
-        standing = _Standing(frozenset(loop.files))
-        for earlier, left in list(self._standings.items()):
-            is_replaced = earlier.job is loop.job and earlier.verdict is not None
-            if not is_replaced or (loop.job.subagent.per_file and left.files.isdisjoint(loop.files)):
-                continue
-            if left.dispute and not standing.dispute:
-                standing.dispute, standing.was_challenged = left.dispute, True
-                del self._standings[earlier]
-            elif not left.was_challenged:
-                standing.repair = combined_edits(standing.repair, left.repair)
-                standing.failures += left.failures
-                del self._standings[earlier]
-        self._standings[loop] = standing
-        return standing
-
-    def _note_repair(self, standing: _Standing, record: RoundRecord) -> None:
-        if not record.call_review.accepted:
-            return
-        standing.repair = combined_edits(standing.repair, record.call_review.accepted)
-        known = {finding.key for result in standing.failures for finding in result.outcome.findings}
-        may_run_tests = {check.name for check in checks_for_the_ledger(record.subagent) or record.subagent.verify}
-        for result in record.verification_at_call.failing:
-            # Tests that don't build or load leave a failure with no name.
-            rules = (TEST_FAILED, UNPARSED) if result.name in may_run_tests else (TEST_FAILED,)
-            errors = [finding for finding in result.outcome.findings if finding.level == "error"]
-            if any(finding.rule in rules and finding.key not in known for finding in errors):
-                standing.failures.append(result)
-
-    def _source_of(self, standing: _Standing) -> tuple[str, ...]:
-        return tuple(path for path in sorted(standing.repair) if not is_test(path, self._context.config.test_paths))
+    # Making it
 
     def _why_no_call(self, site: RoundSite) -> str | None:
         subagent = site.subagent
@@ -219,11 +133,9 @@ class Challenger:
             refusal = "`time_limit` is reached."
         return refusal and f"No budget is left for it. {refusal}"
 
-    # Making it
-
-    def _challenge(self, loop: Loop, standing: _Standing, record: RoundRecord) -> RoundRecord:
+    def _challenge(self, loop: Loop, standing: Standing, record: RoundRecord) -> RoundRecord:
         standing.was_challenged = True
-        not_made = Challenge("not-made", repaired=self._source_of(standing))
+        not_made = Challenge("not-made", repaired=self._standings.source_of(standing))
         position = len(loop.job.challenges)
         why_not = self._why_no_call(record.site)
         loop.job.challenges.append(not_made._replace(reason=why_not or "The run stopped during it."))
@@ -232,7 +144,7 @@ class Challenger:
 
         self._progress.notice(f"The checks of `{loop.job.name}` pass. Challenging the repair with new tests.")
         before = record.verification
-        saved_repair = self._save_repair(record)
+        saved_repair = self._save_repair(standing, record)
         call, review = self._call(standing, record)
         loop.job.add_review(_as_warnings(review, call))
         record = record._replace(
@@ -244,13 +156,15 @@ class Challenger:
             tests, tried = review.accepted, NewTests(flaw=_why_no_tests(call))
         if self._tree.fault:
             return record
+        if not call.agent_down:
+            self._standings.strike_off(loop)
 
         challenge = not_made._replace(result="held", tests=tuple(dict.fromkeys(case.name for case in tried.cases)))
         may_stay = self._may_stay(record, tests)
         if tried.failed:
             record = self._keep(record, tests)
             failures = frozenset(finding.key for finding in record.verification.failures)
-            standing.dispute = _Dispute(position, tried.cases, failures, tests, may_stay, saved_repair)
+            standing.dispute = Dispute(Tests(position, tried.cases, tests), failures, may_stay, saved_repair)
             loop.job.challenges[position] = self._as_failed(challenge, tried, tests, record.verification)
             return record._replace(reopened_by=tuple(tests))
         if tried.flaw:
@@ -258,27 +172,29 @@ class Challenger:
         if may_stay and not tried.flaw:
             record = self._keep(record, tests)
             challenge = challenge._replace(files=tuple(sorted(tests)))
-            standing.passed = _Passed(position, tried.cases, tests)
+            standing.passed = Tests(position, tried.cases, tests)
         else:
             record = self._withdraw(loop, record, tests)
         loop.job.challenges[position] = challenge
         saved_repairs.discard(saved_repair)
         return record
 
-    def _save_repair(self, record: RoundRecord) -> Path:
+    def _save_repair(self, standing: Standing, record: RoundRecord) -> Path:
         context = self._context
-        files = {edit.path: edit.new_content for edit in copyable(record.loop_edits)}
+        files = {edit.path: edit.new_content for edit in copyable({**standing.repair, **record.loop_edits})}
         name = f"{record.subagent.name}-{record.site.serial:02}"
         return saved_repairs.keep(context.repo.root, context.state, context.run_id, name, files)
 
-    def _call(self, standing: _Standing, record: RoundRecord) -> tuple[CallResult, Review]:
-        failing_files = {finding.path for result in standing.failures for finding in result.outcome.findings}
+    def _call(self, standing: Standing, record: RoundRecord) -> tuple[CallResult, Review]:
+        failures = self._failures_without(standing.repair, record.site.scope) if standing.is_inherited else []
+        failures = failures or standing.failures
+        failing_files = {finding.path for result in failures for finding in result.outcome.findings}
         files = [path for path in sorted({*standing.repair, *failing_files}) if self._tree.current.state(path)]
         subagent = record.subagent._replace(context=record.subagent.context_for(files))
         scope = record.site.scope._replace(subagent=subagent, files=tuple(files))
         briefing = Briefing(scope, extra_context=self._context.extra_context)
         rules = self._context.router.rules_of(subagent)
-        prompt = write_prompt(briefing, self._context.intent, rules, standing.failures, self._patch(standing.repair))
+        prompt = write_prompt(briefing, self._context.intent, rules, failures, self._patch(standing.repair))
 
         site = _challenge_site(record.site)
         edits = self._gate.begin(CHALLENGER, [Editor(site)])
@@ -290,6 +206,18 @@ class Challenger:
         [review] = self._gate.admit(edits)
         self._tree.give_up(self._budgets.fault)
         return call, review
+
+    def _failures_without(self, repair: Edits, scope: LoopScope) -> list[CheckResult]:
+        """An earlier run's failures are gone from the tree, and a view brings them back."""
+        unrepaired = {path: edit.old_content for path, edit in repair.items() if not edit.opaque}
+        results = [
+            CheckResult(
+                CheckKey(CheckId.of(scope.subagent.name, check), (), ""),
+                self._trials.run(scope, check, unrepaired, "checking without the repair"),
+            )
+            for check in filter(lists_tests, scope.subagent.verify)
+        ]
+        return [result for result in results if result.outcome.open_failures]
 
     def _try(
         self, loop: Loop, record: RoundRecord, before: Verification, tests: Edits
@@ -340,30 +268,31 @@ class Challenger:
 
     # Meeting it
 
-    def _follow_dispute(self, loop: Loop, standing: _Standing, dispute: _Dispute, record: RoundRecord) -> RoundRecord:
+    def _follow_dispute(self, loop: Loop, standing: Standing, dispute: Dispute, record: RoundRecord) -> RoundRecord:
         dispute.later_edits = combined_edits(dispute.later_edits, record.edits)
         dispute.later_repairs += filter(None, [record.repair])
-        challenge = loop.job.challenges[dispute.position]
+        position, cases, tests = dispute.tests
+        challenge = loop.job.challenges[position]
         if record.call.called:
             answer = " ".join(filter(None, [markers.account_of(record.call.answer), record.call.claim.blocker]))
-            challenge = loop.job.challenges[dispute.position] = challenge._replace(answer=answer or challenge.answer)
+            challenge = loop.job.challenges[position] = challenge._replace(answer=answer or challenge.answer)
         verification = record.verification
         if record.fatal:
             return record
-        if not new_tests.all_pass(dispute.cases, verification):
-            return record._replace(verification=_with_lost(dispute.cases, verification))
+        if not new_tests.all_pass(cases, verification):
+            return record._replace(verification=_with_lost(cases, verification))
 
         # The repairer can't mend what a linter says of tests that are locked.
-        is_in_the_way = any(finding.path in dispute.tests for finding in new_tests.other_failures(verification))
+        is_in_the_way = any(finding.path in tests for finding in new_tests.other_failures(verification))
         has_failing_tests = any(finding.rule == TEST_FAILED for finding in verification.failures)
         if not has_failing_tests and (is_in_the_way or not dispute.may_stay):
-            record = self._withdraw(loop, record, dispute.tests, dispute.cases)
+            record = self._withdraw(loop, record, tests, cases)
             challenge = challenge._replace(files=())
         elif verification.open_failures:
             return record
         else:
-            standing.passed = _Passed(dispute.position, dispute.cases, dispute.tests)
-        loop.job.challenges[dispute.position] = challenge._replace(result="mended", answer="")
+            standing.passed = dispute.tests
+        loop.job.challenges[position] = challenge._replace(result="mended", answer="")
         standing.dispute = None
         saved_repairs.discard(dispute.saved_repair)
         return record

@@ -51,7 +51,7 @@ def write_prompt(
         _where_tests_run(briefing.scope, rules),
         f"Your folder is `{workdir}`. The diff's paths are from the repository's root." if workdir else "",
         prompt.intent_section(intent),
-        "# What failed before the repair",
+        "# What failed before the repair" if failures else "",
         *(failing_check(result, prompt.MAX_CHECK_OUTPUT // len(failures)) for result in failures),
         "# The repair",
         "The files are as it left them.",

@@ -1,13 +1,20 @@
 """What keeps a run red for an earlier run's sake. Most runs have none, and never load `judge.py`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import Challenge, SubagentResult
+from ralph_ci.core.text import some_paths
+from ralph_ci.core.trees import FileChange, KnownFiles
 from ralph_ci.engine.session import Session
+from ralph_ci.guards.naming import is_test
+from ralph_ci.worktree import undo_records
 from ralph_ci.worktree.lock import held_by_outer_run
+from ralph_ci.worktree.tracker import COPIES, load_copy
 from ralph_ci.worktree.undo_format import UNJUDGED
 
 
@@ -21,6 +28,19 @@ class Refusal(NamedTuple):
     """Whether further edits could end it."""
 
 
+class LeftRepair(NamedTuple):
+    """An earlier run's edits to the source, which are yet to meet their challenge."""
+
+    record: Path
+    subagent: str
+    edits: dict[str, FileChange]
+
+    @property
+    def as_unmade(self) -> Challenge:
+        reason = f"Run {self.record.name} ended before its edits to {some_paths(list(self.edits))} had met one."
+        return Challenge("not-made", tuple(self.edits), f"{reason} The next run with its agent makes it.")
+
+
 def judge_of_leftovers(session: Session, *others: Subagent) -> Callable[[], Sequence[Refusal]]:
     """Gives `LeftoverJudge.refusals`."""
     if not _has_leftovers(session):
@@ -30,13 +50,18 @@ def judge_of_leftovers(session: Session, *others: Subagent) -> Callable[[], Sequ
     return LeftoverJudge(session, *others).refusals
 
 
-def unmade_challenges(session: Session) -> Mapping[str, Sequence[Challenge]]:
-    """By subagent, for the repairs in the tree whose run ended before their challenge did."""
-    if not _has_leftovers(session):
-        return {}
-    from ralph_ci.engine.leftovers.judge import LeftoverJudge
-
-    return LeftoverJudge(session).unmade_challenges()
+def unchallenged_repairs(session: Session) -> list[LeftRepair]:
+    """Those that are still in the tree, oldest first."""
+    context = session.context
+    repairs = []
+    for left in undo_records.leftovers_in(context.repo, context.state) if _has_leftovers(session) else ():
+        originals = KnownFiles(left.originals, partial(load_copy, context.repo, left.folder / COPIES))
+        source = [path for path in left.originals if not is_test(path, context.config.test_paths)]
+        for name, known in left.unchallenged.items():
+            paths = [path for path in source if path in known or not known]
+            if edits := {path: FileChange(path, originals, session.tree.start) for path in paths}:
+                repairs.append(LeftRepair(left.folder, name, edits))
+    return repairs
 
 
 def _has_leftovers(session: Session) -> bool:

@@ -9,7 +9,6 @@ from ralph_ci.core.config import Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.patterns import Patterns
-from ralph_ci.core.results import Challenge
 from ralph_ci.core.text import some_paths
 from ralph_ci.core.trees import Content, FileChange, KnownFiles, States
 from ralph_ci.engine.inspections import inspection_of_leftovers
@@ -19,7 +18,6 @@ from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.guards.ledger import TestMove, lost_tests
-from ralph_ci.guards.naming import is_test
 from ralph_ci.guards.policy import all_subagents
 from ralph_ci.guards.sides import sides_of
 from ralph_ci.worktree import leftovers, undo_records
@@ -62,18 +60,6 @@ class LeftoverJudge:
                 leftovers.strike_off(left, but_for=still_owed)
         return refusals
 
-    def unmade_challenges(self) -> dict[str, list[Challenge]]:
-        """The failure that such a repair mended is gone, and a challenge's prompt needs it."""
-        context = self._context
-        unmade: dict[str, list[Challenge]] = {}
-        for left in undo_records.leftovers_in(context.repo, context.state):
-            source = [path for path in left.originals if not is_test(path, context.config.test_paths)]
-            for name, known in left.unchallenged.items():
-                if repaired := tuple(path for path in source if path in known or not known):
-                    reason = f"Run {left.run_id} was cut short before its edits to {some_paths(repaired)} had met one."
-                    unmade.setdefault(name, []).append(Challenge("not-made", repaired, reason))
-        return unmade
-
     def _by_guards(self, left: Leftovers) -> Iterator[Refusal]:
         warnings: list[Finding] = []
         inspect = guards.inspect if left.editors and not left.is_allowed else guards.inspect_fix
@@ -92,7 +78,8 @@ class LeftoverJudge:
             finding = Finding(message, left.dependencies[0], rule="dependency-edited", source="guard")
             step = f"To go on, reinstall them. If the edit is meant, allow it {self._how_to_allow()}."
             yield Refusal(self._editors(left)[0].name, f"{message} {step}", (finding,))
-        if left.originals and (left.unjudged or not left.tests) and left.run_id != self._context.takes_over:
+        only_owes = (left.tests or left.unchallenged) and not left.unjudged
+        if left.originals and not only_owes and left.run_id != self._context.takes_over:
             self._name(left, warnings, is_refused=is_refused)
 
     def _name(self, left: Leftovers, warnings: Sequence[Finding], *, is_refused: bool) -> None:
