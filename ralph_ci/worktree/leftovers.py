@@ -40,6 +40,9 @@ class OwedTests(NamedTuple):
     """Why nobody knows which they are."""
     tidied: tuple[str, ...] = ()
     """In place of `cases`: the files whose tests, as they were before a tidying, were not seen to pass at the end."""
+    since: str = ""
+    edited_since: tuple[str, ...] = ()
+    """For a goal's tidying: the commit that it began on, and the files that its earlier calls changed."""
 
 
 class Step(NamedTuple):

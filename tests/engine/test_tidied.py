@@ -106,6 +106,21 @@ def test_a_tidying_that_a_red_run_left_unchecked_is_checked_by_the_next(project)
     assert project.run("--all", "--no-agents").code == 0
 
 
+@pytest.mark.parametrize("calls", [["2"], ["1", "1"]], ids=["in-one-call", "over-two-calls"])
+@pytest.mark.parametrize("check", [CHECK, "pytest -q -p no:cacheprovider"], ids=["junit", "plain"])
+def test_a_tidying_that_a_goal_left_unchecked_is_checked_by_a_plain_run(project, calls, check):
+    set_up(project, [{SOURCE: RIGHT, OLD: WITHOUT_TEN}, WRONG_FOR_TEN], verify=check, top={"defaults": {"env": ENV}})
+    first, *later = calls
+    project.ralph("goal", "start", "Count boxes.", "--check", CHECK, "--check", "false", "--max-rounds", first)
+    for rounds in later:
+        project.ralph("goal", "resume", "--max-rounds", rounds)
+    assert (project.read(SOURCE), project.read(OLD)) == (WRONG_FOR_TEN, WITHOUT_TEN)
+    done = project.run("--all", "--no-agents")
+    assert (done.code, "the tests as they were fail" in done.stdout) == (1, True)
+    project.write({SOURCE: RIGHT})
+    assert project.run("--all", "--no-agents").code == 0
+
+
 def test_a_tidied_file_that_a_person_edits_between_a_goals_calls_is_theirs(project):
     repairs = [{SOURCE: RIGHT, OLD: WITHOUT_TEN}, {"notes.md": "More.\n"}]
     project.configure({"defaults": {"env": ENV}}, scripted(repairs), FILES)

@@ -5,18 +5,21 @@ from functools import partial
 
 from ralph_ci import guards
 from ralph_ci.core.audit import ALLOWING_FLAG, ALLOWING_VARIABLE
-from ralph_ci.core.config import Subagent
+from ralph_ci.core.config import LAST_GATE, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.core.text import some_paths
-from ralph_ci.core.trees import Content, FileChange, KnownFiles, States
+from ralph_ci.core.trees import FileChange, KnownFiles, States
 from ralph_ci.engine.inspections import inspection_of_leftovers
 from ralph_ci.engine.leftovers import Refusal
 from ralph_ci.engine.review.edit_review import share_out
+from ralph_ci.engine.routing import Router
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.verification import Verification
+from ralph_ci.git.changes import uncommitted
+from ralph_ci.git.trees import CommitTree
 from ralph_ci.guards.ledger import TestMove, lost_tests
 from ralph_ci.guards.policy import all_subagents
 from ralph_ci.guards.sides import sides_of
@@ -136,21 +139,32 @@ class LeftoverJudge:
         return lost if has_passed or owed.are_lost or not lost else None
 
     def _objections(self, left: Leftovers, owed: OwedTests) -> list[Finding] | None:
-        """Runs the tests as they were before a tidying. None while the tidied ones fail too."""
-        doubted = [path for path in owed.tidied if path in left.originals]
-        subagent = self._subagents.get(owed.subagent)
-        if not doubted or subagent is None:
-            return None if doubted else []
-        verifier = self._session.verifier
-        scope = LoopScope.whole(subagent, owed.files)
-        verification = verifier.list_tests(scope)
-        if verification.failing or verification.broken:
+        """Runs the tests as they were before a tidying. None while the tidied ones fail too, or no check runs them."""
+        repo, tree, verifier = self._context.repo, self._session.tree, self._session.verifier
+        edits = {edit.path: edit for _, each in self._inspections(left, left.originals) for edit in each.edits}
+        if owed.edited_since and repo.commit_id(owed.since):
+            start, edited = CommitTree(repo, owed.since), uncommitted(repo, owed.edited_since)
+            waiting = [path for path in owed.edited_since if path in edited or not tree.is_tracked(path)]
+            edits |= {path: FileChange(path, start, tree.tracker.glance) for path in waiting}
+        doubted = [path for path in owed.tidied if path in edits]
+        if not doubted:
+            return []
+        scopes = self._running_the_tests(owed, sorted(edits))
+        if not scopes or any(each.failing or each.broken for each in map(verifier.list_tests, scopes)):
             return None
-        tests: dict[str, Content | None] = {}
-        for _, inspection in self._inspections(left, left.originals):
-            sides = sides_of(inspection)
-            tests |= {edit.path: edit.old_content for edit in inspection.edits if sides[edit.path] == "tests"}
-        return verifier.tidied.objections_to_earlier(scope, doubted, tests)
+        sides = sides_of(inspection_of_leftovers(tree, self._context, scopes[0], edits, edits))
+        tests = {path: edit.old_content for path, edit in edits.items() if sides[path] == "tests"}
+        return [found for scope in scopes for found in verifier.tidied.objections_to_earlier(scope, doubted, tests)][:1]
+
+    def _running_the_tests(self, owed: OwedTests, edited: Sequence[str]) -> list[LoopScope]:
+        """The subagent that tidied. Where this run lacks its checks, as a goal's, those that the edits select."""
+        own = self._subagents.get(owed.subagent)
+        if own and own.verify:
+            return [LoopScope.whole(own, owed.files)]
+        config = self._context.config
+        router = Router(config, self._context.invocation.trigger, named=[*config.subagents, LAST_GATE])
+        scopes = [LoopScope.whole(other, router.matched(other, edited)) for other in all_subagents(config)]
+        return [scope for scope in scopes if scope.files and any(check.run for check in scope.subagent.verify)]
 
     def _way_out(self, left: Leftovers, errors: Sequence[Finding]) -> str:
         undo = f"Take them back, with `ralph-ci undo {left.run_id}` or by hand"

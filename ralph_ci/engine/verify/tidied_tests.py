@@ -15,6 +15,7 @@ from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.work_tree import WorkTree
+from ralph_ci.git.trees import CommitTree
 from ralph_ci.guards.ledger import lost_tests
 from ralph_ci.guards.naming import is_code, is_test
 from ralph_ci.worktree.leftovers import OwedTests
@@ -59,7 +60,7 @@ class TidiedTests:
         self._theirs: set[str] = set()
         self._standing: dict[str, Tidying] = {}
         """By subagent."""
-        self._scopes: dict[str, LoopScope] = {}
+        self._subagent_files: dict[str, tuple[str, ...]] = {}
         """Of those that have tidied in this run."""
         self._objections: dict[tuple[str, tuple[str, ...], str], list[Finding]] = {}
         """By subagent, its files and the tree's version."""
@@ -90,13 +91,16 @@ class TidiedTests:
         return tuple(sorted([*own, *(TidiedFile(path, _THEIRS) for path in self._theirs - self.files)]))
 
     def owed(self, *, all_known: bool) -> list[OwedTests]:
-        """What a later run must show, should this one end now. A goal's journal sees to that for a goal."""
+        """What a later run must show, should this one end now."""
+        since = self._goals_start.revision if isinstance(self._goals_start, CommitTree) else ""
+        earlier = tuple(sorted(self._changed_earlier))
         owed = []
-        for name, scope in self._scopes.items() if self._goals_start is None else ():
+        for name, tidying in self._standing.items():
             now = [found for key, found in self._objections.items() if (key[0], key[2]) == (name, self._tree.version)]
-            files = tuple(sorted(self._standing[name].doubted & self.files))
-            if files and (all_known or not now or any(now)):
-                owed.append(OwedTests(name, "", tuple(scope.subagent_files), (), tidied=files))
+            tidied = tuple(sorted(tidying.doubted & self.files))
+            if tidied and (all_known or not now or any(now)):
+                files = self._subagent_files.get(name, ())
+                owed.append(OwedTests(name, "", files, (), tidied=tidied, since=since, edited_since=earlier))
         return owed
 
     def objections_to_earlier(self, scope: LoopScope, doubted: Sequence[str], tests: Contents) -> list[Finding]:
@@ -123,7 +127,7 @@ class TidiedTests:
     def keep(self, scope: LoopScope, tidying: Tidying) -> None:
         """For what `try_out` gave, once those edits are accepted."""
         self._standing[scope.subagent.name] = tidying
-        self._scopes[scope.subagent.name] = scope
+        self._subagent_files[scope.subagent.name] = scope.subagent_files
         self._objections[scope.subagent.name, scope.files, self._tree.version] = []
 
     def objections(self, scope: LoopScope) -> list[Finding]:
