@@ -141,7 +141,7 @@ def _first_to_pass(
             objections[candidate.tree] = offer.objection(candidate.tree)
         if objections[candidate.tree] is None:
             return candidate
-    step = "Look at what people have committed there, or delete the branch."
+    step = "Mend that first. If it comes from what people have committed there, you may also delete the branch."
     if allowed.reverted:
         step = f"A person reverted the fix to {with_commits(allowed.reverted)}, or amended it. Mend that by hand."
     elif offer.halves or not offer.fixes.paths:
