@@ -273,14 +273,12 @@ def _share_at_the_end(shared: SharedJournal, verdict: GoalVerdict, notices: Noti
 
 def _entry_of(pursuit: Pursuit, verdict: GoalVerdict, unmet_criteria: int) -> SubagentResult:
     entry = tally(pursuit.job, pursuit.session, Verdict(verdict.status))
-    gate_results = pursuit.last_gate.verification.results
-    gate_findings = [finding for result in gate_results for finding in result.outcome.findings]
     tree = pursuit.session.tree
     earlier = tuple(sorted(tree.reported_edits.keys() - tree.fixes.keys()))
     return entry._replace(
         fixed_files=tuple(sorted([*earlier, *entry.fixed_files])),
         repairs=(Repair(earlier), *entry.repairs) if earlier else entry.repairs,
-        findings=(*entry.findings, *gate_findings),
+        findings=(*entry.findings, *pursuit.last_gate.verification.findings),
         open_failures=unmet_criteria,
         changed_files=0,
         tokens=pursuit.meter.tokens,

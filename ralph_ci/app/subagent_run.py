@@ -13,7 +13,7 @@ from ralph_ci.core.errors import Interrupted, RalphError
 from ralph_ci.core.progress import Notices, Progress
 from ralph_ci.core.results import SETTLED, RunResult, SubagentResult
 from ralph_ci.core.text import digest, some_paths
-from ralph_ci.core.trees import FileChange, copyable
+from ralph_ci.core.trees import FileChange, copyable, undoing
 from ralph_ci.core.verdict import Verdict, judge_run
 from ralph_ci.engine.call.budgets import Budgets
 from ralph_ci.engine.context import RunContext
@@ -135,7 +135,7 @@ class SubagentRun(Work):
         if self._audit.cross_checked and not session.tree.fault:
             from ralph_ci.app.cross_check import Means
 
-            unfixed = {path: edit.old_content for path, edit in session.tree.fixes.items() if not edit.opaque}
+            unfixed = undoing(session.tree.fixes)
             outcomes = session.verifier.unfixed_outcomes
             means = Means(session.context, session.trials, session.progress, unfixed, outcomes)
             self._audit = self._audit.cross_checked(means)

@@ -73,8 +73,12 @@ class CheckOutcome(NamedTuple):
     """Of a command that failed: how to run it by hand."""
 
     @property
+    def failures(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level == "error"]
+
+    @property
     def open_failures(self) -> int:
-        return sum(finding.level == "error" for finding in self.findings)
+        return len(self.failures)
 
     def details_of(self, finding: Finding) -> str:
         """Its excerpt, without the line that the finding itself is."""

@@ -75,6 +75,10 @@ class CheckSpec(NamedTuple):
     def takes_files(self) -> bool:
         return self.run is not None and uses_placeholder(self.run, "files")
 
+    @property
+    def lists_tests(self) -> bool:
+        return self.run is not None and uses_placeholder(self.run, "junit")
+
 
 class ServiceSpec(NamedTuple):
     run: CommandLine
@@ -130,6 +134,10 @@ class Subagent(NamedTuple):
     @property
     def review_only(self) -> bool:
         return self.write is not None and not self.write
+
+    @property
+    def junit_checks(self) -> list[CheckSpec]:
+        return [check for check in self.verify if check.lists_tests]
 
     def context_for(self, sorted_files: Sequence[str]) -> tuple[Document, ...]:
         """`context`, and the rules that apply to any of the files."""

@@ -255,6 +255,11 @@ def copyable(edits: Edits) -> list[FileChange]:
     return [FileChange.of(edit.path, edit.old_content, edit.new_content) for edit in plain]
 
 
+def undoing(edits: Edits) -> Contents:
+    """What takes `edits` back, as far as they can be copied."""
+    return {path: edit.old_content for path, edit in edits.items() if not edit.opaque}
+
+
 def overwritten(edits: Edits) -> Contents:
     """What `edits` replaced, as far as it can be copied."""
     return {path: edit.old_content for path, edit in sorted(edits.items()) if edit.old and not edit.old.opaque}

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.config import CheckSpec
-from ralph_ci.engine.branch_trial import failure_key, failures_of
+from ralph_ci.core.trees import undoing
 from ralph_ci.engine.call.prompt import Breakage
 from ralph_ci.engine.loop import Loop
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope
+from ralph_ci.engine.verify.trials import added_failures
 from ralph_ci.engine.verify.verification import CheckId, CheckResult
 
 
@@ -57,15 +58,13 @@ class _Search:
         without = self._without(loops)
         if without.broken or without.timed_out:
             return CheckOutcome()
-        # Of two failures that are alike, such as two long lines in a file, either may be the new one.
-        added = failures_of(self._result.outcome) - failures_of(without)
-        new = [found for found in outcome.findings if found.level == "error" and failure_key(found) in added]
+        added = set(added_failures(self._result.outcome, without))
+        new = [finding for finding in outcome.failures if finding in added]
         return outcome if len(new) == outcome.open_failures else outcome.with_fewer_errors(new)
 
     def _without(self, loops: Sequence[Loop]) -> CheckOutcome:
-        edits = {path: edit for loop in reversed(loops) for path, edit in loop.edits.items() if not edit.opaque}
+        files = undoing({path: edit for loop in reversed(loops) for path, edit in loop.edits.items()})
         unfixed = self._session.verifier.unfixed_outcomes.get(self._result.key.check)
-        if unfixed and self._session.tree.fixes.keys() <= edits.keys():
+        if unfixed and self._session.tree.fixes.keys() <= files.keys():
             return unfixed
-        files = {path: edit.old_content for path, edit in edits.items()}
         return self._session.trials.run(self._scope, self._check, files, "checking without the agent's edits")

@@ -1,22 +1,19 @@
 """Whether the checks pass on a tree that is to be pushed, which may lack some of the run's edits and hold others'."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 
-from ralph_ci.core.check import UNPARSED, CheckOutcome
+from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.errors import RalphError
-from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.core.trees import REPOSITORY, Contents, copyable, diff
 from ralph_ci.engine.loop import Job, Loop
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.verify.trials import Trials
-from ralph_ci.engine.verify.verification import CheckId
+from ralph_ci.engine.verify.verification import CheckId, CheckKey
 from ralph_ci.git import changes, commits
 from ralph_ci.git.trees import CommitTree, as_checked_out
-from ralph_ci.memory.baseline import Baseline
 
 
 class BranchTrial:
@@ -28,8 +25,7 @@ class BranchTrial:
         self._repo = session.context.repo
         self._judged = judged
         self._loops = [loop for job in jobs for loop in job.loops]
-        self._baseline = Baseline(self._context.config.baseline)
-        self._inheritance = session.inheritance
+        self._forgiven = session.verifier.checks.forgiven
         self._fixes = copyable(session.tree.fixes)
         self._edited = set(session.tree.fixes)
         self._version = session.tree.version
@@ -48,10 +44,9 @@ class BranchTrial:
                 if outcome.broken:
                     return _unjudged(loop, check, one_line(outcome.broken, 300))
                 if outcome.open_failures:
-                    first = next(found for found in outcome.findings if found.level == "error")
                     return (
                         f"`{check.name}` of `{loop.job.name}` does not pass on the tree that the branch would get "
-                        f"({one_line(str(first), 300)})."
+                        f"({one_line(str(outcome.failures[0]), 300)})."
                     )
                 if unloaded := trials.unloaded_source(loop.scope, check, files, outcome):
                     return _unjudged(loop, check, f"it may load an installed copy of {some_paths(unloaded)}")
@@ -59,11 +54,11 @@ class BranchTrial:
 
     def _checks(self, brought: set[str]) -> Iterable[tuple[Loop, CheckSpec]]:
         """Each once. An advisory loop that is red, and gives the branch no fix, has no say."""
-        due: dict[object, tuple[Loop, CheckSpec]] = {}
+        due: dict[CheckKey, tuple[Loop, CheckSpec]] = {}
         for loop in self._loops:
             gives_a_fix = not brought.isdisjoint(loop.job.edited.intersection(loop.green_files))
             if loop.job.subagent.required or loop.settled or gives_a_fix:
-                due |= {_name(loop, check): (loop, check) for check in loop.job.subagent.verify}
+                due |= {CheckKey.of(loop.scope, check): (loop, check) for check in loop.job.subagent.verify}
         return due.values()
 
     def _to_show(self, tree: str) -> Contents:
@@ -91,10 +86,7 @@ class BranchTrial:
             if not laid and not changes.existing(self._repo, [path for path in loop.files if path not in files]):
                 return CheckOutcome()
         for _ in range(1 + loop.job.subagent.retries):
-            outcome = trials.run(loop.scope, check, files, "checking the branch")
-            outcome = self._baseline.forgive(loop.job.name, check.name, outcome)
-            if self._inheritance:
-                outcome = self._inheritance.forgive(loop.scope, check, outcome)
+            outcome = self._forgiven(loop.scope, check, trials.run(loop.scope, check, files, "checking the branch"))
             if not outcome.open_failures:
                 break
         return outcome
@@ -102,19 +94,3 @@ class BranchTrial:
 
 def _unjudged(loop: Loop, check: CheckSpec, why: str) -> str:
     return f"`{check.name}` of `{loop.job.name}` can't judge the tree that the branch would get ({why})."
-
-
-def _name(loop: Loop, check: CheckSpec) -> object:
-    """A check without `{files}` serves all batches."""
-    return CheckId.of(loop.job.name, check), loop.files if check.takes_files else ()
-
-
-def failures_of(outcome: CheckOutcome) -> Counter[object]:
-    if outcome.broken:
-        return Counter(["no verdict"])
-    return Counter(failure_key(finding) for finding in outcome.findings if finding.level == "error")
-
-
-def failure_key(finding: Finding) -> object:
-    """Output that couldn't be read may hold times and a view's path, so all such failures are alike."""
-    return UNPARSED if finding.rule == UNPARSED else finding.key

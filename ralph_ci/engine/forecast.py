@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from ralph_ci.core.config import Config, Subagent
 from ralph_ci.engine.routing import Selection, batches
-from ralph_ci.engine.verify.ledger import checks_for_the_ledger
 from ralph_ci.git.index import Listing
 from ralph_ci.git.repository import Repository
 from ralph_ci.memory.verdicts import SubagentVerdicts, VerdictCache
@@ -60,7 +59,7 @@ def _forecast(
         # A cached verdict holds only while the checks pass and no `fix` changes the files.
         if subagent.verify or subagent.fix:
             most_calls += cached_loops * subagent.max_rounds
-        if subagent.challenge and checks_for_the_ledger(subagent):
+        if subagent.challenge and subagent.junit_checks:
             most_calls += paid_loops + cached_loops
 
     return Forecast(

@@ -40,13 +40,14 @@ class _Unedited(Tree):
 
 
 def inspection_of(
-    tree: WorkTree, context: RunContext, scope: LoopScope, own_edits: Edits, all_edits: Edits
+    tree: WorkTree, context: RunContext, scope: LoopScope, own_edits: Edits, all_edits: Edits | None = None
 ) -> Inspection:
-    """The guards judge `own_edits`. `all_edits` are all since `tree.current`, those of other loops included."""
+    """The guards judge `own_edits`. Where other loops have edited too, `all_edits` are all since `tree.current`."""
+    edited = all_edits or own_edits
     disk = tree.tracker.glance
 
     def at_start(path: str) -> bytes | None:
-        return (tree.start if path in all_edits or path in tree.fixes else disk).read(path)
+        return (tree.start if path in edited or path in tree.fixes else disk).read(path)
 
     return Inspection(
         edits=[
@@ -55,7 +56,7 @@ def inspection_of(
         ],
         policy=guards.policy_for(context.config, scope.subagent, scope.batch),
         secrets=known_secrets(),
-        before=_Unedited(tree.current, all_edits, disk),
+        before=_Unedited(tree.current, edited, disk),
         after=disk,
         judged_change=cache(lambda: _judged_code(context, at_start)),
         earlier_edits=lambda: list(combined_edits(tree.earlier_edits, tree.fixes).values()),
@@ -72,7 +73,7 @@ def inspection_of_leftovers(
     def at_start(path: str) -> bytes | None:
         return all_edits[path].original if path in all_edits else disk.read(path)
 
-    return inspection_of(tree, context, scope, {}, {})._replace(
+    return inspection_of(tree, context, scope, {})._replace(
         edits=list(own_edits.values()),
         before=_Unedited(unedited, all_edits, disk),
         judged_change=cache(lambda: _judged_code(context, at_start)),

@@ -296,7 +296,7 @@ class Schedule:
             job.overruled = Verdict("skipped", f"It runs after `{holder}`, which did not end green.")
             return []
         job.overruled = None
-        self._session.verifier.catch_up_ledger(LoopScope.whole(job.subagent, files), self._session.trials)
+        self._session.verifier.catch_up_ledger(LoopScope.whole(job.subagent, files))
         job.release_files(files)
         loops = [job.start_loop(batch) for batch in self._batches(job, files)]
         self._session.progress.queued(job.name, len(loops))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ralph_ci import guards
 from ralph_ci.core.config import Subagent
@@ -20,7 +20,6 @@ from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.known_findings import KnownFindings
 from ralph_ci.engine.verify.check_runner import CheckRunner
 from ralph_ci.engine.verify.repair_watch import RepairWatch
-from ralph_ci.engine.verify.tidied_tests import TidiedTests
 from ralph_ci.engine.verify.trials import Trials
 from ralph_ci.engine.verify.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
@@ -37,9 +36,6 @@ from ralph_ci.worktree.restore import save
 from ralph_ci.worktree.run_folders import remove_folder
 from ralph_ci.worktree.tracker import Tracker, Watch
 
-if TYPE_CHECKING:
-    from ralph_ci.engine.verify.inheritance import Inheritance
-
 
 class Session(NamedTuple):
     """Only what orders the steps or sums them up holds this. A step gets the parts that it needs."""
@@ -48,7 +44,6 @@ class Session(NamedTuple):
     tree: WorkTree
     verifier: Verifier
     trials: Trials
-    inheritance: "Inheritance | None"
     budgets: Budgets
     health: AgentHealth
     verdicts: VerdictCache
@@ -84,7 +79,7 @@ def open_session(
 
             inheritance = Inheritance(context, tree, trials, baseline, notices)
         checks = CheckRunner(tree, baseline, progress, inheritance, passes, repairs)
-        verifier = Verifier(context, tree, checks, TidiedTests(context, tree, trials), notices)
+        verifier = Verifier(context, tree, checks, trials, notices)
         health = AgentHealth(
             jobs=context.config.jobs,
             no_agents=context.no_agents,
@@ -92,28 +87,19 @@ def open_session(
             planted_files=planted_files_of(context),
         )
         known_findings = KnownFindings(accepted, tree, verdicts)
-        try:
-            yield Session(
-                context=context,
-                tree=tree,
-                verifier=verifier,
-                trials=trials,
-                inheritance=inheritance,
-                budgets=budgets,
-                health=health,
-                verdicts=verdicts,
-                known_findings=known_findings,
-                notices=notices,
-                progress=progress,
-            )
-        except Interrupted:
-            tree.keep_unfinished_edits()
+
+        def close() -> None:
             _account_for_edits(context, tree, verifier, notices)
             repairs.remember(context.state.failed_checks, context.change.kind)
+
+        try:
+            yield Session(context, tree, verifier, trials, budgets, health, verdicts, known_findings, notices, progress)
+        except Interrupted:
+            tree.keep_unfinished_edits()
+            close()
             raise
         known_findings.carry_to_final_tree()
-        _account_for_edits(context, tree, verifier, notices)
-        repairs.remember(context.state.failed_checks, context.change.kind)
+        close()
         if tree.step.tests or verifier.owed_tests():
             tree.note_step(tests=verifier.owed_tests())
 

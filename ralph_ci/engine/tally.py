@@ -53,8 +53,8 @@ def tally(job: Job, session: Session, unfinished: Verdict = NOT_FINISHED) -> Sub
     check_warnings = session.verifier.warnings_for(job.subagent)
     verdict = verdict_of(job, unfinished)
     open_loops = [loop for loop in job.loops if not loop.settled]
-    checks = _all_checks(job.loops)
-    findings = [finding for result in checks.results for finding in result.outcome.findings]
+    checks = Verification.joined([loop.verification for loop in job.loops])
+    findings = checks.findings
     for loop in job.loops:
         findings.extend(_agents_findings(loop))
     findings.extend(dict.fromkeys([*checks.lost_tests, *job.remarks, *check_warnings]))
@@ -125,13 +125,6 @@ def _reason(job: Job, verdict: Verdict, open_loops: Sequence[Loop]) -> str:
     if counts and len(open_loops) > 1 and any(loop.has_called for loop in open_loops):
         return f"{len(open_loops):,} of {len(job.loops):,} batches did not end green. In one of them: {verdict.reason}"
     return verdict.reason
-
-
-def _all_checks(loops: Sequence[Loop]) -> Verification:
-    """The loops' verifications as one. A check that serves many batches counts once."""
-    results = {result.key: result for loop in loops for result in loop.verification.results}
-    lost_tests = dict.fromkeys(finding for loop in loops for finding in loop.verification.lost_tests)
-    return Verification(tuple(results.values()), tuple(lost_tests))
 
 
 def _open_failures(verdict: Verdict, open_loops: Sequence[Loop], checks: Verification) -> int:

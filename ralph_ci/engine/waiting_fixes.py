@@ -6,11 +6,11 @@ from ralph_ci.core.changes import PastFix
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.results import Repair
 from ralph_ci.core.trees import FileChange, copyable
-from ralph_ci.engine.branch_trial import failure_key, failures_of
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.review.gate import AGENT, FIX_COMMAND, EditGate, Editor
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope, open_site
+from ralph_ci.engine.verify.trials import added_failures
 from ralph_ci.engine.verify.verification import CheckId
 from ralph_ci.engine.verify.verifier import BEFORE_ITS_TURN
 from ralph_ci.engine.work_tree import WorkTree, edits_digest
@@ -165,8 +165,7 @@ def _breaking(session: Session, editors: Sequence[Editor], fixes: Sequence[_Fix]
             if result := failing.get(CheckId.of(site.subagent.name, check)):
                 without = session.trials.run(site.scope, check, before, "checking without the waiting fixes")
                 if not without.broken:
-                    added = failures_of(result.outcome) - failures_of(without)
-                    new += [found for found in result.outcome.findings if failure_key(found) in added]
+                    new += added_failures(result.outcome, without)
     places = {finding.path for finding in new}
     if places <= before.keys():
         return {path for fix in fixes if not places.isdisjoint(fix) for path in fix}

@@ -53,15 +53,12 @@ class LastGate:
         review, fault = self._fix(own_site.serial, fixer)
         scopes = [scope for scope in self._selected() if scope.subagent.required]
         for scope in scopes:
-            verifier.catch_up_ledger(scope, self._session.trials)
+            verifier.catch_up_ledger(scope)
         sites = [open_site(context, scope, serial=own_site.serial) for scope in [*scopes, *self.scopes()]]
         if review.accepted:  # the goal's own checks have not seen these edits
             sites.append(own_site)
-        verifications = verifier.verify_final(sites) if sites and not fault else []
-        self.verification = Verification(
-            results=tuple(result for verification in verifications for result in verification.results),
-            lost_tests=(*review.violations, *(lost for each in verifications for lost in each.lost_tests)),
-        )
+        checked = Verification.joined(verifier.verify_final(sites) if sites and not fault else [])
+        self.verification = checked._replace(lost_tests=(*review.violations, *checked.lost_tests))
         self.fault = fault or self._session.tree.fault or self.verification.broken
         if self.fault:
             return ["The project's own checks gave no verdict."], review
@@ -103,8 +100,7 @@ def _objections(verification: Verification) -> Iterator[str]:
         if outcome.command:
             yield fenced(outcome.command, "sh")
         output = head_and_tail(outcome.output.strip(), _LONGEST_OUTPUT)
-        errors = [finding for finding in outcome.findings if finding.level == "error"]
-        for finding in errors[:_MOST_FAILURES_SHOWN]:
+        for finding in outcome.failures[:_MOST_FAILURES_SHOWN]:
             if finding.message not in output:
                 yield one_line(str(finding), 400)
         if output:

@@ -45,7 +45,7 @@ class GoalWork:
         self._words: dict[str, set[bytes]] = {}
         self._old_words: set[bytes] | None = None
         if states:
-            session.verifier.leave_out_tests(self._is_own_test)
+            session.verifier.ledger.is_left_out = self._is_own_test
 
     def changed_in_this_call(self) -> tuple[WorkedFile, ...]:
         """For the journal."""
@@ -74,7 +74,7 @@ class GoalWork:
         edits = self._tree.earlier_edits
         if not edits:
             return []
-        inspection = inspection_of(self._tree, self._session.context, scope, edits, edits)
+        inspection = inspection_of(self._tree, self._session.context, scope, edits)
         warnings = [graded.finding.excused("(in an earlier call)") for graded in guards.classify(inspection)]
         tidied = {file.path for file in self._goal.tidied_files}
         return [warning._replace(rule=TEST_TIDIED) if warning.path in tidied else warning for warning in warnings]

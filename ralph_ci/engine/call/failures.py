@@ -38,7 +38,7 @@ def _what_failed(outcome: CheckOutcome) -> str:
 
     It takes the whole output for a linter, whose output is all findings, and for a failure that isn't explained.
     """
-    failures = [finding for finding in outcome.findings if finding.level == "error"]
+    failures = outcome.failures
     if not any(finding.test for finding in failures):
         return outcome.output.strip()
     if any(finding.rule == UNPARSED or outcome.lacks_reason(finding) for finding in failures):

@@ -10,7 +10,7 @@ from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.markers import Claim
 from ralph_ci.core.results import Challenge
 from ralph_ci.core.text import head_and_tail, plain
-from ralph_ci.core.trees import Edits, copyable
+from ralph_ci.core.trees import Edits, copyable, undoing
 from ralph_ci.engine.call.calls import AgentCall, AgentCaller, CallResult
 from ralph_ci.engine.call.prompt import Briefing
 from ralph_ci.engine.challenge import new_tests
@@ -26,8 +26,7 @@ from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.session import Session
 from ralph_ci.engine.site import LoopScope, RoundSite
-from ralph_ci.engine.verify.ledger import checks_for_the_ledger, lists_tests
-from ralph_ci.engine.verify.verification import CheckId, CheckKey, CheckResult, Verification
+from ralph_ci.engine.verify.verification import CheckKey, CheckResult, Verification
 from ralph_ci.engine.work_tree import combined_edits
 from ralph_ci.git.secret_patches import masked_patch
 from ralph_ci.guards.ledger import lost_tests
@@ -85,8 +84,7 @@ class Challenger:
                 standing.note_repair(record)
                 self._standings.write_down_open_loops()
             if self._standings.is_due(standing) and _may_end_green(record):
-                if standing.is_inherited:  # no call came first, so a cached pass may have listed no tests
-                    self._verifier.fill_ledger([record.site.scope], [record.subagent])
+                self._verifier.checks.stop_reusing_passes()  # with an earlier run's repair, no call came first
                 # The challenge of a loop beside this one may have changed the tree.
                 record = record._replace(verification=self._verifier.verify(record.site, "after"))
                 if _may_end_green(record):
@@ -124,7 +122,7 @@ class Challenger:
 
     def _why_no_call(self, site: RoundSite) -> str | None:
         subagent = site.subagent
-        if not checks_for_the_ledger(subagent):
+        if not subagent.junit_checks:
             return "No check has `{junit}`, without which nothing shows that a new test ran."
         if failure := self._health.known_failure(subagent):
             return f"The agent is down. {failure.message}"
@@ -209,13 +207,10 @@ class Challenger:
 
     def _failures_without(self, repair: Edits, scope: LoopScope) -> list[CheckResult]:
         """An earlier run's failures are gone from the tree, and a view brings them back."""
-        unrepaired = {path: edit.old_content for path, edit in repair.items() if not edit.opaque}
+        doing = "checking without the repair"
         results = [
-            CheckResult(
-                CheckKey(CheckId.of(scope.subagent.name, check), (), ""),
-                self._trials.run(scope, check, unrepaired, "checking without the repair"),
-            )
-            for check in filter(lists_tests, scope.subagent.verify)
+            CheckResult(CheckKey.of(scope, check), self._trials.run(scope, check, undoing(repair), doing))
+            for check in scope.subagent.junit_checks
         ]
         return [result for result in results if result.outcome.open_failures]
 
@@ -252,8 +247,7 @@ class Challenger:
         texts = [
             result.outcome.excerpts.get(finding) or str(finding)
             for result in verification.failing
-            for finding in result.outcome.findings
-            if finding.level == "error"
+            for finding in result.outcome.failures
         ]
         return challenge._replace(
             result="failed",
@@ -312,7 +306,7 @@ class Challenger:
             return record
         review = self._gate.withdraw(_challenge_site(record.site), edits, record.loop_edits)
         loop.job.add_review(review)
-        self._verifier.release_tests(cases)
+        self._verifier.ledger.release(cases)
         return record._replace(
             later_edits=combined_edits(record.later_edits, review.accepted),
             verification=self._verifier.verify(record.site, "restored"),

@@ -10,7 +10,6 @@ from ralph_ci.engine.call import prompt
 from ralph_ci.engine.call.failures import failing_check
 from ralph_ci.engine.call.prompt import Briefing
 from ralph_ci.engine.site import LoopScope
-from ralph_ci.engine.verify.ledger import lists_tests
 from ralph_ci.engine.verify.verification import CheckResult
 from ralph_ci.system.commands import as_typed
 
@@ -62,7 +61,7 @@ def write_prompt(
 
 
 def _where_tests_run(scope: LoopScope, rules: Sequence[Rule]) -> str:
-    checks = list(filter(lists_tests, scope.subagent.verify))
+    checks = scope.subagent.junit_checks
     text = _WHERE.format(commands=fenced("\n".join(as_typed(check.run or "", ["FILES"]) for check in checks), "sh"))
     if rules and any(check.takes_files for check in checks):
         patterns = ", ".join(f"`{pattern}`" for rule in rules for pattern in rule.paths.texts)

@@ -61,13 +61,12 @@ class Standing:
         for result in record.verification_at_call.failing:
             # Tests that don't build or load leave a failure with no name.
             rules = (TEST_FAILED, UNPARSED) if result.name in may_run_tests else (TEST_FAILED,)
-            errors = [finding for finding in result.outcome.findings if finding.level == "error"]
-            if any(finding.rule in rules and finding.key not in known for finding in errors):
+            if any(finding.rule in rules and finding.key not in known for finding in result.outcome.failures):
                 self.failures.append(result)
 
     @property
     def failed(self) -> set[Key]:
-        return {found.key for result in self.failures for found in result.outcome.findings if found.level == "error"}
+        return {finding.key for result in self.failures for finding in result.outcome.failures}
 
 
 class Standings:

@@ -40,11 +40,10 @@ def ran(outcome: CheckOutcome) -> bool:
 
 def load_failures(outcome: CheckOutcome) -> list[Finding]:
     """What kept a file, or the whole suite, from loading or compiling."""
-    errors = [finding for finding in outcome.findings if finding.level == "error"]
     if not ran(outcome):
-        return errors
+        return outcome.failures
     of_tests = _failed_tests(outcome)
-    return [finding for finding in errors if finding.rule == UNPARSED and finding.test and finding.test not in of_tests]
+    return [found for found in outcome.failures if found.rule == UNPARSED and found.test and found.test not in of_tests]
 
 
 def stopped_early(outcome: CheckOutcome) -> bool:

@@ -135,7 +135,7 @@ class LeftoverJudge:
         outcomes = [result.outcome for result in verification.results if result.name == owed.check]
         has_passed = bool(outcomes) and not (verification.failing or verification.broken)
         listed = [case for outcome in outcomes for case in outcome.tests or ()]
-        lost = [found._replace(advice="") for found in lost_tests(owed.cases, listed, [*moves, *verifier.test_moves])]
+        lost = [found._replace(advice="") for found in lost_tests(owed.cases, listed, [*moves, *verifier.ledger.moves])]
         return lost if has_passed or owed.are_lost or not lost else None
 
     def _objections(self, left: Leftovers, owed: OwedTests) -> list[Finding] | None:

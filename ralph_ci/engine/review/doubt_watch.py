@@ -56,7 +56,7 @@ class DoubtWatch:
     def _find(self, scope: LoopScope, edits: Edits) -> Sequence[Finding]:
         from ralph_ci.guards.doubts import find_doubts  # Loads the parsers, which only an agent's edit needs.
 
-        inspection = inspection_of(self._tree, self._context, scope, edits, edits)
+        inspection = inspection_of(self._tree, self._context, scope, edits)
         return find_doubts(inspection, list(self._failures[scope.subagent.name]))
 
 

@@ -131,7 +131,7 @@ class EditGate:
         irreversible = edits.dependencies.violation(reviews) if edits.dependencies else None
         for site, review in zip(sites, reviews, strict=True):
             self._verifier.note_agent_edits(site.subagent, list(review.accepted), review.test_moves)
-        take_up_again = self._verifier.release_tests(self._keep_tidied(sites, reviews))
+        take_up_again = self._verifier.ledger.release(self._keep_tidied(sites, reviews))
         self._trail.after_review(sites, reviews, by_model=True)
         reviews = [self._hold_to_the_ledger(site, review) for site, review in zip(sites, reviews, strict=True)]
         if not any(review.accepted for review in reviews):
@@ -190,7 +190,7 @@ class EditGate:
                 self._adopt(scope, sorted(edits)), edits, doubted
             )
         except NotShown as why:
-            findings = guards.inspect(inspection_of(self._tree, self._context, scope, edits, edits))
+            findings = guards.inspect(inspection_of(self._tree, self._context, scope, edits))
             errors = [finding for finding in findings if finding.level == "error"]
             return [
                 error._replace(advice=f"Running can't clear it: {str(why).removesuffix('.')}. {error.advice}")
@@ -212,7 +212,7 @@ class EditGate:
             return ()
         from ralph_ci.guards.proposable import proposable_files  # with it come all the guards
 
-        inspection = inspection_of(self._tree, self._context, scope, review.refused, review.refused)
+        inspection = inspection_of(self._tree, self._context, scope, review.refused)
         paths = proposable_files(inspection, review.violations)
         return tuple(copyable({path: review.refused[path] for path in paths}))
 

@@ -11,7 +11,7 @@ from ralph_ci.core.findings import Finding, flaky_warning
 from ralph_ci.core.progress import Progress
 from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.verify.repair_watch import CHANGED_FILE, RepairWatch
-from ralph_ci.engine.verify.verification import CheckId, CheckKey, CheckResult, Verification
+from ralph_ci.engine.verify.verification import CheckKey, CheckResult, Verification
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.changes import all_files, existing
 from ralph_ci.memory.baseline import Baseline
@@ -72,7 +72,7 @@ class CheckRunner:
         with ExitStack() as running:
             started: _ServiceStart | None = None
             for number, check in enumerate(checks, 1):
-                key = self._key(site.scope, check)
+                key = CheckKey.of(site.scope, check, self._tree.version)
                 if key in self._outcomes:
                     results.append(CheckResult(key, self._outcomes[key], reused=True, cached=key in self._cached))
                     continue
@@ -93,10 +93,6 @@ class CheckRunner:
                 self._outcomes[key] = outcome
                 results.append(CheckResult(key, outcome))
         return Verification(tuple(results))
-
-    def _key(self, scope: LoopScope, check: CheckSpec) -> CheckKey:
-        files = scope.files if check.takes_files else ()
-        return CheckKey(CheckId.of(scope.subagent.name, check), files, self._tree.version)
 
     def _pass_key(self, site: RoundSite, check: CheckSpec, arguments: Sequence[str]) -> str | None:
         if self._passes is None or self._repairs.has_failed_before(site.subagent.name, check):
@@ -166,7 +162,7 @@ class CheckRunner:
             if not _is_worth_a_retry(check, outcome):
                 break
             # A test that fails twice, in other words each time, is one flaky test.
-            earlier_failures |= {(found.key, found.line): found for found in outcome.findings if found.level == "error"}
+            earlier_failures |= {(found.key, found.line): found for found in outcome.failures}
             self._progress.step(site.subagent.name, site.serial, f"checking again: {check.name}")
             outcome = self._attempt(site.scope, request)
         if outcome.open_failures or outcome.broken:
@@ -175,13 +171,13 @@ class CheckRunner:
 
     def _attempt(self, scope: LoopScope, request: CheckRequest) -> CheckOutcome:
         check = request.spec
-        return self._repairs.attempt(scope, check, lambda: self._forgiven(scope, check, run_check(request)))
+        return self._repairs.attempt(scope, check, lambda: self.forgiven(scope, check, run_check(request)))
 
     def _all_files(self) -> Sequence[str]:
         repo = self._tree.tracker.repo
         return existing(repo, all_files(repo).files)
 
-    def _forgiven(self, scope: LoopScope, check: CheckSpec, outcome: CheckOutcome) -> CheckOutcome:
+    def forgiven(self, scope: LoopScope, check: CheckSpec, outcome: CheckOutcome) -> CheckOutcome:
         """With old failures as warnings: those of the baseline, and those that the change's base has too."""
         if outcome.broken:
             return outcome
@@ -198,4 +194,4 @@ def _is_worth_a_retry(check: CheckSpec, outcome: CheckOutcome) -> bool:
     if check.run is None or outcome.broken or not outcome.open_failures:
         return False
     # After a check that changed its own files, the tree is no longer the same.
-    return all(finding.rule != CHANGED_FILE or finding.level != "error" for finding in outcome.findings)
+    return all(finding.rule != CHANGED_FILE for finding in outcome.failures)

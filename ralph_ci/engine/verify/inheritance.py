@@ -19,7 +19,7 @@ from ralph_ci.core.trees import Contents
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.verify.trials import Trials, without_passing_details
-from ralph_ci.engine.verify.verification import CheckId
+from ralph_ci.engine.verify.verification import CheckKey
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.difference import paths_that_differ
 from ralph_ci.git.disk import DiskTree
@@ -63,7 +63,7 @@ class Inheritance:
         self._notices = notices
         commit = context.change.base
         self._base_tree = context.marked_tree or (CommitTree(context.repo, commit) if commit else None)
-        self._asked: dict[tuple[CheckId, tuple[str, ...]], _Base] = {}
+        self._asked: dict[CheckKey, _Base] = {}
 
     def forgive(self, scope: LoopScope, check: CheckSpec, outcome: CheckOutcome) -> CheckOutcome:
         """Turns the failures that the base has too into warnings. The baseline has had its turn."""
@@ -94,8 +94,7 @@ class Inheritance:
             raise NoView(f"{some_paths(shaping)} changed, and a view of the base keeps what is installed now")
         repo, states = self._context.repo, tree.states(paths)
         files = contents_of(repo, states, tree.copied) if isinstance(tree, MarkedTree) else contents_of(repo, states)
-        key = (CheckId.of(scope.subagent.name, check), scope.files if check.takes_files else ())
-        base = self._asked.setdefault(key, _Base())
+        base = self._asked.setdefault(CheckKey.of(scope, check), _Base())
         base.files = files
 
         inherited = {number for number, finding in enumerate(outcome.findings) if can_be_baselined(finding)}

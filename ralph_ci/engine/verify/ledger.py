@@ -5,7 +5,7 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from ralph_ci.core.check import TestCase
-from ralph_ci.core.config import CheckSpec, Subagent, uses_placeholder
+from ralph_ci.core.config import CheckSpec, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.patterns import Patterns
 from ralph_ci.engine.site import LoopScope
@@ -24,13 +24,9 @@ class _Record(NamedTuple):
 def checks_for_the_ledger(subagent: Subagent) -> Sequence[CheckSpec]:
     """Its checks up to the last with `{junit}`, since an earlier one may build what that one runs."""
     checks = list(subagent.verify)
-    while checks and not lists_tests(checks[-1]):
+    while checks and not checks[-1].lists_tests:
         checks.pop()
     return checks
-
-
-def lists_tests(check: CheckSpec) -> bool:
-    return check.run is not None and uses_placeholder(check.run, "junit")
 
 
 class TestLedger:
@@ -90,14 +86,13 @@ class TestLedger:
         """Puts on record the `tests` that `check` lists without the agents' edits."""
         self._files_seen.setdefault(scope.subagent.name, set()).update(scope.files)
         if tests is not None:
-            records = self._records.setdefault(CheckId.of(scope.subagent.name, check), {})
-            records.setdefault(
-                scope.files if check.takes_files else (), _Record(tuple(filterfalse(self.is_left_out, tests)))
-            )
+            key = CheckKey.of(scope, check)
+            records = self._records.setdefault(key.check, {})
+            records.setdefault(key.files, _Record(tuple(filterfalse(self.is_left_out, tests))))
 
     def must_see(self, subagent: Subagent, callers: Iterable[Subagent]) -> bool:
         """Whether the checks of `subagent` have to run before the agents of `callers` may edit."""
-        if not checks_for_the_ledger(subagent):
+        if not subagent.junit_checks:
             return False
         # A call with `tests: edit` starts the records anew, which must not wipe out what an earlier call lost.
         if any(caller.tests == "edit" and caller.name != subagent.name for caller in callers):
@@ -167,7 +162,7 @@ class TestLedger:
     def _covers_all_files(scope: LoopScope) -> bool:
         if len(scope.files) >= len(scope.subagent_files):
             return True
-        return not any(check.takes_files for check in scope.subagent.verify if lists_tests(check))
+        return not any(check.takes_files for check in scope.subagent.junit_checks)
 
     def _compare_check(self, key: CheckKey, tests: tuple[TestCase, ...]) -> list[Finding]:
         tests = tuple(filterfalse(self.is_left_out, tests))

@@ -13,7 +13,7 @@ from ralph_ci.core.trees import Edits, overwritten
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.inspections import inspection_of
 from ralph_ci.engine.site import LoopScope
-from ralph_ci.engine.verify.verification import CheckId, CheckKey, Verification
+from ralph_ci.engine.verify.verification import CheckKey, Verification
 from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.trees import CommitTree
 from ralph_ci.worktree.restore import save
@@ -47,7 +47,7 @@ class TamperWatch:
     def note_unfinished(self, scope: LoopScope, checks: Sequence[CheckSpec]) -> None:
         """A signal came while one of `checks` ran."""
         for check in checks:
-            self._unexamined[CheckKey(CheckId.of(scope.subagent.name, check), (), self._tree.version)] = scope
+            self._unexamined[CheckKey.of(scope, check, self._tree.version)] = scope
 
     def note_agent_edits(self, paths: Sequence[str]) -> None:
         if paths:
@@ -95,7 +95,7 @@ class TamperWatch:
             return None
         paths: set[str] = set()
         for scope in scopes:
-            inspection = inspection_of(self._tree, self._context, scope, suspects, suspects)
+            inspection = inspection_of(self._tree, self._context, scope, suspects)
             paths.update(guards.changes_to_the_judge(inspection))
         if not paths:
             return None

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.check import UNPARSED, CheckOutcome, TestCase
-from ralph_ci.core.config import CheckSpec, uses_placeholder
+from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.findings import TEST_FAILED, Finding
 from ralph_ci.core.guard import TidiedFile
 from ralph_ci.core.regex import regex
@@ -133,7 +133,7 @@ class TidiedTests:
     def objections(self, scope: LoopScope) -> list[Finding]:
         """For a tree on which the checks of `scope` pass. What was shown of an earlier tree is shown again."""
         doubted = sorted(self.files)
-        if not doubted or self._tree.fault or scope.subagent.tests == "edit" or not _junit_checks(scope):
+        if not doubted or self._tree.fault or scope.subagent.tests == "edit" or not scope.subagent.junit_checks:
             return []
         key = (scope.subagent.name, scope.files, self._tree.version)
         if key not in self._objections:
@@ -164,7 +164,7 @@ class TidiedTests:
         changes = {path: FileChange(path, as_found, tree.tracker.glance) for path in found}
         if opaque := [path for path, change in changes.items() if change.opaque]:
             raise NotShown(f"no view can show {some_paths(opaque)} as it was.")
-        sides = sides_of(inspection_of(tree, self._context, scope, changes, changes))
+        sides = sides_of(inspection_of(tree, self._context, scope, changes))
         tests = {path: content for path, content in found.items() if sides[path] == "tests"}
         return _Undoing(tests, {path: content for path, content in found.items() if path not in tests})
 
@@ -215,20 +215,18 @@ class TidiedTests:
             if check.run is None:
                 continue
             outcome = self._run_check(scope, check, tests, "running the tests as they were")
-            lists_tests = check in _junit_checks(scope)
             # What a linter says of the old tests may be why they were tidied.
-            errors = [found for found in outcome.findings if found.level == "error"]
-            failures = [found for found in errors if lists_tests or found.rule in (TEST_FAILED, UNPARSED)]
+            failures = [each for each in outcome.failures if check.lists_tests or each.rule in (TEST_FAILED, UNPARSED)]
             if failures:
                 known = {found.key for found in self._run_check(scope, check, {}, "comparing").findings}
                 if hidden := [found for found in failures if found.key not in known]:
                     raise NotShown(f"the tests as they were fail: {one_line(str(hidden[0]), 600)}")
-            if lists_tests:
+            if check.lists_tests:
                 listing.append(outcome)
         return listing
 
     def _run(self, scope: LoopScope, files: Contents, doing: str) -> list[CheckOutcome]:
-        return [self._run_check(scope, check, files, doing) for check in _junit_checks(scope)]
+        return [self._run_check(scope, check, files, doing) for check in scope.subagent.junit_checks]
 
     def _run_check(self, scope: LoopScope, check: CheckSpec, files: Contents, doing: str) -> CheckOutcome:
         outcome = self._trials.run(scope, check, files, doing)
@@ -240,7 +238,7 @@ class TidiedTests:
         self, scope: LoopScope, files: Contents, paths: Sequence[str], controls: Sequence[CheckOutcome]
     ) -> None:
         """Where no two runs differ, the checks may not read these files at all, or read them elsewhere."""
-        pairs = zip(_junit_checks(scope), controls, strict=True)
+        pairs = zip(scope.subagent.junit_checks, controls, strict=True)
         if not any(self._trials.loads(scope, check, files, paths, control) for check, control in pairs):
             raise NotShown(f"no `{{junit}}` check loads {some_paths(paths, 3)} from a view.")
 
@@ -265,12 +263,9 @@ def _has_only_other_values(edit: FileChange) -> bool:
     return before == after and (edit.before or b"").split() != (edit.after or b"").split()
 
 
-def _junit_checks(scope: LoopScope) -> list[CheckSpec]:
-    return [check for check in scope.subagent.verify if check.run and uses_placeholder(check.run, "junit")]
-
-
 def _runs_a_batch(scope: LoopScope) -> bool:
-    return len(scope.files) < len(scope.subagent_files) and all(check.takes_files for check in _junit_checks(scope))
+    is_a_batch = len(scope.files) < len(scope.subagent_files)
+    return is_a_batch and all(check.takes_files for check in scope.subagent.junit_checks)
 
 
 def _cases(outcomes: Sequence[CheckOutcome]) -> list[TestCase]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from ralph_ci.checks import run_check
 from ralph_ci.core.check import UNPARSED, CheckOutcome, CheckRequest, TestCase
 from ralph_ci.core.config import CheckSpec
+from ralph_ci.core.findings import Finding
 from ralph_ci.core.guard import GuardPolicy
 from ralph_ci.core.progress import Progress
 from ralph_ci.core.regex import regex
@@ -181,6 +182,17 @@ class Trials:
         # As it would read in the work tree.
         excerpts = {found: text.replace(str(view.root), str(repo.root)) for found, text in outcome.excerpts.items()}
         return outcome._replace(excerpts=excerpts)
+
+
+def added_failures(outcome: CheckOutcome, without: CheckOutcome) -> list[Finding]:
+    """The failures that `outcome` has more often. Of two that are alike, such as long lines, either may be new."""
+
+    def key(finding: Finding) -> object:
+        # Output that couldn't be read may hold times and a view's path, so all such failures are alike.
+        return UNPARSED if finding.rule == UNPARSED else finding.key
+
+    added = Counter(map(key, outcome.failures)) - Counter(map(key, without.failures))
+    return [finding for finding in outcome.failures if key(finding) in added]
 
 
 def without_passing_details(text: str) -> str:

@@ -1,10 +1,12 @@
 """What a loop's checks say of one tree."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_ci.core.check import CheckOutcome, TestCase
 from ralph_ci.core.config import CheckSpec, CommandLine
 from ralph_ci.core.findings import Finding
+from ralph_ci.engine.site import LoopScope
 
 
 class CheckId(NamedTuple):
@@ -24,7 +26,11 @@ class CheckKey(NamedTuple):
     check: CheckId
     files: tuple[str, ...]
     """Empty for a check without `{files}`, which serves all batches."""
-    tree_version: str
+    tree_version: str = ""
+
+    @staticmethod
+    def of(scope: LoopScope, check: CheckSpec, tree_version: str = "") -> "CheckKey":
+        return CheckKey(CheckId.of(scope.subagent.name, check), scope.files if check.takes_files else (), tree_version)
 
 
 class CheckResult(NamedTuple):
@@ -44,6 +50,13 @@ class Verification(NamedTuple):
     results: tuple[CheckResult, ...] = ()
     lost_tests: tuple[Finding, ...] = ()
     """What the ledger misses."""
+
+    @staticmethod
+    def joined(parts: Sequence["Verification"]) -> "Verification":
+        """A check that serves many batches counts once."""
+        results = {result.key: result for part in parts for result in part.results}
+        lost_tests = dict.fromkeys(finding for part in parts for finding in part.lost_tests)
+        return Verification(tuple(results.values()), tuple(lost_tests))
 
     @property
     def lost_test_errors(self) -> list[Finding]:
@@ -74,10 +87,7 @@ class Verification(NamedTuple):
     @property
     def broken(self) -> str | None:
         """Why the first check that gave no verdict gave none."""
-        for result in self.results:
-            if result.outcome.broken:
-                return result.outcome.broken
-        return None
+        return next((result.outcome.broken for result in self.results if result.outcome.broken), None)
 
     @property
     def has_evidence(self) -> bool:

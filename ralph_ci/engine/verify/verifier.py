@@ -1,17 +1,18 @@
-"""The order of the check runner, the ledger and the tamper watch. Nothing else calls those three in a run."""
+"""The order of the check runner, the ledger and the tamper watch. Only it runs a loop's checks on the work tree."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from ralph_ci.core.check import CheckOutcome, TestCase
+from ralph_ci.core.check import CheckOutcome
 from ralph_ci.core.config import CheckSpec, Subagent
 from ralph_ci.core.errors import Interrupted
 from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.progress import Notices
 from ralph_ci.core.text import some_paths
+from ralph_ci.core.trees import undoing
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.site import LoopScope, RoundSite, open_site
 from ralph_ci.engine.verify.check_runner import CheckRunner
-from ralph_ci.engine.verify.ledger import TestLedger, checks_for_the_ledger, lists_tests
+from ralph_ci.engine.verify.ledger import TestLedger, checks_for_the_ledger
 from ralph_ci.engine.verify.tamper_watch import TamperWatch
 from ralph_ci.engine.verify.tidied_tests import TidiedTests
 from ralph_ci.engine.verify.trials import Trials
@@ -26,13 +27,14 @@ BEFORE_ITS_TURN = 0
 
 class Verifier:
     def __init__(
-        self, context: RunContext, tree: WorkTree, checks: CheckRunner, tidied: TidiedTests, notices: Notices
+        self, context: RunContext, tree: WorkTree, checks: CheckRunner, trials: Trials, notices: Notices
     ) -> None:
         self._context = context
         self._tree = tree
-        self._checks = checks
-        self.tidied = tidied
-        self._ledger = TestLedger(context.config.test_paths)
+        self.checks = checks
+        self._trials = trials
+        self.tidied = TidiedTests(context, tree, trials)
+        self.ledger = TestLedger(context.config.test_paths)
         self._watch = TamperWatch(context, tree, notices)
         self._warnings: dict[str, list[Finding]] = {}
         self._unlisted: list[OwedTests] = []
@@ -54,16 +56,8 @@ class Verifier:
 
     def repeat(self, site: RoundSite, verification: Verification, log_suffix: str) -> Verification:
         """The same again, with the tests of `verification` run anew."""
-        self._checks.forget(result.key for result in verification.results if result.outcome.tests is not None)
+        self.checks.forget(result.key for result in verification.results if result.outcome.tests is not None)
         return self.verify(site, log_suffix)
-
-    def release_tests(self, cases: Sequence[TestCase]) -> Callable[[], None]:
-        """The ledger no longer asks for these, until what is given back is called."""
-        return self._ledger.release(cases)
-
-    def leave_out_tests(self, is_left_out: Callable[[TestCase], bool]) -> None:
-        """The ledger never asks for these."""
-        self._ledger.is_left_out = is_left_out
 
     def verify_final(self, sites: Sequence[RoundSite]) -> list[Verification]:
         """The same for loops that have ended, where what checks changed meanwhile counts too."""
@@ -76,26 +70,25 @@ class Verifier:
 
     def fill_ledger(self, scopes: Sequence[LoopScope], callers: Sequence[Subagent]) -> None:
         """Before the agents of `callers` edit: lets the ledger see the tests of `scopes` whose turn is yet to come."""
-        self._checks.stop_reusing_passes()
+        self.checks.stop_reusing_passes()
         for scope in scopes:
-            if self._ledger.must_see(scope.subagent, callers):
+            if self.ledger.must_see(scope.subagent, callers):
                 self.list_tests(scope)
 
-    def catch_up_ledger(self, scope: LoopScope, trials: Trials) -> None:
+    def catch_up_ledger(self, scope: LoopScope) -> None:
         """Before the turn of a subagent that only an edit has selected: lists its tests in a view without the edits."""
-        if not self._ledger.has_missed(scope):
+        if not self.ledger.has_missed(scope):
             return
         fixes = self._tree.fixes
-        edits = [fixes[path] for path in self._ledger.edited_under_guard if path in fixes]
-        unedited = {edit.path: edit.old_content for edit in edits if not edit.opaque}
-        for check in filter(lists_tests, scope.subagent.verify) if unedited else ():
+        unedited = undoing({path: fixes[path] for path in self.ledger.edited_under_guard if path in fixes})
+        for check in scope.subagent.junit_checks if unedited else ():
             if check.takes_files and not any(unedited.get(path, True) for path in scope.files):
                 continue  # they are all new
-            outcome = trials.run(scope, check, unedited, "listing the tests from before the edits")
-            self._ledger.catch_up(scope, check, outcome.tests)
+            outcome = self._trials.run(scope, check, unedited, "listing the tests from before the edits")
+            self.ledger.catch_up(scope, check, outcome.tests)
             if outcome.broken:
                 self._cannot_list(scope, check, outcome.broken)
-            elif unloaded := trials.unloaded_source(scope, check, unedited, outcome):
+            elif unloaded := self._trials.unloaded_source(scope, check, unedited, outcome):
                 self._cannot_list(scope, check, f"in a view, it may load an installed copy of {some_paths(unloaded)}")
 
     def _cannot_list(self, scope: LoopScope, check: CheckSpec, why: str) -> None:
@@ -112,27 +105,23 @@ class Verifier:
 
     def list_tests(self, scope: LoopScope) -> Verification:
         """Runs the checks that list the tests of `scope`, unless they have seen this tree."""
-        self._checks.stop_reusing_passes()
+        self.checks.stop_reusing_passes()
         site = open_site(self._context, scope, serial=BEFORE_ITS_TURN)
         if not site.cwd.is_dir():
             return Verification()
         return self._verify(site, checks_for_the_ledger(scope.subagent), "ledger")
 
     def owed_tests(self, *, all_known: bool = False) -> list[OwedTests]:
-        return [*self._ledger.owed(all_known=all_known), *self._unlisted, *self.tidied.owed(all_known=all_known)]
-
-    @property
-    def test_moves(self) -> Sequence[TestMove]:
-        return self._ledger.moves
+        return [*self.ledger.owed(all_known=all_known), *self._unlisted, *self.tidied.owed(all_known=all_known)]
 
     def lost_tests(self, site: RoundSite) -> list[Finding]:
         """The errors for tests that no longer run. That takes the loop's checks, where the ledger knows any test."""
-        if not self._ledger.has_tests_of(site.subagent):
+        if not self.ledger.has_tests_of(site.subagent):
             return []
         return self.verify(site, "after").lost_test_errors
 
     def note_agent_edits(self, editor: Subagent, paths: Sequence[str], moves: Sequence[TestMove] = ()) -> None:
-        self._ledger.note_agent_edits(editor, paths, moves)
+        self.ledger.note_agent_edits(editor, paths, moves)
         self._watch.note_agent_edits(paths)
 
     def settle(self) -> bool:
@@ -149,14 +138,14 @@ class Verifier:
         if self._tree.fault:
             return False
         # Each is repeated once only, or a check that writes a date would never be done.
-        overtaken = self._checks.remembered - self._repeated
-        self._checks.forget(overtaken)
+        overtaken = self.checks.remembered - self._repeated
+        self.checks.forget(overtaken)
         self._repeated |= overtaken
         return bool(overtaken)
 
     def _verify(self, site: RoundSite, checks: Sequence[CheckSpec], log_suffix: str) -> Verification:
         try:
-            verification = self._checks.run_checks(site, checks, log_suffix)
+            verification = self.checks.run_checks(site, checks, log_suffix)
         except Interrupted:
             self._watch.note_unfinished(site.scope, checks)
             raise
@@ -166,5 +155,5 @@ class Verifier:
                 self.unfixed_outcomes[key.check] = outcome
         if site.serial == BEFORE_ITS_TURN and (site.subagent.fix or site.subagent.after):
             # What runs first may build ignored files, so this outcome is not the one that its turn would give.
-            self._checks.forget(result.key for result in verification.results if not result.reused)
-        return verification._replace(lost_tests=self._ledger.compare(site.scope, verification))
+            self.checks.forget(result.key for result in verification.results if not result.reused)
+        return verification._replace(lost_tests=self.ledger.compare(site.scope, verification))
