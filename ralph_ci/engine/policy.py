@@ -1,13 +1,12 @@
-"""What differs between a subagent's loop and a goal's. The round is the same for both."""
+"""What differs between a subagent's round and a goal's. Its steps are the same for both."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
-from ralph_ci.core import markers, verdict
+from ralph_ci.core import markers
 from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.markers import Claim
 from ralph_ci.core.text import counted, some_paths
-from ralph_ci.core.verdict import Limits, Round, Verdict
 from ralph_ci.engine.call import prompt
 from ralph_ci.engine.call.prompt import Briefing, ShownChange
 from ralph_ci.engine.context import RunContext
@@ -18,10 +17,8 @@ from ralph_ci.engine.work_tree import WorkTree
 from ralph_ci.git.changes import existing
 from ralph_ci.worktree.prompt_diffs import DiffsSince
 
-AnyVerdict_co = TypeVar("AnyVerdict_co", covariant=True)
 
-
-class LoopPolicy(Protocol[AnyVerdict_co]):
+class LoopPolicy(Protocol):
     """`SubagentPolicy` and `goals.policy.GoalPolicy` are the two."""
 
     def write_prompt(self, briefing: Briefing) -> str: ...
@@ -35,12 +32,9 @@ class LoopPolicy(Protocol[AnyVerdict_co]):
     def adopt(self, scope: LoopScope, edited: Sequence[str]) -> LoopScope:
         """The loop's scope once it has edited these files."""
 
-    def decide(self, rounds: Sequence[Round], limits: Limits) -> AnyVerdict_co | None:
-        """How the loop ends after `rounds`; None while it goes on."""
-
 
 class SubagentPolicy:
-    """Its prompt holds the change, its answers end with markers, and it ends when both counts are 0."""
+    """Its prompt holds the change, and its answers end with markers."""
 
     def __init__(self, context: RunContext, tree: WorkTree, router: Router) -> None:
         self._context = context
@@ -72,9 +66,6 @@ class SubagentPolicy:
             files=tuple(sorted({*scope.files, *new_files})),
             subagent_files=tuple(sorted({*scope.subagent_files, *new_files})),
         )
-
-    def decide(self, rounds: Sequence[Round], limits: Limits) -> Verdict | None:
-        return verdict.decide(rounds, limits)
 
     def _shown_change(self, briefing: Briefing) -> ShownChange:
         scope = briefing.scope

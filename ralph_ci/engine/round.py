@@ -20,14 +20,20 @@ from ralph_ci.engine.policy import LoopPolicy
 from ralph_ci.engine.review.gate import AGENT, EditGate, Editor
 from ralph_ci.engine.round_record import RoundRecord, score
 from ralph_ci.engine.session import Session
+from ralph_ci.engine.site import LoopScope
 from ralph_ci.git.secret_patches import masked_patch
 from ralph_ci.system.signals import stop_if_interrupted
 
 
 class RoundRunner:
-    def __init__(self, session: Session, policy: LoopPolicy[object], edit_gate: EditGate) -> None:
-        self._policy = policy
-        self._edit_gate = edit_gate
+    """Its public steps also serve what happens between rounds: a challenge, a waiting fix, a goal's last gate."""
+
+    def __init__(self, session: Session, policy: LoopPolicy, selected: Sequence[LoopScope]) -> None:
+        """The ledger sees the tests of all of `selected` before a model edits."""
+        self.policy = policy
+        self.gate = EditGate(
+            session.context, session.tree, session.verifier, session.notices, selected=selected, adopt=policy.adopt
+        )
         self._context = session.context
         self._tree = session.tree
         self._verifier = session.verifier
@@ -36,8 +42,8 @@ class RoundRunner:
         self._verdicts = session.verdicts
         self._known = session.known_findings
         self._notices = session.notices
-        self._fixer = Fixer(session.tree, edit_gate, session.progress)
-        self._caller = AgentCaller(
+        self.fixer = Fixer(session.tree, self.gate, session.progress)
+        self.caller = AgentCaller(
             session.budgets, session.health, session.progress, in_hook=session.context.invocation.in_hook
         )
 
@@ -85,7 +91,7 @@ class RoundRunner:
     def _fix(self, records: Sequence[RoundRecord]) -> list[RoundRecord]:
         """`records` are those of one subagent."""
         fixed: list[RoundRecord] = []
-        for record, result in zip(records, self._fixer.fix([record.site for record in records]), strict=True):
+        for record, result in zip(records, self.fixer.fix([record.site for record in records]), strict=True):
             site = record.site
             if fixed:  # a new file that several batches have edited goes to the first
                 site = site._replace(scope=site.scope._replace(subagent_files=fixed[-1].site.scope.subagent_files))
@@ -134,12 +140,12 @@ class RoundRunner:
     def _call(self, records: Sequence[RoundRecord]) -> list[RoundRecord]:
         editors = [Editor(record.site, record.verification.failures, record.earlier_edits) for record in records]
         calls = cache(lambda: [self._call_for(record) for record in records])
-        edits = self._edit_gate.begin(AGENT, editors, meanwhile=calls)
+        edits = self.gate.begin(AGENT, editors, meanwhile=calls)
         if edits is None:
             return list(records)
         keys_at_call = [self._cache_keys(record) for record in records]
-        results = self._caller.call_agents(calls(), self._policy.read_claim)
-        reviews = self._edit_gate.admit(edits)
+        results = self.caller.call_agents(calls(), self.policy.read_claim)
+        reviews = self.gate.admit(edits)
         self._tree.give_up(self._budgets.fault)
 
         called = []
@@ -168,12 +174,12 @@ class RoundRunner:
             earlier_blocker=self._known.earlier_blocker(record.site.scope) if record.first_call else "",
             breakages=record.breakages,
         )
-        return AgentCall(record.site, self._policy.write_prompt(briefing), has_wrap_up_order=briefing.wrap_up)
+        return AgentCall(record.site, self.policy.write_prompt(briefing), has_wrap_up_order=briefing.wrap_up)
 
     def _conclude(self, record: RoundRecord) -> RoundRecord:
         record = record._replace(tree_fault=self._tree.fault, call=self._known.complete(record.site.scope, record.call))
         if record.answered:
-            record = record._replace(contradictions=tuple(self._policy.contradictions(record)))
+            record = record._replace(contradictions=tuple(self.policy.contradictions(record)))
             self._known.remember_asides(record)
         if edits := record.edits:
             record.site.log("changes.patch", masked_patch(self._context.repo, copyable(edits)))
@@ -205,7 +211,7 @@ class RoundRunner:
     def _adopt(self, record: RoundRecord) -> RoundRecord:
         if not record.edited:
             return record
-        scope = self._policy.adopt(record.site.scope, record.edited)
+        scope = self.policy.adopt(record.site.scope, record.edited)
         return record._replace(site=record.site._replace(scope=scope))
 
     def _cache_keys(self, record: RoundRecord) -> tuple[str, ...]:

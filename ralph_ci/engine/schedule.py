@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 
 from ralph_ci.core.results import SETTLED
 from ralph_ci.core.text import some_paths
-from ralph_ci.core.verdict import Limits, Verdict
+from ralph_ci.core.verdict import Limits, Verdict, decide
 from ralph_ci.engine.fix_commands import may_share_scans
 from ralph_ci.engine.leftovers import unchallenged_repairs
 from ralph_ci.engine.loop import Job, Loop
 from ralph_ci.engine.overlap import Overlap, may_edit_anywhere
 from ralph_ci.engine.policy import SubagentPolicy
-from ralph_ci.engine.review.gate import EditGate
 from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.routing import Router, Selection, batches
 from ralph_ci.engine.session import Session
@@ -42,19 +41,16 @@ class Schedule:
         """The loops whose calls have edited, in that order, also those that later passes have replaced."""
         self._sent_back: Counter[Job] = Counter()
         self._overlap = Overlap(self._tree.listing)
-        self._policy = SubagentPolicy(session.context, session.tree, router)
         # Any edit selects the last gate, also in a shard that it was not dealt to.
         due = [job for job in self._workers if job.name in self._selected] + self._last_gate
         scopes = [LoopScope.whole(job.subagent, job.files) for job in due]
-        self.edit_gate = EditGate(
-            session.context, session.tree, session.verifier, session.notices, selected=scopes, adopt=self._policy.adopt
-        )
-        self._rounds = RoundRunner(session, self._policy, self.edit_gate)
+        self._rounds = RoundRunner(session, SubagentPolicy(session.context, session.tree, router), scopes)
+        self.edit_gate = self._rounds.gate
         self._challenger: Challenger | None = None
         if any(job.subagent.challenge and session.health.is_wanted(job.subagent) for job in self._workers):
             from ralph_ci.engine.challenge import challenger  # a run without a model never needs it
 
-            self._challenger = challenger.Challenger(session, self._policy, self.edit_gate)
+            self._challenger = challenger.Challenger(session, self._rounds)
 
     @property
     def jobs(self) -> list[Job]:
@@ -192,13 +188,13 @@ class Schedule:
         begun = [loop.next_round(context, self._limits_of(loop)) for loop in loops]
         for loop in loops:
             loop.last_round_began = self._tree.moment()
-        records = self._challenger.play(self._rounds, loops, begun) if self._challenger else self._rounds.play(begun)
+        records = self._challenger.play(loops, begun) if self._challenger else self._rounds.play(begun)
         for job in {loop.job for loop in loops}:
             job.seconds += records[0].seconds
         for loop, record in zip(loops, records, strict=True):
             progress.round_ended(loop.job.name, loop.add_round(record, context.folder))
         for loop in loops:
-            loop.verdict = self._policy.decide(loop.rounds, self._limits_of(loop))
+            loop.verdict = decide(loop.rounds, self._limits_of(loop))
             if loop.verdict:
                 self._outdated.discard(loop)
                 if loop.has_repaired and loop not in self._repairers:

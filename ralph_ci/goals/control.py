@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ralph_ci.core import markers
-from ralph_ci.core.markers import GOAL_CONTROL, Claim
+from ralph_ci.core.markers import GOAL_CONTROL
 from ralph_ci.core.text import one_line
 
 MOST_CRITERIA = 200
@@ -66,11 +66,6 @@ class Malformed:
 
 
 Control: TypeAlias = Create | Complete | ReportBlocked | Malformed
-
-
-def read_claim(answer: str) -> Claim:
-    """Reads only the tokens from an answer's markers, since a goal's answer needs no others."""
-    return Claim(tokens=markers.read_claim(answer).tokens)
 
 
 def read_control(answer: str, *, has_criteria: bool) -> Control | None:

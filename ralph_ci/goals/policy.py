@@ -6,13 +6,12 @@ from ralph_ci.config.subagents import read_checks
 from ralph_ci.core.config import Config, Subagent
 from ralph_ci.core.findings import Finding
 from ralph_ci.core.markers import Claim
-from ralph_ci.core.verdict import Limits, Round
+from ralph_ci.engine.call.calls import usage_only
 from ralph_ci.engine.call.prompt import Briefing
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.site import LoopScope
-from ralph_ci.goals import control, prompt, verdict
+from ralph_ci.goals import prompt
 from ralph_ci.goals.model import Goal
-from ralph_ci.goals.verdict import GoalVerdict
 from ralph_ci.memory.baseline import Baseline
 
 
@@ -45,7 +44,7 @@ def worker_for(goal: Goal, config: Config, max_rounds: int) -> Subagent:
 
 
 class GoalPolicy:
-    """Its prompt holds the objective, its answers need no markers, and the goal's state ends it."""
+    """Its prompt holds the objective, and its answers need no markers."""
 
     def __init__(self, goal: Goal, last_gate: Subagent | None = None) -> None:
         self._last_gate = last_gate
@@ -56,7 +55,7 @@ class GoalPolicy:
         return prompt.write_prompt(self.goal, briefing, self._last_gate)
 
     def read_claim(self, answer: str) -> Claim:
-        return control.read_claim(answer)
+        return usage_only(answer)
 
     def contradictions(self, record: RoundRecord) -> Sequence[Finding]:
         """None here: `judging.judge` weighs a claim of completion, and keeps its objections with the goal."""
@@ -65,6 +64,3 @@ class GoalPolicy:
     def adopt(self, scope: LoopScope, edited: Sequence[str]) -> LoopScope:
         """What the agent wrote is the checks' own, so that one which passes by changing it has failed."""
         return scope._replace(subagent_files=tuple(sorted({*scope.subagent_files, *edited})))
-
-    def decide(self, rounds: Sequence[Round], limits: Limits) -> GoalVerdict | None:
-        return verdict.decide(self.goal, rounds, limits)

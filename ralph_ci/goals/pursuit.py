@@ -9,11 +9,10 @@ from ralph_ci.core.errors import RED, Interrupted, RalphError
 from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.core.trees import Edits, copyable
 from ralph_ci.core.verdict import Limits
-from ralph_ci.engine.fix_commands import Fixer
 from ralph_ci.engine.leftovers import judge_of_leftovers
 from ralph_ci.engine.loop import Job
 from ralph_ci.engine.review.edit_review import Review
-from ralph_ci.engine.review.gate import AGENT, EditGate, Editor
+from ralph_ci.engine.review.gate import AGENT, Editor
 from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.session import Session
@@ -31,7 +30,7 @@ from ralph_ci.goals.meter import Meter
 from ralph_ci.goals.model import Goal
 from ralph_ci.goals.policy import GoalPolicy, worker_for
 from ralph_ci.goals.sharing import SharedJournal
-from ralph_ci.goals.verdict import GoalVerdict, no_verdict, unfinished
+from ralph_ci.goals.verdict import GoalVerdict, decide, no_verdict, unfinished
 from ralph_ci.goals.work import GoalWork
 from ralph_ci.worktree.leftovers import was_allowed
 
@@ -60,19 +59,14 @@ class Pursuit:
         self.last_gate = LastGate(session, goal)
         self._policy = GoalPolicy(goal, self.last_gate.subagent)
         # The ledger must see the last gate's tests before the agent can switch one off.
-        scopes = self.last_gate.scopes()
-        self._edit_gate = EditGate(
-            session.context, session.tree, session.verifier, session.notices, selected=scopes, adopt=self._policy.adopt
-        )
+        self._rounds = RoundRunner(session, self._policy, self.last_gate.scopes())
         self._leftovers = judge_of_leftovers(session, worker)
         repo = session.context.repo
         start = CommitTree(repo, goal.base) if goal.base and repo.commit_id(goal.base) else None
         session.verifier.tidied.go_on_from(start, worker.name, goal.changed_files, goal.tidied_files)
         self._work = GoalWork(session, goal, start)
-        self._fixer = Fixer(session.tree, self._edit_gate, session.progress)
         self._fixed_by_gate: Edits = {}
         """In the round that is being judged."""
-        self._rounds = RoundRunner(session, self._policy, self._edit_gate)
 
     def run(self) -> GoalVerdict:
         verdict = self._pursue()
@@ -92,7 +86,7 @@ class Pursuit:
         while True:
             if not self._catch_up():
                 return _OVERTAKEN
-            if verdict := self._policy.decide(self._loop.rounds, self._limits()):
+            if verdict := decide(self._policy.goal, self._loop.rounds, self._limits()):
                 return verdict
             record = self._play_round()
             if verdict := self._conclude(record):
@@ -108,7 +102,7 @@ class Pursuit:
         site = open_site(context, self._loop.scope, serial=BEFORE_ITS_TURN)
         is_allowed = context.allows_test_changes or was_allowed(context.state.undo_record(context.takes_over))
         author = AGENT._replace(guards=guards.inspect_fix) if is_allowed else AGENT
-        [review] = self._edit_gate.admit(self._edit_gate.take_over(author, [Editor(site)]))
+        [review] = self._rounds.gate.admit(self._rounds.gate.take_over(author, [Editor(site)]))
         self.job.add_review(review)
         if tree.fault:
             raise RalphError(tree.fault)
@@ -163,7 +157,7 @@ class Pursuit:
         return verdict
 
     def _last_objections(self, record: RoundRecord) -> list[str]:
-        objections, review = self.last_gate.ask(record.site, self._fixer)
+        objections, review = self.last_gate.ask(record.site, self._rounds.fixer)
         self.job.add_review(review)
         self._fixed_by_gate = review.accepted
         for refusal in () if objections else self._leftovers():
@@ -181,8 +175,8 @@ class Pursuit:
         goal = self._policy.goal
         tidied = self.session.verifier.tidied.as_left()
         new_files = self.session.tree.fixes.keys() - goal.changed_files if goal.verify or tidied else ()
-        played = replace(judged.played, new_files=tuple(sorted(new_files)), tidied_files=tidied)
-        played = replace(played, work=self._work.changed_in_this_call())
+        work = self._work.changed_in_this_call()
+        played = replace(judged.played, new_files=tuple(sorted(new_files)), tidied_files=tidied, work=work)
         outcome = judged.outcome
         try:
             self._policy.goal = self._journal.record(played)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from ralph_ci.agents import call_agent
+from ralph_ci.core import markers
 from ralph_ci.core.agent import AgentFailure, AgentReply, AgentRequest
 from ralph_ci.core.findings import Finding, loop_warning
 from ralph_ci.core.markers import Claim, defuse, reported_cost
@@ -145,6 +146,11 @@ class AgentCaller:
             self._health.note_failure(call.site.subagent, reply.failure)
         result = read_reply(reply, claim, out_of_time=self._budgets.out_of_time)
         return result._replace(tokens=bill.tokens, cost=bill.cost, had_wrap_up_order=call.has_wrap_up_order)
+
+
+def usage_only(answer: str) -> Claim:
+    """For a call that needs no markers: those that it gives claim nothing."""
+    return Claim(tokens=markers.read_claim(answer).tokens)
 
 
 def with_reported_usage(reply: AgentReply, claim: Claim) -> AgentReply:

@@ -6,22 +6,19 @@ from pathlib import Path
 
 from ralph_ci.core import markers
 from ralph_ci.core.check import TestCase
-from ralph_ci.core.findings import TEST_FAILED, Finding
-from ralph_ci.core.markers import Claim
+from ralph_ci.core.findings import TEST_FAILED
 from ralph_ci.core.results import Challenge
 from ralph_ci.core.text import head_and_tail, plain
 from ralph_ci.core.trees import Edits, copyable, undoing
-from ralph_ci.engine.call.calls import AgentCall, AgentCaller, CallResult
+from ralph_ci.engine.call.calls import AgentCall, CallResult, usage_only
 from ralph_ci.engine.call.prompt import Briefing
 from ralph_ci.engine.challenge import new_tests
 from ralph_ci.engine.challenge.new_tests import NewTests
 from ralph_ci.engine.challenge.prompt import write_prompt
 from ralph_ci.engine.challenge.standings import Dispute, Standing, Standings, Tests
-from ralph_ci.engine.fix_commands import Fixer
 from ralph_ci.engine.loop import Loop
-from ralph_ci.engine.policy import SubagentPolicy
 from ralph_ci.engine.review.edit_review import Review
-from ralph_ci.engine.review.gate import CHALLENGER, EditGate, Editor
+from ralph_ci.engine.review.gate import CHALLENGER, Editor
 from ralph_ci.engine.round import RoundRunner
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.session import Session
@@ -29,7 +26,6 @@ from ralph_ci.engine.site import LoopScope, RoundSite
 from ralph_ci.engine.verify.verification import CheckKey, CheckResult, Verification
 from ralph_ci.engine.work_tree import combined_edits
 from ralph_ci.git.secret_patches import masked_patch
-from ralph_ci.guards.ledger import lost_tests
 from ralph_ci.worktree import saved_repairs
 
 _LONGEST_SHOWN = 6_000
@@ -38,26 +34,22 @@ _LONGEST_SHOWN = 6_000
 class Challenger:
     """Challenges run one at a time, between rounds, so that each new test is known to be one loop's."""
 
-    def __init__(self, session: Session, policy: SubagentPolicy, gate: EditGate) -> None:
+    def __init__(self, session: Session, rounds: RoundRunner) -> None:
         self._context = session.context
         self._tree = session.tree
         self._verifier = session.verifier
         self._budgets = session.budgets
         self._health = session.health
         self._progress = session.progress
-        self._policy = policy
-        self._gate = gate
-        self._fixer = Fixer(session.tree, gate, session.progress)
-        self._caller = AgentCaller(
-            session.budgets, session.health, session.progress, in_hook=session.context.invocation.in_hook
-        )
+        self._rounds = rounds
+        self._gate = rounds.gate
         self._trials = session.trials
         self._standings = Standings(session)
 
-    def play(self, rounds: RoundRunner, loops: Sequence[Loop], begun: Sequence[RoundRecord]) -> list[RoundRecord]:
+    def play(self, loops: Sequence[Loop], begun: Sequence[RoundRecord]) -> list[RoundRecord]:
         """Plays the rounds that `begun` begin, and then any challenge that is due."""
         self._standings.write_down(playing=loops)
-        records = rounds.play([self._brief(loop, record) for loop, record in zip(loops, begun, strict=True)])
+        records = self._rounds.play([self._brief(loop, record) for loop, record in zip(loops, begun, strict=True)])
         records = [self._follow(loop, record) for loop, record in zip(loops, records, strict=True)]
         self._standings.write_down()
         return records
@@ -200,7 +192,8 @@ class Challenger:
             return CallResult(), Review()
         self._budgets.reserve_call(record.subagent)
         with self._gate.undone_if_interrupted(site):
-            [call] = self._caller.call_agents([AgentCall(site._replace(scope=scope), prompt, role="challenge")], _usage)
+            asked = AgentCall(site._replace(scope=scope), prompt, role="challenge")
+            [call] = self._rounds.caller.call_agents([asked], usage_only)
         [review] = self._gate.admit(edits)
         self._tree.give_up(self._budgets.fault)
         return call, review
@@ -219,7 +212,7 @@ class Challenger:
     ) -> tuple[RoundRecord, Edits, NewTests]:
         """Runs the checks with `tests`. Gives those that are left, as the `fix` commands have made them."""
         site = _challenge_site(self._adopting(record.site, tests))
-        [fixed] = self._fixer.fix([site])
+        [fixed] = self._rounds.fixer.fix([site])
         loop.job.add_review(fixed.review)
         record = record._replace(later_edits=combined_edits(record.later_edits, fixed.review.accepted))
         tests = {path: edit for path, edit in record.later_edits.items() if path in tests}
@@ -274,7 +267,7 @@ class Challenger:
         if record.fatal:
             return record
         if not new_tests.all_pass(cases, verification):
-            return record._replace(verification=_with_lost(cases, verification))
+            return record._replace(verification=new_tests.with_lost(cases, verification))
 
         # The repairer can't mend what a linter says of tests that are locked.
         is_in_the_way = any(finding.path in tests for finding in new_tests.other_failures(verification))
@@ -294,7 +287,7 @@ class Challenger:
     # What becomes of its tests
 
     def _adopting(self, site: RoundSite, tests: Edits) -> RoundSite:
-        return site._replace(scope=self._policy.adopt(site.scope, sorted(tests)))
+        return site._replace(scope=self._rounds.policy.adopt(site.scope, sorted(tests)))
 
     def _keep(self, record: RoundRecord, tests: Edits) -> RoundRecord:
         self._gate.lock(tests)
@@ -322,11 +315,6 @@ def _challenge_site(site: RoundSite) -> RoundSite:
     return site._replace(folder=site.folder / "challenge")
 
 
-def _usage(answer: str) -> Claim:
-    """A challenge needs no markers, and those that it gives claim nothing."""
-    return Claim(tokens=markers.read_claim(answer).tokens)
-
-
 def _why_no_tests(call: CallResult) -> str:
     if call.answered:
         return "It wrote no new test."
@@ -338,12 +326,3 @@ def _as_warnings(review: Review, call: CallResult) -> Review:
     """What a challenge does wrong is not the repair's fault."""
     refused = [violation.excused("The challenge's edit was taken back.") for violation in review.violations]
     return review._replace(violations=(), irreversible=None, warnings=(*review.warnings, *refused, *call.warnings))
-
-
-def _with_lost(cases: Sequence[TestCase], verification: Verification) -> Verification:
-    """Checks that pass without running the challenge's tests have not met it, whatever `tests` allows."""
-    if verification.open_failures:
-        return verification
-    unmet = Finding("A challenge's test no longer runs and passes.", rule="test-lost", source="guard")
-    lost = [finding._replace(advice="") for finding in lost_tests(cases, verification.cases)] or [unmet]
-    return verification._replace(lost_tests=(*verification.lost_tests, *lost))

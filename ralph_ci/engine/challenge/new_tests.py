@@ -81,3 +81,12 @@ def all_pass(cases: Sequence[TestCase], verification: Verification) -> bool:
 def other_failures(verification: Verification) -> list[Finding]:
     """Those of no test, such as a linter's."""
     return [finding for finding in verification.failures if finding.rule != TEST_FAILED]
+
+
+def with_lost(cases: Sequence[TestCase], verification: Verification) -> Verification:
+    """Checks that pass without running the challenge's tests have not met it, whatever `tests` allows."""
+    if verification.open_failures:
+        return verification
+    unmet = Finding("A challenge's test no longer runs and passes.", rule="test-lost", source="guard")
+    lost = [finding._replace(advice="") for finding in lost_tests(cases, verification.cases)] or [unmet]
+    return verification._replace(lost_tests=(*verification.lost_tests, *lost))
