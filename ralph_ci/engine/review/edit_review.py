@@ -155,14 +155,11 @@ class EditReviewer:
             return ()
         return tuple(guards.moved_tests(inspection_of(self._tree, self._context, scope, share, all_edits)))
 
-    def revoke(self, site: RoundSite, review: Review, reasons: Sequence[Finding]) -> Review:
-        """Takes back all the edits that `review` had accepted."""
-        as_they_are = {
-            path: FileChange(path, edit.old_tree, self._tree.current) for path, edit in review.accepted.items()
-        }
+    def revoke(self, site: RoundSite, edits: Edits) -> Edits:
+        """Takes back `edits`, which were accepted. Gives what is left of them."""
+        as_they_are = {path: FileChange(path, edit.old_tree, self._tree.current) for path, edit in edits.items()}
         self._take_back([site], as_they_are)
-        left = combined_edits(review.accepted, self._tree.accept_all())
-        return review._replace(accepted=left, violations=(*review.violations, *reasons))
+        return combined_edits(edits, self._tree.accept_all())
 
     def take_back_unfinished(self, site: RoundSite) -> None:
         """After a signal, takes back all that has changed since the tree was last accepted."""

@@ -15,7 +15,6 @@ from ralph_ci.core.progress import Notices
 from ralph_ci.core.trees import Edits, FileChange, copyable
 from ralph_ci.engine.context import RunContext
 from ralph_ci.engine.inspections import inspection_of
-from ralph_ci.engine.review.dependency_watch import DependencyWatch
 from ralph_ci.engine.review.doubt_watch import DoubtWatch, reverts_of_the_change
 from ralph_ci.engine.review.edit_review import EditReviewer, Inspect, Review
 from ralph_ci.engine.review.trail import Trail
@@ -57,7 +56,6 @@ class PendingEdits(NamedTuple):
     author: Author
     editors: Sequence[Editor]
     git_before: dict[str, object] | None = None
-    dependencies: DependencyWatch | None = None
 
 
 class EditGate:
@@ -103,10 +101,8 @@ class EditGate:
         listing = start_listing_ignored(self._context.repo)
         git_before = self._git_state.read()
         meanwhile()
-        ignored = listing.paths()
-        dependencies = DependencyWatch(self._context, self._tree, sites, ignored)
-        self._trail.before_call(sites, dependencies.mark, ignored)
-        return PendingEdits(author, editors, git_before, dependencies)
+        self._trail.before_call(sites, listing.paths())
+        return PendingEdits(author, editors, git_before)
 
     def take_over(self, author: Author, editors: Sequence[Editor]) -> PendingEdits:
         """In place of `begin`, for edits that the run found in the tree and `WorkTree.rewind` has made look new."""
@@ -128,7 +124,7 @@ class EditGate:
             reviews = self._reviewer.review(sites, lambda _inspection: [])
         else:
             reviews = self._reviewer.review(sites, partial(self._inspect, edits.author), self._second_look)
-        irreversible = edits.dependencies.violation(reviews) if edits.dependencies else None
+        irreversible = self._trail.edited_dependencies(sites, reviews)
         for site, review in zip(sites, reviews, strict=True):
             self._verifier.note_agent_edits(site.subagent, list(review.accepted), review.test_moves)
         take_up_again = self._verifier.ledger.release(self._keep_tidied(sites, reviews))
@@ -156,7 +152,7 @@ class EditGate:
         if not self._begin_editing():
             return Review()
         before = self._tree.current
-        self._reviewer.revoke(site, Review(edits), ())
+        self._reviewer.revoke(site, edits)
         self._locked.difference_update(edits)
         undoing = {path: FileChange(path, before, self._tree.current) for path in edits}
         return Review(undoing, doubts=self._doubts.update(site.scope, undoing, edited_earlier))
@@ -245,7 +241,8 @@ class EditGate:
         lost = self._verifier.lost_tests(site._replace(scope=scope))
         if lost and self._begin_editing():
             warnings = tuple(warning for warning in review.warnings if warning.rule != TEST_TIDIED)
-            return self._reviewer.revoke(site, review._replace(warnings=warnings), lost)
+            left = self._reviewer.revoke(site, review.accepted)
+            return review._replace(accepted=left, warnings=warnings, violations=(*review.violations, *lost))
         return review
 
     @cached_property
