@@ -13,7 +13,7 @@ from ralph_ci.engine.call.calls import CallResult
 from ralph_ci.engine.round_record import RoundRecord
 from ralph_ci.engine.site import LoopScope
 from ralph_ci.engine.work_tree import WorkTree
-from ralph_ci.memory.accepted import Accepted, FileText, Holding, holding
+from ralph_ci.memory.accepted import Acceptances, Accepted, Holding
 from ralph_ci.memory.answers import Asides
 from ralph_ci.memory.findings import Loose
 from ralph_ci.memory.verdicts import SubagentVerdicts, VerdictCache
@@ -31,10 +31,7 @@ class KnownFindings:
         self._root = tree.tracker.repo.root
         self._tree = tree
         self._verdicts = verdicts
-        self._accepted: dict[str, dict[str, list[Accepted]]] = {}
-        """By subagent and path."""
-        for entry in accepted:
-            self._accepted.setdefault(entry.subagent, {}).setdefault(entry.path, []).append(entry)
+        self._acceptances = Acceptances(self._root, accepted)
         self._excused: dict[tuple[str, tuple[str, ...]], list[Finding]] = {}
         """By subagent and a loop's files: what acceptances took off the count of its last answer."""
         self._last_answers: dict[str, _Answer] = {}
@@ -42,7 +39,7 @@ class KnownFindings:
 
     def accepted(self, scope: LoopScope) -> list[Finding]:
         """The accepted findings that concern the loop, as warnings that give the reason."""
-        return [_as_warning(held.finding, held) for held in self._holding(scope)]
+        return [held.excusing(held.finding) for held in self._holding(scope)]
 
     def left_open(self, scope: LoopScope) -> list[Finding]:
         """What earlier runs left open in the loop's files, for the prompt."""
@@ -53,7 +50,7 @@ class KnownFindings:
             return []
         held = self._holding(scope, also=[finding.path for finding in earlier])
         keys = {place.finding.key for place in held}
-        excused = self._excuses(earlier, held)
+        excused = self._acceptances.excuses(earlier, held)
         return [finding for finding in earlier if finding.key not in keys and finding not in excused]
 
     def complete(self, scope: LoopScope, call: CallResult) -> CallResult:
@@ -74,11 +71,11 @@ class KnownFindings:
             loose = [finding for finding in loose if finding.path]  # it may be counting those again
         claim = with_standing(claim, [*self._standing(scope), *loose])
         held = self._holding(scope, also=[finding.path for finding in claim.findings])
-        excused = self._excuses(claim.findings, held)
+        excused = self._acceptances.excuses(claim.findings, held)
         self._excused[scope.subagent.name, scope.files] = [found for found in _errors_of(claim) if found in excused]
         # The same line may have a new fault, so what was taken off is shown in its own words too.
         shown = {place.finding: place for place in held} | excused
-        warnings = dict.fromkeys(_as_warning(finding, place) for finding, place in shown.items())
+        warnings = dict.fromkeys(place.excusing(finding) for finding, place in shown.items())
         return call._replace(claim=without(claim, excused), remarks=(*call.remarks, *warnings))
 
     def earlier_blocker(self, scope: LoopScope) -> str:
@@ -210,23 +207,8 @@ class KnownFindings:
 
     def _holding(self, scope: LoopScope, also: Iterable[str] = ()) -> list[Holding]:
         """For a loop that judges each file alone, only those in its own files and in `also`."""
-        by_path = self._accepted.get(scope.subagent.name)
-        if not by_path:
-            return []
-        paths = dict.fromkeys([*scope.files, *also]) if scope.subagent.per_file else by_path
-        return holding(self._root, (entry for path in paths for entry in by_path.get(path, ())))
-
-    def _excuses(self, findings: Sequence[Finding], held: Sequence[Holding]) -> dict[Finding, Holding]:
-        """Those of `findings` that lie on an accepted line."""
-        by_place = {(place.entry.path, place.line): place for place in held}
-        paths = {place.entry.path for place in held}.intersection(finding.path for finding in findings)
-        texts = {path: FileText.read(self._root, path) for path in paths}
-        excuses = {}
-        for finding in findings:
-            text = texts.get(finding.path)
-            if text and (place := by_place.get((finding.path, text.line_of(finding)))):
-                excuses[finding] = place
-        return excuses
+        paths = [*scope.files, *also] if scope.subagent.per_file else None
+        return self._acceptances.holding(scope.subagent.name, paths)
 
 
 def with_standing(claim: Claim, standing: Sequence[Finding]) -> Claim:
@@ -295,10 +277,6 @@ def _all_is_placed(record: RoundRecord) -> bool:
     if record.verification.open_failures or record.violations or claim.changed_files or not own:
         return False
     return len(_errors_of(claim)) == len(own) and claim.open_failures <= len(own)
-
-
-def _as_warning(finding: Finding, held: Holding) -> Finding:
-    return finding.excused(f"(accepted: {held.entry.reason})")._replace(rule="accepted")
 
 
 def _from_root(root: Path, workdir: str, finding: Finding) -> Finding:

@@ -19,7 +19,7 @@ from ralph_ci.engine.verify.verification import Verification
 from ralph_ci.engine.work_tree import Moment
 
 
-class Refusal(NamedTuple):
+class RefusedEdits(NamedTuple):
     """A call's edits to the tests that the guards refused."""
 
     edits: Sequence[FileChange]
@@ -45,7 +45,7 @@ class Loop:
         self.verification = Verification()
         """The last round's, until the checks run again on the final tree."""
         self.verdict: Verdict | None = None
-        self.refusal: Refusal | None = None
+        self.refused: RefusedEdits | None = None
         """The last."""
         self.green_files: frozenset[str] = frozenset()
         """Where it stalled on an agent's findings alone: its files that have none."""
@@ -110,7 +110,7 @@ class Loop:
             self.has_repaired = True
         self.breakages = record.untouched_breakages
         if proposed := record.call_review.proposed:
-            self.refusal = Refusal(proposed, record.call_review.violations, account_of(record.call.answer))
+            self.refused = RefusedEdits(proposed, record.call_review.violations, account_of(record.call.answer))
         self.files = record.site.scope.files
         self.verification = record.verification
         logs = record.site.folder

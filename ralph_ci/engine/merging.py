@@ -68,11 +68,7 @@ def _all_paths(lists: Iterable[Sequence[str]]) -> tuple[str, ...]:
 
 
 def _with_logs_in(folder: str, entry: SubagentResult) -> SubagentResult:
-    rounds = []
-    for played in entry.rounds:
-        if played.folder:
-            played = played._replace(folder=f"{folder}/{played.folder}")
-        rounds.append(played)
+    rounds = (played._replace(folder=played.folder and f"{folder}/{played.folder}") for played in entry.rounds)
     return entry._replace(rounds=tuple(rounds))
 
 

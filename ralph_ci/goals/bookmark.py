@@ -43,19 +43,16 @@ def read_bookmark(journal: Journal) -> Bookmark:
 
 def mark_run(journal: Journal, run_id: str) -> None:
     """Notes the run that is under way. An empty `run_id` says that all edits have met the guards."""
-    with journal.locked():
-        bookmark = read_bookmark(journal)
-        _write_bookmark(journal, bookmark._replace(open_run=run_id))
+    _amend(journal, open_run=run_id)
 
 
 def mark_work(journal: Journal, branch: str, commit: str, *, unpushed: bool) -> None:
     """Notes the commit for `branch` that the work tree now holds."""
+    _amend(journal, branch=branch, commit=commit, unpushed=unpushed)
+
+
+def _amend(journal: Journal, **changes: object) -> None:
     with journal.locked():
-        bookmark = read_bookmark(journal)
-        _write_bookmark(journal, bookmark._replace(branch=branch, commit=commit, unpushed=unpushed))
-
-
-def _write_bookmark(journal: Journal, bookmark: Bookmark) -> None:
-    fields = {"format": FORMAT, **bookmark._asdict()}
-    write_whole(journal.folder / _NAME, json.dumps(fields).encode())
-    journal.keep_spare(journal.folder / _NAME)
+        fields = {"format": FORMAT, **read_bookmark(journal)._asdict(), **changes}
+        write_whole(journal.folder / _NAME, json.dumps(fields).encode())
+        journal.keep_spare(journal.folder / _NAME)

@@ -94,13 +94,8 @@ def read_control(answer: str, *, has_criteria: bool) -> Control | None:
 
 def slug_of(text: str) -> str:
     """Joins the first words of `text`, in whatever script, with hyphens."""
-    characters = []
-    for character in text[:_LONGEST_SLUG_SOURCE].lower():
-        if unicodedata.category(character).startswith(_WORD_CATEGORIES):
-            characters.append(character)
-        else:
-            characters.append(" ")
-    words = "".join(characters).split()
+    source = text[:_LONGEST_SLUG_SOURCE].lower()
+    words = "".join(each if unicodedata.category(each).startswith(_WORD_CATEGORIES) else " " for each in source).split()
     slug = "-".join(words[:_MOST_SLUG_WORDS])
     return slug[:_LONGEST_SLUG].rstrip("-")
 

@@ -95,9 +95,5 @@ def _evidence_faults(
 
 def _with_evidence(criterion: Criterion, offered: Sequence[Evidence], paths: Mapping[str, str | None]) -> Criterion:
     text = " ".join(evidence.text for evidence in offered)
-    files = []
-    for name in _cited_names(offered):
-        if path := paths[name]:
-            files.append(path)
-    distinct_files = tuple(dict.fromkeys(files))
-    return Criterion(criterion.text, evidence=one_line(text, LONGEST_TEXT), files=distinct_files)
+    files = dict.fromkeys(path for name in _cited_names(offered) if (path := paths[name]))
+    return Criterion(criterion.text, evidence=one_line(text, LONGEST_TEXT), files=tuple(files))

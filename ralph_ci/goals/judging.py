@@ -119,8 +119,7 @@ def _note(number: int, record: RoundRecord, control: Control | None, outcome: Ou
         facts.append("Its claim of completion was refused.")
     if isinstance(control, ReportBlocked):
         facts.append(f"It reported a blocker: {one_line(control.reason, 200)}")
-    account = " ".join(line for line in record.call.answer.splitlines() if not any(markers.marker_lines(line)))
-    if account.strip():
-        facts.append(f'It said: "{one_line(account, _LONGEST_ACCOUNT)}"')
+    if account := markers.account_of(record.call.answer, _LONGEST_ACCOUNT):
+        facts.append(f'It said: "{account}"')
     # The note is stored in the journal, and pushed with it.
     return mask(" ".join(facts))

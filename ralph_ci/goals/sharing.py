@@ -58,16 +58,12 @@ class SharedJournal:
     def latest(self) -> Goal | None:
         """The latest goal's state as the remote has it."""
         reader = self._fetch().reader
-        if reader is None:
-            return None
-        return reader.latest().goal
+        return None if reader is None else reader.latest().goal
 
     def goals(self) -> list[DatedGoal]:
         """Each goal's last state as the remote has it, oldest first."""
         reader = self._fetch().reader
-        if reader is None:
-            return []
-        return reader.goals()
+        return [] if reader is None else reader.goals()
 
     def share(self, last: Event | None = None) -> Shared:
         """Brings both journals to the same state. The event `last` happens only if the remote takes it."""

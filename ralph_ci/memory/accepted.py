@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -48,6 +48,9 @@ class Holding(NamedTuple):
     @property
     def finding(self) -> Finding:
         return Finding(self.entry.message, self.entry.path, self.line, source="agent")
+
+    def excusing(self, finding: Finding) -> Finding:
+        return finding.excused(f"(accepted: {self.entry.reason})")._replace(rule="accepted")
 
 
 class FileText:
@@ -183,6 +186,34 @@ def holding(root: Path, entries: Iterable[Accepted]) -> list[Holding]:
         if text and (place := text.locate(entry)):
             held.append(place)
     return held
+
+
+class Acceptances:
+    """Those of a run, held against the files as they are at each question."""
+
+    def __init__(self, root: Path, entries: Iterable[Accepted]) -> None:
+        self._root = root
+        self._entries: dict[str, dict[str, list[Accepted]]] = {}
+        """By subagent and path."""
+        for entry in entries:
+            self._entries.setdefault(entry.subagent, {}).setdefault(entry.path, []).append(entry)
+
+    def holding(self, subagent: str, paths: Iterable[str] | None = None) -> list[Holding]:
+        by_path = self._entries.get(subagent, {})
+        wanted = by_path if paths is None else dict.fromkeys(paths)
+        return holding(self._root, (entry for path in wanted for entry in by_path.get(path, ())))
+
+    def excuses(self, findings: Sequence[Finding], held: Sequence[Holding]) -> dict[Finding, Holding]:
+        """Those of `findings` that lie on an accepted line."""
+        by_place = {(place.entry.path, place.line): place for place in held}
+        paths = {place.entry.path for place in held}.intersection(finding.path for finding in findings)
+        texts = {path: FileText.read(self._root, path) for path in paths}
+        excuses = {}
+        for finding in findings:
+            text = texts.get(finding.path)
+            if text and (place := by_place.get((finding.path, text.line_of(finding)))):
+                excuses[finding] = place
+        return excuses
 
 
 def read_accepted(baseline: bytes | None) -> list[Accepted]:
