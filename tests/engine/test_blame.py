@@ -62,7 +62,9 @@ def test_the_agents_blocker_says_why_it_stays_broken(project):
 
 
 @pytest.mark.parametrize(
-    "gives_up", ["answer 0 0", "answer 1 0", "echo RALPH_LOOP_BLOCKED=no; answer 1 0"], ids=["denies", "counts", "blocks"]
+    "gives_up",
+    ["answer 0 0", "answer 1 0", "echo RALPH_LOOP_BLOCKED=no; answer 1 0"],
+    ids=["denies", "counts", "blocks"],
 )
 def test_one_breakage_counts_once(project, gives_up):
     set_up(project, f"if [ $CALL = 1 ]; then {BREAKS}; else {gives_up}; fi")

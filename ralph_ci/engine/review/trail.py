@@ -10,7 +10,13 @@ from ralph_ci.engine.review.edit_review import Review
 from ralph_ci.engine.site import RoundSite
 from ralph_ci.engine.verify.verifier import Verifier
 from ralph_ci.engine.work_tree import WorkTree
-from ralph_ci.worktree.dependencies import DependencyMark, is_manifest, mark_dependencies, rewrites_of, rewritten_dependencies
+from ralph_ci.worktree.dependencies import (
+    DependencyMark,
+    is_manifest,
+    mark_dependencies,
+    rewrites_of,
+    rewritten_dependencies,
+)
 from ralph_ci.worktree.ignored_files import copy_ignored_files, save_overwritten
 
 _REINSTALL = "That can't be taken back: reinstall the dependencies, then run again."
