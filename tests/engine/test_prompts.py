@@ -90,7 +90,8 @@ def test_the_prompt_has_a_command_that_leaves_no_file_and_the_last_runs_blocker(
     project.run()
     [command] = re.findall(r"```sh\n(.*)\n```", project.prompt(1))
     before = project.shell("git status --porcelain")
-    assert project.execute("bash", "-c", command, env={"TMPDIR": str(project.outside)}).code == 1
+    env = {"TMPDIR": str(project.outside), "PYTHONDONTWRITEBYTECODE": "1"}
+    assert project.execute("bash", "-c", command, env=env).code == 1
     [report] = project.outside.glob("tmp.*/junit.xml")
     assert "<failure" in report.read_text()
     assert project.shell("git status --porcelain") == before
