@@ -238,7 +238,8 @@ def test_half_of_a_stalled_batchs_edits_is_not_pushed_where_a_check_needs_the_re
 
 
 def test_a_fix_that_breaks_another_subagents_check_is_not_pushed(project):
-    subagents = {"work": {"prompt": "Review."}, "other": {"verify": "grep -q BUG a.txt"}}
+    # With a round left, the failure would go back to the agent, and its loop would end red.
+    subagents = {"work": {"prompt": "Review.", "max_rounds": 2}, "other": {"verify": "grep -q BUG a.txt"}}
     config = {"rules": [{"paths": "*.txt", "run": list(subagents)}], "subagents": subagents}
     project.configure(config, REVIEWER, {"a.txt": FAULTY})
     outcome = night(project)
