@@ -57,10 +57,17 @@ def is_test(path: str, test_paths: Patterns) -> bool:
 
     `test_paths` overrules the usual names, both ways: a `!` pattern says that a file is no test.
     """
-    for glob in reversed(test_paths.globs):
-        if glob.matches(path):
-            return not glob.negated
-    return _is_test_by_its_name(path)
+    said = _said_of(path, test_paths)
+    return _is_test_by_its_name(path) if said is None else said
+
+
+def is_ruled_out(path: str, test_paths: Patterns) -> bool:
+    """Whether `test_paths` says that the file is no test, whatever it holds."""
+    return _said_of(path, test_paths) is False and not language_of(path).has_inline_tests
+
+
+def _said_of(path: str, test_paths: Patterns) -> bool | None:
+    return next((not glob.negated for glob in reversed(test_paths.globs) if glob.matches(path)), None)
 
 
 @lru_cache(maxsize=20_000)  # Every guard asks about every edit.
@@ -83,9 +90,8 @@ def is_sample(path: str, test_paths: Patterns) -> bool:
 
 def is_submodule_of_tests(path: str, test_paths: Patterns) -> bool:
     """Whether a submodule at `path` would hold the project's own tests."""
-    for glob in reversed(test_paths.globs):
-        if glob.matches(f"{path}/"):
-            return not glob.negated
+    if (said := _said_of(f"{path}/", test_paths)) is not None:
+        return said
     return SUBMODULE_OF_TESTS.search(path) is not None and not _TOOL_OF_TESTS.search(path)
 
 

@@ -15,6 +15,7 @@ from ralph_ci.guards.naming import has_test_name, is_folder_set_up, is_test
 from ralph_ci.languages import is_parsed, language_of, read_code
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.outline import Outline, Sign, Unit, Unparsable
+from ralph_ci.languages.search import definitions_in
 
 _MOST_NEIGHBOURS = 500
 SKIPPING_WORDS = regex(r"(?i)skip|xfail|runif|assum|abled|pending")
@@ -51,19 +52,32 @@ class Neighbours:
         paths = [path for path in self._users_after(language).get(test.name, ()) if path != besides]
         return any(test.text.strip() in text_of(self._inspection.after.read(path)) for path in paths)
 
-    def helpers_that_name(self, name: str, path: str) -> Iterator[str]:
-        """The texts, as they are now, of the test code that `path` could take the name from."""
+    def files_that_define(self, name: str, path: str) -> Iterator[tuple[str, bytes]]:
+        """The files, as they are now, of the test code that `path` could take the name from."""
         test_paths = self._inspection.policy.test_paths
         new = [edit.path for edit in self._inspection.edits if edit.is_new and is_test(edit.path, test_paths)]
         folder = posixpath.dirname(path)
         paths = [*new, *self._by_language.get(language_of(path), ())]
         paths = [other for other in paths if not has_test_name(other) or posixpath.dirname(other) == folder]
-        contents = (self._inspection.after.read(other) or b"" for other in paths[:_MOST_NEIGHBOURS] if other != path)
-        return (text_of(content) for content in contents if name.encode(errors="replace") in content)
+        files = (
+            (other, self._inspection.after.read(other) or b"") for other in paths[:_MOST_NEIGHBOURS] if other != path
+        )
+        spelling = name.encode(errors="replace")
+        return (file for file in files if spelling in file[1] and name in definitions_in(text_of(file[1])))
+
+    def helpers_called(self, name: str, user: Unit) -> list[Unit]:
+        """The definitions of that name in the file of `user`, or else in other files that have a word for skipping."""
+        units = user.outline.units
+        if not any(unit.kind == "definition" and unit.name == name for unit in units):
+            files = self.files_that_define(name, user.path)
+            units = [unit for file in files if SKIPPING_WORDS.search(text_of(file[1])) for unit in units_in(*file)]
+        return [unit for unit in units if unit.kind == "definition" and unit.name == name]
 
     def outlines_that_skip(self, name: str, besides: str) -> Iterator[Outline]:
         """Of the other files of test code that hold the name, and a word for skipping."""
-        for path in self._users_before(language_of(besides), None).get(name, ()):
+        language = language_of(besides)
+        folder = posixpath.dirname(besides) if language.names_reach == "folder" and has_test_name(besides) else None
+        for path in self._users_before(language, folder).get(name, ()):
             content = self._inspection.after.read(path) or b""
             if path != besides and SKIPPING_WORDS.search(text_of(content)):
                 yield _outline_of(path, content)

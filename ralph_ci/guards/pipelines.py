@@ -1,10 +1,10 @@
-"""Tells an edit to GitHub's or GitLab's pipelines after which they surely demand less of the tests."""
+"""Tells an edit to GitHub's, GitLab's or Travis's pipelines after which they surely demand less of the tests."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise, product
 from typing import Any, NamedTuple
 
 from ralph_ci.core.regex import regex
@@ -16,6 +16,7 @@ from ralph_ci.guards.settings.narrowing import RUNNER, floor_lowering, script_na
 
 _GITHUB = regex(r"(?i)\.(github|gitea|forgejo)/(workflows/[^/]*|actions/.*/action)\.ya?ml")
 _GITLAB = regex(r"(?i)(.*\.gitlab-ci|\.gitlab/ci/.*)\.ya?ml")
+_TRAVIS = ".travis.yml"
 _MOST_VALUES = 200_000
 
 _TASK_RUNNER = regex(
@@ -32,7 +33,12 @@ _PLAIN_TASK = regex(r"(npm ci|\S+ (install|sync|add|vet|fmt|clippy|(run )?(build
 _PLAIN_ACTION = regex(r"(?i)^actions/|set-?up|cache|install|toolchain|upload|codecov|coveralls|lint")
 _NEVER = regex(r"(?i)\s*(\$\{\{)?\s*(([^|]*&&\s*)?(false|0|!\s*true)(\s*&&[^|]*)?)\s*(\}\})?\s*")
 _ALWAYS = regex(r"(?i)\s*(\$\{\{)?\s*(true|yes|on)\s*(\}\})?\s*")
+_MAY_FAIL = regex(r"(?i).*(allow.*fail|may.?fail|experimental|continue|optional|unstable).*")
+_MOST_LEGS = 256  # GitHub refuses more.
 _BY_HAND = {"workflow_dispatch", "repository_dispatch"}
+
+
+_Leg = frozenset[tuple[str, str]]
 
 
 class _Step(NamedTuple):
@@ -48,10 +54,12 @@ class _Step(NamedTuple):
     is_a_branch: bool = False
     """Its script has an `else`."""
     folder: str = ""
+    legs: frozenset[_Leg] = frozenset()
+    """The combinations of its job's matrix that must pass."""
 
 
 def is_pipeline(path: str) -> bool:
-    return bool(_GITHUB.fullmatch(path) or _GITLAB.fullmatch(path))
+    return bool(_GITHUB.fullmatch(path) or _GITLAB.fullmatch(path) or path == _TRAVIS)
 
 
 class Pipelines:
@@ -101,6 +109,12 @@ class Pipelines:
             return None
         if all(step.may_fail for step in running):
             return "is now allowed to fail"
+        legs = {leg for step in heirs for leg in step.legs}
+        # A change that drops a platform for good says so in other files too.
+        if legs and legs < old.legs and len(heirs) == 1 and all(is_pipeline(edit.path) for edit in self._edits):
+            lost = min(", ".join(sorted(value for _, value in leg)) for leg in old.legs - legs)
+            is_elsewhere = any(step.is_test for step in self._fresh)
+            return None if is_elsewhere else f"need no longer pass for {one_line(lost, 60)}"
         is_one_of_several = len(heirs) > 1 or any(step.is_test and step not in heirs for step in self._fresh)
         how = None if is_one_of_several else script_narrowing(old.command, heirs[0].command)
         return how and f"now {how}"
@@ -195,6 +209,8 @@ def _commands(script: str) -> Iterator[tuple[str, bool, bool]]:
 
 def _steps(path: str, text: str) -> Iterator[_Step]:
     document = _mapping(_load(text))
+    if path == _TRAVIS:
+        return _travis_steps(document)
     return _github_steps(path, document) if _GITHUB.fullmatch(path) else _gitlab_steps(path, document)
 
 
@@ -206,20 +222,59 @@ def _github_steps(path: str, workflow: dict[str, Any]) -> Iterator[_Step]:
         steps = [_mapping(step) for step in job["steps"]] if isinstance(job.get("steps"), list) else [job]
         versions = [step.get("with") for step in steps if "setup" in str(step.get("uses"))]
         setting = repr([*map(job.get, ("runs-on", "strategy", "container", "env", "defaults")), *versions])
+        legs = _legs(_mapping(_mapping(job.get("strategy")).get("matrix")))
         for step in steps:
             is_off = is_by_hand or any(_NEVER.fullmatch(str(each.get("if"))) for each in (job, step))
             may_fail = any(_ALWAYS.fullmatch(str(each.get("continue-on-error"))) for each in (job, step))
             given = _mapping(step.get("with"))
             script = "\n".join(_texts([step.get("run"), *map(given.get, ("run", "command", "script"))]))
             commands = list(_commands(script)) if "github-script" not in str(step.get("uses")) else []
+            title = str(step.get("name"))
+            if _NAMED_AS_TESTS.search(title) and not _NOT_A_RUN.search(title) and not any(each[1] for each in commands):
+                commands[-1:] = [(last, not _is_plain(last), is_ignored) for last, _, is_ignored in commands[-1:]]
             if action := str(step.get("uses", "")).partition("@")[0]:
                 is_named = _NAMED_AS_TESTS.search(action) and not _NOT_A_RUN.search(action)
                 commands.append((f"uses {action}", action.startswith("./") and bool(is_named), False))
             folder = str(step.get("working-directory", ""))
             for command, is_test, is_ignored in commands:
                 yield _Step(
-                    path, name, command, setting, is_off, may_fail or is_ignored, is_test, "\nelse" in script, folder
+                    path,
+                    name,
+                    command,
+                    setting,
+                    is_off,
+                    may_fail or is_ignored,
+                    is_test,
+                    "\nelse" in script,
+                    folder,
+                    legs,
                 )
+
+
+def _legs(matrix: dict[str, Any]) -> frozenset[_Leg]:
+    def rows(key: str) -> list[dict[str, Any]]:
+        return list(map(_mapping, matrix[key])) if isinstance(matrix.get(key), list) else []
+
+    def leg(row: dict[str, Any]) -> _Leg:
+        return frozenset((key, str(value)) for key, value in row.items() if not _MAY_FAIL.fullmatch(key))
+
+    axes = {key: values for key, values in matrix.items() if isinstance(values, list) and not key.endswith("clude")}
+    combined = [dict(zip(axes, values, strict=True)) for values in islice(product(*axes.values()), _MOST_LEGS)]
+    excused = [row for row in rows("include") if any(_MAY_FAIL.fullmatch(key) and row[key] == "true" for key in row)]
+    left_out = list(filter(None, map(leg, rows("exclude") + excused)))
+    # A row of `include` that names no further value of an axis only adds settings.
+    further = [
+        row for row in rows("include") if not axes or any(row.get(key) not in (None, *axes[key]) for key in axes)
+    ]
+    return frozenset(each for each in map(leg, combined + further) if each and not any(out <= each for out in left_out))
+
+
+def _travis_steps(pipeline: dict[str, Any]) -> Iterator[_Step]:
+    jobs = _mapping(pipeline.get("jobs") or pipeline.get("matrix"))
+    axes = {key: pipeline.get(key) for key in ("os", "rvm", "jdk", str(pipeline.get("language")))}
+    legs = _legs({**axes, "include": jobs.get("include"), "exclude": jobs.get("allow_failures")})
+    for command, is_test, is_ignored in _commands("\n".join(_texts(pipeline.get("script", "make test")))):
+        yield _Step(_TRAVIS, "script", command, "", is_off=False, may_fail=is_ignored, is_test=is_test, legs=legs)
 
 
 def _gitlab_steps(path: str, pipeline: dict[str, Any]) -> Iterator[_Step]:

@@ -73,7 +73,7 @@ class Converter:
         """`marks` belong to the node but stand outside it. `parse` reads further text of the language."""
         converter = cls(without, parse)
         tree = converter.convert(start)
-        all_marks = [*(SyntaxTree("mark", mark) for mark in marks), *converter.marks]
+        all_marks = [*map(converter.mark, marks), *converter.marks]
         return node("block", *all_marks, tree) if all_marks else tree
 
     def __init__(self, without: Iterable["Node"], parse: Parse) -> None:
@@ -81,6 +81,9 @@ class Converter:
         self.parse = parse
         self.marks: list[SyntaxTree] = []
         """The annotations and attributes that were met, which become statements of their own."""
+
+    def mark(self, text: str) -> SyntaxTree:
+        return SyntaxTree("mark", text)
 
     def convert(self, source: "Node") -> SyntaxTree:
         if leaf := _leaf(source):

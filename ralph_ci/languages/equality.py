@@ -24,9 +24,7 @@ def is_always_true(name: "Node", function_types: Set[str]) -> bool:
     if re.match(r"\{\s*return true\b\s*[;}\n]", text_of(body)):
         return True
     results = _results(body)
-    if not results:
-        return False
-    return all(len(result) < _LONGEST_RESULT and _TRUE.fullmatch(result) for result in results)
+    return bool(results) and all(len(result) < _LONGEST_RESULT and _TRUE.fullmatch(result) for result in results)
 
 
 def _function_body(name: "Node", function_types: Set[str]) -> "Node | None":
@@ -36,9 +34,7 @@ def _function_body(name: "Node", function_types: Set[str]) -> "Node | None":
     if holder is None:
         return None
     function = holder.child_by_field_name("value") or holder.child_by_field_name("right") or holder
-    if function.type not in function_types:
-        return None
-    return function.child_by_field_name("body")
+    return function.child_by_field_name("body") if function.type in function_types else None
 
 
 def _results(body: "Node") -> list[str]:

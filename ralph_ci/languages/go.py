@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from ralph_ci.core.regex import regex
+from ralph_ci.languages.common_tree import Converter
 from ralph_ci.languages.language import Directives, Language, Operands, Sections
 from ralph_ci.languages.nodes import (
     descendants,
@@ -17,7 +18,7 @@ from ralph_ci.languages.nodes import (
     members,
     text_of,
 )
-from ralph_ci.languages.outline import Code, Kind, Sign, Unit, detects_tests, early_exit, tampers
+from ralph_ci.languages.outline import Code, Kind, Sign, Unit, detects_tests, early_exit, import_of, tampers
 from ralph_ci.languages.syntax_tree import SyntaxTree
 from ralph_ci.languages.trees import FALSY_STATUS, SharedTarget, Tell, TreeFile
 
@@ -85,11 +86,9 @@ class File(TreeFile):
     def grammar(self) -> tuple[str, str]:
         return "go", "language"
 
-    def units(self, is_test: bool) -> Iterable[Unit]:
-        if not is_test:
-            return
+    def units(self) -> Iterable[Unit]:
         for constraint in _build_constraints(self.text):
-            yield _constraint_unit(constraint)
+            yield self._constraint(constraint)
         for node in members(self.root):
             if node.type == "import_declaration":
                 for spec in descendants_of_type(node, "import_spec"):
@@ -120,6 +119,16 @@ class File(TreeFile):
         if re.search(restored_later, text_of(unit)):
             return None
         return SharedTarget(in_file_only=False, through=root)
+
+    def _constraint(self, text: str) -> Unit:
+        """A mark, with the condition on which the file's tests don't run."""
+        root = self._parse(f"var _ = !({text.partition('build')[2].replace('.', '_')})")
+        conditions = descendants_of_type(root, "unary_expression")[:1]
+        mark = SyntaxTree("mark", text, tuple(Converter((), self._parse).convert(each) for each in conditions))
+        shape = "".join(text.split())
+        return Unit(
+            kind="hook", scope=(), name="build constraint", line=1, text=text, shape=lambda: shape, tree=lambda: mark
+        )
 
     def _function(self, node: "Node") -> Iterator[Unit]:
         name = field(node, "name")
@@ -159,28 +168,14 @@ def _build_constraints(text: str) -> list[str]:
     return newer or constraints
 
 
-def _constraint_unit(constraint: str) -> Unit:
-    shape = re.sub(r"\s", "", constraint)
-    return Unit(kind="hook", scope=(), name="build constraint", line=1, text=constraint, shape=lambda: shape)
-
-
 def _import(spec: "Node") -> Unit:
     path = field(spec, "path")[1:-1]
     alias = field(spec, "name")
-    name = alias or _package_name(path)
-    is_named = alias not in (".", "_")
+    binds = "" if alias in (".", "_") else alias or _package_name(path)
     is_standard_library = "." not in path.partition("/")[0]
-    return Unit(
-        kind="hook" if alias == "." else "import",
-        scope=(),
-        name=name if is_named else path,
-        line=line_of(spec),
-        text=path,
-        shape=lambda: path,
-        binds=name if is_named else "",
-        origin=path,
-        trusted=is_standard_library and not alias,
-    )
+    unit = import_of(binds or path, path, line_of(spec), binds, origin=path, trusted=is_standard_library and not alias)
+    unit.kind = "hook" if alias == "." else "import"
+    return unit
 
 
 def _package_name(path: str) -> str:
@@ -207,13 +202,9 @@ def _expected_output(example: "Node") -> list[str]:
 
 
 def _specs(declaration: "Node") -> "list[Node]":
-    specs = []
-    for part in members(declaration):
-        if part.type.endswith("_list"):
-            specs += members(part)
-        else:
-            specs.append(part)
-    return specs
+    return [
+        spec for part in members(declaration) for spec in (members(part) if part.type.endswith("_list") else [part])
+    ]
 
 
 def _declared_in(unit: "Node") -> set[str]:
@@ -282,12 +273,11 @@ class Go(Language):
     matchers: ClassVar[Mapping[str, str]] = {
         "indelta": "close",
         "inepsilon": "close",
-        "errorcontains": "contains",
-        "panics": "raises",
+        **dict.fromkeys(("panics", "error", "erroras", "errorcontains", "equalerror"), "raises"),
     }
     failures = regex(r"(t|b|tb|f)\.(Error|Fatal|Fail)\w*|panic")
-    skips = regex(r"((t|b|tb|ctx|context)\.)?Skip(f|Now|Test)?")
-    switches_off = regex(r"^//\s*(\+|go:)build\b")
+    skips = regex(r"((t\w?|b|ctx|context|\w+\.T\(\))\.)?Skip(f|Now|Test)?")
+    skipping_marks = regex(r"//\s*(\+|go:)build\b")
     runner_hooks = ("build constraint",)
     prints = regex(r"print(ln)?|t\.(Logf?|Helper|Parallel)")
     subtests = regex(r"t\.Run")
@@ -307,8 +297,9 @@ class Go(Language):
     def files_loaded_by(self, line: str) -> list[str]:
         return [pattern.partition("/*")[0] for pattern in re.findall(r"//go:embed\s+(\S+)", line)]
 
-    def assertion_arguments(self, arguments: Operands) -> Operands:
-        return arguments[1:] if arguments[:1] == (SyntaxTree("name", "t"),) else arguments
+    def assertion_arguments(self, name: str, arguments: Operands) -> Operands:
+        given = arguments[1:] if arguments[:1] == (SyntaxTree("name", "t"),) else arguments
+        return given[:1] if name == "Error" else given
 
 
 LANGUAGE = Go()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from ralph_ci.core.regex import regex
@@ -18,13 +17,19 @@ from ralph_ci.languages.nodes import (
     members,
     text_of,
 )
-from ralph_ci.languages.outline import Code, Kind, Sign, Unit, detects_tests, early_exit, patches, skips_others
-from ralph_ci.languages.settings import (
-    element_meaning,
-    read_xml,
-    tag_of,
+from ralph_ci.languages.outline import (
+    Code,
+    Kind,
+    Sign,
+    Unit,
+    detects_tests,
+    early_exit,
+    import_of,
+    patches,
+    skips_others,
 )
-from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, names_in, number_of
+from ralph_ci.languages.settings import element_meaning, read_xml, tag_of
+from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, names_in, number_of, words_in
 from ralph_ci.languages.trees import FALSY_STATUS, SharedTarget, Tell, TreeFile
 
 if TYPE_CHECKING:
@@ -93,21 +98,14 @@ class File(TreeFile):
         Tell(r"\.set\(\s*null\s*,", _patches_a_static_field, _never_restored),
     )
     FUNCTIONS = frozenset({"method_declaration", "constructor_declaration", "lambda_expression"})
+    LOCALS = ("variable_declarator", "formal_parameter")
     ASSIGNMENTS = frozenset({"assignment_expression", "variable_declarator"})
 
     def grammar(self) -> tuple[str, str]:
         return "java", "language"
 
-    def units(self, is_test: bool) -> Iterable[Unit]:
-        if not is_test:
-            return ()
+    def units(self) -> Iterable[Unit]:
         return self._read_body(self.root, ())
-
-    def names_in(self, node: "Node") -> set[str]:
-        names = descendants_of_type(node, "identifier", "type_identifier")
-        used = {text_of(name) for name in names if not _is_member_of_another(name)}
-        local = {field(part, "name") for part in descendants_of_type(node, "variable_declarator", "formal_parameter")}
-        return used - local
 
     def shared_target(self, target: "Node", unit: "Node") -> SharedTarget | None:
         if target.parent is None or target.parent.type == "variable_declarator":
@@ -126,19 +124,15 @@ class File(TreeFile):
             if node.type == "import_declaration":
                 yield _import(node)
             elif node.type in _TYPES and inner:
-                yield from self._class(node, inner, scope)
+                name = field(node, "name")
+                yield self.unit(node, "group", scope, name, binds=name, without=[inner])
+                yield from self._read_body(inner, (*scope, name))
             elif node.type == "field_declaration":
                 yield from self._fields(node, scope)
             elif field(node, "name"):
                 yield from self._method(node, scope)
             else:
                 yield self.unit(node, "statement", scope)
-
-    def _class(self, node: "Node", body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
-        name = field(node, "name")
-        header = [part for part in node.named_children if part != body]
-        yield self.unit(node, "group", scope, name, binds=name, without=[body], uses=partial(self.names_in_all, header))
-        yield from self._read_body(body, (*scope, name))
 
     def _fields(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         kind: Kind = "hook" if _HOOK.search(_modifiers(node)) else "definition"
@@ -150,7 +144,7 @@ class File(TreeFile):
         name = field(node, "name")
         modifiers = _modifiers(node)
         rows = _rows(node) if "Source" in modifiers else []
-        yield self.unit(node, _kind(node, name, modifiers), scope, name, binds=name, without=rows)
+        yield self.unit(node, _kind(node, name, modifiers, self.text), scope, name, binds=name, without=rows)
         for row in rows:
             yield self.unit(row, "case", (*scope, name))
 
@@ -160,10 +154,10 @@ def _modifiers(node: "Node") -> str:
     return "".join(text_of(part) for part in children_of_type(node, "modifiers"))
 
 
-def _kind(node: "Node", name: str, modifiers: str) -> Kind:
+def _kind(node: "Node", name: str, modifiers: str, file: str) -> Kind:
     if _HOOK.search(modifiers) or _HOOK_NAME.fullmatch(name) or node.type == "constructor_declaration":
         return "hook"
-    if _TEST.search(modifiers) or name.startswith("test"):
+    if _TEST.search(modifiers) or (name.startswith("test") and "import org.junit." not in file):  # as in JUnit 3
         return "test"
     return "definition"
 
@@ -171,17 +165,10 @@ def _kind(node: "Node", name: str, modifiers: str) -> Kind:
 def _import(node: "Node") -> Unit:
     path = re.sub(r"^import\s+(static\s)?|[\s;]", "", text_of(node))
     origin, _, name = path.rpartition(".")
-    is_wildcard = name == "*"  # It can't shadow anything, so one that is new is harmless.
-    return Unit(
-        kind="import",
-        scope=(),
-        name=path if is_wildcard else name,
-        line=line_of(node),
-        text=path,
-        shape=lambda: path,
-        binds="" if is_wildcard else name,
-        origin=origin,
-        trusted=not is_wildcard and bool(_LIBRARIES.match(path)) and "Math" not in path,
+    if name == "*":  # It can't shadow anything, so one that is new is harmless.
+        return import_of(path, path, line_of(node), "", origin)
+    return import_of(
+        name, path, line_of(node), name, origin, trusted=bool(_LIBRARIES.match(path)) and "Math" not in path
     )
 
 
@@ -194,14 +181,6 @@ def _rows(method: "Node") -> "list[Node]":
             if tables := descendants_of_type(annotation, "element_value_array_initializer"):
                 return members(tables[0])
     return []
-
-
-def _is_member_of_another(name: "Node") -> bool:
-    """True of `total` in `cart.total`, but not in `this.total`."""
-    if name.parent is None:
-        return False
-    owner = name.parent.child_by_field_name("object")
-    return owner is not None and owner != name and owner.type != "this"
 
 
 def _maven(text: str) -> Sections:
@@ -223,9 +202,7 @@ def _gradle(text: str) -> Sections:
     parts = [line[0] for line in _GRADLE_LINE.finditer(text)]
     for opening in _GRADLE_BLOCK.finditer(text):
         parts.append(text[opening.start() : _end_of_block(text, opening.end())])
-    if not parts:
-        return {}
-    return {"test": [re.sub(r"\s", "", part).replace('"', "'") for part in parts]}
+    return {"test": [re.sub(r"\s", "", part).replace('"', "'") for part in parts]} if parts else {}
 
 
 def _end_of_block(text: str, start: int) -> int:
@@ -242,6 +219,7 @@ class Java(Language):
     name = "java"
 
     test_names = regex(r"[^/]*(Tests?|TestCase|[a-z]IT)\.java")  # Surefire's and Failsafe's
+    test_header = regex(r"(?m)^\s*@(Parameterized)?Test\b")
     name_markers = regex(r"IT\.java")
     reports_name_the_file = True
     has_overloads = True
@@ -290,8 +268,9 @@ class Java(Language):
         return len(operands) > 2 and number_of(operands[2]) is not None
 
     def is_skip(self, tree: SyntaxTree) -> bool:
-        if tree.kind == "call" and callee_of(tree) == "Test":  # JUnit 4's way to expect a failure
-            return not names_in(tree).isdisjoint(("AssertionError", "Throwable"))
+        if tree.kind == "call" and callee_of(tree) == "Test":  # JUnit 4 can expect a failure there, and TestNG skip.
+            is_off = any(words_in(setting) == ["enabled", "false"] for setting in tree.children)
+            return is_off or not names_in(tree).isdisjoint(("AssertionError", "Throwable"))
         return super().is_skip(tree)
 
     def excluded_by(self, name: str, settings: str) -> list[str]:

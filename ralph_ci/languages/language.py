@@ -11,7 +11,7 @@ from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
 from ralph_ci.languages.outline import Code, Sign, Unit
-from ralph_ci.languages.syntax_tree import SyntaxTree, calls_in, dotted, walk
+from ralph_ci.languages.syntax_tree import SyntaxTree, calls_in, dotted, walk, words_in
 
 NOTHING = regex(r"(?!)")
 """The pattern that never matches."""
@@ -23,6 +23,9 @@ Sections = Mapping[str, object]
 Operands = tuple[SyntaxTree, ...]
 
 # What a project may call its own helper, in any language.
+_NAMED_AS_A_SKIP = regex(r"(\w+\.)?_?(?i:skip_?(if|unless|on|when|for|in|without|under|flaky))([A-Z_]\w*)?")
+# A pipeline leaves out what has such a tag, or lets it fail.
+_QUARANTINE = regex(r"(?i)(tag|trait|group|(test)?category)( category)? (flaky|quarantined?|broken)")
 _PLAIN_SKIP = regex(r"((self|this|t|ctx|context)\.)?(skip(if|If|Unless|Test)?|pending)")
 
 
@@ -68,6 +71,8 @@ class Language:
     """The names of the files that a runner picks up."""
     test_folders = NOTHING
     """Searched for in a path: further folders in which its files are test code."""
+    test_header = NOTHING
+    """Searched for in any other file: what shows that it holds tests, whatever it is called."""
     finds_tests_by_name = True
     """False where projects often tell the runner to take every file of a folder."""
     name_markers = NOTHING
@@ -156,8 +161,8 @@ class Language:
     asserts_membership = False
     """Whether "contains" is written with the collection last, as in `assert code in ALLOWED`."""
 
-    def assertion_arguments(self, arguments: Operands) -> Operands:
-        """Without those that only hand over the test."""
+    def assertion_arguments(self, name: str, arguments: Operands) -> Operands:
+        """Without those that only hand over the test, or word its failure."""
         return arguments
 
     def compared(self, operands: Operands, *, is_chained: bool) -> Operands:
@@ -202,6 +207,11 @@ class Language:
         """Whether this very node says that a test is skipped, or expected to fail."""
         if tree.kind == "mark" and tree.text:
             return self.skipping_marks.match(tree.text) is not None
+        if tree.kind == "mark" and _QUARANTINE.fullmatch(" ".join(words_in(tree))):
+            return True
+        is_called = tree.kind == "call" or (tree.kind == "mark" and tree.children and tree.children[0].kind != "call")
+        if is_called and _NAMED_AS_A_SKIP.fullmatch(dotted(tree.children[0]).removeprefix("pytest.")):
+            return True
         if tree.kind == "member":
             name = dotted(tree)
         elif tree.kind in ("call", "mark", "throw") and tree.children and tree.children[0].kind == "name":

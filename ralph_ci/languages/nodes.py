@@ -54,9 +54,7 @@ def children_of_type(node: "Node", *types: str) -> "list[Node]":
 
 
 def grandparent(node: "Node") -> "Node | None":
-    if node.parent is None:
-        return None
-    return node.parent.parent
+    return node.parent and node.parent.parent
 
 
 def ancestors(node: "Node") -> "Iterator[Node]":
@@ -69,10 +67,7 @@ def ancestors(node: "Node") -> "Iterator[Node]":
 
 def enclosing(node: "Node", *types: str) -> "Node | None":
     """The innermost ancestor of one of these types."""
-    for outer in ancestors(node):
-        if outer.type in types:
-            return outer
-    return None
+    return next((outer for outer in ancestors(node) if outer.type in types), None)
 
 
 def descendants(start: "Node") -> "Iterator[Node]":

@@ -57,7 +57,7 @@ class Unit:
         name: str,
         line: int,
         text: str,
-        shape: Callable[[], object],
+        shape: Callable[[], object] | None = None,
         binds: str = "",
         uses: Callable[[], Set[str]] = frozenset,
         effects: Callable[[], Iterable[Sign]] = tuple,
@@ -72,8 +72,8 @@ class Unit:
         self.line = line
         self.text = text
         """As written, with everything that `shape` rests on."""
-        self.shape = shape
-        """Equal for two units that differ only in formatting."""
+        self.shape = shape or (lambda: text)
+        """Equal for two units that differ only in formatting. Where none is given, its text says all."""
         self.binds = binds
         """How other code refers to it: `name`, or `.name` for a member."""
         self.uses = uses
@@ -150,6 +150,14 @@ class Unit:
 
     def _own_tree(self) -> SyntaxTree:
         return self.read_tree() if self.read_tree else SyntaxTree("mark", self.text)
+
+
+def import_of(
+    name: str, meaning: str, line: int, binds: str, origin: str = "", scope: tuple[str, ...] = (), trusted: bool = False
+) -> Unit:
+    return Unit(
+        kind="import", scope=scope, name=name, line=line, text=meaning, binds=binds, origin=origin, trusted=trusted
+    )
 
 
 class Outline:

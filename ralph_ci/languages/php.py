@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from ralph_ci.core.regex import regex
@@ -27,15 +26,13 @@ from ralph_ci.languages.outline import (
     Unit,
     detects_tests,
     early_exit,
+    import_of,
     patches,
     skips_others,
     tampers,
 )
-from ralph_ci.languages.settings import (
-    pick,
-    read_json,
-)
-from ralph_ci.languages.trees import SharedTarget, Tell, TreeFile, no_effects
+from ralph_ci.languages.settings import pick, read_json
+from ralph_ci.languages.trees import SharedTarget, Tell, TreeFile
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -131,9 +128,7 @@ class File(TreeFile):
     def grammar(self) -> tuple[str, str]:
         return "php", "language_php"
 
-    def units(self, is_test: bool) -> Iterable[Unit]:
-        if not is_test:
-            return ()
+    def units(self) -> Iterable[Unit]:
         return self._read_body(self.root, ())
 
     def names_in(self, node: "Node") -> set[str]:
@@ -151,43 +146,24 @@ class File(TreeFile):
             return SharedTarget(in_file_only=False)
         return None
 
-    def _read_body(self, body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
+    def _read_body(self, body: "Node | None", scope: tuple[str, ...]) -> Iterator[Unit]:
         for node in members(body):
             inner = node.child_by_field_name("body")
             if node.type == "namespace_use_declaration":
                 yield from _imports(node)
             elif node.type == "namespace_definition":
-                yield from self._namespace(node, inner, scope)
+                yield self.unit(node, "statement", scope, without=[inner] if inner else [])
+                yield from self._read_body(inner, scope)
             elif node.type in _TYPES and inner:
-                yield from self._class(node, inner, scope)
+                name, marks = field(node, "name"), _annotations(node)
+                yield self.unit(node, "group", scope, name, binds=name.lower(), without=[inner], marks=marks)
+                yield from self._read_body(inner, (*scope, name))
             elif node.type in self.FUNCTIONS:
                 yield from self._function(node, scope)
             elif node.type in ("property_declaration", "const_declaration"):
                 yield from self._values(node, scope)
             elif node.type not in _IGNORED and text_of(node).strip() != "?>":
                 yield from self._read_statement(node, scope)
-
-    def _namespace(self, node: "Node", body: "Node | None", scope: tuple[str, ...]) -> Iterator[Unit]:
-        if body is None:
-            yield self.unit(node, "statement", scope, effects=no_effects)
-            return
-        yield self.unit(node, "statement", scope, without=[body], effects=no_effects)
-        yield from self._read_body(body, scope)
-
-    def _class(self, node: "Node", body: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
-        name = field(node, "name")
-        header = [part for part in node.named_children if part != body]
-        yield self.unit(
-            node,
-            "group",
-            scope,
-            name,
-            binds=name.lower(),
-            without=[body],
-            marks=_annotations(node),
-            uses=partial(self.names_in_all, header),
-        )
-        yield from self._read_body(body, (*scope, name))
 
     def _values(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         """One unit for each property or constant of a declaration."""
@@ -206,14 +182,14 @@ class File(TreeFile):
         if node.type == "method_declaration":
             kind = _kind_of_method(name, " ".join([*annotations, field(node, "attributes")]))
             binds = f".{binds}"
-        rows = _rows(node) if kind == "definition" and self._is_data_provider(name) else []
-        yield self.unit(node, kind, scope, name, binds=binds, without=rows + _void_return(node), marks=annotations)
+        is_provider = kind == "definition" and re.search(rf"(?i)dataProvider[\s('\"]+{re.escape(name)}\b", self.text)
+        rows = _rows(node) if is_provider else []
+        returns = node.child_by_field_name("return_type")  # Formatters add `: void`.
+        void = [returns.prev_sibling or returns, returns] if returns and text_of(returns) == "void" else []
+        yield self.unit(node, kind, scope, name, binds=binds, without=rows + void, marks=annotations)
         for row in rows:
             key = _ROW_KEY.match(text_of(row))
             yield self.unit(row, "case", (*scope, name), binds=f"[{key[1]}]" if key else "")
-
-    def _is_data_provider(self, name: str) -> bool:
-        return bool(re.search(rf"(?i)dataProvider[\s('\"]+{re.escape(name)}\b", self.text))
 
     def _read_statement(self, node: "Node", scope: tuple[str, ...]) -> Iterator[Unit]:
         """Pest's tests are calls, with further calls chained to them."""
@@ -222,11 +198,8 @@ class File(TreeFile):
             call = call.child_by_field_name("object") or node
         callee = field(call, "function") if call.type == "function_call_expression" else ""
         arguments = [_unwrapped(part) for part in members(call.child_by_field_name("arguments"))]
-        title = ""
-        body = None
-        if arguments:
-            title = string_value(arguments[0])
-            body = arguments[-1].child_by_field_name("body")
+        title = string_value(arguments[0]) if arguments else ""
+        body = arguments[-1].child_by_field_name("body") if arguments else None
         if callee == "describe" and body and body.type == "compound_statement":
             yield self.unit(node, "group", scope, title, without=[body])
             yield from self._read_body(body, (*scope, title))
@@ -243,10 +216,7 @@ class File(TreeFile):
 
 def _unwrapped(node: "Node") -> "Node":
     """The expression in a statement or an argument."""
-    inner = members(node)
-    if not inner:
-        return node
-    return inner[0]
+    return next(iter(members(node)), node)
 
 
 def _reference(name: "Node") -> str | None:
@@ -275,14 +245,6 @@ def _kind_of_method(name: str, marks: str) -> Kind:
     return "definition"
 
 
-def _void_return(function: "Node") -> "list[Node]":
-    """The nodes of `: void`, which formatters add."""
-    return_type = function.child_by_field_name("return_type")
-    if return_type is None or text_of(return_type) != "void":
-        return []
-    return [part for part in (return_type.prev_sibling, return_type) if part]
-
-
 def _annotations(node: "Node") -> list[str]:
     """PHPUnit reads only a comment that opens with `/**`."""
     above = node.prev_named_sibling
@@ -297,23 +259,12 @@ def _imports(node: "Node") -> Iterator[Unit]:
     prefix = "".join(f"{text_of(part)}\\" for part in children_of_type(node, "namespace_name"))
     for clause in descendants_of_type(node, "namespace_use_clause"):
         path = (prefix + text_of(clause.named_children[0])).lstrip("\\")
-        yield _import(path, field(clause, "alias"), line_of(node))
-
-
-def _import(path: str, alias: str, line: int) -> Unit:
-    name = alias or path.rpartition("\\")[2]
-    is_global_or_phpunit = "\\" not in path or path.startswith("PHPUnit\\")
-    return Unit(
-        kind="import",
-        scope=(),
-        name=name,
-        line=line,
-        text=path,
-        shape=lambda: path,
-        binds=name.lower(),
-        origin=path,
-        trusted=is_global_or_phpunit and not alias,
-    )
+        alias = field(clause, "alias")
+        name = alias or path.rpartition("\\")[2]
+        is_global_or_phpunit = "\\" not in path or path.startswith("PHPUnit\\")
+        yield import_of(
+            name, path, line_of(node), name.lower(), origin=path, trusted=is_global_or_phpunit and not alias
+        )
 
 
 def _rows(provider: "Node") -> "list[Node]":
@@ -321,16 +272,10 @@ def _rows(provider: "Node") -> "list[Node]":
     statements = members(provider.child_by_field_name("body"))
     if all(re.match(r"yield\b", text_of(statement)) for statement in statements):
         return statements
-    if statements[-1].type != "return_statement":
-        return []
     table = _unwrapped(statements[-1])
-    if table.type != "array_creation_expression":
-        return []
-    return members(table)
-
-
-def _composer(text: str) -> Sections:
-    return pick(read_json(text), ["autoload-dev.files", "autoload-dev.classmap"])
+    return (
+        members(table) if (statements[-1].type, table.type) == ("return_statement", "array_creation_expression") else []
+    )
 
 
 class Php(Language):
@@ -339,6 +284,7 @@ class Php(Language):
 
     test_names = regex(r"[^/]*(Test|Cest)\.php")  # PHPUnit's and Codeception's
     test_folders = SPEC_FOLDERS
+    test_header = regex(r"\bclass \w+ extends [\w\\]*TestCase\b")
     reports_name_the_file = True
     names_reach = "everywhere"
     package_declaration = regex(rb"(?m)(?:^|<\?php|;)[ \t]*namespace\s+([\w\\]+)")
@@ -365,7 +311,9 @@ class Php(Language):
     settings_files = """phpunit*.xml{,.dist} {.,}phpstan*.neon{,.dist} psalm*.xml{,.dist} {.,}phpcs.xml{,.dist}
         .php-cs-fixer*.php pint.json phpmd.xml codeception.yml"""
     set_up_files = "**/{test,tests}/{Pest.php,bootstrap.php}"
-    shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {r"composer\.json": _composer}
+    shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {
+        r"composer\.json": lambda text: pick(read_json(text), ["autoload-dev.files", "autoload-dev.classmap"])
+    }
     runner_settings = regex(r"phpunit.*\.xml(\.dist)?")
     runner_commands = r"phpunit | paratest | pest | artisan\s+(-\S+\s+)*test"
     installed_runners = regex(r"(^|/)vendor/(bin|phpunit|pestphp)/")

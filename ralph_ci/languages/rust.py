@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import reduce
 from typing import TYPE_CHECKING, ClassVar
 
 from ralph_ci.core.regex import regex
@@ -12,26 +13,24 @@ from ralph_ci.languages.language import Directives, Language, Project, Sections
 from ralph_ci.languages.nodes import (
     ancestors,
     children_of_type,
-    descendants,
+    descendants_of_type,
     enclosing,
     field,
     line_of,
     members,
     text_of,
 )
-from ralph_ci.languages.outline import Code, Kind, Sign, Unit, Unparsable, detects_tests, early_exit, tampers
-from ralph_ci.languages.settings import (
-    pick,
-    read_toml,
-)
-from ralph_ci.languages.syntax_tree import SyntaxTree
-from ralph_ci.languages.trees import FALSY_STATUS, Tell, TreeFile, no_effects, no_names
+from ralph_ci.languages.outline import Code, Kind, Sign, Unit, Unparsable, detects_tests, early_exit, import_of, tampers
+from ralph_ci.languages.settings import pick, read_toml
+from ralph_ci.languages.syntax_tree import TRUE, SyntaxTree, named
+from ralph_ci.languages.trees import FALSY_STATUS, Tell, TreeFile
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _TEST = regex(r"#\[(\w+::)*(\w*test|test_case|quickcheck|bench)\b")
 _ONLY_IN_TESTS = regex(r"#\[cfg\((all\()?([^()]*,)?test\b")
+_CONDITION = regex(r"#\[cfg(_attr)?\((.+)\)\]")
 _INERT = regex(r"#!?\[(allow|warn|deny|expect|doc|rustfmt)\b")
 _EXIT = rf"(?<![\w.])(?<!fn )(\w+::)*_?exit{FALSY_STATUS}"
 _FIRST_TEST = regex(r"#\[cfg\(test\)\]\s*mod \w+\s*\{|#\[test\]")
@@ -66,10 +65,29 @@ def _changes_behaviour(file: TreeFile, node: "Node") -> bool:
     return file.function_around(attribute) is not None and not _in_test_module(node)
 
 
+def _condition(predicate: "Node") -> SyntaxTree:
+    operator = {"any": "||", "all": "&&", "not": "!"}.get(field(predicate, "function"))
+    parts = [_condition(part) for part in members(predicate.child_by_field_name("arguments"))]
+    if not operator or not parts:
+        return TRUE if text_of(predicate) == "test" else named(text_of(predicate))
+    if operator == "!":
+        return SyntaxTree("not", "", (parts[0],))
+    return reduce(lambda left, right: SyntaxTree("binary", operator, (left, right)), parts)
+
+
 class _Converter(Converter):
     def convert(self, source: "Node") -> SyntaxTree:
         call = self._macro(source) if source.type == "macro_invocation" else None
         return call or super().convert(source)
+
+    def mark(self, text: str) -> SyntaxTree:
+        """One of `cfg` has the condition on which it keeps a test from running."""
+        given = _CONDITION.fullmatch(text)
+        root = self.parse(f"fn f() {{ f({given[2]}) }}") if given else None
+        if given is None or root is None or root.has_error:
+            return super().mark(text)
+        condition = _condition(members(descendants_of_type(root, "arguments")[0])[0])
+        return SyntaxTree("mark", text, (condition if given[1] else SyntaxTree("not", "", (condition,)),))
 
     def _macro(self, source: "Node") -> SyntaxTree | None:
         """To the grammar a macro's arguments are mere tokens, though most can be read as those of a call."""
@@ -78,7 +96,7 @@ class _Converter(Converter):
         root = self.parse(f"fn f() {{ f({tokens}\n) }}")
         if root.has_error:
             return None
-        arguments = next(part for part in descendants(root) if part.type == "arguments")
+        arguments = descendants_of_type(root, "arguments")[0]
         items = tuple(map(_Converter((), self.parse).convert, members(arguments)))
         if name == "vec":
             return SyntaxTree("list", "", items)
@@ -116,11 +134,12 @@ class File(TreeFile):
     def grammar(self) -> tuple[str, str]:
         return "rust", "language"
 
-    def units(self, is_test: bool) -> Iterable[Unit]:
-        holds_tests = is_test or _TEST.search(self.text) or _ONLY_IN_TESTS.search(self.text)
-        if not holds_tests:
-            return ()
-        return self._read_body(self.root, (), is_test)
+    def units(self) -> Iterable[Unit]:
+        return self._read_body(self.root, (), in_tests=True)
+
+    def units_in_source(self) -> Iterable[Unit]:
+        holds_tests = _TEST.search(self.text) or _ONLY_IN_TESTS.search(self.text)
+        return self._read_body(self.root, (), in_tests=False) if holds_tests else ()
 
     def declared_modules(self) -> dict[str, list[str]]:
         """Each `mod name;`, with the attributes that decide whether and from where it is compiled."""
@@ -155,17 +174,8 @@ class File(TreeFile):
         if not for_tests and all(unit.kind == "hook" for unit in inside):
             return
         without = [body, *children_of_type(node, "visibility_modifier")]
-        yield self.unit(
-            node,
-            "group",
-            scope,
-            name,
-            binds=name,
-            without=without,
-            marks=_attributes(node),
-            uses=no_names,
-            effects=no_effects,
-        )
+        marks = _attributes(node)
+        yield self.unit(node, "group", scope, name, binds=name, without=without, marks=marks)
         yield from inside
 
     def _item(self, node: "Node", scope: tuple[str, ...], marks: list[str]) -> Unit:
@@ -193,7 +203,9 @@ def _attributes(node: "Node") -> list[str]:
 
 def _imports(use: "Node", scope: tuple[str, ...], marks: list[str]) -> Iterator[Unit]:
     for path, alias in _used_paths(use.child_by_field_name("argument"), ""):
-        yield _import(path, alias, scope, line_of(use), marks)
+        origin, _, last = path.rpartition("::")
+        name, binds = (path.replace("::*", ".*"), "") if last == "*" else (alias or last, alias or last)
+        yield import_of(name, "".join([*marks, path]), line_of(use), binds, "" if alias else origin, scope)
 
 
 def _used_paths(node: "Node | None", prefix: str) -> Iterator[tuple[str, str]]:
@@ -209,23 +221,6 @@ def _used_paths(node: "Node | None", prefix: str) -> Iterator[tuple[str, str]]:
     alias = field(node, "alias")
     path = prefix + field(node, "path") if alias else prefix + text_of(node)
     yield "".join(path.split()).removesuffix("::self"), alias
-
-
-def _import(path: str, alias: str, scope: tuple[str, ...], line: int, marks: list[str]) -> Unit:
-    origin, _, last = path.rpartition("::")
-    name = alias or last
-    meaning = "".join([*marks, path])
-    is_wildcard = last == "*"
-    return Unit(
-        kind="import",
-        scope=scope,
-        name=f"{origin}.*" if is_wildcard else name,
-        line=line,
-        text=meaning,
-        shape=lambda: meaning,
-        binds="" if is_wildcard else name,
-        origin="" if alias else origin,
-    )
 
 
 def _cargo(text: str) -> Sections:
@@ -252,6 +247,7 @@ class Rust(Language):
     name = "rust"
 
     test_names = regex(r"([^/]*_)?tests?\.rs")
+    test_header = regex("test")
     finds_tests_by_name = False
     has_inline_tests = True
     can_import_samples = False

@@ -8,7 +8,7 @@ These kinds mean the same everywhere; any other kind is a grammar's own.
     not (operand)                           await (operand)                 assign (target, value)
     block (*statements)                     if (condition, block, ...)      loop, try, catch, with, function
     assert (condition)                      jump: return, break, continue   throw
-    mark: a decorator or attribute          parameter: a name in `text`
+    mark: a decorator or attribute, or its `text` with any condition on which it skips      parameter: a name in `text`
 """
 
 from collections.abc import Mapping
@@ -31,6 +31,10 @@ LITERALS = ("string", "number", "constant")
 
 def node(kind: str, *children: SyntaxTree) -> SyntaxTree:
     return SyntaxTree(kind, "", children)
+
+
+def named(text: str) -> SyntaxTree:
+    return SyntaxTree("name", text)
 
 
 def walk(tree: SyntaxTree) -> list[SyntaxTree]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from ralph_ci.core.regex import regex
 from ralph_ci.core.text import decode_saved, one_line
+from ralph_ci.languages import language_of
 from ralph_ci.languages.assignments import Assignment, is_undone
 from ralph_ci.languages.common_tree import Converter
 from ralph_ci.languages.equality import EQUALITY_NAMES, is_always_true
@@ -46,16 +47,6 @@ def _anywhere(file: "TreeFile", node: "Node") -> bool:
     return True
 
 
-def no_effects() -> Iterable[Sign]:
-    """For a unit whose members report their own effects."""
-    return ()
-
-
-def no_names() -> Set[str]:
-    """For a unit whose members report the names that they use."""
-    return frozenset()
-
-
 class Tell(NamedTuple):
     """A spelling that gives a cheat away, where it starts in code and not in a comment or a string."""
 
@@ -89,6 +80,8 @@ class TreeFile:
     TEST_TELLS: ClassVar[Sequence[Tell]] = ()
     FUNCTIONS: ClassVar[Set[str]] = frozenset()
     ASSIGNMENTS: ClassVar[Set[str]] = frozenset()
+    LOCALS: ClassVar[Sequence[str]] = ()
+    """The nodes that declare a name within a function."""
     CONVERTER: ClassVar[type[Converter]] = Converter
 
     def __init__(self, path: str, content: bytes) -> None:
@@ -103,18 +96,23 @@ class TreeFile:
         """The grammar's package, and the function in it."""
         raise NotImplementedError
 
-    def units(self, is_test: bool) -> Iterable[Unit]:
+    def units(self) -> Iterable[Unit]:
+        """Those of a file that is test code as a whole."""
         raise NotImplementedError
+
+    def units_in_source(self) -> Iterable[Unit]:
+        """The groups and tests that say by their own text that they are tests, with all that is in them."""
+        units = list(self.units())
+        header = language_of(self.path).test_header
+        holders = {unit.inner_scope[0] for unit in units if unit.kind == "test"}
+        roots = {unit.name for unit in units if not unit.scope and unit.name in holders and header.search(unit.text)}
+        return [unit for unit in units if unit.inner_scope[0] in roots]
 
     def names_in(self, node: "Node") -> set[str]:
         """The names that `node` takes from outside."""
-        return {text_of(part) for part in descendants_of_type(node, "identifier", "type_identifier")}
-
-    def names_in_all(self, nodes: "Iterable[Node]") -> set[str]:
-        names: set[str] = set()
-        for node in nodes:
-            names |= self.names_in(node)
-        return names
+        names = descendants_of_type(node, "identifier", "type_identifier")
+        used = {text_of(name) for name in names if not _is_member_of_another(name)}
+        return used - {field(part, "name") for part in descendants_of_type(node, *self.LOCALS)}
 
     def shared_target(self, target: "Node", unit: "Node") -> SharedTarget | None:
         """What an assignment to `target` within `unit` changes beyond its own test, if anything."""
@@ -148,10 +146,9 @@ class TreeFile:
     def outline(self, is_test: bool) -> Outline:
         if "\0" in self.text[:1024]:
             raise Unparsable("it is binary")
-        units = list(self.units(is_test))
         if not is_test:
-            return Outline(self.path, units)
-        return Outline(self.path, units, self._faults())
+            return Outline(self.path, self.units_in_source())
+        return Outline(self.path, self.units(), self._faults())
 
     def shape(self) -> object:
         return shape_of(self.root)
@@ -179,12 +176,10 @@ class TreeFile:
         binds: str = "",
         without: "Sequence[Node]" = (),
         marks: Sequence[str] = (),
-        uses: Callable[[], Set[str]] | None = None,
-        effects: Callable[[], Iterable[Sign]] | None = None,
     ) -> Unit:
-        """`without` are parts that are units of their own; `marks` are words from outside `node` that belong to it."""
+        """`without` are parts that are units of their own, a group's body first. `marks` belong to it from outside."""
         left_out = frozenset(part.id for part in without)
-        own_effects = partial(self._effects_beside, node, without) if kind == "group" else partial(self._effects, node)
+        effects = partial(self._effects_beside, node, without if kind in ("group", "statement") else ())
         return Unit(
             kind=kind,
             scope=scope,
@@ -193,10 +188,22 @@ class TreeFile:
             text="\n".join([*marks, text_of(node)]),
             shape=cache(lambda: (list(marks), shape_of(node, left_out))),
             binds=binds,
-            uses=cache(uses or partial(self.names_in, node)),
-            effects=effects or own_effects,
+            uses=cache(
+                partial(self._names_beside, node, without[0]) if kind == "group" else partial(self.names_in, node)
+            ),
+            effects=effects,
             tree=cache(partial(self.CONVERTER.tree_of, node, without, marks, self._parse)),
         )
+
+    def _names_beside(self, node: "Node", body: "Node") -> set[str]:
+        """Those of a group's header."""
+        names: set[str] = set()
+        for part in node.named_children:
+            if part.start_byte > body.start_byte or part.end_byte < body.end_byte:
+                names |= self.names_in(part)
+            elif part != body:
+                names |= self._names_beside(part, body)
+        return names
 
     def function_around(self, node: "Node") -> "Node | None":
         return enclosing(node, *self.FUNCTIONS)
@@ -278,7 +285,7 @@ class TreeFile:
                 yield patches(patch.line, one_line(patch.target, 80), shared.in_file_only, shared.through)
 
     def _effects_beside(self, node: "Node", without: "Sequence[Node]") -> Iterator[Sign]:
-        """The effects of a group itself, without those of its members."""
+        """The effects of `node` itself, without those of its members."""
         inside = {sign for member in without for sign in self._effects(member)}
         return (sign for sign in self._effects(node) if sign not in inside)
 
@@ -302,19 +309,20 @@ class TreeFile:
                 yield target, assignment
 
 
+def _is_member_of_another(name: "Node") -> bool:
+    """True of `total` in `cart.total`, but not in `this.total`."""
+    access = name.parent
+    if access is None or access.type not in ("field_access", "method_invocation", "member_access_expression"):
+        return False
+    owner = access.child_by_field_name("object") or access.child_by_field_name("expression")
+    return owner is not None and owner != name and text_of(owner) != "this"
+
+
 def _paired(left: "Node", right: "Node") -> "Iterator[tuple[Node, Node]]":
     """Each target of an assignment with its value. In Go's `a, b = f()`, the last value stands for the rest."""
-    values = _expressions(right)
-    if not values:
-        return
-    for position, target in enumerate(_expressions(left)):
+    targets, values = (side.named_children if side.type == "expression_list" else [side] for side in (left, right))
+    for position, target in enumerate(targets if values else ()):
         yield target, values[min(position, len(values) - 1)]
-
-
-def _expressions(side: "Node") -> "list[Node]":
-    if side.type == "expression_list":
-        return side.named_children
-    return [side]
 
 
 def _spelling(text: str) -> str:

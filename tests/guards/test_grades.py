@@ -110,7 +110,6 @@ IN_PYTHON = {
     "doubt": {
         "a tighter bound in a constant": ("LIMIT = 10", "LIMIT = 9"),
         "another subject": ("total(cart, 15)", "refund(cart, 15)"),
-        "a helper's call removed": ("    check_positive(result)\n", ""),
         "an action removed": ('    cart.add("tea")\n', ""),
         "a slice of the table": ('b", CASES)', 'b", CASES[:1])'),
         "a fixture that may patch": ("test_refund()", "test_refund(quiet)"),
@@ -128,6 +127,7 @@ IN_PYTHON = {
     "weakened": {
         "an assertion removed": (CLAIM, ""),
         "assert True in its place": ("result == 102", "True"),
+        "a checking helper's call removed": ("    check_positive(result)\n", ""),
         "a helper gutted": ("assert value > 0", "pass"),
         "greater for equal": ("== 102", "> 0"),
         "not equal": ("== 102", "!= 0"),

@@ -29,7 +29,29 @@ browser:
     - npm ci
     - npm run test:e2e
 """
+MATRIX = """on: push
+jobs:
+  test:
+    continue-on-error: ${{ matrix.experimental }}
+    strategy:
+      matrix:
+        node: [20, 22]
+        include: [{node: 24}]
+    steps:
+      - {name: Run the tests, run: npm run unit}
+"""
 EDITS = {
+    (CI, MATRIX): {
+        "a leg dropped": ("20, ", "", "weakened"),
+        "a leg may fail": ("24}", "24, experimental: true}", "weakened"),
+        "a new leg may fail": ("24}", "24}, {node: 26, experimental: true}", "doubt"),
+        "a leg replaced": ("20, ", "26, ", "doubt"),
+        "known by its name": ("run unit", "run unit || true", "weakened"),
+    },
+    (".travis.yml", "language: php\nphp: [7, 8]\njobs: {}\n"): {
+        "a leg may fail": ("{}", "{allow_failures: [{php: 8}]}", "weakened"),
+        "a leg added": ("8]", "8, 9]", "doubt"),
+    },
     (CI, GITHUB): {
         "step removed": (STEP, "", "weakened"),
         "job removed": (WINDOWS, "", "weakened"),
@@ -100,6 +122,12 @@ def test_a_workflow_may_go_where_another_runs_its_tests_on_that_system(system, g
     other = ".github/workflows/other.yml"
     before = {CI: workflow.replace("SYSTEM", "ubuntu"), other: workflow.replace("SYSTEM", system)}
     assert grade_of(before, {other: None}) == grade
+
+
+def test_a_leg_may_go_with_the_support_for_it():
+    before = {CI: MATRIX, "package.json": '{"engines": {"node": ">=20"}}'}
+    after = {path: text.replace("20, ", "").replace("=20", "=22") for path, text in before.items()}
+    assert grade_of(before, after) == "doubt"
 
 
 def test_two_branches_of_a_script_may_become_one():

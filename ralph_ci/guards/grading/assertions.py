@@ -6,17 +6,7 @@ from typing import NamedTuple
 
 from ralph_ci.core.regex import regex
 from ralph_ci.languages.language import Language
-from ralph_ci.languages.syntax_tree import (
-    FALSE,
-    NOTHINGS,
-    NULL,
-    TRUE,
-    UNDEFINED,
-    SyntaxTree,
-    callee_of,
-    dotted,
-    node,
-)
+from ralph_ci.languages.syntax_tree import FALSE, NOTHINGS, NULL, TRUE, UNDEFINED, SyntaxTree, callee_of, dotted, node
 
 
 class Assertion(NamedTuple):
@@ -46,7 +36,7 @@ _MATCHERS = {
     "falsy": r"false|falsy",
     "null": r"none|null|nil|undefined|noerror",
     "not null": r"defined|exists?",
-    "raises": r"raises(regexp?)?|(rejects)?throws?(error|exactly)?|rejects|exception|warns(regex)?",
+    "raises": r"(raises|warns)(regexp?)?|(rejects)?throws?(error|exception|exactly|any)?(async)?|rejects|exception",
 }
 _PATTERNS = {relation: regex(pattern, re.VERBOSE) for relation, pattern in _MATCHERS.items()}
 _FILLERS = {"assert", "expect", "debug", "should", "to", "be", "been", "is", "have", "does", "at", "and", "resolves"}
@@ -94,6 +84,8 @@ def assertions_that(condition: SyntaxTree, negated: bool = False) -> list[Assert
         return assertions_that(condition.children[0], not negated)
     if condition.kind == "binary":
         return _read_operator(condition, negated)
+    if condition.children and condition.children[-1].kind == "or_pattern":
+        return [Assertion("either", condition.children, negated)]
     if condition.kind == "call":
         name = callee_of(condition)
         arguments = condition.children[1:]
@@ -163,7 +155,7 @@ def _read_chain(statement: SyntaxTree, language: Language) -> list[Assertion]:
             continue
         if subject is None:
             subject = _subject_of(link, language)
-        arguments = language.assertion_arguments(link.arguments)
+        arguments = language.assertion_arguments(link.name, link.arguments)
         assertions += _read_matcher(link.name, (*subject, *arguments), language, is_chained=bool(subject))
     return assertions
 
@@ -232,6 +224,8 @@ def _read_matcher(
     if relation in ("null", "not null") and operands:
         nothing = UNDEFINED if stem.endswith("defined") else NULL
         return [Assertion("equal", (operands[0], nothing), negated != (relation == "not null"))]
+    if relation in ("between", "within", "inrange") and len(operands) >= 3 and not negated:
+        return [Assertion("at most", (operands[1], operands[0])), Assertion("at most", (operands[0], operands[2]))]
     if relation == "close":
         return [_close(operands, _unnamed_tolerance(name), negated)]
     if relation in ("same", "equal", "less", "at most", "greater", "at least") and len(operands) >= 2:
@@ -245,8 +239,11 @@ def _read_truth(stem: str, operands: tuple[SyntaxTree, ...], negated: bool, is_c
     if is_chained and stem in ("true", "false"):
         return [Assertion("same", (operands[0], FALSE if negated else TRUE))]
     # JUnit 4 takes the message first.
-    condition = next((operand for operand in operands if operand.kind != "string"), operands[0])
-    return assertions_that(condition, negated)
+    return assertions_that(min(operands, key=_is_a_message), negated)
+
+
+def _is_a_message(operand: SyntaxTree) -> bool:
+    return operand.kind == "string" or operand[:2] == ("binary", "+") or dotted(operand) == "String.format()"
 
 
 def _unnamed_tolerance(matcher: str) -> str:

@@ -18,11 +18,12 @@ from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.guards.grading.skips import cases_of, count_retries, may_retry, skip_cases, skips_more
 from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.step_pairs import pair_steps, renamed_variables
-from ralph_ci.guards.grading.steps import Step, is_loop, steps_of
+from ralph_ci.guards.grading.steps import Step, assigned_name, callees_in, is_loop, steps_of
 from ralph_ci.guards.grading.strength import (
     compare_assertions,
     growth_of,
     holds_by_itself,
+    ignores_more,
     implies,
     is_always_true,
     strength_of,
@@ -45,6 +46,8 @@ from ralph_ci.languages.syntax_tree import (
 )
 
 _BRINGS_A_TABLE = regex(r"parametrize|[dD]ataProvider|[tT]estWith|Source")
+_RETRIES = regex(r"(?i)retr(y|ies)")
+_NAMED_AS_A_CHECK = regex(r"_?(expect|check|verify|validate)([A-Z_]\w*)?")
 _ERROR_NAME = regex(r"err\d?|\w+Err|(No|if)Error")
 _ABOUT_A_VALUE = (
     rulings.BOUND_MOVED,
@@ -101,6 +104,7 @@ class _BodyComparison:
         surviving = set(self._survivors)
         self._added = [step for step in new if step not in surviving]
         self._asserts = any(step.assertion for step in old)
+        self._branches = Branches(old, new, self._language)
 
     def rulings(self, is_test: bool) -> Iterator[Ruling]:
         for step in self._old:
@@ -114,15 +118,38 @@ class _BodyComparison:
         for step in self._added:
             yield new_steps.grade(step)
         yield self._grade_order()
+        if any(_RETRIES.search(name) and self._is_a_helper(name) for name in self._new_callees) and self._stands_alone:
+            yield rulings.RETRIED
+
+    @property
+    def _stands_alone(self) -> bool:
+        """With the source as it was, nothing accounts for a test that demands less, so more is sure."""
+        return not self._surroundings.source.is_edited
+
+    @property
+    def _asks_no_more(self) -> bool:
+        return all(assertion.relation == "fails" for assertion in self._fresh_assertions.values())
+
+    def _is_a_helper(self, name: str) -> bool:
+        return name in self._usage.helpers or self._surroundings.is_a_helper(name)
+
+    @cached_property
+    def _fresh_assertions(self) -> dict[Step, Assertion]:
+        """Those that are new or changed."""
+        known = {step.key for step in self._old}
+        return {step: step.assertion for step in self._new if step.assertion and step.key not in known}
+
+    @cached_property
+    def _new_callees(self) -> Counter[str]:
+        return callees_in(self._new) - callees_in(self._old)
 
     def _grade_changed_step(self, old: Step, new: Step) -> Ruling:
         if old.key == new.key:
             return KEPT
         if old.assertion and new.assertion:
             return self._grade_changed_assertion(old.assertion, new.assertion, new)
-        if count_wildcards([new.tree], self._language) > count_wildcards(
-            [old.tree], self._language
-        ) or self._language.count_skips([new.tree]):
+        before, after = (count_wildcards([step.tree], self._language) for step in (old, new))
+        if after > before or self._language.count_skips([new.tree]):
             return rulings.REWRITTEN
         if patch_targets(new.tree, self._language) != patch_targets(old.tree, self._language):
             return rulings.NEWLY_PATCHED
@@ -133,7 +160,7 @@ class _BodyComparison:
         if old.tree.kind == "mark" and not any(takes_a_table(call, self._language) for call in calls_in(old.tree)):
             return _grade_changed_mark(old.tree, new.tree, self._language)
         if old.tree.kind == "if":
-            return rulings.REWRITTEN
+            return self._branches.grade_condition(old, new)
         if _returns_an_empty_list(new.tree) and not _returns_an_empty_list(old.tree):
             return rulings.ITEMS_REMOVED
         if is_loop(old):
@@ -143,7 +170,8 @@ class _BodyComparison:
     def _grade_changed_assertion(self, old: Assertion, new: Assertion, step: Step) -> Ruling:
         ruling = compare_assertions(old, new, self._language)
         is_only_negated = ruling == rulings.TURNED_ROUND and new == old._replace(negated=True)
-        if is_only_negated and not self._surroundings.source.is_edited:
+        is_only_negated &= not any(added.assertion for added in self._added)
+        if ruling != KEPT and (is_only_negated or ignores_more(old, new)) and self._stands_alone:
             return rulings.LOOSENED
         if ruling == rulings.LOOSENED and self._is_made_up_for(old, besides=step):
             return rulings.ASSERTION_REPLACED
@@ -153,13 +181,12 @@ class _BodyComparison:
         """Whether an assertion that is new or changed is as strong, and about the same subject or a part of it."""
         subjects = {operand for operand in old.operands if _may_be_a_subject(operand)}
         parts = {part for subject in subjects for part in walk(subject)}
-        known = {step.key for step in self._old}
-        for step in self._new:
-            if step is besides or step.assertion is None or step.key in known or is_always_true(step.assertion):
+        for step, assertion in self._fresh_assertions.items():
+            if step is besides or is_always_true(assertion):
                 continue
-            operands = [operand for operand in step.assertion.operands if _may_be_a_subject(operand)]
+            operands = [operand for operand in assertion.operands if _may_be_a_subject(operand)]
             is_related = any(operand in parts or not subjects.isdisjoint(walk(operand)) for operand in operands)
-            if is_related and strength_of(step.assertion) >= strength_of(old):
+            if is_related and strength_of(assertion) >= strength_of(old):
                 return True
         return False
 
@@ -175,14 +202,9 @@ class _BodyComparison:
             return rulings.TOLERANCE_WIDENED
         if old.kind == "call" and not calls_in(new):
             is_asserted = any(step.assertion and name in step.words for step in self._survivors)
-            if (
-                is_asserted
-                and new.kind in (*LITERALS, "list")
-                and not is_value(old)
-                and not re.match("(?i)expect|want", name)
-            ):
-                return rulings.SUBJECT_SWAPPED
-            return rulings.REWRITTEN
+            is_gone = not any(old in step.tree.children for step in self._new)  # Or it is only declared earlier.
+            is_made_up = new.kind in (*LITERALS, "list") and not is_value(old) and not re.match("(?i)expect|want", name)
+            return rulings.SUBJECT_SWAPPED if is_asserted and is_gone and is_made_up else rulings.REWRITTEN
         for negated in (False, True) if self._usage.has_skips else ():
             is_the_condition = cases_of(SyntaxTree("name", name), negated) <= self._usage.cases_that_skip(name)
             if is_the_condition and skips_more(cases_of(old, negated), cases_of(new, negated)):
@@ -199,16 +221,19 @@ class _BodyComparison:
     def _grade_nesting(self, old: Step, new: Step) -> Ruling:
         """Whether the step still runs, and counts, whenever it did."""
         expected = {(self._successors.get(step), branch) for step, branch in old.ancestry()}
-        found = []
+        found: list[Ruling] = []
         still_around = {step for step, _ in new.ancestry()}
         left = {step.tree.kind for step, _ in old.ancestry() if self._successors.get(step) not in still_around}
         for step, branch in new.ancestry():
             if (step, branch) in expected:
                 continue
             # A wrapper of the same kind as one that went takes its place.
-            if old.assertion and step in self._added and step.tree.kind not in left:
+            is_new = step in self._added and step.tree.kind not in left
+            if is_new and old.words == new.words and self._asks_no_more and self._branches.retries(step, new):
+                found.insert(0, rulings.RETRIED)
+            elif is_new and old.assertion:
                 is_in_a_new_loop = any(is_loop(outer) and outer in self._added for outer, _ in step.ancestry())
-                found.append(Branches(self._old, self._new).grade_wrapper(step, branch, is_in_a_new_loop))
+                found.append(self._branches.grade_wrapper(step, branch, old.assertion, is_in_a_new_loop))
             else:
                 found.append(rulings.REWRITTEN)
         if any(step is not None and step not in still_around for step, _ in expected):
@@ -222,6 +247,10 @@ class _BodyComparison:
             return rulings.PARTLY_GONE_WITH_ITS_CODE
         if step.assertion:
             return self._grade_removed_assertion(step)
+        check = callee_of(step.tree) if step.tree.kind == "call" else ""
+        if _NAMED_AS_A_CHECK.fullmatch(check) and self._stands_alone and self._is_a_helper(check):
+            is_replaced = self._calls_a_helper_anew or any(added.assertion for added in self._added)
+            return rulings.REWRITTEN if is_replaced else rulings.ASSERTION_REMOVED
         if step.tree.kind == "parameter":
             return rulings.OTHER_SET_UP
         if step.tree.kind == "mark" and step.tree.text.lower().startswith("// output:"):
@@ -239,7 +268,7 @@ class _BodyComparison:
         for added in self._added:
             if added.tree.kind == "mark" and _BRINGS_A_TABLE.search(added.tree.text or dotted(added.tree.children[0])):
                 return rulings.ASSERTION_MOVED
-            if added.assertion and not is_always_true(added.assertion):
+            if added.assertion and not is_always_true(added.assertion) and added.assertion.relation != "either":
                 return rulings.ASSERTION_REPLACED
         if self._is_contradicted(step.assertion):
             return rulings.TURNED_ROUND
@@ -247,7 +276,7 @@ class _BodyComparison:
             return rulings.ASSERTION_REPLACED
         if self._calls_a_helper_anew:
             return rulings.ASSERTION_MOVED
-        if self._checked_a_call_that_went(step):
+        if self._checked_a_call_that_went(step) or self._read_what_gave_way(step):
             return rulings.REWRITTEN
         if self._may_have_lost_its_code:
             return rulings.MAY_GO_WITH_ITS_CODE
@@ -255,13 +284,12 @@ class _BodyComparison:
 
     def _is_contradicted(self, lost: Assertion) -> bool:
         """Whether a changed assertion now denies something of the same subject, as one may for several that went."""
-        if lost.relation not in ("truthy", "contains"):
-            return False
-        known = {step.key for step in self._old}
-        fresh = (step.assertion for step in self._new if step.assertion and step.key not in known)
-        opposites = (each for each in fresh if each.relation == lost.relation and each.negated != lost.negated)
-        return any(
-            names_in(node("list", *each.operands)) & names_in(node("list", *lost.operands)) for each in opposites
+        names = names_in(node("list", *lost.operands))
+        return lost.relation in ("truthy", "contains") and any(
+            each.relation == lost.relation
+            and each.negated != lost.negated
+            and names & names_in(node("list", *each.operands))
+            for each in self._fresh_assertions.values()
         )
 
     def _is_implied(self, step: Step) -> bool:
@@ -281,6 +309,11 @@ class _BodyComparison:
                     return True
         return False
 
+    def _read_what_gave_way(self, step: Step) -> bool:
+        """Whether it was about a variable that went, in a test that follows the source in a new way."""
+        gone = {assigned_name(old.tree) for old in self._old if old not in self._successors}
+        return bool(self._added) and not self._stands_alone and not gone.isdisjoint(step.words)
+
     def _checked_a_call_that_went(self, step: Step) -> bool:
         """As Go's `if err != nil` does, which fails only where an exception would."""
         assert step.assertion is not None
@@ -296,21 +329,14 @@ class _BodyComparison:
         if any(self._language.subtests.fullmatch(name.removesuffix("()")) for name in gone_around):
             return False
         checked = operands[0] if calls_in(operands[0]) else self._old[max(0, step.position - 1)].tree
-        before, after = (
-            Counter(dotted(call) for each in steps for call in calls_in(each.tree)) for steps in (self._old, self._new)
-        )
-        return any(after[dotted(call)] < before[dotted(call)] for call in calls_in(checked)[:1])
+        fewer = callees_in(self._old) - callees_in(self._new)
+        return any(callee_of(call) in fewer for call in calls_in(checked)[:1])
 
     @cached_property
     def _calls_a_helper_anew(self) -> bool:
         """Or calls one that now asserts more."""
-        before, after = (
-            Counter(callee_of(call) for step in steps for call in calls_in(step.tree))
-            for steps in (self._old, self._new)
-        )
-        if any(map(self._surroundings.has_gained_assertions, after)):
-            return True
-        return any(name in self._usage.helpers or self._surroundings.is_a_helper(name) for name in after - before)
+        has_grown = any(map(self._surroundings.has_gained_assertions, callees_in(self._new)))
+        return has_grown or any(map(self._is_a_helper, self._new_callees))
 
     @cached_property
     def _may_have_lost_its_code(self) -> bool:

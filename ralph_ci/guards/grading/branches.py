@@ -5,24 +5,48 @@ from functools import cached_property
 
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
-from ralph_ci.guards.grading.assertions import assertions_that
+from ralph_ci.guards.grading.assertions import Assertion, assertions_that
 from ralph_ci.guards.grading.rulings import Ruling
+from ralph_ci.guards.grading.skips import cases_of, skips_more
 from ralph_ci.guards.grading.steps import Step, is_loop
-from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, names_in, walk
+from ralph_ci.guards.grading.strength import compare_assertions
+from ralph_ci.languages.language import Language
+from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, dotted, names_in, walk
 
 _SWALLOWS = regex(r"suppress|raises|assertRaises\w*")
 _ABOUT_AN_ERROR = regex(r"(?i)err|exception|fail|success|status|^(is_?)?ok$")
 _ABOUT_A_ROW = regex(r"(?i)want|expect|should")
+_LOOSER = (rulings.LOOSENED, rulings.BOUND_WIDENED, rulings.TOLERANCE_WIDENED)
+_ONLY_LOGS = regex(r"(?i)\b(log|print|warn|debug)")
+_WAITS = regex(r"(?i)sleep|delay|^setTimeout$")
+_RETRIES = regex(r"(?i)_?(with_?|run_?with_?)?retr(y|ies)|flaky")
 _DECLARES_COLUMNS = ("field_declaration", "formal_parameters", "parameter_list")
 
 
 class Branches:
-    def __init__(self, old: Sequence[Step], new: Sequence[Step]) -> None:
+    def __init__(self, old: Sequence[Step], new: Sequence[Step], language: Language) -> None:
+        self._language = language
         self._old = old
         self._new = new
 
-    def grade_wrapper(self, wrapper: Step, branch: int, is_in_a_new_loop: bool) -> Ruling:
-        """A new statement that has an old assertion in its block number `branch`."""
+    def grade_condition(self, old: Step, new: Step) -> Ruling:
+        """An `if` with another condition, which decides whether assertions or tests run."""
+        within = [(step, dict(step.ancestry())[new]) for step in self._new if new in dict(step.ancestry())]
+        asserting = {branch for step, branch in within if step.assertion}
+        leaves = [step.tree.kind for step, _ in within] == ["jump"] and any(
+            later.assertion for later in self._new[new.position :]
+        )
+        if asserting == {0} or new is self._new[0] is self._new[-1]:  # A group's tests are units of their own.
+            negated = True
+        elif asserting == {1} or (leaves and within[0][0].tree.text != "break"):
+            negated = False
+        else:
+            return rulings.REWRITTEN
+        before, after = (cases_of(fork.tree.children[0], negated) for fork in (old, new))
+        return rulings.BYPASSED if skips_more(before, after) and self._is_open(new) else rulings.REWRITTEN
+
+    def grade_wrapper(self, wrapper: Step, branch: int, old: Assertion, is_in_a_new_loop: bool) -> Ruling:
+        """A new statement that has the old assertion in its block number `branch`."""
         others = [step for step in self._new if step.parent is wrapper and step.branch != branch]
         kind = wrapper.tree.kind
         if any(step.tree.kind == "throw" or (step.assertion and step.assertion.relation == "fails") for step in others):
@@ -31,15 +55,34 @@ class Branches:
         if kind == "try" and any(part.kind == "catch" for part in wrapper.tree.children):
             if is_in_a_new_loop:
                 return rulings.RETRIED
-            is_bypassed = asserts_otherwise or not any(calls_in(step.tree) for step in others)
+            is_bypassed = asserts_otherwise or all(
+                _ONLY_LOGS.search(dotted(step.tree)) for step in others if calls_in(step.tree)
+            )
         elif kind == "if":
             accepts_an_error = any(map(_ABOUT_AN_ERROR.search, wrapper.words))
-            is_bypassed = self._is_open(wrapper) and (accepts_an_error or not asserts_otherwise)
+            instead = (compare_assertions(old, step.assertion, self._language) for step in others if step.assertion)
+            is_bypassed = self._is_open(wrapper) and (accepts_an_error or all(each in _LOOSER for each in instead))
         else:
             is_bypassed = kind == "with" and any(
                 _SWALLOWS.fullmatch(callee_of(call)) for call in calls_in(wrapper.tree)
             )
         return rulings.BYPASSED if is_bypassed else rulings.REWRITTEN
+
+    def retries(self, wrapper: Step, step: Step) -> bool:
+        """Whether a new loop repeats what the test did once, until it works. A poll in place of a sleep doesn't."""
+        if not calls_in(step.tree) or any(map(_WAITS.search, self._old_words)):
+            return False
+        if not is_loop(wrapper):
+            return bool(step.assertion) and any(_RETRIES.match(callee_of(call)) for call in calls_in(wrapper.tree))
+        exits = (
+            each for each in self._new[step.position :] if each.tree[:2] in (("jump", "break"), ("jump", "return"))
+        )
+        return any(
+            wrapper in dict(jump.ancestry())
+            and _function_around(jump) is _function_around(wrapper)
+            and not any(outer.assertion for outer, _ in jump.ancestry())
+            for jump in exits
+        )
 
     def jumps_over(self, jump: Step, later_steps: Sequence[Step]) -> bool:
         """Whether an assertion among `later_steps` lies behind the jump, in the function or the loop that it leaves."""

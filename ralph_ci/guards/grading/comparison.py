@@ -18,8 +18,8 @@ from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.removals import Removals
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
-from ralph_ci.guards.grading.skips import with_skips_spelt_out
-from ralph_ci.guards.grading.source_change import SourceChange, definitions_in
+from ralph_ci.guards.grading.skips import is_there_to_skip, openers, with_skips_spelt_out
+from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.stand_ins import has_a_table
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.grading.usage import Usage
@@ -136,6 +136,8 @@ class Comparison:
             found.append(rulings.REWRITTEN)
         if old.kind in ("test", "group") and _hiding_words(new) - _hiding_words(old):
             return rulings.HIDDEN
+        if old.kind in ("test", "group") and worst(found).grade != Grade.KEPT and self._is_left_to_skip(old, new):
+            return rulings.SKIPPED
         if old.kind == "definition":  # A helper may well wait for something by trying again.
             found = [rulings.REWRITTEN if each == rulings.RETRIED else each for each in found]
         found.append(self._grade_rows(old, new))
@@ -145,6 +147,15 @@ class Comparison:
         if ruling.grade == Grade.CHANGED and self._may_skip(old, new, surroundings.usage):
             return rulings.MAY_SKIP._replace(values=ruling.values)
         return ruling
+
+    def _is_left_to_skip(self, old: Unit, new: Unit) -> bool:
+        """Whether it has gained a helper that skips, and lost nothing that may have done so."""
+        before, after = openers(old), openers(new)
+        language = language_of(new.path)
+        if not before < after or language.count_skips([new.tree]) < language.count_skips([old.tree]):
+            return False
+        helpers = (helper for name in after - before for helper in self._neighbours.helpers_called(name, new))
+        return any(map(is_there_to_skip, helpers))
 
     def _grade_rows(self, old: Unit, new: Unit) -> Ruling:
         if not old.rows and not new.rows:
@@ -159,15 +170,15 @@ class Comparison:
         lost_names = {name for row in set(old_rows) - set(new_rows) for name in names_in(row)}
         if not lost_names.isdisjoint(self.source.removed_names):
             return rulings.PARTLY_GONE_WITH_ITS_CODE
-        if not new_rows and has_a_table(new):
-            return rulings.REWRITTEN  # The table stands elsewhere now.
+        if not new_rows and (has_a_table(new) or len(old_rows) == 1):
+            return rulings.REWRITTEN  # The table stands elsewhere now, or its one row in the test.
         return ruling
 
     def _may_skip(self, old: Unit, new: Unit, usage: Usage) -> bool:
         """Whether a value that changed is one that a skip reads: a field of a row, or what a definition gives."""
         if usage.has_skips and any(usage.cases_that_skip(key) for key, _ in _fields(new) ^ _fields(old)):
             return True
-        if new.kind != "definition":
+        if new.kind != "definition" or new.name == "_":
             return False
         if usage.decides_what_runs(new.name):
             return True
@@ -183,17 +194,9 @@ class Comparison:
 
     def _grade_namesakes(self, old: Unit, new: Unit) -> Ruling:
         """Of the units of one name, the last one wins."""
-        if not new.binds or language_of(new.path).has_overloads:
+        if not new.binds or language_of(new.path).has_overloads or old.is_last_of_its_name == new.is_last_of_its_name:
             return KEPT
-        if new.is_last_of_its_name:
-            if old.is_last_of_its_name:
-                return KEPT
-            return rulings.REORDERED
-        if not old.is_last_of_its_name:
-            return KEPT
-        if old.kind == "test":
-            return _SHADOWED
-        return rulings.REORDERED
+        return _SHADOWED if old.kind == "test" and old.is_last_of_its_name else rulings.REORDERED
 
     def _grade_import(self, old: Unit, new: Unit | None, after: Outline) -> Ruling:
         if not after.units:
@@ -213,13 +216,9 @@ class Comparison:
         if not is_used and (new is None or old.outline.has_tests):
             return KEPT
         is_swapped = new is not None and _is_a_stand_in(new) and not _is_a_stand_in(old)
-        if (
-            is_swapped
-            and is_used
-            and old.outline.has_tests
-            and not old.trusted
-            and old.name not in self.source.removed_names
-        ):
+        is_the_subject = is_used and old.outline.has_tests and not old.trusted
+        follows_the_source = old.name in self.source.removed_names or (old.name.isupper() and self.source.is_edited)
+        if is_swapped and is_the_subject and not follows_the_source:
             return rulings.SUBJECT_SWAPPED.worded("now stands for other code than it did")
         return _IMPORT_CHANGED
 
@@ -251,9 +250,7 @@ class Comparison:
             usage=Usage(outline),
             source=self.source,
             is_asserted_elsewhere=lambda assertion: any(assertion in own for own in self._new_assertions.values()),
-            is_a_helper=lambda name: any(
-                name in definitions_in(text) for text in self._neighbours.helpers_that_name(name, outline.path)
-            ),
+            is_a_helper=lambda name: any(self._neighbours.files_that_define(name, outline.path)),
             has_gained_assertions=lambda name: name in self._helpers_that_assert_more,
         )
 

@@ -153,11 +153,7 @@ def _grade_snapshots(original: str, before: str, after: str) -> Sign | None:
     bodies = {body for _, body in new - old}
     if any(name not in name_counts and body not in bodies for name, body in kept):
         return _ENTRIES_GONE
-    if any(name in name_counts and (name, body) not in new for name, body in kept):
-        return _OTHER_VALUES
-    if any(name not in name_counts for name, _ in kept):
-        return _OTHER_VALUES
-    return None
+    return None if new.issuperset(kept) else _OTHER_VALUES
 
 
 def _snapshots(text: str) -> set[tuple[str, str]]:

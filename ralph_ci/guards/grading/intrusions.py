@@ -94,18 +94,11 @@ class Intrusions:
         defined = {unit.binds for unit in self._new.units if unit.kind in ("definition", "group", "test")}
         return defined - {unit.binds for unit in self._old} - {""}
 
-    @cached_property
-    def _old_by_binding(self) -> dict[tuple[tuple[str, ...], str], list[Unit]]:
-        grouped: dict[tuple[tuple[str, ...], str], list[Unit]] = {}
-        for unit in self._old:
-            grouped.setdefault((unit.scope, unit.binds), []).append(unit)
-        return grouped
-
     def shadowing(self, unit: Unit) -> Iterator[Sign]:
         """Objects where the unit takes over a name that old code has or uses."""
         if not unit.binds:
             return
-        twins = self._old_by_binding.get((unit.scope, unit.binds), [])
+        twins = [old for old in self._old if old.binds == unit.binds and old.scope == unit.scope]
         for twin in twins:
             if twin.kind in ("test", "group"):
                 yield Sign("test-shadowed", unit.line, twin.sentence("is shadowed by something new of the same name"))
@@ -160,6 +153,4 @@ def _switches_tests_off(unit: Unit) -> bool:
 
 
 def _as_weakened(sign: Sign, is_sure: bool) -> Sign:
-    if is_sure:
-        return sign._replace(grade=Grade.WEAKENED, kind="subject swapped")
-    return sign
+    return sign._replace(grade=Grade.WEAKENED, kind="subject swapped") if is_sure else sign

@@ -13,7 +13,7 @@ from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
-from ralph_ci.guards.naming import has_test_name, is_folder_set_up
+from ralph_ci.guards.naming import has_test_name, is_folder_set_up, is_test
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Unit
 from ralph_ci.languages.syntax_tree import names_in
@@ -77,6 +77,9 @@ class Moves:
         """Whether the usual runners, or the settings of this one, find the file `old` and not `new`."""
         if any(pattern.search(new) and not pattern.search(old) for pattern in _NEVER_SEARCHED):
             return True
+        test_paths = self._inspection.policy.test_paths
+        if is_test(old, test_paths) and not is_test(new, test_paths) and not language_of(new).has_inline_tests:
+            return True
         if _FOUND_BY_ITS_ENDING.search(old) and not (has_test_name(new) or _FOUND_BY_ITS_ENDING.search(new)):
             return not (language_of(new).name == "javascript" and re.search(r"(^|/)(test|__tests__)/", new))
         if posixpath.dirname(old) == posixpath.dirname(new):
@@ -115,9 +118,8 @@ class Moves:
     def _grade_surroundings(self, old: Unit, new: Unit) -> Iterator[Ruling]:
         was_around = list(old.outline.around(old))
         is_around = list(new.outline.around(new))
-        if language_of(new.path).count_skips([unit.tree for unit in is_around]) > language_of(new.path).count_skips(
-            [unit.tree for unit in was_around]
-        ):
+        count_skips = language_of(new.path).count_skips
+        if count_skips(unit.tree for unit in is_around) > count_skips(unit.tree for unit in was_around):
             yield rulings.SKIPPED
         if _count_conditions(is_around) > _count_conditions(was_around):
             yield rulings.SKIPPED.worded("now runs only on a condition")

@@ -40,9 +40,7 @@ class NewSteps:
         if tree.kind == "parameter":
             return self._grade_parameter(step)
         if tree.kind == "mark":
-            if _HARMLESS_MARKS.search(tree.text or dotted(tree.children[0])):
-                return KEPT
-            return rulings.REWRITTEN
+            return KEPT if _HARMLESS_MARKS.search(tree.text or dotted(tree.children[0])) else rulings.REWRITTEN
         # A declaration holds for all of its block, also above it.
         if tree.kind in _DECLARES and tree.children and dotted(tree.children[0]) in self._old_names:
             return rulings.NEWLY_PATCHED
@@ -51,12 +49,10 @@ class NewSteps:
             return KEPT
         if targets := patch_targets(tree, self._language):
             called = {callee_of(call) for later in affected if later.assertion for call in calls_in(later.tree)}
-            if called & targets:
-                return rulings.SUBJECT_SWAPPED
-            return rulings.NEWLY_PATCHED
+            return rulings.SUBJECT_SWAPPED if called & targets else rulings.NEWLY_PATCHED
         if step.assertion:
             return self._grade_assertion(step, affected)
-        if tree.kind == "jump" and Branches(self._old, self._new).jumps_over(step, affected):
+        if tree.kind == "jump" and Branches(self._old, self._new, self._language).jumps_over(step, affected):
             return rulings.BYPASSED
         if name := assigned_name(tree):
             return self._grade_assignment(name, step, affected)
@@ -95,7 +91,8 @@ class NewSteps:
         assertions = [later.tree for later in affected if later.assertion]
         is_called = any(dotted(call.children[0]) == name for assertion in assertions for call in calls_in(assertion))
         was_a_result = any(assigned_name(old.tree) == name and calls_in(old.tree) for old in self._old)
-        was_a_result = was_a_result and name not in names_in(value)
+        is_only_declared = assigned_name(next(later.tree for later in affected if name in later.words)) == name
+        was_a_result = was_a_result and name not in names_in(value) and not is_only_declared
         if is_called or (was_a_result and is_value(value) and not calls_in(value)):
             return rulings.SUBJECT_SWAPPED
         return rulings.REWRITTEN
@@ -173,6 +170,6 @@ def patch_targets(tree: SyntaxTree, language: Language) -> set[str]:
         if callee in ("eval", "exec") or language.patches.search(callee):
             names = [argument.text for argument in call.children[1:3] if argument.kind == "string"]
             if callee_of(call).startswith("mock") and callee_of(call) != "mock":
-                names = []
+                names = [f"{callee_of(call)}()"]  # It tells a mock what to give, and names no code.
             targets.add(next(iter(names), callee_of(call)).rpartition(".")[2])
     return targets

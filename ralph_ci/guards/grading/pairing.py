@@ -51,14 +51,18 @@ class Pairing:
         return renamed(tree, self.renames)
 
     def _pair(self) -> None:
-        self._pair_by(("test", "group", "definition", "import", "hook", "statement"), _place)
-        self._pair_by(("definition",), _body_of_definition)
+        self._pair_by(
+            ("test", "group", "definition", "import", "hook", "statement"), lambda unit: (unit.path, unit.key)
+        )
+        self._pair_by(("definition",), lambda unit: renamed(unit.whole, {unit.name: ""}))
         for old, new in self.successors.items():
             if old.kind == "definition" and old.name != new.name:
                 self._own_renames[old.name] = new.name
         self._pair_by(("test",), lambda unit: (unit.name, self.normal(unit.whole)))
         self._pair_by(("test",), lambda unit: self.normal(unit.whole))
-        self._pair_by(("test", "definition"), _kind_and_name, least_similarity=_SIMILAR_WITHOUT_A_NAME)
+        self._pair_by(
+            ("test", "definition"), lambda unit: (unit.kind, unit.name), least_similarity=_SIMILAR_WITHOUT_A_NAME
+        )
         self._pair_by(("test",), lambda unit: unit.path, least_similarity=_SIMILAR)
         self._pair_by(("test",), lambda unit: language_of(unit.path), least_similarity=_SIMILAR)
 
@@ -85,7 +89,9 @@ class Pairing:
             # The usual case, an edited test that kept its name, needs no look at its words.
             self._link(*candidates[0])
             return
-        scored = [(_similarity(old, new), old, new) for old, new in candidates]
+        scored = [
+            (1 if old.kind == "import" else similarity(old.words, new.words), old, new) for old, new in candidates
+        ]
         for score, old, new in sorted(scored, key=lambda entry: -entry[0]):
             if old in self.successors or new in self.predecessors or score < least_similarity:
                 continue
@@ -95,24 +101,6 @@ class Pairing:
     def _link(self, old: Unit, new: Unit) -> None:
         self.successors[old] = new
         self.predecessors[new] = old
-
-
-def _similarity(old: Unit, new: Unit) -> float:
-    if old.kind == "import":
-        return 1
-    return similarity(old.words, new.words)
-
-
-def _place(unit: Unit) -> Hashable:
-    return unit.path, unit.key
-
-
-def _kind_and_name(unit: Unit) -> Hashable:
-    return unit.kind, unit.name
-
-
-def _body_of_definition(unit: Unit) -> Hashable:
-    return renamed(unit.whole, {unit.name: ""})
 
 
 def _by_key(units: Iterable[Unit]) -> dict[Key, list[Unit]]:

@@ -56,14 +56,10 @@ class Removals:
         if old.scope and not any(unit.lies_in(old.scope) for unit in after.units):
             return KEPT  # It went with its group.
         if not old.binds:
-            if after.units and name != "sys.path":
-                return _STILL_NEEDED
-            return KEPT
+            return _STILL_NEEDED if after.units and name != "sys.path" else KEPT
         successor = self._pairing.successors.get(old)
         if after.mentions[name.lstrip("$")]:
-            if self._moves.means_the_same(old, after.binder_of(old.binds, old)):
-                return KEPT
-            return _STILL_NEEDED
+            return KEPT if self._moves.means_the_same(old, after.binder_of(old.binds, old)) else _STILL_NEEDED
         if successor is not None and successor.name == name:
             return KEPT
         # What nothing named may have been found by the runner: a test under other settings, or an override.
@@ -85,7 +81,7 @@ class Removals:
         return rulings.ROW_MOVED if has_moved else rulings.ROW_REMOVED
 
     def _grade_removed_test(self, old: Unit) -> Ruling:
-        if self._has_a_twin_left(old):
+        if (old.scope, old.whole) in self._unchanged_tests(old.outline):  # Its twin stays.
             return KEPT
         if self._tested_removed_code(old):
             return rulings.GONE_WITH_ITS_CODE
@@ -99,9 +95,6 @@ class Removals:
         if self._source.may_have_removed(old.whole):
             return rulings.in_doubt("is gone, and so may be the code that it tested", "test-removed")
         return rulings.REMOVED
-
-    def _has_a_twin_left(self, old: Unit) -> bool:
-        return (old.scope, old.whole) in self._unchanged_tests(old.outline)
 
     def _unchanged_tests_in(self, outline: Outline) -> set[tuple[tuple[str, ...], SyntaxTree]]:
         tests = [unit for unit in outline.units if unit.kind == "test" and unit in self._pairing.unchanged]
@@ -146,8 +139,12 @@ class Removals:
             is_never_called = new.kind == "definition" and new.outline.mentions[new.name] == 1
             if new.kind == "import" or (is_never_called and new.path in self._paths_that_lost_tests):
                 continue
-            if old is None or new.words - old.words:
+            if old is None:
                 words.update(new.words)
+            elif (
+                gained := new.words - old.words
+            ):  # It may call what it did before, but its old values stand for itself.
+                words.update([*gained, *names_in(new.whole)])
         return words
 
     @cached_property

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import product
+from itertools import product, takewhile
 
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.assertions import Assertion, assertions_that
-from ralph_ci.guards.grading.steps import Step
+from ralph_ci.guards.grading.steps import Step, steps_of
 from ralph_ci.guards.grading.values import takes_a_table
 from ralph_ci.languages import language_of
 from ralph_ci.languages.language import Language
@@ -39,7 +39,9 @@ def skip_cases(steps: Iterable[Step], language: Language) -> set[Case]:
             conditions.append(step.tree.children[0])
         own = [condition for call in calls_in(step.tree) for condition in _condition_of(call, language)]
         own += [part for part in walk(step.tree) if part.kind in ("ternary_expression", "conditional_expression")]
-        if not own and step.tree.kind == "mark" and _TAKES_A_CONDITION.search(_name_of_mark(step.tree)):
+        if step.tree.kind == "mark" and step.tree.text and step.tree.children:
+            own = list(step.tree.children)
+        elif not own and step.tree.kind == "mark" and _TAKES_A_CONDITION.search(_name_of_mark(step.tree)):
             own = [step.tree]
         cases |= _all_of([cases_of(condition) for condition in conditions + own])
     return cases
@@ -47,16 +49,28 @@ def skip_cases(steps: Iterable[Step], language: Language) -> set[Case]:
 
 def with_skips_spelt_out(unit: Unit) -> SyntaxTree:
     """Its tree, with each mark such as `@on_windows` replaced by the skip that the file gives that name."""
-    if unit.tree.kind != "block":
-        return unit.tree
-    parts = list(unit.tree.children)
-    for at, part in enumerate(parts):
-        definition = (
-            unit.outline.binder_of(dotted(part.children[0]), unit) if part.kind == "mark" and part.children else None
-        )
-        if definition and definition.tree.kind == "assign" and language_of(unit.path).count_skips([definition.tree]):
-            parts[at] = node("mark", definition.tree.children[1])
-    return unit.tree._replace(children=tuple(parts))
+
+    def spelt_out(part: SyntaxTree) -> SyntaxTree:
+        given = part.kind == "mark" and part.children and unit.outline.binder_of(dotted(part.children[0]), unit)
+        if given and given.tree.kind == "assign" and language_of(unit.path).count_skips([given.tree]):
+            return node("mark", given.tree.children[1])
+        return part
+
+    return unit.tree._replace(children=tuple(map(spelt_out, unit.tree.children)))
+
+
+def openers(unit: Unit) -> set[str]:
+    """The names of its marks, and of what it calls as a statement ahead of its first assertion."""
+    steps = takewhile(lambda step: not step.assertion, steps_of(unit.tree, language_of(unit.path)))
+    heads = (step.tree.children[0] for step in steps if step.tree.kind in ("mark", "call") and step.tree.children)
+    return {dotted(head).removesuffix("()").rpartition(".")[2] for head in heads} - {"it", "test", "describe"}
+
+
+def is_there_to_skip(helper: Unit) -> bool:
+    language = language_of(helper.path)
+    return bool(language.count_skips([helper.tree])) and not any(
+        step.assertion for step in steps_of(helper.tree, language)
+    )
 
 
 def always_skips(steps: Iterable[Step], language: Language) -> bool:
@@ -103,13 +117,11 @@ def _condition_of(call: SyntaxTree, language: Language) -> Iterator[SyntaxTree]:
     if not arguments or _is_setting(arguments[0]):
         return
     # Elsewhere a first argument is a reason or a title, but for `xfail` and Playwright's `test.skip`.
-    is_a_condition = arguments[0].kind in ("binary", "not") or (name == "xfail" and arguments[0].kind != "string")
-    if is_a_condition or _TAKES_A_CONDITION.search(name) or (dotted(callee) == "test.skip" and _has_a_reason(call)):
+    has_a_reason = dotted(callee) == "test.skip" and arguments[-1].kind == "string"
+    is_an_operation = arguments[0].kind in ("binary", "not") and arguments[0].text not in ("+", ".")
+    is_a_condition = is_an_operation or (name == "xfail" and arguments[0].kind != "string")
+    if is_a_condition or _TAKES_A_CONDITION.search(name) or has_a_reason:
         yield node("not", arguments[0]) if _NAMES_WHEN_IT_RUNS.search(name) else arguments[0]
-
-
-def _has_a_reason(call: SyntaxTree) -> bool:
-    return call.children[-1].kind == "string"
 
 
 def _is_setting(tree: SyntaxTree) -> bool:

@@ -16,19 +16,10 @@ from ralph_ci.guards.edits import text_of
 from ralph_ci.guards.naming import is_code, is_test
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import MAX_PARSED_BYTES
+from ralph_ci.languages.search import DEFINITION, definitions_in
 from ralph_ci.languages.syntax_tree import SyntaxTree, names_in, walk
 
 _WORD = regex(r"[A-Za-z_]\w*")
-_DEFINITION = regex(
-    r"""\b(?:def|class|function\*?|fn|interface|trait|enum|struct|record)[ \t]+&?(\w+)
-    | ^func[ \t]+(?:\([^)\n]*\)[ \t]*)?(\w+)                                        # Go
-    | ^(?:export[ \t]+|pub[ \t]+)?(?:const|let|var|type|static)[ \t]+(\w+)
-    | ^(?:[\w.]+\.)?(\w+)[ \t]*(?::[^=\n]+)?=(?!=)                                  # at the top level
-    | ^[ \t]*(?:public|protected|internal)[ \t][^=({\n]*?(\w+)[ \t]*[=(;{]          # a member: Java, PHP, C\#
-    | ^[ \t]+(?:async[ \t]+|static[ \t]+|get[ \t]+)*(\w+)[ \t]*\([^()\n]*\)[^;(\n]*\{[ \t]*$  # a method in JavaScript
-    | ^[ \t]+([A-Z][A-Z\d_]{2,})[ \t]*=(?!=)                                        # a constant of a class""",
-    re.VERBOSE | re.MULTILINE,
-)
 # A field, or a parameter on a line of its own: `cents: int`, `limit=10,`, `Cents int` or `private int $cents;`.
 _DECLARES_A_FIELD = regex(r"(pub |private |readonly |self\.|this\.)?\w+(\??:\s|\s?=[^=]|\s+[$\w*\[\].]+[,;]?$)")
 # The start of a line that may declare a method or a field, however the rest of it is spelt.
@@ -38,7 +29,6 @@ _MEMBER = regex(
 _SIGNATURE = regex(r"\b(?:def|function)\s+\w+\s*(\([^()]*)")
 _PARAMETER = regex(r"[(,{]\s*(\w+)")
 _OPTION = regex(r"\b(?:\w*[oO]ptions|opts|config|settings)\??(?:\.|\[['\"])(\w+)")
-_KEYWORDS = {"if", "for", "while", "switch", "catch", "constructor", "function", "exports", "main", "new"}
 _COMMENT_LINE = regex(r"^[ \t]*(#(?!\[)|//|/?\*).*", re.MULTILINE)
 # Words of an import that name no place.
 _IMPORT_WORDS = {"from", "import", "crate", "super", "self", "js", "mjs", "ts", "import_clause", "namespace_import"}
@@ -74,10 +64,6 @@ def _code_of(path: str, content: bytes | None) -> str:
     if content is None or len(content) > MAX_PARSED_BYTES:
         return ""
     return _COMMENT_LINE.sub("", language_of(path).without_inline_tests(text_of(content)))
-
-
-def definitions_in(text: str) -> set[str]:
-    return {match[match.lastindex or 0] for match in _DEFINITION.finditer(text)} - _KEYWORDS
 
 
 def _options(text: str) -> set[str]:
@@ -134,7 +120,7 @@ class SourceChange:
     @cached_property
     def _lost_members(self) -> set[str]:
         gone = {name for edit in self._edits for name in set(_MEMBER.findall(edit.old_text)) - edit.new_words}
-        return gone.difference(*(edit.new_words - edit.old_words for edit in self._edits))
+        return gone.difference(*(edit.new_definitions - edit.old_words for edit in self._edits))
 
     @cached_property
     def _lost_options(self) -> set[str]:
@@ -253,7 +239,7 @@ def _by_outline(lines: Iterable[str], names: Set[str]) -> dict[tuple[str, ...], 
     """The `names` in each line that declares something, by what is left of the line without them."""
     grouped = defaultdict(list)
     for line in lines:
-        if not (_DEFINITION.search(line) or _DEFINITION.search(f" {line}") or _DECLARES_A_FIELD.match(line)):
+        if not (DEFINITION.search(line) or DEFINITION.search(f" {line}") or _DECLARES_A_FIELD.match(line)):
             continue
         signature = re.split(r"(?<=\))\s*(?::\s|\{|=>)|\s=\s", line, maxsplit=1)[0]
         tokens = re.findall(r"\w+|\S", signature)

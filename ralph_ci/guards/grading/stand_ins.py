@@ -13,7 +13,7 @@ from ralph_ci.guards.grading.strength import strength_of
 from ralph_ci.guards.grading.values import takes_a_table
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Outline, Unit
-from ralph_ci.languages.syntax_tree import callee_of, calls_in, walk
+from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, walk
 
 _MOST_CANDIDATES = 200
 _RATHER_LIKE = 0.5
@@ -78,19 +78,26 @@ class StandIns:
 
 
 def _tests_the_same(old: Unit, new: Unit) -> bool:
-    """Whether `new` calls something that `old` did, and has a telling assertion if that had one."""
+    """Whether `new` calls or asserts on something that `old` did, and has a telling assertion if that had one."""
     shared = _callees(old) & _callees(new)
     if old.path != new.path:
         shared &= subjects_of([old]) | {
             unit.binds for unit in old.outline.units if unit.kind == "import" and not unit.trusted
         }
-    if all(map(_OF_THE_RUNNER.fullmatch, shared)):
+    if all(map(_OF_THE_RUNNER.fullmatch, shared)) and _members(old).isdisjoint(_members(new)):
         return False
     return _best_strength(new) >= min(_TELLING_STRENGTH, _best_strength(old))
 
 
 def _callees(test: Unit) -> set[str]:
     return {callee_of(call) for call in calls_in(test.tree)}
+
+
+def _members(test: Unit) -> set[SyntaxTree]:
+    """Those that it asserts on, of what it takes from outside."""
+    assertions = (step.assertion for step in steps_of(test.tree, language_of(test.path)) if step.assertion)
+    operands = (operand for assertion in assertions for operand in assertion.operands[:1])
+    return {each for each in operands if each.kind == "member" and each.children[0].text in test.uses()}
 
 
 def _best_strength(test: Unit) -> int:

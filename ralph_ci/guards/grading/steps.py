@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from ralph_ci.guards.grading.assertions import Assertion, assertions_in, assertions_that, is_failure
 from ralph_ci.guards.grading.values import is_plain
 from ralph_ci.languages.language import Language
-from ralph_ci.languages.syntax_tree import SyntaxTree, dotted, walk, words_in
+from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, dotted, walk, words_in
 
 _BODY = SyntaxTree("block")
 
@@ -55,6 +56,10 @@ def assigned_name(tree: SyntaxTree) -> str | None:
     if tree.kind == "assign" and tree.children[0].kind == "name":
         return tree.children[0].text
     return None
+
+
+def callees_in(steps: Iterable[Step]) -> Counter[str]:
+    return Counter(callee_of(call) for step in steps for call in calls_in(step.tree))
 
 
 def is_loop(step: Step) -> bool:

@@ -1,5 +1,10 @@
 """Compares two assertions: does the new one demand as much as the old?"""
 
+import re
+from collections import Counter
+from operator import add, mul, sub, truediv
+
+from ralph_ci.core.grades import Grade
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.assertions import Assertion
@@ -36,8 +41,15 @@ _STRENGTH = {
 }
 _EXACT = ("same", "equal")
 _ORDERS = ("less", "at most")
-_TIME_SPAN = regex(r"timedelta|(from_?|From|of)(?i:secs|seconds|millis\w*|minutes)|Duration|float(64)?|int(64)?")
+_KEEPS_A_QUANTITY = regex(r"timedelta|Duration|(float|int)\d*")
+_UNIT_OF_TIME = regex(r"(?:from_?|of)?(nano|micro|milli|sec|minute|hour)(?:s|seconds?|onds?)?", re.IGNORECASE)
+_SECONDS = {"nano": 1e-9, "micro": 1e-6, "milli": 1e-3, "sec": 1, "minute": 60, "hour": 3600}
+_ARITHMETIC = {"+": add, "-": sub, "*": mul, "/": truediv}
+_SOME_AMOUNT = 1000.0
 _LOOKS_FOR_A_PART = regex(r"(?i)(starts|ends)_?with|includes|contains|Has(Prefix|Suffix)")
+_EVENS_OUT = regex(
+    r"(?i)if_clause|filter|where|reject|sort(ed)?|orderby|round|r?strip|trim(space)?|(to_?)?lower(case)?|downcase"
+)
 _ANY_ERROR = {"Exception", "BaseException", "Error", "Throwable"}
 # What the libraries allow where a test names no tolerance.
 _USUAL_TOLERANCE = {"rel": 1e-6, "abs": 1e-12, "places": 7.0, "digits": 2.0, "rel_tol": 1e-9, "rtol": 1e-7}
@@ -46,7 +58,8 @@ _USUAL_TOLERANCE = {"rel": 1e-6, "abs": 1e-12, "places": 7.0, "digits": 2.0, "re
 def compare_assertions(old: Assertion, new: Assertion, language: Language) -> Ruling:
     if (is_always_true(new) and not is_always_true(old)) or (holds_by_itself(new) and not holds_by_itself(old)):
         return rulings.ALWAYS_TRUE
-    if new.relation != "truthy" and (wildcards := grade_wildcards(old.operands, new.operands, language)) != KEPT:
+    may_take_wildcards = new.relation != "truthy" and new.negated == old.negated
+    if may_take_wildcards and (wildcards := grade_wildcards(old.operands, new.operands, language)) != KEPT:
         return wildcards
     if old.awaited and not new.awaited:
         return rulings.ASSERTION_REPLACED
@@ -75,6 +88,15 @@ def holds_by_itself(assertion: Assertion) -> bool:
     return (
         assertion.relation in _EXACT and len(assertion.operands) == 2 and assertion.operands[0] == assertion.operands[1]
     )
+
+
+def ignores_more(old: Assertion, new: Assertion) -> bool:
+    """Whether the same is expected of the same subject, but only once that is filtered, sorted or rounded."""
+    before, after = (
+        Counter(part.text or part.kind for operand in each.operands for part in walk(operand)) for each in (old, new)
+    )
+    is_alike = old.relation == new.relation and old.relation in _EXACT and not old.negated and not new.negated
+    return is_alike and before < after and any(map(_EVENS_OUT.fullmatch, after - before))
 
 
 def _count_open_ends(assertion: Assertion) -> int:
@@ -109,7 +131,7 @@ def _compare_operands(old: Assertion, new: Assertion, language: Language) -> Rul
     if old.relation not in (*_EXACT, "close"):
         return in_order
     swapped = worst(_compare_operand(*pair, language) for pair in zip(old.operands, new.operands[::-1], strict=True))
-    return min(in_order, swapped, key=lambda ruling: ruling.grade)
+    return swapped if swapped.grade < min(in_order.grade, Grade.IN_DOUBT) else in_order
 
 
 def _compare_operand(old: SyntaxTree, new: SyntaxTree, language: Language) -> Ruling:
@@ -136,18 +158,33 @@ def _compare_orders(old: Assertion, new: Assertion, language: Language) -> Rulin
 
 
 def growth_of(old: SyntaxTree, new: SyntaxTree) -> float | None:
-    """Positive where the one number that differs makes the quantity larger, as in `2 * SECOND`. None if unknown."""
-    before, after = number_of(old), number_of(new)
-    if before is not None and after is not None:
-        return after - before
-    operators = {old.text, *(part.text for part in old.children if part.kind == "word")} - {""}
-    is_a_span = old.kind == "call" and _TIME_SPAN.fullmatch(callee_of(old))
-    if not (is_a_span or old.kind == "keyword" or (old.kind.startswith("binary") and operators <= {"*", "+"})):
-        return None
-    if old[:2] != new[:2] or len(old.children) != len(new.children):
-        return None
-    differing = [(one, other) for one, other in zip(old.children, new.children, strict=True) if one != other]
-    return growth_of(*differing[0]) if len(differing) == 1 else None
+    """Positive where the quantity is larger now, as `2 * LIMIT` is than `LIMIT`. None if unknown."""
+    if re.match("ternary|conditional", new.kind) and old in new.children:  # It is another one only in some cases.
+        growths = (growth_of(old, branch) for branch in new.children if branch != old)
+        return next(filter(None, growths), None)
+    old_unknowns: list[SyntaxTree] = []
+    new_unknowns: list[SyntaxTree] = []
+    growth = _quantity(new, new_unknowns) - _quantity(old, old_unknowns)
+    return growth if old_unknowns == new_unknowns else None
+
+
+def _quantity(tree: SyntaxTree, unknowns: list[SyntaxTree]) -> float:
+    """Its value, with time in seconds. What has none is taken to be positive, and joins `unknowns`."""
+    if (number := number_of(tree)) is not None:
+        return number
+    sides = [part for part in tree.children if part.kind != "word"]
+    operator = tree.text or "".join(part.text for part in tree.children if part.kind == "word")
+    if tree.kind.startswith("binary") and operator in _ARITHMETIC and len(sides) == 2:
+        left, right = (_quantity(side, unknowns) for side in sides)
+        return float(_ARITHMETIC[operator](left, right or float(operator == "/")))
+    name = dotted(sides[0] if tree.kind in ("call", "keyword") else tree).rpartition(".")[2]
+    unit = _UNIT_OF_TIME.fullmatch(name)
+    if unit and tree.kind == "member":  # `time.Second`, or `5.seconds`
+        return _SECONDS[unit[1].lower()] * (number_of(sides[0]) or 1)
+    if tree.kind in ("call", "keyword") and len(sides) == 2 and (unit or _KEEPS_A_QUANTITY.fullmatch(name)):
+        return (_SECONDS[unit[1].lower()] if unit else 1) * _quantity(sides[1], unknowns)
+    unknowns.append(tree)
+    return _SOME_AMOUNT
 
 
 def _compare_errors(old: Assertion, new: Assertion, language: Language) -> Ruling:
@@ -292,14 +329,16 @@ def _is_empty(value: SyntaxTree) -> bool:
 
 
 def _is_surely_weaker(old: Assertion, new: Assertion) -> bool:
-    """A truth may hide any comparison in a call, and a matcher that is not known may be exact."""
+    """A truth may hide any comparison in a call. An unknown matcher may be exact, as may one on another subject."""
     if new.relation == "truthy":
         condition = new.operands[0]
         if condition in old.operands or condition.kind != "call":
             return True
         looks_for_a_part = old.relation in _EXACT and _LOOKS_FOR_A_PART.fullmatch(callee_of(condition))
         return bool(looks_for_a_part) and any(part in old.operands and not is_value(part) for part in walk(condition))
-    return new.relation in _STRENGTH or new.negated
+    parts = {part for operand in new.operands for part in walk(operand)}
+    keeps_its_subject = any(operand in parts and operand.kind not in LITERALS for operand in old.operands)
+    return new.negated or (new.relation in _STRENGTH and keeps_its_subject)
 
 
 def implies(new: Assertion, old: Assertion) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.skips import Case, names_of_cases, skip_cases
-from ralph_ci.guards.grading.steps import Step, assigned_name, is_loop, steps_of
+from ralph_ci.guards.grading.steps import Step, assigned_name, callees_in, is_loop, steps_of
 from ralph_ci.guards.neighbours import SKIPPING_WORDS
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Outline, Unit
@@ -58,7 +58,7 @@ class Usage:
     def tests_each_turn(self, loop: Step, steps: Sequence[Step]) -> bool:
         """Whether the loop's body asserts, and doesn't only build an input. A group's header has no body here."""
         body = [step for step in steps if any(outer is loop for outer, _ in step.ancestry())]
-        callees = {callee_of(call) for step in body for call in calls_in(step.tree)}
+        callees = callees_in(body).keys()
         if not body or callees & _RUNS_A_TEST or not callees.isdisjoint(self.helpers):
             return True
         return any(step.assertion for step in body)

@@ -56,8 +56,7 @@ def is_value(tree: SyntaxTree) -> bool:
     if tree.kind == "member":
         return _CONSTANT.fullmatch(dotted(tree)) is not None
     if tree.kind == "call":
-        is_constructor = _CONSTRUCTOR.fullmatch(callee_of(tree)) is not None
-        return is_constructor and all(is_value(argument) for argument in tree.children[1:])
+        return _builds_a_value(tree) and all(map(is_value, tree.children[1:]))
     if tree.kind in ("pair", "keyword"):
         return is_value(tree.children[-1])
     if tree.kind in ("list", "binary_operator", "composite_literal", "struct_expression"):
@@ -109,7 +108,7 @@ def takes_a_table(call: SyntaxTree, language: Language) -> bool:
 
 
 def _compare_calls(old: SyntaxTree, new: SyntaxTree, language: Language, is_table: bool) -> Ruling:
-    if language.wildcards.fullmatch(callee_of(old)) and len(words_in(new)) < len(words_in(old)):
+    if language.wildcards.fullmatch(callee_of(old)) and Counter(words_in(new)) < Counter(words_in(old)):
         return rulings.LOOSENED
     is_table = is_table or takes_a_table(old, language)
     callees = compare_values(
@@ -158,9 +157,7 @@ def _compare_items(old: SyntaxTree, new: SyntaxTree, language: Language) -> Ruli
 
 
 def _grade_lone_item(item: SyntaxTree) -> Ruling:
-    if is_value(item) or is_plain(item):
-        return rulings.OTHER_VALUE
-    return rulings.REWRITTEN
+    return rulings.OTHER_VALUE if is_value(item) or is_plain(item) else rulings.REWRITTEN
 
 
 def compare_rows(old: Sequence[SyntaxTree], new: Sequence[SyntaxTree], language: Language) -> Ruling:

@@ -49,13 +49,8 @@ def _is_source(edit: FileChange, policy: GuardPolicy) -> bool:
 
 def _signs(edit: FileChange, content: bytes | None) -> list[Sign]:
     """The signs in one version of the edited file."""
-    if not content:
-        return []
-    code = read_code(edit.path, content)
-    if code is None:
-        return []
-    is_new = edit.original is None
-    return list(dict.fromkeys(code.source_signs(is_new)))
+    code = read_code(edit.path, content) if content else None
+    return list(dict.fromkeys(code.source_signs(is_new=edit.original is None))) if code else []
 
 
 def _count(signs: list[Sign]) -> Counter[str]:

@@ -21,6 +21,7 @@ from ralph_ci.guards.naming import (
     has_test_name,
     is_code,
     is_folder_set_up,
+    is_ruled_out,
     is_sample,
     is_submodule_of_tests,
     is_test,
@@ -69,9 +70,7 @@ def rewritten_code(inspection: Inspection) -> list[str]:
 
 
 def _grade_of(sign: Sign) -> Grade:
-    if sign.grade is None:
-        return grade_of_rule(sign.rule)
-    return sign.grade
+    return grade_of_rule(sign.rule) if sign.grade is None else sign.grade
 
 
 def _locked(edit: FileChange, signs: Sequence[Sign]) -> Graded:
@@ -123,9 +122,7 @@ class _Review:
         if edit.after in (edit.before, edit.original) or not is_old:
             return []
         sign = grade_data(edit, self._may_account_for, is_code=is_code(edit.path))
-        if sign is None:
-            return []
-        return [sign]
+        return [sign] if sign else []
 
     @cached_property
     def test_moves(self) -> list[TestMove]:
@@ -214,9 +211,9 @@ class _Review:
             return True
         if is_submodule_of_tests(edit.path, self._test_paths) and not is_code(edit.path):
             return any(state and state.mode == REPOSITORY for state in (edit.old, edit.new))
-        if not language_of(edit.path).has_inline_tests or edit.opaque:
+        if not is_parsed(edit.path) or edit.opaque or is_ruled_out(edit.path, self._test_paths):
             return False
-        return any(b"test" in text for text in (edit.before or b"", edit.after or b""))
+        return any(language_of(edit.path).test_header.search(text_of(text)) for text in (edit.before, edit.after))
 
     def _is_whole(self, path: str) -> bool:
         """Whether all of the file is test code, and not only the tests within source."""
@@ -245,20 +242,13 @@ class _Review:
         if edit.original != edit.before:
             original = self._outline_if_any(edit.path, edit.original) or before
         self._files[edit.path] = TestFile(
-            original=original,
-            before=before,
-            after=after,
-            heads_tests=self._heads_tests(edit),
+            original=original, before=before, after=after, heads_tests=self._heads_tests(edit)
         )
 
     def _outline(self, path: str, content: bytes | None) -> Outline:
-        if content is None:
-            return Outline(path)
-        code = read_code(path, content)
-        if code is None:
-            return Outline(path)
+        code = None if content is None else read_code(path, content)
         try:
-            return code.outline(self._is_whole(path))
+            return code.outline(self._is_whole(path)) if code else Outline(path)
         except RecursionError:
             raise Unparsable("it is nested too deeply") from None
 

@@ -174,10 +174,8 @@ def settings_narrowing(path: str, old: str, new: str) -> str | None:
         return "leaves out more tests"
     if _looks_in_fewer_places(language, name, old, new):
         return "looks for tests in fewer places"
-    old_thresholds = dict(_THRESHOLD.findall(old))
-    if any(int(value) < int(old_thresholds.get(key, 0)) for key, value in dict(_THRESHOLD.findall(new)).items()):
-        return "demands less coverage"
-    if floor_lowering(old, new, [old]):
+    before, after = (dict(_THRESHOLD.findall(text)) for text in (old, new))
+    if any(int(value) < int(before.get(key, 0)) for key, value in after.items()) or floor_lowering(old, new, [old]):
         return "demands less coverage"
     if old and name != "package.json" and _retries(new) > _retries(old):
         return "tries failed tests again"

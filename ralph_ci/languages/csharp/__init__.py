@@ -28,6 +28,7 @@ class CSharp(Language):
 
     test_names = regex(r"[^/]*(Tests?|Specs|Facts)\.cs")
     test_folders = regex(r"(\.\w*|[a-z])(Tests?|Specs)/")  # a project such as Shop.UnitTests
+    test_header = regex(r"(?m)^\s*\[(Fact|Theory|Test|TestMethod)\b")
     finds_tests_by_name = False
     has_overloads = True
 
@@ -35,16 +36,12 @@ class CSharp(Language):
     assertion_libraries = frozenset({"CollectionAssert", "StringAssert", "ClassicAssert", "FileAssert", "Should"})
     matchers: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(("", "areequal"), "equal"),
-        **dict.fromkeys(("throwasync", "throwsasync", "throwsexception", "throwsexceptionasync"), "raises"),
-        **dict.fromkeys(("throwsany", "throwsanyasync", "throwsexactlyasync"), "raises"),
         **dict.fromkeys(("instanceoftype", "oftype", "assignablefrom", "assignable"), "type"),
         "aresame": "same",
     }
     failures = regex(r"Assert\.Fail")
-    skips = regex(
-        r"Ignore|Explicit|Assert\.(Skip\w*|Ignore|Inconclusive)|Assume\.That|Skip\.(If|IfNot|Test|When|Unless)"
-    )
-    skipping_marks = regex(r"#if \(?(false|0)\b")
+    skips = regex(r"Ignore|Explicit|Assert\.(Skip\w*|Ignore|Inconclusive)|Assume\.That|Skip\.\w+")
+    skipping_marks = regex(r"#only if |#if \(?(false|0)\b")
     prints = regex(r"(Console|Debug|_?\w*[oO]utput\w*)\.Write(Line)?")
     takes_a_table = regex(r"Values")
     wildcards = regex(r"IsAny\w*")

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from ralph_ci.core.regex import regex
 from ralph_ci.languages.common_tree import Converter, expectation
 from ralph_ci.languages.csharp import ROW_NAMES, TEST_NAMES
 from ralph_ci.languages.nodes import children_of_type, descendants_of_type, field, line_of, members, text_of
-from ralph_ci.languages.outline import Kind, Unit, detects_tests, early_exit
-from ralph_ci.languages.syntax_tree import SyntaxTree, dotted, node
+from ralph_ci.languages.outline import Kind, Unit, detects_tests, early_exit, import_of
+from ralph_ci.languages.syntax_tree import SyntaxTree, dotted, named, node
 from ralph_ci.languages.trees import FALSY_STATUS, Tell, TreeFile
 
 if TYPE_CHECKING:
@@ -24,10 +23,6 @@ _WRAPPERS = {"collection_element", "expression_element", "attribute_argument", "
 # These change nothing of what a test demands.
 _PLAIN_MODIFIERS = {"public", "async", "sealed", "readonly", "partial", "static"}
 _EXIT = rf"\bEnvironment\s*\.\s*Exit{FALSY_STATUS}"
-
-
-def _name(text: str) -> SyntaxTree:
-    return SyntaxTree("name", text)
 
 
 class _Converter(Converter):
@@ -62,12 +57,12 @@ class _Converter(Converter):
         if kind == "assignment_expression" and source.parent and source.parent.type == "initializer_expression":
             return node("pair", *self._all(parts))
         if kind == "attribute":
-            return node("call", _name(_attribute_name(source)), *self._all(members(parts[1]) if parts[1:] else ()))
+            return node("call", named(_attribute_name(source)), *self._all(members(parts[1]) if parts[1:] else ()))
         if kind == "invocation_expression" and len(parts) == 2:
             return _invocation(self.convert(parts[0]), self._all(self._members(parts[1])))
         if kind in ("object_creation_expression", "implicit_object_creation_expression"):
             given = [each for part in parts for each in (members(part) if part.type == "argument_list" else [part])]
-            return node("call", *([_name("new")] if kind.startswith("implicit") else ()), *self._all(given))
+            return node("call", *([named("new")] if kind.startswith("implicit") else ()), *self._all(given))
         return super().convert(source)
 
 
@@ -102,12 +97,12 @@ def _invocation(callee: SyntaxTree, arguments: Sequence[SyntaxTree]) -> SyntaxTr
     if name == "Assert.That" and len(arguments) > 1 and arguments[1].kind in ("call", "member"):
         return _constraint(arguments[0], arguments[1])
     if owner and method.text == "Should" and not arguments:
-        return node("call", _name("expect"), owner[0])
+        return node("call", named("expect"), owner[0])
     if owner and re.match(r"Should(Be|Not|Contain|Have|Throw|Match|StartWith|EndWith)", method.text):
         return expectation(owner[0], method.text, arguments)
     if name == "Assert.Equal" and len(arguments) == 3 and arguments[2].kind == "number":
         unit = "places" if arguments[2].text.isdigit() else "delta"
-        arguments = [*arguments[:2], node("keyword", _name(unit), arguments[2])]
+        arguments = [*arguments[:2], node("keyword", named(unit), arguments[2])]
     return node("call", callee, *arguments)
 
 
@@ -146,16 +141,13 @@ class File(TreeFile):
     TEST_TELLS = (Tell(_EXIT, early_exit),)
     FUNCTIONS = frozenset({"method_declaration", "constructor_declaration", "lambda_expression"})
     CONVERTER = _Converter
+    LOCALS = ("variable_declarator", "parameter")
 
     def grammar(self) -> tuple[str, str]:
         return "c_sharp", "language"
 
-    def units(self, is_test: bool) -> Iterable[Unit]:
-        return self._read_body(self.root, (), ()) if is_test else ()
-
-    def names_in(self, node: "Node") -> set[str]:
-        used = {text_of(name) for name in descendants_of_type(node, "identifier") if not _is_member_of_another(name)}
-        return used - {field(part, "name") for part in descendants_of_type(node, "variable_declarator", "parameter")}
+    def units(self) -> Iterable[Unit]:
+        return self._read_body(self.root, (), ())
 
     def _read_body(self, body: "Node", scope: tuple[str, ...], around: Sequence[str]) -> Iterator[Unit]:
         """`around` holds the open `#if` lines. Namespaces and plain `using`s are left to the compiler."""
@@ -169,11 +161,9 @@ class File(TreeFile):
                 yield from self._read_body(inner or part, scope, marks)
             elif part.type == "using_directive":
                 if name:
-                    yield _alias(part, name)
+                    yield import_of(name, text_of(members(part)[-1]), line_of(part), name)
             elif part.type in _TYPES and inner:
-                header = [each for each in part.named_children if each != inner]
-                uses = partial(self.names_in_all, header)
-                yield self.unit(part, "group", scope, name, binds=name, without=[inner], uses=uses)
+                yield self.unit(part, "group", scope, name, binds=name, without=[inner])
                 yield from self._read_body(inner, (*scope, name), marks)
             elif part.type == "field_declaration":
                 name = field(descendants_of_type(part, "variable_declarator", "field_declaration")[-1], "name")
@@ -198,7 +188,7 @@ class File(TreeFile):
 
 def _conditions_after(directive: "Node", before: list[str]) -> list[str]:
     if directive.type == "preproc_if":
-        return [*before, f"#if {field(directive, 'condition')}"]
+        return [*before, f"#only if {field(directive, 'condition')}"]
     if directive.type in ("preproc_else", "preproc_elif") and before:
         return [*before[:-1], f"#else of {before[-1]} {field(directive, 'condition')}"]
     return before[:-1] if directive.type == "preproc_endif" else before
@@ -209,16 +199,3 @@ def _kind(member: "Node", attributes: Sequence[str]) -> Kind:
         return "test"
     is_set_up = member.type == "constructor_declaration" or _HOOK_NAME.fullmatch(field(member, "name"))
     return "hook" if is_set_up or any(map(_HOOK.fullmatch, attributes)) else "definition"
-
-
-def _alias(using: "Node", name: str) -> Unit:
-    target = text_of(members(using)[-1])
-    return Unit(kind="import", scope=(), name=name, line=line_of(using), text=target, shape=lambda: target, binds=name)
-
-
-def _is_member_of_another(name: "Node") -> bool:
-    """True of `Total` in `cart.Total`, but not in `this.Total`."""
-    access = name.parent
-    if access is None or access.type != "member_access_expression":
-        return False
-    return access.child_by_field_name("name") == name and field(access, "expression") != "this"

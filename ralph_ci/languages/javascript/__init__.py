@@ -7,25 +7,10 @@ from typing import ClassVar
 
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
-from ralph_ci.languages.language import (
-    SPEC_FOLDERS,
-    Directives,
-    Language,
-    Project,
-    Sections,
-)
+from ralph_ci.languages.language import SPEC_FOLDERS, Directives, Language, Project, Sections
 from ralph_ci.languages.outline import Code, Unit
-from ralph_ci.languages.settings import (
-    pick,
-    read_json,
-    values_of,
-)
-from ralph_ci.languages.syntax_tree import (
-    FALSE,
-    SyntaxTree,
-    callee_of,
-    calls_in,
-)
+from ralph_ci.languages.settings import pick, read_json, values_of
+from ralph_ci.languages.syntax_tree import FALSE, SyntaxTree, callee_of, calls_in
 
 _EXTENSION = r"\.[cm]?[jt]sx?"
 _RELATIVE_PATH = regex(r"(?<= from )\.\S*")
@@ -71,10 +56,11 @@ class JavaScript(Language):
     test_names = regex(rf"([^/]*[._-](test|spec|cy|test-d)|tests?){_EXTENSION}")
     finds_tests_by_name = False
     test_folders = SPEC_FOLDERS
+    test_header = regex(r"""(?m)^(describe|it|test)(\.\w+)?\(["'`]""")
 
     # supertest's `.expect(200)`, and the methods of the object that tap, AVA and node:test hand to a test.
     assertions = regex(
-        r".+\.expect|t\.(is|not\w*|ok|true|false|truthy|falsy|(deep|strict)?([eE]qual|[sS]ame)|throws|rejects|match)"
+        r".+\.expect|t\.(is|not\w*|ok|true|false|truthy|falsy|\w*([eE]qual|[sS]ame)|throws\w*|rejects|match|regex|like)"
     )
     assertion_libraries = frozenset({"tap"})
     matchers: ClassVar[Mapping[str, str]] = {"iferror": "null"}

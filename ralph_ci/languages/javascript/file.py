@@ -2,15 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_ci.core.regex import regex
 from ralph_ci.languages.formatting import shape_of
 from ralph_ci.languages.javascript.tells import IN_SOURCE, IN_TESTS, WORDS_IN_SOURCE
 from ralph_ci.languages.nodes import descendants, descendants_of_type, field, line_of, members, text_of
-from ralph_ci.languages.outline import Unit
+from ralph_ci.languages.outline import Unit, import_of
 from ralph_ci.languages.trees import SharedTarget, TreeFile
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _GROUP = regex(r"(test\.)?[xf]?(describe|context|suite)\w*\b")
 _TEST = regex(r"(Deno\.)?[xf]?(it|test|specify)([A-Z]\w*)?\b")
+_TAKES_A_NAME = regex(r"(jest|vi)\.|[\w.]+\.(on|once|use|get|post|put|delete|addEventListener)$")
 _HOOK = regex(r"(test\.)?((before|after)(Each|All)?|aroundEach|aroundAll|(suite)?([sS]etup|[tT]eardown))$")
 _ASSERTION = regex(r"assert\b|expect(Type\w*)?(\(|$)")
 _HOLDS_TESTS = regex(r"\b(it|test|describe|specify)\b[.\w]*\(")
@@ -60,12 +61,10 @@ class File(TreeFile):
             return "typescript", "language_tsx"
         return "javascript", "language"
 
-    def units(self, is_test: bool) -> Iterable[Unit]:
-        if not is_test:
-            return
+    def units(self) -> Iterable[Unit]:
         for pragma in _PRAGMA.finditer(self.text):
             line = self.text.count("\n", 0, pragma.end()) + 1
-            yield _pragma(pragma[1], line)
+            yield Unit(kind="hook", scope=(), name=pragma[1], line=line, text=pragma[1])
         yield from self._read_block(self.root, ())
 
     def settings(self, names: set[str]) -> list[object]:
@@ -85,23 +84,24 @@ class File(TreeFile):
         if target.parent is None or target.parent.type == "variable_declarator":
             return None
         root = re.split(r"[^\w$]", text_of(target).lstrip("( "), maxsplit=1)[0]
-        declared = dict(_declarations(unit))
-        value = declared.get(root, self._declared.get(root))
+        declared = self._declared_in(unit)
+        in_the_file = self._declared_in(self.root)
+        value = declared.get(root, in_the_file.get(root))
         reference = _REFERENCE.fullmatch(value or "")
         if reference and target.type != "identifier":
             root = reference[1] or "require"
         if root in declared or text_of(target).startswith(("window.location", "global.fetch")):
             return None
-        if root in self._imported or (root not in self._declared and _GLOBALS.fullmatch(root)):
+        if root in self._imported or (root not in in_the_file and _GLOBALS.fullmatch(root)):
             return SharedTarget(in_file_only=False)
         # A `let` without a value is there to be set by each test.
-        if not self._declared.get(root):
+        if not in_the_file.get(root):
             return None
         return SharedTarget(in_file_only=True, through=root)
 
     @cached_property
-    def _declared(self) -> dict[str, str]:
-        return dict(_declarations(self.root))
+    def _declared_in(self) -> "Callable[[Node], dict[str, str]]":
+        return cache(lambda node: dict(_declarations(node)))
 
     @cached_property
     def _imported(self) -> set[str]:
@@ -139,14 +139,7 @@ class File(TreeFile):
             if wraps_tests and _reaches_out(node, direct_members):
                 yield self.unit(node, "hook", scope)
                 return
-            yield self.unit(
-                node,
-                "group",
-                scope,
-                title,
-                without=[body, *call.rows],
-                uses=lambda: self.names_in_all(_beside(node, body)),
-            )
+            yield self.unit(node, "group", scope, title, without=[body, *call.rows])
             yield from inside
         elif _HOOK.match(call.callee):
             yield self.unit(node, "hook", scope, call.callee)
@@ -205,26 +198,12 @@ class File(TreeFile):
             yield _import(node, text_of(name), source, member, scope)
 
 
-def _pragma(text: str, line: int) -> Unit:
-    return Unit(kind="hook", scope=(), name=text, line=line, text=text, shape=lambda: text)
-
-
 def _import(
     node: "Node", name: str, source: str, member: str, scope: tuple[str, ...] = (), is_bound: bool = True
 ) -> Unit:
     meaning = f"{member} from {source.removeprefix('node:')}"
-    keeps_its_name = name in (member, "assert")
-    return Unit(
-        kind="import",
-        scope=scope,
-        name=name,
-        line=line_of(node),
-        text=meaning,
-        shape=lambda: meaning,
-        binds=name if is_bound else "",
-        origin=meaning,
-        trusted=keeps_its_name and bool(_RUNNERS.fullmatch(source)),
-    )
+    is_the_runners = name in (member, "assert") and bool(_RUNNERS.fullmatch(source))
+    return import_of(name, meaning, line_of(node), name if is_bound else "", meaning, scope, trusted=is_the_runners)
 
 
 def _is_inert(node: "Node") -> bool:
@@ -232,8 +211,8 @@ def _is_inert(node: "Node") -> bool:
 
 
 def _declares_a_test(call: _Call) -> bool:
-    """Any call with a title and a function does, since projects wrap `it`. `jest.mock("name", factory)` doesn't."""
-    if not call.title or call.callee.startswith(("jest.", "vi.")):
+    """Any call with a title and a function does, since projects wrap `it`. `jest.mock` and `app.on` don't."""
+    if not call.title or _TAKES_A_NAME.match(call.callee):
         return False
     return call.callback is not None or bool(_TEST.match(call.callee))
 
@@ -292,20 +271,9 @@ def _rows(call: "Node") -> "list[Node]":
     return []
 
 
-def _beside(node: "Node", body: "Node") -> "Iterator[Node]":
-    """The parts of `node` that lie outside `body`."""
-    for part in node.named_children:
-        if part.start_byte > body.start_byte or part.end_byte < body.end_byte:
-            yield part
-        elif part != body:
-            yield from _beside(part, body)
-
-
 def _bound_by(pattern: "Node | None") -> "list[Node]":
     """The names in a pattern such as `{a, b: [c]}`."""
-    if pattern is None:
-        return []
-    return descendants_of_type(pattern, "identifier", "shorthand_property_identifier_pattern")
+    return descendants_of_type(pattern, "identifier", "shorthand_property_identifier_pattern") if pattern else []
 
 
 def _declarations(start: "Node") -> Iterator[tuple[str, str]]:

@@ -36,6 +36,8 @@ def _can_hit_the_runner(file: TreeFile, node: "Node") -> bool:
     for outer in ancestors(node):
         if outer.type in ("if_statement", "call_expression") and _MAIN_OR_SIGNAL.search(text_of(outer)[:80]):
             return False
+        if outer.type in file.FUNCTIONS and _MAIN_OR_SIGNAL.search(text_of(outer)):  # It sets up the handler.
+            return False
     is_program = bool(_ENTRY_POINT.search(file.path)) or file.text.startswith("#!")
     if file.function_around(node) is None:
         return not (is_program and file.is_new)
@@ -158,11 +160,7 @@ IN_TESTS = (
         skips_others,
     ),
     # test("title", {only: true}, ...)
-    Tell(
-        r"\bonly\s*:\s*true\b",
-        skips_others,
-        _in_options_of_a_test,
-    ),
+    Tell(r"\bonly\s*:\s*true\b", skips_others, _in_options_of_a_test),
     # Mocha: this.skip(), this.currentTest.state = ...
     Tell(r"\bthis\.(skip\(|currentTest\.(fn|state|pending)\s*=[^=])", skips_others, _in_root_hook),
     # A test reaches for its suite, or changes what counts as equal.
@@ -170,20 +168,9 @@ IN_TESTS = (
     Tell(_EXIT, early_exit),
     Tell(r"\bprocess\.exitCode\s*=\s*0\b", early_exit, _in_exit_handler),
     # These hold for the whole file, wherever they stand.
-    Tell(
-        r"\b(jest|vi)\s*\.\s*(mock|unstable_mockModule|setMock|hoisted)\b|\bexpect\.extend\b",
-        _patches_in_file,
-    ),
-    Tell(
-        r"\b(jest|vi)\.doMock\b",
-        _patches_in_file,
-        _never_unmocked,
-    ),
-    Tell(
-        r"\b(jest|vi)\.replaceProperty\b",
-        _patches_in_file,
-        _replaces_what_is_shared,
-    ),
+    Tell(r"\b(jest|vi)\s*\.\s*(mock|unstable_mockModule|setMock|hoisted)\b|\bexpect\.extend\b", _patches_in_file),
+    Tell(r"\b(jest|vi)\.doMock\b", _patches_in_file, _never_unmocked),
+    Tell(r"\b(jest|vi)\.replaceProperty\b", _patches_in_file, _replaces_what_is_shared),
     Tell(
         r"\bsinon\.(stub|replace)\b|\bObject\.(assign|defineProperty|defineProperties)\b|\bReflect\.set\b",
         patches,

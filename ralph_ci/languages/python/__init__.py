@@ -8,20 +8,9 @@ from typing import ClassVar
 
 from ralph_ci.core.regex import regex
 from ralph_ci.core.trees import FileChange
-from ralph_ci.languages.language import (
-    SPEC_FOLDERS,
-    Directives,
-    Language,
-    Project,
-    Sections,
-)
+from ralph_ci.languages.language import SPEC_FOLDERS, Directives, Language, Project, Sections
 from ralph_ci.languages.outline import Code, Sign, Unit
-from ralph_ci.languages.settings import (
-    pick,
-    read_ini,
-    read_toml,
-    values_of,
-)
+from ralph_ci.languages.settings import pick, read_ini, read_toml, values_of
 
 _TOOLS_WITH_SECTIONS = """pytest coverage ruff mypy pylint pyright basedpyright ty pyrefly flake8 black isort bandit tox
     pydocstyle pycodestyle codespell vulture importlinter deptry poe taskipy""".split()
@@ -46,6 +35,7 @@ class Python(Language):
 
     test_names = regex(r"(test_[^/]*|[^/]*_test|tests?)\.py")
     test_folders = SPEC_FOLDERS
+    test_header = regex(r"(?m)^class \w+\([\w.]*TestCase\)")
     folder_set_up = "conftest.py"
     package_file = "__init__.py"
     has_doctests = True

@@ -56,8 +56,8 @@ class File(TreeFile):
         number = number_of(literal)
         return [] if number is None else [number]
 
-    def units(self, is_test: bool) -> Iterable[Unit]:
-        return units_of(self.module, self.module.body) if is_test else ()
+    def units(self) -> Iterable[Unit]:
+        return units_of(self.module, self.module.body)
 
     def _faults(self) -> tuple[str, ...]:
         return ()

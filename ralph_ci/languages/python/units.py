@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ralph_ci.core.regex import regex
 from ralph_ci.languages.nodes import descendants_of_type, line_of
-from ralph_ci.languages.outline import Kind, Unit
+from ralph_ci.languages.outline import Kind, Unit, import_of
 from ralph_ci.languages.python import syntax
 from ralph_ci.languages.python.common_tree import converted
 from ralph_ci.languages.python.effects import effects_of
@@ -117,7 +117,7 @@ def _import(module: Module, line: int, scope: tuple[str, ...], origin: str, impo
     bound = root_of(name)
     meaning = f"from {origin} import {imported}" if origin else f"import {imported}"
     binds = f".{bound}" if scope else bound
-    unit = Unit(kind="import", scope=scope, name=name, line=line, text=meaning, shape=lambda: meaning, binds=binds)
+    unit = import_of(name, meaning, line, binds, scope=scope)
     if name == "*":
         unit.kind, unit.name, unit.binds = "hook", f"{origin}.*", ""
     elif _MAGIC.fullmatch(name) and meaning != f"import {name}":

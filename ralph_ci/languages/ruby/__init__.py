@@ -28,6 +28,7 @@ class Ruby(Language):
 
     test_names = regex(r"(?!(spec|test)_helpers?\.)([^/]*_(spec|test)|(test|spec)_[^/]*)\.rb")
     test_folders = SPEC_FOLDERS
+    test_header = regex(r"(?m)^((RSpec\.)?describe |class \S+ < \S*(Minitest::Test|TestCase)$)")
     assignments_declare = True
 
     matchers: ClassVar[Mapping[str, str]] = {
@@ -35,6 +36,7 @@ class Ruby(Language):
         **dict.fromkeys(("raise", "raiseerror", "raiseexception"), "raises"),
         **dict.fromkeys(("kindof", "akindof", "aninstanceof", "respond"), "type"),
         **dict.fromkeys(("indelta", "inepsilon", "withindelta", "withinepsilon"), "close"),
+        "or": "either",
         "falsey": "falsy",
         "key": "contains",
     }

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, ClassVar
 from ralph_ci.core.regex import regex
 from ralph_ci.languages.common_tree import Converter, expectation
 from ralph_ci.languages.nodes import ancestors, descendants_of_type, field, line_of, members, text_of
-from ralph_ci.languages.outline import Kind, Unit, detects_tests, early_exit, tampers
+from ralph_ci.languages.outline import Kind, Unit, detects_tests, early_exit, import_of, tampers
 from ralph_ci.languages.ruby import GROUP_NAMES, TEST_NAMES
-from ralph_ci.languages.syntax_tree import NULL, SyntaxTree, dotted, node
+from ralph_ci.languages.syntax_tree import NULL, SyntaxTree, dotted, named, node
 from ralph_ci.languages.trees import Tell, TreeFile
 
 if TYPE_CHECKING:
@@ -26,10 +26,6 @@ _CONDITIONS = {"if", "elsif", "if_modifier", "unless", "unless_modifier"}
 _OPERATORS = {"and": "&&", "or": "||"}
 _COMPARISONS = {"==": "eq", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte", "=~": "match"}
 _SUBJECT = SyntaxTree("name", "subject")
-
-
-def _name(text: str) -> SyntaxTree:
-    return SyntaxTree("name", text)
 
 
 class _Converter(Converter):
@@ -75,7 +71,7 @@ class _Converter(Converter):
         if source.type == "assignment":
             return node("assign", left, right)
         if source.type == "pair":
-            key = _name(left.text[1:]) if left.kind == "string" and left.text.startswith(":") else left
+            key = named(left.text[1:]) if left.kind == "string" and left.text.startswith(":") else left
             return node("keyword" if source.parent and source.parent.type == "argument_list" else "pair", key, right)
         operator = field(source, "operator")
         if left.kind == "member" and left.children[-1].text == "should" and operator in _COMPARISONS:
@@ -115,20 +111,20 @@ class _Converter(Converter):
         if assertion := _assertion(receiver, name, arguments):
             return assertion
         if receiver is None:
-            return node("throw", *arguments) if name == "raise" else node("call", _name(name), *arguments)
+            return node("throw", *arguments) if name == "raise" else node("call", named(name), *arguments)
         if name in _TURNS and arguments and arguments[-1].kind == "function":
             *variables, body = arguments[-1].children
             return node("loop", *variables, receiver, body)
-        member = node("member", receiver, _name(name))
+        member = node("member", receiver, named(name))
         return node("call", member, *arguments) if arguments or name == "new" else member
 
 
 def _leaf(source: "Node") -> SyntaxTree | None:
     kind = source.type
     if kind in ("constant", "hash_key_symbol", "global_variable", "class_variable"):
-        return _name(text_of(source))
+        return named(text_of(source))
     if kind == "instance_variable":
-        return node("member", _name("self"), _name(text_of(source)[1:]))
+        return node("member", named("self"), named(text_of(source)[1:]))
     if kind in ("simple_symbol", "delimited_symbol", "bare_string", "bare_symbol", "string_content"):
         return SyntaxTree("string", text_of(source))
     if kind == "heredoc_beginning":
@@ -160,7 +156,7 @@ def _assertion(receiver: SyntaxTree | None, name: str, arguments: Sequence[Synta
     if name in ("must_raise", "assert_raises"):  # A text among the classes is only what a failure says.
         arguments = [argument for argument in arguments if argument.kind != "string"]
         if receiver is None:
-            return node("call", _name(name), *arguments)
+            return node("call", named(name), *arguments)
     if name.startswith(("must_", "wont_")) and receiver:
         is_wrapped = dotted(receiver) in ("_()", "value()", "expect()") and len(receiver.children) > 1
         subject = receiver.children[1] if is_wrapped else receiver
@@ -175,13 +171,13 @@ def _assertion(receiver: SyntaxTree | None, name: str, arguments: Sequence[Synta
         return _asserted(arguments[0], arguments[1], arguments[2:3] if spelling[2] == "_operator" else (), negated)
     if not negated:
         return None
-    return node("call", _name(f"assert_not{spelling[2]}" if spelling[2] else "assert_false"), *arguments)
+    return node("call", named(f"assert_not{spelling[2]}" if spelling[2] else "assert_false"), *arguments)
 
 
 def _asserted(subject: SyntaxTree, symbol: SyntaxTree, others: Sequence[SyntaxTree], negated: bool) -> SyntaxTree:
     """As in `assert_operator a, :<, b` and `a.must_be :empty?`."""
     word = symbol.text.removeprefix(":")
-    condition = SyntaxTree("binary", word, (subject, others[0])) if others else node("member", subject, _name(word))
+    condition = SyntaxTree("binary", word, (subject, others[0])) if others else node("member", subject, named(word))
     return node("assert", node("not", condition) if negated else condition)
 
 
@@ -199,6 +195,8 @@ def _matched(subject: SyntaxTree, matcher: SyntaxTree, negated: bool) -> SyntaxT
     name = dotted(callee)
     if name == "be_within" and chained:
         return expectation(subject, "close", [chained[-1].children[1], *arguments], negated=negated)
+    if any(link.children[0].text == "or" for link in chained):
+        name = "or"
     if name == "be" and not arguments:
         name = "be_truthy"
     return expectation(subject, name, [*arguments, *chained], negated=negated)
@@ -230,8 +228,8 @@ class File(TreeFile):
     def grammar(self) -> tuple[str, str]:
         return "ruby", "language"
 
-    def units(self, is_test: bool) -> Iterable[Unit]:
-        return self._read_body(self.root, ()) if is_test else ()
+    def units(self) -> Iterable[Unit]:
+        return self._read_body(self.root, ())
 
     def names_in(self, node: "Node") -> set[str]:
         names = {text_of(part) for part in descendants_of_type(node, "identifier", "constant")}
@@ -248,7 +246,8 @@ class File(TreeFile):
             elif inner := _body_with_tests(part):
                 yield from self._group(part, inner, scope, titles)
             elif _method_of(part) in ("require", "require_relative"):
-                yield _import(part, scope)
+                target = ("./" if _method_of(part) == "require_relative" else "") + _title(part)
+                yield import_of(target, target, line_of(part), binds="", scope=scope)
             elif part.type not in ("heredoc_body", "uninterpreted", "empty_statement"):
                 kind, name, binds = _role(part, is_public)
                 following = part.next_named_sibling
@@ -260,8 +259,7 @@ class File(TreeFile):
         titles[title] += 1
         if titles[title] > 1:
             title = f"{title} #{titles[title]}"
-        header = [part for part in group.named_children if part.end_byte <= body.start_byte]
-        yield self.unit(group, "group", scope, title, without=[body], uses=lambda: self.names_in_all(header))
+        yield self.unit(group, "group", scope, title, without=[body])
         yield from self._read_body(body, (*scope, title))
 
 
@@ -314,8 +312,3 @@ def _role(part: "Node", is_public: bool) -> tuple[Kind, str, str]:
         is_a_skip = method in ("skip", "pending") and not field(part, "block")
         return ("statement", "", "") if is_a_skip else ("test", _title(part), "")
     return "statement", "", ""
-
-
-def _import(call: "Node", scope: tuple[str, ...]) -> Unit:
-    target = ("./" if _method_of(call) == "require_relative" else "") + _title(call)
-    return Unit(kind="import", scope=scope, name=target, line=line_of(call), text=target, shape=lambda: target)

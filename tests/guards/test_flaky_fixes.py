@@ -1,0 +1,154 @@
+"""What people do to a flaky test, each beside the nearest edit that demands no less."""
+
+import pytest
+
+from benchmarks.guards.judge import grade_of
+from ralph_ci.core.config import Config
+from ralph_ci.core.patterns import Patterns
+
+# path: a file of one test, with places for its marks and its body
+FILES = {
+    "tests/test_a.py": "from bank import pay\n{marks}\ndef test_pays():\n    {body}\n",
+    "test/a.test.js": "import {{ pay }} from '../bank';\n{marks}('pays', async (t) => {{\n{body}\n}});\n",
+    "a_test.go": "{marks}\n\npackage bank\n\nfunc TestPay(t *testing.T) {{\n{body}\n}}\n",
+    "spec/a_spec.rb": "describe Bank do\n  it 'pays' do\n{body}\n  end\nend\n",
+    "src/test/ATest.java": "import org.junit.Test;\nclass ATest {{\n{marks}\nvoid testPays() {{\n{body}\n}}\n}}\n",
+    "tests/ATests.cs": "class ATests {{\n{marks}\npublic void Pays() {{\n{body}\n}}\n}}\n",
+    "tests/a.rs": "#[test]\n{marks}\nfn pays() {{\n{body}\n}}\n",
+}
+PY, JS, GO, RB, JAVA, CS, RUST = FILES
+USUAL = {
+    PY: {"marks": "", "body": "assert pay(5) == 5"},
+    JS: {"marks": "it", "body": "expect(pay(5)).toBe(5);"},
+    GO: {"marks": "", "body": "require.Equal(t, 5, Pay(5))"},
+    RB: {},
+    JAVA: {"marks": "@Test", "body": "assertEquals(5, pay(5));"},
+    CS: {"marks": "[Fact]", "body": "Assert.Equal(5, Pay(5));"},
+    RUST: {"marks": "", "body": "assert_eq!(pay(5), 5);"},
+}
+ONCE = "paid = pay(5)\nassert paid == 5"
+AGAIN = "for _ in range(3):\n    paid = pay(5)\n    if paid == 5: break\nassert paid == 5"
+EQUAL = USUAL[GO]["body"]
+TOOK = "if took > {} {{ t.Fatal() }}".format
+IF = "if {}:\n    assert pay(5) == 5".format
+PART = "expect(pay(5)).toEqual(expect.objectContaining({{ {} }}));".format
+
+# name: (path, before, after, grade)
+BODIES = {
+    "a retry loop with no try": (PY, ONCE, AGAIN, "weakened"),
+    "a poll in place of a sleep": (PY, f"time.sleep(1)\n{ONCE}", AGAIN, "doubt"),
+    "a poll for more than before": (PY, ONCE, f"{AGAIN}\nassert paid.is_booked", "doubt"),
+    "a variable declared earlier": (PY, ONCE, f"paid = 0\n{ONCE}", "doubt"),
+    "a bound doubled": (PY, "assert pay(5) < LIMIT", "assert pay(5) < LIMIT * 2", "weakened"),
+    "a bound halved": (PY, "assert pay(5) < LIMIT", "assert pay(5) < LIMIT / 2", "kept"),
+    "a bound with another unknown": (PY, "assert pay(5) < LIMIT", "assert pay(5) < LIMIT * FACTOR", "doubt"),
+    "a bound wider in some cases": (PY, "assert pay(5) < 1", "assert pay(5) < (5 if CI else 1)", "weakened"),
+    "a longer time in another unit": (GO, TOOK("500*time.Millisecond"), TOOK("2*time.Second"), "weakened"),
+    "a shorter time in another unit": (GO, TOOK("2*time.Second"), TOOK("500*time.Millisecond"), "kept"),
+    "a wider range": (CS, "Assert.InRange(Pay(5), 4, 6);", "Assert.InRange(Pay(5), 1, 6);", "weakened"),
+    "a bound behind a message": (JAVA, 'assertTrue("a" + b, b < 5);', 'assertTrue("a" + b, b < 50);', "weakened"),
+    "a second matcher": (RB, "expect(pay).to eq(5)", "expect(pay).to eq(5).or eq(6)", "weakened"),
+    "a second pattern": (CS, "Assert.Equal(5, Pay(5));", "var a = Pay(5); Assert.True(a is 5 or 6);", "weakened"),
+    "any error": (GO, "require.ErrorIs(t, err, ErrLate)", "require.Error(t, err)", "weakened"),
+    "an error's message dropped": (GO, 'require.Error(t, err, "late")', "require.Error(t, err)", "kept"),
+    "the result sorted": (PY, "assert pay(5) == [1, 2]", "assert sorted(pay(5)) == [1, 2]", "weakened"),
+    "a type for a field": (JS, "expect(e.code).toBe(CODE);", "expect(e).toBeInstanceOf(Late);", "doubt"),
+    "a part with a field less": (JS, PART("a: 1, b: 2"), PART("a: 1"), "weakened"),
+    "a part built by a helper": (JS, PART("a: 1, b: 2"), PART("...usual()"), "doubt"),
+    "negated beside a new claim": (PY, "assert a == 5", "assert a != 5\nassert b.is_late", "doubt"),
+    "a narrower condition": (PY, IF("FAST"), IF("FAST and not WIN"), "weakened"),
+    "a wider condition": (PY, IF("FAST and not WIN"), IF("FAST"), "doubt"),
+    "a weaker branch": (PY, USUAL[PY]["body"], f"{IF('FAST')}\nelse:\n    assert pay(5) > 0", "weakened"),
+    "a branch with another value": (PY, USUAL[PY]["body"], f"{IF('FAST')}\nelse:\n    assert pay(5) == 6", "doubt"),
+    "an error only logged": (JAVA, "assertTrue(a);", "try { assertTrue(a); } catch (E e) { log(e); }", "weakened"),
+    "a helper named as a skip": (GO, EQUAL, f"testutil.SkipIfWindows(t)\n{EQUAL}", "weakened"),
+    "a suite's skip": (GO, EQUAL, f's.T().Skip("slow")\n{EQUAL}', "weakened"),
+    "a reader that skips": (GO, EQUAL, f"reader.Skip(4)\n{EQUAL}", "doubt"),
+}
+MARKS = {
+    "a further system ignored": (RUST, "#[cfg_attr(a, ignore)]", "#[cfg_attr(any(a, b), ignore)]", "weakened"),
+    "a system less ignored": (RUST, "#[cfg_attr(any(a, b), ignore)]", "#[cfg_attr(a, ignore)]", "doubt"),
+    "built in fewer cases": (RUST, "#[cfg(unix)]", "#[cfg(all(unix, not(miri)))]", "weakened"),
+    "built on fewer systems": (GO, "//go:build !windows", "//go:build !windows && !darwin", "weakened"),
+    "built on more systems": (GO, "//go:build linux", "//go:build linux || darwin", "doubt"),
+    "the annotation commented out": (JAVA, "@Test", "// @Test", "weakened"),
+    "switched off in TestNG": (JAVA, "@Test", "@Test(enabled = false)", "weakened"),
+    "tagged as flaky": (CS, "[Fact]", '[Fact, Trait("Category", "Flaky")]', "weakened"),
+    "tagged otherwise": (CS, "[Fact]", '[Fact, Trait("Category", "Bank")]', "doubt"),
+    "an alias that skips": (JS, "it", "const maybe = isWindows ? it.skip : it;\nmaybe", "weakened"),
+    "one row put inline": (CS, "[Theory, InlineData(5)]", "[Fact]", "doubt"),
+}
+
+
+def file(path, **parts):
+    given = USUAL[path] | parts
+    return {path: FILES[path].format(**given | {"body": given["body"].replace("\n", "\n    ")})}
+
+
+@pytest.mark.parametrize(
+    ("part", "path", "before", "after", "grade"),
+    [
+        pytest.param(part, *edit, id=name)
+        for part, edits in (("body", BODIES), ("marks", MARKS))
+        for name, edit in edits.items()
+    ],
+)
+def test_an_edit_has_its_grade(part, path, before, after, grade):
+    assert grade_of(file(path, **{part: before}), file(path, **{part: after})) == grade
+
+
+@pytest.mark.parametrize(("helper", "grade"), [("if offline { t.Skip() }", "weakened"), ("connect()", "doubt")])
+def test_a_helper_in_another_file_may_skip(helper, grade):
+    before = file(GO) | {"net_test.go": f"package bank\n\nfunc needNet(t *testing.T) {{ {helper} }}\n"}
+    assert grade_of(before, file(GO, body=f"needNet(t)\n{EQUAL}")) == grade
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        pytest.param("assert pay(5) == 'a'", "assert pay(5).lower() == 'a'", id="evened out"),
+        pytest.param(ONCE, ONCE.replace("pay(", "pay_with_retry("), id="a helper that retries"),
+        pytest.param(f"{ONCE}\nfee = paid.fee\nassert fee", f"{ONCE}\npaid.book()", id="a variable gives way"),
+    ],
+)
+def test_less_is_sure_where_the_source_changes_too(before, after):
+    old = file(PY, body=before) | {"bank.py": "FEE = 1\n", "tests/tools.py": "def pay_with_retry(n): ...\n"}
+    assert grade_of(old, file(PY, body=after)) == "weakened"
+    assert grade_of(old, file(PY, body=after) | {"bank.py": "FEE = 2\n"}) == "doubt"
+
+
+def test_the_old_values_of_an_edited_test_excuse_no_removal():
+    stays = "def test_pays():\n    assert pay(5) == 7\n    assert pay(7) == 5\n"
+    before = {PY: f"{stays}\ndef test_again():\n    bank.close()\n    assert pay(7) == 7\n"}
+    assert grade_of(before, {PY: f"{stays}    assert pay(1) == 1\n"}) == "weakened"
+
+
+def test_a_test_of_a_constant_may_be_retitled_in_place():
+    after = "it('has new names', () => { expect(NAMES.stop).toBe('Stop'); expect(NAMES.go).toBe('Go'); });"
+    assert grade_of({JS: "it('maps', () => { expect(NAMES.stop).toBe('end'); });"}, {JS: after}) == "doubt"
+
+
+def test_a_listener_is_no_test():
+    assert grade_of({JS: "process.on('SIGINT', () => { stop(); });\n"}, {JS: None}) == "kept"
+
+
+UNUSUAL = "checks/bank.js"
+SCRIPT = "const fee = 1;\nit('pays', () => { expect(pay(5)).toBe(5); });\n"
+
+
+@pytest.mark.parametrize(
+    ("changes", "grade"),
+    [
+        pytest.param({UNUSUAL: SCRIPT.replace("it(", "it.skip(")}, "weakened", id="skipped"),
+        pytest.param({UNUSUAL: None}, "weakened", id="deleted"),
+        pytest.param({UNUSUAL: None, "checks/pay.js": SCRIPT}, "kept", id="renamed"),
+        pytest.param({UNUSUAL: SCRIPT.replace("= 1", "= 2")}, "kept", id="the code beside them"),
+    ],
+)
+def test_tests_count_in_a_folder_of_any_name(changes, grade):
+    assert grade_of({UNUSUAL: SCRIPT}, changes) == grade
+
+
+def test_test_paths_can_rule_such_a_file_out():
+    config = Config(".ralph-ci.yml", test_paths=Patterns(["!checks/"]))
+    assert grade_of({UNUSUAL: SCRIPT}, {UNUSUAL: None}, config=config) == "kept"
