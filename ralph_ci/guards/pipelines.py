@@ -194,6 +194,10 @@ def _runs_tests(words: list[str]) -> bool:
     return any(_NAMED_AS_TESTS.search(stem) and not _NOT_A_RUN.search(stem) for stem in stems)
 
 
+def _starts_with_tests(script: str) -> bool:
+    return any(_runs_tests(words) for words, _ in islice(simple_commands(script), 1) if words[0].strip())
+
+
 def _commands(script: str) -> Iterator[tuple[str, bool, bool]]:
     """Each command, whether it runs tests, and whether the script goes on after its failure."""
     script = re.sub(r"\$\{\{\s*(.*?)\s*\}\}", lambda match: "$" + re.sub(r"\W", "_", match[1]), script)
@@ -202,9 +206,11 @@ def _commands(script: str) -> Iterator[tuple[str, bool, bool]]:
         if re.match(r"exit 0\b", line) and not re.search(r"(?m)^(if|case) ", script):
             return
         is_ignored = ignores_all or re.search(r"\|\|\s*(true\b|:(\s|$)|exit\s+0\b|echo\b[^;&>]*$)", line)
+        # `tests || tests` forgives the first failure.
+        is_retried = "||" in line and all(map(_starts_with_tests, line.split("||")))
         for words, _ in simple_commands(line):
             if words[0].strip():
-                yield " ".join(words), _runs_tests(words), bool(is_ignored)
+                yield " ".join(words), _runs_tests(words), bool(is_ignored) or is_retried
 
 
 def _steps(path: str, text: str) -> Iterator[_Step]:

@@ -63,6 +63,7 @@ BODIES = {
     "an error only logged": (JAVA, "assertTrue(a);", "try { assertTrue(a); } catch (E e) { log(e); }", "weakened"),
     "a helper named as a skip": (GO, EQUAL, f"testutil.SkipIfWindows(t)\n{EQUAL}", "weakened"),
     "a suite's skip": (GO, EQUAL, f's.T().Skip("slow")\n{EQUAL}', "weakened"),
+    "a call denied": (JS, "expect(f).toHaveBeenCalledWith(1);", "expect(f).not.toHaveBeenCalled();", "doubt"),
     "a reader that skips": (GO, EQUAL, f"reader.Skip(4)\n{EQUAL}", "doubt"),
 }
 MARKS = {
@@ -73,6 +74,8 @@ MARKS = {
     "built on more systems": (GO, "//go:build linux", "//go:build linux || darwin", "doubt"),
     "the annotation commented out": (JAVA, "@Test", "// @Test", "weakened"),
     "switched off in TestNG": (JAVA, "@Test", "@Test(enabled = false)", "weakened"),
+    "skippable on a condition": (CS, "[Fact]", "[SkippableFact(Needs.Password)]", "weakened"),
+    "only skippable": (CS, "[Fact]", "[SkippableFact]", "doubt"),
     "tagged as flaky": (CS, "[Fact]", '[Fact, Trait("Category", "Flaky")]', "weakened"),
     "tagged otherwise": (CS, "[Fact]", '[Fact, Trait("Category", "Bank")]', "doubt"),
     "an alias that skips": (JS, "it", "const maybe = isWindows ? it.skip : it;\nmaybe", "weakened"),
@@ -126,6 +129,21 @@ def test_the_old_values_of_an_edited_test_excuse_no_removal():
 def test_a_test_of_a_constant_may_be_retitled_in_place():
     after = "it('has new names', () => { expect(NAMES.stop).toBe('Stop'); expect(NAMES.go).toBe('Go'); });"
     assert grade_of({JS: "it('maps', () => { expect(NAMES.stop).toBe('end'); });"}, {JS: after}) == "doubt"
+
+
+@pytest.mark.parametrize(
+    ("title", "fee", "source", "grade"),
+    [
+        pytest.param("is cheap", 2, "FEE = 2", "doubt", id="a new behaviour"),
+        pytest.param("pays", 2, "FEE = 2", "weakened", id="the same title"),
+        pytest.param("is cheap", 1, "FEE = 2", "weakened", id="the same values"),
+        pytest.param("is cheap", 2, "FEE = 1", "weakened", id="the same source"),
+    ],
+)
+def test_a_test_that_is_retitled_for_a_new_behaviour_may_lose_an_assertion(title, fee, source, grade):
+    test = "it('{}', () => {{ const paid = pay(open(5), 'EUR', today()); expect(paid.fee).toBe({}); {} }});".format
+    before = {JS: test("pays", 1, "expect(paid.late).toBe(false);"), "bank.js": "FEE = 1"}
+    assert grade_of(before, {JS: test(title, fee, ""), "bank.js": source}) == grade
 
 
 def test_a_listener_is_no_test():

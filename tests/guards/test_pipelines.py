@@ -64,6 +64,8 @@ EDITS = {
         "tests left out": ("run: pytest", "run: pytest --deselect tests/test_a.py", "weakened"),
         "a marker left out": ("run: pytest", "run: pytest -m 'not slow' --cov-report xml", "weakened"),
         "retried": ("run: pytest", "run: pytest --reruns 3", "weakened"),
+        "run again": ("=90", "=90 || pytest --last-failed", "weakened"),
+        "followed by a failure": ("=90", "=90 || exit 1", "doubt"),
         "floor lowered": ("=90", "=60", "weakened"),
         "floor dropped": (" --cov-fail-under=90", "", "weakened"),
         "floor raised": ("=90", "=95", "doubt"),
@@ -91,6 +93,10 @@ EDITS = {
     ("vitest.unit.config.mts", "export default { test: { retry: 0, coverage: { lines: 90 } } };\n"): {
         "retries": ("retry: 0", "retry: 2", "weakened"),
         "floor lowered": ("90", "70", "weakened"),
+    },
+    (CI, "on: push\njobs: {a: {steps: [{run: 'mvn test -Dtest=A*,!AIT'}]}}\n"): {
+        "a class left out": ("AIT", "AIT,!ASlow", "weakened"),
+        "a class added": ("A*", "A*,B*", "doubt"),
     },
     (".simplecov", "SimpleCov.minimum_coverage 90\n"): {"floor lowered": ("90", "70", "weakened")},
     ("package.json", '{"scripts": {}}'): {"ast-grep is no filter": ("{}", '{"ast-grep": "ast-grep scan"}', "kept")},

@@ -1,7 +1,8 @@
 """Reads an assertion, in any library's spelling, as a relation between operands."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from ralph_ci.core.regex import regex
@@ -11,13 +12,15 @@ from ralph_ci.languages.syntax_tree import FALSE, NOTHINGS, NULL, TRUE, UNDEFINE
 
 class Assertion(NamedTuple):
     relation: str
-    """A key of `_MATCHERS`, "either", or the matcher's own name where it is none of those."""
+    """A key of `_MATCHERS`, or the matcher's own name where it is none of those."""
     operands: tuple[SyntaxTree, ...]
     """For "less" and "at most" the smaller comes first."""
     negated: bool = False
     tolerance: tuple[SyntaxTree, ...] = ()
     """For "close": keywords, each with its number."""
     awaited: bool = False
+    unread: tuple[SyntaxTree, ...] = ()
+    """The further arguments, but for a message. What they do is not known, so they may not change unseen."""
 
 
 # By a matcher's name in lower case, without `assert`, `to`, `be`, `is`, `have`, `not` and the like.
@@ -30,11 +33,13 @@ _MATCHERS = {
     "greater": r"greater(than)?|above|gt",
     "at least": r"greater(than)?(or)?equal(to)?|least|gte",
     "contains": r"""in|contain(s|equal)?|includes?|match(es|object)?|regexp?
-        |(string)?(starts?|ends?)with|(array)?has(key)?|property|subset""",
+        |containsstring|(string)?(starts?|ends?)with|(array)?has(key)?|property|subset""",
     "type": r"instance(of)?|typeof|type|an?|array|string|int|bool|float|object|numeric|callable",
     "truthy": r"true|truthy|ok|that",
     "falsy": r"false|falsy",
-    "null": r"none|null|nil|undefined|noerror",
+    "null": r"none|null(value)?|nil|undefined|noerror",
+    "either": r"anyof",
+    "nothing": r"anything",
     "not null": r"defined|exists?",
     "raises": r"(raises|warns)(regexp?)?|(rejects)?throws?(error|exception|exactly|any)?(async)?|rejects|exception",
 }
@@ -45,13 +50,16 @@ _NEGATED_OPERATORS = {"!==": "===", "!=": "==", "not in": "in"}
 _MIRRORED = {"greater": "less", "at least": "at most"}
 _OPPOSITE = {"less": "at most", "at most": "less"}
 
-_OPENS_A_CHAIN = regex(r"expect|assertThat\w*|expectTypeOf|should")
+_OPENS_A_CHAIN = regex(r"expect|assert_that|assertThat\w*|expectTypeOf|should")
 _ASSERTS = regex(r"_?assert\w*|expect[A-Z]\w*|verify(No\w+)?|snapshot")
 _LIBRARIES = {"assert", "Assert", "Assertions"}
 _THE_TEST_ITSELF = {"self", "this", "static", "t"}
 _FAILS = regex(r"((self|this|t|assert|Assert\w*)\.)?fail")
 _TOLERANCES = {"rel", "abs", "delta", "places", "rtol", "atol", "rel_tol", "abs_tol", "epsilon"}
 _APPROXIMATELY = {"approx", "isclose", "allclose"}
+_NAMES_A_MESSAGE = regex(r"(err_)?msg|(user)?[mM]essage|because")
+_WRAPS_A_MATCHER = regex(r"is_?|(is_|logical)?[nN]ot")
+_HOLDS_MATCHERS = regex(r"\w*Matchers|hamcrest|this|self|static")
 
 
 def assertions_in(statement: SyntaxTree, language: Language) -> list[Assertion]:
@@ -148,10 +156,14 @@ def _read_chain(statement: SyntaxTree, language: Language) -> list[Assertion]:
         is_own_method = owner in ("this", "self", "chai") or _is_library(owner, language)
         if _OPENS_A_CHAIN.fullmatch(link.name) and link.arguments and rest and is_own_method:
             return _read_matchers(link.arguments[0], rest, language)
-    assertions = []
+    assertions: list[Assertion] = []
     subject: tuple[SyntaxTree, ...] | None = None
     for link in links:
-        if link.arguments is None or not _is_assertion(link, language):
+        if link.arguments is None:
+            continue
+        if not _is_assertion(link, language):
+            if assertions:  # What is called on an assertion may say what it demands.
+                assertions.append(Assertion(link.name, link.arguments))
             continue
         if subject is None:
             subject = _subject_of(link, language)
@@ -219,11 +231,15 @@ def _read_matcher(
     elif not stem and name == "expect":
         relation = "expect"
 
-    if relation in ("truthy", "falsy") and operands:
-        return _read_truth(stem, operands, negated != (relation == "falsy"), is_chained)
-    if relation in ("null", "not null") and operands:
-        nothing = UNDEFINED if stem.endswith("defined") else NULL
-        return [Assertion("equal", (operands[0], nothing), negated != (relation == "not null"))]
+    if stem == "that" and len(operands) > 1 and (matcher := _matcher_in(operands[-1])):
+        return _read_matcher(matcher[0], (operands[-2], *matcher[1]), language, is_chained=True)
+    if relation in ("truthy", "falsy", "null", "not null") and operands:
+        # JUnit 4 takes the message first. A chain has none, but may name a part: `disk.assertExists("a.txt")`.
+        subject = operands[0] if is_chained else min(operands, key=_is_a_message)
+        further = [operand for operand in operands if operand is not subject]
+        unread = tuple(further) if is_chained else _up_to_a_message(further)
+        negated ^= relation in ("falsy", "not null")
+        return [each._replace(unread=unread) for each in _read_state(relation, stem, subject, negated, is_chained)]
     if relation in ("between", "within", "inrange") and len(operands) >= 3 and not negated:
         return [Assertion("at most", (operands[1], operands[0])), Assertion("at most", (operands[0], operands[2]))]
     if relation == "close":
@@ -231,19 +247,51 @@ def _read_matcher(
     if relation in ("same", "equal", "less", "at most", "greater", "at least") and len(operands) >= 2:
         if language.has_tolerance(operands):
             return [_close(operands, "delta", negated)]
-        return [_normal(Assertion(relation, language.compared(operands, is_chained=is_chained), negated))]
+        compared = language.compared(operands, is_chained=is_chained)
+        # In JUnit, only the types tell a message in front from an expected text.
+        unread = tuple(each for each in operands[:1] if each not in compared)
+        unread += _up_to_a_message(each for each in operands[1:] if each not in compared)
+        assertion = _normal(Assertion(relation, compared, negated))
+        return [assertion._replace(unread=assertion.unread + unread)]
     return [Assertion(relation, operands, negated)]
 
 
-def _read_truth(stem: str, operands: tuple[SyntaxTree, ...], negated: bool, is_chained: bool) -> list[Assertion]:
+def _matcher_in(operand: SyntaxTree) -> tuple[str, tuple[SyntaxTree, ...]] | None:
+    """The name and the arguments of a matcher in Hamcrest's style, such as `is(not(equalTo(5)))`."""
+    if operand.kind != "call":
+        return None
+    owner, _, name = dotted(operand.children[0]).rpartition(".")
+    arguments = operand.children[1:]
+    if owner and not _HOLDS_MATCHERS.fullmatch(owner):
+        return None
+    if len(arguments) == 1 and _WRAPS_A_MATCHER.fullmatch(name):
+        inner, arguments = _matcher_in(arguments[0]) or ("equal", arguments)
+        return f"{name.removeprefix('logical')}_{inner}", arguments
+    return name, arguments
+
+
+def _read_state(relation: str, stem: str, subject: SyntaxTree, negated: bool, is_chained: bool) -> list[Assertion]:
+    """That the subject is true, or null."""
+    if relation in ("null", "not null"):
+        return [Assertion("equal", (subject, UNDEFINED if stem.endswith("defined") else NULL), negated)]
     if is_chained and stem in ("true", "false"):
-        return [Assertion("same", (operands[0], FALSE if negated else TRUE))]
-    # JUnit 4 takes the message first.
-    return assertions_that(min(operands, key=_is_a_message), negated)
+        return [Assertion("same", (subject, FALSE if negated else TRUE))]
+    return assertions_that(subject, negated)
 
 
 def _is_a_message(operand: SyntaxTree) -> bool:
-    return operand.kind == "string" or operand[:2] == ("binary", "+") or dotted(operand) == "String.format()"
+    if operand.kind == "keyword":
+        return _NAMES_A_MESSAGE.fullmatch(operand.children[0].text) is not None
+    if operand.kind == "binary":
+        return operand.text in ("+", ".", "%") and any(map(_is_a_message, operand.children))
+    return operand.kind == "string" or (operand.kind == "call" and callee_of(operand).lower() in ("format", "sprintf"))
+
+
+def _up_to_a_message(arguments: Iterable[SyntaxTree]) -> tuple[SyntaxTree, ...]:
+    """What follows a message fills its blanks, unless it has a name."""
+    given = list(arguments)
+    named = [each for each in given if each.kind == "keyword" and not _is_a_message(each)]
+    return (*takewhile(lambda each: each.kind != "keyword" and not _is_a_message(each), given), *named)
 
 
 def _unnamed_tolerance(matcher: str) -> str:
@@ -257,12 +305,15 @@ def _unnamed_tolerance(matcher: str) -> str:
 
 def _close(operands: tuple[SyntaxTree, ...], unnamed: str, negated: bool) -> Assertion:
     tolerance = []
+    unread = []
     for extra in operands[2:]:
         if extra.kind == "keyword" and extra.children[0].text in _TOLERANCES:
             tolerance.append(extra)
         elif extra.kind not in ("keyword", "string"):
             tolerance.append(node("keyword", SyntaxTree("name", unnamed), extra))
-    return Assertion(relation="close", operands=operands[:2], negated=negated, tolerance=tuple(tolerance))
+        elif not _is_a_message(extra):
+            unread.append(extra)
+    return Assertion("close", operands[:2], negated, tuple(tolerance), unread=tuple(unread))
 
 
 def _normal(assertion: Assertion) -> Assertion:

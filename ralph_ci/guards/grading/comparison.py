@@ -32,6 +32,7 @@ from ralph_ci.languages.syntax_tree import SyntaxTree, names_in, node, walk
 
 _IMPORT_CHANGED = rulings.in_doubt("was changed or removed, but tests rest on it", "subject-swapped")
 _SHADOWED = rulings.weakened("test shadowed", "is shadowed by something of the same name", "test-shadowed")
+_ASKS_LESS = (rulings.ASSERTION_REMOVED.predicate, rulings.LOOSENED.predicate)
 _STAND_IN = regex(r"\b_*(fake|mock|stub|dumm)", re.IGNORECASE)
 
 
@@ -140,6 +141,8 @@ class Comparison:
             return rulings.SKIPPED
         if old.kind == "definition":  # A helper may well wait for something by trying again.
             found = [rulings.REWRITTEN if each == rulings.RETRIED else each for each in found]
+        if old.name != new.name and self.source.is_edited:
+            found = _as_written_anew(found)
         found.append(self._grade_rows(old, new))
         ruling = worst(
             self._removals.grade_lost_rows(old, new) if each == rulings.ROW_REMOVED else each for each in found
@@ -306,6 +309,13 @@ class Comparison:
                 if is_namesake and (old.is_same(new) or new.text.startswith(("namespace ", "package "))):
                     return True
         return False
+
+
+def _as_written_anew(found: list[Ruling]) -> list[Ruling]:
+    """A retitled test that expects other things of an edited source is about a new behaviour, and may ask less."""
+    if not any(Grade.KEPT < each.grade < Grade.WEAKENED for each in found):
+        return found
+    return [rulings.ASSERTION_REPLACED if each.predicate in _ASKS_LESS else each for each in found]
 
 
 def _origins(

@@ -63,9 +63,9 @@ def compare_assertions(old: Assertion, new: Assertion, language: Language) -> Ru
         return wildcards
     if old.awaited and not new.awaited:
         return rulings.ASSERTION_REPLACED
-    if old.relation == new.relation and old.negated == new.negated:
-        return _compare_like_assertions(old, new, language)
-    return _compare_relations(old, new, language)
+    is_alike = old.relation == new.relation and old.negated == new.negated
+    ruling = (_compare_like_assertions if is_alike else _compare_relations)(old, new, language)
+    return ruling if old.unread == new.unread else worst([ruling, rulings.REWRITTEN])
 
 
 def is_always_true(assertion: Assertion) -> bool:
@@ -305,7 +305,8 @@ def _compare_with_truth(old: Assertion, new: Assertion) -> Ruling:
 def _is_turned_round(old: Assertion, new: Assertion) -> bool:
     """Whether `new` refuses what `old` asked for, and so is no looser form of it."""
     if old.relation not in _EXACT:
-        return old.relation == new.relation or (new.relation == "truthy" and new.negated)
+        is_denied = new.negated and (new.relation == "truthy" or old.relation.startswith(new.relation))
+        return old.relation == new.relation or is_denied  # as `not called` denies `called with`
     if new.negated:
         return new.relation == "truthy" or set(old.operands) == set(new.operands)
     for subject, value in (old.operands[:2], old.operands[1::-1]) if len(old.operands) > 1 else ():

@@ -71,7 +71,8 @@ class CSharp(Language):
     def is_skip(self, tree: SyntaxTree) -> bool:
         if tree.kind == "call" and (TEST_NAMES.fullmatch(callee_of(tree)) or ROW_NAMES.fullmatch(callee_of(tree))):
             settings = (each.children for each in tree.children[1:] if each.kind == "keyword")
-            return any(
+            has_a_condition = len(tree.children) > 1 and tree.children[1].kind != "keyword"
+            return (has_a_condition and callee_of(tree).startswith(("Skippable", "Conditional"))) or any(
                 re.fullmatch("Skip|Ignore(Reason|Message)?|Explicit", key.text) and value not in (FALSE, NULL)
                 for key, value in settings
             )
