@@ -1,9 +1,10 @@
 """Whether the checks pass on a tree that is to be pushed, which may lack some of the run's edits and hold others'."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 
-from ralph_ci.core.check import CheckOutcome
+from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.errors import RalphError
 from ralph_ci.core.text import one_line, some_paths
@@ -33,17 +34,25 @@ class BranchTrial:
         self._uncommitted = set(changes.uncommitted(self._repo)) - self._edited
         if not self._context.invocation.in_ci:
             self._uncommitted |= session.tree.start.differences.keys() - session.tree.tracker.hidden
+        self._on_judged: dict[CheckKey, Counter[object]] = {}
 
     def objection(self, tree: str) -> str | None:
-        """What fails on `tree`, but for what the baseline or the base forgives."""
+        """What fails on `tree`. A loop that is red anyway, and gives it no fix, may fail as on the judged commit."""
         brought = set(commits.differing(self._repo, self._judged, tree))
         files = self._to_show(tree)
         with closing(Trials(self._context, self._progress)) as trials:
-            for loop, check in self._checks(brought):
+            for loop, check, must_pass in self._checks(brought):
                 outcome = self._outcome(trials, loop, check, files)
                 if outcome.broken:
-                    return _unjudged(loop, check, one_line(outcome.broken, 300))
-                if outcome.open_failures:
+                    if must_pass or not loop.verification.broken:
+                        return _unjudged(loop, check, one_line(outcome.broken, 300))
+                    continue
+                failures = _failures_of(outcome)
+                # A failure that names nothing may hide another, which a fix to the loop's own files has caused.
+                may_hide_more = UNPARSED in failures and not brought.isdisjoint(loop.files)
+                if failures and not must_pass and not may_hide_more:
+                    failures -= self._failures_on_judged(trials, loop, check)
+                if failures:
                     return (
                         f"`{check.name}` of `{loop.job.name}` does not pass on the tree that the branch would get "
                         f"({one_line(str(outcome.failures[0]), 300)})."
@@ -52,14 +61,23 @@ class BranchTrial:
                     return _unjudged(loop, check, f"it may load an installed copy of {some_paths(unloaded)}")
         return None
 
-    def _checks(self, brought: set[str]) -> Iterable[tuple[Loop, CheckSpec]]:
-        """Each once. An advisory loop that is red, and gives the branch no fix, has no say."""
-        due: dict[CheckKey, tuple[Loop, CheckSpec]] = {}
+    def _checks(self, brought: set[str]) -> Iterable[tuple[Loop, CheckSpec, bool]]:
+        """Each once, with whether it must pass outright."""
+        due: dict[CheckKey, tuple[Loop, CheckSpec, bool]] = {}
         for loop in self._loops:
             gives_a_fix = not brought.isdisjoint(loop.job.edited.intersection(loop.green_files))
-            if loop.job.subagent.required or loop.settled or gives_a_fix:
-                due |= {CheckKey.of(loop.scope, check): (loop, check) for check in loop.job.subagent.verify}
+            must_pass = loop.settled or gives_a_fix
+            for check in loop.job.subagent.verify:
+                key = CheckKey.of(loop.scope, check)
+                if must_pass or (loop.job.subagent.required and key not in due):
+                    due[key] = (loop, check, must_pass)
         return due.values()
+
+    def _failures_on_judged(self, trials: Trials, loop: Loop, check: CheckSpec) -> Counter[object]:
+        key = CheckKey.of(loop.scope, check)
+        if key not in self._on_judged:
+            self._on_judged[key] = _failures_of(self._outcome(trials, loop, check, self._to_show(self._judged)))
+        return self._on_judged[key]
 
     def _to_show(self, tree: str) -> Contents:
         """What turns the work tree into `tree`."""
@@ -90,6 +108,11 @@ class BranchTrial:
             if not outcome.open_failures:
                 break
         return outcome
+
+
+def _failures_of(outcome: CheckOutcome) -> Counter[object]:
+    """Output that couldn't be read may hold times and a view's path, so all such failures are alike."""
+    return Counter(UNPARSED if finding.rule == UNPARSED else finding.key for finding in outcome.failures)
 
 
 def _unjudged(loop: Loop, check: CheckSpec, why: str) -> str:
