@@ -27,6 +27,7 @@ _GRAMMARS_KINDS = {
         array_expression tuple_expression field_initializer_list""",
     "pair": "pair keyed_element field_initializer",
     "keyword": "element_value_pair",
+    "formal_parameter": "parameter",  # That kind is a bare name, and would lose a default value.
     "member": """member_expression member_access_expression nullsafe_member_access_expression selector_expression
         class_constant_access_expression scoped_property_access_expression field_access field_expression
         scoped_identifier qualified_type""",

@@ -85,7 +85,7 @@ class _Flattener:
         if statement.kind == "block":
             for child in statement.children:
                 self.add(child, parent, branch)
-        elif parent is not None and parent.tree.kind != "class" and self._is_dead_variable(statement):
+        elif self._is_dead_variable(statement) and _is_in_a_function(parent):
             if not is_plain(statement.children[1]):
                 self.add(statement.children[1], parent, branch)
         elif statement.kind == "if" and _only_skips(statement, self._language):
@@ -136,6 +136,13 @@ class _Flattener:
         return (
             is_declared_here and self._mentions[name] == 1 and not re.search(rf"\b{re.escape(name)}\b", self._strings)
         )
+
+
+def _is_in_a_function(parent: Step | None) -> bool:
+    """Elsewhere a variable may be read by other units, as a field or under a module's `if`."""
+    if parent is None or parent.tree.kind == "class":
+        return False
+    return any(part.kind == "function" for part in walk(parent.tree)) or _is_in_a_function(parent.parent)
 
 
 def _without_blocks(tree: SyntaxTree, blocks: list[SyntaxTree]) -> SyntaxTree:

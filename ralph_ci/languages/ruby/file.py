@@ -147,10 +147,11 @@ def _heredoc(beginning: "Node") -> str:
 def _assertion(receiver: SyntaxTree | None, name: str, arguments: Sequence[SyntaxTree]) -> SyntaxTree | None:
     """RSpec's and minitest's ways to assert, in the spellings that all languages share."""
     if name in ("to", "not_to", "to_not") and receiver and arguments:
+        block = [each for each in arguments[1:] if each.kind == "function"]  # A `do` binds to `to`, not its matcher.
         if dotted(receiver) == "is_expected":
-            return _matched(_SUBJECT, arguments[0], name != "to")
+            return _matched(_SUBJECT, arguments[0], name != "to", block)
         if dotted(receiver) in ("expect()", "expect_any_instance_of()") and len(receiver.children) > 1:
-            return _matched(receiver.children[1], arguments[0], name != "to")
+            return _matched(receiver.children[1], arguments[0], name != "to", block)
     if name in ("should", "should_not") and len(arguments) == 1 and arguments[0].kind != "string":
         return _matched(receiver or _SUBJECT, arguments[0], name != "should")
     if name in ("must_raise", "assert_raises"):  # A text among the classes is only what a failure says.
@@ -181,7 +182,7 @@ def _asserted(subject: SyntaxTree, symbol: SyntaxTree, others: Sequence[SyntaxTr
     return node("assert", node("not", condition) if negated else condition)
 
 
-def _matched(subject: SyntaxTree, matcher: SyntaxTree, negated: bool) -> SyntaxTree:
+def _matched(subject: SyntaxTree, matcher: SyntaxTree, negated: bool, block: Sequence[SyntaxTree] = ()) -> SyntaxTree:
     if matcher.kind == "binary" and dotted(matcher.children[0]) == "be" and matcher.text in _COMPARISONS:
         return expectation(subject, _COMPARISONS[matcher.text], matcher.children[1:], negated=negated)
     # What is chained to a matcher, as in `change { a }.by(1)`, becomes its keywords.
@@ -199,7 +200,7 @@ def _matched(subject: SyntaxTree, matcher: SyntaxTree, negated: bool) -> SyntaxT
         name = "or"
     if name == "be" and not arguments:
         name = "be_truthy"
-    return expectation(subject, name, [*arguments, *chained], negated=negated)
+    return expectation(subject, name, [*arguments, *chained, *block], negated=negated)
 
 
 def _runs_on_loading(file: TreeFile, start: "Node") -> bool:
@@ -251,8 +252,10 @@ class File(TreeFile):
             elif part.type not in ("heredoc_body", "uninterpreted", "empty_statement"):
                 kind, name, binds = _role(part, is_public)
                 following = part.next_named_sibling
-                heredocs = [text_of(following)] if following and following.type == "heredoc_body" else []
-                yield self.unit(part, kind, scope, name, binds=binds, marks=heredocs)
+                marks = [text_of(following)] if following and following.type == "heredoc_body" else []
+                if _SHARED_TESTS.fullmatch(_method_of(part)):  # Unlike a title, this name says what runs.
+                    marks.append(f"#shares {name}")
+                yield self.unit(part, kind, scope, name, binds=binds, marks=marks)
 
     def _group(self, group: "Node", body: "Node", scope: tuple[str, ...], titles: Counter[str]) -> Iterator[Unit]:
         title = field(group, "name") or _title(group) or field(group, "condition") or "each"
