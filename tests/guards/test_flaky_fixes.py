@@ -63,6 +63,7 @@ BODIES = {
     "an error only logged": (JAVA, "assertTrue(a);", "try { assertTrue(a); } catch (E e) { log(e); }", "weakened"),
     "a helper named as a skip": (GO, EQUAL, f"testutil.SkipIfWindows(t)\n{EQUAL}", "weakened"),
     "a suite's skip": (GO, EQUAL, f's.T().Skip("slow")\n{EQUAL}', "weakened"),
+    "a call that needs no check": (GO, f"require.NoError(t, os.Chdir(a))\n{EQUAL}", f"t.Chdir(a)\n{EQUAL}", "doubt"),
     "a call denied": (JS, "expect(f).toHaveBeenCalledWith(1);", "expect(f).not.toHaveBeenCalled();", "doubt"),
     "a reader that skips": (GO, EQUAL, f"reader.Skip(4)\n{EQUAL}", "doubt"),
 }

@@ -329,8 +329,11 @@ class _BodyComparison:
         if any(self._language.subtests.fullmatch(name.removesuffix("()")) for name in gone_around):
             return False
         checked = operands[0] if calls_in(operands[0]) else self._old[max(0, step.position - 1)].tree
-        fewer = callees_in(self._old) - callees_in(self._new)
-        return any(callee_of(call) in fewer for call in calls_in(checked)[:1])
+        # By the whole name, since `t.Setenv` may take the place of `os.Setenv`.
+        before, after = (
+            Counter(dotted(call) for each in steps for call in calls_in(each.tree)) for steps in (self._old, self._new)
+        )
+        return any(after[dotted(call)] < before[dotted(call)] for call in calls_in(checked)[:1])
 
     @cached_property
     def _calls_a_helper_anew(self) -> bool:
