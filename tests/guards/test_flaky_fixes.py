@@ -147,6 +147,11 @@ def test_a_test_that_is_retitled_for_a_new_behaviour_may_lose_an_assertion(title
     assert grade_of(before, {JS: test(title, fee, ""), "bank.js": source}) == grade
 
 
+def test_shared_examples_count_in_a_folder_of_any_name():
+    shared = "Payer = Shared('a payer') do\n  it 'pays' do\n    expect(pay).to eq(5)\n{}  end\nend\n".format
+    assert grade_of({"lib/payer.rb": shared("    expect(fee).to eq(1)\n")}, {"lib/payer.rb": shared("")}) == "weakened"
+
+
 def test_a_listener_is_no_test():
     assert grade_of({JS: "process.on('SIGINT', () => { stop(); });\n"}, {JS: None}) == "kept"
 

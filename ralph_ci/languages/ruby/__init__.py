@@ -28,7 +28,7 @@ class Ruby(Language):
 
     test_names = regex(r"(?!(spec|test)_helpers?\.)([^/]*_(spec|test)|(test|spec)_[^/]*)\.rb")
     test_folders = SPEC_FOLDERS
-    test_header = regex(r"(?m)^((RSpec\.)?describe |class \S+ < \S*(Minitest::Test|TestCase)$)")
+    test_header = regex(r"(?m)^((RSpec\.)?describe |[ \t]*it ['\"].* do$|class \S+ < \S*(Minitest::Test|TestCase)$)")
     assignments_declare = True
 
     matchers: ClassVar[Mapping[str, str]] = {

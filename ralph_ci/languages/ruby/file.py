@@ -258,7 +258,7 @@ class File(TreeFile):
                 yield self.unit(part, kind, scope, name, binds=binds, marks=marks)
 
     def _group(self, group: "Node", body: "Node", scope: tuple[str, ...], titles: Counter[str]) -> Iterator[Unit]:
-        title = field(group, "name") or _title(group) or field(group, "condition") or "each"
+        title = field(group, "name") or _title(group) or field(group, "condition") or field(group, "left") or "each"
         titles[title] += 1
         if titles[title] > 1:
             title = f"{title} #{titles[title]}"
@@ -276,7 +276,9 @@ def _title(call: "Node") -> str:
 
 
 def _body_with_tests(part: "Node") -> "Node | None":
-    """Of a class or a `describe`, and of a loop or an `if` around tests."""
+    """Of a class or a `describe`, and of a loop, an `if` or a constant's block around tests."""
+    if part.type == "assignment":
+        part = part.named_children[-1]
     if part.type in ("class", "module"):
         return part.child_by_field_name("body")
     if part.type in ("if", "unless") and not field(part, "alternative"):
