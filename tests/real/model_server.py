@@ -34,6 +34,8 @@ class Write(NamedTuple):
     path: Path
     content: str
     then: str = ""
+    folder: str = ""
+    """What leads from aider's own folder to the file, such as `tests/`."""
 
 
 class Read(NamedTuple):
@@ -247,7 +249,7 @@ def _reply(step, asked, number):
     if call := step if isinstance(step, ToolCall) else _tool_call(step, asked.tools):
         return Reply(number, "One moment.", call)
     if isinstance(step, Write):
-        return Reply(number, f"{step.path.name}\n```\n{step.content}```\n\n{step.then}")
+        return Reply(number, f"{step.folder}{step.path.name}\n```\n{step.content}```\n\n{step.then}")
     return Reply(number, f"```bash\n{step.command}\n```" if isinstance(step, Shell) else step.path.name)
 
 

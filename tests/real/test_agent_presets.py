@@ -55,7 +55,7 @@ def test_a_repair_is_challenged(project, preset):
     def script(asked):
         if "You test a repair that someone else made" in asked.text:
             test = f"{packing.HEAD}def test_one_over():\n    assert boxes(7) == 2\n"
-            return Say("It tries 7.") if asked.has_tool_result else Write(new, test, then="It tries 7.")
+            return Say("It tries 7.") if asked.has_tool_result else Write(new, test, "It tries 7.", folder="tests/")
         return Say(REPAIRED) if asked.has_tool_result else Write(source, packing.RIGHT, then=REPAIRED)
 
     with connected(project, preset, script) as (_, agent):
