@@ -11,6 +11,7 @@ PLACES = {
     "a C# constant": ("tests/ATests.cs", CSHARP("const int FEE = 77;")),
     "a C# parameter's default": ("tests/ATests.cs", CSHARP("int Fee(int n = 77) { return n; }")),
     "a Python parameter's default": ("test_a.py", PYTHON("def fee(n=77):\n    return n")),
+    "a model's annotation": ("test_a.py", PYTHON("class FEE(Model):\n    cents: Annotated[int, Ge(77)]")),
     "under a module's if": ("test_a.py", PYTHON("if WINDOWS:\n    FEE = 77")),
     "under a module's try": ("test_a.py", PYTHON("try:\n    FEE = 77\nfinally:\n    pass")),
     "under a script's if": ("a.test.js", "if (a) { var fee = 77; }\nit('pays', () => { expect(pay()).toBe(fee); });"),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from ralph_ci.languages.nodes import children_of_type, text_of
+from ralph_ci.languages.nodes import children_of_type, enclosing, field, text_of
 from ralph_ci.languages.python import syntax
 from ralph_ci.languages.python.syntax import CLASS, FUNCTION, bare, part, parts
 from ralph_ci.languages.syntax_tree import FALSE, NULL, TRUE, SyntaxTree, node
@@ -43,6 +43,12 @@ def converted(start: "Node", without: Iterable["Node"] = ()) -> tuple[SyntaxTree
     """The tree, and the annotations and messages that it leaves out. The two together are the shape of `start`."""
     converter = _Converter(without)
     return converter.convert(start), converter.asides
+
+
+def _declares_a_field(assignment: "Node") -> bool:
+    """Of a model such as pydantic's, where the annotation says what is accepted."""
+    owner = enclosing(assignment, CLASS, FUNCTION) if field(assignment, "type") else None
+    return owner is not None and owner.type == CLASS and "Test" not in field(owner, "name")
 
 
 class _Converter:
@@ -109,6 +115,8 @@ class _Converter:
         if kind == "assignment":
             self._set_aside(source, "type")
             left, right = self.convert(part(source, "left")), source.child_by_field_name("right")
+            if _declares_a_field(source):
+                return node("declaration", left, *self._all(filter(None, [part(source, "type"), right])))
             return node("assign", left, self.convert(bare(right))) if right else node("declaration", left)
         if kind not in (FUNCTION, CLASS, "decorated_definition"):
             return None
