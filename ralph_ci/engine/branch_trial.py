@@ -7,6 +7,7 @@ from contextlib import closing
 from ralph_ci.core.check import UNPARSED, CheckOutcome
 from ralph_ci.core.config import CheckSpec
 from ralph_ci.core.errors import RalphError
+from ralph_ci.core.findings import Finding
 from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.core.trees import REPOSITORY, Contents, copyable, diff
 from ralph_ci.engine.loop import Job, Loop
@@ -27,6 +28,7 @@ class BranchTrial:
         self._judged = judged
         self._loops = [loop for job in jobs for loop in job.loops]
         self._forgiven = session.verifier.checks.forgiven
+        self._ledger = session.verifier.ledger
         self._fixes = copyable(session.tree.fixes)
         self._edited = set(session.tree.fixes)
         self._version = session.tree.version
@@ -52,10 +54,10 @@ class BranchTrial:
                 may_hide_more = UNPARSED in failures and not brought.isdisjoint(loop.files)
                 if failures and not must_pass and not may_hide_more:
                     failures -= self._failures_on_judged(trials, loop, check)
-                if failures:
+                if against := outcome.failures if failures else self._lost_tests(loop, check, outcome):
                     return (
                         f"`{check.name}` of `{loop.job.name}` does not pass on the tree that the branch would get "
-                        f"({one_line(str(outcome.failures[0]), 300)})."
+                        f"({one_line(str(against[0]), 300)})."
                     )
                 if unloaded := trials.unloaded_source(loop.scope, check, files, outcome):
                     return _unjudged(loop, check, f"it may load an installed copy of {some_paths(unloaded)}")
@@ -72,6 +74,12 @@ class BranchTrial:
                 if must_pass or (loop.job.subagent.required and key not in due):
                     due[key] = (loop, check, must_pass)
         return due.values()
+
+    def _lost_tests(self, loop: Loop, check: CheckSpec, outcome: CheckOutcome) -> list[Finding]:
+        """A loop that converged may have made another's check pass only by running less."""
+        if outcome.tests is None or not loop.verification.lost_test_errors:
+            return []
+        return self._ledger.lost_elsewhere_too(CheckKey.of(loop.scope, check), outcome.tests)
 
     def _failures_on_judged(self, trials: Trials, loop: Loop, check: CheckSpec) -> Counter[object]:
         key = CheckKey.of(loop.scope, check)

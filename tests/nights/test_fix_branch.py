@@ -256,6 +256,19 @@ def test_a_check_that_fails_anyway_hides_nothing_that_a_fix_breaks(project):
     assert "of `other` does not pass" in outcome.report["delivery"]
 
 
+@pytest.mark.parametrize("beside", [{}, {"b.txt": "UNCLEAR\n"}], ids=["alone", "beside an open finding"])
+@pytest.mark.parametrize("fate", ["skipped", "failure"])
+def test_a_fix_that_costs_the_last_gate_a_test_is_not_pushed(project, fate, beside):
+    case = f'<testcase classname=\\"lib\\" name=\\"whole\\">$(grep -q BUG a.txt || echo "<{fate}/>")</testcase>'
+    gate = f'echo "<testsuite>{case}</testsuite>" > {{junit}}'
+    config = {"rules": [{"paths": "*.txt", "run": "work"}], "verify": gate}
+    config["subagents"] = {"work": {"prompt": "Review.", "max_rounds": 2, "batch": 1}}
+    project.configure(config, REVIEWER, {"a.txt": FAULTY, **beside})
+    outcome = night(project)
+    assert (outcome.code, project.shell(f"git branch --list {BRANCH}")) == (1, "")
+    assert "whole" in outcome.report["delivery"]
+
+
 def test_nothing_is_pushed_onto_a_persons_commit_that_fails_a_check(project):
     review_project(project, {"a.txt": FAULTY}, verify="! test -e broken.md")
     project.shell(f"git switch -qc {BRANCH}")

@@ -158,6 +158,18 @@ class TestLedger:
             return tuple(finding.excused("Allowed by `tests: edit`.") for finding in lost)
         return tuple(lost)
 
+    def lost_elsewhere_too(self, key: CheckKey, tests: Sequence[TestCase]) -> list[Finding]:
+        """Where the work tree has lost tests: those that are missing from `tests` of another tree."""
+        return [
+            finding
+            for files, record in self._records.get(key.check, {}).items()
+            if record.has_losses
+            for finding in self._missing(record, tests, is_whole=set(key.files).issuperset(files))
+        ]
+
+    def _missing(self, record: _Record, tests: Sequence[TestCase], *, is_whole: bool) -> list[Finding]:
+        return lost_tests(record.tests if is_whole else _also_listed(record.tests, tests), tests, self._moves)
+
     @staticmethod
     def _covers_all_files(scope: LoopScope) -> bool:
         if len(scope.files) >= len(scope.subagent_files):
@@ -173,8 +185,7 @@ class TestLedger:
         lost: dict[Finding, None] = {}
         for files, record in list(records.items()):
             is_whole = set(key.files).issuperset(files)
-            expected = record.tests if is_whole else _also_listed(record.tests, tests)
-            missing = lost_tests(expected, tests, self._moves)
+            missing = self._missing(record, tests, is_whole=is_whole)
             lost.update(dict.fromkeys(missing))
             if missing or is_whole:
                 records[files] = record._replace(has_losses=bool(missing))
