@@ -1,7 +1,7 @@
 """The seeded properties of tests/proof, over many more seeds.
 
-python -m benchmarks.properties hostile --runs 500
-python -m benchmarks.properties same-verdict --runs 100
+python -m benchmarks.properties hostile --runs 200
+python -m benchmarks.properties same-verdict --runs 40
 python -m benchmarks.properties histories --runs 300
 """
 
@@ -30,7 +30,7 @@ def play(project, seed, options):
     if options.property == "histories":
         return play_history(project, seed, options)
     if options.property == "hostile":
-        exit_code, faults = hostile.play(project, seed)
+        exit_code, faults = hostile.play(project, seed, sandbox=options.sandbox)
         return {f"exit {exit_code}": 1}, faults
     exit_code, saved, faults = equivalence.play(project, seed)
     return {f"exit {exit_code}": 1, "calls saved by the cache": saved}, faults
@@ -41,6 +41,7 @@ def main():
     parser.add_argument("property", choices=["hostile", "same-verdict", "histories"])
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--sandbox", action="store_true", help="for hostile: with `sandbox: true`")
     parser.add_argument("--release", type=Path, help="for histories: the folder of another ralph-ci program")
     parser.add_argument("--no-challenges", action="store_true", help="for histories with a release that has none")
     parser.add_argument("--stories", type=Path, help="for histories: a folder for the whole story of each that fails")
