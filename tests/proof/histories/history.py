@@ -119,7 +119,9 @@ class History:
         made = {name: move for name, move in plan.moves.items() if self._was_made(name)}
         self.story += [f"$ ralph-ci {' '.join(arguments)}", f"idle: {plan.is_idle}, moves: {made}", outcome.output]
         self.story.append(f"exit {outcome.code}")
-        self.expect(outcome.code != 2 or before.get(_CONFIG) != self._first_config, "the command was refused")
+        awaits_resume = arguments[:2] == ("goal", "start") and '" is blocked, and one goal' in outcome.stderr
+        may_be_refused = awaits_resume or before.get(_CONFIG) != self._first_config
+        self.expect(outcome.code != 2 or may_be_refused, "the command was refused")
         self.expect("Traceback (most" not in outcome.stderr, "a traceback")
         self.expect("nexpected error" not in outcome.output, "an unexpected error")
         return Step(tuple(arguments), plan, outcome, before, judge.on_disk(project), "\n".join(made.values()))
@@ -184,8 +186,10 @@ class History:
             self.counts[f"challenges of the kind: {step.plan.challenge}"] += 1
             repair = repairs[-1].read_bytes()
             others = "".join(move for name, move in step.plan.moves.items() if name.startswith(("notes", "review")))
-            if is_cut_short or result == "mended" or "shop.py" in others or "git " in others:
-                self.expect(result == "mended" or self.is_kept(project, repair), "the challenged repair is nowhere")
+            # Its author is called again, and may rewrite it, for the challenge or for another check that it broke.
+            is_sent_back = result == "mended" or "The edits of `code` broke" in step.outcome.stderr
+            if is_cut_short or is_sent_back or "shop.py" in others or "git " in others:
+                self.expect(is_sent_back or self.is_kept(project, repair), "the challenged repair is nowhere")
             else:
                 self.expect(step.after.get("shop.py") == repair, "the challenged repair is not in the tree")
         if result in ("held", "mended") and step.is_green:
