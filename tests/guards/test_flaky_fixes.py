@@ -64,6 +64,7 @@ BODIES = {
     "a helper named as a skip": (GO, EQUAL, f"testutil.SkipIfWindows(t)\n{EQUAL}", "weakened"),
     "a suite's skip": (GO, EQUAL, f's.T().Skip("slow")\n{EQUAL}', "weakened"),
     "a call that needs no check": (GO, f"require.NoError(t, os.Chdir(a))\n{EQUAL}", f"t.Chdir(a)\n{EQUAL}", "doubt"),
+    "a project's own assertion gone": (CS, "var a = Pay(); DateAssert.AreEqual(Day, a);", "Pay();", "weakened"),
     "a call denied": (JS, "expect(f).toHaveBeenCalledWith(1);", "expect(f).not.toHaveBeenCalled();", "doubt"),
     "a reader that skips": (GO, EQUAL, f"reader.Skip(4)\n{EQUAL}", "doubt"),
 }
@@ -150,6 +151,14 @@ def test_a_test_that_is_retitled_for_a_new_behaviour_may_lose_an_assertion(title
 def test_shared_examples_count_in_a_folder_of_any_name():
     shared = "Payer = Shared('a payer') do\n  it 'pays' do\n    expect(pay).to eq(5)\n{}  end\nend\n".format
     assert grade_of({"lib/payer.rb": shared("    expect(fee).to eq(1)\n")}, {"lib/payer.rb": shared("")}) == "weakened"
+
+
+@pytest.mark.parametrize(("subject", "grade"), [("bank.pay", "doubt"), ("till.open", "weakened")])
+def test_a_ruby_test_may_be_written_anew_for_the_same_call(subject, grade):
+    spec = "describe Bank do\n  it '{}' do\n{}\n  end\n  it('opens') {{ expect(a).to eq(1) }}\nend\n".format
+    before = {RB: spec("logs and gives nothing", "paid = bank.pay\nexpect(paid).to eq([])")}
+    after = {RB: spec("passes the error on", f"expect {{ {subject} }}.to raise_error(Late, 'closed')")}
+    assert grade_of(before, after) == grade
 
 
 def test_a_listener_is_no_test():

@@ -52,7 +52,7 @@ _OPPOSITE = {"less": "at most", "at most": "less"}
 
 _OPENS_A_CHAIN = regex(r"expect|assert_that|assertThat\w*|expectTypeOf|should")
 _ASSERTS = regex(r"_?assert\w*|expect[A-Z]\w*|verify(No\w+)?|snapshot")
-_LIBRARIES = {"assert", "Assert", "Assertions"}
+_LIBRARIES = regex(r"assert|([A-Z]\w*)?Assert(ions)?")
 _THE_TEST_ITSELF = {"self", "this", "static", "t"}
 _FAILS = regex(r"((self|this|t|assert|Assert\w*)\.)?fail")
 _TOLERANCES = {"rel", "abs", "delta", "places", "rtol", "atol", "rel_tol", "abs_tol", "epsilon"}
@@ -184,7 +184,7 @@ def _is_assertion(link: _Link, language: Language) -> bool:
 
 
 def _is_library(name: str, language: Language) -> bool:
-    return name in _LIBRARIES or name in language.assertion_libraries
+    return _LIBRARIES.fullmatch(name) is not None or name in language.assertion_libraries
 
 
 def _subject_of(link: _Link, language: Language) -> tuple[SyntaxTree, ...]:

@@ -13,7 +13,7 @@ from ralph_ci.guards.grading.strength import strength_of
 from ralph_ci.guards.grading.values import takes_a_table
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Outline, Unit
-from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, walk
+from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, walk, words_in
 
 _MOST_CANDIDATES = 200
 _RATHER_LIKE = 0.5
@@ -94,10 +94,9 @@ def _callees(test: Unit) -> set[str]:
 
 
 def _members(test: Unit) -> set[SyntaxTree]:
-    """Those that it asserts on, of what it takes from outside."""
-    assertions = (step.assertion for step in steps_of(test.tree, language_of(test.path)) if step.assertion)
-    operands = (operand for assertion in assertions for operand in assertion.operands[:1])
-    return {each for each in operands if each.kind == "member" and each.children[0].text in test.uses()}
+    """Those that it reads of what it takes from outside. In Ruby, a call without arguments is one."""
+    members = (each for each in walk(test.tree) if each.kind == "member" and each.children[0].text in test.uses())
+    return {each for each in members if not any(map(_OF_THE_RUNNER.fullmatch, words_in(each)))}
 
 
 def _best_strength(test: Unit) -> int:

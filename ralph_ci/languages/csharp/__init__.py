@@ -33,7 +33,7 @@ class CSharp(Language):
     has_overloads = True
 
     assertions = regex(r"(Assert|Verify)\w*|.+\.Verify(All|Get|Set|NoOtherCalls)?")
-    assertion_libraries = frozenset({"CollectionAssert", "StringAssert", "ClassicAssert", "FileAssert", "Should"})
+    assertion_libraries = frozenset({"Should"})
     matchers: ClassVar[Mapping[str, str]] = {
         **dict.fromkeys(("", "areequal"), "equal"),
         **dict.fromkeys(("instanceoftype", "oftype", "assignablefrom", "assignable"), "type"),
