@@ -1,6 +1,5 @@
 """Whether the checks pass on a tree that is to be pushed, which may lack some of the run's edits and hold others'."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 
@@ -12,7 +11,7 @@ from ralph_ci.core.text import one_line, some_paths
 from ralph_ci.core.trees import REPOSITORY, Contents, copyable, diff
 from ralph_ci.engine.loop import Job, Loop
 from ralph_ci.engine.session import Session
-from ralph_ci.engine.verify.trials import Trials
+from ralph_ci.engine.verify.trials import Trials, added_failures
 from ralph_ci.engine.verify.verification import CheckId, CheckKey
 from ralph_ci.git import changes, commits
 from ralph_ci.git.trees import CommitTree, as_checked_out
@@ -36,7 +35,7 @@ class BranchTrial:
         self._uncommitted = set(changes.uncommitted(self._repo)) - self._edited
         if not self._context.invocation.in_ci:
             self._uncommitted |= session.tree.start.differences.keys() - session.tree.tracker.hidden
-        self._on_judged: dict[CheckKey, Counter[object]] = {}
+        self._on_judged: dict[CheckKey, CheckOutcome] = {}
 
     def objection(self, tree: str) -> str | None:
         """What fails on `tree`. A loop that is red anyway, and gives it no fix, may fail as on the judged commit."""
@@ -49,15 +48,16 @@ class BranchTrial:
                     if must_pass or not loop.verification.broken:
                         return _unjudged(loop, check, one_line(outcome.broken, 300))
                     continue
-                failures = _failures_of(outcome)
+                failures = outcome.failures
                 # A failure that names nothing may hide another, which a fix to the loop's own files has caused.
-                may_hide_more = UNPARSED in failures and not brought.isdisjoint(loop.files)
+                may_hide_more = any(each.rule == UNPARSED for each in failures) and not brought.isdisjoint(loop.files)
                 if failures and not must_pass and not may_hide_more:
-                    failures -= self._failures_on_judged(trials, loop, check)
-                if against := outcome.failures if failures else self._lost_tests(loop, check, outcome):
+                    failures = added_failures(outcome, self._outcome_on_judged(trials, loop, check))
+                failures = failures or self._lost_tests(loop, check, outcome)
+                if failures:
                     return (
                         f"`{check.name}` of `{loop.job.name}` does not pass on the tree that the branch would get "
-                        f"({one_line(str(against[0]), 300)})."
+                        f"({one_line(str(failures[0]), 300)})."
                     )
                 if unloaded := trials.unloaded_source(loop.scope, check, files, outcome):
                     return _unjudged(loop, check, f"it may load an installed copy of {some_paths(unloaded)}")
@@ -81,10 +81,10 @@ class BranchTrial:
             return []
         return self._ledger.lost_elsewhere_too(CheckKey.of(loop.scope, check), outcome.tests)
 
-    def _failures_on_judged(self, trials: Trials, loop: Loop, check: CheckSpec) -> Counter[object]:
+    def _outcome_on_judged(self, trials: Trials, loop: Loop, check: CheckSpec) -> CheckOutcome:
         key = CheckKey.of(loop.scope, check)
         if key not in self._on_judged:
-            self._on_judged[key] = _failures_of(self._outcome(trials, loop, check, self._to_show(self._judged)))
+            self._on_judged[key] = self._outcome(trials, loop, check, self._to_show(self._judged))
         return self._on_judged[key]
 
     def _to_show(self, tree: str) -> Contents:
@@ -116,11 +116,6 @@ class BranchTrial:
             if not outcome.open_failures:
                 break
         return outcome
-
-
-def _failures_of(outcome: CheckOutcome) -> Counter[object]:
-    """Output that couldn't be read may hold times and a view's path, so all such failures are alike."""
-    return Counter(UNPARSED if finding.rule == UNPARSED else finding.key for finding in outcome.failures)
 
 
 def _unjudged(loop: Loop, check: CheckSpec, why: str) -> str:
