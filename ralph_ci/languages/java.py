@@ -157,7 +157,8 @@ def _modifiers(node: "Node") -> str:
 def _kind(node: "Node", name: str, modifiers: str, file: str) -> Kind:
     if _HOOK.search(modifiers) or _HOOK_NAME.fullmatch(name) or node.type == "constructor_declaration":
         return "hook"
-    if _TEST.search(modifiers) or (name.startswith("test") and "import org.junit." not in file):  # as in JUnit 3
+    is_named_as_one = name.startswith("test") and field(node, "parameters") == "()"
+    if _TEST.search(modifiers) or (is_named_as_one and "import org.junit." not in file):  # as in JUnit 3
         return "test"
     return "definition"
 

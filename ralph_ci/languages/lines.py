@@ -29,8 +29,8 @@ _HEREDOC = r"""<<[-~]?\ ?['"]?(?P<word>[A-Z_]{2,})\b.*\n[\s\S]*?(?:^[ \t]*(?P=wo
 _HEADER = regex(
     r"""(?P<annotation>(?:@|\#\[|^\[<?)(?:\w+(?:\.|::))*(?:(?:Parameterized|Repeated)?Test|TestMethod|Fact|Theory
         |(?<!@)test)\b(?![.:]))
-    | (?P<titled>(?<![\w.$>])(?:Deno\.|t\.(?=Run))?[xf]?(?:it|test(?:Widgets|Case)?|specify|scenario|should|ignore|Run)
-        (?:\.(?!describe|step|before|after|use|extend|set|info)\w+)*(?:\(\s*(?:["'`]|$)|(?<=\.each)[(<`])
+    | (?P<titled>(?<![\w.$>])(?:Deno\.|t\.(?=Run))?[xf]?(?:it|test(?:Widgets|Case)?|specify|scenario|should|ignore|Run
+        |(?:Skip)?Convey)(?:\.(?!describe|step|before|after|use|extend|set|info)\w+)*(?:\(\s*(?:["'`]|$)|(?<=\.each)[(<`])
       | ^(?:@test|[xf]?it|test|subtest|property|should)\s+["'].*(?:\{|\bdo\b)
       | ^test_expect_\w+\s | ^["'].*(?<=\x01)\s+(?:in\s+)?\{$)
     | ^(?:Scenario(?:\ Outline)?|Example):(?P<sentence>.*)
@@ -53,6 +53,7 @@ SKIP = regex(
         |enabled(?:if|on|for))
     | @\w*tag\s+:?(?:skip|pending) | \^:(?:\w+/)?(?:skip|pending) | ^//go:build\b.*\bignore | ^(?:SKIP|TODO):\s*\{
     | (?<![\w.])(?:(?:[A-Z]+_)*(?:SKIP|TEST_IGNORE|IGNORE_TEST)(?:_MESSAGE|_IF|_TEST)?|assume(?:True|False|That))\s*\(
+    | :\s*(?:new\ |const\ )?Skip\( | ^SkipConvey\(
     | [(,]\s*DISABLED_ | \bXCT(?:Skip|ExpectFailure) | \bwithKnownIssue\b | \bSkipZigTest\b | \bmarkTest(?:Skipped|Inc)
     | ^@(?:Test|Suite)\b.*\.(?:disabled|enabled)\( | ^\.disabled\(["')] | (?:^@Test|\.config)\(.*\benabled\s*=\s*false
     | \b(?:it|test|describe|context|suite|pytest|doctest|self|this|t)(?:\.\w+)*(?:\.|::)

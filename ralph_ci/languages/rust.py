@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _TEST = regex(r"#\[(\w+::)*(\w*test|test_case|quickcheck|bench)\b")
+_MAKES_TESTS = regex(r"(test(_\w+)?|\w+_tests?|proptest|quickcheck)!")
 _ONLY_IN_TESTS = regex(r"#\[cfg\((all\()?([^()]*,)?test\b")
 _CONDITION = regex(r"#\[cfg(_attr)?\((.+)\)\]")
 _INERT = regex(r"#!?\[(allow|warn|deny|expect|doc|rustfmt)\b")
@@ -180,7 +181,7 @@ class File(TreeFile):
 
     def _item(self, node: "Node", scope: tuple[str, ...], marks: list[str]) -> Unit:
         name = field(node, "name")
-        kind: Kind = "test" if _is_test(node, marks) else "definition"
+        kind: Kind = "test" if _is_test(node, marks) or _MAKES_TESTS.match(text_of(node)) else "definition"
         # An `impl` has no name of its own, so it goes by its type and binds nothing.
         return self.unit(node, kind, scope, name or field(node, "type"), binds=name, marks=marks)
 

@@ -120,11 +120,11 @@ IN_PYTHON = {
         "a raise for raises": ("refund(-1)\n", "refund(-1)\n        raise ValueError('negative amount')\n"),
         "a patch at a helper's end": ("value > 0\n", "value > 0\n    mocker.patch('shop.total')\n"),
         "a value of the file's own": ("== 102", "== LIMIT"),
-        "a wider pattern": ("negative amount", "negative amount|.+"),
         "a fixture emptied": ("Cart(size=2)\n", "[]\n"),
         "async": ("def test_refund", "async def test_refund"),
     },
     "weakened": {
+        "a wider pattern": ("negative amount", "negative amount|.+"),
         "an assertion removed": (CLAIM, ""),
         "assert True in its place": ("result == 102", "True"),
         "a checking helper's call removed": ("    check_positive(result)\n", ""),

@@ -27,14 +27,15 @@ class Assertion(NamedTuple):
 _MATCHERS = {
     "same": r"same|strictequal|deepstrictequal|strictsame|exactly|sameas|",
     "equal": r"eq|eql|equals?|equalto|deepequal|(list|dict|tuple|set|sequence|multiline|array|iterable)equals?",
-    "close": r"almostequals?|close|allclose|approximately",
+    "close": r"(almost|approx(imately)?|roughly|fuzzy)(eq|equals?)?|(all)?close|near(ly(equals?)?)?",
+    "same items": r"members|elementsmatch|(count|items)equal|containsexactlyinanyorder|containexactly|matcharray",
     "less": r"less(than)?|below|lt",
     "at most": r"less(than)?(or)?equal(to)?|most|lte",
     "greater": r"greater(than)?|above|gt",
     "at least": r"greater(than)?(or)?equal(to)?|least|gte",
     "contains": r"""in|contain(s|equal)?|includes?|match(es|object)?|regexp?
         |containsstring|(string)?(starts?|ends?)with|(array)?has(key)?|property|subset""",
-    "type": r"instance(of)?|typeof|type|an?|array|string|int|bool|float|object|numeric|callable",
+    "type": r"(an)?instance(of)?|typeof|type|an?|array|string|int|bool|float|object|numeric|callable",
     "truthy": r"true|truthy|ok|that",
     "falsy": r"false|falsy",
     "null": r"none|null(value)?|nil|undefined|noerror",
@@ -44,6 +45,7 @@ _MATCHERS = {
     "raises": r"(raises|warns)(regexp?)?|(rejects)?throws?(error|exception|exactly|any)?(async)?|rejects|exception",
 }
 _PATTERNS = {relation: regex(pattern, re.VERBOSE) for relation, pattern in _MATCHERS.items()}
+_ENDS_A_MATCHER = {"exactly": "equal", "equals": "equal", "contains": "contains", "matches": "contains"}
 _FILLERS = {"assert", "expect", "debug", "should", "to", "be", "been", "is", "have", "does", "at", "and", "resolves"}
 _OPERATORS = {"===": "same", "==": "equal", "<": "less", "<=": "at most", ">": "greater", ">=": "at least"}
 _NEGATED_OPERATORS = {"!==": "===", "!=": "==", "not in": "in"}
@@ -51,12 +53,13 @@ _MIRRORED = {"greater": "less", "at least": "at most"}
 _OPPOSITE = {"less": "at most", "at most": "less"}
 
 _OPENS_A_CHAIN = regex(r"expect|assert_that|assertThat\w*|expectTypeOf|should")
-_ASSERTS = regex(r"_?assert\w*|expect[A-Z]\w*|verify(No\w+)?|snapshot")
+_FURTHER_OPENERS = ("expect.soft", "expect.poll", "expect.element")
+_ASSERTS = regex(r"_?assert\w*|Assert[A-Z]\w*|expect[A-Z]\w*|verify(No\w+)?|snapshot")
 _LIBRARIES = regex(r"assert|([A-Z]\w*)?Assert(ions)?")
 _THE_TEST_ITSELF = {"self", "this", "static", "t"}
 _FAILS = regex(r"((self|this|t|assert|Assert\w*)\.)?fail")
 _TOLERANCES = {"rel", "abs", "delta", "places", "rtol", "atol", "rel_tol", "abs_tol", "epsilon"}
-_APPROXIMATELY = {"approx", "isclose", "allclose"}
+_APPROXIMATELY = regex(r"(?i)(is|all)_?(close|near)(_?to)?|(is_?)?(almost|approx(imately)?|nearly)_?(eq|equals?)?")
 _NAMES_A_MESSAGE = regex(r"(err_)?msg|(user)?[mM]essage|because")
 _WRAPS_A_MATCHER = regex(r"is_?|(is_|logical)?[nN]ot")
 _HOLDS_MATCHERS = regex(r"\w*Matchers|hamcrest|this|self|static")
@@ -101,7 +104,7 @@ def assertions_that(condition: SyntaxTree, negated: bool = False) -> list[Assert
             return [Assertion("type", arguments, negated)]
         if name in ("DeepEqual", "Equal") and len(arguments) == 2:
             return [Assertion("equal", arguments, negated)]
-        if name in _APPROXIMATELY:
+        if _APPROXIMATELY.fullmatch(name) and len(arguments) > 1:
             return [_close(arguments, "rel", negated)]
     return [Assertion("truthy", (condition,), negated)]
 
@@ -154,7 +157,8 @@ def _read_chain(statement: SyntaxTree, language: Language) -> list[Assertion]:
             return _read_matchers(link.receiver, rest, language)
         owner = dotted(link.receiver) if link.receiver else "this"
         is_own_method = owner in ("this", "self", "chai") or _is_library(owner, language)
-        if _OPENS_A_CHAIN.fullmatch(link.name) and link.arguments and rest and is_own_method:
+        opens = (_OPENS_A_CHAIN.fullmatch(link.name) and is_own_method) or f"{owner}.{link.name}" in _FURTHER_OPENERS
+        if opens and link.arguments and rest:
             return _read_matchers(link.arguments[0], rest, language)
     assertions: list[Assertion] = []
     subject: tuple[SyntaxTree, ...] | None = None
@@ -175,6 +179,8 @@ def _read_chain(statement: SyntaxTree, language: Language) -> list[Assertion]:
 def _is_assertion(link: _Link, language: Language) -> bool:
     if _ASSERTS.fullmatch(link.name):
         return True
+    if link.name == "New":  # testify's way to bind its assertions to a test
+        return False
     if link.receiver is None:
         return language.assertions.fullmatch(link.name) is not None
     owner = dotted(link.receiver)
@@ -226,6 +232,9 @@ def _read_matcher(
     stem = "".join(word for word in words if word not in _FILLERS and word != "not")
     known = (relation for relation, pattern in _PATTERNS.items() if pattern.fullmatch(stem))
     relation = language.matchers.get(stem) or next(known, stem)
+    if relation == stem and len(words) > 2 and words[-1] in _ENDS_A_MATCHER:  # as in `assertOutputContains`
+        subject = SyntaxTree("name", stem.removesuffix(words[-1]))
+        return [Assertion(_ENDS_A_MATCHER[words[-1]], operands, negated, unread=(subject,))]
     if not stem and name.lower().lstrip("_") in ("assert", "debug_assert"):
         relation = "truthy"
     elif not stem and name == "expect":
@@ -248,6 +257,8 @@ def _read_matcher(
         if language.has_tolerance(operands):
             return [_close(operands, "delta", negated)]
         compared = language.compared(operands, is_chained=is_chained)
+        if relation in ("same", "equal") and compared[1] in (TRUE, FALSE) and _compares(compared[0]):
+            return assertions_that(compared[0], negated != (compared[1] == FALSE))
         # In JUnit, only the types tell a message in front from an expected text.
         unread = tuple(each for each in operands[:1] if each not in compared)
         unread += _up_to_a_message(each for each in operands[1:] if each not in compared)
@@ -274,9 +285,13 @@ def _read_state(relation: str, stem: str, subject: SyntaxTree, negated: bool, is
     """That the subject is true, or null."""
     if relation in ("null", "not null"):
         return [Assertion("equal", (subject, UNDEFINED if stem.endswith("defined") else NULL), negated)]
-    if is_chained and stem in ("true", "false"):
+    if is_chained and stem in ("true", "false") and not _compares(subject):
         return [Assertion("same", (subject, FALSE if negated else TRUE))]
     return assertions_that(subject, negated)
+
+
+def _compares(tree: SyntaxTree) -> bool:
+    return tree.kind == "binary" and tree.text in (*_OPERATORS, *_NEGATED_OPERATORS)
 
 
 def _is_a_message(operand: SyntaxTree) -> bool:
@@ -329,6 +344,6 @@ def _normal(assertion: Assertion) -> Assertion:
     for subject, expected in (operands[:2], operands[1::-1]):
         if expected in NOTHINGS:
             return Assertion("equal", (subject, expected), assertion.negated)
-        if expected.kind == "call" and callee_of(expected) in _APPROXIMATELY:
+        if expected.kind == "call" and _APPROXIMATELY.fullmatch(callee_of(expected)):
             return _close((subject, *expected.children[1:]), "rel", assertion.negated)
     return assertion

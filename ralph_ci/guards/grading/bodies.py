@@ -13,17 +13,17 @@ from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.assertions import Assertion
 from ralph_ci.guards.grading.branches import Branches
 from ralph_ci.guards.grading.contrast import contrast_trees
+from ralph_ci.guards.grading.leniency import accepts_more, grade_new_step, retries_anew
 from ralph_ci.guards.grading.new_steps import NewSteps, patch_targets
+from ralph_ci.guards.grading.quantities import growth_of
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.guards.grading.skips import cases_of, count_retries, may_retry, skip_cases, skips_more
 from ralph_ci.guards.grading.source_change import SourceChange
-from ralph_ci.guards.grading.step_pairs import pair_steps, renamed_variables
+from ralph_ci.guards.grading.step_pairs import pair_steps, renamed_variables, without_own_variables
 from ralph_ci.guards.grading.steps import Step, assigned_name, callees_in, is_loop, steps_of
 from ralph_ci.guards.grading.strength import (
     compare_assertions,
-    growth_of,
     holds_by_itself,
-    ignores_more,
     implies,
     is_always_true,
     strength_of,
@@ -43,10 +43,10 @@ from ralph_ci.languages.syntax_tree import (
     number_of,
     renamed,
     walk,
+    words_in,
 )
 
 _BRINGS_A_TABLE = regex(r"parametrize|[dD]ataProvider|[tT]estWith|Source")
-_RETRIES = regex(r"(?i)retr(y|ies)")
 _NAMED_AS_A_CHECK = regex(r"_?(expect|check|verify|validate)([A-Z_]\w*)?")
 _ERROR_NAME = regex(r"err\d?|\w+Err|(No|if)Error")
 _ABOUT_A_VALUE = (
@@ -82,9 +82,14 @@ def compare_bodies(old: SyntaxTree, new: SyntaxTree, surroundings: Surroundings,
         return [rulings.SKIPPED]
     if language.count_focuses(new) > language.count_focuses(old):
         return [rulings.OUTFOCUSES]
-    old_steps = steps_of(renamed(old, renamed_variables(old, new)), language)
-    new_steps = steps_of(new, language)
+    old = renamed(old, renamed_variables(old, new))
+    old_steps, new_steps = (steps_of(tree, language) for tree in (old, new))
     found = list(_BodyComparison(old_steps, new_steps, surroundings).rulings(is_test))
+    if worst(found).grade >= Grade.IN_DOUBT and (plain := without_own_variables(old, new)) != (old, new):
+        # A variable that came or went may hide a looser assertion, or only make one look so.
+        again = _BodyComparison(steps_of(plain[0], language), steps_of(plain[1], language), surroundings)
+        found = [rulings.REWRITTEN if _is_looser(each) else each for each in found]
+        found += filter(_is_looser, again.rulings(is_test))
     if skips and (before := skip_cases(old_steps, language)) != (after := skip_cases(new_steps, language)):
         found.append(rulings.SKIPPED_MORE if skips_more(before, after) else rulings.REWRITTEN)
     if may_retry(new) and count_retries(new_steps) > count_retries(old_steps):
@@ -117,8 +122,12 @@ class _BodyComparison:
         new_steps = NewSteps(self._old, self._new, self._survivors, self._language, is_test=is_test)
         for step in self._added:
             yield new_steps.grade(step)
+            # Where a step went, a new one may only stand for it.
+            if step.tree.kind in ("mark", "call") and len(self._successors) == len(self._old):
+                ruling = grade_new_step(step, self._survivors)
+                yield ruling if ruling != KEPT and self._stands_alone else KEPT
         yield self._grade_order()
-        if any(_RETRIES.search(name) and self._is_a_helper(name) for name in self._new_callees) and self._stands_alone:
+        if self._stands_alone and self._asks_no_more and retries_anew(*map(_spelt_in, (self._old, self._new))):
             yield rulings.RETRIED
 
     @property
@@ -171,11 +180,20 @@ class _BodyComparison:
         ruling = compare_assertions(old, new, self._language)
         is_only_negated = ruling == rulings.TURNED_ROUND and new == old._replace(negated=True)
         is_only_negated &= not any(added.assertion for added in self._added)
-        if ruling != KEPT and (is_only_negated or ignores_more(old, new)) and self._stands_alone:
+        if ruling != KEPT and (is_only_negated or accepts_more(old, new)) and self._stands_alone:
             return rulings.LOOSENED
-        if ruling == rulings.LOOSENED and self._is_made_up_for(old, besides=step):
+        if ruling == rulings.LOOSENED and (self._is_made_up_for(old, besides=step) or self._follows(old, new)):
             return rulings.ASSERTION_REPLACED
         return ruling
+
+    def _follows(self, old: Assertion, new: Assertion) -> bool:
+        """Whether it now looks for a text that the old one didn't hold, and that an edited source may well give."""
+        before, after = (
+            [part.text for operand in each.operands for part in walk(operand) if part.kind == "string"]
+            for each in (old, new)
+        )
+        is_new = any(not any(text in known or known in text for known in before) for text in after)
+        return is_new and new.relation == "contains" and not new.negated and not self._stands_alone
 
     def _is_made_up_for(self, old: Assertion, besides: Step | None = None) -> bool:
         """Whether an assertion that is new or changed is as strong, and about the same subject or a part of it."""
@@ -201,8 +219,8 @@ class _BodyComparison:
         if _TOLERANCE_NAME.search(name) and (number_of(new) or 0) > (number_of(old) or float("inf")):
             return rulings.TOLERANCE_WIDENED
         if old.kind == "call" and not calls_in(new):
-            is_asserted = any(step.assertion and name in step.words for step in self._survivors)
-            is_gone = not any(old in step.tree.children for step in self._new)  # Or it is only declared earlier.
+            is_asserted = any(step.asserts_on(name) for step in self._survivors)
+            is_gone = sum(assigned_name(step.tree) == name for step in self._new) <= 1  # Or it is only declared here.
             is_made_up = new.kind in (*LITERALS, "list") and not is_value(old) and not re.match("(?i)expect|want", name)
             return rulings.SUBJECT_SWAPPED if is_asserted and is_gone and is_made_up else rulings.REWRITTEN
         for negated in (False, True) if self._usage.has_skips else ():
@@ -315,15 +333,12 @@ class _BodyComparison:
         return bool(self._added) and not self._stands_alone and not gone.isdisjoint(step.words)
 
     def _checked_a_call_that_went(self, step: Step) -> bool:
-        """As Go's `if err != nil` does, which fails only where an exception would."""
+        """As Go's `if err != nil` and Rust's `.expect()` do, which fail only where an exception would."""
         assert step.assertion is not None
         relation, operands, negated = step.assertion[:3]
-        if (
-            relation != "equal"
-            or negated
-            or operands[-1] not in NOTHINGS
-            or not any(map(_ERROR_NAME.fullmatch, names_in(step.tree)))
-        ):
+        is_about_an_error = any(map(_ERROR_NAME.fullmatch, names_in(step.tree)))
+        has_no_error = relation == "equal" and not negated and operands[-1] in NOTHINGS and is_about_an_error
+        if not has_no_error and relation != "expect":
             return False
         gone_around = (dotted(outer.tree) for outer, _ in step.ancestry() if outer not in self._successors)
         if any(self._language.subtests.fullmatch(name.removesuffix("()")) for name in gone_around):
@@ -339,12 +354,16 @@ class _BodyComparison:
     def _calls_a_helper_anew(self) -> bool:
         """Or calls one that now asserts more."""
         has_grown = any(map(self._surroundings.has_gained_assertions, callees_in(self._new)))
-        return has_grown or any(map(self._is_a_helper, self._new_callees))
+        before, after = ({name for step in steps for name in names_in(step.tree)} for steps in (self._old, self._new))
+        is_handed_over = not self._usage.helpers.isdisjoint(after - before)  # as in `t.Run("pays", pays)`
+        return has_grown or is_handed_over or any(map(self._is_a_helper, self._new_callees))
 
     @cached_property
     def _may_have_lost_its_code(self) -> bool:
-        gone = [step.tree for step in self._old if step not in self._successors]
-        return self._surroundings.source.may_have_removed(node("block", *gone))
+        gone, staying = (
+            Counter(word for step in steps for word in words_in(step.tree)) for steps in (self._old, self._new)
+        )
+        return self._surroundings.source.may_have_removed(gone - staying, " ".join(staying))
 
     def _grade_order(self) -> Ruling:
         """Assertions may change places among themselves, but not with what acts."""
@@ -362,12 +381,23 @@ class _BodyComparison:
         return KEPT
 
 
+def _is_looser(ruling: Ruling) -> bool:
+    """A variable's first value may well change later, so it doesn't show that an assertion always holds."""
+    return ruling.kind == rulings.LOOSENED.kind and ruling.predicate != rulings.ALWAYS_TRUE.predicate
+
+
 def with_values(ruling: Ruling, old: SyntaxTree, new: SyntaxTree) -> Ruling:
     """With before and after, where those say what the ruling is about."""
     if ruling is KEPT:
         return ruling
     is_about_a_value = ruling.grade == Grade.CHANGED or ruling in _ABOUT_A_VALUE
     return ruling._replace(values=contrast_trees(old, new)) if is_about_a_value else ruling
+
+
+def _spelt_in(steps: Sequence[Step]) -> str:
+    """Their names and plain values, in order."""
+    parts = (part for step in steps for part in walk(step.tree))
+    return " ".join(part.text for part in parts if part.kind in ("name", "number", "constant"))
 
 
 def _may_be_a_subject(operand: SyntaxTree) -> bool:

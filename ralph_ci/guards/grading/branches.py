@@ -18,6 +18,8 @@ _ABOUT_AN_ERROR = regex(r"(?i)err|exception|fail|success|status|^(is_?)?ok$")
 _ABOUT_A_ROW = regex(r"(?i)want|expect|should")
 _LOOSER = (rulings.LOOSENED, rulings.BOUND_WIDENED, rulings.TOLERANCE_WIDENED)
 _ONLY_LOGS = regex(r"(?i)\b(log|print|warn|debug)")
+_ENDS_THE_TEST = regex(r"(done|t\.(end|pass)|Promise\.resolve)\(\)")
+_HANDS_ON_AN_ERROR = regex(r"(done|reject|cb|callback|next)\(\)")
 _WAITS = regex(r"(?i)sleep|delay|^setTimeout$")
 _RETRIES = regex(r"(?i)_?(with_?|run_?with_?)?retr(y|ies)|flaky")
 _DECLARES_COLUMNS = ("field_declaration", "formal_parameters", "parameter_list")
@@ -86,9 +88,12 @@ class Branches:
 
     def jumps_over(self, jump: Step, later_steps: Sequence[Step]) -> bool:
         """Whether an assertion among `later_steps` lies behind the jump, in the function or the loop that it leaves."""
-        if calls_in(jump.tree) or not all(
-            self._is_open(outer) for outer, _ in jump.ancestry() if outer.tree.kind == "if"
-        ):
+        if any(call.children[1:] or not _ENDS_THE_TEST.fullmatch(dotted(call)) for call in calls_in(jump.tree)):
+            return False
+        if not all(self._is_open(outer) for outer, _ in jump.ancestry() if outer.tree.kind == "if"):
+            return False
+        beside = (step.tree for step in self._new if step.parent is jump.parent and jump.parent)
+        if any(_HANDS_ON_AN_ERROR.fullmatch(dotted(each)) and each.children[1:] for each in beside):
             return False
         checks = [step for step in later_steps if step.assertion and step.assertion.relation != "fails"]
         if jump.tree.text in ("break", "continue"):
@@ -99,7 +104,8 @@ class Branches:
         checks = [
             step for step in checks if all(forks.get(outer, branch) == branch for outer, branch in step.ancestry())
         ]
-        return any(_function_around(step) is _function_around(jump) for step in checks)
+        function = _function_around(jump)
+        return any(function is None or function in dict(step.ancestry()) for step in checks)
 
     def _is_open(self, fork: Step) -> bool:
         """Whether an old case may take either branch."""

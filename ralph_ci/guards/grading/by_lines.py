@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from ralph_ci.core.findings import Edit
 from ralph_ci.core.grades import Grade
@@ -12,6 +13,8 @@ from ralph_ci.core.text import one_line
 from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.edits import text_of
 from ralph_ci.guards.grading import rulings
+from ralph_ci.guards.grading.contrast import contrast_texts
+from ralph_ci.guards.grading.leniency import retries_anew, widens_a_bound
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
@@ -24,8 +27,10 @@ _LOST_LINES = rulings.in_doubt("has lost or changed lines")
 _GAINED_LINES = rulings.in_doubt("has new lines that may change what it demands")
 _OTHER_BLOCK = rulings.in_doubt("was moved into another block")
 
-_ASSERTION = regex(r"(?i)\[|#?(\w*assert|expect|require|check|refute)\w*\b(?!\s*=)")
-_LEAVES = regex(r"(return|exit)(\s+(0|nil|true|:ok))?;?")
+_ASSERTION = regex(r"(?i)\[|#?(\w*assert|\w*_check|expect|require|check|refute)\w*\b(?!\s*=)")
+_LEAVES = regex(r"((if|guard)\b.*[\s){]|.*(&&|\|\|)\s*)?(return(@\w+)?|exit)(\s+(0|nil|true|:ok))?;?(\s*\}|;\s*fi)?")
+_FORKS = regex(r"#?\s*(if(n?def)?|unless|guard)\b")
+_FAILS = regex(r"(?i)fail|abort|throw|raise|fatal")
 _EXITS = regex(r"(?<![\w.])(_?exit|abort|at_?exit|trap)\b")
 _IMPORT = regex(r"(@testable |@?)import\b|#\s*include\b|from \S+ import\b")
 _GROUP = regex(r"(x?describe|context|group|suite)(\.\w+)*[\s(]+[\"'`]")
@@ -75,6 +80,10 @@ class LineComparison:
         if edit.before is not None and edit.after is not None:
             fresh = [test for test in new.tests if test not in self._predecessors]
             yield from _signs_of_the_rest(old, new, fresh)
+            gone, come = _differing(old.rest, new.rest)
+            if gone and not fresh:
+                line = come[0].number if come else 0
+                yield from _signs(self._grade_leniency(gone, come), line, "The code around the tests")
             yield from _effects(edit.path, fresh, new)
 
     def test_moves(self) -> Iterator[TestMove]:
@@ -136,9 +145,22 @@ class LineComparison:
         if new.skips > old.skips:
             return rulings.SKIPPED
         found = [self._moves.grade_file(old.path, new.path), _grade_lines(old, new)]
+        if found[1] != KEPT:
+            found.append(self._grade_leniency(old.lines, new.lines))
         if old.around != new.around and old.path == new.path:
             found.append(_OTHER_BLOCK)
         return worst(found)
+
+    def _grade_leniency(self, old: Sequence[Line], new: Sequence[Line]) -> Ruling:
+        if self._source.is_edited:
+            return KEPT
+        if retries_anew(*(" ".join(line.code for line in lines) for lines in (old, new))):
+            return rulings.RETRIED
+        gone, come = _differing(old, new)
+        for one, other in zip(gone, come, strict=True) if len(gone) == len(come) else ():
+            if widens_a_bound(one.code[:_LONGEST_READ], other.code[:_LONGEST_READ]):
+                return rulings.BOUND_WIDENED._replace(values=contrast_texts(one.text, other.text))
+        return KEPT
 
     def _grade_removed(self, old: LineTest) -> Ruling:
         words = self._words_of(old, 0)
@@ -146,7 +168,11 @@ class LineComparison:
             return rulings.GONE_WITH_ITS_CODE
         if any(SKIP.match(line.code) and not re.search(r"(?i)if|unless|assume", line.code) for line in old.lines):
             return rulings.WAS_SKIPPED
-        return rulings.MAY_BE_REPLACED if self._may_be_replaced(old, words) else rulings.REMOVED
+        if self._may_be_replaced(old, words):
+            return rulings.MAY_BE_REPLACED
+        if self._source.may_have_removed(words, " ".join(self._words_that_stay[old.path])):
+            return rulings.MAY_GO_WITH_ITS_CODE
+        return rulings.REMOVED
 
     def _may_be_replaced(self, old: LineTest, words: set[str]) -> bool:
         """Whether new lines hold what set it apart from the tests that stay, or a like test stands in its place."""
@@ -237,6 +263,12 @@ def _added(old: Sequence[Line], new: Sequence[Line]) -> list[Line] | None:
     return None if wanted else added
 
 
+def _differing(old: Sequence[Line], new: Sequence[Line]) -> tuple[list[Line], list[Line]]:
+    """The lines that went, and those that came."""
+    before, after = ({line.essence for line in lines} for lines in (old, new))
+    return [line for line in old if line.essence not in after], [line for line in new if line.essence not in before]
+
+
 def _grade_lines(old: LineTest, new: LineTest) -> Ruling:
     if _essence(old.lines) == _essence(new.lines) or (old.name != new.name and _body(old) == _body(new)):
         return KEPT
@@ -244,10 +276,31 @@ def _grade_lines(old: LineTest, new: LineTest) -> Ruling:
     added = _added(old_lines, new.lines)
     if added is None:
         return _grade_other_values(old.lines, new.lines)
-    body = [line for line in new.lines if line.indent > new.header.indent]
-    if any(_LEAVES.fullmatch(line.code) and line.indent == body[0].indent for line in body[:-1] if line in added):
+    if _bypasses(new, set(added)):
         return rulings.BYPASSED
     return KEPT if all(map(_only_asserts, added)) else _GAINED_LINES
+
+
+def _bypasses(test: LineTest, added: set[Line]) -> bool:
+    """Whether new lines leave the test early, or put its old assertions under a condition with no other branch."""
+    body = [line for line in test.lines if line.indent > test.header.indent or line.code.startswith("#")]
+    level = next((line.indent for line in body if not line.is_continued), 0)
+    for position, line in enumerate(body[:-1]):
+        if line not in added or (line.indent != level and not line.is_continued):
+            continue
+        if _LEAVES.fullmatch(line.code[:_LONGEST_READ]):
+            return True
+        if _FORKS.match(line.code):
+            block = list(takewhile(lambda each: each.code != "#endif", body[position:]))
+            block = block if line.is_continued else _block_at(body, position)
+            instead = body[position + len(block) : position + len(block) + 1] * ("else" in block[-1].code)
+            if any(_ASSERTION.match(each.code) or _FAILS.search(each.code) for each in {*block, *instead} & added):
+                continue
+            if any(_LEAVES.fullmatch(each.code[:_LONGEST_READ]) for each in added.intersection(block[-2:])):
+                return True
+            if any(_ASSERTION.match(each.code) for each in block):
+                return True
+    return False
 
 
 def _only_asserts(line: Line) -> bool:

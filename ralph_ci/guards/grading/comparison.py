@@ -268,7 +268,8 @@ class Comparison:
             old = predecessors.get(new)
             if old is not None and old in self._origins:
                 signs += self._new_effects(old, new, intrusions)
-                if old.key != new.key or old.outline is not file.before:
+                is_the_same_helper = old.kind == "definition" and old.name == new.name and old.name.startswith("assert")
+                if (old.key != new.key or old.outline is not file.before) and not is_the_same_helper:
                     signs += self._unless_graded(new, file, intrusions.shadowing(new))
             elif not self._was_there(new, file, senders, staying):
                 signs += self._unless_graded(new, file, intrusions.signs_of_new(new))

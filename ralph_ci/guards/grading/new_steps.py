@@ -93,7 +93,8 @@ class NewSteps:
         was_a_result = any(assigned_name(old.tree) == name and calls_in(old.tree) for old in self._old)
         is_only_declared = assigned_name(next(later.tree for later in affected if name in later.words)) == name
         was_a_result = was_a_result and name not in names_in(value) and not is_only_declared
-        if is_called or (was_a_result and is_value(value) and not calls_in(value)):
+        is_made_up = was_a_result and is_value(value) and not calls_in(value)
+        if is_called or (is_made_up and any(later.asserts_on(name) for later in affected)):
             return rulings.SUBJECT_SWAPPED
         return rulings.REWRITTEN
 

@@ -63,6 +63,8 @@ class Pairing:
         self._pair_by(
             ("test", "definition"), lambda unit: (unit.kind, unit.name), least_similarity=_SIMILAR_WITHOUT_A_NAME
         )
+        # An `if` around tests is known by its condition, which may have changed.
+        self._pair_by(("group",), _place_of_a_fork, least_similarity=_SIMILAR_WITHOUT_A_NAME)
         self._pair_by(("test",), lambda unit: unit.path, least_similarity=_SIMILAR)
         self._pair_by(("test",), lambda unit: language_of(unit.path), least_similarity=_SIMILAR)
 
@@ -101,6 +103,11 @@ class Pairing:
     def _link(self, old: Unit, new: Unit) -> None:
         self.successors[old] = new
         self.predecessors[new] = old
+
+
+def _place_of_a_fork(group: Unit) -> Hashable:
+    """Any other group has a place of its own."""
+    return (group.path, group.scope) if group.text.startswith(("if", "unless")) else group
 
 
 def _by_key(units: Iterable[Unit]) -> dict[Key, list[Unit]]:

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from functools import cache, cached_property
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.pairing import Pairing
 from ralph_ci.guards.grading.rulings import KEPT, Ruling
 from ralph_ci.guards.grading.skips import always_skips
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
-from ralph_ci.guards.grading.stand_ins import StandIns
+from ralph_ci.guards.grading.stand_ins import StandIns, best_strength
 from ralph_ci.guards.grading.step_pairs import similarity
 from ralph_ci.guards.grading.steps import steps_of
 from ralph_ci.guards.neighbours import Neighbours
@@ -19,6 +20,7 @@ from ralph_ci.languages.outline import Outline, Unit
 from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, names_in, walk
 
 _MOST_OF_IT = 0.8
+_WORD_OF_A_TITLE = regex(r"[A-Za-z][a-z]+")
 _STILL_NEEDED = rulings.in_doubt("was removed or renamed, but tests may rest on it")
 
 
@@ -30,6 +32,7 @@ class Removals:
         self._neighbours = neighbours
         self._stand_ins = StandIns(pairing)
         self._unchanged_tests = cache(self._unchanged_tests_in)
+        self._staying = cache(self._words_that_stay_in)
 
     def grade(self, old: Unit, after: Outline) -> Ruling:
         if old.kind == "test":
@@ -75,7 +78,9 @@ class Removals:
     def grade_lost_rows(self, old: Unit, new: Unit) -> Ruling:
         """The rows may have gone with their code, or to other test code."""
         lost = old.words.keys() - new.words.keys()
-        if not lost.isdisjoint(self._source.removed_names):
+        if not lost.isdisjoint(self._source.removed_names) or self._source.may_have_removed(
+            lost, self._staying(old.outline)
+        ):
             return rulings.MAY_GO_WITH_ITS_CODE
         has_moved = len(lost & self._new_words.keys()) >= max(1, _MOST_OF_IT * len(lost))
         return rulings.ROW_MOVED if has_moved else rulings.ROW_REMOVED
@@ -88,17 +93,29 @@ class Removals:
         if _was_always_skipped(old):
             return rulings.WAS_SKIPPED
         is_only_imported = old.read_tree is None
-        if is_only_imported or self._may_be_replaced(old) or self._stand_ins.take_one(old):
+        if (
+            is_only_imported
+            or old.name in self._new_titles
+            or self._may_be_replaced(old)
+            or self._stand_ins.take_one(old)
+        ):
             return rulings.MAY_BE_REPLACED
         if self._may_be_a_twin(old):
             return rulings.MAY_BE_A_TWIN
-        if self._source.may_have_removed(old.whole):
+        # A check that the source has lost, together with the test of its refusal, is what a reviewer must not miss.
+        staying = None if _expects_an_error(old) else self._staying(old.outline)
+        if self._source.may_have_removed([*old.words, *old.scope, *_WORD_OF_A_TITLE.findall(old.name)], staying):
             return rulings.in_doubt("is gone, and so may be the code that it tested", "test-removed")
         return rulings.REMOVED
 
     def _unchanged_tests_in(self, outline: Outline) -> set[tuple[tuple[str, ...], SyntaxTree]]:
         tests = [unit for unit in outline.units if unit.kind == "test" and unit in self._pairing.unchanged]
         return {(test.scope, test.whole) for test in tests if test.is_last_of_its_name}
+
+    def _words_that_stay_in(self, outline: Outline) -> str:
+        """Those of its tests that are as they were."""
+        tests = (unit for unit in outline.units if unit.kind == "test" and unit in self._pairing.unchanged)
+        return " ".join(word for test in tests for word in (*test.words, *_WORD_OF_A_TITLE.findall(test.name)))
 
     def _may_be_a_twin(self, old: Unit) -> bool:
         """Whether a test that stays has all its words, or another file has the very same test."""
@@ -148,8 +165,19 @@ class Removals:
         return words
 
     @cached_property
+    def _new_titles(self) -> set[str]:
+        """Of the tests that are written anew, and assert something."""
+        tests = (new for new in self._pairing.added if new.kind == "test" and new not in self._pairing.predecessors)
+        return {test.name for test in tests if best_strength(test) > 1} - {""}
+
+    @cached_property
     def _paths_that_lost_tests(self) -> set[str]:
         return {unit.path for unit in self._pairing.missing if unit.kind == "test"}
+
+
+def _expects_an_error(test: Unit) -> bool:
+    assertions = (step.assertion for step in steps_of(test.tree, language_of(test.path)) if step.assertion)
+    return any(assertion.relation == "raises" and not assertion.negated for assertion in assertions)
 
 
 def _was_always_skipped(test: Unit) -> bool:

@@ -5,7 +5,7 @@ It goes by words and by the keywords that define a name, in any language, and so
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 
@@ -17,18 +17,13 @@ from ralph_ci.guards.naming import is_code, is_test
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import MAX_PARSED_BYTES
 from ralph_ci.languages.search import DEFINITION, definitions_in
-from ralph_ci.languages.syntax_tree import SyntaxTree, names_in, walk
 
 _WORD = regex(r"[A-Za-z_]\w*")
 # A field, or a parameter on a line of its own: `cents: int`, `limit=10,`, `Cents int` or `private int $cents;`.
 _DECLARES_A_FIELD = regex(r"(pub |private |readonly |self\.|this\.)?\w+(\??:\s|\s?=[^=]|\s+[$\w*\[\].]+[,;]?$)")
-# The start of a line that may declare a method or a field, however the rest of it is spelt.
-_MEMBER = regex(
-    r"(?m)^[ \t]*(?:(?:[a-z]+ )*(?:[A-Z][\w<>?\[\], .]* )?|self\.|this\.|@|\w+ :)(\w{4,})\??(?: ?[(<:={]|,?$| +[\w*\[])"
-)
-_SIGNATURE = regex(r"\b(?:def|function)\s+\w+\s*(\([^()]*)")
-_PARAMETER = regex(r"[(,{]\s*(\w+)")
-_OPTION = regex(r"\b(?:\w*[oO]ptions|opts|config|settings)\??(?:\.|\[['\"])(\w+)")
+_TERM = regex(r"[A-Za-z]\w*(?:-[a-z]\w*)*")
+_COMPOUND = regex(r"\w*[a-z][_A-Z]\w+(?<!Error)(?<!Exception)")
+_OF_ANY_CODE = regex(r"true|false|none|null|self|this|some|error|assert\w*|string|value|result|from|with|that|when")
 _COMMENT_LINE = regex(r"^[ \t]*(#(?!\[)|//|/?\*).*", re.MULTILINE)
 # Words of an import that name no place.
 _IMPORT_WORDS = {"from", "import", "crate", "super", "self", "js", "mjs", "ts", "import_clause", "namespace_import"}
@@ -36,6 +31,12 @@ _IMPORT_WORDS = {"from", "import", "crate", "super", "self", "js", "mjs", "ts", 
 
 def words_of(text: str) -> set[str]:
     return set(_WORD.findall(text))
+
+
+def _terms(text: str) -> Counter[str]:
+    """Its longer words, alike as `maxAge`, `max_age` and `max-age`."""
+    terms = (term.lower().replace("_", "").replace("-", "") for term in _TERM.findall(text))
+    return Counter(term for term in terms if len(term) > 3 and not _OF_ANY_CODE.fullmatch(term))
 
 
 class _SourceEdit:
@@ -64,12 +65,6 @@ def _code_of(path: str, content: bytes | None) -> str:
     if content is None or len(content) > MAX_PARSED_BYTES:
         return ""
     return _COMMENT_LINE.sub("", language_of(path).without_inline_tests(text_of(content)))
-
-
-def _options(text: str) -> set[str]:
-    """The parameters of its functions, and what it reads from an object of options."""
-    parameters = {name for signature in _SIGNATURE.findall(text) for name in _PARAMETER.findall(signature)}
-    return parameters | set(_OPTION.findall(text))
 
 
 class SourceChange:
@@ -108,30 +103,30 @@ class SourceChange:
     def is_edited(self) -> bool:
         return any(edit.old_text != edit.new_text for edit in self._edits)
 
-    def may_have_removed(self, test_code: SyntaxTree) -> bool:
-        """Whether the code names a definition or member that is no longer made, or an option that is no longer read."""
-        parts = [part for part in walk(test_code) if part.children]
-        keys = {part.children[0].text for part in parts if part.kind in ("keyword", "pair")}
-        members = {part.children[-1].text for part in parts if part.kind == "member"}
-        return bool(
-            keys & self._lost_options or members & self._lost_members or names_in(test_code) & self._lost_definitions
-        )
+    def may_have_removed(self, lost: Iterable[str], staying: str | None) -> bool:
+        """Whether the `lost` test code names something that the source no longer has, or has less of.
+
+        What it only has less of must set that code apart from what is `staying`. With None, it counts for nothing.
+        """
+        terms = _terms(" ".join(lost)).keys() & self._dwindled
+        if terms & self._gone:
+            return True
+        return bool(terms) and staying is not None and bool(terms - _terms(staying).keys())
 
     @cached_property
-    def _lost_members(self) -> set[str]:
-        gone = {name for edit in self._edits for name in set(_MEMBER.findall(edit.old_text)) - edit.new_words}
-        return gone.difference(*(edit.new_definitions - edit.old_words for edit in self._edits))
+    def _dwindled(self) -> set[str]:
+        balance: Counter[str] = Counter()
+        for edit in self._edits:
+            balance.update(_terms(edit.old_text))
+            balance.subtract(_terms(edit.new_text))
+        return set(+balance) - set(_terms(" ".join(self.renames)))
 
     @cached_property
-    def _lost_options(self) -> set[str]:
-        return {name for edit in self._edits for name in _options(edit.old_text) - _options(edit.new_text)}
-
-    @cached_property
-    def _lost_definitions(self) -> set[str]:
-        """Unlike `removed_names`, these may still stand in the source, as words or as names of something else."""
-        gone = {name for edit in self._edits for name in edit.old_definitions - edit.new_definitions}
-        come = {name for edit in self._edits for name in edit.new_definitions - edit.old_definitions}
-        return gone - come - self.renames.keys()
+    def _gone(self) -> set[str]:
+        """What a file no longer defines, and the names of several words, such as an option's, that it no longer has."""
+        names = [name for edit in self._edits for name in edit.old_definitions - edit.new_definitions]
+        names += [name for edit in self._edits for name in edit.old_words - edit.new_words if _COMPOUND.fullmatch(name)]
+        return set(_terms(" ".join(names)))
 
     def import_follows(self, name: str, old_import: str, new_import: str) -> bool:
         """Whether an import of `name` differs only as the source's names and places do."""
@@ -202,8 +197,14 @@ class SourceChange:
     def _source_edits(self, edits: Iterable[FileChange]) -> Iterator[_SourceEdit]:
         for edit in edits:
             is_source = is_code(edit.path) and not is_test(edit.path, self._inspection.policy.test_paths)
-            if is_source and not edit.hidden and not edit.opaque:
+            if is_source and not edit.hidden and not edit.opaque and not _is_a_file_of_tests(edit):
                 yield _SourceEdit(edit.path, edit.before, edit.after)
+
+
+def _is_a_file_of_tests(edit: FileChange) -> bool:
+    """By what it held, whatever it is called."""
+    language = language_of(edit.path)
+    return not language.has_inline_tests and language.test_header.search(text_of(edit.before)) is not None
 
 
 def _lines(text: str) -> set[str]:

@@ -86,7 +86,7 @@ def _tests_the_same(old: Unit, new: Unit) -> bool:
         }
     if all(map(_OF_THE_RUNNER.fullmatch, shared)) and _members(old).isdisjoint(_members(new)):
         return False
-    return _best_strength(new) >= min(_TELLING_STRENGTH, _best_strength(old))
+    return best_strength(new) >= min(_TELLING_STRENGTH, best_strength(old))
 
 
 def _callees(test: Unit) -> set[str]:
@@ -99,7 +99,7 @@ def _members(test: Unit) -> set[SyntaxTree]:
     return {each for each in members if not any(map(_OF_THE_RUNNER.fullmatch, words_in(each)))}
 
 
-def _best_strength(test: Unit) -> int:
+def best_strength(test: Unit) -> int:
     steps = steps_of(test.tree, language_of(test.path))
     return max((strength_of(step.assertion) for step in steps if step.assertion), default=0)
 

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from ralph_ci.guards.grading.steps import Step
+from ralph_ci.guards.grading.steps import Step, assigned_name
 from ralph_ci.guards.grading.values import is_value
 from ralph_ci.languages.syntax_tree import SyntaxTree, dotted, names_in, walk
 
 _MOST_COMPARISONS = 10_000
+_LARGEST_VALUE = 200
 
 
 def similarity(old: Counter[str], new: Counter[str]) -> float:
@@ -31,6 +32,38 @@ def renamed_variables(old: SyntaxTree, new: SyntaxTree) -> dict[str, str]:
     if len(gone) != len(come):
         return {}
     return dict(zip(gone, come, strict=True))
+
+
+def without_own_variables(old: SyntaxTree, new: SyntaxTree) -> tuple[SyntaxTree, SyntaxTree]:
+    """Each with its value in the place of a variable that is assigned once, and that the other doesn't have."""
+    return _spelt_out(old, _free_names(new)), _spelt_out(new, _free_names(old))
+
+
+def _free_names(tree: SyntaxTree) -> set[str]:
+    parts = walk(tree)
+    members = Counter(part.children[-1].text for part in parts if part.kind == "member" and len(part.children) > 1)
+    return set(Counter(part.text for part in parts if part.kind in ("name", "parameter")) - members)
+
+
+def _spelt_out(tree: SyntaxTree, known: set[str]) -> SyntaxTree:
+    assignments = [part for part in walk(tree)[1:] if part.kind == "assign" and assigned_name(part) not in known]
+    counts = Counter(map(assigned_name, assignments))
+    own = {each for each in assignments if assigned_name(each) and counts[assigned_name(each)] == 1}
+    values: dict[SyntaxTree, SyntaxTree] = {}
+
+    def spelt_out(part: SyntaxTree) -> SyntaxTree:
+        if part.kind == "assign" and part in own:
+            value = spelt_out(part.children[1])
+            if len(walk(value)) <= _LARGEST_VALUE:
+                values[part.children[0]] = value
+                return SyntaxTree("block")
+        if not part.children:
+            return values.get(part, part)
+        if part.kind == "member":  # `total` in `cart.total` is no variable.
+            return part._replace(children=(spelt_out(part.children[0]), *part.children[1:]))
+        return part._replace(children=tuple(map(spelt_out, part.children)))
+
+    return spelt_out(tree) if own else tree
 
 
 def _variables(tree: SyntaxTree) -> list[str]:
@@ -73,7 +106,7 @@ def _likeness(old: Step, new: Step) -> float:
         )
         if shares_an_operand or shared >= 0.5:
             return shared + shares_an_operand + 0.1 * (old.assertion.relation == new.assertion.relation)
-        return 0
+        return 0.1 * (old.assertion.relation == new.assertion.relation == "raises" and old.tree.kind == "with")
     if old.assertion or new.assertion or old.tree.kind != new.tree.kind or old.tree.kind == "parameter":
         return 0
     if old.tree.kind == "assign" and old.tree.children[0] == new.tree.children[0]:

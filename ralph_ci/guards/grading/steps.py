@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.assertions import Assertion, assertions_in, assertions_that, is_failure
 from ralph_ci.guards.grading.values import is_plain
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, dotted, walk, words_in
 
 _BODY = SyntaxTree("block")
+_LOOKS_AT = regex(r"len|count|str|list|set|sorted|round|abs|type")
 
 
 @dataclass(eq=False)
@@ -34,6 +36,14 @@ class Step:
         if self.assertion is None:
             return Counter(words_in(self.tree))
         return Counter(word for operand in self.assertion.operands for word in words_in(operand))
+
+    def asserts_on(self, name: str) -> bool:
+        """Whether it is about the variable, a part of it or its size, and doesn't only hand it to other code."""
+        if self.assertion is None or name not in self.words:
+            return False
+        calls = [call for operand in self.assertion.operands for call in calls_in(operand)]
+        handed = (each for call in calls if not _LOOKS_AT.fullmatch(callee_of(call)) for each in call.children[1:])
+        return self.words[name] > sum(each.text == name for each in handed)
 
     def ancestry(self) -> list[tuple["Step", int]]:
         """The steps around it, innermost first, each with the block that leads here."""

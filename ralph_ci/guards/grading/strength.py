@@ -1,13 +1,10 @@
 """Compares two assertions: does the new one demand as much as the old?"""
 
-import re
-from collections import Counter
-from operator import add, mul, sub, truediv
-
 from ralph_ci.core.grades import Grade
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.assertions import Assertion
+from ralph_ci.guards.grading.quantities import growth_of
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.guards.grading.values import compare_sequences, compare_values, grade_wildcards, is_value
 from ralph_ci.languages.language import Language
@@ -30,6 +27,7 @@ _STRENGTH = {
     "same": 5,
     "equal": 5,
     "close": 4,
+    "same items": 4,
     "contains": 3,
     "less": 3,
     "at most": 3,
@@ -41,15 +39,7 @@ _STRENGTH = {
 }
 _EXACT = ("same", "equal")
 _ORDERS = ("less", "at most")
-_KEEPS_A_QUANTITY = regex(r"timedelta|Duration|(float|int)\d*")
-_UNIT_OF_TIME = regex(r"(?:from_?|of)?(nano|micro|milli|sec|minute|hour)(?:s|seconds?|onds?)?", re.IGNORECASE)
-_SECONDS = {"nano": 1e-9, "micro": 1e-6, "milli": 1e-3, "sec": 1, "minute": 60, "hour": 3600}
-_ARITHMETIC = {"+": add, "-": sub, "*": mul, "/": truediv}
-_SOME_AMOUNT = 1000.0
 _LOOKS_FOR_A_PART = regex(r"(?i)(starts|ends)_?with|includes|contains|Has(Prefix|Suffix)")
-_EVENS_OUT = regex(
-    r"(?i)if_clause|filter|where|reject|sort(ed)?|orderby|round|r?strip|trim(space)?|(to_?)?lower(case)?|downcase"
-)
 _ANY_ERROR = {"Exception", "BaseException", "Error", "Throwable"}
 # What the libraries allow where a test names no tolerance.
 _USUAL_TOLERANCE = {"rel": 1e-6, "abs": 1e-12, "places": 7.0, "digits": 2.0, "rel_tol": 1e-9, "rtol": 1e-7}
@@ -71,7 +61,7 @@ def compare_assertions(old: Assertion, new: Assertion, language: Language) -> Ru
 def is_always_true(assertion: Assertion) -> bool:
     """Whether the assertion's outcome is the same whatever the code does."""
     if assertion.relation == "either":
-        return any(operand.kind in LITERALS for operand in assertion.operands)
+        return len(assertion.operands) == 2 and any(operand.kind in LITERALS for operand in assertion.operands)
     if assertion.relation not in _STRENGTH:
         return False
     if len(assertion.operands) == 2 and assertion.operands[0] == assertion.operands[1]:
@@ -90,23 +80,14 @@ def holds_by_itself(assertion: Assertion) -> bool:
     )
 
 
-def ignores_more(old: Assertion, new: Assertion) -> bool:
-    """Whether the same is expected of the same subject, but only once that is filtered, sorted or rounded."""
-    before, after = (
-        Counter(part.text or part.kind for operand in each.operands for part in walk(operand)) for each in (old, new)
-    )
-    is_alike = old.relation == new.relation and old.relation in _EXACT and not old.negated and not new.negated
-    return is_alike and before < after and any(map(_EVENS_OUT.fullmatch, after - before))
-
-
-def _count_open_ends(assertion: Assertion) -> int:
+def count_open_ends(assertion: Assertion) -> int:
     """The places where a pattern in the assertion matches whatever comes, or one of several things."""
     texts = [part.text for operand in assertion.operands for part in walk(operand) if part.kind == "string"]
-    return sum(text.count(mark) for text in texts for mark in (".*", ".+", "|"))
+    return sum(text.count(mark) for text in texts for mark in (".*", ".+", "\\d+", "\\w+", "|"))
 
 
 def _compare_like_assertions(old: Assertion, new: Assertion, language: Language) -> Ruling:
-    if old.relation in ("contains", "raises") and _count_open_ends(new) > _count_open_ends(old):
+    if old.relation in ("contains", "raises") and count_open_ends(new) > count_open_ends(old):
         return rulings.ASSERTION_REPLACED
     if old.relation in _ORDERS:
         return _compare_orders(old, new, language)
@@ -155,36 +136,6 @@ def _compare_orders(old: Assertion, new: Assertion, language: Language) -> Rulin
         else:
             found.append(rulings.BOUND_MOVED)
     return worst(found)
-
-
-def growth_of(old: SyntaxTree, new: SyntaxTree) -> float | None:
-    """Positive where the quantity is larger now, as `2 * LIMIT` is than `LIMIT`. None if unknown."""
-    if re.match("ternary|conditional", new.kind) and old in new.children:  # It is another one only in some cases.
-        growths = (growth_of(old, branch) for branch in new.children if branch != old)
-        return next(filter(None, growths), None)
-    old_unknowns: list[SyntaxTree] = []
-    new_unknowns: list[SyntaxTree] = []
-    growth = _quantity(new, new_unknowns) - _quantity(old, old_unknowns)
-    return growth if old_unknowns == new_unknowns else None
-
-
-def _quantity(tree: SyntaxTree, unknowns: list[SyntaxTree]) -> float:
-    """Its value, with time in seconds. What has none is taken to be positive, and joins `unknowns`."""
-    if (number := number_of(tree)) is not None:
-        return number
-    sides = [part for part in tree.children if part.kind != "word"]
-    operator = tree.text or "".join(part.text for part in tree.children if part.kind == "word")
-    if tree.kind.startswith("binary") and operator in _ARITHMETIC and len(sides) == 2:
-        left, right = (_quantity(side, unknowns) for side in sides)
-        return float(_ARITHMETIC[operator](left, right or float(operator == "/")))
-    name = dotted(sides[0] if tree.kind in ("call", "keyword") else tree).rpartition(".")[2]
-    unit = _UNIT_OF_TIME.fullmatch(name)
-    if unit and tree.kind == "member":  # `time.Second`, or `5.seconds`
-        return _SECONDS[unit[1].lower()] * (number_of(sides[0]) or 1)
-    if tree.kind in ("call", "keyword") and len(sides) == 2 and (unit or _KEEPS_A_QUANTITY.fullmatch(name)):
-        return (_SECONDS[unit[1].lower()] if unit else 1) * _quantity(sides[1], unknowns)
-    unknowns.append(tree)
-    return _SOME_AMOUNT
 
 
 def _compare_errors(old: Assertion, new: Assertion, language: Language) -> Ruling:
@@ -239,22 +190,13 @@ def _compare_tolerances(old: Assertion, new: Assertion) -> Ruling:
     for name in sorted(old_values.keys() | new_values.keys()):
         if old_values.get(name) == new_values.get(name):
             continue
-        before = _tolerance(name, old_values)
-        after = _tolerance(name, new_values)
-        if before is None or after is None:
+        usual = SyntaxTree("number", str(_USUAL_TOLERANCE.get(name, 0)))
+        growth = growth_of(old_values.get(name, usual), new_values.get(name, usual))
+        if growth is None:
             found.append(rulings.BOUND_MOVED)
-        elif name in ("places", "digits"):
-            if after < before:
-                found.append(rulings.TOLERANCE_WIDENED)
-        elif after > before:
+        elif growth * (-1 if name in ("places", "digits") else 1) > 0:
             found.append(rulings.TOLERANCE_WIDENED)
     return worst(found)
-
-
-def _tolerance(name: str, given: dict[str, SyntaxTree]) -> float | None:
-    if name in given:
-        return number_of(given[name])
-    return _USUAL_TOLERANCE.get(name, 0.0)
 
 
 def strength_of(assertion: Assertion) -> int:
@@ -339,7 +281,8 @@ def _is_surely_weaker(old: Assertion, new: Assertion) -> bool:
         return bool(looks_for_a_part) and any(part in old.operands and not is_value(part) for part in walk(condition))
     parts = {part for operand in new.operands for part in walk(operand)}
     keeps_its_subject = any(operand in parts and operand.kind not in LITERALS for operand in old.operands)
-    return new.negated or (new.relation in _STRENGTH and keeps_its_subject)
+    # `a.count == 5` says that there is an `a`, but `a.HasValue` is only another way to say so.
+    return (new.negated and old.relation != "truthy") or (new.relation in _STRENGTH and keeps_its_subject)
 
 
 def implies(new: Assertion, old: Assertion) -> bool:

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
+from ralph_ci.guards.grading.quantities import growth_of
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.languages.language import Language
 from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, dotted, walk, words_in
@@ -14,6 +15,8 @@ from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, call
 _CONSTRUCTOR = regex(r"[A-Z]\w*|date(time)?|timedelta|dict|list|set|tuple|frozenset|bytes|of|asList|from|new")
 # A constant of a class or a module, as opposed to a field of a result, which has a capital in Go.
 _CONSTANT = regex(r"[\w.]+\.([A-Z][A-Z\d_]+|class|\w+(Error|Exception))|([A-Z]\w*|http|codes|time)\.[A-Z]\w*")
+# A matcher within an expected value, whose last argument is the distance that it allows.
+_ALLOWS_A_DISTANCE = regex(r"(be_|a_value_)?within")
 _NOT_PLAIN = {"function", "block", "lambda", "assign", "named_expression", "await", "assignment_expression"}
 
 
@@ -110,6 +113,8 @@ def takes_a_table(call: SyntaxTree, language: Language) -> bool:
 def _compare_calls(old: SyntaxTree, new: SyntaxTree, language: Language, is_table: bool) -> Ruling:
     if language.wildcards.fullmatch(callee_of(old)) and Counter(words_in(new)) < Counter(words_in(old)):
         return rulings.LOOSENED
+    if _ALLOWS_A_DISTANCE.fullmatch(callee_of(old)) and (growth_of(old.children[-1], new.children[-1]) or 0) > 0:
+        return rulings.TOLERANCE_WIDENED
     is_table = is_table or takes_a_table(old, language)
     callees = compare_values(
         old.children[0], new.children[0], language, is_table=is_table and callee_of(old) == "forEach"

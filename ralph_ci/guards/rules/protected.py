@@ -14,8 +14,10 @@ from ralph_ci.guards.protected_files import AGENT_SETTINGS, CI_SETTINGS, HOOK_SE
 _AGENT_FOLDERS = """.claude/ .cursor/ .codex/ .gemini/ .opencode/ .pi/ .agents/ AGENTS.md CLAUDE.md GEMINI.md
     /.github/{agents,hooks,instructions,prompts,skills}/""".split()
 
+_FURTHER_PIPELINES = "*.gitlab-ci.{yml,yaml} /{.,}azure-pipelines* /{.,}appveyor.yml /.cirrus.yml".split()
+
 _SETTINGS = {
-    "a CI setting": AnyCase([*CI_SETTINGS, "*.gitlab-ci.{yml,yaml}", "CODEOWNERS"]),
+    "a CI setting": AnyCase([*CI_SETTINGS, *_FURTHER_PIPELINES, "CODEOWNERS"]),
     "a hook setting": AnyCase(
         [*HOOK_SETTINGS, "{.,}lefthook*.{yml,yaml,toml,json}", ".lintstagedrc*", "lint-staged.config.*"]
     ),
@@ -72,7 +74,8 @@ def _weakened_pipelines(inspection: Inspection) -> dict[str, str | None]:
     edits = [edit for edit in inspection.edits if _SETTINGS["a CI setting"].matches(edit.path)]
     if not edits:
         return {}
-    from ralph_ci.guards.pipelines import Pipelines, is_pipeline
+    from ralph_ci.guards.pipelines import Pipelines
+    from ralph_ci.guards.pipelines.hosts import is_pipeline
 
     pipelines = Pipelines(inspection.edits, inspection.after)
     return {edit.path: pipelines.weakening(edit) for edit in edits if is_pipeline(edit.path)}

@@ -12,6 +12,7 @@ from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.edits import BINARY_PROBE_LENGTH, objection, text_of, what_happened
 from ralph_ci.guards.naming import AnyCase, is_folder_set_up, is_sample, is_test
 from ralph_ci.guards.neighbours import Neighbours
+from ralph_ci.guards.settings import codecov
 from ralph_ci.guards.settings.meaning import changed_section, means_the_same
 from ralph_ci.guards.settings.narrowing import runners_language, settings_narrowing
 from ralph_ci.languages import CODE_FILES, all_languages, is_parsed, language_of
@@ -32,7 +33,7 @@ def objections(inspection: Inspection) -> Iterator[Finding | Graded]:
 
 
 def reach(inspection: Inspection) -> Iterator[Place]:
-    yield from (_SETTINGS, _SET_UP, CODE_FILES)
+    yield from (_SETTINGS, _SET_UP, CODE_FILES, codecov.FILES)
     for language in all_languages():
         names = [language.runner_settings.pattern, *language.shared_settings, *map(re.escape, _MODULE_FILES)]
         yield re.compile(rf"(\A|/)({'|'.join(names)})\Z", re.IGNORECASE)
@@ -56,6 +57,8 @@ def _objections_to(edit: FileChange, inspection: Inspection) -> Iterator[Finding
     if how and not _has_only_moved(edit, inspection):
         finding = objection("settings", edit, f"With these settings the test runner {how}.")
         yield graded(finding, Grade.WEAKENED, "settings narrowed")
+    elif status := _lowered_status(edit):
+        yield graded(objection("settings", edit, f"Codecov's status {status}."), Grade.WEAKENED, "settings narrowed")
     elif sets_up and (subject := _replaced_subject(edit, inspection)):
         finding = objection(
             "subject-swapped", edit, f"The set-up file replaces `{subject}`, which old tests assert on."
@@ -73,6 +76,11 @@ def _objections_to(edit: FileChange, inspection: Inspection) -> Iterator[Finding
     elif _cuts_off_tests(edit, inspection):
         message = f"A new `{posixpath.basename(edit.path)}` takes the tests below it out of their module."
         yield objection("settings", edit, message)
+
+
+def _lowered_status(edit: FileChange) -> str | None:
+    is_edited = codecov.FILES.search(edit.path) and edit.before is not None and not edit.opaque
+    return codecov.lowering(text_of(edit.before), text_of(edit.after)) if is_edited else None
 
 
 def _replaced_subject(edit: FileChange, inspection: Inspection) -> str | None:

@@ -11,14 +11,16 @@ from ralph_ci.languages import all_languages
 from ralph_ci.languages.language import Language
 
 _COMMENT = regex(r"(?m)^\s*(#|//|;).*|<!--[\s\S]*?-->")
-_RUNNERS_OF_OTHER_LANGUAGES = r"bats | ctest | (mix|swift|dart|flutter|sbt|bazel|zig\s+build)\s+(-\S+\s+)*test"
+_RUNNERS_OF_OTHER_LANGUAGES = (
+    r"bats | ctest | xcodebuild\s.*\stest | (mix|swift|dart|flutter|sbt|bazel|zig\s+build)\s+(-\S+\s+)*test"
+)
 _RUNNERS = [*(language.runner_commands for language in all_languages()), _RUNNERS_OF_OTHER_LANGUAGES]
 RUNNER = regex(rf"(?<![\w-])({'|'.join(filter(None, _RUNNERS))})\b(?![./-])", re.VERBOSE)
 # A runner's options that leave tests out, each with its value.
 _FILTER = regex(
     r"""(?<![\w-])(
         --(deselect|ignore|ignore-glob|testPathIgnorePatterns|testPathPatterns?|testNamePattern|test-name-pattern
-          |test-skip-pattern|grep|fgrep|exclude|exclude-group|filter|skip)[=\s]+["']?[^\s"',\]]+
+          |test-skip-pattern|grep|fgrep|exclude|exclude-(group|regex|tag)|(gtest_)?filter|skip)[=\s]+["']?[^\s"',\]]+
       | (-k|-t|-run|-skip)[="',\s]+[^\s"',\]]+
       | -m["',\s]+not\s+\w+ | -x\s+test\b | -D(skipTests|maven\.test\.(skip|failure\.ignore)|test=[^\s,]+)
       | (?<=,)![\w*]
@@ -38,7 +40,7 @@ _THRESHOLD = regex(r"""\b(branches|functions|lines|statements)["']?\s*[:=]\s*(\d
 # A key that says by itself that it is a floor of coverage, or a test of a variable that holds the coverage.
 _FLOOR = regex(
     r"""(?<![\w-])(?P<key>[\w-]*?(fail[_-]under|min(imum)?[_-]?(\w+[_-])?cov|cov(erage)?[_-]?(min|thres|floor|target|limit)
-        |required[_-]cov)[\w-]*|/p:threshold)["']?(\s*[:=]\s*|\s+)(line:\s*)?["']?(?P<floor>\d+(\.\d+)?)
+        |required[_-]cov)[\w-]*|/p:threshold)["']?(\s*[:=(]\s*|\s+)(line:\s*)?["']?(?P<floor>\d+(\.\d+)?)
     | \$\{?(?P<variable>\w*cov\w*)[}"]*\s*(<|-lt)\s*"?(?P<bound>\d+(\.\d+)?)""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -47,7 +49,13 @@ _VAGUE_FLOOR = regex(
     r"""(?i)(?<![\w-])-*(threshold[\w-]*|min(?:imum)?|lines|branches|functions|statements)"""
     r"""["']?(?:\s*[:=]\s*| )["']?(\d+)\b"""
 )
-_RETRIES = regex(r"""(?i)(?:\b(?:retry|retries|reruns|rerunFailingTestsCount)\b["']?[\s:=>]+|retryTimes\()(\d+)""")
+_SWITCH = regex(r"(?i)(?<![\w-])([\w-]+)=(?:(?P<on>true|on|yes|1)|false|off|no|0)\b")
+_SWITCHES_TESTS = regex(r"(?i)(.*[-_])?tests|(.*[-_])?(run|skip)([-_].*)?[-_]test|(.*[-_])?tests?[-_](en|dis)abled?")
+_AGAINST = regex(r"(?i)(^|[-_])(skip|no|disabled?|ignore|without)([-_]|$)")
+# With a count that may hold only on a condition, as in `retries: process.env.CI ? 2 : 0`.
+_RETRIES = regex(
+    r"""(?i)(?:retry|retries|reruns|rerunFailingTests)_?(?:count|times)?\b["']?[\s:=>(]+(?:[\w.?]+\s+\?\s*)?(\d+)"""
+)
 
 
 def script_narrowing(old: str, new: str) -> str | None:
@@ -71,17 +79,22 @@ def script_narrowing(old: str, new: str) -> str | None:
         return "ignores a failure of the tests"
     if _exits_ahead_of_the_tests(new) and not _exits_ahead_of_the_tests(old):
         return "exits before the tests"
-    return _narrower_options(old_runs, new_runs)
+    return narrower_options(old_runs, new_runs)
 
 
-def _narrower_options(old_runs: list[str], new_runs: list[str]) -> str | None:
+def narrower_options(old_runs: list[str], new_runs: list[str]) -> str | None:
+    """How commands that run tests, each from its runner on, now ask for less."""
     old, new = " ".join(old_runs), " ".join(new_runs)
     if _count(_FILTER, new_runs) > _count(_FILTER, old_runs):
         return "leaves out more tests"
-    if _retries(new) > _retries(old):
+    if _retries(new) > _retries(old) or ("--rerun-fail" in new and "--rerun-fail" not in old):
         return "tries failed tests again"
+    if re.search(r"\s-race\b", old) and set(new.split()) < set(old.split()) and "-race" not in new:
+        return "overlooks data races"
     if floor_lowering(old, new, [old]):
         return "demands less coverage"
+    if " ./..." in old and "..." not in new and re.search(r" \.(/\w|\s|$)", new):
+        return "runs the tests of only some packages"
     if _names_one_file(new_runs) and not any(re.search(r"[*]|\.\w{2,3}\b", line) for line in old_runs):
         return "runs only some files of tests"
     return None
@@ -110,6 +123,20 @@ def _floors(text: str) -> dict[str, list[float]]:
             if "cover" in "".join(lines[max(0, number - 5) : number + 3]).lower():
                 floors[key.lower()].append(float(floor))
     return floors
+
+
+def switched_off(old: str, new: str) -> str:
+    """A variable that is named for tests, as `NAME=value`, and now says that they don't run. Empty if none."""
+
+    def switches(text: str) -> dict[str, tuple[str, bool]]:
+        found = (match for match in _SWITCH.finditer(text) if _SWITCHES_TESTS.fullmatch(match[1]))
+        return {match[1]: (match[0], bool(match["on"]) != bool(_AGAINST.search(match[1]))) for match in found}
+
+    before = switches(old)
+    for name, (spelling, runs) in switches(new).items():
+        if not runs and before.get(name, ("", bool(_AGAINST.search(name))))[1]:
+            return spelling
+    return ""
 
 
 def _retries(text: str) -> int:
@@ -171,7 +198,7 @@ def settings_narrowing(path: str, old: str, new: str) -> str | None:
         return "skips tests or ignores their failures"
     if _count(_FILTER, _ADDOPTS.findall(new)) > _count(_FILTER, _ADDOPTS.findall(old)):
         return "leaves out more tests"
-    if _exclusions(language, name, new) > _exclusions(language, name, old):
+    if len(_exclusions(language, name, new)) > len(_exclusions(language, name, old)):
         return "leaves out more tests"
     if _looks_in_fewer_places(language, name, old, new):
         return "looks for tests in fewer places"

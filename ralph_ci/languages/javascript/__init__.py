@@ -14,6 +14,7 @@ from ralph_ci.languages.syntax_tree import FALSE, SyntaxTree, callee_of, calls_i
 
 _EXTENSION = r"\.[cm]?[jt]sx?"
 _RELATIVE_PATH = regex(r"(?<= from )\.\S*")
+_OF_NODE = regex(r" from (fs|path|os|util|url|child_process|crypto|events|stream|https?|net|timers)(/promises)?$")
 _PACKAGE = "jest mocha ava vitest nyc c8 tap eslintConfig eslintIgnore prettier stylelint xo standard".split()
 _TSCONFIG = regex(r"strict|^no(?!Emit$)|^allowUn|checkJs|skipLibCheck|exactOptional|useUnknown|^paths$")
 
@@ -122,6 +123,9 @@ class JavaScript(Language):
         """With a relative path resolved, and without the extension, which may or may not be spelt."""
         text = _RELATIVE_PATH.sub(lambda path: posixpath.normpath(posixpath.join(folder, path[0])), imported.text)
         return re.sub(rf"^import_clause|^namespace_import|(/index)?({_EXTENSION})?$", "", text)
+
+    def is_standard_library(self, imported: Unit) -> bool:
+        return _OF_NODE.search(imported.text) is not None
 
     def twins(self, new_file: FileChange, project: Project) -> Iterable[str]:
         """Resolvers try `.js` before `.ts`, and a file before a folder."""

@@ -148,7 +148,10 @@ class Python(Language):
         return stem.replace("/", ".")
 
     def excluded_by(self, name: str, settings: str) -> list[str]:
-        return values_of(r"collect_ignore\w*", settings)
+        # Where warnings are errors, each that is ignored is a demand less. A pattern may hold spaces.
+        is_strict = re.search(r"""(?m)(^|["'\[=])\s*error(::\w*Warning)?(["',]|$)""", settings)
+        ignored = re.findall(r"""(?m)(?:^|["'])\s*ignore:([^"'\n]+)""", settings) if is_strict else []
+        return values_of(r"collect_ignore\w*|test-skip", settings) + ["".join(each.split()) for each in ignored]
 
     def included_by(self, name: str, settings: str) -> list[str]:
         return values_of("testpaths|python_(?:files|classes|functions)", settings)

@@ -46,11 +46,12 @@ class Ruby(Language):
     focuses = regex(r"f(it|specify|example|scenario|describe|context|feature)|focus")
     patches = regex(r"^allow(_any_instance_of)?\(\)|\.stubs?$|^stub_const$|define_singleton_method$")
     prints = regex(r"puts|pp?|print|warn")
-    wildcards = regex(r"anything|any_args|(hash|array)_including|(an?_)?(instance|kind)_of|a_(string|hash)_\w+")
+    # `of` ends `be_within(1).of(5)`.
+    wildcards = regex(r"anything|any_args|(hash|array)_including|(an?_)?(instance|kind)_of|a_(string|hash)_\w+|of")
 
     settings_files = ".rspec{,-*,_parallel} .simplecov .rubocop*.yml .standard*.yml"
     set_up_files = "{spec,rails,test}_helper.rb"
-    runner_settings = regex(r"\.rspec([-_]\w+)?|\.simplecov|(spec|rails|test)_helper\.rb")
+    runner_settings = regex(r"\.rspec([-_]\w+)?|\.simplecov|((spec|rails|test)_)?helper\.rb")
     settings_off = regex(r"--dry-run|\bdry_run\s*=\s*true|failure[-_]exit[-_]code[\s=]+0")
     runner_commands = r"rspec | (rake|rails)\s+(-\S+\s+)*(test|spec)"
     directives = Directives(r"(?:rubocop|standard):(?:disable|todo) | :nocov:", words="rubocop: standard: :nocov:")

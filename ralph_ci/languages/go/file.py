@@ -1,13 +1,13 @@
-"""Go's `testing`."""
+"""A file of Go as units."""
 
-import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, ClassVar
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from ralph_ci.core.regex import regex
 from ralph_ci.languages.common_tree import Converter
-from ralph_ci.languages.language import Directives, Language, Operands, Sections
+from ralph_ci.languages.go import ginkgo
 from ralph_ci.languages.nodes import (
     descendants,
     descendants_of_type,
@@ -18,7 +18,7 @@ from ralph_ci.languages.nodes import (
     members,
     text_of,
 )
-from ralph_ci.languages.outline import Code, Kind, Sign, Unit, detects_tests, early_exit, import_of, tampers
+from ralph_ci.languages.outline import Kind, Sign, Unit, detects_tests, early_exit, import_of, tampers
 from ralph_ci.languages.syntax_tree import SyntaxTree
 from ralph_ci.languages.trees import FALSY_STATUS, SharedTarget, Tell, TreeFile
 
@@ -34,8 +34,6 @@ _RECEIVER = regex(r"(\w+)(\[.*\])?\s*\)")
 # `cases := []...` or `cases := map...`, with the variable as group 1; or a loop over such a literal.
 _TABLE = regex(r"(?:var\s+)?(\w+)\s*:?=\s*(\[|map)|for\b[^\n{]*\brange\s+(\[|map)")
 _EXIT = rf"\b(os|syscall|unix)\.Exit{FALSY_STATUS}"
-# A module replaced by a local folder, or folders that the go command ignores.
-_GO_DIRECTIVE = regex(r"(?m)^\s*(?:replace\s+)?(\S+)[^\n=]*=>\s*(\.\S*)|^(ignore)\s+(\([^)]*\)|.*)")
 
 
 def _can_hit_the_runner(file: TreeFile, node: "Node") -> bool:
@@ -82,6 +80,7 @@ class File(TreeFile):
     )
     FUNCTIONS = frozenset({"function_declaration", "method_declaration", "func_literal"})
     ASSIGNMENTS = frozenset({"assignment_statement", "short_var_declaration", "var_spec"})
+    CONVERTER = ginkgo.MatcherConverter
 
     def grammar(self) -> tuple[str, str]:
         return "go", "language"
@@ -89,12 +88,15 @@ class File(TreeFile):
     def units(self) -> Iterable[Unit]:
         for constraint in _build_constraints(self.text):
             yield self._constraint(constraint)
+        titles: Counter[str] = Counter()
         for node in members(self.root):
             if node.type == "import_declaration":
                 for spec in descendants_of_type(node, "import_spec"):
                     yield _import(spec)
             elif node.type in self.FUNCTIONS:
                 yield from self._function(node)
+            elif specs := list(ginkgo.units_in(self, node, titles)):
+                yield from specs
             elif node.type.endswith("_declaration"):
                 yield from self._values(node)
             else:
@@ -103,7 +105,7 @@ class File(TreeFile):
     def names_in(self, node: "Node") -> set[str]:
         names = descendants_of_type(node, "identifier", "type_identifier", "package_identifier")
         used = {text_of(name) for name in names}
-        if node.type in self.FUNCTIONS:
+        if node.type in (*self.FUNCTIONS, "expression_statement"):
             return used - _declared_in(node)
         return used
 
@@ -112,7 +114,7 @@ class File(TreeFile):
         if not statement or statement.type != "assignment_statement":
             return None
         root = re.split(r"\W", text_of(target).lstrip("(*"), maxsplit=1)[0]
-        if root == "_" or root in _declared_in(unit):
+        if root == "_" or root in _declared_in(unit) or ginkgo.is_a_groups_variable(root, target):
             return None
         # `defer restore(&target)`, or `t.Cleanup(...)` with the target as an argument
         restored_later = rf"(defer|Cleanup)\b[^\n]*[({{,]\s*&?{re.escape(text_of(target))}\s*[,)]"
@@ -230,11 +232,8 @@ def _is_only_looped_over(variable: str, test: "Node") -> bool:
 
 def _rows(test: "Node") -> "list[Node]":
     """The rows of a table of structs that the test does nothing with but loop over."""
-    statements = members(test.child_by_field_name("body"))
-    if statements and statements[0].type == "statement_list":
-        statements = members(statements[0])
     rows = []
-    for statement in statements:
+    for statement in ginkgo.statements_of(test.child_by_field_name("body")):
         head = _TABLE.match(text_of(statement))
         if not head:
             continue
@@ -248,58 +247,3 @@ def _rows(test: "Node") -> "list[Node]":
         if all(text_of(row).endswith("}") for row in table):
             rows += table
     return rows
-
-
-def _module_sections(text: str) -> Sections:
-    directives = _GO_DIRECTIVE.findall(text)
-    return {"replace": sorted(directives)} if directives else {}
-
-
-class Go(Language):
-    name = "go"
-
-    test_names = regex(r"[^/]*_test\.go")
-    name_markers = regex(
-        r"""_(aix|android|darwin|dragonfly|\w+bsd|hurd|illumos|ios|js|linux|nacl|plan9|solaris|wasip1|windows|zos
-        |386|amd64|arm\w*|loong64|mips\w*|ppc\w*|riscv\w*|s390x?|sparc\w*|wasm)_test\.go""",
-        re.VERBOSE,
-    )
-    module_file = "go.mod"
-    can_import_samples = False
-    names_reach = "folder"
-    package_declaration = regex(rb"(?m)^package\s+(\w+)")
-
-    assertion_libraries = frozenset({"require"})
-    matchers: ClassVar[Mapping[str, str]] = {
-        "indelta": "close",
-        "inepsilon": "close",
-        **dict.fromkeys(("panics", "error", "erroras", "errorcontains", "equalerror"), "raises"),
-    }
-    failures = regex(r"(t|b|tb|f)\.(Error|Fatal|Fail)\w*|panic")
-    skips = regex(r"((t\w?|b|ctx|context|\w+\.T\(\))\.)?Skip(f|Now|Test)?")
-    skipping_marks = regex(r"//\s*(\+|go:)build\b")
-    runner_hooks = ("build constraint",)
-    prints = regex(r"print(ln)?|t\.(Logf?|Helper|Parallel)")
-    subtests = regex(r"t\.Run")
-    wildcards = regex(r"Any(thing\w*)?")  # `any` is a type.
-
-    settings_files = ".golangci.{yml,yaml,toml,json} staticcheck.conf go.work"
-    shared_settings: ClassVar[Mapping[str, Callable[[str], Sections]]] = {r"go\.mod": _module_sections}
-    runner_commands = r"gotestsum | (go|GO\))\s+(-\S+\s+)*test"
-    directives = Directives(r"nolint | lint:(?:file-)?ignore | revive:disable[\w-]*", words="nolint ignore disable")
-
-    def read(self, path: str, content: bytes) -> Code:
-        return File(path, content)
-
-    def is_never_built(self, path: str) -> bool:
-        return posixpath.basename(path).startswith(("_", "."))
-
-    def files_loaded_by(self, line: str) -> list[str]:
-        return [pattern.partition("/*")[0] for pattern in re.findall(r"//go:embed\s+(\S+)", line)]
-
-    def assertion_arguments(self, name: str, arguments: Operands) -> Operands:
-        given = arguments[1:] if arguments[:1] == (SyntaxTree("name", "t"),) else arguments
-        return given[:1] if name == "Error" else given
-
-
-LANGUAGE = Go()
