@@ -13,7 +13,7 @@ from ralph_ci.guards.grading.strength import strength_of
 from ralph_ci.guards.grading.values import takes_a_table
 from ralph_ci.languages import language_of
 from ralph_ci.languages.outline import Outline, Unit
-from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, calls_in, walk, words_in
+from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, walk, words_in
 
 _MOST_CANDIDATES = 200
 _RATHER_LIKE = 0.5
@@ -39,12 +39,21 @@ class StandIns:
                 self._room[new] = max(is_new, _count_cases(new) - _count_cases(self._pairing.predecessors.get(new)))
             if not self._room[new]:
                 continue
-            is_alike = is_new and similarity(_words_with_title(old), _words_with_title(new)) >= _RATHER_LIKE
+            is_alike = is_new and similarity(old.words + _title(old), new.words + _title(new)) >= _RATHER_LIKE
             is_in_place = is_new and (file_went or self._places(new.outline)[new] is self._places(old.outline)[old])
-            if is_alike or ((is_in_place or _count_cases(new)) and _tests_the_same(old, new)):
+            # Most new tests are like their neighbours, so the place or the title must speak for it too.
+            is_its_heir = is_in_place or similarity(_title(old), _title(new)) >= _RATHER_LIKE
+            may_hold_it = _count_cases(new) and (is_its_heir or not self._own_values(old).isdisjoint(new.words))
+            if (is_alike and is_its_heir) or ((is_in_place or may_hold_it) and _tests_the_same(old, new)):
                 self._room[new] -= 1
                 return True
         return False
+
+    def _own_values(self, old: Unit) -> set[str]:
+        """The literals that it has, and no test of its file that is as it was."""
+        staying = (unit for unit in old.outline.units if unit.kind == "test" and unit in self._pairing.unchanged)
+        values = {part.text for part in walk(old.whole) if part.kind in LITERALS}
+        return values.difference(*(unit.words for unit in staying))
 
     @cached_property
     def _candidates(self) -> dict[str | None, list[Unit]]:
@@ -126,5 +135,6 @@ def _count_cases(test: Unit | None) -> int:
     )
 
 
-def _words_with_title(test: Unit) -> Counter[str]:
-    return test.words + Counter(word for word in re.findall(r"[A-Za-z][a-z]+", test.name) if word.lower() != "test")
+def _title(test: Unit) -> Counter[str]:
+    words = (word.lower() for word in re.findall(r"[A-Za-z][a-z]+", test.name))
+    return Counter(word for word in words if word not in ("test", "should"))
