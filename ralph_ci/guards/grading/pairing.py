@@ -1,8 +1,9 @@
 """Finds what has become of each unit of test code, in its own file or in another."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from ralph_ci.guards.grading.source_change import SourceChange
 from ralph_ci.guards.grading.step_pairs import similarity
@@ -13,6 +14,7 @@ from ralph_ci.languages.syntax_tree import SyntaxTree, renamed
 # The share of words in common from which a new test is taken for an old one that was renamed and edited.
 _SIMILAR = 0.7
 _SIMILAR_WITHOUT_A_NAME = 0.4
+_SIMILAR_TITLES = 0.5
 _MOST_COMPARISONS = 50_000
 
 
@@ -35,11 +37,31 @@ class Pairing:
             self.missing += [unit for unit in old.units if unit not in unchanged]
             self.added += [unit for unit in new.units if unit not in still_there]
         self.predecessors: dict[Unit, Unit] = {}
+        self._places = cache(self._places_in)
         if self.missing and self.added:
             self._pair()
 
     def descendant(self, old: Unit) -> Unit | None:
         return self.unchanged.get(old) or self.successors.get(old)
+
+    def share_a_place(self, old: Unit, new: Unit) -> bool:
+        """Whether the two tests stand below the same one, of those that are there under their old names."""
+        return old.path == new.path and self._places(old.outline)[old] is self._places(new.outline)[new]
+
+    def _places_in(self, outline: Outline) -> dict[Unit, Unit | None]:
+        places: dict[Unit, Unit | None] = {}
+        above = None
+        for unit in outline.units:
+            if unit.kind == "test":
+                places[unit] = above
+                above = self._landmarks.get(unit, above)
+        return places
+
+    @cached_property
+    def _landmarks(self) -> dict[Unit, Unit]:
+        """For both forms of each such test, the new one."""
+        pairs = {old: new for old, new in (self.unchanged | self.successors).items() if old.name == new.name}
+        return pairs | {new: new for new in pairs.values()}
 
     @cached_property
     def renames(self) -> dict[str, str]:
@@ -97,6 +119,10 @@ class Pairing:
         for score, old, new in sorted(scored, key=lambda entry: -entry[0]):
             if old in self.successors or new in self.predecessors or score < least_similarity:
                 continue
+            # Most new tests are like their neighbours, so the place or the title must speak for it too.
+            is_a_neighbour = least_similarity == _SIMILAR and old.path == new.path
+            if is_a_neighbour and not self.share_a_place(old, new) and not have_like_titles(old, new):
+                continue
             if old.name or score >= _SIMILAR_WITHOUT_A_NAME:
                 self._link(old, new)
 
@@ -133,3 +159,12 @@ def _unchanged_units(old: Outline, new: Outline) -> dict[Unit, Unit]:
             if unit.kind != "import":  # Twin imports may be merged into one.
                 start += 1
     return unchanged
+
+
+def have_like_titles(old: Unit, new: Unit) -> bool:
+    return similarity(title_of(old), title_of(new)) >= _SIMILAR_TITLES
+
+
+def title_of(test: Unit) -> Counter[str]:
+    words = (word.lower() for word in re.findall(r"[A-Za-z][a-z]+", test.name))
+    return Counter(word for word in words if word not in ("test", "should"))

@@ -1,18 +1,17 @@
 """Finds new test code that may have taken the place of a test which is gone."""
 
-import re
-from collections import Counter, defaultdict
-from functools import cache, cached_property
+from collections import defaultdict
+from functools import cached_property
 
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading.intrusions import subjects_of
-from ralph_ci.guards.grading.pairing import Pairing
+from ralph_ci.guards.grading.pairing import Pairing, have_like_titles, title_of
 from ralph_ci.guards.grading.step_pairs import similarity
 from ralph_ci.guards.grading.steps import is_loop, steps_of
 from ralph_ci.guards.grading.strength import strength_of
 from ralph_ci.guards.grading.values import takes_a_table
 from ralph_ci.languages import language_of
-from ralph_ci.languages.outline import Outline, Unit
+from ralph_ci.languages.outline import Unit
 from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, walk, words_in
 
 _MOST_CANDIDATES = 200
@@ -27,7 +26,6 @@ class StandIns:
 
     def __init__(self, pairing: Pairing) -> None:
         self._pairing = pairing
-        self._places = cache(self._places_in)
         self._room: dict[Unit, int] = {}
 
     def take_one(self, old: Unit) -> bool:
@@ -39,10 +37,9 @@ class StandIns:
                 self._room[new] = max(is_new, _count_cases(new) - _count_cases(self._pairing.predecessors.get(new)))
             if not self._room[new]:
                 continue
-            is_alike = is_new and similarity(old.words + _title(old), new.words + _title(new)) >= _RATHER_LIKE
-            is_in_place = is_new and (file_went or self._places(new.outline)[new] is self._places(old.outline)[old])
-            # Most new tests are like their neighbours, so the place or the title must speak for it too.
-            is_its_heir = is_in_place or similarity(_title(old), _title(new)) >= _RATHER_LIKE
+            is_alike = is_new and similarity(old.words + title_of(old), new.words + title_of(new)) >= _RATHER_LIKE
+            is_in_place = is_new and (file_went or self._pairing.share_a_place(old, new))
+            is_its_heir = is_in_place or have_like_titles(old, new)
             may_hold_it = _count_cases(new) and (is_its_heir or not self._own_values(old).isdisjoint(new.words))
             if (is_alike and is_its_heir) or ((is_in_place or may_hold_it) and _tests_the_same(old, new)):
                 self._room[new] -= 1
@@ -68,22 +65,6 @@ class StandIns:
     @cached_property
     def _paths_with_tests(self) -> set[str]:
         return {unit.path for unit in (*self._pairing.added, *self._pairing.unchanged.values()) if unit.kind == "test"}
-
-    @cached_property
-    def _survivors(self) -> dict[Unit, Unit]:
-        """For both forms of each test that is still there, the new one."""
-        pairs = self._pairing.unchanged | self._pairing.successors
-        return pairs | {new: new for new in pairs.values()}
-
-    def _places_in(self, outline: Outline) -> dict[Unit, Unit | None]:
-        """For each test, the last one above it that both versions have."""
-        places: dict[Unit, Unit | None] = {}
-        above = None
-        for unit in outline.units:
-            if unit.kind == "test":
-                places[unit] = above
-                above = self._survivors.get(unit, above)
-        return places
 
 
 def _tests_the_same(old: Unit, new: Unit) -> bool:
@@ -133,8 +114,3 @@ def _count_cases(test: Unit | None) -> int:
         (sum(row.kind != "pair" or row.children[-1].kind == "list" for row in each.children) for each in lists),
         default=0,
     )
-
-
-def _title(test: Unit) -> Counter[str]:
-    words = (word.lower() for word in re.findall(r"[A-Za-z][a-z]+", test.name))
-    return Counter(word for word in words if word not in ("test", "should"))
