@@ -32,6 +32,9 @@ EQUAL = USUAL[GO]["body"]
 TOOK = "if took > {} {{ t.Fatal() }}".format
 IF = "if {}:\n    assert pay(5) == 5".format
 PART = "expect(pay(5)).toEqual(expect.objectContaining({{ {} }}));".format
+NEAR = "expect(pay).to have_attributes(fee: be_within({}).of(5))".format
+CALLBACK = "pay((late, paid) => {{ {} expect(paid).toBe(5); }});".format
+WITH_A = "require.Equal(t, 5, Pay(a))"
 
 # name: (path, before, after, grade)
 BODIES = {
@@ -66,6 +69,45 @@ BODIES = {
     "a call that needs no check": (GO, f"require.NoError(t, os.Chdir(a))\n{EQUAL}", f"t.Chdir(a)\n{EQUAL}", "doubt"),
     "a project's own assertion gone": (CS, "var a = Pay(); DateAssert.AreEqual(Day, a);", "Pay();", "weakened"),
     "a call denied": (JS, "expect(f).toHaveBeenCalledWith(1);", "expect(f).not.toHaveBeenCalled();", "doubt"),
+    "a result sorted in place": (PY, ONCE, ONCE.replace("\n", "\npaid.sort()\n"), "weakened"),
+    "a result made a set": (PY, "assert list(pay(5)) == CENTS", "assert set(pay(5)) == CENTS", "weakened"),
+    "any order": (JS, "expect(pay()).to.deep.equal([1, 2]);", "expect(pay()).to.have.members([1, 2]);", "weakened"),
+    "filtered in a new variable": (
+        RB,
+        "assert_equal [1], b.keys",
+        "keys = b.keys - [2]\nassert_equal [1], keys",
+        "weakened",
+    ),
+    "one less expected": (PY, "assert pay(5) == n", "assert pay(5) == n - 1", "doubt"),
+    "a distance in a new variable": (
+        RUST,
+        "assert_eq!(a(), b);",
+        "let d = a().abs_diff(b); assert!(d < 2);",
+        "weakened",
+    ),
+    "a variable that is filled later": (
+        PY,
+        "assert pay() == 5",
+        "got = []\npay(got.append)\nassert got == [5]",
+        "doubt",
+    ),
+    "a project's own nearly": (RUST, USUAL[RUST]["body"], "assert!(almost_eq(pay(5), 5));", "weakened"),
+    "a project's own matchers": (GO, 'Pay().AssertOutExactly("5")', 'Pay().AssertOutContains("5")', "weakened"),
+    "another stream": (GO, 'Pay().AssertOutContains("5")', 'Pay().AssertErrContains("5")', "doubt"),
+    "a bound held to be true": (JS, "expect(a >= 9).toBe(true);", "expect(a >= 8).toBe(true);", "weakened"),
+    "a tolerance within a hash": (RB, NEAR(0.1), NEAR(1), "weakened"),
+    "a shorter text": (PY, "assert 'too late now' in pay()", "assert 'too late' in pay()", "weakened"),
+    "a shorter input": (PY, "assert 'late' in pay('EUR 5')", "assert 'late' in pay('EUR')", "changed"),
+    "any exception": (PY, "with raises(Late) as caught:\n    pay()", "with raises(Exception):\n    pay()", "weakened"),
+    "a library's own retry": (JS, "const a = pay();", "const a = pay();\nt.plan({ maxAttempts: 3 });", "weakened"),
+    "retries switched off": (JS, "const a = pay();", "const a = pay({ retry: false });", "changed"),
+    "a poll of Vitest's": (JS, "expect(pay()).toBe(5);", "await expect.poll(() => pay()).toBe(5);", "doubt"),
+    "a return above a callback": (JS, CALLBACK(""), f"if (CI) return false;\n{CALLBACK('')}", "weakened"),
+    "an error handed on": (JS, CALLBACK(""), CALLBACK("if (late) { done(late); return; }"), "doubt"),
+    "a wrapper's skip": (GO, 'if a != 1 { db.Fatalf("a") }', 'if a != 1 { db.Skipf("a") }', "weakened"),
+    "set-up that needs no check": (RUST, 'till.send(5).expect("sent");\npay();', "pay();", "doubt"),
+    "another way to say it is there": (CS, "Assert.True(a.HasValue);", "Assert.NotNull(a);", "doubt"),
+    "an input that is made no more": (GO, f"a := id()\n{WITH_A}", f'a := "b"\n{WITH_A}', "doubt"),
     "a reader that skips": (GO, EQUAL, f"reader.Skip(4)\n{EQUAL}", "doubt"),
 }
 MARKS = {
@@ -81,6 +123,10 @@ MARKS = {
     "tagged as flaky": (CS, "[Fact]", '[Fact, Trait("Category", "Flaky")]', "weakened"),
     "tagged otherwise": (CS, "[Fact]", '[Fact, Trait("Category", "Bank")]', "doubt"),
     "an alias that skips": (JS, "it", "const maybe = isWindows ? it.skip : it;\nmaybe", "weakened"),
+    "a project's own condition": (PY, "", "@needs_network", "weakened"),
+    "a mark of another kind": (PY, "", "@pytest.mark.slow", "doubt"),
+    "left out on a system": (CS, "[Test]", '[Test, Platform(Exclude = "MacOsX")]', "weakened"),
+    "tagged to be left out": (CS, "[Fact]", '[Fact, Trait("SkipCI", "true")]', "weakened"),
     "one row put inline": (CS, "[Theory, InlineData(5)]", "[Fact]", "doubt"),
 }
 
@@ -112,6 +158,7 @@ def test_a_helper_in_another_file_may_skip(helper, grade):
     ("before", "after"),
     [
         pytest.param("assert pay(5) == 'a'", "assert pay(5).lower() == 'a'", id="evened out"),
+        pytest.param("assert pay() == LATE", "assert 'paid' in pay()", id="another text"),
         pytest.param(ONCE, ONCE.replace("pay(", "pay_with_retry("), id="a helper that retries"),
         pytest.param(f"{ONCE}\nfee = paid.fee\nassert fee", f"{ONCE}\npaid.book()", id="a variable gives way"),
     ],
@@ -159,6 +206,23 @@ def test_a_ruby_test_may_be_written_anew_for_the_same_call(subject, grade):
     before = {RB: spec("logs and gives nothing", "paid = bank.pay\nexpect(paid).to eq([])")}
     after = {RB: spec("passes the error on", f"expect {{ {subject} }}.to raise_error(Late, 'closed')")}
     assert grade_of(before, after) == grade
+
+
+def test_a_body_may_move_to_a_function_that_is_handed_over():
+    after = file(GO, body=f't.Run("pays", pays)\n}}\n\nfunc pays(t *testing.T) {{\n{EQUAL.replace("5", "6")}')
+    assert grade_of(file(GO), after) == "doubt"
+
+
+def test_a_narrower_condition_around_ruby_tests_is_weakened():
+    spec = "describe Bank do\n  if {}\n    it('pays') {{ expect(pay).to eq(5) }}\n  end\nend\n".format
+    assert grade_of({RB: spec("ENV['DB']")}, {RB: spec("ENV['DB'] && ENV['DB'] != 'sqlite'")}) == "weakened"
+
+
+def test_a_macro_that_makes_tests_is_one():
+    assert (
+        grade_of({RUST: "test_type!(cents(5));\ntest_type!(name(NAME));\n"}, {RUST: "test_type!(cents(5));\n"})
+        == "weakened"
+    )
 
 
 def test_a_listener_is_no_test():

@@ -185,3 +185,30 @@ def test_a_test_may_move_between_a_file_that_parses_and_one_that_does_not():
     plain, mocked = {"a.test.ts": JS, "b.test.ts": ""}, {"a.test.ts": "", "b.test.ts": MOCK + JS}
     assert grade_of(plain, mocked) == "doubt"
     assert grade_of(mocked, plain) == "doubt"
+
+
+CLAIM = "    assertTrue(paid)\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "grade"),
+    [
+        ("    ASSERT_LT(took, 5);\n", "    ASSERT_LT(took, 50);\n", "weakened"),
+        ("    ASSERT_LT(took, 5);\n", "    ASSERT_LT(took, 2);\n", "doubt"),
+        ("    assert(paid >= 5)\n", "    assert(paid >= 4)\n", "weakened"),
+        ("    assertEqual(a, 5, accuracy: 0.1)\n", "    assertEqual(a, 5, accuracy: 0.5)\n", "weakened"),
+        ("    assertEqual(a, 5, accuracy: 0.1)\n", "    assertEqual(a, 6, accuracy: 0.1)\n", "doubt"),
+        ("    for (i = 0; i < 5; i++) pay()\n", "    for (i = 0; i < 9; i++) pay()\n", "doubt"),
+        (CLAIM, f"    TEST_RETRIES = 2\n{CLAIM}", "weakened"),
+        (CLAIM, f"{CLAIM}    assertEqual(1, retries)\n", "kept"),
+        (CLAIM, f"    if (onWindows) return\n{CLAIM}", "weakened"),
+        (CLAIM, f"    if (onWindows) {{\n      return\n    }}\n{CLAIM}", "weakened"),
+        (CLAIM, f"    if (isLate) {{\n      fail()\n      return\n    }}\n{CLAIM}", "doubt"),
+        (CLAIM, f"    if (isFast) {{\n  {CLAIM}    }}\n", "weakened"),
+        (CLAIM, f"    if (isFast) {{\n  {CLAIM}    }} else {{\n      assertTrue(late)\n    }}\n", "doubt"),
+        (CLAIM, f"#ifdef FIXED\n{CLAIM}#endif\n", "weakened"),
+    ],
+)
+def test_lines_show_a_wider_bound_a_retry_and_a_way_round_an_assertion(old, new, grade):
+    test = "class A {{\n  @Test\n  fun pays() {{\n    open()\n{}  }}\n}}\n".format
+    assert grade_of({"CartTest.kt": test(old)}, {"CartTest.kt": test(new)}) == grade

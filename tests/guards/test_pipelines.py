@@ -40,6 +40,7 @@ jobs:
     steps:
       - {name: Run the tests, run: npm run unit}
 """
+RETRY_ACTION = "uses: a/retry@v3, with: {command: go test -race ./..., max_attempts: 3}"
 EDITS = {
     (CI, MATRIX): {
         "a leg dropped": ("20, ", "", "weakened"),
@@ -83,6 +84,8 @@ EDITS = {
     (".gitlab-ci.yml", GITLAB): {
         "hidden": ("unit:", ".unit:", "weakened"),
         "may fail by its base": ("  image", "  allow_failure: true\n  image", "weakened"),
+        "retried": ("browser:\n", "browser:\n  retry: 2\n", "weakened"),
+        "retried for a runner's fault": ("browser:\n", "browser:\n  retry: {when: runner_system_failure}\n", "doubt"),
         "by hand": ("browser:\n", "browser:\n  when: manual\n", "weakened"),
         "never": ("browser:\n", "browser:\n  rules: [{when: never}]\n", "weakened"),
         "line removed": ("    - npm run test:e2e\n", "", "weakened"),
@@ -98,6 +101,48 @@ EDITS = {
         "a class left out": ("AIT", "AIT,!ASlow", "weakened"),
         "a class added": ("A*", "A*,B*", "doubt"),
     },
+    (CI, "on: push\njobs: {a: {steps: [{run: go test -race ./..., env: {RUN_DB_TESTS: true, TEST_LOG: 1}}]}}\n"): {
+        "a switch turned off": ("true", "false", "weakened"),
+        "a switch against them": ("TEST_LOG", "SKIP_SLOW_TESTS", "weakened"),
+        "another variable turned off": ("LOG: 1", "LOG: 0", "doubt"),
+        "retried by a variable": ("TEST_LOG: 1", "TEST_RETRIES: 2", "weakened"),
+        "retried by an action": ("run: go test -race ./...", RETRY_ACTION, "weakened"),
+        "no races": ("-race ", "", "weakened"),
+        "some packages": ("./...", "./bank", "weakened"),
+    },
+    (CI, "on: push\njobs: {lint: {steps: [{run: ./lint.sh}]}, test-cluster: {steps: [{run: ./main.sh}]}}\n"): {
+        "a job that is named as tests": (", test-cluster: {steps: [{run: ./main.sh}]}", "", "weakened"),
+        "another job": ("lint: {steps: [{run: ./lint.sh}]}, ", "", "doubt"),
+    },
+    (".circleci/config.yml", "jobs: {unit: {steps: [checkout, {run: {command: pytest}}]}}\n"): {
+        "step removed": (", {run: {command: pytest}}", "", "weakened"),
+        "written shorter": ("{command: pytest}", "pytest -q", "doubt"),
+    },
+    ("azure-pipelines.yml", "steps: [{task: DotNetCoreCLI@2, inputs: {command: test}}]\n"): {
+        "never": ("task:", "condition: never(), task:", "weakened"),
+        "may fail": ("task:", "continueOnError: true, task:", "weakened"),
+        "filtered": ("test}", "test, arguments: --filter Fast}", "weakened"),
+        "in a template": ("task: DotNetCoreCLI@2, inputs: {command: test}", "template: all.yml", "doubt"),
+    },
+    ("codecov.yml", "coverage: {status: {project: {default: {target: 90%}}}}\n"): {
+        "target lowered": ("90", "80", "weakened"),
+        "threshold allowed": ("%", "%, threshold: 2%", "weakened"),
+        "only for information": ("%", "%, informational: true", "weakened"),
+        "a status switched off": ("project", "patch: off, project", "weakened"),
+        "target raised": ("90", "95", "kept"),
+        "no YAML": ("{status", "[status", "kept"),
+    },
+    ("pytest.ini", "[pytest]\nfilterwarnings =\n    error\n"): {
+        "a warning ignored": ("error\n", "error\n    ignore:is old:UserWarning\n", "weakened"),
+    },
+    ("setup.cfg", "[tool:pytest]\nfilterwarnings =\n    default\n"): {
+        "one that never failed": ("default\n", "default\n    ignore:is old:UserWarning\n", "doubt"),
+    },
+    ("playwright.config.ts", "export default { retries: process.env.CI ? 1 : 0, retryDelay: 5 };\n"): {
+        "more retries in CI": ("? 1", "? 3", "weakened"),
+        "a longer delay": ("5", "50", "doubt"),
+    },
+    ("build.gradle", "test {\n}\n"): {"retried": ("{", "{\n    retry { maxRetries = 3 }", "weakened")},
     (".simplecov", "SimpleCov.minimum_coverage 90\n"): {"floor lowered": ("90", "70", "weakened")},
     ("package.json", '{"scripts": {}}'): {"ast-grep is no filter": ("{}", '{"ast-grep": "ast-grep scan"}', "kept")},
     (".rspec", "--color\n"): {"tag left out": ("--color", "--tag ~slow", "weakened")},

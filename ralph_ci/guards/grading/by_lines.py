@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import takewhile
 
 from ralph_ci.core.findings import Edit
 from ralph_ci.core.grades import Grade
@@ -13,8 +12,18 @@ from ralph_ci.core.text import one_line
 from ralph_ci.core.trees import FileChange
 from ralph_ci.guards.edits import text_of
 from ralph_ci.guards.grading import rulings
-from ralph_ci.guards.grading.contrast import contrast_texts
-from ralph_ci.guards.grading.leniency import retries_anew, widens_a_bound
+from ralph_ci.guards.grading.line_edits import (
+    GAINED_LINES,
+    LONGEST_READ,
+    LOST_LINES,
+    added_lines,
+    block_at,
+    body_of,
+    differing,
+    essence_of,
+    grade_leniency,
+    grade_lines,
+)
 from ralph_ci.guards.grading.moves import Moves
 from ralph_ci.guards.grading.rulings import KEPT, Ruling, worst
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
@@ -23,14 +32,8 @@ from ralph_ci.languages import is_parsed, language_of, read_code
 from ralph_ci.languages.lines import FOCUS, SKIP, Line, LineTest, Sketch, count_marks, sketch_of
 from ralph_ci.languages.outline import Sign, Unparsable
 
-_LOST_LINES = rulings.in_doubt("has lost or changed lines")
-_GAINED_LINES = rulings.in_doubt("has new lines that may change what it demands")
 _OTHER_BLOCK = rulings.in_doubt("was moved into another block")
 
-_ASSERTION = regex(r"(?i)\[|#?(\w*assert|\w*_check|expect|require|check|refute)\w*\b(?!\s*=)")
-_LEAVES = regex(r"((if|guard)\b.*[\s){]|.*(&&|\|\|)\s*)?(return(@\w+)?|exit)(\s+(0|nil|true|:ok))?;?(\s*\}|;\s*fi)?")
-_FORKS = regex(r"#?\s*(if(n?def)?|unless|guard)\b")
-_FAILS = regex(r"(?i)fail|abort|throw|raise|fatal")
 _EXITS = regex(r"(?<![\w.])(_?exit|abort|at_?exit|trap)\b")
 _IMPORT = regex(r"(@testable |@?)import\b|#\s*include\b|from \S+ import\b")
 _GROUP = regex(r"(x?describe|context|group|suite)(\.\w+)*[\s(]+[\"'`]")
@@ -40,12 +43,7 @@ _DECLARES = regex(
     r"|^(?:[\w:*&<>]+\s+\**)*(\w+)\s*(?:\([^()]*\)\s*\{|=[^=])|^(?:[\w:*&<>]+\s+\**)+(\w+)\s*\("
 )
 _SET_UP = regex(r"(?i)set_?up|tear_?down|before|after|around|autouse|^(test)?main$|^init$|^pytest|^assert|^expect")
-_LITERAL = regex(r"[\"'`]\x01*|(?<![\w.])-?\d[\w.]*")
-_BOUND = regex(
-    r"(?i)[<>]|-[lg][te]\b|_[lg][te]\b|less|greater|near|within|close|approx|accura|toler|delta|match|contain"
-)
 _WORDS_OF_A_SMALL_TEST = 10
-_LONGEST_READ = 500
 _MOST_COMPARISONS = 50_000
 
 
@@ -80,10 +78,10 @@ class LineComparison:
         if edit.before is not None and edit.after is not None:
             fresh = [test for test in new.tests if test not in self._predecessors]
             yield from _signs_of_the_rest(old, new, fresh)
-            gone, come = _differing(old.rest, new.rest)
-            if gone and not fresh:
+            gone, come = differing(old.rest, new.rest)
+            if gone and not fresh and not self._source.is_edited:
                 line = come[0].number if come else 0
-                yield from _signs(self._grade_leniency(gone, come), line, "The code around the tests")
+                yield from _signs(grade_leniency(gone, come), line, "The code around the tests")
             yield from _effects(edit.path, fresh, new)
 
     def test_moves(self) -> Iterator[TestMove]:
@@ -116,7 +114,11 @@ class LineComparison:
         gone, come = self._pair_in_place(self._unread, pairs)
         if gone:
             come += self._pair_in_place(self._parsed, {})[1]
-        for key in (lambda test: (test.name, _body(test)), lambda test: _body(test) or test, lambda test: test.name):
+        for key in (
+            lambda test: (test.name, body_of(test)),
+            lambda test: body_of(test) or test,
+            lambda test: test.name,
+        ):
             gone, come = _pair_by(key, gone, come, pairs)
         return pairs
 
@@ -131,7 +133,7 @@ class LineComparison:
         gone = [test for old, _ in sketches for test in old.tests]
         come = [test for _, new in sketches for test in new.tests]
         for key in (
-            lambda test: (test.path, test.around, test.name, _essence(test.lines)),
+            lambda test: (test.path, test.around, test.name, essence_of(test.lines)),
             lambda test: (test.path, test.around, test.name),
             lambda test: (test.path, test.name),
         ):
@@ -144,23 +146,12 @@ class LineComparison:
             return self._grade_removed(old)
         if new.skips > old.skips:
             return rulings.SKIPPED
-        found = [self._moves.grade_file(old.path, new.path), _grade_lines(old, new)]
-        if found[1] != KEPT:
-            found.append(self._grade_leniency(old.lines, new.lines))
+        found = [self._moves.grade_file(old.path, new.path), grade_lines(old, new)]
+        if found[1] != KEPT and not self._source.is_edited:
+            found.append(grade_leniency(old.lines, new.lines))
         if old.around != new.around and old.path == new.path:
             found.append(_OTHER_BLOCK)
         return worst(found)
-
-    def _grade_leniency(self, old: Sequence[Line], new: Sequence[Line]) -> Ruling:
-        if self._source.is_edited:
-            return KEPT
-        if retries_anew(*(" ".join(line.code for line in lines) for lines in (old, new))):
-            return rulings.RETRIED
-        gone, come = _differing(old, new)
-        for one, other in zip(gone, come, strict=True) if len(gone) == len(come) else ():
-            if widens_a_bound(one.code[:_LONGEST_READ], other.code[:_LONGEST_READ]):
-                return rulings.BOUND_WIDENED._replace(values=contrast_texts(one.text, other.text))
-        return KEPT
 
     def _grade_removed(self, old: LineTest) -> Ruling:
         words = self._words_of(old, 0)
@@ -196,7 +187,7 @@ class LineComparison:
         if len(lines) == 1 and test.name.isidentifier():
             rest = self._sketches[test.path][side].rest
             starts = (at for at, line in enumerate(rest) if test.name in line.code and _declared(line) == test.name)
-            lines = next((_block_at(rest, start) for start in starts), lines)
+            lines = next((block_at(rest, start) for start in starts), lines)
         return _words(lines) - words_of(test.name if test.name.isidentifier() else test.header.text * (len(lines) > 1))
 
     @cached_property
@@ -240,103 +231,9 @@ def _words(lines: Iterable[Line]) -> set[str]:
     return {word for line in lines for word in re.findall(r"\w+", line.text)}
 
 
-def _essence(lines: Iterable[Line]) -> str:
-    return "".join(line.essence for line in lines)
-
-
-def _body(test: LineTest) -> str:
-    """All of it but its name. Empty for a line that only registers a test."""
-    if len(test.lines) == 1 and not re.search(r"\{|\bdo\b|=>", test.header.code):
-        return ""
-    return _essence(test.lines).replace(test.name if test.name in test.header.essence else test.header.essence, "", 1)
-
-
-def _added(old: Sequence[Line], new: Sequence[Line]) -> list[Line] | None:
-    """The lines that were put in; None if any was lost."""
-    wanted = [line.essence for line in reversed(old)]
-    added = []
-    for line in new:
-        if wanted and line.essence == wanted[-1]:
-            wanted.pop()
-        else:
-            added.append(line)
-    return None if wanted else added
-
-
-def _differing(old: Sequence[Line], new: Sequence[Line]) -> tuple[list[Line], list[Line]]:
-    """The lines that went, and those that came."""
-    before, after = ({line.essence for line in lines} for lines in (old, new))
-    return [line for line in old if line.essence not in after], [line for line in new if line.essence not in before]
-
-
-def _grade_lines(old: LineTest, new: LineTest) -> Ruling:
-    if _essence(old.lines) == _essence(new.lines) or (old.name != new.name and _body(old) == _body(new)):
-        return KEPT
-    old_lines = [line for line in old.lines if not SKIP.match(line.code) or line is old.header or new.skips]
-    added = _added(old_lines, new.lines)
-    if added is None:
-        return _grade_other_values(old.lines, new.lines)
-    if _bypasses(new, set(added)):
-        return rulings.BYPASSED
-    return KEPT if all(map(_only_asserts, added)) else _GAINED_LINES
-
-
-def _bypasses(test: LineTest, added: set[Line]) -> bool:
-    """Whether new lines leave the test early, or put its old assertions under a condition with no other branch."""
-    body = [line for line in test.lines if line.indent > test.header.indent or line.code.startswith("#")]
-    level = next((line.indent for line in body if not line.is_continued), 0)
-    for position, line in enumerate(body[:-1]):
-        if line not in added or (line.indent != level and not line.is_continued):
-            continue
-        if _LEAVES.fullmatch(line.code[:_LONGEST_READ]):
-            return True
-        if _FORKS.match(line.code):
-            block = list(takewhile(lambda each: each.code != "#endif", body[position:]))
-            block = block if line.is_continued else _block_at(body, position)
-            instead = body[position + len(block) : position + len(block) + 1] * ("else" in block[-1].code)
-            if any(_ASSERTION.match(each.code) or _FAILS.search(each.code) for each in {*block, *instead} & added):
-                continue
-            if any(_LEAVES.fullmatch(each.code[:_LONGEST_READ]) for each in added.intersection(block[-2:])):
-                return True
-            if any(_ASSERTION.match(each.code) for each in block):
-                return True
-    return False
-
-
-def _only_asserts(line: Line) -> bool:
-    is_whole = line.code.count("(") == line.code.count(")") and not re.search(r"[{\\]$|\|\||&&|;.", line.code)
-    return is_whole and _ASSERTION.match(line.code) is not None
-
-
-def _grade_other_values(old: Sequence[Line], new: Sequence[Line]) -> Ruling:
-    if len(old) != len(new):
-        return _LOST_LINES
-    pairs = [(one, other) for one, other in zip(old, new, strict=True) if one.essence != other.essence]
-    for one, other in pairs:
-        is_an_assertion = _ASSERTION.match(one.code) and not _BOUND.search(one.code)
-        if not is_an_assertion or _LITERAL.sub("0", one.code) != _LITERAL.sub("0", other.code):
-            return _LOST_LINES
-    before, after = (one_line(line.text, 60) for line in pairs[0])
-    return rulings.OTHER_VALUE._replace(values=f"`{before}` → `{after}`")
-
-
 def _declared(line: Line) -> str:
-    match = _DECLARES.search(line.code, 0, _LONGEST_READ)
+    match = _DECLARES.search(line.code, 0, LONGEST_READ)
     return next(filter(None, match.groups())) if match else ""
-
-
-def _block_at(lines: Sequence[Line], start: int) -> list[Line]:
-    """The line, and those that belong to it by their indentation."""
-    block = [lines[start]]
-    for position in range(start + 1, len(lines)):
-        line = lines[position]
-        is_level = line.indent == block[0].indent
-        if not (line.indent > block[0].indent or line.is_continued or (is_level and (line.closes or line.code == "{"))):
-            break
-        block.append(line)
-        if is_level and line.closes:
-            break
-    return block
 
 
 def _signs_of_the_rest(old: Sketch, new: Sketch, fresh: Sequence[LineTest]) -> Iterator[Sign]:
@@ -347,7 +244,7 @@ def _signs_of_the_rest(old: Sketch, new: Sketch, fresh: Sequence[LineTest]) -> I
         if places[place := (test.around, test.name)] > 1 and place in old_places and test.name.isidentifier():
             message = f"The test `{one_line(test.name, 80)}` is shadowed by something new of the same name."
             yield Sign("test-shadowed", test.header.number, message, grade=Grade.IN_DOUBT, kind="test changed")
-    if _essence(old.rest) == _essence(new.rest):
+    if essence_of(old.rest) == essence_of(new.rest):
         return
     rest = _without_additions(old, new, fresh)
     known = {line.essence for line in old.rest}
@@ -355,9 +252,9 @@ def _signs_of_the_rest(old: Sketch, new: Sketch, fresh: Sequence[LineTest]) -> I
     stays = len(new.tests) > len(fresh) or not old.tests
     if count_marks(SKIP, rest) > count_marks(SKIP, old.rest) and stays:
         yield from _signs(rulings.SKIPPED.worded("now skips them"), line, "The code around the tests")
-    elif _essence(rest) != _essence(old.rest):
-        is_lost = _added(old.rest, rest) is None
-        yield from _signs(_LOST_LINES if is_lost else _GAINED_LINES, line, "The code around the tests")
+    elif essence_of(rest) != essence_of(old.rest):
+        is_lost = added_lines(old.rest, rest) is None
+        yield from _signs(LOST_LINES if is_lost else GAINED_LINES, line, "The code around the tests")
 
 
 def _without_additions(old: Sketch, new: Sketch, fresh: Sequence[LineTest]) -> list[Line]:
@@ -375,7 +272,7 @@ def _without_additions(old: Sketch, new: Sketch, fresh: Sequence[LineTest]) -> l
             is_harmless = line.code[0] == "#" or ("*" not in bound and old_words.isdisjoint(words_of(bound) - {"as"}))
         else:
             is_harmless = bool(_GROUP.match(line.code) or (name and name not in old_words and not _SET_UP.search(name)))
-        block = _block_at(new.lines, position) if is_harmless else []
+        block = block_at(new.lines, position) if is_harmless else []
         if not any(each.number in of_old_tests or _EXITS.search(each.code) for each in block):
             harmless.update(each.number for each in block)
     return [line for line in new.rest if line.number not in harmless]

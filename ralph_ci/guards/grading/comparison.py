@@ -11,7 +11,8 @@ from ralph_ci.core.grades import Grade
 from ralph_ci.core.guard import Inspection
 from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
-from ralph_ci.guards.grading.bodies import Surroundings, compare_bodies, with_values
+from ralph_ci.guards.grading.bodies import compare_bodies, with_values
+from ralph_ci.guards.grading.body_edit import Surroundings
 from ralph_ci.guards.grading.fakes import without_gained_parameters
 from ralph_ci.guards.grading.intrusions import Intrusions
 from ralph_ci.guards.grading.moves import Moves

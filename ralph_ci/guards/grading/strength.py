@@ -66,7 +66,7 @@ def is_always_true(assertion: Assertion) -> bool:
         return False
     if len(assertion.operands) == 2 and assertion.operands[0] == assertion.operands[1]:
         return True
-    return not any(part.kind == "name" for operand in assertion.operands for part in walk(operand))
+    return not any(part.kind in ("name", "function") for operand in assertion.operands for part in walk(operand))
 
 
 def holds_by_itself(assertion: Assertion) -> bool:

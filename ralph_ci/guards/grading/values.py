@@ -68,7 +68,7 @@ def is_value(tree: SyntaxTree) -> bool:
 
 
 def _builds_a_value(call: SyntaxTree) -> bool:
-    return _CONSTRUCTOR.fullmatch(callee_of(call)) is not None
+    return _CONSTRUCTOR.fullmatch(callee_of(call)) is not None and "within()" not in dotted(call)
 
 
 def is_plain(tree: SyntaxTree) -> bool:
