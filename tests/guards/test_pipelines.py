@@ -114,6 +114,10 @@ EDITS = {
         "a job that is named as tests": (", test-cluster: {steps: [{run: ./main.sh}]}", "", "weakened"),
         "another job": ("lint: {steps: [{run: ./lint.sh}]}, ", "", "doubt"),
     },
+    (CI, "on: push\njobs: {a: {steps: [{name: Coverage, run: coverage xml}, {run: go test -run=^$ ./...}]}}\n"): {
+        "a report that is not written": ("{name: Coverage, run: coverage xml}, ", "", "doubt"),
+        "a run of no tests": ("./...", "./bank", "doubt"),
+    },
     (".circleci/config.yml", "jobs: {unit: {steps: [checkout, {run: {command: pytest}}]}}\n"): {
         "step removed": (", {run: {command: pytest}}", "", "weakened"),
         "written shorter": ("{command: pytest}", "pytest -q", "doubt"),

@@ -22,7 +22,9 @@ _PLAIN_PROGRAM = regex(
     r"echo|printf|true|:|exit|cd|ls|cat|cp|mv|rm|mkdir|export|set|git|gh|curl|apt(-get)?|brew|pip3?|test|\[+|fi|done"
     r"|head|tail|jq|wc|find|source|else|then|chmod|sleep|touch|tee|grep|sed|which|rustup|gem|ruff|mypy|eslint|prettier"
 )
-_PLAIN_TASK = regex(r"(npm ci|\S+ (install|sync|add|vet|fmt|clippy|(run )?(build|lint)))( |$)")
+_PLAIN_TASK = regex(
+    r"(npm ci|.*\bcoverage (xml|html|json|lcov|combine)|\S+ (install|sync|add|vet|fmt|clippy|(run )?(build|lint)))( |$)"
+)
 _PLAIN_ACTION = regex(r"(?i)^actions/|set-?up|cache|install|toolchain|upload|codecov|coveralls|lint")
 
 
@@ -44,7 +46,9 @@ def is_plain(command: str) -> bool:
 
 def _runs_tests(words: list[str]) -> bool:
     program = words[0].rpartition("/")[2]
-    if is_plain(" ".join(words)) or {"install", "--version", "--no-run", "-list", "show-report"} & set(words):
+    if is_plain(" ".join(words)) or {"install", "--version", "--no-run", "-list", "-run=^$", "show-report"} & set(
+        words
+    ):
         return False
     if program in ("npx", "bunx") or words[1:2] in (["exec"], ["dlx"], ["-m"]):
         return RUNNER.search(" ".join(words)) is not None and not re.search(r" (report|merge)", " ".join(words))
