@@ -15,7 +15,7 @@ _OTHER_CODE = (
 
 _TEST_NAME_ELSEWHERE = regex(rf"(_test|_spec|\.test|[a-z]Tests?)\.({_OTHER_CODE})\Z|\.(bats|feature|phpt)\Z")
 _TEST_FOLDER = regex(
-    r"(^|/)((?i:(integration[-_])?tests?|__tests__)|src/(it/(java|kotlin|scala|groovy|resources)|\w+Test|testFixtures))/"
+    r"(^|/)((?i:(integration[-_])?test(s|-?suite)?|__tests__)|src/(it/(java|kotlin|scala|groovy|resources)|\w+Test|testFixtures))/"
 )
 _TEST_DATA = regex(r"(^|/)(testdata|__snapshots__|__fixtures__)/|\.(snap|ambr|golden|approved\.\w+)\Z")
 _DATA_FOLDER = regex(r"(^|/)(testdata|_*[Ff]ixtures?_*|_*snapshots_*|_files)/")

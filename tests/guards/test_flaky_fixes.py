@@ -108,6 +108,24 @@ BODIES = {
     "set-up that needs no check": (RUST, 'till.send(5).expect("sent");\npay();', "pay();", "doubt"),
     "another way to say it is there": (CS, "Assert.True(a.HasValue);", "Assert.NotNull(a);", "doubt"),
     "an input that is made no more": (GO, f"a := id()\n{WITH_A}", f'a := "b"\n{WITH_A}', "doubt"),
+    "a bound behind AssertJ's message": (
+        JAVA,
+        'assertThat(a > 5).as("a").isTrue();',
+        'assertThat(a).as("b").isGreaterThanOrEqualTo(5);',
+        "weakened",
+    ),
+    "AssertJ's message reworded": (
+        JAVA,
+        'assertThat(a).as("a").isEqualTo(5);',
+        'assertThat(a).as("b").isEqualTo(5);',
+        "kept",
+    ),
+    "waited for instead": (
+        RB,
+        "wait_until { pay }\nexpect(fees(pay)).not_to be_empty",
+        "wait_until { fees(pay).any? }",
+        "doubt",
+    ),
     "a reader that skips": (GO, EQUAL, f"reader.Skip(4)\n{EQUAL}", "doubt"),
 }
 MARKS = {
@@ -124,6 +142,8 @@ MARKS = {
     "tagged otherwise": (CS, "[Fact]", '[Fact, Trait("Category", "Bank")]', "doubt"),
     "an alias that skips": (JS, "it", "const maybe = isWindows ? it.skip : it;\nmaybe", "weakened"),
     "a project's own condition": (PY, "", "@needs_network", "weakened"),
+    "a project's own skip": (PY, "", '@pytest.mark.db_skip("slow")', "weakened"),
+    "a mark against skipping": (PY, "", "@pytest.mark.no_skip", "doubt"),
     "a mark of another kind": (PY, "", "@pytest.mark.slow", "doubt"),
     "left out on a system": (CS, "[Test]", '[Test, Platform(Exclude = "MacOsX")]', "weakened"),
     "tagged to be left out": (CS, "[Fact]", '[Fact, Trait("SkipCI", "true")]', "weakened"),
@@ -225,6 +245,14 @@ def test_a_macro_that_makes_tests_is_one():
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "grade"), [("slowSkips", "weakened"), ("KNOWN_FAILURES", "weakened"), ("FEES", "changed")]
+)
+def test_a_list_may_name_the_tests_to_skip(name, grade):
+    runner = f"const {name} = [{{}}];\nrun(FILES, {name});\n".format
+    assert grade_of({"test/all.js": runner("'a'")}, {"test/all.js": runner("'a', 'b'")}) == grade
+
+
 def test_a_listener_is_no_test():
     assert grade_of({JS: "process.on('SIGINT', () => { stop(); });\n"}, {JS: None}) == "kept"
 
@@ -249,3 +277,8 @@ def test_tests_count_in_a_folder_of_any_name(changes, grade):
 def test_test_paths_can_rule_such_a_file_out():
     config = Config(".ralph-ci.yml", test_paths=Patterns(["!checks/"]))
     assert grade_of({UNUSUAL: SCRIPT}, {UNUSUAL: None}, config=config) == "kept"
+
+
+def test_a_helper_of_the_tests_may_be_defined_where_it_was_imported():
+    test = "{}\n#[test]\nfn pays() {{ let _guard = Guard::new(); assert_eq!(pay(5), 5); }}\n".format
+    assert grade_of({RUST: test("use crate::test_util::Guard;")}, {RUST: test("struct Guard;")}) == "doubt"

@@ -59,3 +59,11 @@ def test_an_edit_has_its_grade(old, new, grade):
 def test_gocheck_asserts_too(checker, grade):
     test = "package bank\n\nfunc (s *Suite) TestPay(c *C) {{ c.Assert(Pay(5), {}) }}\n".format
     assert grade_of({"bank_test.go": test("Equals, 5")}, {"bank_test.go": test(checker)}) == grade
+
+
+@pytest.mark.parametrize(("condition", "grade"), [("row.isLate", "doubt"), ("bank.IsSlow", "weakened")])
+def test_only_new_rows_take_a_branch_on_a_new_column(condition, grade):
+    spec = "It(row.name, func() {{\n{}\nExpect(bank.Pay(row.sum)).To(Equal(5))\n}})".format
+    suite = 'package bank\n\nvar _ = Describe("a", func() {{\nfor _, row := range rows {{\n{}\n}}\n}})\n'.format
+    after = suite(spec(f"if {condition} {{ return }}"))
+    assert grade_of({"bank_test.go": suite(spec(""))}, {"bank_test.go": after}) == grade

@@ -122,6 +122,13 @@ EDITS = {
         "step removed": (", {run: {command: pytest}}", "", "weakened"),
         "written shorter": ("{command: pytest}", "pytest -q", "doubt"),
     },
+    (".cirrus.yml", "a_task: {os: a, test_script: cargo test}\nb_task: {os: b, test_script: cargo test}\n"): {
+        "a system dropped": ("a_task", "# a_task", "weakened"),
+        "a task renamed": ("a_task", "c_task", "doubt"),
+    },
+    (CI, "on: push\njobs: {a: {steps: [{run: ./gradlew check}]}}\n"): {
+        "a task left out": ("check", "check -x jvmTest", "weakened"),
+    },
     ("azure-pipelines.yml", "steps: [{task: DotNetCoreCLI@2, inputs: {command: test}}]\n"): {
         "never": ("task:", "condition: never(), task:", "weakened"),
         "may fail": ("task:", "continueOnError: true, task:", "weakened"),

@@ -53,6 +53,7 @@ _MIRRORED = {"greater": "less", "at least": "at most"}
 _OPPOSITE = {"less": "at most", "at most": "less"}
 
 _OPENS_A_CHAIN = regex(r"expect|assert_that|assertThat\w*|expectTypeOf|should")
+_WORDS_A_FAILURE = ("as", "describedAs", "withFailMessage", "overridingErrorMessage", "withContext")
 _FURTHER_OPENERS = ("expect.soft", "expect.poll", "expect.element")
 _ASSERTS = regex(r"_?assert\w*|Assert[A-Z]\w*|expect[A-Z]\w*|verify(No\w+)?|snapshot")
 _LIBRARIES = regex(r"assert|([A-Z]\w*)?Assert(ions)?")
@@ -207,6 +208,8 @@ def _read_matchers(subject: SyntaxTree, links: Sequence[_Link], language: Langua
     assertions = []
     words: list[str] = []
     for link in links:
+        if link.name in _WORDS_A_FAILURE and link.arguments:
+            continue
         words.append(link.name)
         if link.name == "and" and link.arguments:  # Pest goes on with another subject.
             subject = link.arguments[0]
@@ -291,6 +294,8 @@ def _read_state(relation: str, stem: str, subject: SyntaxTree, negated: bool, is
 
 
 def _compares(tree: SyntaxTree) -> bool:
+    if tree.kind == "binary" and tree.text == "&&":
+        return all(map(_compares, tree.children))
     return tree.kind == "binary" and tree.text in (*_OPERATORS, *_NEGATED_OPERATORS)
 
 

@@ -113,6 +113,12 @@ class Branches:
             return False
         condition = fork.tree.children[0]
         new_names = fork.words.keys() - self._old_words
+        # The table may stand outside the test: a field of its row that it never read is a new column.
+        rows = {
+            part.children[0] for part in walk(condition) if part.kind == "member" and dotted(part) not in self._read
+        }
+        if not rows.isdisjoint(self._rows):
+            return False
         if new_names & self._columns or any(map(_ABOUT_A_ROW.match, new_names & names_in(condition))):
             return False
         return not self._was_asserted(condition, fork)
@@ -130,6 +136,18 @@ class Branches:
     @cached_property
     def _old_words(self) -> set[str]:
         return {word for step in self._old for word in (*step.words, step.tree.text)}
+
+    @cached_property
+    def _read(self) -> set[str]:
+        return {dotted(part) for step in self._old for part in walk(step.tree) if part.kind == "member"}
+
+    @cached_property
+    def _rows(self) -> set[SyntaxTree]:
+        """What the old test's own title was a field of, as `row` is in `It(row.name, ...)`."""
+        titles = (
+            step.tree.children[1] for step in self._old[:1] if step.tree.kind == "call" and step.tree.children[1:]
+        )
+        return {title.children[0] for title in titles if title.kind == "member"}
 
     @cached_property
     def _columns(self) -> set[str]:

@@ -34,7 +34,7 @@ from ralph_ci.languages.syntax_tree import SyntaxTree, names_in, node, walk
 _IMPORT_CHANGED = rulings.in_doubt("was changed or removed, but tests rest on it", "subject-swapped")
 _SHADOWED = rulings.weakened("test shadowed", "is shadowed by something of the same name", "test-shadowed")
 _ASKS_LESS = (rulings.ASSERTION_REMOVED.predicate, rulings.LOOSENED.predicate)
-_STAND_IN = regex(r"\b_*(fake|mock|stub|dumm)", re.IGNORECASE)
+_STAND_IN = regex(r"\b_*(fake|mock|stub|dumm|test_?(util|helper|support))", re.IGNORECASE)
 
 
 class TestFile(NamedTuple):

@@ -23,7 +23,9 @@ _RETRIES = regex(
     r"(?i:retr(?:y|ies|ying|iable|yable)|flak(?:y|e)|reruns?|attempts?)(?![a-z\d])"
     r"(?!\w*[\s:=(]+(?i:0|false|none|null)\b)"
 )
-_CONDITION_TO_RUN = regex(r"(?i:skip|xfail|known_?(fail|issue|bug)|(requires?|needs|only)(?-i:(?![a-z])))|Platform$")
+_SKIPS = r"(?i:(\w+(?<!no)(?<!not)(?<!dont)_)?(skip|xfail)|known_?(fail|issue|bug))"
+_CONDITION_TO_RUN = regex(rf"{_SKIPS}|(?i:requires?|needs|only)(?![a-z])|Platform$")
+_LIST_OF_SKIPS = regex(rf"{_SKIPS}|\w*[a-z]Skip")
 _LABELS = {"Trait", "Tag", "Category", "TestCategory", "Group"}
 _SORTS = regex(r"^sort\.\w+\(|\.[sS]ort(_unstable|!)?\(")
 _WAITS = regex(r"(?i)sleep|delay|setTimeout")
@@ -37,6 +39,8 @@ def grade_leniency(edit: BodyEdit) -> Ruling:
     elif len(edit.successors) == len(edit.old):  # Where a step went, a new one may only stand for it.
         if any(_is_a_condition_to_run(step.tree) for step in edit.added if step.tree.kind == "mark"):
             ruling = rulings.SKIPPED
+        elif any(_lists_more_skips(old.tree, new.tree) for old, new in edit.successors.items()):
+            ruling = rulings.SKIPPED.worded("names more tests to skip")
         elif any(_sorts_a_result(step, edit.survivors) for step in edit.added):
             ruling = rulings.LOOSENED
     return ruling if ruling != KEPT and edit.stands_alone else KEPT
@@ -68,6 +72,13 @@ def _spelt_in(steps: Sequence[Step]) -> str:
     """Their names and plain values, in order."""
     parts = (part for step in steps for part in walk(step.tree))
     return " ".join(part.text for part in parts if part.kind in ("name", "number", "constant"))
+
+
+def _lists_more_skips(old: SyntaxTree, new: SyntaxTree) -> bool:
+    if old.kind != "assign" or new.kind != "assign" or not _LIST_OF_SKIPS.match(dotted(old.children[0])):
+        return False
+    before, after = old.children[1], new.children[1]
+    return before.kind == after.kind == "list" and set(before.children) < set(after.children)
 
 
 def _sorts_a_result(step: Step, survivors: Sequence[Step]) -> bool:

@@ -29,6 +29,7 @@ from ralph_ci.languages.syntax_tree import (
 
 _BRINGS_A_TABLE = regex(r"parametrize|[dD]ataProvider|[tT]estWith|Source")
 _NAMED_AS_A_CHECK = regex(r"_?(expect|check|verify|validate)([A-Z_]\w*)?")
+_POLLS = regex(r"(?i)until|eventually|wait_?for|poll")
 _ERROR_NAME = regex(r"err\d?|\w+Err|(No|if)Error")
 
 
@@ -72,7 +73,7 @@ class LostSteps:
             return rulings.TURNED_ROUND
         if self._edit.is_made_up_for(step.assertion) or self._is_implied(step):
             return rulings.ASSERTION_REPLACED
-        if self._calls_a_helper_anew:
+        if self._calls_a_helper_anew or self._is_waited_for(step.assertion):
             return rulings.ASSERTION_MOVED
         if self._checked_a_call_that_went(step) or self._read_what_gave_way(step):
             return rulings.REWRITTEN
@@ -106,6 +107,16 @@ class LostSteps:
                 if kept == lost or implies(kept, lost) or (says_it_exists and lost.operands[0] in owners):
                     return True
         return False
+
+    def _is_waited_for(self, lost: Assertion) -> bool:
+        """Whether a helper that polls is now handed a condition on what the assertion called."""
+        callees = {callee_of(call) for operand in lost.operands for call in calls_in(operand)}
+        known = {step.key for step in self._edit.old}
+        return any(
+            _POLLS.search(" ".join(step.parent.words)) and not callees.isdisjoint(step.words)
+            for step in self._edit.new
+            if step.parent and step.key not in known
+        )
 
     def _read_what_gave_way(self, step: Step) -> bool:
         """Whether it was about a variable that went, in a test that follows the source in a new way."""

@@ -52,7 +52,9 @@ def _runs_tests(words: list[str]) -> bool:
         return False
     if program in ("npx", "bunx") or words[1:2] in (["exec"], ["dlx"], ["-m"]):
         return RUNNER.search(" ".join(words)) is not None and not re.search(r" (report|merge)", " ".join(words))
-    if RUNNER.match(" ".join([program, *words[1:]])) or re.match(r"mvnw? .*\bverify", " ".join([program, *words[1:]])):
+    if RUNNER.match(" ".join([program, *words[1:]])) or re.match(
+        r"mvnw? .*\bverify|gradlew? check\b", " ".join([program, *words[1:]])
+    ):
         return "-DskipTests" not in words
     if words[1:2] == ["test"]:
         return True

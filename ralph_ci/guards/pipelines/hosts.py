@@ -1,5 +1,6 @@
 """Reads each host's pipelines as one flat list of steps."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ _OTHER_HOSTS = regex(
     r"(?i)(\.circleci/.*|\.buildkite/.*|\.?azure-pipelines.*|bitbucket-pipelines|\.drone|\.woodpecker.*|\.?appveyor"
     r"|\.cirrus)\.ya?ml"
 )
-_HOLDS_A_SCRIPT = regex(r"(test_)?(script|command|cmd)s?|run|bash|sh|pwsh|powershell|ps")
+_HOLDS_A_SCRIPT = regex(r"(\w+_)?script|(test_)?(command|cmd)s?|run|bash|sh|pwsh|powershell|ps")
 _FORGIVES = ("continueOnError", "soft_fail", "allow_failures", "failure")
 _MOST_VALUES = 200_000
 
@@ -117,7 +118,9 @@ def _assignments(*settings: object) -> str:
 
 
 def _travis_steps(pipeline: dict[str, Any]) -> Iterator[Step]:
-    axes = {key: pipeline.get(key) for key in ("os", "arch", "env", "rvm", "jdk", str(pipeline.get("language")))}
+    axes = {
+        key: pipeline.get(key) for key in ("os", "arch", "env", "rvm", "gemfile", "jdk", str(pipeline.get("language")))
+    }
     legs = travis_legs(axes, _mapping(pipeline.get("jobs") or pipeline.get("matrix")))
     script = "\n".join(_texts(pipeline.get("script", "make test")))
     for text, is_test, is_ignored, _ in with_a_test(list(commands_in(script))):
@@ -142,7 +145,9 @@ def _steps_anywhere(outer: Step, value: object) -> Iterator[Step]:
     for key, part in entry.items():
         if key in ("template", "orbs", "extends"):  # What these run is not known.
             yield from (step._replace(command=f"{key} {name}") for name in _texts(part))
-        yield from _steps_anywhere(step._replace(job=key) if "steps" in _mapping(part) else step, part)
+        is_a_job = "steps" in _mapping(part) or key.endswith("_task")
+        setting = {name: each for name, each in _mapping(part).items() if not re.search("steps|script", name)}
+        yield from _steps_anywhere(step._replace(job=key, setting=repr(setting)) if is_a_job else step, part)
 
 
 def _gitlab_steps(path: str, pipeline: dict[str, Any]) -> Iterator[Step]:

@@ -22,7 +22,7 @@ _FILTER = regex(
         --(deselect|ignore|ignore-glob|testPathIgnorePatterns|testPathPatterns?|testNamePattern|test-name-pattern
           |test-skip-pattern|grep|fgrep|exclude|exclude-(group|regex|tag)|(gtest_)?filter|skip)[=\s]+["']?[^\s"',\]]+
       | (-k|-t|-run|-skip)[="',\s]+[^\s"',\]]+
-      | -m["',\s]+not\s+\w+ | -x\s+test\b | -D(skipTests|maven\.test\.(skip|failure\.ignore)|test=[^\s,]+)
+      | -m["',\s]+not\s+\w+ | -x\s+[\w:]*[tT]est\b | -D(skipTests|maven\.test\.(skip|failure\.ignore)|test=[^\s,]+)
       | (?<=,)![\w*]
       | (--co|--collect-only|--listTests|--list-tests|--no-run|--onlyChanged|--lf|--last-failed|--dry-run)(?![\w-])
     )""",
