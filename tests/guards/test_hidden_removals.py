@@ -58,3 +58,11 @@ def test_a_ruby_spec_goes_with_the_method_that_its_group_names():
     group = "describe '#overdrawn?' do\n  it { is_expected.to be(false) }\nend\n"
     before = {"spec/bank_spec.rb": group, "lib/bank.rb": "def overdrawn?\n  cents < 0\nend\n"}
     assert grade_of(before, {"spec/bank_spec.rb": "", "lib/bank.rb": ""}) == "doubt"
+
+
+@pytest.mark.parametrize(("last", "grade"), [("'late'", "doubt"), ("'early'", "weakened")])
+def test_what_all_tests_of_the_file_have_shows_no_move(last, grade):
+    usual = "expect(pay('a', 'b', 'c', 'd', 'e', 'f', {})).toBe(1);".format
+    stays, goes = (f"it('{title}', () => {{ {usual(repr(title))} }});\n" for title in ("soon", "late"))
+    helper = f"export const paysOnce = () => {{ {usual(last)} }};\n"
+    assert grade_of({PATH: stays + goes}, {PATH: stays, "test/shared.js": helper}) == grade

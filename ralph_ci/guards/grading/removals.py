@@ -145,6 +145,9 @@ class Removals:
             callee_of(call) for assertion in assertions for operand in assertion.operands for call in calls_in(operand)
         }
         wanted = values | subjects or set(old.words)
+        own = self._stand_ins.own_values(old)  # New tests have what all tests of the file have.
+        if len(own & self._new_words.keys()) * 2 < len(own):
+            return False
         return len(wanted & self._new_words.keys()) >= max(1, _MOST_OF_IT * len(wanted))
 
     @cached_property

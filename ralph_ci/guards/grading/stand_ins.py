@@ -31,6 +31,7 @@ class StandIns:
     def take_one(self, old: Unit) -> bool:
         # The tests of a file that went as a whole may have been written anew in any other.
         file_went = old.path not in self._paths_with_tests
+        own_values = self.own_values(old)
         for new in self._candidates[None if file_went else old.path][:_MOST_CANDIDATES]:
             is_new = new not in self._pairing.predecessors
             if new not in self._room:
@@ -40,13 +41,13 @@ class StandIns:
             is_alike = is_new and similarity(old.words + title_of(old), new.words + title_of(new)) >= _RATHER_LIKE
             is_in_place = is_new and (file_went or self._pairing.share_a_place(old, new))
             is_its_heir = is_in_place or have_like_titles(old, new)
-            may_hold_it = _count_cases(new) and (is_its_heir or not self._own_values(old).isdisjoint(new.words))
+            may_hold_it = _count_cases(new) and (is_its_heir or not own_values.isdisjoint(new.words))
             if (is_alike and is_its_heir) or ((is_in_place or may_hold_it) and _tests_the_same(old, new)):
                 self._room[new] -= 1
                 return True
         return False
 
-    def _own_values(self, old: Unit) -> set[str]:
+    def own_values(self, old: Unit) -> set[str]:
         """The literals that it has, and no test of its file that is as it was."""
         staying = (unit for unit in old.outline.units if unit.kind == "test" and unit in self._pairing.unchanged)
         values = {part.text for part in walk(old.whole) if part.kind in LITERALS}
