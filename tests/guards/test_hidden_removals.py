@@ -66,3 +66,10 @@ def test_what_all_tests_of_the_file_have_shows_no_move(last, grade):
     stays, goes = (f"it('{title}', () => {{ {usual(repr(title))} }});\n" for title in ("soon", "late"))
     helper = f"export const paysOnce = () => {{ {usual(last)} }};\n"
     assert grade_of({PATH: stays + goes}, {PATH: stays, "test/shared.js": helper}) == grade
+
+
+@pytest.mark.parametrize(("expects", "grade"), [("warns", "doubt"), ("raises", "weakened")])
+def test_a_warning_may_go_with_its_test_but_a_refusal_may_not(expects, grade):
+    test = f"def test_old():\n    with pytest.{expects}(Old, match='deprecated'):\n        pay()\n"
+    before = {"test_bank.py": test, "bank.py": "def pay():\n    complain('deprecated')\n"}
+    assert grade_of(before, {"test_bank.py": "", "bank.py": "def pay():\n    pass\n"}) == grade

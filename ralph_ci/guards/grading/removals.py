@@ -78,9 +78,7 @@ class Removals:
     def grade_lost_rows(self, old: Unit, new: Unit) -> Ruling:
         """The rows may have gone with their code, or to other test code."""
         lost = old.words.keys() - new.words.keys()
-        if not lost.isdisjoint(self._source.removed_names) or self._source.may_have_removed(
-            lost, self._staying(old.outline)
-        ):
+        if not lost.isdisjoint(self._source.removed_names) or self._source.may_have_removed(lost, None):
             return rulings.MAY_GO_WITH_ITS_CODE
         has_moved = len(lost & self._new_words.keys()) >= max(1, _MOST_OF_IT * len(lost))
         return rulings.ROW_MOVED if has_moved else rulings.ROW_REMOVED
@@ -179,8 +177,11 @@ class Removals:
 
 
 def _expects_an_error(test: Unit) -> bool:
-    assertions = (step.assertion for step in steps_of(test.tree, language_of(test.path)) if step.assertion)
-    return any(assertion.relation == "raises" and not assertion.negated for assertion in assertions)
+    return any(
+        step.assertion.relation == "raises" and not step.assertion.negated
+        for step in steps_of(test.tree, language_of(test.path))
+        if step.assertion and "warn" not in " ".join(names_in(step.tree)).lower()
+    )
 
 
 def _was_always_skipped(test: Unit) -> bool:
