@@ -38,14 +38,17 @@ class Branches:
         leaves = [step.tree.kind for step, _ in within] == ["jump"] and any(
             later.assertion for later in self._new[new.position :]
         )
-        if asserting == {0} or new is self._new[0] is self._new[-1]:  # A group's tests are units of their own.
+        is_a_group = new is self._new[0] is self._new[-1]  # Its tests are units of their own.
+        if asserting == {0} or is_a_group:
             negated = True
         elif asserting == {1} or (leaves and within[0][0].tree.text != "break"):
             negated = False
         else:
             return rulings.REWRITTEN
         before, after = (cases_of(fork.tree.children[0], negated) for fork in (old, new))
-        return rulings.BYPASSED if skips_more(before, after) and self._is_open(new) else rulings.REWRITTEN
+        if not skips_more(before, after) or not self._is_open(new):
+            return rulings.REWRITTEN
+        return rulings.SKIPPED_MORE if is_a_group else rulings.BYPASSED
 
     def grade_wrapper(self, wrapper: Step, branch: int, old: Assertion, is_in_a_new_loop: bool) -> Ruling:
         """A new statement that has the old assertion in its block number `branch`."""
