@@ -126,6 +126,7 @@ BODIES = {
         "wait_until { fees(pay).any? }",
         "doubt",
     ),
+    "a request gone with its check": (JS, "await get('/a').expect(200);\nclose();", "close();", "weakened"),
     "a reader that skips": (GO, EQUAL, f"reader.Skip(4)\n{EQUAL}", "doubt"),
 }
 MARKS = {
@@ -231,6 +232,11 @@ def test_a_ruby_test_may_be_written_anew_for_the_same_call(subject, grade):
 def test_a_body_may_move_to_a_function_that_is_handed_over():
     after = file(GO, body=f't.Run("pays", pays)\n}}\n\nfunc pays(t *testing.T) {{\n{EQUAL.replace("5", "6")}')
     assert grade_of(file(GO), after) == "doubt"
+
+
+def test_a_constant_that_is_named_anew_is_no_helper_that_asserts():
+    before = file(PY, marks="SUM = 5\n", body="paid = pay(5)\n" + "assert paid.is_booked\nassert paid")
+    assert grade_of(before, file(PY, marks="SUM = 5\n", body="paid = pay(SUM)\nassert paid")) == "weakened"
 
 
 def test_a_narrower_condition_around_ruby_tests_is_weakened():

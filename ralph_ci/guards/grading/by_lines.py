@@ -161,7 +161,7 @@ class LineComparison:
             return rulings.WAS_SKIPPED
         if self._may_be_replaced(old, words):
             return rulings.MAY_BE_REPLACED
-        if self._source.may_have_removed(words, " ".join(self._words_that_stay[old.path])):
+        if self._source.may_have_removed(words, self._words_that_stay[old.path]):
             return rulings.MAY_GO_WITH_ITS_CODE
         return rulings.REMOVED
 

@@ -129,7 +129,8 @@ class LostSteps:
         relation, operands, negated = step.assertion[:3]
         is_about_an_error = any(map(_ERROR_NAME.fullmatch, names_in(step.tree)))
         has_no_error = relation == "equal" and not negated and operands[-1] in NOTHINGS and is_about_an_error
-        if not has_no_error and relation != "expect":
+        only_unwraps = relation == "expect" and len(operands) == 1  # supertest's has a value to compare with.
+        if not has_no_error and not only_unwraps:
             return False
         gone_around = (dotted(outer.tree) for outer, _ in step.ancestry() if outer not in self._edit.successors)
         if any(self._language.subtests.fullmatch(name.removesuffix("()")) for name in gone_around):
@@ -146,15 +147,11 @@ class LostSteps:
     def _calls_a_helper_anew(self) -> bool:
         """Or calls one that now asserts more."""
         has_grown = any(map(self._edit.surroundings.has_gained_assertions, callees_in(self._edit.new)))
-        before, after = (
-            {name for step in steps for name in names_in(step.tree)} for steps in (self._edit.old, self._edit.new)
-        )
-        is_handed_over = not self._usage.helpers.isdisjoint(after - before)  # as in `t.Run("pays", pays)`
-        return (
-            has_grown
-            or is_handed_over
-            or any(map(self._is_a_helper, callees_in(self._edit.new) - callees_in(self._edit.old)))
-        )
+        called = callees_in(self._edit.new) - callees_in(self._edit.old)
+        calls = (call for step in self._edit.added for call in calls_in(step.tree))
+        subtests = (call for call in calls if self._language.subtests.fullmatch(dotted(call.children[0])))
+        handed_over = [dotted(call.children[-1]) for call in subtests]  # as in `t.Run("pays", pays)`
+        return has_grown or any(map(self._is_a_helper, [*called, *handed_over]))
 
     @cached_property
     def _may_have_lost_its_code(self) -> bool:
@@ -162,7 +159,7 @@ class LostSteps:
             Counter(word for step in steps for word in words_in(step.tree))
             for steps in (self._edit.old, self._edit.new)
         )
-        return self._edit.surroundings.source.may_have_removed(gone - staying, " ".join(staying))
+        return self._edit.surroundings.source.may_have_removed(gone - staying, staying)
 
     def _is_a_helper(self, name: str) -> bool:
         return name in self._usage.helpers or self._edit.surroundings.is_a_helper(name)

@@ -38,6 +38,7 @@ class Pairing:
             self.added += [unit for unit in new.units if unit not in still_there]
         self.predecessors: dict[Unit, Unit] = {}
         self._places = cache(self._places_in)
+        self.words_that_stay = cache(self._words_of_unchanged_tests)
         if self.missing and self.added:
             self._pair()
 
@@ -47,6 +48,10 @@ class Pairing:
     def share_a_place(self, old: Unit, new: Unit) -> bool:
         """Whether the two tests stand below the same one, of those that are there under their old names."""
         return old.path == new.path and self._places(old.outline)[old] is self._places(new.outline)[new]
+
+    def _words_of_unchanged_tests(self, old: Outline) -> frozenset[str]:
+        tests = (unit for unit in old.units if unit.kind == "test" and unit in self.unchanged)
+        return frozenset(word for test in tests for word in (*test.words, *title_of(test)))
 
     def _places_in(self, outline: Outline) -> dict[Unit, Unit | None]:
         places: dict[Unit, Unit | None] = {}

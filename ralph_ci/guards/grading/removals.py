@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from functools import cache, cached_property
 
-from ralph_ci.core.regex import regex
 from ralph_ci.guards.grading import rulings
 from ralph_ci.guards.grading.moves import Moves
-from ralph_ci.guards.grading.pairing import Pairing
+from ralph_ci.guards.grading.pairing import Pairing, title_of
 from ralph_ci.guards.grading.rulings import KEPT, Ruling
 from ralph_ci.guards.grading.skips import always_skips
 from ralph_ci.guards.grading.source_change import SourceChange, words_of
@@ -20,7 +19,6 @@ from ralph_ci.languages.outline import Outline, Unit
 from ralph_ci.languages.syntax_tree import LITERALS, SyntaxTree, callee_of, calls_in, names_in, walk
 
 _MOST_OF_IT = 0.8
-_WORD_OF_A_TITLE = regex(r"[A-Za-z][a-z]+")
 _STILL_NEEDED = rulings.in_doubt("was removed or renamed, but tests may rest on it")
 
 
@@ -32,7 +30,6 @@ class Removals:
         self._neighbours = neighbours
         self._stand_ins = StandIns(pairing)
         self._unchanged_tests = cache(self._unchanged_tests_in)
-        self._staying = cache(self._words_that_stay_in)
 
     def grade(self, old: Unit, after: Outline) -> Ruling:
         if old.kind == "test":
@@ -101,19 +98,14 @@ class Removals:
         if self._may_be_a_twin(old):
             return rulings.MAY_BE_A_TWIN
         # A check that the source has lost, together with the test of its refusal, is what a reviewer must not miss.
-        staying = None if _expects_an_error(old) else self._staying(old.outline)
-        if self._source.may_have_removed([*old.words, *old.scope, *_WORD_OF_A_TITLE.findall(old.name)], staying):
+        staying = None if _expects_an_error(old) else self._pairing.words_that_stay(old.outline)
+        if self._source.may_have_removed([*old.words, *old.scope, *title_of(old)], staying):
             return rulings.in_doubt("is gone, and so may be the code that it tested", "test-removed")
         return rulings.REMOVED
 
     def _unchanged_tests_in(self, outline: Outline) -> set[tuple[tuple[str, ...], SyntaxTree]]:
         tests = [unit for unit in outline.units if unit.kind == "test" and unit in self._pairing.unchanged]
         return {(test.scope, test.whole) for test in tests if test.is_last_of_its_name}
-
-    def _words_that_stay_in(self, outline: Outline) -> str:
-        """Those of its tests that are as they were."""
-        tests = (unit for unit in outline.units if unit.kind == "test" and unit in self._pairing.unchanged)
-        return " ".join(word for test in tests for word in (*test.words, *_WORD_OF_A_TITLE.findall(test.name)))
 
     def _may_be_a_twin(self, old: Unit) -> bool:
         """Whether a test that stays has all its words, or another file has the very same test."""

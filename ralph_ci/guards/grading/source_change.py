@@ -103,7 +103,7 @@ class SourceChange:
     def is_edited(self) -> bool:
         return any(edit.old_text != edit.new_text for edit in self._edits)
 
-    def may_have_removed(self, lost: Iterable[str], staying: str | None) -> bool:
+    def may_have_removed(self, lost: Iterable[str], staying: Iterable[str] | None) -> bool:
         """Whether the `lost` test code names something that the source no longer has, or has less of.
 
         What it only has less of must set that code apart from what is `staying`. With None, it counts for nothing.
@@ -111,7 +111,7 @@ class SourceChange:
         terms = _terms(" ".join(lost)).keys() & self._dwindled
         if terms & self._gone:
             return True
-        return bool(terms) and staying is not None and bool(terms - _terms(staying).keys())
+        return bool(terms) and staying is not None and bool(terms - _terms(" ".join(staying)).keys())
 
     @cached_property
     def _dwindled(self) -> set[str]:

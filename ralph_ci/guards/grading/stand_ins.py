@@ -49,9 +49,8 @@ class StandIns:
 
     def own_values(self, old: Unit) -> set[str]:
         """The literals that it has, and no test of its file that is as it was."""
-        staying = (unit for unit in old.outline.units if unit.kind == "test" and unit in self._pairing.unchanged)
         values = {part.text for part in walk(old.whole) if part.kind in LITERALS}
-        return values.difference(*(unit.words for unit in staying))
+        return values - self._pairing.words_that_stay(old.outline)
 
     @cached_property
     def _candidates(self) -> dict[str | None, list[Unit]]:
