@@ -288,3 +288,10 @@ def test_test_paths_can_rule_such_a_file_out():
 def test_a_helper_of_the_tests_may_be_defined_where_it_was_imported():
     test = "{}\n#[test]\nfn pays() {{ let _guard = Guard::new(); assert_eq!(pay(5), 5); }}\n".format
     assert grade_of({RUST: test("use crate::test_util::Guard;")}, {RUST: test("struct Guard;")}) == "doubt"
+
+
+def test_an_asserting_helper_that_moves_may_take_over_a_name():
+    helper = "def assert_paid(paid):\n    pass\n"
+    test = "from checks import assert_paid\n{}\ndef test_pays():\n    assert_paid(pay(5))\n".format
+    before = {PY: test(""), "tests/test_b.py": helper}
+    assert grade_of(before, {PY: test(helper), "tests/test_b.py": ""}) == "weakened"

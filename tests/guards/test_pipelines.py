@@ -216,3 +216,11 @@ def test_a_flood_of_aliases_is_not_followed():
 )
 def test_a_step_goes_beside_one_that_stays(step, grade):
     assert grade_of({CI: GITHUB + step}, {CI: GITHUB}) == grade
+
+
+def test_an_action_that_is_no_text_is_no_fault_of_ours():
+    assert grade_of({CI: GITHUB}, {CI: f"{GITHUB}      - uses: [freebsd]\n"}) == "doubt"
+
+
+def test_a_script_that_is_sourced_may_run_the_tests():
+    assert grade_of({CI: GITHUB}, {CI: GITHUB.replace("run: npm test", "run: source ci/all.sh", 1)}) == "doubt"

@@ -269,9 +269,10 @@ class Comparison:
             old = predecessors.get(new)
             if old is not None and old in self._origins:
                 signs += self._new_effects(old, new, intrusions)
-                is_the_same_helper = old.kind == "definition" and old.name == new.name and old.name.startswith("assert")
-                if (old.key != new.key or old.outline is not file.before) and not is_the_same_helper:
-                    signs += self._unless_graded(new, file, intrusions.shadowing(new))
+                if old.key != new.key or old.outline is not file.before:
+                    shadowing = self._unless_graded(new, file, intrusions.shadowing(new))
+                    is_moved = _is_a_moved_assertion(old, new)
+                    signs += (sign._replace(grade=Grade.IN_DOUBT) if is_moved else sign for sign in shadowing)
             elif not self._was_there(new, file, senders, staying):
                 signs += self._unless_graded(new, file, intrusions.signs_of_new(new))
         fresh = [new for new in added if new not in predecessors]
@@ -334,6 +335,12 @@ def _origins(
     pairing = Pairing(histories, source)
     origins |= {now: first for first, now in (pairing.unchanged | pairing.successors).items()}
     return origins
+
+
+def _is_a_moved_assertion(old: Unit, new: Unit) -> bool:
+    """Such a helper is likely what its name stood for already, unless the file still imports another."""
+    is_imported = any(unit.kind == "import" for unit in new.outline.by_binding.get(new.binds, ()))
+    return old.kind == "definition" and old.name == new.name and old.name.startswith("assert") and not is_imported
 
 
 def _hiding_words(unit: Unit) -> set[str]:

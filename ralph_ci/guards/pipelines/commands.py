@@ -20,7 +20,7 @@ _NOT_A_RUN = regex(
 # These run no tests, whatever their arguments are called.
 _PLAIN_PROGRAM = regex(
     r"echo|printf|true|:|exit|cd|ls|cat|cp|mv|rm|mkdir|export|set|git|gh|curl|apt(-get)?|brew|pip3?|test|\[+|fi|done"
-    r"|head|tail|jq|wc|find|source|else|then|chmod|sleep|touch|tee|grep|sed|which|rustup|gem|ruff|mypy|eslint|prettier"
+    r"|head|tail|jq|wc|find|else|then|chmod|sleep|touch|tee|grep|sed|which|rustup|gem|ruff|mypy|eslint|prettier"
 )
 _PLAIN_TASK = regex(
     r"(npm ci|.*\bcoverage (xml|html|json|lcov|combine)|\S+ (install|sync|add|vet|fmt|clippy|(run )?(build|lint)))( |$)"

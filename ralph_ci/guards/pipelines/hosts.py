@@ -64,7 +64,8 @@ def _github_steps(path: str, workflow: dict[str, Any]) -> Iterator[Step]:
     for name, job in (jobs or {"runs": _mapping(workflow.get("runs"))}).items():
         steps = [_mapping(step) for step in job["steps"]] if isinstance(job.get("steps"), list) else [job]
         versions = [step.get("with") for step in steps if "setup" in str(step.get("uses"))]
-        machines = [step["uses"].partition("@")[0] for step in steps if _A_MACHINE.search(str(step.get("uses")))]
+        actions = (str(step.get("uses")) for step in steps)
+        machines = [action.partition("@")[0] for action in actions if _A_MACHINE.search(action)]
         keys = ("runs-on", "strategy", "container", "env", "defaults", "with")
         setting = repr([*map(job.get, keys), *versions, *machines])
         matrix = _mapping(_mapping(job.get("strategy")).get("matrix"))
