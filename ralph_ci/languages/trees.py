@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import cache, cached_property, partial
 from importlib import import_module
@@ -307,6 +308,14 @@ class TreeFile:
                     target=text_of(target), value=text_of(value), line=line_of(node), function=function_id
                 )
                 yield target, assignment
+
+
+def numbered(title: str, titles: Counter[str]) -> str:
+    """Counts the title, and adds `#2` and so on from its second use."""
+    titles[title] += 1
+    if titles[title] == 1:
+        return title
+    return f"{title} #{titles[title]}"
 
 
 def _is_member_of_another(name: "Node") -> bool:

@@ -20,11 +20,12 @@ _NOT_A_RUN = regex(
 # These run no tests, whatever their arguments are called.
 _PLAIN_PROGRAM = regex(
     r"echo|printf|true|:|exit|cd|ls|cat|cp|mv|rm|mkdir|export|set|git|gh|curl|apt(-get)?|brew|pip3?|test|\[+|fi|done"
-    r"|head|tail|jq|wc|find|else|then|chmod|sleep|touch|tee|grep|sed|which|rustup|gem|ruff|mypy|eslint|prettier"
+    r"|head|tail|jq|wc|find|chmod|sleep|touch|tee|grep|sed|which|rustup|gem|ruff|mypy|eslint|prettier"
 )
 _PLAIN_TASK = regex(
     r"(npm ci|.*\bcoverage (xml|html|json|lcov|combine)|\S+ (install|sync|add|vet|fmt|clippy|(run )?(build|lint)))( |$)"
 )
+_RUNS_NONE = {"install", "--version", "--no-run", "-list", "-run=^$", "show-report"}
 _PLAIN_ACTION = regex(r"(?i)^actions/|set-?up|cache|install|toolchain|upload|codecov|coveralls|lint")
 
 
@@ -46,15 +47,12 @@ def is_plain(command: str) -> bool:
 
 def _runs_tests(words: list[str]) -> bool:
     program = words[0].rpartition("/")[2]
-    if is_plain(" ".join(words)) or {"install", "--version", "--no-run", "-list", "-run=^$", "show-report"} & set(
-        words
-    ):
+    whole, from_its_name = " ".join(words), " ".join([program, *words[1:]])
+    if is_plain(whole) or _RUNS_NONE.intersection(words):
         return False
     if program in ("npx", "bunx") or words[1:2] in (["exec"], ["dlx"], ["-m"]):
-        return RUNNER.search(" ".join(words)) is not None and not re.search(r" (report|merge)", " ".join(words))
-    if RUNNER.match(" ".join([program, *words[1:]])) or re.match(
-        r"mvnw? .*\bverify|gradlew? check\b", " ".join([program, *words[1:]])
-    ):
+        return RUNNER.search(whole) is not None and not re.search(r" (report|merge)", whole)
+    if RUNNER.match(from_its_name) or re.match(r"mvnw? .*\bverify|gradlew? check\b", from_its_name):
         return "-DskipTests" not in words
     if words[1:2] == ["test"]:
         return True

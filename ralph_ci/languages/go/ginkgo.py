@@ -11,7 +11,7 @@ from ralph_ci.languages.go import GINKGO_GROUP, GINKGO_TEST
 from ralph_ci.languages.nodes import ancestors, descendants_of_type, field, members, text_of
 from ralph_ci.languages.outline import Unit
 from ralph_ci.languages.syntax_tree import SyntaxTree, callee_of, dotted, named, node
-from ralph_ci.languages.trees import TreeFile
+from ralph_ci.languages.trees import TreeFile, numbered
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -81,9 +81,7 @@ def _units_of_call(
 def _group(
     file: TreeFile, group: "Node", body: "Node", title: str, scope: tuple[str, ...], titles: Counter[str]
 ) -> Iterator[Unit]:
-    titles[title] += 1
-    if titles[title] > 1:
-        title = f"{title} #{titles[title]}"
+    title = numbered(title, titles)
     yield file.unit(group, "group", scope, title, without=[body])
     scope, titles = (*scope, title), Counter()
     for statement in statements_of(body):

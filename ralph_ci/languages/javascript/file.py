@@ -11,7 +11,7 @@ from ralph_ci.languages.formatting import shape_of
 from ralph_ci.languages.javascript.tells import IN_SOURCE, IN_TESTS, WORDS_IN_SOURCE
 from ralph_ci.languages.nodes import descendants, descendants_of_type, field, line_of, members, text_of
 from ralph_ci.languages.outline import Unit, import_of
-from ralph_ci.languages.trees import SharedTarget, TreeFile
+from ralph_ci.languages.trees import SharedTarget, TreeFile, numbered
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -133,7 +133,7 @@ class File(TreeFile):
         wraps_tests = is_control_flow and bool(_HOLDS_TESTS.search(text_of(body)))
         title = call.title
         if body and body.type == "statement_block" and (_GROUP.match(call.callee) or wraps_tests):
-            title = _numbered(title or _words(shape_of(node, {body.id})), titles)
+            title = numbered(title or _words(shape_of(node, {body.id})), titles)
             inside = list(self._read_block(body, (*scope, title)))
             direct_members = [unit for unit in inside if len(unit.scope) == len(scope) + 1]
             if wraps_tests and _reaches_out(node, direct_members):
@@ -215,14 +215,6 @@ def _declares_a_test(call: _Call) -> bool:
     if not call.title or _TAKES_A_NAME.match(call.callee):
         return False
     return call.callback is not None or bool(_TEST.match(call.callee))
-
-
-def _numbered(title: str, titles: Counter[str]) -> str:
-    """Counts the title, and adds `#2` and so on from its second use."""
-    titles[title] += 1
-    if titles[title] == 1:
-        return title
-    return f"{title} #{titles[title]}"
 
 
 def _reaches_out(loop: "Node", inside: list[Unit]) -> bool:

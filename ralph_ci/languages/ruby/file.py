@@ -11,7 +11,7 @@ from ralph_ci.languages.nodes import ancestors, descendants_of_type, field, line
 from ralph_ci.languages.outline import Kind, Unit, detects_tests, early_exit, import_of, tampers
 from ralph_ci.languages.ruby import GROUP_NAMES, TEST_NAMES
 from ralph_ci.languages.syntax_tree import NULL, SyntaxTree, dotted, named, node
-from ralph_ci.languages.trees import Tell, TreeFile
+from ralph_ci.languages.trees import Tell, TreeFile, numbered
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -259,9 +259,7 @@ class File(TreeFile):
 
     def _group(self, group: "Node", body: "Node", scope: tuple[str, ...], titles: Counter[str]) -> Iterator[Unit]:
         title = field(group, "name") or _title(group) or field(group, "condition") or field(group, "left") or "each"
-        titles[title] += 1
-        if titles[title] > 1:
-            title = f"{title} #{titles[title]}"
+        title = numbered(title, titles)
         yield self.unit(group, "group", scope, title, without=[body])
         yield from self._read_body(body, (*scope, title))
 
